@@ -1,0 +1,19 @@
+project(
+  'outboxd',
+  'cpp',
+  version: '0.1.0',
+  license: 'Apache-2.0',
+  meson_version: '>=1.0',
+  default_options: ['cpp_std=c++20', 'optimization=2', 'debug=false', 'warning_level=2', 'b_staticpic=false'],
+)
+
+# Designated initialisers leave the other members at their defaults on purpose.
+add_project_arguments('-Wno-missing-field-initializers', language: 'cpp')
+
+embed = find_program('tools/embed')
+
+subdir('migrations')
+subdir('src')
+if get_option('tests')
+  subdir('tests')
+endif

@@ -1,0 +1,47 @@
+#include "base/log.hpp"
+
+#include <spdlog/logger.h>
+#include <spdlog/sinks/stdout_sinks.h>
+
+#include <algorithm>
+
+#include "base/json_writer.hpp"
+
+namespace outboxd::log {
+namespace {
+
+Format chosen_format = Format::text;
+
+spdlog::logger& logger() {
+  static spdlog::logger instance("outboxd", std::make_shared<spdlog::sinks::stderr_sink_mt>());
+  return instance;
+}
+
+spdlog::level::level_enum to_spdlog(Level level) {
+  return static_cast<spdlog::level::level_enum>(spdlog::level::debug + static_cast<int>(level));
+}
+
+}  // namespace
+
+void configure(Level least, Format format) {
+  chosen_format = format;
+  logger().set_level(to_spdlog(least));
+  logger().set_pattern(format == Format::json ? R"({"time":"%Y-%m-%dT%H:%M:%S.%eZ","level":"%l","message":%v})"
+                                              : "%Y-%m-%dT%H:%M:%S.%eZ %-7l %v",
+                       spdlog::pattern_time_type::utc);
+}
+
+void write(Level level, fmt::string_view format, fmt::format_args arguments) {
+  if (!logger().should_log(to_spdlog(level))) return;
+  std::string message = fmt::vformat(format, arguments);
+  if (chosen_format == Format::json) {
+    message = JsonWriter().value(message).take();
+  } else {
+    // A receiver's words must not start a line of their own or steer the terminal.
+    std::ranges::replace_if(
+        message, [](char byte) { return static_cast<unsigned char>(byte) < ' '; }, ' ');
+  }
+  logger().log(to_spdlog(level), spdlog::string_view_t(message));
+}
+
+}  // namespace outboxd::log

@@ -1,0 +1,18 @@
+sources += files(
+  'clock.cpp',
+  'crypto.cpp',
+  'event_loop.cpp',
+  'fields.cpp',
+  'files.cpp',
+  'json.cpp',
+  'json_parse.cpp',
+  'json_writer.cpp',
+  'log.cpp',
+  'metrics.cpp',
+  'random.cpp',
+  'sqlite.cpp',
+  'text.cpp',
+  'time.cpp',
+  'units.cpp',
+  'worker.cpp',
+)

@@ -1,0 +1,96 @@
+#include "domain/destination.hpp"
+
+#include <algorithm>
+
+#include "domain/limits.hpp"
+#include "domain/secrets.hpp"
+
+namespace outboxd {
+namespace {
+
+RetryPolicy read_retry(Fields fields) {
+  RetryPolicy retry;
+  const auto base = fields.duration("base");
+  const auto cap = fields.duration("cap");
+  if (base && cap && *cap < *base) throw fields.invalid("cap", "must not be shorter than base");
+  retry.base = base.value_or(std::min(retry.base, cap.value_or(retry.cap)));
+  retry.cap = cap.value_or(std::max(retry.cap, retry.base));
+  retry.max_attempts =
+      static_cast<int>(fields.integer("max_attempts", 1, limits::attempts_max).value_or(retry.max_attempts));
+  fields.refuse_unknown();
+  return retry;
+}
+
+Ordering read_ordering(Fields& fields, const KindTraits& kind) {
+  const auto ordering = fields.choice("ordering", {"subject", "strict", "none"}).value_or("subject");
+  if (ordering == "subject") return Ordering::subject;
+  if (kind.is_index)
+    throw fields.invalid("ordering", "must be subject for an index, which keeps each record's latest version");
+  return ordering == "strict" ? Ordering::strict : Ordering::none;
+}
+
+}  // namespace
+
+std::string_view name_of(Ordering ordering) {
+  if (ordering == Ordering::subject) return "subject";
+  return ordering == Ordering::strict ? "strict" : "none";
+}
+
+const Kind& kind_of(JsonView spec, const Kinds& kinds) {
+  Fields fields(spec);
+  const auto wanted = fields.string("kind");
+  std::string known;
+  for (const auto& kind : kinds) {
+    if (kind->traits().name == wanted) return *kind;
+    known.append(known.empty() ? "" : ", ").append(kind->traits().name);
+  }
+  throw fields.invalid("kind", "must be one of: " + known);
+}
+
+Destination Destination::read(std::string name, JsonView spec, const Kinds& kinds) {
+  check_name("destination", name);
+  Destination result;
+  result.name = std::move(name);
+  result.kind = &kind_of(spec, kinds);
+  const KindTraits& kind = result.traits();
+
+  Fields fields(spec);
+  // GET adds the last three, and what GET gave can be PUT back.
+  for (const char* passed_over : {"kind", "name", "managed_by", "status"}) fields.any(passed_over);
+  if (kind.needs_events && !fields.any("events")) throw fields.invalid("events", "is required for this kind");
+  result.filter = Filter::read(fields, kind.is_index);
+  result.backfill = fields.boolean("backfill").value_or(kind.is_index);
+  result.ordering = read_ordering(fields, kind);
+  result.concurrency = fields.integer("concurrency", 1, limits::concurrency_max).value_or(result.concurrency);
+  result.timeout = fields.duration("timeout", 1ms, limits::timeout_max).value_or(result.timeout);
+  result.retry = read_retry(fields.nested("retry"));
+  result.cooldown = fields.duration("cooldown").value_or(result.cooldown);
+  result.rate_limit = fields.rate("rate_limit");
+
+  JsonWriter own;
+  result.kind->read_fields(fields, own.begin_object());
+  result.fields = own.end_object().take_json();
+  fields.refuse_unknown();
+  return result;
+}
+
+JsonText Destination::masked_spec() const { return spec_with(mask_secrets(traits(), fields.view())); }
+
+JsonText Destination::spec_with(const JsonText& own_fields) const {
+  JsonWriter out;
+  out.begin_object().field("kind", traits().name).members_of(own_fields.view()).members_of(filter.to_json().view());
+  out.field("backfill", backfill).field("ordering", name_of(ordering)).field("concurrency", concurrency);
+  out.field("timeout", format_duration(timeout));
+  out.key("retry").begin_object().field("base", format_duration(retry.base)).field("cap", format_duration(retry.cap));
+  out.field("max_attempts", retry.max_attempts).end_object();
+  out.field("cooldown", format_duration(cooldown));
+  out.field("rate_limit", rate_limit ? std::optional(format_rate(*rate_limit)) : std::nullopt);
+  return out.end_object().take_json();
+}
+
+std::string Destination::group_of(const Event& event) const {
+  if (ordering == Ordering::strict) return "*";
+  return ordering == Ordering::subject ? event.subject.value_or("") : "";
+}
+
+}  // namespace outboxd

@@ -1,0 +1,66 @@
+#pragma once
+
+#include <optional>
+#include <string>
+#include <string_view>
+
+#include "base/json.hpp"
+#include "base/time.hpp"
+#include "domain/record.hpp"
+
+namespace outboxd {
+
+/// Never reused, so a destination made again under an old name inherits nothing.
+enum class DestinationId : std::int64_t {};
+
+/// What an event says, before it has a place in the outbox.
+struct Fact {
+  std::string type;
+  std::optional<std::string> subject;
+  /// The subject is a record's, and the event names its collection and id.
+  bool about_record = false;
+  JsonView data;
+
+  /// `verb` is `created`, `updated`, `deleted` or `snapshot`.
+  static Fact of_record(const RecordKey& key, std::string_view verb, JsonView data);
+};
+
+struct Event {
+  Seq seq{};
+  std::string type;
+  std::optional<std::string> subject;
+  bool about_record = false;
+  /// The whole event as JSON: the same bytes wherever it goes.
+  std::string body;
+  /// From the write that made it, or empty.
+  std::string traceparent;
+
+  static Event make(const Fact& fact, Seq seq, std::uint64_t random, WallTime time, std::string_view source);
+
+  std::string_view id() const;
+  WallTime timestamp() const;
+  JsonView json() const { return JsonView::trusted(body); }
+  JsonView data() const;
+  /// Only for an event about a record.
+  RecordKey record_key() const { return RecordKey::of_subject(subject.value()); }
+};
+
+/// One row of the outbox. A redrive or replay is a new entry, for one destination, that carries an old event.
+struct Entry {
+  Seq seq{};
+  Instant at;
+  /// Empty where the entry is for every destination whose filter takes it.
+  std::optional<DestinationId> target;
+  Event event;
+};
+
+/// An event's id carries its seq, so finding an event by id needs no index.
+std::optional<Seq> seq_of_event_id(std::string_view id);
+
+/// Types under `outboxd.` are the box's own.
+bool is_own_type(std::string_view type);
+
+/// Throws a `Problem` unless an application may emit this.
+void check_emitted(const Fact& fact);
+
+}  // namespace outboxd

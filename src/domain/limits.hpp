@@ -1,0 +1,44 @@
+#pragma once
+
+#include <cstddef>
+
+#include "base/time.hpp"
+#include "base/units.hpp"
+
+/// Every fixed limit that a user can meet.
+namespace outboxd::limits {
+
+inline constexpr std::size_t name_bytes_max = 64;
+inline constexpr std::size_t type_bytes_max = 256;
+inline constexpr std::size_t id_bytes_max = 256;
+inline constexpr std::size_t subject_bytes_max = 512;
+inline constexpr std::size_t record_bytes_max = mib;
+inline constexpr std::size_t transaction_ops_max = 1000;
+inline constexpr std::size_t transaction_bytes_max = 16 * mib;
+inline constexpr std::size_t idempotency_key_bytes_max = 256;
+
+inline constexpr std::int64_t page_items_default = 100;
+inline constexpr std::int64_t page_items_max = 1000;
+/// A page ends early, with a cursor, once it is this large.
+inline constexpr std::size_t page_bytes_max = 4 * mib;
+
+inline constexpr std::size_t waiters_max = 64;
+inline constexpr Duration wait_max = 30s;
+inline constexpr int connections_max = 512;
+inline constexpr int streams_max = 32;
+/// Shared by the request bodies that are in memory at once.
+inline constexpr std::size_t body_budget_bytes = 64 * mib;
+/// For a destination, and for the body of any action.
+inline constexpr std::size_t action_bytes_max = 256 * kib;
+
+inline constexpr std::size_t destinations_max = 256;
+inline constexpr std::int64_t concurrency_max = 256;
+inline constexpr std::int64_t batch_size_max = 1000;
+inline constexpr std::int64_t attempts_max = 1'000'000;
+inline constexpr Duration timeout_max = 10min;
+inline constexpr Duration snooze_max = 10h;
+inline constexpr std::size_t reply_bytes_max = 64 * kib;
+inline constexpr std::size_t excerpt_bytes_max = 512;
+inline constexpr Duration shutdown_grace = 10s;
+
+}  // namespace outboxd::limits

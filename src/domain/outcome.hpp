@@ -1,0 +1,81 @@
+#pragma once
+
+#include <array>
+#include <optional>
+#include <string>
+#include <string_view>
+
+#include "base/time.hpp"
+
+namespace outboxd {
+
+/// What a sink says of one try. The numbers are stored.
+enum class Verdict {
+  delivered = 0,
+  /// The destination asked us to slow down.
+  throttled = 1,
+  /// A limit of our own held it back. No mark against the destination.
+  deferred = 2,
+  /// Name lookup, connecting or TLS failed.
+  unreachable = 3,
+  /// The destination, not this event, is probably at fault.
+  unavailable = 4,
+  /// This event will never be taken.
+  rejected = 5,
+  /// The destination says it no longer exists.
+  gone = 6,
+  failed = 7,
+};
+
+inline constexpr std::array<std::string_view, 8> verdict_names{"delivered",   "throttled", "deferred", "unreachable",
+                                                               "unavailable", "rejected",  "gone",     "failed"};
+
+constexpr std::string_view name_of(Verdict verdict) { return verdict_names.at(static_cast<std::size_t>(verdict)); }
+
+/// Secrets in `error` and `excerpt` are masked, and both are cut short, before either is kept.
+struct Outcome {
+  Verdict verdict = Verdict::failed;
+  /// One line for people. Empty when delivered.
+  std::string error;
+  /// The HTTP or SMTP status, or zero.
+  int status = 0;
+  /// What the destination replied.
+  std::string excerpt;
+  /// For `throttled` and `deferred`: how long to wait.
+  std::optional<Duration> retry_after;
+  /// The verdict is on the whole request, so a batch must be split to find who is to blame.
+  bool whole_batch = false;
+  /// Replaces the delivery's `sink_state` for its next try.
+  std::optional<std::string> sink_state;
+};
+
+/// The verdict that an HTTP status earns.
+Verdict verdict_of_status(int status, bool has_retry_after);
+
+struct RetryPolicy {
+  Duration base = 30s;
+  Duration cap = 1h;
+  int max_attempts = 12;
+};
+
+/// What the decision needs to know about the try, besides its outcome.
+struct TryFacts {
+  /// Attempts spent before this try.
+  int attempts = 0;
+  int batch_size = 1;
+  bool destination_failing = false;
+};
+
+struct NextStep {
+  enum class Action { done, retry, split, dead };
+
+  Action action;
+  bool attempt_spent;
+  /// When to try again, for `retry` and `split`.
+  Instant due;
+};
+
+/// What follows a try. `jitter` is at least 0 and below 1.
+NextStep decide(const Outcome& outcome, TryFacts facts, const RetryPolicy& policy, Instant now, double jitter);
+
+}  // namespace outboxd

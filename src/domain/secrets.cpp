@@ -1,0 +1,111 @@
+#include "domain/secrets.hpp"
+
+#include <algorithm>
+
+#include "base/crypto.hpp"
+#include "base/text.hpp"
+
+namespace outboxd {
+namespace {
+
+using Part = SecretField::Part;
+
+/// Given a secret and what is stored in its place, returns what to write.
+using Rewrite =
+    std::function<std::string(const std::string& path, std::string secret, std::optional<std::string> stored)>;
+
+/// The `user:password` of a URL, as a view into it. Empty if it has none.
+std::string_view credentials_of(std::string_view url) {
+  const auto scheme = url.find("://");
+  url.remove_prefix(scheme == std::string_view::npos ? 0 : scheme + 3);
+  const auto at = url.substr(0, url.find_first_of("/?#")).rfind('@');
+  return url.substr(0, at == std::string_view::npos ? 0 : at);
+}
+
+std::optional<std::string> string_of(JsonView value) {
+  return value.is(JsonType::string) ? std::optional(value.string()) : std::nullopt;
+}
+
+void write_url(JsonWriter& out, const std::string& name, std::string url, JsonView stored, const Rewrite& rewrite) {
+  if (const auto credentials = credentials_of(url); !credentials.empty()) {
+    const std::string before(credentials_of(string_of(stored).value_or("")));
+    url.replace(static_cast<std::size_t>(credentials.data() - url.data()), credentials.size(),
+                rewrite(name, std::string(credentials), before.empty() ? std::nullopt : std::optional(before)));
+  }
+  out.value(url);
+}
+
+void write_values(JsonWriter& out, const SecretField& field, JsonView object, JsonView stored, const Rewrite& rewrite) {
+  out.begin_object();
+  for (const auto& [key, value] : object.members()) {
+    const std::string name = key.string();
+    if (value.is(JsonType::string) && (field.is_secret_key == nullptr || field.is_secret_key(name))) {
+      out.field(name, rewrite(std::string(field.name) + '.' + name, value.string(), string_of(stored[name])));
+    } else {
+      out.field(name, value);
+    }
+  }
+  out.end_object();
+}
+
+JsonText rewrite_secrets(const KindTraits& kind, JsonView fields, JsonView stored, const Rewrite& rewrite) {
+  JsonWriter out;
+  out.begin_object();
+  for (const auto& [key, value] : fields.members()) {
+    const std::string name = key.string();
+    const auto field = std::ranges::find(kind.secrets, name, &SecretField::name);
+    out.key(key);
+    if (field == kind.secrets.end() || !value.is(field->part == Part::values ? JsonType::object : JsonType::string)) {
+      out.value(value);
+    } else if (field->part == Part::whole) {
+      out.value(rewrite(name, value.string(), string_of(stored[name])));
+    } else if (field->part == Part::credentials) {
+      write_url(out, name, value.string(), stored[name], rewrite);
+    } else {
+      write_values(out, *field, value, stored[name], rewrite);
+    }
+  }
+  for (const SecretField& field : kind.secrets) {
+    const auto kept = stored.find(field.name);
+    if (field.part == Part::whole && kept && !fields.find(field.name)) out.field(field.name, *kept);
+  }
+  return out.end_object().take_json();
+}
+
+constexpr JsonView nothing = JsonView::trusted("{}");
+
+}  // namespace
+
+JsonText mask_secrets(const KindTraits& kind, JsonView fields) {
+  return rewrite_secrets(kind, fields, nothing, [](auto&&...) { return std::string(secret_mask); });
+}
+
+JsonText restore_secrets(const KindTraits& kind, JsonView spec, JsonView stored) {
+  return rewrite_secrets(kind, spec, stored, [](const std::string& path, std::string secret, auto before) {
+    if (secret != secret_mask) return secret;
+    if (!before) throw Fields(nothing).invalid(path, "is masked, but there is no stored value to keep");
+    return *before;
+  });
+}
+
+std::vector<std::string> secret_values(const KindTraits& kind, JsonView fields) {
+  std::vector<std::string> values;
+  rewrite_secrets(kind, fields, nothing, [&](const std::string& /*path*/, const std::string& secret, auto /*before*/) {
+    // A receiver may echo only the token of "Bearer token", the password of "user:password", or either encoded.
+    const std::string decoded = percent_decode(secret).value_or(secret);
+    const std::string escaped = JsonWriter().value(secret).take();
+    for (const std::string& form : {secret, decoded}) {
+      values.insert(values.end(), {form, base64_encode(form), form.substr(form.find_first_of(" :") + 1)});
+    }
+    values.push_back(escaped.substr(1, escaped.size() - 2));
+    return secret;
+  });
+  // Masking every "1" would garble messages and hide nothing.
+  std::erase_if(values, [](const std::string& value) { return value.size() < 4; });
+  std::ranges::sort(values, std::greater(), &std::string::size);
+  return values;
+}
+
+std::string make_signing_secret(Random& random) { return "whsec_" + base64_encode(random.bytes(24)); }
+
+}  // namespace outboxd

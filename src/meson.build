@@ -1,0 +1,38 @@
+sources_root = include_directories('.')
+
+fmt = dependency('fmt')
+sqlite = dependency('sqlite3', version: '>=3.40')
+rocksdb = dependency('rocksdb', include_type: 'system')
+curl = dependency('libcurl', version: '>=7.88')
+openssl = dependency('openssl', version: '>=3.0')
+
+if import('fs').exists('../.deps/httplib/include/httplib.h')
+  # Not the folder itself: a conda environment may hold other libraries' headers too.
+  httplib = declare_dependency(include_directories: include_directories('../.deps/include', is_system: true))
+else
+  httplib = subproject('cpp-httplib').get_variable('httplib')
+endif
+
+libraries = [
+  dependency('threads'),
+  fmt,
+  sqlite,
+  rocksdb,
+  curl,
+  openssl,
+  httplib,
+  dependency('spdlog'),
+  dependency('nlohmann_json'),
+]
+
+sources = [migrations]
+foreach folder : ['base', 'domain', 'net', 'sinks']
+  subdir(folder)
+endforeach
+
+# Compiled once, for the program and the tests.
+product = declare_dependency(
+  link_with: static_library('outboxd', sources, include_directories: sources_root, dependencies: libraries),
+  include_directories: sources_root,
+  dependencies: libraries,
+)

@@ -1,0 +1,7 @@
+sources += files(
+  'egress.cpp',
+  'http.cpp',
+  'network.cpp',
+  'transfer.cpp',
+  'url.cpp',
+)

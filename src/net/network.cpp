@@ -1,0 +1,132 @@
+#include "net/network.hpp"
+
+#include <sys/epoll.h>
+
+#include <atomic>
+
+#include "base/expect.hpp"
+#include "net/transfer.hpp"
+
+namespace outboxd {
+
+/// libcurl's multi handle, driven through its socket interface. Used only on the loop, but for `ticket`.
+class Network::Multi {
+ public:
+  Multi(EventLoop& loop, const EgressPolicy& policy) : loop_(loop), policy_(policy) {
+    expect(curl_global_init(CURL_GLOBAL_DEFAULT) == CURLE_OK, "libcurl starts");
+    multi_ = curl_multi_init();
+    curl_multi_setopt(multi_, CURLMOPT_SOCKETFUNCTION, on_socket);
+    curl_multi_setopt(multi_, CURLMOPT_SOCKETDATA, this);
+    curl_multi_setopt(multi_, CURLMOPT_TIMERFUNCTION, on_timer);
+    curl_multi_setopt(multi_, CURLMOPT_TIMERDATA, this);
+    // The default shrinks with the transfers in flight, and closes connections that the next burst needs.
+    curl_multi_setopt(multi_, CURLMOPT_MAXCONNECTS, connections_kept_max);
+  }
+
+  Multi(const Multi&) = delete;
+
+  ~Multi() {
+    while (!running_.empty()) drop(running_.begin()->first);
+    for (CURL* easy : spare_) curl_easy_cleanup(easy);
+    curl_multi_cleanup(multi_);
+  }
+
+  std::uintptr_t ticket() { return ++tickets_; }
+
+  void add(std::uintptr_t ticket, std::shared_ptr<Transfer> transfer) {
+    if (spare_.empty()) spare_.push_back(curl_easy_init());
+    CURL* easy = spare_.back();
+    spare_.pop_back();
+    Running& running = running_.emplace(ticket, Running{ticket, easy, std::move(transfer)}).first->second;
+    curl_easy_setopt(easy, CURLOPT_PRIVATE, &running);
+    if (running.transfer->prepare(easy, policy_)) {
+      curl_multi_add_handle(multi_, easy);
+    } else {
+      finish(running, CURLE_COULDNT_CONNECT);
+    }
+  }
+
+  void drop(std::uintptr_t ticket) {
+    const auto node = running_.extract(ticket);
+    if (!node) return;
+    CURL* easy = node.mapped().easy;
+    curl_multi_remove_handle(multi_, easy);
+    if (spare_.size() < handles_kept_max) {
+      curl_easy_reset(easy);
+      spare_.push_back(easy);
+    } else {
+      curl_easy_cleanup(easy);
+    }
+  }
+
+ private:
+  static constexpr long connections_kept_max = 1280;
+  static constexpr std::size_t handles_kept_max = 64;
+
+  struct Running {
+    std::uintptr_t ticket;
+    CURL* easy;
+    std::shared_ptr<Transfer> transfer;
+  };
+
+  static int on_socket(CURL* /*easy*/, curl_socket_t socket, int wanted, void* self, void* /*socket_data*/) {
+    auto* multi = static_cast<Multi*>(self);
+    if (wanted == CURL_POLL_REMOVE) {
+      multi->loop_.forget(socket);
+      return 0;
+    }
+    const std::uint32_t events =
+        ((wanted & CURL_POLL_IN) != 0 ? EPOLLIN : 0U) | ((wanted & CURL_POLL_OUT) != 0 ? EPOLLOUT : 0U);
+    multi->loop_.watch(socket, events, [multi, socket](std::uint32_t ready) {
+      // A hang-up counts as readable, so that libcurl reads a reply that came just before it.
+      multi->act(socket, ((ready & (EPOLLIN | EPOLLHUP | EPOLLERR)) != 0 ? CURL_CSELECT_IN : 0) |
+                             ((ready & EPOLLOUT) != 0 ? CURL_CSELECT_OUT : 0));
+    });
+    return 0;
+  }
+
+  static int on_timer(CURLM* /*handle*/, long millis, void* self) {
+    auto* multi = static_cast<Multi*>(self);
+    multi->loop_.cancel(multi->timer_);
+    if (millis >= 0)
+      multi->timer_ = multi->loop_.after(Duration(millis), [multi] { multi->act(CURL_SOCKET_TIMEOUT, 0); });
+    return 0;
+  }
+
+  void act(curl_socket_t socket, int events) {
+    int left = 0;
+    curl_multi_socket_action(multi_, socket, events, &left);
+    while (const CURLMsg* message = curl_multi_info_read(multi_, &left)) {
+      Running* running = nullptr;
+      curl_easy_getinfo(message->easy_handle, CURLINFO_PRIVATE, &running);
+      finish(*running, message->data.result);
+    }
+  }
+
+  void finish(const Running& running, CURLcode result) {
+    running.transfer->finish(running.easy, result);
+    drop(running.ticket);
+  }
+
+  EventLoop& loop_;
+  const EgressPolicy& policy_;
+  CURLM* multi_ = nullptr;
+  EventLoop::Timer timer_;
+  std::atomic<std::uintptr_t> tickets_ = 0;
+  std::unordered_map<std::uintptr_t, Running> running_;
+  std::vector<CURL*> spare_;
+};
+
+Network::Network(EgressPolicy policy) : policy_(std::move(policy)), multi_(std::make_unique<Multi>(loop_, policy_)) {}
+
+Network::~Network() { loop_.stop(); }
+
+Network::Cancel Network::start(std::unique_ptr<Transfer> transfer) {
+  const auto ticket = multi_->ticket();
+  loop_.post([this, ticket, shared = std::shared_ptr(std::move(transfer))]() mutable {
+    multi_->add(ticket, std::move(shared));
+  });
+  return [this, ticket] { loop_.post([this, ticket] { multi_->drop(ticket); }); };
+}
+
+}  // namespace outboxd

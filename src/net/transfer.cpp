@@ -1,0 +1,72 @@
+#include "net/transfer.hpp"
+
+#include <fmt/core.h>
+#include <sys/socket.h>
+
+#include "base/units.hpp"
+#include "net/url.hpp"
+
+namespace outboxd {
+
+bool Transfer::prepare(CURL* easy, const EgressPolicy& policy) {
+  policy_ = &policy;
+  curl_easy_setopt(easy, CURLOPT_URL, link_.url.c_str());
+  curl_easy_setopt(easy, CURLOPT_TIMEOUT_MS, static_cast<long>(link_.timeout.count()));
+  curl_easy_setopt(easy, CURLOPT_ERRORBUFFER, message_.data());
+  curl_easy_setopt(easy, CURLOPT_NOSIGNAL, 1L);
+  // Without this, abandoning a transfer waits for its name lookup, and the whole loop with it.
+  curl_easy_setopt(easy, CURLOPT_QUICK_EXIT, 1L);
+  // Set even when empty, or libcurl obeys http_proxy and no_proxy, also for loopback.
+  curl_easy_setopt(easy, CURLOPT_PROXY, link_.proxy.c_str());
+  curl_easy_setopt(easy, CURLOPT_NOPROXY, "");
+  if (!link_.ca_file.empty()) {
+    curl_easy_setopt(easy, CURLOPT_CAINFO, link_.ca_file.c_str());
+    curl_easy_setopt(easy, CURLOPT_CAPATH, nullptr);
+  }
+  // Pooled connections skip this callback, which is safe because the policy never changes while we run.
+  curl_easy_setopt(easy, CURLOPT_OPENSOCKETFUNCTION, open_socket);
+  curl_easy_setopt(easy, CURLOPT_OPENSOCKETDATA, this);
+  curl_easy_setopt(easy, CURLOPT_PREREQFUNCTION, note_connected);
+  curl_easy_setopt(easy, CURLOPT_PREREQDATA, this);
+  configure(easy);
+
+  // Behind a proxy the callback sees only the proxy, so at least judge an address written in the URL.
+  if (!link_.proxy.empty()) {
+    const auto address = IpAddress::parse(Url::parse(link_.url).value_or(Url()).host);
+    if (address) refusal_ = policy.refusal(*address);
+  }
+  return !refusal_;
+}
+
+LinkFailure Transfer::failure_of(CURLcode result) const {
+  // Our own refusal looks like a refused connection to libcurl.
+  if (refusal_ && result == CURLE_COULDNT_CONNECT) return {Verdict::unreachable, *refusal_};
+  if (result == CURLE_OPERATION_TIMEDOUT) {
+    return {connected_ ? Verdict::unavailable : Verdict::unreachable,
+            fmt::format("Timed out after {} {}", format_duration(link_.timeout),
+                        connected_ ? "waiting for the reply" : "while connecting")};
+  }
+  // When a pooled connection turns out to be closed, libcurl connects again within the same transfer.
+  const bool reached = connected_ && result != CURLE_COULDNT_CONNECT && result != CURLE_COULDNT_RESOLVE_HOST &&
+                       result != CURLE_SSL_CONNECT_ERROR && result != CURLE_PEER_FAILED_VERIFICATION;
+  return {reached ? Verdict::failed : Verdict::unreachable,
+          message_[0] != '\0' ? message_.data() : curl_easy_strerror(result)};
+}
+
+curl_socket_t Transfer::open_socket(void* self, curlsocktype /*purpose*/, curl_sockaddr* address) {
+  auto& transfer = *static_cast<Transfer*>(self);
+  transfer.connected_ = false;
+  const auto ip = IpAddress::of_socket(address->addr);
+  if (auto refusal = ip ? transfer.policy_->refusal(*ip) : "Only IP addresses are allowed") {
+    transfer.refusal_ = std::move(refusal);
+    return CURL_SOCKET_BAD;
+  }
+  return socket(address->family, address->socktype | SOCK_CLOEXEC, address->protocol);
+}
+
+int Transfer::note_connected(void* self, char* /*remote*/, char* /*local*/, int /*remote_port*/, int /*local_port*/) {
+  static_cast<Transfer*>(self)->connected_ = true;
+  return CURL_PREREQFUNC_OK;
+}
+
+}  // namespace outboxd

@@ -1,0 +1,47 @@
+#pragma once
+
+// For `net` alone: it brings libcurl with it.
+#include <curl/curl.h>
+
+#include <array>
+#include <optional>
+#include <string>
+
+#include "base/time.hpp"
+#include "net/egress.hpp"
+#include "net/link.hpp"
+
+namespace outboxd {
+
+/// One libcurl transfer of some protocol. Every call comes from the event loop.
+class Transfer {
+ public:
+  explicit Transfer(Link link) : link_(std::move(link)) {}
+  Transfer(const Transfer&) = delete;
+  virtual ~Transfer() = default;
+
+  /// Sets every option. False if the egress policy already rules the transfer out.
+  bool prepare(CURL* easy, const EgressPolicy& policy);
+
+  /// The transfer has ended, one way or another.
+  virtual void finish(CURL* easy, CURLcode result) = 0;
+
+ protected:
+  /// Sets what the protocol needs, `CURLOPT_PROTOCOLS_STR` included.
+  virtual void configure(CURL* easy) = 0;
+
+  /// Why it ended early. `result` is not `CURLE_OK`.
+  LinkFailure failure_of(CURLcode result) const;
+
+ private:
+  static curl_socket_t open_socket(void* self, curlsocktype purpose, curl_sockaddr* address);
+  static int note_connected(void* self, char* remote, char* local, int remote_port, int local_port);
+
+  Link link_;
+  const EgressPolicy* policy_ = nullptr;
+  std::optional<std::string> refusal_;
+  bool connected_ = false;
+  std::array<char, CURL_ERROR_SIZE> message_{};
+};
+
+}  // namespace outboxd

@@ -1,0 +1,12 @@
+#pragma once
+
+#include "domain/kind.hpp"
+
+namespace outboxd {
+
+class Network;
+
+/// HTTP requests, signed to Standard Webhooks.
+std::shared_ptr<const Kind> make_webhook_kind(Network& network);
+
+}  // namespace outboxd

@@ -1,0 +1,7 @@
+sources += files(
+  'body_template.cpp',
+  'kind.cpp',
+  'settings.cpp',
+  'signature.cpp',
+  'sink.cpp',
+)

@@ -1,0 +1,32 @@
+#pragma once
+
+#include "domain/kind.hpp"
+#include "net/http.hpp"
+#include "sinks/webhook/settings.hpp"
+#include "sinks/webhook/signature.hpp"
+
+namespace outboxd {
+
+class WebhookSink final : public Sink {
+ public:
+  WebhookSink(WebhookSettings settings, const SinkContext& context, Network& network);
+
+  SinkShape shape() const override;
+  Cancel send(std::vector<Delivery> batch, Done done) override;
+
+ private:
+  std::string body_of(const std::vector<Delivery>& batch) const;
+  std::string id_of(const std::vector<Delivery>& batch) const;
+  void sign(HttpRequest& request, const std::string& id);
+
+  WebhookSettings settings_;
+  const BoxClock& clock_;
+  Network& network_;
+  /// What every request starts from.
+  HttpRequest blank_;
+  Signer signer_;
+  std::optional<Signer> retiring_signer_;
+  Instant retiring_until_;
+};
+
+}  // namespace outboxd

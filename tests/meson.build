@@ -1,0 +1,13 @@
+unit_sources = files(
+  'support/main.cpp',
+  'unit/json_test.cpp',
+  'unit/rules_test.cpp',
+)
+
+executable(
+  'unit-tests',
+  unit_sources,
+  dependencies: [product, dependency('catch2')],
+  override_options: ['optimization=0'],
+  build_by_default: false,
+)

@@ -1,0 +1,11 @@
+#define CATCH_CONFIG_RUNNER
+#include <catch2/catch.hpp>
+#include <csignal>
+
+#include "base/log.hpp"
+
+int main(int count, char** arguments) {
+  (void)std::signal(SIGPIPE, SIG_IGN);
+  outboxd::log::configure(outboxd::log::Level::error, outboxd::log::Format::text);
+  return Catch::Session().run(count, arguments);
+}

@@ -1,0 +1,52 @@
+# shellcheck shell=bash
+# Installs what a command needs and does not find, and says so first. Sourced by ./dev.
+
+need_debian() {
+  local package missing=() as_root=()
+  for package; do
+    [[ $(dpkg-query -W -f '${db:Status-Status}' "$package" 2>/dev/null) == installed ]] || missing+=("$package")
+  done
+  ((${#missing[@]})) || return 0
+  echo "Installing from Debian: ${missing[*]}"
+  ((EUID == 0)) || as_root=(sudo)
+  "${as_root[@]}" apt-get update -qq
+  "${as_root[@]}" env DEBIAN_FRONTEND=noninteractive apt-get install -y -qq --no-install-recommends "${missing[@]}"
+}
+
+conda_client() {
+  command -v micromamba || command -v mamba || command -v conda
+}
+
+# Usage: need_conda FOLDER PACKAGE...; installs into .deps/FOLDER.
+need_conda() {
+  local prefix=$PWD/.deps/$1 client
+  shift
+  [[ $(cat "$prefix/.wanted" 2>/dev/null) == "$*" ]] && return 0
+  if ! client=$(conda_client); then
+    echo "This needs $* from conda-forge. Install micromamba, mamba or conda, and run it again." >&2
+    return 1
+  fi
+  echo "Installing from conda-forge, into .deps: $*"
+  rm -rf "$prefix"
+  "$client" create -y -q -p "$prefix" --override-channels -c conda-forge "$@"
+  echo "$*" >"$prefix/.wanted"
+}
+
+need_npm() {
+  if ! command -v node >/dev/null || ! command -v npm >/dev/null; then need_debian nodejs npm; fi
+  cmp -s package-lock.json node_modules/.wanted && return 0
+  echo "Installing from npm, into node_modules: the packages in package.json"
+  npm ci --no-audit --no-fund --loglevel=error
+  cp package-lock.json node_modules/.wanted
+}
+
+# Debian's cpp-httplib ignores its own body limit. With no conda client, Meson fetches the same version by its wrap.
+need_httplib() {
+  if conda_client >/dev/null; then
+    need_conda httplib cpp-httplib=0.43.2
+    mkdir -p .deps/include
+    ln -sf ../httplib/include/httplib.h .deps/include/httplib.h
+  else
+    need_debian git ca-certificates
+  fi
+}
