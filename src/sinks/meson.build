@@ -1,1 +1,2 @@
+subdir('index')
 subdir('webhook')

@@ -1,0 +1,60 @@
+#pragma once
+
+#include <array>
+#include <atomic>
+#include <functional>
+#include <mutex>
+#include <string>
+
+#include "base/sqlite.hpp"
+#include "sinks/index/words.hpp"
+
+namespace outboxd {
+
+/// `search.db` and its connections. It holds nothing that the records can't give again, so a file that is damaged,
+/// of another format or from another history is deleted and made anew. Callable from any thread.
+class SearchFile {
+ public:
+  /// Asked again and again while SQLite works. True ends the work with a `Problem`.
+  using Stop = std::function<bool()>;
+
+  SearchFile(std::string path, std::string vfs, std::string history);
+
+  /// Runs `work` on the only connection that writes or checkpoints. A transaction that it leaves open is rolled back.
+  void write(const std::function<void(Database&)>& work, const Stop& stop = {});
+  /// Runs `work` on a read-only connection, without waiting for a write.
+  void read(const std::function<void(Database&, const Words&)>& work, const Stop& stop = {});
+
+  bool exists() const;
+  /// Deletes the file if `is_unused` says so.
+  void remove_if(const std::function<bool(Database&)>& is_unused);
+  /// Gives the page caches back.
+  void release_memory();
+
+ private:
+  struct Connection {
+    std::mutex mutex;
+    std::optional<Database> database;
+    const Words* words = nullptr;
+  };
+
+  // These four need the writer's lock.
+  void keep_open();
+  void open();
+  void close();
+  void remove();
+
+  void run(Database& database, const std::function<void()>& work, const Stop& stop);
+
+  std::string path_;
+  std::string vfs_;
+  std::string history_;
+  /// Declared first and so closed last: only the last connection folds the WAL into the file.
+  Connection writer_;
+  std::array<Connection, 2> readers_;
+  std::atomic<std::size_t> reads_ = 0;
+  std::atomic<bool> open_ = false;
+  std::atomic<bool> damaged_ = false;
+};
+
+}  // namespace outboxd

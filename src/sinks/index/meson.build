@@ -1,0 +1,9 @@
+sources += files(
+  'documents.cpp',
+  'file.cpp',
+  'kind.cpp',
+  'query.cpp',
+  'sink.cpp',
+  'words.cpp',
+  'writer.cpp',
+)

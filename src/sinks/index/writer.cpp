@@ -1,0 +1,67 @@
+#include "sinks/index/writer.hpp"
+
+#include "sinks/index/documents.hpp"
+
+namespace outboxd {
+namespace {
+
+constexpr Duration caches_kept_for = 2s;
+
+}  // namespace
+
+IndexWriter::IndexWriter(SearchFile& file) : file_(file), worker_("index", bell_, [this] { return run_once(); }) {}
+
+void IndexWriter::post(Job job) {
+  const std::lock_guard lock(mutex_);
+  jobs_.push_back(std::move(job));
+  bell_.ring();
+}
+
+void IndexWriter::forget(DestinationId destination) {
+  const std::lock_guard lock(mutex_);
+  forgotten_.push_back(destination);
+  bell_.ring();
+}
+
+Duration IndexWriter::run_once() {
+  std::unique_lock lock(mutex_);
+  const auto jobs = std::exchange(jobs_, {});
+  const auto forgotten = forgotten_.empty() ? std::nullopt : std::optional(forgotten_.front());
+  lock.unlock();
+  for (const Job& job : jobs) job();
+
+  if (forgotten) {
+    if (file_.exists()) {
+      file_.write(
+          [&](Database& database) { database.run("UPDATE destinations SET forgotten = 1 WHERE id = ?1", *forgotten); });
+    }
+    sweep_owed_ = true;
+    lock.lock();
+    forgotten_.pop_front();
+    return 0ms;
+  }
+  if (sweep_owed_) sweep_owed_ = sweep();
+  if (sweep_owed_) return 0ms;
+  if (!jobs.empty()) return caches_kept_for;
+  file_.release_memory();
+  return 1h;
+}
+
+bool IndexWriter::sweep() {
+  if (!file_.exists()) return false;
+  file_.remove_if([](Database& database) { return database.integer("SELECT min(forgotten) FROM destinations") == 1; });
+  if (!file_.exists()) return false;
+
+  std::optional<std::int64_t> id;
+  file_.write([&](Database& database) {
+    id = database.integer("SELECT id FROM destinations WHERE forgotten");
+    if (!id) return;
+    database.run("BEGIN");
+    if (!remove_some_documents(database, DestinationId{*id}))
+      database.run("DELETE FROM destinations WHERE id = ?1", *id);
+    database.run("COMMIT");
+  });
+  return id.has_value();
+}
+
+}  // namespace outboxd
