@@ -1,5 +1,6 @@
 unit_sources = files(
   'support/main.cpp',
+  'unit/index_test.cpp',
   'unit/json_test.cpp',
   'unit/rules_test.cpp',
 )

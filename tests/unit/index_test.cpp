@@ -1,0 +1,285 @@
+#include <sqlite3.h>
+
+#include <catch2/catch.hpp>
+#include <filesystem>
+#include <fstream>
+#include <future>
+#include <map>
+
+#include "../support/fakes.hpp"
+#include "base/sqlite.hpp"
+#include "domain/destination.hpp"
+#include "domain/index.hpp"
+#include "sinks/index/kind.hpp"
+
+namespace outboxd::test {
+namespace {
+
+using Ids = std::vector<std::string>;
+using Versions = std::map<std::string, std::int64_t>;
+
+Delivery change(const std::string& id, std::int64_t seq, const std::string& json = {}) {
+  return {.document =
+              Document{{"things", id}, Seq{seq}, json.empty() ? std::nullopt : std::optional(JsonText::parse(json))}};
+}
+
+/// Two destinations on one real file.
+struct IndexRig {
+  IndexRig() { start(); }
+
+  void stop() {
+    sinks.clear();
+    kind.reset();
+  }
+
+  void start(const std::string& history = "ours", Duration timeout = 1min) {
+    stop();
+    kind = make_index_kind(path);
+    for (const auto& own_notes : notes) {
+      const Destination destination{.id = DestinationId{std::ssize(sinks) + 1}, .timeout = timeout};
+      sinks.push_back(kind->make_sink({destination, clock, random, own_notes, "box", history}));
+    }
+  }
+
+  Index& index(std::size_t which = 0) const { return *sinks.at(which)->index(); }
+
+  Outcome send(std::vector<Delivery> batch, std::size_t which = 0) const {
+    const auto promise = std::make_shared<std::promise<Outcome>>();
+    sinks.at(which)->send(std::move(batch), [promise](auto outcomes) { promise->set_value(outcomes.at(0)); });
+    return promise->get_future().get();
+  }
+
+  void put(const std::string& id, const std::string& json, std::size_t which = 0) {
+    REQUIRE(send({change(id, ++seq, json)}, which).error.empty());
+  }
+
+  Ids find(const std::string& text, std::size_t which = 0) const {
+    Ids ids;
+    for (const SearchHit& hit : index(which).search({.text = text, .limit = 100})) ids.push_back(hit.key.id);
+    return ids;
+  }
+
+  std::string snippet(const std::string& text) const {
+    return index().search({.text = text, .limit = 1}).at(0).snippet;
+  }
+
+  Versions versions(std::size_t which = 0) const {
+    Versions found;
+    index(which).list_versions(
+        [&](const RecordKey& key, Seq version) { return found.emplace(key.id, number(version)).second; });
+    return found;
+  }
+
+  TempFolder folder;
+  std::string path = folder.path() + "/search.db";
+  FakeClock time;
+  BoxClock clock{time, Instant()};
+  SeededRandom random;
+  std::vector<std::shared_ptr<Notes>> notes{std::make_shared<Notes>(), std::make_shared<Notes>()};
+  std::shared_ptr<const Kind> kind;
+  std::vector<std::shared_ptr<Sink>> sinks;
+  std::int64_t seq = 0;
+};
+
+std::string repeated(const std::string& text, int times) {
+  std::string all;
+  while (times-- > 0) all += text;
+  return all;
+}
+
+std::vector<Delivery> wordy_batch(int documents) {
+  std::vector<Delivery> batch;
+  for (int each = 0; each < documents; ++each) {
+    std::string text;
+    for (int word = 0; word < 100; ++word) text += " w" + std::to_string(each * 100 + word);
+    batch.push_back(change(std::to_string(each), 100, R"({"text":"bulk)" + text + "\"}"));
+  }
+  return batch;
+}
+
+}  // namespace
+
+TEST_CASE_METHOD(IndexRig, "index: case and accents are ignored, in any script") {
+  const std::vector<std::pair<std::string, std::string>> cases{{"Baden-Württemberg", "wurttemberg"},
+                                                               {"Zurich", "ZÜRICH"},
+                                                               {"Cafe\u0301s", "cafés"},
+                                                               {"Straße", "STRASSE"},
+                                                               {"Łódzkie", "lodzkie"},
+                                                               {"Trøndelag", "tronde"},
+                                                               {"Đắk Lắk", "dak lak"},
+                                                               {"İstanbul", "istanbul"},
+                                                               {"Ἀ Αθήνας", "ΑΘΗΝΑΣ"},
+                                                               {"Орёл", "орел"},
+                                                               {"ＡＢＣ１２", "abc12"},
+                                                               {"Hawaiʻi", "hawaii"},
+                                                               {"東京都の倉庫", "倉庫"},
+                                                               {"서울에서", "서울"},
+                                                               {"महाराष्ट्र", "महारा"},
+                                                               {"新iPhone壳", "iphone"}};
+  for (const auto& [stored, typed] : cases) {
+    CAPTURE(stored, typed);
+    put("0", json_object("name", stored).text());
+    CHECK(find(typed) == Ids{"0"});
+  }
+  put("0", R"({"name":"京都と東"})");
+  CHECK(find("東京").empty());
+}
+
+TEST_CASE_METHOD(IndexRig, "index: values at any depth and the id are found, keys are not") {
+  put("INV-7", R"({"customer":{"tags":[["rush"]],"note":"two\nlines\u0000here"},"total":12950,"paid":true})");
+  for (const char* text : {"rush", "12950", "inv-7", "lines here"}) CHECK(find(text) == Ids{"INV-7"});
+  for (const char* text : {"customer", "true", "rush absent", "rus 12950"}) CHECK(find(text).empty());
+  CHECK(snippet("rush") == "rush · two lines here · 12950 · INV-7");
+}
+
+TEST_CASE_METHOD(IndexRig, "index: nothing in a query is syntax") {
+  put("1", R"({"name":"salt and pepper, 3\" mill"})");
+  put("2", R"({"name":"salt"})");
+  for (const char* text : {"salt AND", "\"pepper", "-pepper", "pepper*", "(salt) ^mill", "salt:pepper", "3\" + mill"}) {
+    CAPTURE(text);
+    CHECK(find(text) == Ids{"1"});
+  }
+  for (const char* text : {"", "*", "\"", "salt OR pepper", "salt NOT pepper", "NEAR(salt mill)"})
+    CHECK(find(text).empty());
+  CHECK(find(repeated("salt ", 102)).size() == 2);
+  CHECK(problem_code([&] { find(repeated("salt ", 103)); }) == "invalid_parameter");
+  CHECK(problem_code([&] { find("\xff"); }) == "invalid_parameter");
+}
+
+TEST_CASE_METHOD(IndexRig, "index: finished words, words in order and short records come first") {
+  put("1", R"({"name":"Bernau"})");
+  put("2", R"({"name":"Bern"})");
+  put("3", R"({"name":"York New"})");
+  put("4", R"({"name":"New York"})");
+  put("5", R"({"name":"a crate with one mill among many other things"})");
+  put("6", R"({"name":"mill"})");
+  CHECK(find("bern") == Ids{"2", "1"});
+  CHECK(find("new yo") == Ids{"4", "3"});
+  CHECK(find("mill") == Ids{"6", "5"});
+}
+
+TEST_CASE_METHOD(IndexRig, "index: a snippet shows where the words are, also in a huge record") {
+  const std::string filler = repeated("lörem ", 60'000);
+  put("1", json_object("text", "red " + filler + "a red bicycle " + filler).text());
+  const std::string found = snippet("red bicy");
+  CHECK_THAT(found, Catch::StartsWith("…lörem ") && Catch::Contains("a red bicycle") && Catch::EndsWith(" lörem…"));
+  CHECK(found.size() < 170);
+  CHECK_THAT(snippet("lorem"), Catch::StartsWith("red lörem"));
+}
+
+TEST_CASE_METHOD(IndexRig, "index: replaced and removed documents leave no words behind") {
+  send({change("a", 1, R"({"v":"old"})"), change("b", 2, R"({"v":"old"})"), change("c", 3, R"({"v":"same"})")});
+  send({change("c", 4, R"({"w":"same"})"), change("b", 5), change("a", 6, R"({"v":"new"})"), change("never", 7)});
+  put("d", "{}");
+  CHECK(find("old").empty());
+  CHECK(find("new") == Ids{"a"});
+  CHECK(versions() == Versions{{"a", 6}, {"c", 4}, {"d", 1}});
+}
+
+TEST_CASE_METHOD(IndexRig, "index: destinations share the file and nothing else") {
+  send(wordy_batch(1200), 0);
+  put("kept", R"({"v":"bulk"})", 1);
+  CHECK(versions(0).size() == 1200);
+  CHECK(find("bulk", 1) == Ids{"kept"});
+
+  // The writer sweeps once after each of these.
+  sinks[0]->forget();
+  for (int round = 0; round < 8; ++round) put("kept", R"({"v":"bulk"})", 1);
+  CHECK(versions(0).empty());
+  CHECK(find("bulk", 1) == Ids{"kept"});
+}
+
+TEST_CASE_METHOD(IndexRig, "index: a new destination is not suspect and makes no file") {
+  CHECK_FALSE(index().is_suspect());
+  CHECK_FALSE(path_exists(path));
+  put("a", "{}");
+  start();
+  CHECK_FALSE(index(0).is_suspect());
+  CHECK_FALSE(index(1).is_suspect());
+}
+
+TEST_CASE_METHOD(IndexRig, "index: a file that lost documents stays suspect until that is cleared") {
+  put("a", "{}");
+  stop();
+  std::filesystem::copy(path, path + ".old");
+  start();
+  put("b", "{}");
+  std::string history = "ours";
+
+  SECTION("deleted while in use") { remove_path(path); }
+  SECTION("from another history") { start(history = "theirs"); }
+  SECTION("behind") {
+    stop();
+    std::filesystem::rename(path + ".old", path);
+    start();
+  }
+  SECTION("not a database") {
+    stop();
+    std::ofstream(path) << repeated("rubbish ", 1000);
+    start();
+  }
+  SECTION("another program's database") {
+    stop();
+    remove_path(path);
+    Database(path, Database::Access::read_write).script("CREATE TABLE origin(other)");
+    start();
+  }
+  SECTION("damaged where only a search looks") {
+    stop();
+    Database(path, Database::Access::read_write).script("DELETE FROM words_docsize");
+    start();
+    CHECK(problem_code([&] { find("a"); }) == "index_unavailable");
+  }
+
+  for (const char* id : {"c", "d", "e"}) put(id, "{}");
+  CHECK_FALSE(versions().contains("b"));
+  CHECK(index().is_suspect());
+  start(history);
+  CHECK(index().is_suspect());
+  index().clear_suspicion();
+  put("b", "{}");
+  CHECK_FALSE(index().is_suspect());
+}
+
+TEST_CASE_METHOD(IndexRig, "index: the timeout ends a long write, and nothing of it stays") {
+  put("a", "{}");
+  start("ours", 1ms);
+  CHECK(send(wordy_batch(2000)).verdict == Verdict::unavailable);
+  CHECK(versions() == Versions{{"a", 1}});
+  start();
+  CHECK(send(wordy_batch(2000)).verdict == Verdict::delivered);
+  CHECK_FALSE(index().is_suspect());
+}
+
+TEST_CASE_METHOD(IndexRig, "index: a full disk is no record's fault, and passes") {
+  static sqlite3* writer = nullptr;
+  const auto remember = reinterpret_cast<void (*)()>(+[](sqlite3* opened, char**, const void*) {
+    if (sqlite3_db_readonly(opened, "main") == 0) writer = opened;
+    return SQLITE_OK;
+  });
+  // The first connection sets SQLite up, which must come before any other call to it.
+  Database(":memory:", Database::Access::read_write).script("");
+  sqlite3_auto_extension(remember);
+  put("a", "{}");
+  sqlite3_cancel_auto_extension(remember);
+  const auto allow_pages = [&](const std::string& pages) {
+    std::promise<void> set;
+    // A callback runs on the writer's thread, which alone may use the connection now.
+    sinks[0]->test({}, [&](const auto& /*outcomes*/) {
+      sqlite3_exec(writer, ("PRAGMA max_page_count = " + pages).c_str(), nullptr, nullptr, nullptr);
+      set.set_value();
+    });
+    set.get_future().wait();
+  };
+
+  allow_pages("20");
+  const Outcome outcome = send(wordy_batch(200));
+  CHECK(outcome.verdict == Verdict::unreachable);
+  CHECK(outcome.error == "The disk is full");
+  CHECK(find("a") == Ids{"a"});
+  allow_pages("100000");
+  CHECK(send(wordy_batch(200)).verdict == Verdict::delivered);
+  CHECK_FALSE(index().is_suspect());
+}
+
+}  // namespace outboxd::test
