@@ -1,2 +1,3 @@
 subdir('index')
+subdir('meilisearch')
 subdir('webhook')
