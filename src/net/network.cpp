@@ -105,7 +105,8 @@ class Network::Multi {
 
   void finish(const Running& running, CURLcode result) {
     running.transfer->finish(running.easy, result);
-    drop(running.ticket);
+    const auto release = [this, ticket = running.ticket] { loop_.post([this, ticket] { drop(ticket); }); };
+    if (!running.transfer->carry_on(release)) drop(running.ticket);
   }
 
   EventLoop& loop_;

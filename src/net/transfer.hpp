@@ -4,6 +4,7 @@
 #include <curl/curl.h>
 
 #include <array>
+#include <functional>
 #include <optional>
 #include <string>
 
@@ -25,6 +26,10 @@ class Transfer {
 
   /// The transfer has ended, one way or another.
   virtual void finish(CURL* easy, CURLcode result) = 0;
+
+  /// Called after `finish`. A transfer that used libcurl only to connect returns true, and keeps its handle and
+  /// connection until it is cancelled or calls `release`.
+  virtual bool carry_on(const std::function<void()>& /*release*/) { return false; }
 
  protected:
   /// Sets what the protocol needs, `CURLOPT_PROTOCOLS_STR` included.
