@@ -23,6 +23,7 @@ libraries = [
   httplib,
   dependency('spdlog'),
   dependency('nlohmann_json'),
+  dependency('rdkafka', version: '>=2.0'),
 ]
 
 sources = [migrations]

@@ -41,4 +41,14 @@ inline constexpr std::size_t reply_bytes_max = 64 * kib;
 inline constexpr std::size_t excerpt_bytes_max = 512;
 inline constexpr Duration shutdown_grace = 10s;
 
+inline constexpr std::size_t mail_recipients_max = 50;
+inline constexpr std::size_t mail_template_bytes_max = 128 * kib;
+inline constexpr int mail_sections_deep_max = 16;
+/// Tags, words and turns of a loop, in one rendering.
+inline constexpr std::size_t mail_template_steps_max = 1'000'000;
+/// What one template may render to.
+inline constexpr std::size_t mail_part_bytes_max = 4 * mib;
+/// A longer subject is cut.
+inline constexpr std::size_t mail_subject_bytes_max = 4 * kib;
+
 }  // namespace outboxd::limits

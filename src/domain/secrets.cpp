@@ -45,6 +45,11 @@ void write_values(JsonWriter& out, const SecretField& field, JsonView object, Js
       out.field(name, value);
     }
   }
+  // Where only some keys are secrets, one that is left out is kept, like any other secret. Null removes it.
+  for (const auto& [key, value] : stored.members()) {
+    const std::string name = key.string();
+    if (field.is_secret_key != nullptr && field.is_secret_key(name) && !object.find(name)) out.field(name, value);
+  }
   out.end_object();
 }
 

@@ -1,3 +1,6 @@
+sources += files('event_path.cpp')
+
 subdir('index')
-subdir('meilisearch')
+subdir('kafka')
+subdir('mail')
 subdir('webhook')

@@ -1,11 +1,10 @@
 #include "sinks/webhook/body_template.hpp"
 
-#include <algorithm>
-#include <array>
 #include <stdexcept>
 
 #include "base/text.hpp"
 #include "base/units.hpp"
+#include "sinks/event_path.hpp"
 
 namespace outboxd {
 namespace {
@@ -28,13 +27,9 @@ std::optional<Placeholder> take_placeholder(std::string_view& rest) {
 }
 
 std::optional<std::string> string_fault(const std::string& text) {
-  constexpr std::array<std::string_view, 9> roots{"id",      "seq",        "type",      "timestamp", "source",
-                                                  "subject", "collection", "record_id", "data"};
   std::string_view rest = text;
   while (const auto placeholder = take_placeholder(rest)) {
-    if (std::ranges::find(roots, split(placeholder->path, '.').front()) == roots.end()) {
-      return "names " + quote(placeholder->path) + ", which no event has; a record's fields are under data";
-    }
+    if (auto fault = event_path_fault(placeholder->path)) return fault;
   }
   if (rest.find("{{") != std::string_view::npos) return "has a {{ with no }} after it";
   return std::nullopt;

@@ -1,0 +1,8 @@
+sources += files(
+  'kind.cpp',
+  'producer.cpp',
+  'properties.cpp',
+  'publisher.cpp',
+  'settings.cpp',
+  'sink.cpp',
+)

@@ -1,0 +1,68 @@
+#pragma once
+
+#include <cstdint>
+#include <functional>
+#include <mutex>
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "base/worker.hpp"
+#include "domain/event.hpp"
+#include "domain/outcome.hpp"
+#include "net/egress.hpp"
+#include "sinks/kafka/settings.hpp"
+
+struct rd_kafka_s;
+struct rd_kafka_queue_s;
+
+namespace outboxd {
+
+/// All that a producer is made from.
+struct ProducerPlan {
+  /// For logs.
+  std::string destination;
+  KafkaSettings settings;
+  Duration timeout;
+  EgressPolicy policy;
+  /// Masked in what librdkafka logs.
+  std::vector<std::string> secrets;
+};
+
+/// One idempotent librdkafka producer. One thread at a time; making and destroying it may block.
+class Producer {
+ public:
+  using Report = std::function<void(std::uintptr_t ticket, Outcome outcome)>;
+
+  /// `bell` rings when `poll` has something to do. Both references outlive it.
+  Producer(const ProducerPlan& plan, Bell& bell, Report report);
+  Producer(const Producer&) = delete;
+  /// Drops what is unsent, and reports nothing more.
+  ~Producer();
+
+  /// The ticket is reported at most once, from this call or a later `poll`. Not for a producer that has a `fault`.
+  void produce(const Event& event, std::uintptr_t ticket);
+  void poll();
+
+  /// Why this producer is of no more use: it could not start, it met a fatal error, or no broker answers.
+  const std::optional<std::string>& fault() const { return fault_; }
+
+  /// `text`, followed by the last trouble with a connection if there has been any since a message got through.
+  std::string with_cause(const std::string& text) const;
+
+ private:
+  struct Callbacks;
+
+  const ProducerPlan& plan_;
+  Report report_;
+  std::optional<std::string> fault_;
+  bool all_down_ = false;
+  std::string last_error_;
+  /// Set from librdkafka's threads.
+  mutable std::mutex refusal_mutex_;
+  std::string refusal_;
+  rd_kafka_s* handle_ = nullptr;
+  rd_kafka_queue_s* queue_ = nullptr;
+};
+
+}  // namespace outboxd

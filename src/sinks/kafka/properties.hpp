@@ -1,0 +1,26 @@
+#pragma once
+
+#include <optional>
+#include <string>
+#include <string_view>
+#include <utility>
+#include <vector>
+
+namespace outboxd {
+
+/// librdkafka's settings, in the order in which they are applied.
+using KafkaProperties = std::vector<std::pair<std::string, std::string>>;
+
+struct PropertyFault {
+  std::string name;
+  /// Reads on from the name, and never quotes a secret.
+  std::string complaint;
+};
+
+/// The first property that librdkafka does not take, that would load or run code, or that would break a promise of
+/// ours.
+std::optional<PropertyFault> fault_of(const KafkaProperties& properties);
+
+bool is_secret_property(std::string_view name);
+
+}  // namespace outboxd

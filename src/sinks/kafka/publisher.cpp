@@ -1,0 +1,88 @@
+#include "sinks/kafka/publisher.hpp"
+
+#include <algorithm>
+
+#include "base/clock.hpp"
+#include "base/units.hpp"
+
+namespace outboxd {
+
+Publisher::Publisher(ProducerPlan plan)
+    : plan_(std::move(plan)), worker_("kafka", bell_, [this] { return run_once(); }) {}
+
+Sink::Cancel Publisher::publish(std::vector<Delivery> deliveries, Sink::Done done) {
+  const auto cancelled = std::make_shared<std::atomic<bool>>(false);
+  {
+    const std::lock_guard lock(mutex_);
+    arrived_.push_back({std::move(deliveries), std::move(done), system_clock().steady() + plan_.timeout, cancelled});
+  }
+  bell_.ring();
+  return [cancelled] { *cancelled = true; };
+}
+
+Duration Publisher::run_once() {
+  if (producer_) producer_->poll();
+  const Duration now = system_clock().steady();
+  in_flight_.remove_if([&](Batch& batch) { return settle(batch, now); });
+  // A fatal error is for good. And only a new producer goes back to `brokers`, and says again that all are down.
+  if (producer_ && producer_->fault()) producer_.reset();
+
+  std::list<Batch> arrived;
+  {
+    const std::lock_guard lock(mutex_);
+    arrived.swap(arrived_);
+  }
+  if (arrived.empty()) return in_flight_.empty() ? 1h : in_flight_.front().deadline - now;
+  while (!arrived.empty()) {
+    in_flight_.splice(in_flight_.end(), arrived, arrived.begin());
+    produce(in_flight_.back());
+  }
+  return 0ms;
+}
+
+void Publisher::produce(Batch& batch) {
+  if (!producer_) {
+    producer_.emplace(plan_, bell_,
+                      [this](std::uintptr_t ticket, Outcome outcome) { note_report(ticket, std::move(outcome)); });
+  }
+  batch.first_ticket = next_ticket_;
+  batch.outcomes.resize(batch.deliveries.size());
+  next_ticket_ += batch.deliveries.size();
+  for (std::size_t at = 0; at < batch.deliveries.size() && !producer_->fault() && !*batch.cancelled; ++at) {
+    producer_->produce(*batch.deliveries[at].event, batch.first_ticket + at);
+  }
+  batch.deliveries.clear();
+}
+
+void Publisher::note_report(std::uintptr_t ticket, Outcome outcome) {
+  const auto batch = std::ranges::find_if(
+      in_flight_, [&](const Batch& each) { return ticket - each.first_ticket < each.outcomes.size(); });
+  if (batch != in_flight_.end()) batch->outcomes[ticket - batch->first_ticket] = std::move(outcome);
+}
+
+bool Publisher::settle(Batch& batch, Duration now) const {
+  if (*batch.cancelled) return true;
+  // librdkafka can report a timeout long after it is due, so the deadline is our own.
+  Outcome unreported{.verdict = Verdict::unreachable};
+  if (producer_->fault()) {
+    unreported.error = *producer_->fault();
+  } else if (now >= batch.deadline) {
+    unreported.error =
+        producer_->with_cause("Timed out after " + format_duration(plan_.timeout) + " waiting for Kafka");
+  } else if (!std::ranges::all_of(batch.outcomes, [](const auto& outcome) { return outcome.has_value(); })) {
+    return false;
+  }
+  std::vector<Outcome> outcomes;
+  outcomes.reserve(batch.outcomes.size());
+  for (auto& outcome : batch.outcomes) outcomes.push_back(std::move(outcome).value_or(unreported));
+  batch.done(std::move(outcomes));
+  return true;
+}
+
+void PublisherCloser::close(std::unique_ptr<Publisher> publisher) {
+  const std::lock_guard lock(mutex_);
+  closing_.remove_if([](const auto& closed) { return closed.wait_for(0s) == std::future_status::ready; });
+  closing_.push_back(std::async(std::launch::async, [owned = std::move(publisher)]() mutable { owned.reset(); }));
+}
+
+}  // namespace outboxd

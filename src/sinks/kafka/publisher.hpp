@@ -1,0 +1,68 @@
+#pragma once
+
+#include <atomic>
+#include <future>
+#include <list>
+#include <memory>
+#include <mutex>
+#include <optional>
+#include <vector>
+
+#include "base/worker.hpp"
+#include "domain/sink.hpp"
+#include "sinks/kafka/producer.hpp"
+
+namespace outboxd {
+
+/// One thread that hands whole batches to a producer and collects each message's report. It makes a new producer
+/// when the last has a fault. Destroying it may wait for the network.
+class Publisher {
+ public:
+  explicit Publisher(ProducerPlan plan);
+
+  /// As `Sink::send`. Callable from any thread.
+  Sink::Cancel publish(std::vector<Delivery> deliveries, Sink::Done done);
+
+ private:
+  struct Batch {
+    std::vector<Delivery> deliveries;
+    Sink::Done done;
+    /// In steady time.
+    Duration deadline;
+    std::shared_ptr<std::atomic<bool>> cancelled;
+    /// The messages' tickets count up from this.
+    std::uintptr_t first_ticket = 0;
+    std::vector<std::optional<Outcome>> outcomes;
+  };
+
+  Duration run_once();
+  void produce(Batch& batch);
+  void note_report(std::uintptr_t ticket, Outcome outcome);
+  /// True once the batch needs nothing more.
+  bool settle(Batch& batch, Duration now) const;
+
+  const ProducerPlan plan_;
+  Bell bell_;
+  std::mutex mutex_;
+  std::list<Batch> arrived_;
+
+  // The worker's own.
+  std::list<Batch> in_flight_;
+  std::uintptr_t next_ticket_ = 0;
+  std::optional<Producer> producer_;
+
+  Worker worker_;
+};
+
+/// Destroys publishers in the background, and waits for them only when it is destroyed itself.
+class PublisherCloser {
+ public:
+  /// Callable from any thread.
+  void close(std::unique_ptr<Publisher> publisher);
+
+ private:
+  std::mutex mutex_;
+  std::list<std::future<void>> closing_;
+};
+
+}  // namespace outboxd

@@ -1,0 +1,23 @@
+#pragma once
+
+#include "domain/sink.hpp"
+#include "sinks/kafka/publisher.hpp"
+
+namespace outboxd {
+
+/// Has no thread and no connection until its first send.
+class KafkaSink final : public Sink {
+ public:
+  KafkaSink(ProducerPlan plan, PublisherCloser& closer) : plan_(std::move(plan)), closer_(closer) {}
+  ~KafkaSink() override;
+
+  SinkShape shape() const override;
+  Cancel send(std::vector<Delivery> batch, Done done) override;
+
+ private:
+  ProducerPlan plan_;
+  PublisherCloser& closer_;
+  std::unique_ptr<Publisher> publisher_;
+};
+
+}  // namespace outboxd

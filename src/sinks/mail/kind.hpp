@@ -1,0 +1,12 @@
+#pragma once
+
+#include "domain/kind.hpp"
+
+namespace outboxd {
+
+class Network;
+
+/// Mail over SMTP, written from templates.
+std::shared_ptr<const Kind> make_mail_kind(Network& network);
+
+}  // namespace outboxd
