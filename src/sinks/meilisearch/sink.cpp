@@ -1,0 +1,102 @@
+#include "sinks/meilisearch/sink.hpp"
+
+#include <fmt/core.h>
+
+#include <algorithm>
+
+#include "base/crypto.hpp"
+#include "domain/destination.hpp"
+#include "sinks/meilisearch/listing.hpp"
+
+namespace outboxd::meilisearch {
+namespace {
+
+constexpr std::size_t batch_documents = 1000;
+constexpr std::size_t batch_bytes = 2 * mib;
+constexpr std::size_t strays_max = 10'000;
+
+/// A digest, because the URL may hold credentials.
+std::string address_of(const Settings& settings, const std::string& source) {
+  return hex_encode(sha256({settings.url, " ", settings.index_prefix, " ", source}));
+}
+
+}  // namespace
+
+MeilisearchSink::MeilisearchSink(const Settings& settings, const SinkContext& context, Network& network)
+    : server_(new Server{.settings = settings,
+                         .client = Client(settings, context.destination.timeout, network),
+                         .format = DocumentFormat(context.source, settings.index_prefix),
+                         .ledger = Ledger(context.notes, address_of(settings, context.source))}),
+      filter_(context.destination.filter) {}
+
+SinkShape MeilisearchSink::shape() const {
+  return {.batch_size = batch_documents, .batch_bytes = batch_bytes, .requests_max = 1, .outlasts_timeout = true};
+}
+
+Sink::Cancel MeilisearchSink::send(std::vector<Delivery> batch, Done done) {
+  const std::lock_guard lock(strays_mutex_);
+  return std::make_shared<Batch>(server_, batch, strays_, std::move(done))->start();
+}
+
+Sink::Cancel MeilisearchSink::test(std::shared_ptr<const Event> /*event*/, Done done) {
+  // Not /health, which checks no key.
+  return server_->client.start({.path = "/tasks?limit=0"},
+                               [done = std::move(done)](const Answer& answer) { done({answer.blameless()}); });
+}
+
+void MeilisearchSink::list_versions(const Visit& visit) {
+  {
+    const std::lock_guard lock(strays_mutex_);
+    strays_.clear();
+  }
+  Ledger& ledger = server_->ledger;
+  const auto written = ledger.collections();
+  for (const std::string& collection : list_collections(*server_)) {
+    // Any other index may be another destination's.
+    if (!filter_.takes_collection(collection) && std::ranges::find(written, collection) == written.end()) continue;
+    const auto visit_page = [&](const std::vector<Stamp>& stamps) {
+      ledger.saw_documents(collection, stamps);
+      return std::ranges::all_of(stamps, [&](const Stamp& stamp) {
+        const RecordKey record{collection, stamp.id};
+        if (stamp.key == server_->format.key_of(stamp.id)) return visit(record, stamp.seq);
+        note_stray(record, stamp.key);
+        return visit(record, Seq{});
+      });
+    };
+    if (!list_stamps(*server_, collection, visit_page)) return;
+  }
+}
+
+void MeilisearchSink::note_stray(const RecordKey& record, const std::string& key) {
+  const std::lock_guard lock(strays_mutex_);
+  if (strays_.size() < strays_max) strays_.emplace(record.subject(), key);
+}
+
+bool MeilisearchSink::is_suspect() {
+  if (!server_->ledger.is_suspect()) check_indexes();
+  return server_->ledger.is_suspect();
+}
+
+void MeilisearchSink::clear_suspicion() {
+  // The coming listing shows every loss so far, so none of them should raise a suspicion after it.
+  check_indexes();
+  server_->ledger.clear_suspicion();
+}
+
+void MeilisearchSink::check_indexes() {
+  Ledger& ledger = server_->ledger;
+  for (const std::string& collection : ledger.collections()) {
+    if (ledger.facts(collection).created_at.empty() && ledger.facts(collection).witnesses.empty()) continue;
+    const std::string path = server_->settings.path_of(collection);
+    const auto index = server_->client.fetch(path);
+    ledger.saw_index(collection, index ? std::optional(index->view()) : std::nullopt);
+
+    const auto witnesses = ledger.facts(collection).witnesses;
+    if (witnesses.empty()) continue;
+    const auto found =
+        server_->client.fetch(fmt::format("{}/documents/{}?{}", path, witnesses.back().key, stamp_fields));
+    ledger.saw_witness(collection, witnesses.back(), found ? server_->format.stamp_of(found->view()) : std::nullopt);
+  }
+}
+
+}  // namespace outboxd::meilisearch

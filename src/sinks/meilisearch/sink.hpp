@@ -1,0 +1,34 @@
+#pragma once
+
+#include "domain/filter.hpp"
+#include "domain/index.hpp"
+#include "domain/kind.hpp"
+#include "sinks/meilisearch/batch.hpp"
+
+namespace outboxd::meilisearch {
+
+class MeilisearchSink final : public Sink, public Index {
+ public:
+  MeilisearchSink(const Settings& settings, const SinkContext& context, Network& network);
+
+  SinkShape shape() const override;
+  Cancel send(std::vector<Delivery> batch, Done done) override;
+  Cancel test(std::shared_ptr<const Event> event, Done done) override;
+  Index* index() override { return this; }
+
+  void list_versions(const Visit& visit) override;
+  bool is_suspect() override;
+  void clear_suspicion() override;
+
+ private:
+  void note_stray(const RecordKey& record, const std::string& key);
+  void check_indexes();
+
+  std::shared_ptr<Server> server_;
+  Filter filter_;
+  std::mutex strays_mutex_;
+  /// From the last listing. They go when their record is next written.
+  Strays strays_;
+};
+
+}  // namespace outboxd::meilisearch

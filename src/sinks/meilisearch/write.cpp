@@ -1,0 +1,164 @@
+#include "sinks/meilisearch/write.hpp"
+
+#include <fmt/core.h>
+
+#include <algorithm>
+
+#include "base/crypto.hpp"
+#include "base/text.hpp"
+
+namespace outboxd::meilisearch {
+
+bool is_outage(const Outcome& outcome) {
+  return outcome.verdict != Verdict::delivered && outcome.verdict != Verdict::rejected &&
+         outcome.verdict != Verdict::failed;
+}
+
+Write::Write(std::shared_ptr<Server> server, std::shared_ptr<Conversation> conversation, Changes changes,
+             std::function<void(const WriteResult&)> done)
+    : server_(std::move(server)),
+      conversation_(std::move(conversation)),
+      ledger_(server_->ledger),
+      changes_(std::move(changes)),
+      path_(server_->settings.path_of(collection_)),
+      settings_digest_(hex_encode(sha256({server_->settings.index_settings.text()}).substr(0, 8))),
+      done_(std::move(done)) {}
+
+void Write::start() {
+  if (server_->settled.contains(collection_)) return inspect();
+  // An index's tasks finish in order, so the newest stands for all.
+  const std::string uid = server_->settings.uid_of(collection_);
+  ask("/tasks?statuses=enqueued,processing&limit=1&indexUids=" + uid, [this](const Answer& page) {
+    if (!page.ok()) return fail(page.blameless());
+    const auto tasks = page["results"].elements();
+    if (tasks.empty()) return inspect();
+    conversation_->await(tasks.front(), [self = shared_from_this()](const Answer& task) {
+      task.ok() ? self->inspect() : self->fail(task.outcome);
+    });
+  });
+}
+
+void Write::inspect() {
+  ask(path_, [this](const Answer& index) { on_index(index); });
+}
+
+void Write::on_index(const Answer& index) {
+  if (index.is_error("index_not_found")) {
+    ledger_.saw_index(collection_, std::nullopt);
+    if (changes_.additions.empty()) return finish();
+    return configured_ ? fail(index.blameless()) : apply_settings();
+  }
+  if (!index.ok()) return fail(index.blameless());
+  if (const JsonView key = index["primaryKey"]; !key.is(JsonType::null) && key.string() != primary_key) {
+    // Not an outage, which would hold back the other collections. Nothing of ours is there to be removed.
+    result_.additions = {
+        .verdict = Verdict::failed,
+        .error = fmt::format("The index {} has the primary key {}, not {}, and is left alone. Set index_prefix, "
+                             "or delete the index",
+                             server_->settings.uid_of(collection_), quote(key.string()), primary_key)};
+    return finish();
+  }
+  ledger_.saw_index(collection_, index.body.view());
+  const IndexFacts facts = ledger_.facts(collection_);
+  facts.made_by_us&& facts.settings_digest != settings_digest_ && !configured_ ? apply_settings() : hear_last_witness();
+}
+
+// This also makes a missing index, so that none ever exists without its settings.
+void Write::apply_settings() {
+  configured_ = true;
+  ledger_.update(collection_, [](IndexFacts& facts) { facts.made_by_us = true; });
+  run_task({"PATCH", path_ + "/settings", server_->settings.index_settings.text()}, [this](Outcome outcome) {
+    if (outcome.verdict == Verdict::delivered) {
+      ledger_.update(collection_, [this](IndexFacts& facts) { facts.settings_digest = settings_digest_; });
+      return inspect();
+    }
+    // No record is to blame, and all wait until the settings are mended.
+    if (!is_outage(outcome)) outcome.verdict = Verdict::unreachable;
+    outcome.error.insert(0, "Applying settings: ");
+    fail(outcome);
+  });
+}
+
+// A witness is best questioned after the write, when no wipe can slip in between. One that the write changes can't be.
+void Write::hear_last_witness() {
+  const auto witnesses = ledger_.facts(collection_).witnesses;
+  const bool none_stays = std::ranges::all_of(witnesses, [this](const Witness& each) { return changes(each); });
+  none_stays && !witnesses.empty() ? question(witnesses.back(), &Write::add) : add();
+}
+
+void Write::add() {
+  ledger_.update(collection_, [this](IndexFacts& facts) {
+    std::erase_if(facts.witnesses, [this](const Witness& each) { return changes(each); });
+  });
+  if (changes_.additions.empty()) return remove();
+  // POST replaces, where PUT would keep removed fields. A primary key that is not named is guessed, and merges records.
+  Call call{"POST", fmt::format("{}/documents?primaryKey={}", path_, primary_key), std::move(changes_.additions)};
+  run_task(std::move(call), [this](Outcome outcome) {
+    // Someone else's malformed `_vectors` fails our task too.
+    if (outcome.error.starts_with("invalid_vector") && !changes_.has_vectors) outcome.verdict = Verdict::failed;
+    if (is_outage(outcome)) return fail(outcome);
+    result_.additions = std::move(outcome);
+    remove();
+  });
+}
+
+void Write::remove() {
+  if (changes_.removals.empty()) return verify();
+  run_task({"POST", path_ + "/documents/delete-batch", std::move(changes_.removals)}, [this](Outcome outcome) {
+    result_.removals = std::move(outcome);
+    is_outage(result_.removals) ? finish() : verify();
+  });
+}
+
+// From here on the outcomes stand. What can't be asked now is asked by the next write or the next regular check.
+void Write::verify() {
+  ask(path_, [this](const Answer& index) {
+    if (index.ok()) ledger_.saw_index(collection_, index.body.view());
+    if (index.is_error("index_not_found")) ledger_.saw_index(collection_, std::nullopt);
+    const auto witnesses = ledger_.facts(collection_).witnesses;
+    index.ok() && !witnesses.empty() ? question(witnesses.back(), &Write::find_witness) : find_witness();
+  });
+}
+
+void Write::find_witness() {
+  if (changes_.witness && result_.additions.verdict == Verdict::delivered) {
+    ledger_.update(collection_, [this](IndexFacts& facts) { facts.add_witness(*changes_.witness); });
+  }
+  if (!ledger_.facts(collection_).witnesses.empty()) return finish();
+  ask(fmt::format("{}/documents?limit=100&{}", path_, stamp_fields), [this](const Answer& page) {
+    ledger_.saw_documents(collection_, stamps_in(page.body.view(), server_->format));
+    finish();
+  });
+}
+
+void Write::ask(std::string path, std::function<void(const Answer&)> then) {
+  conversation_->ask({.path = std::move(path)},
+                     [self = shared_from_this(), then = std::move(then)](const Answer& answer) { then(answer); });
+}
+
+void Write::run_task(Call call, std::function<void(Outcome)> then) {
+  server_->settled.erase(collection_);
+  conversation_->ask(std::move(call), [self = shared_from_this(), then = std::move(then)](const Answer& summary) {
+    if (!summary.ok()) {
+      // A request that timed out may still be applied after a later one, which only a reconcile would show.
+      if (summary.outcome.status == 0 && summary.outcome.verdict == Verdict::unavailable) self->ledger_.suspect();
+      return then(summary.outcome);
+    }
+    // 202 is not success: only the task tells.
+    self->conversation_->await(summary.body.view(), [self, then](const Answer& task) {
+      if (task.ok()) self->server_->settled.insert(self->collection_);
+      then(outcome_of_task(task));
+    });
+  });
+}
+
+void Write::question(const Witness& witness, Step then) {
+  ask(fmt::format("{}/documents/{}?{}", path_, witness.key, stamp_fields), [this, witness, then](const Answer& found) {
+    if (found.ok() || found.is_error("document_not_found") || found.is_error("index_not_found")) {
+      ledger_.saw_witness(collection_, witness, server_->format.stamp_of(found.body.view()));
+    }
+    (this->*then)();
+  });
+}
+
+}  // namespace outboxd::meilisearch
