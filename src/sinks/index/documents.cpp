@@ -85,7 +85,8 @@ void store_documents(Database& database, DestinationId destination, const std::v
   const auto key_of = [](const Document* document) { return std::tie(document->key.collection, document->key.id); };
   // In key order each page of the key index is visited once. Of two documents with one key, the later counts.
   std::ranges::stable_sort(by_key, {}, key_of);
-  by_key.erase(std::ranges::unique(by_key, {}, key_of).begin(), by_key.end());
+  const auto same_key = [&](const Document* left, const Document* right) { return key_of(left) == key_of(right); };
+  by_key.erase(std::unique(by_key.begin(), by_key.end(), same_key), by_key.end());
 
   std::vector<std::pair<std::int64_t, const Document*>> stored;
   std::vector<const Document*> fresh;
