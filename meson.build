@@ -14,6 +14,14 @@ embed = find_program('tools/embed')
 
 subdir('migrations')
 subdir('src')
+
+executable(
+  'outboxd',
+  'src/app/main.cpp',
+  dependencies: product,
+  install: true,
+)
+
 if get_option('tests')
   subdir('tests')
 endif

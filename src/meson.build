@@ -23,11 +23,15 @@ libraries = [
   httplib,
   dependency('spdlog'),
   dependency('nlohmann_json'),
+  dependency('CLI11'),
+  dependency('tomlplusplus'),
   dependency('rdkafka', version: '>=2.0'),
 ]
 
+configure_file(output: 'version.h', configuration: {'OUTBOXD_VERSION': '"@0@"'.format(meson.project_version())})
+
 sources = [migrations]
-foreach folder : ['base', 'domain', 'net', 'sinks']
+foreach folder : ['base', 'domain', 'store', 'queue', 'net', 'sinks', 'dispatch', 'api', 'app']
   subdir(folder)
 endforeach
 

@@ -15,6 +15,8 @@ Fields::Fields(JsonView object, std::string path) : path_(std::move(path)) {
   for (const auto& [key, value] : object.members()) members_.push_back({key.string(), value});
 }
 
+bool Fields::has(std::string_view name) const { return std::ranges::count(members_, name, &Member::name) > 0; }
+
 std::optional<JsonView> Fields::any(std::string_view name) {
   const auto member = std::ranges::find(members_, name, &Member::name);
   if (member == members_.end()) return std::nullopt;
@@ -68,9 +70,7 @@ std::optional<std::vector<std::string>> Fields::strings(std::string_view name) {
 std::optional<std::string> Fields::choice(std::string_view name, std::initializer_list<std::string_view> choices) {
   auto value = string(name);
   if (!value || std::ranges::find(choices, *value) != choices.end()) return value;
-  std::string listed;
-  for (const auto each : choices) listed += fmt::format("{}{}", listed.empty() ? "" : ", ", each);
-  throw invalid(name, "must be one of: " + listed);
+  throw invalid(name, "must be one of: " + join(choices, ", "));
 }
 
 std::optional<bool> Fields::boolean(std::string_view name) {

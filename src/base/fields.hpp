@@ -19,6 +19,8 @@ class Fields {
   /// `path` is where the object lies, such as `retry`.
   explicit Fields(JsonView object, std::string path = {});
 
+  /// True for a null too.
+  bool has(std::string_view name) const;
   std::optional<JsonView> any(std::string_view name);
   std::optional<JsonView> object(std::string_view name);
   std::optional<std::string> string(std::string_view name);

@@ -16,16 +16,16 @@ class Validator {
  public:
   explicit Validator(int levels_max) : levels_max_(levels_max) {}
 
-  static bool null() { return true; }
-  static bool boolean(bool /*value*/) { return true; }
-  static bool number_integer(std::int64_t /*value*/) { return true; }
-  static bool number_unsigned(std::uint64_t /*value*/) { return true; }
-  static bool number_float(double /*value*/, const std::string& /*text*/) { return true; }
-  static bool string(std::string& /*value*/) { return true; }
-  static bool binary(nlohmann::json::binary_t& /*value*/) { return true; }
+  bool null() { return value_ended(); }
+  bool boolean(bool /*value*/) { return value_ended(); }
+  bool number_integer(std::int64_t /*value*/) { return value_ended(); }
+  bool number_unsigned(std::uint64_t /*value*/) { return value_ended(); }
+  bool number_float(double /*value*/, const std::string& /*text*/) { return value_ended(); }
+  bool string(std::string& /*value*/) { return value_ended(); }
+  bool binary(nlohmann::json::binary_t& /*value*/) { return value_ended(); }
 
-  bool start_array(std::size_t /*size*/) { return descend(); }
-  bool start_object(std::size_t /*size*/) { return descend(); }
+  bool start_array(std::size_t /*size*/) { return descend(true); }
+  bool start_object(std::size_t /*size*/) { return descend(false); }
 
   bool key(std::string& name) {
     keys_.push_back(name);
@@ -33,44 +33,71 @@ class Validator {
   }
 
   bool end_array() {
-    first_keys_.pop_back();
-    return true;
+    levels_.pop_back();
+    return value_ended();
   }
 
   bool end_object() {
-    const auto first = keys_.begin() + first_keys_.back();
+    const auto first = keys_.begin() + levels_.back().first_key;
+    levels_.pop_back();
     std::sort(first, keys_.end());
     if (const auto twin = std::adjacent_find(first, keys_.end()); twin != keys_.end()) {
-      throw Problem(code::duplicate_key, fmt::format("The key {} appears twice in one object", quote(*twin)));
+      throw located({code::duplicate_key, fmt::format("The key {} appears twice in one object", quote(*twin))});
     }
     keys_.erase(first, keys_.end());
-    return end_array();
+    return value_ended();
   }
 
-  static bool parse_error(std::size_t /*position*/, const std::string& token, const nlohmann::json::exception& error) {
+  bool parse_error(std::size_t /*position*/, const std::string& token, const nlohmann::json::exception& error) {
     constexpr int number_overflow = 406;
     if (error.id == number_overflow) {
-      throw Problem(code::number_out_of_range, fmt::format("The number {} is beyond a double's range", quote(token)),
-                    "Send it as a string.");
+      throw located({code::number_out_of_range, fmt::format("The number {} is beyond a double's range", quote(token)),
+                     "Send it as a string."});
     }
     // The library ends by quoting the input, which may be long or secret.
     std::string_view reason = error.what();
     reason = reason.substr(0, reason.find("; last read"));
-    throw Problem(code::invalid_json, fmt::format("Not valid JSON: {}", reason.substr(reason.find("] ") + 2)));
+    throw located({code::invalid_json, fmt::format("Not valid JSON: {}", reason.substr(reason.find("] ") + 2))});
   }
 
  private:
-  bool descend() {
-    first_keys_.push_back(std::ssize(keys_));
-    if (std::ssize(first_keys_) > levels_max_) {
-      throw Problem(code::too_deep, fmt::format("JSON is nested more than {} levels deep", JsonText::depth_max));
-    }
+  struct Level {
+    bool is_array;
+    std::ptrdiff_t first_key;
+    std::ptrdiff_t values_ended = 0;
+  };
+
+  bool value_ended() {
+    if (!levels_.empty()) ++levels_.back().values_ended;
     return true;
+  }
+
+  bool descend(bool is_array) {
+    if (std::ssize(levels_) == levels_max_) {
+      throw located({code::too_deep, fmt::format("JSON is nested more than {} levels deep", JsonText::depth_max)});
+    }
+    levels_.push_back({is_array, std::ssize(keys_)});
+    return true;
+  }
+
+  /// Names the outer levels of where the parser stands, such as `ops[3].data`.
+  Problem located(const Problem& problem) const {
+    constexpr std::size_t levels_named = 4;
+    std::string path;
+    for (std::size_t depth = 0; depth < std::min(levels_.size(), levels_named); ++depth) {
+      const Level& level = levels_[depth];
+      if (level.is_array) {
+        path += fmt::format("[{}]", level.values_ended);
+      } else if (const auto key = level.first_key + level.values_ended; key < std::ssize(keys_)) {
+        path.append(path.empty() ? "" : ".").append(printable(clip(keys_[static_cast<std::size_t>(key)], 40)));
+      }
+    }
+    return path.empty() ? problem : problem.within(path);
   }
 
   int levels_max_;
   std::vector<std::string> keys_;
-  std::vector<std::ptrdiff_t> first_keys_;
+  std::vector<Level> levels_;
 };
 
 std::string without_white_space(std::string_view valid) {

@@ -3,9 +3,8 @@
 #include <spdlog/logger.h>
 #include <spdlog/sinks/stdout_sinks.h>
 
-#include <algorithm>
-
 #include "base/json_writer.hpp"
+#include "base/text.hpp"
 
 namespace outboxd::log {
 namespace {
@@ -33,14 +32,8 @@ void configure(Level least, Format format) {
 
 void write(Level level, fmt::string_view format, fmt::format_args arguments) {
   if (!logger().should_log(to_spdlog(level))) return;
-  std::string message = fmt::vformat(format, arguments);
-  if (chosen_format == Format::json) {
-    message = JsonWriter().value(message).take();
-  } else {
-    // A receiver's words must not start a line of their own or steer the terminal.
-    std::ranges::replace_if(
-        message, [](char byte) { return static_cast<unsigned char>(byte) < ' '; }, ' ');
-  }
+  const std::string words = fmt::vformat(format, arguments);
+  const std::string message = chosen_format == Format::json ? JsonWriter().value(words).take() : printable(words);
   logger().log(to_spdlog(level), spdlog::string_view_t(message));
 }
 

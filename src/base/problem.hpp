@@ -41,6 +41,7 @@ inline constexpr Code idempotency_key_reused{422, "idempotency_key_reused"};
 inline constexpr Code too_many_destinations{422, "too_many_destinations"};
 inline constexpr Code internal_error{500, "internal_error"};
 inline constexpr Code overloaded{503, "overloaded"};
+inline constexpr Code writes_refused{503, "writes_refused"};
 inline constexpr Code index_unavailable{503, "index_unavailable"};
 inline constexpr Code storage_error{503, "storage_error"};
 inline constexpr Code disk_full{507, "disk_full"};

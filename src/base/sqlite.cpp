@@ -6,7 +6,7 @@
 #include <cerrno>
 #include <mutex>
 
-#include "base/problem.hpp"
+#include "base/files.hpp"
 
 namespace outboxd {
 namespace {
@@ -95,5 +95,7 @@ bool Database::in_transaction() const { return sqlite3_get_autocommit(handle_) =
 void Database::roll_back() {
   if (in_transaction()) sqlite3_exec(handle_, "ROLLBACK", nullptr, nullptr, nullptr);
 }
+
+std::int64_t sqlite_file_bytes(const std::string& path) { return file_bytes(path) + file_bytes(path + "-wal"); }
 
 }  // namespace outboxd

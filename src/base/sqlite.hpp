@@ -118,4 +118,7 @@ class Database {
   std::unordered_map<const char*, sqlite3_stmt*> statements_;
 };
 
+/// A database file together with its write-ahead log.
+std::int64_t sqlite_file_bytes(const std::string& path);
+
 }  // namespace outboxd

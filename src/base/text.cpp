@@ -27,12 +27,25 @@ std::string_view clip(std::string_view text, std::size_t bytes_max) {
   return text.substr(0, bytes_max);
 }
 
+std::string printable(std::string_view text) {
+  std::string shown;
+  for (std::size_t at = 0; at < text.size(); ++at) {
+    const auto character = text.substr(at, text[at] == '\xC2' ? 2 : 1);
+    shown += has_control_character(character) ? "?" : character;
+    at += character.size() - 1;
+  }
+  return shown;
+}
+
 std::string quote(std::string_view text) {
-  std::string shown(clip(text, 80));
-  if (shown.size() < text.size()) shown += "…";
-  std::ranges::replace_if(
-      shown, [](char byte) { return std::iscntrl(static_cast<unsigned char>(byte)) != 0; }, '?');
-  return '"' + shown + '"';
+  const auto shown = clip(text, 80);
+  return '"' + printable(shown) + (shown.size() < text.size() ? "…\"" : "\"");
+}
+
+std::string join(const std::vector<std::string_view>& parts, std::string_view separator) {
+  std::string joined;
+  for (const auto part : parts) joined.append(joined.empty() ? "" : separator).append(part);
+  return joined;
 }
 
 std::string to_lower(std::string_view text) {

@@ -16,12 +16,16 @@ bool has_control_character(std::string_view text);
 /// At most `bytes_max` bytes from the start, cut between characters.
 std::string_view clip(std::string_view text, std::size_t bytes_max);
 
+/// Someone's text with `?` for each control character, so that it cannot start a line or steer a terminal.
+std::string printable(std::string_view text);
+
 /// Someone's text, quoted and cut short, to be named in a message.
 std::string quote(std::string_view text);
 
 std::string to_lower(std::string_view text);
 std::string_view trim(std::string_view text);
 std::vector<std::string_view> split(std::string_view text, char separator);
+std::string join(const std::vector<std::string_view>& parts, std::string_view separator);
 void replace_all(std::string& text, std::string_view from, std::string_view to);
 
 /// A whole decimal number and nothing else.

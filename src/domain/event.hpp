@@ -52,6 +52,8 @@ struct Entry {
   /// Empty where the entry is for every destination whose filter takes it.
   std::optional<DestinationId> target;
   Event event;
+  /// For a redrive: what the sink knew when the delivery died, such as the recipients already served.
+  std::string sink_state;
 };
 
 /// An event's id carries its seq, so finding an event by id needs no index.

@@ -41,9 +41,7 @@ std::optional<std::string> read_url(Fields& fields, std::string_view name,
   if (!text) return text;
   const auto url = Url::parse(*text);
   if (url && std::ranges::find(schemes, url->scheme) != schemes.end()) return text;
-  std::string listed;
-  for (const auto scheme : schemes) listed += fmt::format("{}{}://", listed.empty() ? "" : " or ", scheme);
-  throw fields.invalid(name, "must be a valid URL that starts with " + listed);
+  throw fields.invalid(name, fmt::format("must be a valid URL that starts with {}://", join(schemes, ":// or ")));
 }
 
 bool is_loopback_host(std::string_view host) {

@@ -1,0 +1,90 @@
+#include "api/connection.hpp"
+
+#include <netinet/in.h>
+#include <netinet/tcp.h>
+#include <poll.h>
+#include <sys/socket.h>
+
+#include <cerrno>
+
+namespace outboxd {
+namespace {
+
+using namespace std::chrono_literals;
+using std::chrono::steady_clock;
+
+/// Each byte received adds this to a request's deadline, so a client must keep up about 10 kB a second.
+constexpr auto time_per_byte = 100us;
+constexpr auto linger_max = 2s;
+
+void set_timeout(int socket, int option, std::chrono::seconds timeout) {
+  const timeval value{.tv_sec = timeout.count()};
+  setsockopt(socket, SOL_SOCKET, option, &value, sizeof value);
+}
+
+}  // namespace
+
+Connection::Connection(Descriptor socket) : socket_(std::move(socket)) {
+  const int on = 1;
+  setsockopt(socket_.get(), IPPROTO_TCP, TCP_NODELAY, &on, sizeof on);
+  set_timeout(socket_.get(), SO_RCVTIMEO, patience);
+  set_timeout(socket_.get(), SO_SNDTIMEO, patience);
+}
+
+bool Connection::await_request() {
+  if (buffered_.empty() && fill() <= 0) return false;
+  deadline_ = steady_clock::now() + patience;
+  return true;
+}
+
+long Connection::read(char* into, std::size_t size) {
+  if (stopped_reading_) return -1;
+  if (buffered_.empty()) {
+    // The socket's timeout is per read, which a client that drips would never meet.
+    const long received = steady_clock::now() < deadline_ ? fill() : -1;
+    if (received <= 0) return received;
+    deadline_ += received * time_per_byte;
+  }
+  if (size == 1) {
+    // cpp-httplib reads headers a byte at a time.
+    *into = buffered_.front();
+  } else {
+    size = buffered_.copy(into, size);
+  }
+  buffered_.remove_prefix(size);
+  return static_cast<long>(size);
+}
+
+long Connection::fill() {
+  long received = 0;
+  do {
+    received = recv(socket(), buffer_.data(), buffer_.size(), 0);
+  } while (received < 0 && errno == EINTR);
+  if (received > 0) buffered_ = {buffer_.data(), static_cast<std::size_t>(received)};
+  return received;
+}
+
+bool Connection::write(std::string_view bytes) {
+  while (!bytes.empty()) {
+    const long sent = send(socket(), bytes.data(), bytes.size(), MSG_NOSIGNAL);
+    if (sent < 0 && errno != EINTR) return false;
+    if (sent > 0) bytes.remove_prefix(static_cast<std::size_t>(sent));
+  }
+  return true;
+}
+
+bool Connection::is_peer_there() const {
+  pollfd watched{.fd = socket(), .events = POLLRDHUP};
+  return poll(&watched, 1, 0) <= 0;
+}
+
+void Connection::linger() {
+  shutdown(socket(), SHUT_WR);
+  set_timeout(socket(), SO_RCVTIMEO, linger_max);
+  for (const auto until = steady_clock::now() + linger_max; steady_clock::now() < until && fill() > 0;) {
+  }
+}
+
+void Connection::interrupt(bool output) const { shutdown(socket(), output ? SHUT_RDWR : SHUT_RD); }
+
+}  // namespace outboxd

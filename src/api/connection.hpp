@@ -1,0 +1,48 @@
+#pragma once
+
+#include <array>
+#include <chrono>
+#include <string_view>
+
+#include "base/files.hpp"
+
+namespace outboxd {
+
+/// One client's socket. Reads block, so an idle connection costs no wake-ups. One thread uses it, but for `interrupt`.
+class Connection {
+ public:
+  /// How long a connection may stay silent, and how long a request may take beyond what its size allows for.
+  static constexpr std::chrono::seconds patience{60};
+
+  explicit Connection(Descriptor socket);
+
+  int socket() const { return socket_.get(); }
+
+  /// Waits for the first byte of a request, and starts its deadline. False if the client has gone or stayed silent.
+  bool await_request();
+  /// Zero at the end of input, negative on an error or past the deadline.
+  long read(char* into, std::size_t size);
+  bool has_buffered() const { return !buffered_.empty(); }
+  bool write(std::string_view bytes);
+  bool is_peer_there() const;
+
+  /// Makes every later read fail, so that a body that was refused is not read to its end.
+  void stop_reading() { stopped_reading_ = true; }
+  bool has_stopped_reading() const { return stopped_reading_; }
+  /// Lets the client read the reply before the socket closes: closing with unread input would reset the connection.
+  void linger();
+
+  /// From any thread: ends waiting for input, and with `output` for the client to read too.
+  void interrupt(bool output) const;
+
+ private:
+  long fill();
+
+  Descriptor socket_;
+  std::array<char, 8192> buffer_;
+  std::string_view buffered_;
+  std::chrono::steady_clock::time_point deadline_;
+  bool stopped_reading_ = false;
+};
+
+}  // namespace outboxd

@@ -1,0 +1,87 @@
+#include "api/routes.hpp"
+#include "base/text.hpp"
+#include "dispatch/engine.hpp"
+#include "dispatch/resend.hpp"
+#include "domain/limits.hpp"
+#include "store/outbox.hpp"
+
+namespace outboxd {
+namespace {
+
+constexpr std::string_view id_prefix = "dl_";
+
+Reply list(Engine& engine, const Call& call) {
+  const DeadLetterFilter filter{call.text("destination"), call.text("last_error")};
+  if (filter.destination) engine.dispatcher().outlet_of(*filter.destination);
+  engine.dispatcher().save_dead_letters();
+  Page page(call.limit());
+  const auto database = engine.store().readers().for_api();
+  scan_dead_letters(
+      *database, filter, call.numeric_cursor().value_or(0) + 1, number(seq_max), [&](const StoredDeadLetter& stored) {
+        JsonWriter* item = page.add(std::to_string(stored.id));
+        if (item == nullptr) return false;
+        item->begin_object()
+            .field("id", std::string(id_prefix) + std::to_string(stored.id))
+            .field("destination", stored.destination_name);
+        item->field("event", find_entry(*database, stored.event).value().event.json());
+        item->field("attempt_count", stored.letter.attempts).field("last_error", stored.letter.last_error);
+        item->field("dead_at", stored.letter.dead_at).end_object();
+        return true;
+      });
+  return page.reply();
+}
+
+Reply causes(Engine& engine) {
+  engine.dispatcher().save_dead_letters();
+  Page page(limits::page_items_max);
+  for (const DeadLetterCause& cause : dead_letter_causes(*engine.store().readers().for_api(), limits::page_items_max)) {
+    JsonWriter* item = page.add({});
+    if (item == nullptr) break;
+    item->begin_object().field("destination", cause.destination).field("last_error", cause.last_error);
+    item->field("count", cause.count).field("newest_at", cause.newest_at).end_object();
+  }
+  return page.reply();
+}
+
+DeadLetterChoice read_choice(Fields& fields) {
+  DeadLetterChoice choice{.filter = {fields.string("destination"), fields.string("last_error")},
+                          .dry_run = fields.boolean("dry_run").value_or(false)};
+  if (const auto ids = read_ids(fields, "ids")) {
+    choice.ids.emplace();
+    for (const std::string& id : *ids) {
+      const auto parsed =
+          id.starts_with(id_prefix) ? parse_integer(std::string_view(id).substr(id_prefix.size())) : std::nullopt;
+      if (!parsed) throw fields.invalid("ids", "holds " + quote(id) + ", which is not a dead letter's id");
+      choice.ids->push_back(*parsed);
+    }
+  }
+  fields.refuse_unknown();
+  return choice;
+}
+
+Reply discard(Engine& engine, Call& call) {
+  const DeadLetterChoice choice = read_choice(call.fields());
+  if (!choice.ids && !choice.filter.destination) throw call.fields().invalid("ids", "or destination is required");
+  return Reply::json(json_object("discarded", discard_dead_letters(engine.dispatcher(), choice)));
+}
+
+}  // namespace
+
+void add_dead_letter_routes(Router& router, Api& api) {
+  Engine& engine = api.engine;
+  router.add({"GET",
+              "/v1/dead-letters",
+              Scope::admin,
+              {"limit", "cursor", "destination", "last_error"},
+              [&engine](Call& call) { return list(engine, call); }});
+  router.add(
+      {"GET", "/v1/dead-letters/causes", Scope::admin, {}, [&engine](Call& /*call*/) { return causes(engine); }});
+  router.add({"POST", "/v1/dead-letters/redrive", Scope::admin, {}, [&engine](Call& call) {
+                return Reply::json(
+                    json_object("redriven", redrive_dead_letters(engine.dispatcher(), read_choice(call.fields()))));
+              }});
+  router.add(
+      {"POST", "/v1/dead-letters/discard", Scope::admin, {}, [&engine](Call& call) { return discard(engine, call); }});
+}
+
+}  // namespace outboxd

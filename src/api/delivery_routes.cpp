@@ -1,0 +1,69 @@
+#include <fmt/core.h>
+
+#include "api/routes.hpp"
+#include "base/text.hpp"
+#include "dispatch/controls.hpp"
+#include "dispatch/engine.hpp"
+#include "dispatch/trace.hpp"
+#include "domain/limits.hpp"
+#include "store/outbox.hpp"
+
+namespace outboxd {
+namespace {
+
+Reply list(Engine& engine, const Call& call) {
+  OwedQuery query{.destination = call.text("destination"), .limit = call.limit() + 1};
+  if (const auto state = call.choice("state", {"pending", "in_flight"})) {
+    query.state = state == "pending" ? DeliveryState::pending : DeliveryState::in_flight;
+  }
+  if (const auto cursor = call.cursor()) {
+    const auto parts = split(*cursor, '/');
+    const auto seq = parse_integer(parts.back()).value_or(-1);
+    if (parts.size() != 2 || seq < 0 || seq > number(seq_max))
+      throw invalid_parameter("cursor", "is not one that this list gave");
+    query.after = {std::string(parts.front()), Seq{seq}};
+  }
+  const auto owed = list_owed(engine.dispatcher(), query);
+
+  Page page(call.limit());
+  const auto database = engine.store().readers().for_api();
+  for (const auto& [seq, trace] : owed) {
+    JsonWriter* item = page.add(fmt::format("{}/{}", trace.destination, number(seq)));
+    const auto entry = find_entry(*database, seq);
+    if (item == nullptr || !entry) continue;
+    const Event& event = entry->event;
+    item->begin_object().field("destination", trace.destination).field("event_id", event.id()).field("seq", event.seq);
+    item->field("type", event.type).field("subject", event.subject).field("state", name_of(trace.state));
+    item->field("attempt_count", trace.attempt_count).field("next_attempt_at", trace.next_attempt_at).end_object();
+  }
+  return page.reply();
+}
+
+/// A seq or a time.
+Seq read_before(Store& store, Fields& fields) {
+  const auto given = fields.any("before");
+  if (!given) return seq_max;
+  if (given->is(JsonType::number)) return Seq{fields.integer("before", 0, number(seq_max)).value()};
+  const Seq end = next(store.writer().last_seq());
+  return first_seq_since(*store.readers().for_api(), fields.time("before").value()).value_or(end);
+}
+
+Reply discard(Engine& engine, Call& call) {
+  Fields& fields = call.fields();
+  const DiscardRequest request{fields.required_string("destination"), read_ids(fields, "event_ids"),
+                               read_before(engine.store(), fields), fields.boolean("dry_run").value_or(false)};
+  fields.refuse_unknown();
+  return Reply::json(json_object("discarded", discard_deliveries(engine.dispatcher(), request)));
+}
+
+}  // namespace
+
+void add_delivery_routes(Router& router, Api& api) {
+  router.add({"GET", "/v1/deliveries", Scope::read, {"limit", "cursor", "destination", "state"}, [&api](Call& call) {
+                return list(api.engine, call);
+              }});
+  router.add(
+      {"POST", "/v1/deliveries/discard", Scope::admin, {}, [&api](Call& call) { return discard(api.engine, call); }});
+}
+
+}  // namespace outboxd

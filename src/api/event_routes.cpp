@@ -1,0 +1,110 @@
+#include <fmt/core.h>
+
+#include "api/routes.hpp"
+#include "api/views.hpp"
+#include "base/text.hpp"
+#include "dispatch/engine.hpp"
+#include "dispatch/trace.hpp"
+#include "domain/limits.hpp"
+#include "store/outbox.hpp"
+
+namespace outboxd {
+namespace {
+
+constexpr std::size_t stream_chunk_bytes = 256 * kib;
+constexpr Duration stream_check_interval = 500ms;
+/// A comment goes out after this many quiet checks, so that proxies keep the stream open.
+constexpr int quiet_checks_max = 30;
+
+Reply list_events(Store& store, const Call& call) {
+  const auto after = call.seq("after");
+  FeedQuery query{.after = after.value_or(Seq{}),
+                  .descending = call.is_descending(),
+                  .type = call.text("type"),
+                  .subject = call.text("subject")};
+  if (const auto cursor = call.numeric_cursor()) (query.descending ? query.before : query.after) = Seq{*cursor};
+  Page page(call.limit());
+  const auto add = [&](Seq seq, std::string_view body) {
+    if (JsonWriter* item = page.add(std::to_string(number(seq)))) item->value(JsonView::trusted(body));
+    return !page.has_next();
+  };
+  while (scan_feed(*store.readers().for_api(), query, after.has_value(), add)) {
+  }
+  return page.reply();
+}
+
+void follow(Store& store, FeedQuery query, ReplyStream& stream) {
+  if (!stream.write("retry: 1000\n\n")) return;
+  for (int quiet_checks = 0; stream.is_wanted();) {
+    const Seq seen = store.writer().last_seq();
+    std::string chunk;
+    const bool cut_short = scan_feed(*store.readers().for_api(), query, true, [&](Seq seq, std::string_view body) {
+      if (chunk.size() >= stream_chunk_bytes) return false;
+      chunk += fmt::format("id: {}\ndata: {}\n\n", number(seq), body);
+      return true;
+    });
+    if (chunk.empty() && ++quiet_checks == quiet_checks_max) chunk = ":\n\n";
+    if (!chunk.empty()) quiet_checks = 0;
+    if (!stream.write(chunk)) return;
+    if (!cut_short && chunk.size() < stream_chunk_bytes) store.writer().wait_past(seen, stream_check_interval);
+  }
+}
+
+Reply stream_events(Api& api, const Call& call) {
+  Store& store = api.engine.store();
+  FeedQuery query{.after = call.seq("after").value_or(store.writer().last_seq()),
+                  .type = call.text("type"),
+                  .subject = call.text("subject")};
+  if (const auto last_seen = call.request.header("Last-Event-ID")) {
+    const auto seq = parse_integer(*last_seen);
+    const auto resumed = seq && *seq >= 0 ? Seq{*seq} : seq_of_event_id(*last_seen);
+    if (!resumed) throw Problem(code::invalid_header, "Last-Event-ID must be the id of a message from this stream");
+    query.after = *resumed;
+  }
+  // While the status can still say so, find out whether the events asked for have been pruned.
+  FeedQuery nothing{.after = query.after, .before = query.after};
+  scan_feed(*store.readers().for_api(), nothing, true, {});
+
+  const std::shared_ptr<void> place(nullptr, [&api](void* /*none*/) { --api.streams; });
+  if (++api.streams > limits::streams_max) {
+    throw Problem(code::overloaded, fmt::format("All {} event streams are in use", limits::streams_max),
+                  "Poll /v1/events instead.");
+  }
+  return {.content_type = "text/event-stream",
+          .headers = {{"Cache-Control", "no-store"}},
+          .stream = [&store, query, place](ReplyStream& stream) { follow(store, query, stream); }};
+}
+
+void write_attempt(JsonWriter& out, const Attempt& attempt) {
+  write_answer(out.begin_object().field("at", attempt.at).field("counted", attempt.counted), attempt);
+  out.end_object();
+}
+
+Reply get_event(Engine& engine, const Call& call) {
+  const auto entry = find_event(*engine.store().readers().for_api(), call.segment(0));
+  if (!entry) throw Problem(code::not_found, "There is no event " + quote(call.segment(0)), "It may have been pruned.");
+  JsonWriter out;
+  out.begin_object().members_of(entry->event.json()).key("deliveries").begin_array();
+  for (const DeliveryTrace& trace : trace_event(engine.dispatcher(), *entry)) {
+    out.begin_object().field("destination", trace.destination).field("state", name_of(trace.state));
+    out.field("next_attempt_at", trace.next_attempt_at).key("attempts").begin_array();
+    for (const Attempt& attempt : trace.attempts) write_attempt(out, attempt);
+    out.end_array().end_object();
+  }
+  return {.body = out.end_array().end_object().take()};
+}
+
+}  // namespace
+
+void add_event_routes(Router& router, Api& api) {
+  router.add(
+      {"GET", "/v1/events", Scope::read, {"limit", "cursor", "order", "after", "type", "subject"}, [&api](Call& call) {
+         return list_events(api.engine.store(), call);
+       }});
+  router.add({"GET", "/v1/events/stream", Scope::read, {"after", "type", "subject"}, [&api](Call& call) {
+                return stream_events(api, call);
+              }});
+  router.add({"GET", "/v1/events/{id}", Scope::read, {}, [&api](Call& call) { return get_event(api.engine, call); }});
+}
+
+}  // namespace outboxd

@@ -1,0 +1,59 @@
+#pragma once
+
+#include <functional>
+#include <optional>
+#include <string>
+#include <string_view>
+#include <utility>
+#include <vector>
+
+#include "base/json.hpp"
+#include "base/problem.hpp"
+
+namespace outboxd {
+
+/// One HTTP request, valid while its handler runs.
+class Request {
+ public:
+  virtual ~Request() = default;
+
+  virtual std::string_view method() const = 0;
+  /// The path and query, exactly as sent.
+  virtual std::string_view target() const = 0;
+  virtual std::optional<std::string> header(const char* name) const = 0;
+
+  /// Hands the body to `take` in pieces, once. Throws a `Problem` with `too_large` as soon as it is known to pass
+  /// `bytes_max`; `what` names the body in the message.
+  virtual void stream_body(std::size_t bytes_max, Code too_large, std::string_view what,
+                           const std::function<void(std::string_view)>& take) = 0;
+  /// The same, into memory, within a budget that all requests share.
+  virtual std::string read_body(std::size_t bytes_max, Code too_large, std::string_view what) = 0;
+};
+
+/// The body of a reply that is written as it is made.
+class ReplyStream {
+ public:
+  virtual ~ReplyStream() = default;
+
+  /// False once the client has gone. May wait for the client, so hold no database connection.
+  virtual bool write(std::string_view bytes) = 0;
+  /// False once the client has gone or the server is stopping.
+  virtual bool is_wanted() const = 0;
+};
+
+struct Reply {
+  int status = 200;
+  std::string body;
+  std::string content_type = "application/json";
+  std::vector<std::pair<std::string, std::string>> headers;
+  /// Replaces `body`. If it throws, the connection is cut, so that the client cannot take the part for the whole.
+  std::function<void(ReplyStream&)> stream;
+
+  static Reply json(const JsonText& json, int status = 200) { return {status, json.text()}; }
+  static Reply of_problem(const Problem& problem);
+};
+
+/// A `Problem` that it throws becomes the reply.
+using Handler = std::function<Reply(Request&)>;
+
+}  // namespace outboxd

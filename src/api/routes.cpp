@@ -1,0 +1,19 @@
+#include "api/routes.hpp"
+
+namespace outboxd {
+
+Router make_router(Api& api) {
+  Router router;
+  add_write_routes(router, api);
+  add_record_routes(router, api);
+  add_event_routes(router, api);
+  add_search_routes(router, api);
+  add_destination_routes(router, api);
+  add_delivery_routes(router, api);
+  add_dead_letter_routes(router, api);
+  add_status_routes(router, api);
+  add_metrics_routes(router, api);
+  return router;
+}
+
+}  // namespace outboxd

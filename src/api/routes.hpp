@@ -1,0 +1,37 @@
+#pragma once
+
+#include <atomic>
+
+#include "api/router.hpp"
+#include "base/metrics.hpp"
+
+namespace outboxd {
+
+class Engine;
+
+/// What the routes work with. It outlives the router.
+struct Api {
+  Engine& engine;
+  std::string_view version;
+
+  std::atomic<int> streams = 0;
+  std::atomic<std::int64_t> writes = 0;
+  std::atomic<std::int64_t> writes_refused = 0;
+  /// From a write's being read to its being on disk.
+  Histogram write_time;
+};
+
+/// Every route.
+Router make_router(Api& api);
+
+void add_write_routes(Router& router, Api& api);
+void add_record_routes(Router& router, Api& api);
+void add_event_routes(Router& router, Api& api);
+void add_search_routes(Router& router, Api& api);
+void add_destination_routes(Router& router, Api& api);
+void add_delivery_routes(Router& router, Api& api);
+void add_dead_letter_routes(Router& router, Api& api);
+void add_status_routes(Router& router, Api& api);
+void add_metrics_routes(Router& router, Api& api);
+
+}  // namespace outboxd

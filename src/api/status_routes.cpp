@@ -1,0 +1,77 @@
+#include "api/routes.hpp"
+#include "api/views.hpp"
+#include "dispatch/engine.hpp"
+#include "domain/limits.hpp"
+
+namespace outboxd {
+namespace {
+
+Reply status(Api& api) {
+  Engine& engine = api.engine;
+  Store& store = engine.store();
+  const Status status = read_status(engine.dispatcher());
+
+  JsonWriter out;
+  out.begin_object().field("state", status.state).field("reason", status.reason).field("name", store.source());
+  out.field("version", api.version).field("uptime_seconds", engine.uptime() / 1s).key("alerts").begin_array();
+  for (const Alert& alert : engine.alerts().evaluate(status)) out.value(alert.to_json());
+  out.end_array();
+
+  out.key("outbox").begin_object().field("last_seq", status.last_seq).field("unfanned", status.unfanned);
+  out.field("oldest_unfanned_seconds", seconds(status.oldest_unfanned)).end_object();
+  out.key("waiters").begin_object().field("active", status.waiters).field("cap", limits::waiters_max).end_object();
+  out.key("streams").begin_object().field("active", api.streams.load()).field("cap", limits::streams_max).end_object();
+
+  out.key("disk")
+      .begin_object()
+      .field("free_bytes", status.free_bytes)
+      .field("floor_bytes", store.disk().floor_bytes());
+  out.field("database_bytes", sqlite_file_bytes(store.folder().database()))
+      .field("events_bytes", store.writer().events_bytes());
+  out.field("queue_bytes", status.queue_bytes)
+      .field("search_bytes", sqlite_file_bytes(store.folder().search()))
+      .end_object();
+
+  const BackupState backup = engine.alerts().backup();
+  out.key("backup").begin_object().field("last_at", backup.last_at).field("last_error", backup.last_error).end_object();
+
+  out.key("destinations").begin_array();
+  for (const LaneStatus& lane : status.lanes) write_lane_status(out, lane);
+  return {.body = out.end_array().end_object().take()};
+}
+
+Reply history(Engine& engine) {
+  JsonWriter out;
+  out.begin_object().field("step_seconds", History::step / 1s).key("items").begin_array();
+  const BoxClock& clock = engine.store().clock();
+  const Instant now = clock.now();
+  const WallTime wall = clock.wall();
+  for (const History::Sample& sample : engine.history().samples()) {
+    out.begin_object()
+        .field("at", wall + (sample.at - now))
+        .field("writes", sample.writes)
+        .field("deliveries", sample.deliveries);
+    out.field("failures", sample.failures).field("pending", sample.pending).end_object();
+  }
+  return {.body = out.end_array().end_object().take()};
+}
+
+Reply healthy() { return Reply::json(json_object("status", "ok")); }
+
+Reply readiness(Store& store) {
+  const auto refusal = store.disk().refusal();
+  // Anyone may ask, so the answer gives no figures.
+  if (refusal) throw Problem(code::writes_refused, "Writes are being refused", "GET /v1/status says why.");
+  return healthy();
+}
+
+}  // namespace
+
+void add_status_routes(Router& router, Api& api) {
+  router.add({"GET", "/v1/status", Scope::read, {}, [&api](Call& /*call*/) { return status(api); }});
+  router.add({"GET", "/v1/history", Scope::read, {}, [&api](Call& /*call*/) { return history(api.engine); }});
+  router.add({"GET", "/healthz", Scope::open, {}, [](Call& /*call*/) { return healthy(); }});
+  router.add({"GET", "/readyz", Scope::open, {}, [&api](Call& /*call*/) { return readiness(api.engine.store()); }});
+}
+
+}  // namespace outboxd

@@ -1,0 +1,38 @@
+#include "api/views.hpp"
+
+namespace outboxd {
+
+void write_record_item(JsonWriter& out, const Record& record) {
+  out.begin_object().field("id", record.id).field("seq", record.seq).field("created_at", record.created_at);
+  out.field("updated_at", record.updated_at).field("data", record.data).end_object();
+}
+
+void write_answer(JsonWriter& out, const Attempt& attempt) {
+  const auto unless_empty = [](const std::string& text) { return text.empty() ? std::nullopt : std::optional(text); };
+  out.field("verdict", name_of(attempt.verdict)).field("duration_ms", attempt.duration.count());
+  out.field("status", attempt.status == 0 ? std::nullopt : std::optional(attempt.status));
+  out.field("error", unless_empty(attempt.error)).field("excerpt", unless_empty(attempt.excerpt));
+}
+
+void write_lane_status(JsonWriter& out, const LaneStatus& lane) {
+  const Destination& destination = lane.outlet->destination;
+  out.begin_object()
+      .field("name", destination.name)
+      .field("kind", destination.traits().name)
+      .field("state", lane.state);
+  out.field("reason", lane.reason).field("failing_since", lane.failing_since).field("next_try_at", lane.next_try_at);
+  out.field("pending", lane.tally.pending)
+      .field("pending_bytes", lane.tally.pending_bytes)
+      .field("in_flight", lane.in_flight);
+  out.field("delivered", lane.tally.delivered).field("dead", lane.dead);
+  out.field("oldest_pending_seconds", seconds(lane.oldest_pending)).field("last_error", lane.last_error);
+  out.field("ordering", name_of(destination.ordering)).field("reconciling", lane.reconciling).key("backfill");
+  if (lane.backfill) {
+    out.begin_object().field("done", lane.backfill->done).field("total", lane.backfill->total).end_object();
+  } else {
+    out.value(std::nullopt);
+  }
+  out.end_object();
+}
+
+}  // namespace outboxd

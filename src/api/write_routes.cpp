@@ -1,0 +1,190 @@
+#include <fmt/core.h>
+
+#include "api/routes.hpp"
+#include "api/write_options.hpp"
+#include "base/crypto.hpp"
+#include "dispatch/engine.hpp"
+#include "domain/limits.hpp"
+
+namespace outboxd {
+namespace {
+
+using Verb = Op::Verb;
+
+/// Room around an emitted event's data for its type and subject.
+constexpr std::size_t envelope_bytes = 8 * kib;
+
+struct Written {
+  std::vector<Receipt> receipts;
+  /// Only if the request asked to wait.
+  std::optional<bool> indexed;
+};
+
+Written commit(Api& api, const Call& call, std::string_view body, WriteRequest request) {
+  const auto wait = read_wait(call);
+  request.traceparent = read_traceparent(call.request);
+  request.idempotency = read_idempotency(call.request, body);
+  request.idempotency_lifetime = api.engine.settings().retention.idempotency_age;
+
+  Written written;
+  const auto began = std::chrono::steady_clock::now();
+  try {
+    written.receipts = write(api.engine.store().writer(), request);
+  } catch (const Problem& problem) {
+    if (problem.code.status >= 500) ++api.writes_refused;
+    throw;
+  }
+  api.write_time.observe(
+      std::chrono::duration_cast<std::chrono::microseconds>(std::chrono::steady_clock::now() - began));
+  api.writes += std::ssize(written.receipts);
+  if (!wait) return written;
+
+  std::vector<Waiters::Written> records;
+  for (const Receipt& receipt : written.receipts) {
+    if (receipt.key) records.push_back({*receipt.key, receipt.seq});
+  }
+  Dispatcher& dispatcher = api.engine.dispatcher();
+  written.indexed = dispatcher.waiters().wait(dispatcher, records, *wait);
+  return written;
+}
+
+void write_receipt(JsonWriter& out, const Receipt& receipt, std::optional<bool> indexed) {
+  out.begin_object();
+  if (receipt.key) out.field("collection", receipt.key->collection).field("id", receipt.key->id);
+  out.field("seq", receipt.seq).field("event_id", receipt.event_id);
+  if (receipt.key) out.field("changed", receipt.event_id.has_value());
+  if (indexed) out.field("indexed", *indexed && receipt.key);
+  out.end_object();
+}
+
+Reply commit_one(Api& api, const Call& call, std::string_view body, Op op) {
+  WriteRequest request;
+  request.ops.push_back(std::move(op));
+  const Written written = commit(api, call, body, std::move(request));
+  const Receipt& receipt = written.receipts.front();
+  JsonWriter out;
+  out.reserve(160);
+  write_receipt(out, receipt, written.indexed);
+  return {receipt.created ? 201 : 200, out.take()};
+}
+
+Reply write_record(Api& api, const Call& call, Verb verb, std::string id) {
+  Op op{.verb = verb,
+        .key = RecordKey::checked(call.segment(0), std::move(id)),
+        .expected = read_precondition(call.request)};
+  const std::string body = call.request.read_body(limits::record_bytes_max, code::record_too_large, "A record");
+  JsonText data;
+  if (verb != Verb::remove) {
+    data = JsonText::parse(body);
+    op.data = data.view();
+    check_record_data(op.data);
+  }
+  return commit_one(api, call, body, std::move(op));
+}
+
+/// The time, a counter within the millisecond, and a random part.
+std::string new_record_id(Api& api) {
+  static std::atomic<std::uint64_t> last = 0;
+  const auto now = static_cast<std::uint64_t>(millis(api.engine.store().clock().wall())) << 12;
+  std::uint64_t before = last;
+  while (!last.compare_exchange_weak(before, std::max(now, before + 1))) {
+  }
+  return base32_digits(std::max(now, before + 1), 12) + base32_digits(api.engine.dispatcher().random().next(), 12);
+}
+
+Op read_emit(Fields& fields) {
+  Op op{.verb = Verb::emit, .type = fields.required_string("type"), .subject = fields.string("subject")};
+  if (!fields.has("data")) throw fields.invalid("data", "is required");
+  op.data = fields.any("data").value_or(op.data);
+  fields.refuse_unknown();
+  check_emitted({op.type, op.subject, false, op.data});
+  return op;
+}
+
+Op read_op(JsonView json) {
+  if (!json.is(JsonType::object)) throw Problem(code::not_an_object, "An op must be a JSON object");
+  Fields fields(json);
+  const auto verb = fields.choice("op", {"put", "patch", "delete", "emit"});
+  if (!verb) throw fields.invalid("op", "is required");
+  if (verb == "emit") return read_emit(fields);
+
+  std::string collection = fields.required_string("collection");
+  Op op{.verb = Verb::remove, .key = RecordKey::checked(std::move(collection), fields.required_string("id"))};
+  if (const auto version = fields.integer("if_seq", 0, number(seq_max))) op.expected.at_one_of = {{Seq{*version}}};
+  const auto data = fields.any("data");
+  if (verb != "delete") {
+    if (!data) throw fields.invalid("data", "is required");
+    op.verb = verb == "put" ? Verb::put : Verb::patch;
+    op.data = *data;
+    check_record_data(op.data);
+  }
+  fields.refuse_unknown();
+  return op;
+}
+
+void refuse_precondition(const Request& request) {
+  if (!request.header("If-Match") && !request.header("If-None-Match")) return;
+  throw Problem(code::invalid_header, "If-Match and If-None-Match guard only a single record's write",
+                "Use if_seq in a transaction.");
+}
+
+Reply emit(Api& api, const Call& call) {
+  refuse_precondition(call.request);
+  const std::string body = call.request.read_body(limits::record_bytes_max + envelope_bytes, code::record_too_large,
+                                                  "An event with its data of up to 1MiB");
+  const JsonText json = JsonText::parse(body, JsonText::depth_max + 1);
+  Fields fields(json.view());
+  return commit_one(api, call, body, read_emit(fields));
+}
+
+Reply transact(Api& api, const Call& call) {
+  refuse_precondition(call.request);
+  const std::string body =
+      call.request.read_body(limits::transaction_bytes_max, code::transaction_too_large, "A transaction");
+  const JsonText json = JsonText::parse(body, JsonText::depth_max + 3);
+  Fields fields(json.view());
+  const auto list = fields.any("ops");
+  if (!list || !list->is(JsonType::array)) throw fields.invalid("ops", "must be a list");
+  fields.refuse_unknown();
+  const auto ops = list->elements();
+  if (ops.size() > limits::transaction_ops_max) {
+    throw Problem(code::transaction_too_large,
+                  fmt::format("A transaction has at most {} ops, not {}", limits::transaction_ops_max, ops.size()));
+  }
+
+  WriteRequest request{.is_transaction = true};
+  request.ops.reserve(ops.size());
+  try {
+    for (const JsonView op : ops) request.ops.push_back(read_op(op));
+  } catch (const Problem& problem) {
+    throw problem.within(fmt::format("ops[{}]", request.ops.size()));
+  }
+  const Written written = commit(api, call, body, std::move(request));
+
+  JsonWriter out;
+  out.begin_object().key("results").begin_array();
+  for (const Receipt& receipt : written.receipts) write_receipt(out, receipt, written.indexed);
+  out.end_array();
+  if (written.indexed) out.field("indexed", written.indexed);
+  return {.body = out.end_object().take()};
+}
+
+}  // namespace
+
+void add_write_routes(Router& router, Api& api) {
+  const auto add = [&](std::string_view method, std::string_view pattern, std::function<Reply(Call&)> handle) {
+    router.add({method, pattern, Scope::write, {"wait"}, std::move(handle)});
+  };
+  const auto by_id = [&api](Verb verb) {
+    return [&api, verb](Call& call) { return write_record(api, call, verb, call.segment(1)); };
+  };
+  add("PUT", "/v1/records/{collection}/{id}", by_id(Verb::put));
+  add("PATCH", "/v1/records/{collection}/{id}", by_id(Verb::patch));
+  add("DELETE", "/v1/records/{collection}/{id}", by_id(Verb::remove));
+  add("POST", "/v1/records/{collection}",
+      [&api](Call& call) { return write_record(api, call, Verb::put, new_record_id(api)); });
+  add("POST", "/v1/events", [&api](Call& call) { return emit(api, call); });
+  add("POST", "/v1/transactions", [&api](Call& call) { return transact(api, call); });
+}
+
+}  // namespace outboxd

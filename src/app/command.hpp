@@ -1,0 +1,57 @@
+#pragma once
+
+#include <functional>
+#include <map>
+#include <optional>
+#include <stdexcept>
+#include <string>
+#include <vector>
+
+namespace outboxd {
+
+struct Option {
+  /// `--flag`, or a capitalised name for a positional argument.
+  std::string name;
+  /// What the help calls its value. Empty for a switch.
+  std::string value;
+  std::string help;
+  bool required = false;
+  bool repeats = false;
+};
+
+/// What was given on the command line, by option name.
+struct Arguments {
+  std::map<std::string, std::vector<std::string>> values;
+
+  bool has(const std::string& name) const { return values.contains(name); }
+  std::optional<std::string> get(const std::string& name) const {
+    return has(name) ? std::optional(values.at(name).back()) : std::nullopt;
+  }
+};
+
+/// Ends the program with exit code 2. Any other exception ends it with 1.
+class UsageError : public std::runtime_error {
+ public:
+  using std::runtime_error::runtime_error;
+};
+
+struct Command {
+  std::string name;
+  std::string help;
+  /// Lines to show under the help.
+  std::vector<std::string> examples;
+  std::vector<Option> options;
+  /// Returns the exit code. Null where the command only groups others.
+  std::function<int(const Arguments&)> run;
+  std::vector<Command> subcommands;
+};
+
+/// Parses the command line, runs the command that it names, and reports what that throws. Returns the exit code.
+int run_command_line(const std::vector<Command>& commands, int count, char** arguments);
+
+std::string_view version();
+
+Command serve_command();
+Command listen_command();
+
+}  // namespace outboxd

@@ -1,0 +1,12 @@
+#pragma once
+
+#include "domain/kind.hpp"
+#include "net/network.hpp"
+#include "store/folder.hpp"
+
+namespace outboxd {
+
+/// Every kind of destination. Making them opens no file and no connection.
+Kinds all_kinds(Network& network, const DataFolder& folder);
+
+}  // namespace outboxd

@@ -1,0 +1,18 @@
+#include <sys/stat.h>
+
+#include <csignal>
+
+#include "app/command.hpp"
+
+int main(int count, char** arguments) {
+  using namespace outboxd;
+  // What we write holds records and secrets.
+  umask(077);
+  (void)std::signal(SIGPIPE, SIG_IGN);
+  (void)std::signal(SIGXFSZ, SIG_IGN);
+  const std::vector<Command> commands{
+      serve_command(),
+      listen_command(),
+  };
+  return run_command_line(commands, count, arguments);
+}

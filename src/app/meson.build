@@ -1,0 +1,8 @@
+sources += files(
+  'command.cpp',
+  'config.cpp',
+  'kinds.cpp',
+  'listen.cpp',
+  'serve.cpp',
+  'toml_file.cpp',
+)

@@ -1,0 +1,102 @@
+#include <sys/resource.h>
+
+#include "api/routes.hpp"
+#include "api/server.hpp"
+#include "app/config.hpp"
+#include "app/kinds.hpp"
+#include "app/signals.hpp"
+#include "dispatch/destinations.hpp"
+#include "domain/limits.hpp"
+#include "net/url.hpp"
+
+namespace outboxd {
+namespace {
+
+/// Connections in and out can together pass the usual soft limit of 1,024.
+void allow_more_descriptors() {
+  rlimit limit{};
+  getrlimit(RLIMIT_NOFILE, &limit);
+  limit.rlim_cur = std::max(limit.rlim_cur, std::min<rlim_t>(limit.rlim_max, 16384));
+  setrlimit(RLIMIT_NOFILE, &limit);
+}
+
+/// Repeats `step` for as long as a full disk stops it, since nobody may be there to start us again.
+/// False if we were told to stop meanwhile.
+bool once_there_is_room(const StopSignals& signals, const std::function<void()>& step) {
+  for (bool warned = false;; warned = true) {
+    try {
+      step();
+      return true;
+    } catch (const Problem& problem) {
+      if (!problem.is(code::disk_full)) throw;
+      if (!warned) log::error("{}; waiting for space", problem.what());
+      if (signals.wait_for(1s)) return false;
+    }
+  }
+}
+
+void greet(const Config& config, const Store& store) {
+  const std::string url = "http://" + config.listen.text();
+  log::info("outboxd {} is serving {} as {}", version(), store.folder().path, store.source());
+  fmt::print(
+      "outboxd is listening on {0}\nTry: curl -X PUT {0}/v1/records/orders/1001 -d "
+      "'{{\"item\":\"teapot\",\"total\":12950}}'\n",
+      url);
+  (void)std::fflush(stdout);
+}
+
+int serve(const Arguments& arguments) {
+  const StopSignals signals;
+  Config config = Config::load(arguments);
+  log::configure(config.log_level, config.log_format);
+  if (!is_loopback_host(config.listen.host)) throw UsageError("listen must be a loopback address");
+  allow_more_descriptors();
+
+  Network network(config.egress);
+  const Kinds kinds = all_kinds(network, config.store.folder);
+  const auto file_destinations = config.read_destinations(kinds);
+  Descriptor listener = listen_on(config.listen);
+
+  std::optional<FolderLock> lock;
+  std::optional<Store> store;
+  const bool opened = once_there_is_room(signals, [&] {
+    if (!lock) lock = FolderLock::take(config.store.folder);
+    store.emplace(config.store, system_clock(), system_random());
+  });
+  if (!opened) return 0;
+  Engine engine(*store, kinds, system_random(), config.engine);
+  if (!once_there_is_room(signals, [&] { apply_file_destinations(engine.dispatcher(), file_destinations); })) return 0;
+  engine.start();
+
+  Api api{engine, version()};
+  const Router router = make_router(api);
+  const Router::Guard guard = [](const Request& /*request*/, Scope /*scope*/) {};
+  Server server(std::move(listener), [&](Request& request) { return router.handle(request, guard); });
+  greet(config, *store);
+
+  signals.wait();
+  log::info("Stopping");
+  server.stop_intake();
+  const Instant deadline = store->clock().now() + limits::shutdown_grace;
+  engine.stop(limits::shutdown_grace);
+  server.stop(std::max<Duration>(1s, deadline - store->clock().now()));
+  log::info("Stopped");
+  return 0;
+}
+
+}  // namespace
+
+Command serve_command() {
+  Command command{
+      .name = "serve",
+      .help = "Run the server",
+      .examples = {"outboxd serve", "outboxd serve --data-dir /var/lib/outboxd --config /etc/outboxd/outboxd.toml"},
+      .options = folder_options(),
+      .run = serve};
+  command.options.insert(command.options.end(), {{"--listen", "HOST:PORT", "Where to listen (127.0.0.1:8470)"},
+                                                 {"--log-level", "LEVEL", "debug, info, warn or error (info)"},
+                                                 {"--log-format", "FORMAT", "text or json (text)"}});
+  return command;
+}
+
+}  // namespace outboxd

@@ -1,0 +1,16 @@
+sources += files(
+  'alerts.cpp',
+  'dead_letters.cpp',
+  'destinations.cpp',
+  'disk.cpp',
+  'folder.cpp',
+  'outbox.cpp',
+  'progress.cpp',
+  'read_pool.cpp',
+  'records.cpp',
+  'schema.cpp',
+  'store.cpp',
+  'transaction.cpp',
+  'writer.cpp',
+  'writes.cpp',
+)

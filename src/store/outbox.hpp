@@ -1,0 +1,59 @@
+#pragma once
+
+#include <functional>
+#include <optional>
+#include <vector>
+
+#include "store/transaction.hpp"
+
+namespace outboxd {
+
+/// Visits the entries past `after`, oldest first, until `visit` returns false. `visit` must not wait.
+void scan_entries(Database& database, Seq after, const std::function<bool(Entry)>& visit);
+std::optional<Entry> find_entry(Database& database, Seq seq);
+bool has_entry(Database& database, Seq seq);
+
+/// The redrives and replays of an event, oldest first.
+std::vector<std::pair<DestinationId, Seq>> entries_that_repeat(Database& database, Seq event);
+
+/// The first entry made at or after `time` by the calendar.
+std::optional<Seq> first_seq_since(Database& database, WallTime time);
+std::int64_t count_entries_after(Database& database, Seq after);
+std::optional<Instant> time_of_entry_after(Database& database, Seq after);
+
+/// A stretch of the public feed, which leaves out entries for one destination.
+struct FeedQuery {
+  /// Both bounds are exclusive.
+  Seq after{};
+  Seq before = seq_max;
+  bool descending = false;
+  /// A pattern, in which `*` stands for anything.
+  std::optional<std::string> type;
+  std::optional<std::string> subject;
+};
+
+/// Visits matching events until `visit` returns false, and moves the query's bound past what was read. It reads a
+/// bounded number of rows, so that no snapshot stays open for long. Returns true if the caller should call again.
+/// Throws `events_pruned` if `must_be_whole` and events past `after` are gone.
+bool scan_feed(Database& database, FeedQuery& query, bool must_be_whole,
+               const std::function<bool(Seq, std::string_view body)>& visit);
+
+struct PruneCandidate {
+  Seq seq{};
+  Instant at;
+  std::int64_t bytes = 0;
+  /// A dead letter or a later entry needs it.
+  bool pinned = false;
+};
+
+std::vector<PruneCandidate> prune_candidates(Database& database, Seq after, Seq through, int limit);
+
+/// Deletes those of the entries that are not pinned, and returns them. None may be owed by saved progress.
+std::vector<Seq> prune_entries(Transaction& transaction, const std::vector<Seq>& seqs);
+
+/// The bytes of the database file that hold nothing.
+std::int64_t unused_bytes(Database& database);
+/// Gives a bounded number of them back to the file system.
+void give_space_back(Transaction& transaction);
+
+}  // namespace outboxd

@@ -1,0 +1,45 @@
+#include "store/store.hpp"
+
+#include <sqlite3.h>
+
+#include "store/schema.hpp"
+
+namespace outboxd {
+namespace {
+
+bool prepare(Database& database, const std::string& path, Random& random) try {
+  // Keeping the log's files lets the database open on a full disk, and read-only while no server runs.
+  int keep = 1;
+  sqlite3_file_control(database.handle(), "main", SQLITE_FCNTL_PERSIST_WAL, &keep);
+  if (checked_version(database) == 0) database.script("PRAGMA auto_vacuum = INCREMENTAL");
+  // Debian's build would overwrite every freed page with zeros.
+  database.script(R"(
+    PRAGMA journal_mode = WAL;
+    PRAGMA synchronous = FULL;
+    PRAGMA foreign_keys = ON;
+    PRAGMA secure_delete = OFF;
+    PRAGMA temp_store = MEMORY;
+    PRAGMA cache_size = -8192;
+    PRAGMA journal_size_limit = 20971520;
+  )");
+  // A killed process may have left commits that were never synced. Nothing may be delivered from them until they are.
+  sqlite3_wal_checkpoint_v2(database.handle(), nullptr, SQLITE_CHECKPOINT_PASSIVE, nullptr, nullptr);
+  return migrate(database, random);
+} catch (const Problem& problem) {
+  throw problem.within(path);
+}
+
+}  // namespace
+
+Store::Store(StoreSettings settings, const Clock& clock, Random& random)
+    : settings_(std::move(settings)),
+      disk_(folder().path, settings_.disk),
+      database_(folder().database(), Database::Access::read_write, settings_.vfs),
+      is_new_(prepare(database_, folder().database(), random)),
+      clock_(clock, Instant(Duration(read_counter(database_, "box_time")))),
+      source_(settings_.source.empty() ? read_property(database_, "source") : settings_.source),
+      history_(read_property(database_, "history")),
+      readers_(folder().database(), settings_.vfs),
+      writer_(database_, disk_, clock_, random, source_) {}
+
+}  // namespace outboxd

@@ -1,0 +1,52 @@
+#pragma once
+
+#include <optional>
+#include <string>
+
+#include "store/disk.hpp"
+#include "store/folder.hpp"
+#include "store/read_pool.hpp"
+#include "store/writer.hpp"
+
+namespace outboxd {
+
+struct StoreSettings {
+  DataFolder folder;
+  /// The box's name in events. Empty for the one chosen at first start.
+  std::string source;
+  DiskSettings disk;
+  /// Names a SQLite VFS; empty means the system's.
+  std::string vfs;
+};
+
+/// The SQLite database, which is the truth: everything else in the data folder can be rebuilt from it.
+class Store {
+ public:
+  /// Opens or makes it, and migrates it. The caller holds the folder's lock.
+  Store(StoreSettings settings, const Clock& clock, Random& random);
+
+  Writer& writer() { return writer_; }
+  ReadPool& readers() { return readers_; }
+  Disk& disk() { return disk_; }
+
+  const DataFolder& folder() const { return settings_.folder; }
+  const BoxClock& clock() const { return clock_; }
+  const std::string& source() const { return source_; }
+  /// Unique to this data folder and its backups.
+  const std::string& history() const { return history_; }
+  /// Whether this process made the database.
+  bool is_new() const { return is_new_; }
+
+ private:
+  StoreSettings settings_;
+  Disk disk_;
+  Database database_;
+  bool is_new_;
+  BoxClock clock_;
+  std::string source_;
+  std::string history_;
+  ReadPool readers_;
+  Writer writer_;
+};
+
+}  // namespace outboxd

@@ -1,0 +1,60 @@
+#include "store/transaction.hpp"
+
+#include "store/schema.hpp"
+
+namespace outboxd {
+namespace {
+
+/// About what a row costs besides its body.
+constexpr std::int64_t row_overhead_bytes = 80;
+
+}  // namespace
+
+Transaction::Transaction(Database& database, Random& random, std::string_view source)
+    : database_(&database),
+      random_(&random),
+      source_(source),
+      last_seq_(Seq{read_counter(database, "last_seq")}),
+      events_bytes_(read_counter(database, "events_bytes")) {}
+
+void Transaction::start(const BoxClock& clock, Seq seq_floor) {
+  now_ = clock.now();
+  wall_ = clock.wall();
+  last_seq_ = std::max(last_seq_, seq_floor);
+  events_made_ = 0;
+  record_counts_.clear();
+  shrink_log_ = false;
+}
+
+Event Transaction::append(const Fact& fact, std::string_view traceparent, std::optional<DestinationId> target) {
+  last_seq_ = next(last_seq_);
+  Event event = Event::make(fact, last_seq_, random_->next(), wall_, source_);
+  event.traceparent = traceparent;
+  const std::int64_t bytes = std::ssize(event.body) + row_overhead_bytes;
+  database_->run("INSERT INTO outbox VALUES (?, ?, ?, ?, ?, NULL, ?, ?, ?, ?, ?, NULL)", last_seq_, now_, wall_, bytes,
+                 target, event.about_record, event.type, event.subject, event.traceparent, event.body);
+  events_bytes_ += bytes;
+  ++events_made_;
+  return event;
+}
+
+void Transaction::append_again(Seq event, DestinationId target, std::string_view sink_state) {
+  last_seq_ = next(last_seq_);
+  database_->run("INSERT INTO outbox (seq, at, timestamp, bytes, target, ref, sink_state) VALUES (?, ?, ?, ?, ?, ?, ?)",
+                 last_seq_, now_, wall_, row_overhead_bytes, target, event, Blob{sink_state});
+  events_bytes_ += row_overhead_bytes;
+}
+
+void Transaction::write_counters() {
+  write_counter(*database_, "last_seq", number(last_seq_));
+  write_counter(*database_, "box_time", millis(now_));
+  write_counter(*database_, "events_bytes", events_bytes_);
+  if (events_made_ > 0) write_counter(*database_, "last_event_time", millis(wall_));
+  for (const auto& [collection, change] : record_counts_) {
+    database_->run("INSERT INTO counters VALUES ('records/' || ?1, ?2) ON CONFLICT DO UPDATE SET value = value + ?2",
+                   collection, change);
+    if (change <= 0) database_->run("DELETE FROM counters WHERE name = 'records/' || ? AND value = 0", collection);
+  }
+}
+
+}  // namespace outboxd

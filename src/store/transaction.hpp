@@ -1,0 +1,51 @@
+#pragma once
+
+#include <map>
+#include <string>
+
+#include "base/clock.hpp"
+#include "base/random.hpp"
+#include "base/sqlite.hpp"
+#include "domain/event.hpp"
+
+namespace outboxd {
+
+/// The writer's open transaction, and the only way to append to the outbox.
+class Transaction {
+ public:
+  Database& database() { return *database_; }
+  Instant now() const { return now_; }
+  WallTime wall() const { return wall_; }
+  Seq last_seq() const { return last_seq_; }
+
+  Event append(const Fact& fact, std::string_view traceparent = {}, std::optional<DestinationId> target = {});
+  /// Owes a retained event to one destination once more.
+  void append_again(Seq event, DestinationId target, std::string_view sink_state = {});
+
+  void count_records(const std::string& collection, std::int64_t change) { record_counts_[collection] += change; }
+  void count_pruned(std::int64_t bytes) { events_bytes_ -= bytes; }
+
+  /// Asks for the write-ahead log's space to be given back once this has committed.
+  void shrink_log_afterwards() { shrink_log_ = true; }
+
+ private:
+  friend class Writer;
+
+  Transaction(Database& database, Random& random, std::string_view source);
+
+  void start(const BoxClock& clock, Seq seq_floor);
+  void write_counters();
+
+  Database* database_;
+  Random* random_;
+  std::string_view source_;
+  Instant now_;
+  WallTime wall_;
+  Seq last_seq_;
+  std::int64_t events_bytes_;
+  std::int64_t events_made_ = 0;
+  std::map<std::string, std::int64_t> record_counts_;
+  bool shrink_log_ = false;
+};
+
+}  // namespace outboxd

@@ -1,0 +1,176 @@
+#include "store/writer.hpp"
+
+#include <sqlite3.h>
+
+#include <algorithm>
+#include <future>
+
+#include "base/worker.hpp"
+
+namespace outboxd {
+namespace {
+
+constexpr std::size_t group_weight_max = 2000;
+/// A longer log lets more rewrites of one page reach the database as one; a shorter one stalls writes for less time.
+constexpr int checkpoint_pages = 4000;
+/// Past this, readers that always overlap are keeping the log from starting over, and are waited for.
+constexpr int restart_pages = 2 * checkpoint_pages;
+constexpr int reader_wait_millis = 100;
+
+bool is_storage_failure(const Problem& problem) {
+  return problem.is(code::disk_full) || problem.is(code::storage_error);
+}
+
+}  // namespace
+
+struct Writer::Job {
+  const Work& work;
+  WriteRules rules;
+  std::exception_ptr failure;
+  std::promise<void> done;
+};
+
+Writer::Writer(Database& database, Disk& disk, const BoxClock& clock, Random& random, std::string_view source)
+    : database_(database),
+      disk_(disk),
+      clock_(clock),
+      committed_(database, random, source),
+      last_seq_(committed_.last_seq_),
+      events_bytes_(committed_.events_bytes_) {
+  sqlite3_busy_timeout(database.handle(), reader_wait_millis);
+  // Replaces SQLite's own checkpoints, which would run before the waiting requests are answered.
+  const auto note_log_size = [](void* self, sqlite3* /*handle*/, const char* /*name*/, int pages) {
+    static_cast<Writer*>(self)->log_pages_ = pages;
+    return SQLITE_OK;
+  };
+  sqlite3_wal_hook(database.handle(), note_log_size, this);
+  thread_ = std::thread([this] { run(); });
+}
+
+Writer::~Writer() {
+  {
+    const std::lock_guard lock(mutex_);
+    stopping_ = true;
+  }
+  arrived_.notify_one();
+  thread_.join();
+  sqlite3_wal_hook(database_.handle(), nullptr, nullptr);
+}
+
+void Writer::write(const Work& work, WriteRules rules) {
+  const auto job = std::make_shared<Job>(Job{work, rules});
+  const auto done = job->done.get_future();
+  {
+    const std::lock_guard lock(mutex_);
+    waiting_.push_back(job);
+  }
+  arrived_.notify_one();
+  done.wait();
+  if (job->failure) std::rethrow_exception(std::exchange(job->failure, nullptr));
+}
+
+void Writer::wait_past(Seq seen, Duration longest) {
+  std::unique_lock lock(mutex_);
+  appended_.wait_for(lock, longest, [&] { return last_seq() > seen; });
+}
+
+void Writer::skip_seqs() {
+  const std::int64_t by_clock = std::min(millis(clock_.wall()), (std::int64_t{1} << 52) / 1000) * 1000;
+  seq_floor_ = Seq{std::max(number(last_seq()) + (std::int64_t{1} << 32), by_clock)};
+}
+
+void Writer::run() {
+  name_this_thread("writer");
+  for (Group group; !(group = take_group()).empty();) {
+    const Seq before = last_seq_;
+    try {
+      commit(group);
+    } catch (const Problem& problem) {
+      // A full disk may first show at COMMIT, and takes the whole transaction with it, savepoints and all.
+      database_.roll_back();
+      disk_.note_failed_commit(problem);
+      committed_.shrink_log_ = true;
+      for (const auto& job : group) job->failure = std::make_exception_ptr(problem);
+    }
+    if (committed_.shrink_log_) checkpoint();
+    if (last_seq() != before && listener_) listener_();
+    for (const auto& job : group) job->done.set_value();
+    checkpoint();
+  }
+}
+
+Writer::Group Writer::take_group() {
+  std::unique_lock lock(mutex_);
+  appended_.notify_all();
+  arrived_.wait(lock, [this] { return stopping_ || !waiting_.empty(); });
+  Group group;
+  for (std::size_t weight = 0; !waiting_.empty() && weight < group_weight_max; waiting_.pop_front()) {
+    weight += waiting_.front()->rules.weight;
+    group.push_back(std::move(waiting_.front()));
+  }
+  return group;
+}
+
+void Writer::commit(const Group& group) {
+  const auto refusal = disk_.below_floor();
+  Transaction transaction = committed_;
+  transaction.start(clock_, seq_floor_);
+  database_.run("BEGIN IMMEDIATE");
+  for (const auto& job : group) {
+    if (refusal && job->rules.adds_data) {
+      job->failure = std::make_exception_ptr(*refusal);
+    } else {
+      apply(*job, transaction);
+    }
+  }
+  if (std::ranges::all_of(group, [](const auto& job) { return job->failure != nullptr; })) {
+    database_.roll_back();
+    return;
+  }
+  transaction.write_counters();
+  database_.run("COMMIT");
+
+  disk_.note_commit();
+  events_bytes_ = transaction.events_bytes_;
+  events_made_ += transaction.events_made_;
+  ++commits_;
+  last_seq_ = transaction.last_seq_;
+  committed_ = std::move(transaction);
+}
+
+void Writer::apply(Job& job, Transaction& transaction) {
+  std::optional<Transaction> before;
+  if (!job.rules.checks_first) {
+    before = transaction;
+    database_.run("SAVEPOINT job");
+  }
+  try {
+    job.work(transaction);
+  } catch (const Problem& problem) {
+    if (is_storage_failure(problem)) throw;
+    job.failure = std::current_exception();
+  } catch (const std::exception& error) {
+    if (!before) throw Problem(code::internal_error, error.what());
+    job.failure = std::current_exception();
+  }
+  if (!before) return;
+  if (job.failure) {
+    database_.run("ROLLBACK TO job");
+    transaction = std::move(*before);
+  }
+  database_.run("RELEASE job");
+}
+
+void Writer::checkpoint() {
+  const bool shrink = std::exchange(committed_.shrink_log_, false);
+  if (log_pages_ < log_pages_tried_) log_pages_tried_ = 0;
+  if (!shrink && log_pages_ < log_pages_tried_ + checkpoint_pages) return;
+
+  int mode = log_pages_ < restart_pages ? SQLITE_CHECKPOINT_PASSIVE : SQLITE_CHECKPOINT_RESTART;
+  if (shrink) mode = SQLITE_CHECKPOINT_TRUNCATE;
+  // A failure loses nothing: the log stays, and the next checkpoint tries again.
+  sqlite3_wal_checkpoint_v2(database_.handle(), nullptr, mode, nullptr, nullptr);
+  log_pages_tried_ = log_pages_;
+}
+
+}  // namespace outboxd

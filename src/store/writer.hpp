@@ -1,0 +1,87 @@
+#pragma once
+
+#include <atomic>
+#include <condition_variable>
+#include <deque>
+#include <exception>
+#include <functional>
+#include <memory>
+#include <mutex>
+#include <thread>
+#include <vector>
+
+#include "store/disk.hpp"
+#include "store/transaction.hpp"
+
+namespace outboxd {
+
+struct WriteRules {
+  /// It adds to what the box must keep, so it is refused below the free-space floor.
+  bool adds_data = false;
+  /// It throws only before its first change, so it needs no savepoint.
+  bool checks_first = false;
+  /// About how many rows it changes. A group ends when it is heavy enough, which bounds everyone's wait.
+  std::size_t weight = 1;
+};
+
+/// The one thread that writes and checkpoints the database: SQLite before 3.51.3 can corrupt a file that one connection
+/// checkpoints while another commits. Whatever is waiting commits together, with one sync.
+class Writer {
+ public:
+  using Work = std::function<void(Transaction&)>;
+
+  Writer(Database& database, Disk& disk, const BoxClock& clock, Random& random, std::string_view source);
+  ~Writer();
+
+  /// Runs `work` on the writer's thread, all or nothing. It survives power loss once this returns. What `work` throws
+  /// is thrown here and fails it alone. Callable from any thread; `work` must never wait for anything.
+  void write(const Work& work, WriteRules rules = {});
+
+  /// Called on the writer's thread after each commit that added to the outbox. Set it before the first write.
+  void on_append(std::function<void()> listener) { listener_ = std::move(listener); }
+
+  /// Returns once there is an entry past `seen`, or after `longest`.
+  void wait_past(Seq seen, Duration longest);
+
+  /// Makes every later entry lie past anything that a lost stretch of history could have used.
+  void skip_seqs();
+
+  Seq last_seq() const { return last_seq_; }
+  std::int64_t events_bytes() const { return events_bytes_; }
+  /// Since this process started.
+  std::int64_t events_made() const { return events_made_; }
+  std::int64_t commits() const { return commits_; }
+
+ private:
+  struct Job;
+  using Group = std::vector<std::shared_ptr<Job>>;
+
+  void run();
+  Group take_group();
+  void commit(const Group& group);
+  void apply(Job& job, Transaction& transaction);
+  void checkpoint();
+
+  Database& database_;
+  Disk& disk_;
+  const BoxClock& clock_;
+  Transaction committed_;
+  std::function<void()> listener_;
+  int log_pages_ = 0;
+  int log_pages_tried_ = 0;
+
+  std::atomic<Seq> last_seq_;
+  std::atomic<Seq> seq_floor_{};
+  std::atomic<std::int64_t> events_bytes_;
+  std::atomic<std::int64_t> events_made_ = 0;
+  std::atomic<std::int64_t> commits_ = 0;
+
+  std::mutex mutex_;
+  std::condition_variable arrived_;
+  std::condition_variable appended_;
+  std::deque<std::shared_ptr<Job>> waiting_;
+  bool stopping_ = false;
+  std::thread thread_;
+};
+
+}  // namespace outboxd

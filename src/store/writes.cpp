@@ -1,0 +1,136 @@
+#include "store/writes.hpp"
+
+#include <fmt/core.h>
+
+#include <algorithm>
+
+#include "base/json_writer.hpp"
+#include "base/text.hpp"
+#include "store/records.hpp"
+
+namespace outboxd {
+namespace {
+
+void check(const Op& op, const std::optional<Record>& stored) {
+  const Seq version = stored ? stored->seq : Seq{};
+  const auto among = [&](const std::vector<Seq>& versions) { return std::ranges::count(versions, version) > 0; };
+  const Precondition& expected = op.expected;
+  if ((expected.at_one_of && !among(*expected.at_one_of)) || among(expected.at_none_of) ||
+      (expected.must_exist && !stored)) {
+    throw Problem(
+        code::version_conflict,
+        stored ? fmt::format("{} exists at seq {}, which the precondition rules out", op.key.subject(), number(version))
+               : fmt::format("{} does not exist, but the precondition needs it to", op.key.subject()),
+        "Read the record again and reapply your change.");
+  }
+  if (!stored && op.verb != Op::Verb::put) throw Problem(code::not_found, "There is no record " + op.key.subject());
+}
+
+Receipt apply(Transaction& transaction, const Op& op, std::string_view traceparent) {
+  if (op.verb == Op::Verb::emit) {
+    const Event event = transaction.append({op.type, op.subject, false, op.data}, traceparent);
+    return {std::nullopt, event.seq, std::string(event.id()), true};
+  }
+  Database& database = transaction.database();
+  const auto stored = find_record(database, op.key);
+  check(op, stored);
+
+  if (op.verb == Op::Verb::remove) {
+    const Event event = transaction.append(Fact::of_record(op.key, "deleted", stored->data.view()), traceparent);
+    database.run("DELETE FROM records WHERE collection = ? AND id = ?", op.key.collection, op.key.id);
+    transaction.count_records(op.key.collection, -1);
+    return {op.key, event.seq, std::string(event.id())};
+  }
+
+  JsonText patched;
+  JsonView data = op.data;
+  if (op.verb == Op::Verb::patch) {
+    patched = merge_patch(stored->data.view(), op.data);
+    data = patched.view();
+    check_record_data(data);
+  }
+  if (stored && stored->data.text() == data.text()) return {op.key, stored->seq};
+
+  const Event event = transaction.append(Fact::of_record(op.key, stored ? "updated" : "created", data), traceparent);
+  database.run(stored ? "UPDATE records SET seq = ?3, updated_at = ?4, data = ?5 WHERE collection = ?1 AND id = ?2"
+                      : "INSERT INTO records VALUES (?1, ?2, ?3, ?4, ?4, ?5)",
+               op.key.collection, op.key.id, event.seq, transaction.wall(), data.text());
+  if (!stored) transaction.count_records(op.key.collection, 1);
+  return {op.key, event.seq, std::string(event.id()), !stored};
+}
+
+std::optional<std::vector<Receipt>> recall(Transaction& transaction, const Idempotency& idempotency,
+                                           Duration lifetime) {
+  Rows rows =
+      transaction.database().query("SELECT fingerprint, receipts FROM idempotency_keys WHERE key = ? AND at >= ?",
+                                   idempotency.key, transaction.now() - lifetime);
+  if (!rows.next()) return std::nullopt;
+  if (rows.text(0) != idempotency.fingerprint) {
+    throw Problem(
+        code::idempotency_key_reused,
+        fmt::format("The Idempotency-Key {} was used with another method, path or body", quote(idempotency.key)),
+        "Use a new key for each different request.");
+  }
+  std::vector<Receipt> receipts;
+  for (const JsonView saved : JsonView::trusted(rows.text(1)).elements()) {
+    Receipt& receipt = receipts.emplace_back();
+    if (const auto subject = saved.find("subject")) receipt.key = RecordKey::of_subject(subject->string());
+    if (const auto event_id = saved.find("event_id")) receipt.event_id = event_id->string();
+    receipt.seq = Seq{saved["seq"].integer().value()};
+    receipt.created = saved["created"].is_true();
+  }
+  return receipts;
+}
+
+void remember(Transaction& transaction, const Idempotency& idempotency, const std::vector<Receipt>& receipts) {
+  JsonWriter out;
+  out.begin_array();
+  for (const Receipt& receipt : receipts) {
+    out.begin_object().field("seq", receipt.seq).field("created", receipt.created);
+    if (receipt.key) out.field("subject", receipt.key->subject());
+    if (receipt.event_id) out.field("event_id", receipt.event_id);
+    out.end_object();
+  }
+  transaction.database().run("INSERT OR REPLACE INTO idempotency_keys VALUES (?, ?, ?, ?)", idempotency.key,
+                             Blob{idempotency.fingerprint}, transaction.now(), out.end_array().take());
+}
+
+std::vector<Receipt> apply_all(Transaction& transaction, const WriteRequest& request) {
+  if (request.idempotency) {
+    if (auto first = recall(transaction, *request.idempotency, request.idempotency_lifetime)) return std::move(*first);
+  }
+  std::vector<Receipt> receipts;
+  receipts.reserve(request.ops.size());
+  try {
+    for (const Op& op : request.ops) receipts.push_back(apply(transaction, op, request.traceparent));
+  } catch (const Problem& problem) {
+    if (!request.is_transaction || problem.code.status >= 500) throw;
+    throw problem.within(fmt::format("ops[{}]", receipts.size()));
+  }
+  if (request.idempotency) remember(transaction, *request.idempotency, receipts);
+  return receipts;
+}
+
+}  // namespace
+
+std::vector<Receipt> write(Writer& writer, const WriteRequest& request) {
+  std::vector<Receipt> receipts;
+  std::size_t weight = 0;
+  for (const Op& op : request.ops) weight += 1 + op.data.text().size() / 2048;
+  writer.write([&](Transaction& transaction) { receipts = apply_all(transaction, request); },
+               {.adds_data = true, .checks_first = request.ops.size() == 1, .weight = weight});
+  return receipts;
+}
+
+bool has_keys_before(Database& database, Instant cutoff) {
+  return database.integer("SELECT at < ? FROM idempotency_keys ORDER BY rowid LIMIT 1", cutoff) == 1;
+}
+
+void expire_keys(Transaction& transaction, Instant cutoff) {
+  transaction.database().run(
+      "DELETE FROM idempotency_keys WHERE at < ? AND rowid IN (SELECT rowid FROM idempotency_keys ORDER BY rowid LIMIT "
+      "1000)",
+      cutoff);
+}
+
+}  // namespace outboxd

@@ -1,0 +1,66 @@
+#pragma once
+
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "store/writer.hpp"
+
+namespace outboxd {
+
+/// What must be stored already for a write to go ahead.
+struct Precondition {
+  /// The record is at one of these versions. Zero stands for "does not exist".
+  std::optional<std::vector<Seq>> at_one_of;
+  bool must_exist = false;
+  /// The record is at none of these versions.
+  std::vector<Seq> at_none_of;
+};
+
+/// One change, already validated. `data` must outlive it.
+struct Op {
+  enum class Verb { put, patch, remove, emit };
+
+  Verb verb = Verb::put;
+  RecordKey key;
+  JsonView data = JsonView::trusted("null");
+  Precondition expected;
+  /// For `emit`.
+  std::string type;
+  std::optional<std::string> subject;
+};
+
+struct Receipt {
+  /// Empty for an emitted event.
+  std::optional<RecordKey> key;
+  Seq seq{};
+  /// Empty where nothing changed.
+  std::optional<std::string> event_id;
+  bool created = false;
+};
+
+struct Idempotency {
+  std::string key;
+  /// Of the method, path and body.
+  std::string fingerprint;
+};
+
+struct WriteRequest {
+  std::vector<Op> ops;
+  /// Errors name the index of the op at fault.
+  bool is_transaction = false;
+  std::string traceparent;
+  std::optional<Idempotency> idempotency;
+  Duration idempotency_lifetime = 24h;
+};
+
+/// Saves every op's record and event together, or none. All survive power loss once this returns.
+/// Callable from any thread. Throws a `Problem` if anything is refused.
+std::vector<Receipt> write(Writer& writer, const WriteRequest& request);
+
+/// Whether any key was stored before `cutoff`.
+bool has_keys_before(Database& database, Instant cutoff);
+/// Forgets a bounded number of such keys.
+void expire_keys(Transaction& transaction, Instant cutoff);
+
+}  // namespace outboxd
