@@ -6,7 +6,7 @@ void History::observe(Instant now, std::int64_t events_made, const Status& statu
   const std::lock_guard lock(mutex_);
   const Instant start = now - now.time_since_epoch() % step;
   if (samples_.empty() || samples_.back().at != start) samples_.push_back({start});
-  while (samples_.front().at <= start - step * steps_max) samples_.pop_front();
+  while (samples_.front().at <= start - step * static_cast<int>(steps_max)) samples_.pop_front();
 
   Sample& sample = samples_.back();
   sample.writes += events_made - std::exchange(events_made_, events_made);
