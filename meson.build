@@ -13,6 +13,7 @@ add_project_arguments('-Wno-missing-field-initializers', language: 'cpp')
 embed = find_program('tools/embed')
 
 subdir('migrations')
+subdir('web')
 subdir('src')
 
 executable(

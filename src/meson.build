@@ -30,7 +30,7 @@ libraries = [
 
 configure_file(output: 'version.h', configuration: {'OUTBOXD_VERSION': '"@0@"'.format(meson.project_version())})
 
-sources = [migrations]
+sources = [migrations, page]
 foreach folder : ['base', 'domain', 'store', 'queue', 'net', 'sinks', 'dispatch', 'api', 'app']
   subdir(folder)
 endforeach

@@ -9,6 +9,7 @@ sources += files(
   'http_protocol.cpp',
   'listener.cpp',
   'metrics_routes.cpp',
+  'page_routes.cpp',
   'record_routes.cpp',
   'router.cpp',
   'routes.cpp',

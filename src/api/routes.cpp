@@ -13,6 +13,7 @@ Router make_router(Api& api) {
   add_dead_letter_routes(router, api);
   add_status_routes(router, api);
   add_metrics_routes(router, api);
+  add_page_routes(router);
   return router;
 }
 

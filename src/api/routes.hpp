@@ -33,5 +33,6 @@ void add_delivery_routes(Router& router, Api& api);
 void add_dead_letter_routes(Router& router, Api& api);
 void add_status_routes(Router& router, Api& api);
 void add_metrics_routes(Router& router, Api& api);
+void add_page_routes(Router& router);
 
 }  // namespace outboxd

@@ -1,0 +1,83 @@
+// Debian's Chromium, driven by playwright-core.
+import assert from "node:assert/strict";
+import axe from "axe-core";
+import { chromium } from "playwright-core";
+import { defer, run } from "./process.js";
+
+export async function startBrowser(t) {
+  const found = await run(t, "sh", ["-c", "command -v chromium"]);
+  assert.equal(found.code, 0, "chromium is not on PATH");
+  const browser = await chromium.launch({ executablePath: found.stdout.trim(), args: ["--disable-gpu"] });
+  defer(t, () => browser.close());
+  return browser;
+}
+
+/** A tab on the box's page. The test fails if the page throws, breaks its policy or asks another host for anything. */
+export async function openPage(t, browser, box, view = "") {
+  const context = await browser.newContext();
+  const page = await context.newPage();
+  page.setDefaultTimeout(60_000);
+
+  const faults = [];
+  page.on("pageerror", (error) => faults.push(error.stack));
+  page.on(
+    "console",
+    (message) => /Content Security Policy|Trusted/.test(message.text()) && faults.push(message.text()),
+  );
+  page.on("request", (request) => request.url().includes(box.url) || faults.push(request.url()));
+  defer(t, async () => {
+    await context.close();
+    assert.deepEqual(faults, []);
+  });
+
+  const tab = new Tab(page, box);
+  await tab.visit(view);
+  return tab;
+}
+
+/** Finds things as a person does, by their words. While a dialog is open, only in that. */
+class Tab {
+  constructor(page, box) {
+    this.page = page;
+    this.box = box;
+    this.front = page.locator("dialog[open], #page:not(:has(dialog[open]))");
+  }
+
+  visit = (view) => this.page.goto(`${this.box.url}/#/${view}`);
+  see = (text) => this.page.getByText(text).first().waitFor();
+  field = (label) => this.front.getByLabel(label, { exact: true });
+  row = (text) => this.front.getByRole("row").filter({ hasText: text });
+  press = (name, within = this.front) => within.getByRole("button", { name, exact: true }).first().click();
+  follow = (name, within = this.front) => within.getByRole("link", { name, exact: true }).first().click();
+
+  async fill(values) {
+    for (const [label, value] of Object.entries(values)) await this.field(label).fill(value);
+  }
+
+  /** Waits for a dialog that asks `question`, and presses `answer` in it. */
+  async answer(question, answer) {
+    const dialog = this.page.getByRole("dialog", { name: question, exact: true });
+    await this.press(answer, dialog);
+    await dialog.waitFor({ state: "detached" });
+  }
+
+  /** Waits until the field is marked as wrong, and gives the words beside it. */
+  async errorOf(label) {
+    const id = await this.field(label)
+      .and(this.page.locator("[aria-invalid=true]:focus"))
+      .getAttribute("aria-describedby");
+    return this.page.locator(`[id="${id}"]`).textContent();
+  }
+
+  /** Fails on anything that axe-core calls serious or critical, and on a view that scrolls sideways. */
+  async assertAccessible() {
+    if (await this.page.evaluate(() => !globalThis.axe)) await this.page.evaluate(axe.source);
+    const found = await this.page.evaluate(async () => {
+      const { violations } = await globalThis.axe.run({ preload: false, resultTypes: ["violations"] });
+      const serious = violations.filter(({ impact }) => impact === "serious" || impact === "critical");
+      const faults = serious.flatMap(({ id, nodes }) => nodes.map((node) => `${id}: ${node.html}`));
+      return document.documentElement.scrollWidth > innerWidth ? [...faults, "wider than the window"] : faults;
+    });
+    assert.deepEqual(found, [], this.page.url());
+  }
+}

@@ -1,0 +1,35 @@
+// Views live after the `#`, so that their addresses need no route on the server and survive a proxy's path prefix.
+import { Store } from "./store";
+
+export type Query = Record<string, string | number | null | undefined>;
+
+/** A path with each part escaped, and those parameters that are not empty. */
+export function pathOf(parts: string[], query: Query = {}): string {
+  const pairs = Object.entries(query).flatMap(([name, value]) =>
+    value === "" || value == null ? [] : [`${name}=${encodeURIComponent(value)}`],
+  );
+  return parts.map(encodeURIComponent).join("/") + (pairs.length > 0 ? `?${pairs.join("&")}` : "");
+}
+
+export const link = (parts: string[], query?: Query) => `#/${pathOf(parts, query)}`;
+
+export function go(parts: string[], query?: Query): void {
+  location.hash = link(parts, query);
+}
+
+function read() {
+  const [path = "", ...query] = location.hash.replace(/^#\/?/, "").split("?");
+  const parts = path.split("/").filter(Boolean).map(decodePart);
+  return { path, parts, query: new URLSearchParams(query.join("?")) };
+}
+
+function decodePart(part: string): string {
+  try {
+    return decodeURIComponent(part);
+  } catch {
+    return part;
+  }
+}
+
+export const address = new Store(read());
+addEventListener("hashchange", () => address.set(read()));

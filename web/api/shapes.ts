@@ -1,0 +1,136 @@
+// The parts of the API's replies that the page reads.
+import type { JsonText } from "./json";
+
+export interface List<Item> {
+  items: Item[];
+  next_cursor: string | null;
+}
+
+export interface Alert {
+  name: string;
+  destination: string | null;
+  since: string;
+  detail: string;
+}
+
+/** One destination's row of the status. */
+export interface Lane {
+  name: string;
+  kind: string;
+  state: "ok" | "throttled" | "failing" | "paused";
+  reason: string | null;
+  failing_since: string | null;
+  next_try_at: string | null;
+  pending: number;
+  in_flight: number;
+  delivered: number;
+  dead: number;
+  oldest_pending_seconds: number;
+  last_error: string | null;
+  backfill: { done: number; total: number } | null;
+  reconciling: boolean;
+  ordering: "subject" | "strict" | "none";
+}
+
+export interface Disk {
+  free_bytes: number;
+  floor_bytes: number;
+  database_bytes: number;
+  queue_bytes: number;
+  search_bytes: number;
+}
+
+export interface Status {
+  name: string;
+  version: string;
+  uptime_seconds: number;
+  state: "normal" | "saturated" | "writes_refused";
+  reason: string | null;
+  alerts: Alert[];
+  outbox: { last_seq: number; unfanned: number };
+  disk: Disk;
+  backup: { last_at: string | null; last_error: string | null };
+  destinations: Lane[];
+}
+
+export interface History {
+  step_seconds: number;
+  items: { at: string; writes: number; deliveries: number; failures: number; pending: number }[];
+}
+
+export interface OutboxEvent {
+  id: string;
+  seq: number;
+  type: string;
+  timestamp: string;
+  source: string;
+  subject: string | null;
+  collection?: string;
+  record_id?: string;
+  data: JsonText;
+}
+
+export interface Outcome {
+  verdict: string;
+  status: number | null;
+  error: string | null;
+  excerpt: string | null;
+  duration_ms: number;
+}
+
+export interface Attempt extends Outcome {
+  at: string;
+  counted: boolean;
+}
+
+export interface Delivery {
+  destination: string;
+  state: "pending" | "in_flight" | "delivered" | "dead" | "discarded";
+  next_attempt_at: string | null;
+  attempts: Attempt[];
+}
+
+export interface OwedDelivery {
+  event_id: string;
+  seq: number;
+  type: string;
+  subject: string | null;
+  state: Delivery["state"];
+  attempt_count: number;
+  next_attempt_at: string | null;
+}
+
+export interface DeadLetter {
+  id: string;
+  destination: string;
+  event: OutboxEvent;
+  attempt_count: number;
+  last_error: string;
+  dead_at: string;
+}
+
+export interface Cause {
+  destination: string;
+  last_error: string;
+  count: number;
+  newest_at: string;
+}
+
+export interface Collection {
+  name: string;
+  records: number;
+}
+
+export interface StoredRecord {
+  id: string;
+  seq: number;
+  updated_at: string;
+  data: JsonText;
+}
+
+export interface Hit {
+  collection: string;
+  id: string;
+  snippet: string;
+  data: JsonText;
+}

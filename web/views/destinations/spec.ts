@@ -1,0 +1,69 @@
+// Between a destination's JSON and the text in its form.
+import { Problem } from "../../api/client";
+import { type JsonText, type Members, membersOf, objectOf } from "../../api/json";
+import type { Setting } from "./kinds";
+
+function memberAt(spec: Members, path: string): JsonText | undefined {
+  const [outer = "", inner] = path.split(".");
+  const value = spec.get(outer);
+  return inner && value ? membersOf(value).get(inner) : value;
+}
+
+const unquoted = (json: JsonText): string => (json.startsWith('"') ? JSON.parse(json) : json);
+
+export function textOf(spec: Members, { name, shape }: Setting): string {
+  const json = memberAt(spec, name) ?? "null";
+  if (json === "null") return "";
+  if (shape === "list") return JSON.parse(json).join(", ");
+  if (shape === "pairs") return Array.from(membersOf(json), ([key, value]) => `${key}: ${unquoted(value)}`).join("\n");
+  return shape === "json" ? json : unquoted(json);
+}
+
+function jsonOf(text: string, { name, shape, control }: Setting): JsonText {
+  const refuse = (detail: string) => new Problem(detail, { field: name });
+  const partsOf = (separator: string) => text.split(separator).flatMap((part) => part.trim() || []);
+  switch (shape) {
+    case "boolean":
+      return text;
+    case "integer":
+      if (!/^\s*\d{1,15}\s*$/.test(text)) throw refuse("This must be a whole number.");
+      return String(Number(text));
+    case "list":
+      return JSON.stringify(partsOf(","));
+    case "pairs":
+      return objectOf(
+        partsOf("\n").map((line, index) => {
+          const [, key, value] = /^([^:=]+?)\s*[:=]\s*(.*)$/.exec(line) ?? [];
+          if (!key) throw refuse(`Line ${index + 1} needs a name, a colon and a value.`);
+          return [key, JSON.stringify(value)];
+        }),
+      );
+    case "json":
+      try {
+        // Parsed only to check it. The text is what goes, with all its digits.
+        JSON.parse(text);
+      } catch (error) {
+        throw refuse(`This is not JSON: ${(error as Error).message}`);
+      }
+      return text;
+    default:
+      return JSON.stringify(control ? text : text.trim());
+  }
+}
+
+/**
+ * `stored` with the form's values written over it, so that a field which the form lacks is kept. An emptied field goes
+ * as null, since a secret that is left out would be kept too.
+ */
+export function specOf(stored: Members, settings: Setting[], form: FormData): JsonText {
+  const spec = new Map(stored);
+  for (const setting of settings) {
+    const unticked = setting.control === "checkbox" ? "false" : "";
+    const text = String(form.get(setting.name) ?? unticked);
+    if (text === textOf(stored, setting)) continue;
+    const json = text.trim() === "" ? "null" : jsonOf(text, setting);
+    const [outer = "", inner] = setting.name.split(".");
+    spec.set(outer, inner ? objectOf(membersOf(spec.get(outer) ?? "{}").set(inner, json)) : json);
+  }
+  return objectOf(spec);
+}

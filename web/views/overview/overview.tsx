@@ -1,0 +1,34 @@
+import { Plus } from "lucide-preact";
+import { link } from "../../address";
+import type { Status } from "../../api/shapes";
+import { LinkButton } from "../../ui/button";
+import { Card, View } from "../../ui/layout";
+import { LaneTable } from "../destinations/list";
+import { Charts } from "./charts";
+import { FirstSteps } from "./first-steps";
+import { Health } from "./health";
+import { BackupCard, DiskCard } from "./storage";
+
+export function Overview({ status, reachable }: { status: Status; reachable: boolean }) {
+  return (
+    <View title="Overview">
+      {reachable && <Health status={status} />}
+      <FirstSteps status={status} />
+      <Charts status={status} />
+      <Card
+        title="Destinations"
+        actions={
+          <LinkButton look="small" icon={Plus} href={link(["add-destination"])}>
+            Add destination
+          </LinkButton>
+        }
+      >
+        <LaneTable lanes={status.destinations} />
+      </Card>
+      <div class="columns">
+        <DiskCard disk={status.disk} />
+        <BackupCard status={status} />
+      </div>
+    </View>
+  );
+}
