@@ -1,4 +1,5 @@
 sources += files(
+  'client.cpp',
   'command.cpp',
   'config.cpp',
   'kinds.cpp',
