@@ -1,4 +1,4 @@
-// Numbers, sizes and spans of time, as people read them.
+// Numbers, sizes, times and errors, as people read them.
 
 const whole = new Intl.NumberFormat("en");
 const short = new Intl.NumberFormat("en", { notation: "compact", maximumSignificantDigits: 3 });
@@ -34,3 +34,26 @@ export const moment = (time: string) =>
   new Date(time).toLocaleString(undefined, { dateStyle: "medium", timeStyle: "medium" });
 
 export const capitalise = (text: string) => text.charAt(0).toUpperCase() + text.slice(1).replaceAll("_", " ");
+
+const statusWords: Record<string, string> = {
+  400: "the receiver can't read the request",
+  401: "the receiver wants other credentials",
+  403: "the receiver refuses access",
+  404: "there is nothing at this URL",
+  405: "this URL takes another method",
+  407: "the proxy wants other credentials",
+  413: "the event is too large for the receiver",
+  415: "the receiver does not take JSON",
+  422: "the receiver does not accept the content",
+  429: "the receiver wants fewer requests",
+  500: "the receiver had an error of its own",
+  502: "a gateway can't reach the receiver",
+  503: "the receiver is unavailable",
+  504: "a gateway gave up waiting for the receiver",
+};
+
+/** Adds words to an error that is only an HTTP status. */
+export function plainly(error: string): string {
+  const words = statusWords[/^HTTP (\d+)$/.exec(error)?.[1] ?? ""];
+  return words ? `${error}: ${words}` : error;
+}

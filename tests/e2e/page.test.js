@@ -51,11 +51,13 @@ test("in a browser", async (t) => {
     await tab.follow("Overview");
     await tab.see("Not everything is getting through");
     await tab.follow("Review");
-    await tab.follow("orders.created");
+    await tab.see("HTTP 422: the receiver does not accept the content");
+    await tab.press("Inspect");
     await tab.see("no such customer");
+    await tab.assertAccessible();
+    await tab.page.keyboard.press("Escape");
 
     receiver.answer = () => 204;
-    await tab.follow("Review dead letters");
     await tab.press("Redrive all");
     await tab.answer("Redrive 1 dead letter?", "Redrive");
     await tab.see("No dead letters");
@@ -80,7 +82,7 @@ test("in a browser", async (t) => {
     assert.match(await tab.errorOf("Longest wait"), /must be a duration/);
     await tab.fill({ "Longest wait": "2h" });
     await tab.page.keyboard.press("Enter");
-    await tab.see("Saved erp.");
+    await tab.see("Webhook settings");
 
     await box.put("/v1/records/orders/1", '{"n":9007199254740992}');
     const { seq } = await box.put("/v1/records/orders/1", '{"n":9007199254740993}');
@@ -93,6 +95,36 @@ test("in a browser", async (t) => {
     assert.deepEqual([saved.retry.cap, saved.proxy], ["2h", null]);
   });
 
+  await t.test("every other kind can be added from its form", async (t) => {
+    const box = await startBox(t);
+    const address = `127.0.0.1:${(await startReceiver(t)).port}`;
+    const tab = await openPage(t, browser, box);
+    const add = async (kind, values) => {
+      await tab.visit("add-destination");
+      await tab.page.getByRole("radio", { name: kind }).check();
+      await tab.page.getByText("More settings").click();
+      await tab.fill(values);
+      await tab.press("Add destination");
+      await tab.see(`${kind} settings`);
+      return box.get(`/v1/destinations/${values.Name}`);
+    };
+
+    const letter = {
+      Events: "orders.*, stock.low",
+      From: "shop@example.com",
+      To: "{{data.email}}",
+      Text: "Two\nlines",
+    };
+    const mail = await add("Mail", { Name: "receipts", Server: `smtp://${address}`, ...letter });
+    assert.deepEqual([mail.events, mail.text], [["orders.*", "stock.low"], "Two\nlines"]);
+    const kafka = await add("Kafka", { Name: "fleet", Brokers: address, Topic: "tills", Properties: "linger.ms=7" });
+    assert.deepEqual([kafka.properties, kafka.backfill], [{ "linger.ms": "7" }, false]);
+    const meilisearch = await add("Meilisearch", { Name: "shop", URL: `http://${address}`, "API key": "a key" });
+    assert.deepEqual([meilisearch.api_key, meilisearch.backfill], ["********", true]);
+    const index = await add("Built-in search", { Name: "notes", Collections: "notes", Attempts: "3" });
+    assert.deepEqual([index.collections, index.retry.max_attempts], [["notes"], 3]);
+  });
+
   await t.test("each button of a destination does what it says", async (t) => {
     const box = await startBox(t);
     const receiver = await startReceiver(t);
@@ -102,7 +134,7 @@ test("in a browser", async (t) => {
     await tab.press("Test");
     await tab.answer("The test of erp passed", "Close");
     await tab.press("Pause");
-    await tab.see("Paused erp.");
+    await tab.see("Resume");
     await putMany(box, "orders", 2);
     await box.untilLane("erp", (lane) => lane.pending === 2);
     await tab.press("Discard backlog");

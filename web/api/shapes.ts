@@ -90,6 +90,10 @@ export interface Delivery {
   attempts: Attempt[];
 }
 
+export interface TracedEvent extends OutboxEvent {
+  deliveries: Delivery[];
+}
+
 export interface OwedDelivery {
   event_id: string;
   seq: number;

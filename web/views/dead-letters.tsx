@@ -3,15 +3,15 @@ import { useState } from "preact/hooks";
 import { link } from "../address";
 import { api, post } from "../api/client";
 import { refreshMs, usePages, useResource } from "../api/resource";
-import type { Cause, DeadLetter, List } from "../api/shapes";
+import type { Cause, DeadLetter, List, TracedEvent } from "../api/shapes";
 import { Button, LinkButton } from "../ui/button";
-import { Json } from "../ui/code";
+import { Code, Json } from "../ui/code";
 import { ask } from "../ui/dialog";
 import { Loaded } from "../ui/feedback";
 import { Card, Empty, Facts, View } from "../ui/layout";
-import { Subject, Time } from "../ui/marks";
+import { None, Subject, Time } from "../ui/marks";
 import { type Column, PagedTable, Table } from "../ui/table";
-import { count, moment, number } from "../words";
+import { count, moment, number, plainly } from "../words";
 
 /** Which dead letters are meant. Empty means all. */
 interface Choice {
@@ -74,7 +74,7 @@ const causeColumns: Column<Cause>[] = [
     look: "lead",
     cell: ({ destination }) => <a href={link(["destinations", destination])}>{destination}</a>,
   },
-  { label: "Cause", look: "wide", cell: (cause) => cause.last_error },
+  { label: "Cause", look: "wide", cell: (cause) => plainly(cause.last_error) },
   { label: "Count", look: "number", cell: (cause) => <strong>{number(cause.count)}</strong> },
   { label: "Newest", look: "number", cell: (cause) => <Time at={cause.newest_at} /> },
   {
@@ -114,9 +114,17 @@ export function DeadLetterCauses() {
   );
 }
 
-function inspect({ id, event, last_error, attempt_count, dead_at }: DeadLetter): void {
+/** What the destination last replied, for as long as the attempt is kept. */
+function LastReply({ event, destination }: { event: string; destination: string }) {
+  const traced = useResource<TracedEvent>(api(["events", event])).value;
+  const excerpt = traced?.deliveries.find((each) => each.destination === destination)?.attempts.at(-1)?.excerpt;
+  return excerpt ? <Code>{excerpt}</Code> : <None />;
+}
+
+function inspect({ id, destination, event, last_error, attempt_count, dead_at }: DeadLetter): void {
   const facts = {
-    Cause: last_error,
+    Cause: plainly(last_error),
+    Reply: <LastReply event={event.id} destination={destination} />,
     Event: <a href={link(["events", event.id])}>{event.id}</a>,
     Subject: event.subject,
     Attempts: number(attempt_count),
@@ -158,7 +166,7 @@ export function DeadLetterList({ destination, cause }: { destination: string; ca
     },
     { label: "Event", look: "lead", cell: ({ event }) => <a href={link(["events", event.id])}>{event.type}</a> },
     { label: "Subject", look: "lead", cell: ({ event }) => <Subject of={event} /> },
-    { label: "Cause", look: "wide", cell: (letter) => <span class="muted clamped">{letter.last_error}</span> },
+    { label: "Cause", look: "wide", cell: (letter) => <span class="muted clamped">{plainly(letter.last_error)}</span> },
     { label: "Attempts", look: "number", cell: (letter) => number(letter.attempt_count) },
     { label: "Given up", look: "number", cell: (letter) => <Time at={letter.dead_at} /> },
     {
@@ -177,7 +185,7 @@ export function DeadLetterList({ destination, cause }: { destination: string; ca
     <View
       title={`Dead letters of ${destination}`}
       trail={[["Dead letters", link(["dead-letters"])]]}
-      about={cause && `Only those with this cause: ${cause}`}
+      about={cause && `Only those with this cause: ${plainly(cause)}`}
       actions={shown.length > 0 && <Verbs choice={choice} what={what} look="" />}
     >
       <Card>

@@ -3,7 +3,7 @@ import { Send } from "lucide-preact";
 import { link } from "../address";
 import { api } from "../api/client";
 import { refreshMs, useResource } from "../api/resource";
-import type { Delivery, OutboxEvent } from "../api/shapes";
+import type { Delivery, OutboxEvent, TracedEvent } from "../api/shapes";
 import { LinkButton } from "../ui/button";
 import { Json } from "../ui/code";
 import { Loaded } from "../ui/feedback";
@@ -13,7 +13,7 @@ import { moment } from "../words";
 import { OutcomeReport } from "./outcome";
 
 export function EventDetail({ id }: { id: string }) {
-  const event = useResource<OutboxEvent & { deliveries: Delivery[] }>(api(["events", id]), { everyMs: refreshMs });
+  const event = useResource<TracedEvent>(api(["events", id]), { everyMs: refreshMs });
   return (
     <View title={event.value?.type ?? "Event"} trail={[["Events", link(["events"])]]}>
       <Loaded from={event}>

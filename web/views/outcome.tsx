@@ -2,7 +2,7 @@ import type { ComponentChildren } from "preact";
 import type { Outcome } from "../api/shapes";
 import { Code } from "../ui/code";
 import { State } from "../ui/marks";
-import { number } from "../words";
+import { number, plainly } from "../words";
 
 /** What came of one request to a destination, with its reply. */
 export function OutcomeReport({ outcome, children }: { outcome: Outcome; children?: ComponentChildren }) {
@@ -12,11 +12,11 @@ export function OutcomeReport({ outcome, children }: { outcome: Outcome; childre
       <div class="row">
         <State of={verdict} />
         <span class="muted">
-          {status ? `Status ${status} · ` : ""}
+          {status && !error?.includes(String(status)) ? `Status ${status} · ` : ""}
           {number(duration_ms)} ms{children}
         </span>
       </div>
-      {error && <p>{error}</p>}
+      {error && <p>{plainly(error)}</p>}
       {excerpt && <Code>{excerpt}</Code>}
     </div>
   );

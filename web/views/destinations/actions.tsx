@@ -18,7 +18,10 @@ const resume = (name: string) => act(name, "resume").then(() => `Resumed ${name}
 const retry = (name: string) => act(name, "retry").then(() => `Trying ${name} again now.`);
 
 /** The one button that may get a held-up destination going. */
-export function Remedy({ lane, look }: { lane: Lane; look: string }) {
+export function Remedy({ lane, small }: { lane: Lane; small?: boolean }) {
+  // A throttled destination asked for its wait, so cutting that short is offered but not urged.
+  const urged = lane.state === "failing" || lane.state === "paused";
+  const look = `${small ? "small" : ""} ${urged ? "primary" : ""}`;
   return lane.state === "paused" ? (
     <Button look={look} icon={Play} run={() => resume(lane.name)}>
       Resume

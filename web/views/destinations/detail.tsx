@@ -67,7 +67,7 @@ function Buttons({ lane, editable }: { lane: Lane; editable: boolean }) {
           Pause
         </Button>
       )}
-      <actions.Remedy lane={lane} look={stateOf(lane) === "ok" ? "" : "primary"} />
+      <actions.Remedy lane={lane} />
     </>
   );
 }

@@ -1,6 +1,6 @@
 // A destination's state, and its cause, in an operator's terms.
 import type { Lane } from "../../api/shapes";
-import { number } from "../../words";
+import { number, plainly } from "../../words";
 
 /** The API says `ok` while single deliveries wait for another try. With a `reason`, the wait is for one of our limits. */
 export function stateOf(lane: Lane): Lane["state"] | "retrying" {
@@ -11,9 +11,10 @@ export function stateOf(lane: Lane): Lane["state"] | "retrying" {
 /** What the destination is doing, or why it is not. What it answered says more than what we do about it. */
 export function explain(lane: Lane): string | null {
   const state = stateOf(lane);
+  const error = lane.last_error && plainly(lane.last_error);
   if (state === "paused") return lane.reason;
-  if (state !== "ok") return lane.last_error ?? lane.reason ?? "Some deliveries are waiting for their next try";
+  if (state !== "ok") return error ?? lane.reason ?? "Some deliveries are waiting for their next try";
   if (lane.backfill) return `Backfilling: ${number(lane.backfill.done)} of ${number(lane.backfill.total)} records`;
   if (lane.reconciling) return "Comparing with the records";
-  return lane.reason ?? (lane.last_error && `Last error: ${lane.last_error}`);
+  return lane.reason ?? (error && `Last error: ${error}`);
 }

@@ -42,18 +42,18 @@ export function Charts({ status }: { status: Status }) {
   };
   const pending = sum(status.destinations.map((lane) => lane.pending));
   const peak = Math.max(pending, ...items.map((item) => item.pending));
-  const failed = total("failures") > 0 ? `, ${compact(total("failures"))} failed` : "";
+  const failed = total("failures") > 0 ? ` · ${compact(total("failures"))} failed` : "";
 
   return (
     <div class="columns three">
       <Chart title="Writes" unit="per second" now={mean(writes)} times={times} lines={writes}>
-        {`${compact(total("writes"))} past hour`}
+        {`Last hour: ${compact(total("writes"))}`}
       </Chart>
       <Chart title="Deliveries" unit="per second" now={mean(deliveries)} times={times} lines={deliveries}>
-        {`${compact(total("deliveries"))} past hour${failed}`}
+        {`Last hour: ${compact(total("deliveries"))}${failed}`}
       </Chart>
       <Chart title="Backlog" unit="pending" format={number} now={pending} times={times} lines={backlog}>
-        {`Peak ${number(peak)}`}
+        {`Peak: ${number(peak)}`}
       </Chart>
     </div>
   );
@@ -84,7 +84,7 @@ function Chart({ title, unit, now, format = compact, times, lines, children }: C
         <strong>{format(value ?? now)}</strong> <span class="muted">{unit}</span>
         {failures ? <span class="error"> · {compact(failures)} failed</span> : null}
       </p>
-      <Plot label={`${title} over the last hour: ${children}`} times={times} lines={lines} onPoint={setIndex} />
+      <Plot label={`${title} over time. ${children}`} times={times} lines={lines} onPoint={setIndex} />
     </section>
   );
 }

@@ -18,10 +18,11 @@ interface Finding {
 }
 
 const findingsShownMax = 8;
+const saturated = "The box is at one of its limits";
 
 const stateWords: Record<string, string> = {
   failing: "is failing",
-  throttled: "asked us to slow down",
+  throttled: "is throttled",
   paused: "is paused",
   retrying: "is retrying",
 };
@@ -49,10 +50,7 @@ function laneFindings(lane: Lane): Finding[] {
       title: `${lane.name} ${stateWords[state]}, with ${count(lane.pending, "delivery", "deliveries")} waiting`,
       detail: explain(lane),
       since: lane.failing_since,
-      action: [
-        open(link(["destinations", lane.name]), "Open"),
-        <Remedy key="remedy" lane={lane} look="small primary" />,
-      ],
+      action: [open(link(["destinations", lane.name]), "Open"), <Remedy key="remedy" lane={lane} small />],
     });
   }
   if (lane.dead > 0) {
@@ -80,7 +78,7 @@ function alertFindings({ name, destination, detail, since }: Alert, lanes: Lane[
 /** The status names one cause of saturation. Where that is a destination in trouble, it has a finding already. */
 function saturationFindings({ state, reason, destinations }: Status): Finding[] {
   const told = destinations.some((lane) => lane.state !== "ok" && reason?.startsWith(`${lane.name}: `));
-  return state === "saturated" && !told ? [{ tone: "warn", title: "Deliveries are held up", detail: reason }] : [];
+  return state === "saturated" && !told ? [{ tone: "warn", title: saturated, detail: reason }] : [];
 }
 
 function findingsOf(status: Status): Finding[] {
@@ -101,6 +99,7 @@ function verdictOn(status: Status, findings: Finding[]): [tone: "good" | "warn" 
     return ["bad", "New writes are refused", "Free some disk space. Reads and deliveries go on meanwhile."];
   }
   if (findings[0]?.tone === "bad") return ["bad", "Not everything is getting through", `Nothing is lost. ${waiting}`];
+  if (findings.length === 1 && findings[0]?.title === saturated) return ["warn", "Working through a backlog", waiting];
   if (findings.length > 0) return ["warn", `${count(findings.length, "thing needs", "things need")} a look`, waiting];
   return ["good", "Everything is getting through", waiting];
 }
