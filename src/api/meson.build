@@ -1,4 +1,5 @@
 sources += files(
+  'backup_routes.cpp',
   'call.cpp',
   'connection.cpp',
   'dead_letter_routes.cpp',

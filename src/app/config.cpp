@@ -25,6 +25,9 @@ constexpr auto settings = std::to_array<Setting>({
     {"retention.idempotency_age", "duration", "24h"},
     {"disk.floor", "size", "64MiB"},
     {"disk.ballast", "size", "32MiB"},
+    {"backup.every", "duration", ""},
+    {"backup.keep", "integer", "7"},
+    {"backup.folder", "string", ""},
     {"alerts.backlog_events", "integer", "1000"},
     {"alerts.backlog_age", "duration", "5m"},
     {"alerts.failing_for", "duration", "0s"},
@@ -141,6 +144,10 @@ void read_box(Config& config, Fields& fields) {
   });
   read_table(fields, "disk", [&](Fields& table) {
     config.store.disk = {table.size("floor").value(), table.size("ballast").value()};
+  });
+  read_table(fields, "backup", [&](Fields& table) {
+    config.backup = {table.duration("every"), table.integer("keep", 1, 10'000).value(),
+                     table.string("folder").value_or("")};
   });
 }
 

@@ -7,6 +7,7 @@
 #include "api/listener.hpp"
 #include "app/command.hpp"
 #include "base/log.hpp"
+#include "dispatch/backups.hpp"
 #include "dispatch/engine.hpp"
 #include "net/egress.hpp"
 
@@ -30,6 +31,7 @@ struct Config {
   log::Format log_format = log::Format::text;
   StoreSettings store;
   EngineSettings engine;
+  BackupSettings backup;
   EgressPolicy egress;
   /// The file's `[destinations]` table.
   JsonText destinations;

@@ -3,6 +3,7 @@
 #include <csignal>
 
 #include "app/command.hpp"
+#include "app/data_commands.hpp"
 
 int main(int count, char** arguments) {
   using namespace outboxd;
@@ -11,8 +12,7 @@ int main(int count, char** arguments) {
   (void)std::signal(SIGPIPE, SIG_IGN);
   (void)std::signal(SIGXFSZ, SIG_IGN);
   const std::vector<Command> commands{
-      serve_command(),
-      listen_command(),
+      serve_command(), listen_command(), backup_command(), restore_command(), check_command(),
   };
   return run_command_line(commands, count, arguments);
 }

@@ -2,6 +2,7 @@ sources += files(
   'client.cpp',
   'command.cpp',
   'config.cpp',
+  'data_commands.cpp',
   'kinds.cpp',
   'listen.cpp',
   'serve.cpp',

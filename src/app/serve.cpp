@@ -1,5 +1,6 @@
 #include <sys/resource.h>
 
+#include "api/backup_routes.hpp"
 #include "api/routes.hpp"
 #include "api/server.hpp"
 #include "app/config.hpp"
@@ -66,10 +67,13 @@ int serve(const Arguments& arguments) {
   if (!opened) return 0;
   Engine engine(*store, kinds, system_random(), config.engine);
   if (!once_there_is_room(signals, [&] { apply_file_destinations(engine.dispatcher(), file_destinations); })) return 0;
+  Backups backups(engine, config.backup);
   engine.start();
+  backups.start();
 
   Api api{engine, version()};
-  const Router router = make_router(api);
+  Router router = make_router(api);
+  add_backup_routes(router, backups);
   const Router::Guard guard = [](const Request& /*request*/, Scope /*scope*/) {};
   Server server(std::move(listener), [&](Request& request) { return router.handle(request, guard); });
   greet(config, *store);
@@ -77,6 +81,7 @@ int serve(const Arguments& arguments) {
   signals.wait();
   log::info("Stopping");
   server.stop_intake();
+  backups.stop();
   const Instant deadline = store->clock().now() + limits::shutdown_grace;
   engine.stop(limits::shutdown_grace);
   server.stop(std::max<Duration>(1s, deadline - store->clock().now()));

@@ -1,6 +1,7 @@
 sources += files(
   'alerts.cpp',
   'backfill.cpp',
+  'backups.cpp',
   'batch.cpp',
   'controls.cpp',
   'destinations.cpp',

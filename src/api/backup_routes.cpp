@@ -1,0 +1,39 @@
+#include "api/backup_routes.hpp"
+
+#include <unistd.h>
+
+#include <memory>
+
+#include "dispatch/backups.hpp"
+
+namespace outboxd {
+namespace {
+
+constexpr std::size_t chunk_bytes = 256 * kib;
+
+void send_file(const Descriptor& file, ReplyStream& stream) {
+  std::string chunk(chunk_bytes, '\0');
+  for (long size = 0; (size = read(file.get(), chunk.data(), chunk.size())) != 0;) {
+    if (size < 0) throw storage_problem("read the backup", errno);
+    if (!stream.write({chunk.data(), static_cast<std::size_t>(size)})) {
+      throw Problem(code::bad_request, "The client stopped reading the backup");
+    }
+  }
+}
+
+/// The whole file is made first, so that a slow client holds no snapshot open and a failure still has a status.
+Reply download(Backups& backups) {
+  const auto file = std::make_shared<Descriptor>(backups.make_nameless());
+  return {.content_type = "application/vnd.sqlite3",
+          .headers = {{"Content-Disposition", R"(attachment; filename="outboxd-backup.db")"},
+                      {"Cache-Control", "no-store"}},
+          .stream = [file](ReplyStream& stream) { send_file(*file, stream); }};
+}
+
+}  // namespace
+
+void add_backup_routes(Router& router, Backups& backups) {
+  router.add({"GET", "/v1/backup", Scope::admin, {}, [&backups](Call& /*call*/) { return download(backups); }});
+}
+
+}  // namespace outboxd

@@ -1,0 +1,158 @@
+#include "app/data_commands.hpp"
+
+#include <filesystem>
+
+#include "app/config.hpp"
+#include "app/kinds.hpp"
+#include "app/signals.hpp"
+#include "store/backup.hpp"
+#include "store/destinations.hpp"
+#include "store/inspection.hpp"
+#include "store/progress.hpp"
+#include "store/restore.hpp"
+#include "store/schema.hpp"
+
+namespace outboxd {
+namespace {
+
+namespace fs = std::filesystem;
+
+std::vector<Option> with_folder_options(std::vector<Option> options) {
+  for (Option& option : folder_options()) options.push_back(std::move(option));
+  return options;
+}
+
+std::string last_event_of(Database& database) {
+  const auto time = read_counter(database, "last_event_time");
+  return time == 0 ? "It has had no event." : "Its last event is from " + format_time(WallTime(Duration(time))) + ".";
+}
+
+void refuse_unfit_target(const std::string& file, const DataFolder& folder) {
+  if (file.empty()) throw UsageError("FILE must not be empty");
+  if (fs::exists(file) && !fs::is_regular_file(file)) {
+    throw Problem(code::storage_error, file + " is not a file", "Name the backup file itself, such as backup.db.");
+  }
+  const std::string path = fs::weakly_canonical(fs::absolute(file));
+  const std::string live = fs::canonical(folder.database());
+  if (path == live || path == live + "-wal" || path == live + "-shm" || path_exists(path + "-wal")) {
+    throw Problem(code::storage_error, file + " belongs to a database that may be in use", "Choose another name.");
+  }
+}
+
+int back_up(const Arguments& arguments) {
+  const StopSignals signals;
+  const StoreSettings store = Config::load(arguments).store;
+  const std::string file = arguments.get("FILE").value();
+  const auto source = open_to_inspect(store.folder);
+  refuse_unfit_target(file, store.folder);
+
+  DraftFile draft(file);
+  write_backup(*source, draft, {store.folder, store.disk.floor_bytes, [&] { return signals.wait_for(0s); }});
+  draft.give_name();
+  Database copy(fs::absolute(file), Database::Access::read_only);
+  fmt::print("Backed up {} to {} ({}).\n{}\n", describe_contents(copy), file, format_size(file_bytes(file)),
+             last_event_of(copy));
+  return 0;
+}
+
+std::string pause_outside_destinations(Database& database, const Kinds& kinds) {
+  std::string report;
+  for (const StoredDestination& stored : load_destinations(database)) {
+    if (kind_of(stored.spec.view(), kinds).traits().is_local) continue;
+    save_note(database, stored.id, {lane_note::paused, "It was restored with --paused"});
+    report += fmt::format("{} is paused.\n", stored.name);
+  }
+  return report;
+}
+
+int restore_folder(const Arguments& arguments) {
+  const Config config = Config::load(arguments);
+  const DataFolder& folder = config.store.folder;
+  Network network(config.egress);
+  std::string report;
+  const auto prepare = [&](Database& database) {
+    report = fmt::format("Restored {} to {}.\n{}\n", describe_contents(database), folder.path, last_event_of(database));
+    if (arguments.has("--paused")) report += pause_outside_destinations(database, all_kinds(network, folder));
+  };
+  const auto aside =
+      restore({arguments.get("SOURCE").value(), folder, arguments.has("--force"), system_clock().wall(), prepare});
+  fmt::print("{}", report);
+  if (aside) fmt::print("The data that was there is now in {}. Remove it once you no longer need it.\n", *aside);
+  return 0;
+}
+
+std::vector<std::string> find_unusable_destinations(Database& database, const Kinds& kinds,
+                                                    const std::vector<Destination>& in_file) {
+  std::vector<std::string> findings;
+  for (const StoredDestination& stored : load_destinations(database)) {
+    try {
+      const Destination destination = Destination::read(stored.name, stored.spec.view(), kinds);
+      const auto twin = std::ranges::find(in_file, stored.name, &Destination::name);
+      if (twin != in_file.end() && twin->kind != destination.kind) {
+        findings.push_back(fmt::format("The destination {} is stored as {}, and the file cannot change it to {}",
+                                       stored.name, destination.traits().name, twin->traits().name));
+      }
+    } catch (const Problem& problem) {
+      findings.push_back(fmt::format("The stored destination {}: {}", stored.name, problem.what()));
+    }
+  }
+  return findings;
+}
+
+int check(const Arguments& arguments) {
+  const Config config = Config::load(arguments);
+  const DataFolder& folder = config.store.folder;
+  Network network(config.egress);
+  const Kinds kinds = all_kinds(network, folder);
+  const auto in_file = config.read_destinations(kinds);
+  fmt::print("The configuration is valid.\n");
+  std::error_code unreadable;
+  // A configuration may be checked before the first start, but a folder that was asked for must be there.
+  if (!fs::exists(folder.database(), unreadable) && !unreadable && !arguments.has("--data-dir")) {
+    fmt::print("There is no data in {} yet.\n", folder.path);
+    return 0;
+  }
+
+  const auto database = open_to_inspect(folder);
+  auto findings = find_damage(*database);
+  if (findings.empty()) findings = find_inconsistencies(*database);
+  if (findings.empty()) findings = find_unusable_destinations(*database, kinds, in_file);
+  if (!findings.empty()) {
+    std::string report = fmt::format("The data in {} is not sound:", folder.path);
+    for (const std::string& finding : findings) report += "\n  " + finding;
+    throw Problem(code::storage_error, report, "If it is damaged, restore a backup with outboxd restore --force.");
+  }
+  fmt::print("The data in {} is sound: {}.\n", folder.path, describe_contents(*database));
+  return 0;
+}
+
+}  // namespace
+
+Command backup_command() {
+  return {.name = "backup",
+          .help = "Write the data to one verified file, whether the server runs or not",
+          .examples = {"outboxd backup /mnt/stick/till-3.db --data-dir /var/lib/outboxd"},
+          .options = with_folder_options({{"FILE", "FILE", "The file to write or replace", true}}),
+          .run = back_up};
+}
+
+Command restore_command() {
+  return {.name = "restore",
+          .help = "Fill a data folder from a backup file, or from a copy of a data folder",
+          .examples = {"outboxd restore /mnt/stick/till-3.db --data-dir /var/lib/outboxd",
+                       "outboxd restore /mnt/stick/till-3.db --data-dir /tmp/drill --paused"},
+          .options = with_folder_options({{"SOURCE", "SOURCE", "The backup file or the copied folder", true},
+                                          {"--force", "", "Move data that is already there aside"},
+                                          {"--paused", "", "Pause every destination outside the box, for a drill"}}),
+          .run = restore_folder};
+}
+
+Command check_command() {
+  return {.name = "check",
+          .help = "Check the stored data and the configuration, changing nothing",
+          .examples = {"outboxd check --data-dir /var/lib/outboxd", "outboxd check --config /etc/outboxd/outboxd.toml"},
+          .options = folder_options(),
+          .run = check};
+}
+
+}  // namespace outboxd

@@ -1,0 +1,60 @@
+#pragma once
+
+#include <atomic>
+#include <mutex>
+#include <optional>
+#include <string>
+
+#include "base/files.hpp"
+#include "base/worker.hpp"
+
+namespace outboxd {
+
+class DraftFile;
+class Engine;
+
+struct BackupSettings {
+  /// Empty for no scheduled backups.
+  std::optional<Duration> every;
+  std::int64_t keep = 7;
+  /// Empty for `backups` in the data folder.
+  std::string folder;
+};
+
+/// The running server's backups, one at a time: on a schedule, and on request.
+///
+/// The schedule's only memory is its files. Their names carry the database's history, so that a box never removes
+/// another's backups, nor those of the data that it lost; and a number, so that their order needs no clock.
+class Backups {
+ public:
+  Backups(Engine& engine, BackupSettings settings);
+  ~Backups() { stop(); }
+
+  /// Gives `run_once` a thread, if there is a schedule.
+  void start();
+  /// Gives up a backup that is under way, and refuses further ones.
+  void stop();
+
+  /// Makes the scheduled backup if it is due, and tells the alerts how that went. Returns how long until the next.
+  Duration run_once();
+  /// A fresh backup, open for reading. It has no name, so its space comes back when it is closed.
+  /// Callable from any thread.
+  Descriptor make_nameless();
+
+ private:
+  void resume_schedule();
+  void make_scheduled();
+  void fill(const DraftFile& draft);
+
+  Engine& engine_;
+  BackupSettings settings_;
+  /// How the paths of this history's scheduled backups start.
+  std::string prefix_;
+  Instant due_;
+  std::mutex one_at_a_time_;
+  std::atomic<bool> stopping_ = false;
+  Bell bell_;
+  std::optional<Worker> worker_;
+};
+
+}  // namespace outboxd

@@ -1,0 +1,128 @@
+#include "store/restore.hpp"
+
+#include <fmt/core.h>
+#include <sys/stat.h>
+#include <unistd.h>
+
+#include <algorithm>
+#include <filesystem>
+#include <vector>
+
+#include "store/backup.hpp"
+#include "store/inspection.hpp"
+#include "store/schema.hpp"
+
+namespace outboxd {
+namespace {
+
+namespace fs = std::filesystem;
+
+/// The database comes last: until it has moved, a restore that is cut short has only cost a rebuild.
+std::vector<fs::path> data_in(const DataFolder& folder) {
+  std::vector<fs::path> paths{folder.queue()};
+  for (const std::string& file : {folder.search(), folder.database()}) {
+    for (const char* ending : {"", "-wal", "-shm"}) paths.emplace_back(file + ending);
+  }
+  std::erase_if(paths, [](const fs::path& path) { return !path_exists(path); });
+  return paths;
+}
+
+std::string database_of(const std::string& source) {
+  const std::string path = fs::is_directory(source) ? DataFolder{source}.database() : source;
+  if (access(path.c_str(), R_OK) != 0) {
+    throw Problem(code::storage_error, storage_problem("read " + path, errno).what(),
+                  "Name a backup file, or a copy of a data folder.");
+  }
+  return fs::canonical(path);
+}
+
+void copy_if_there(const std::string& from, const std::string& to) {
+  if (!path_exists(from)) return;
+  std::error_code error;
+  fs::copy_file(from, to, fs::copy_options::overwrite_existing, error);
+  if (!error) fs::permissions(to, fs::perms::owner_read | fs::perms::owner_write, error);
+  if (error) throw storage_problem(fmt::format("copy {} into {}", from, folder_of(to)), error.value());
+}
+
+/// SQLite never opens the source itself, since even reading a database can change the files beside it.
+void copy_database(const std::string& source, const DraftFile& draft) {
+  const DataFolder home{folder_of(source)};
+  std::optional<FolderLock> lock;
+  if (source == home.database() && !(lock = FolderLock::try_take(home))) {
+    throw Problem(code::storage_error, fmt::format("The source {} is in use by an outboxd", home.path),
+                  "Take a backup of it with outboxd backup, and restore that.");
+  }
+  copy_if_there(source, draft.path());
+  // After a kill, the latest commits are only in the log.
+  copy_if_there(source + "-wal", draft.path() + "-wal");
+}
+
+void verify(Database& database, std::int64_t bytes) {
+  if (checked_version(database) == 0) throw Problem(code::storage_error, "It is empty");
+  // SQLite would read the missing end of a last page as zeros.
+  if (bytes % database.integer("PRAGMA page_size").value() != 0) throw Problem(code::storage_error, "It is cut short");
+  const auto damage = find_damage(database);
+  if (!damage.empty()) throw Problem(code::storage_error, "It is damaged: " + damage.front());
+}
+
+void verify_and_prepare(const DraftFile& draft, const RestoreRequest& request) try {
+  Database database(draft.path(), Database::Access::read_write);
+  verify(database, file_bytes(draft.path()));
+  // Folds the log into the file.
+  database.script("PRAGMA journal_mode = DELETE");
+  request.prepare(database);
+} catch (const Problem& problem) {
+  throw problem.within(fmt::format("{} cannot be restored, and nothing was changed", request.source));
+}
+
+/// So that a restore by root leaves a file that the server's own user can open.
+void give_to_owner_of(const std::string& folder, const std::string& path) {
+  struct stat facts {};
+  if (geteuid() != 0 || stat(folder.c_str(), &facts) != 0 || facts.st_uid == 0) return;
+  if (chown(path.c_str(), facts.st_uid, facts.st_gid) != 0) throw storage_problem("set the owner of " + path, errno);
+}
+
+void move_into(const fs::path& folder, const std::vector<fs::path>& paths) {
+  make_folder(folder);
+  for (const fs::path& path : paths) fs::rename(path, folder / path.filename());
+  sync_path(folder);
+}
+
+}  // namespace
+
+std::string format_time_for_file(WallTime time) {
+  std::string text = format_time(time);
+  std::ranges::replace(text, ':', '-');
+  return text;
+}
+
+std::optional<std::string> restore(const RestoreRequest& request) {
+  const DataFolder& folder = request.folder;
+  const std::string source = database_of(request.source);
+  const FolderLock lock = FolderLock::take(folder);
+  if (source == fs::weakly_canonical(folder.database())) {
+    throw Problem(code::storage_error, fmt::format("The source {} is the data folder itself", request.source));
+  }
+  const auto existing = data_in(folder);
+  if (!existing.empty() && !request.force) {
+    throw Problem(code::storage_error, fmt::format("The folder {} already holds data", folder.path),
+                  "Add --force to move that data aside, or choose an empty folder with --data-dir.");
+  }
+
+  DraftFile::remove_leftovers(folder.database());
+  DraftFile draft(folder.database());
+  copy_database(source, draft);
+  verify_and_prepare(draft, request);
+  give_to_owner_of(folder.path, draft.path());
+
+  std::optional<std::string> aside;
+  if (!existing.empty()) {
+    // Inside the folder, which may be a mount point.
+    aside = fmt::format("{}/replaced-{}", folder.path, format_time_for_file(request.now));
+    move_into(*aside, existing);
+  }
+  draft.give_name();
+  return aside;
+}
+
+}  // namespace outboxd

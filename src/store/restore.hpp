@@ -1,0 +1,31 @@
+#pragma once
+
+#include <functional>
+#include <optional>
+#include <string>
+
+#include "base/sqlite.hpp"
+#include "store/folder.hpp"
+
+namespace outboxd {
+
+struct RestoreRequest {
+  /// A backup file, or a copy of a data folder. It is only read.
+  std::string source;
+  DataFolder folder;
+  /// Moves data that is already in the folder aside, instead of refusing.
+  bool force = false;
+  WallTime now;
+  /// Sees the restored database once it is verified, and may change it or throw.
+  std::function<void(Database&)> prepare;
+};
+
+/// Makes the source's database the folder's. Returns where the data that was there has gone, if there was any.
+/// Throws a `Problem`, with that data untouched, if a server runs in either place or the source is damaged.
+/// The queue and the search index are left for the next start to rebuild.
+std::optional<std::string> restore(const RestoreRequest& request);
+
+/// Like `format_time`, without the colons that some file systems refuse.
+std::string format_time_for_file(WallTime time);
+
+}  // namespace outboxd
