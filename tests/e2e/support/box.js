@@ -10,7 +10,7 @@ export const binary = process.env.TEST_BINARY ?? path.join(root, "build/outboxd"
 /** Runs one of the program's commands to its end. */
 export const outboxd = (t, args, options) => run(t, binary, args, options);
 
-/** Options: `config` (TOML text), `args`, `env`, `dataDir`. */
+/** Options: `config` (TOML text), `args`, `env`, `dataDir`, `wrapper` (a command that ends by running the binary). */
 export async function startBox(t, options = {}) {
   const box = new Box(t, await freePort(), options);
   await box.start();
@@ -33,7 +33,7 @@ export class Box {
 
   /** Starts it, or starts it again, with `changes` to its options. */
   async start(changes = {}) {
-    const { config, args = [], env } = Object.assign(this.options, changes);
+    const { config, args = [], env, wrapper = [] } = Object.assign(this.options, changes);
     const flags = ["serve", "--data-dir", this.dataDir, "--listen", `127.0.0.1:${this.port}`, ...args];
     if (config !== undefined) {
       flags.push("--config", path.join(this.folder, "outboxd.toml"));
@@ -41,7 +41,8 @@ export class Box {
     }
     this.agent?.destroy();
     this.agent = new http.Agent({ keepAlive: true });
-    const program = launch(this.t, binary, flags, { env: { ...process.env, ...env } });
+    const [command, ...words] = [...wrapper, binary, ...flags];
+    const program = launch(this.t, command, words, { env: { ...process.env, ...env } });
     this.program = program;
     await until("the box to start", () => program.ended || program.stdout.includes(`127.0.0.1:${this.port}`));
     assert.ok(!program.ended, `the box did not start: ${program.stderr}`);
