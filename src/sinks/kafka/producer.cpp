@@ -109,7 +109,7 @@ struct Producer::Callbacks {
       producer.refusal_ = std::move(*refusal);
       return EACCES;
     }
-    return connect(socket, address, static_cast<socklen_t>(length)) == 0 ? 0 : errno;
+    return connect(socket, address, static_cast<socklen_t>(length)) == 0 || errno == EINPROGRESS ? 0 : errno;
   }
 
   /// On any thread.
