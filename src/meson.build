@@ -26,6 +26,7 @@ libraries = [
   dependency('CLI11'),
   dependency('tomlplusplus'),
   dependency('rdkafka', version: '>=2.0'),
+  meson.get_compiler('cpp').find_library('csv', has_headers: 'csv.h'),
 ]
 
 configure_file(output: 'version.h', configuration: {'OUTBOXD_VERSION': '"@0@"'.format(meson.project_version())})

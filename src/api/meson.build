@@ -8,6 +8,7 @@ sources += files(
   'event_routes.cpp',
   'exchange.cpp',
   'http_protocol.cpp',
+  'import_routes.cpp',
   'listener.cpp',
   'metrics_routes.cpp',
   'page_routes.cpp',
@@ -21,3 +22,5 @@ sources += files(
   'write_options.cpp',
   'write_routes.cpp',
 )
+
+subdir('import')

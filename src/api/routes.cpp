@@ -6,6 +6,7 @@ Router make_router(Api& api) {
   Router router;
   add_write_routes(router, api);
   add_record_routes(router, api);
+  add_import_routes(router, api);
   add_event_routes(router, api);
   add_search_routes(router, api);
   add_destination_routes(router, api);

@@ -14,6 +14,9 @@ struct Api {
   Engine& engine;
   std::string_view version;
 
+  /// Set when shutdown begins, so that long requests end at their next step.
+  std::atomic<bool> stopping = false;
+  std::atomic<int> imports = 0;
   std::atomic<int> streams = 0;
   std::atomic<std::int64_t> writes = 0;
   std::atomic<std::int64_t> writes_refused = 0;
@@ -26,6 +29,7 @@ Router make_router(Api& api);
 
 void add_write_routes(Router& router, Api& api);
 void add_record_routes(Router& router, Api& api);
+void add_import_routes(Router& router, Api& api);
 void add_event_routes(Router& router, Api& api);
 void add_search_routes(Router& router, Api& api);
 void add_destination_routes(Router& router, Api& api);

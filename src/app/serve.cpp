@@ -80,6 +80,7 @@ int serve(const Arguments& arguments) {
 
   signals.wait();
   log::info("Stopping");
+  api.stopping = true;
   server.stop_intake();
   backups.stop();
   const Instant deadline = store->clock().now() + limits::shutdown_grace;

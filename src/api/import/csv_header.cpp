@@ -1,0 +1,128 @@
+#include "api/import/csv_header.hpp"
+
+#include <fmt/core.h>
+
+#include <algorithm>
+#include <set>
+
+#include "api/import/csv_splitter.hpp"
+#include "base/text.hpp"
+
+namespace outboxd {
+namespace {
+
+constexpr std::size_t rows_searched = 20;
+constexpr std::size_t columns_named = 12;
+
+/// How the start of a file reads under one separator.
+struct Reading {
+  char separator;
+  CsvRow first;
+  std::optional<std::size_t> id_column;
+  /// The first later row that could be the header.
+  std::optional<std::int64_t> later_header_line;
+};
+
+std::optional<std::size_t> find_id_column(const CsvRow& row, std::string_view id_field) {
+  std::optional<std::size_t> found;
+  for (std::size_t column = 0; column < row.cells.size(); ++column) {
+    const std::string_view name = trim(row.cells[column]);
+    if (name == id_field) return column;
+    if (!found && to_lower(name) == to_lower(id_field)) found = column;
+  }
+  return found;
+}
+
+Reading read_with(char separator, std::string_view head, std::string_view id_field) {
+  Reading reading{separator};
+  std::size_t rows = 0;
+  CsvSplitter splitter(separator, [&](const CsvRow& row) {
+    if (++rows == 1) {
+      reading.first = row;
+      reading.id_column = find_id_column(row, id_field);
+    } else if (rows <= rows_searched && !reading.later_header_line && find_id_column(row, id_field)) {
+      reading.later_header_line = row.line;
+    }
+  });
+  try {
+    splitter.feed(head);
+    splitter.finish();
+  } catch (const LineFault& fault) {
+    // A fault past the first row is met again when the rows are read, unless it comes of where `head` was cut.
+    if (rows == 0) reading.first.fault = fault;
+  }
+  return reading;
+}
+
+std::string list_of(const std::vector<std::string>& names) {
+  std::string list;
+  for (std::size_t at = 0; at < std::min(names.size(), columns_named); ++at) {
+    list += (at == 0 ? "" : ", ") + quote(trim(names[at]));
+  }
+  return names.size() > columns_named ? list + ", …" : list;
+}
+
+void check_is_text(const CsvRow& row) {
+  for (const std::string& cell : row.cells) {
+    if (!is_utf8(cell) || cell.find('\0') != std::string::npos) {
+      throw LineFault(row.line, "This is not UTF-8 text", charset_hint);
+    }
+  }
+}
+
+LineFault no_id_column(const std::vector<Reading>& readings, const CsvRow& first, std::string_view id_field) {
+  for (const Reading& reading : readings) {
+    if (!reading.later_header_line) continue;
+    return {first.line,
+            fmt::format("This looks like a title: the header, with the column {}, is on line {}", quote(id_field),
+                        *reading.later_header_line),
+            "Remove the lines above the header."};
+  }
+  if (first.fault) return *first.fault;
+  return {first.line, fmt::format("The header has no column {}, only {}", quote(id_field), list_of(first.cells)),
+          "Name the column that holds the ids with id_field=NAME. The first row must name the columns, with commas, "
+          "semicolons or tabs between them."};
+}
+
+void name_columns(CsvHeader& header, const ImportOptions& options) {
+  std::set<std::string> names;
+  auto types = options.types;
+  for (const std::string& cell : header.cells) {
+    const std::string written(trim(cell));
+    CsvColumn column{header.columns.size() == header.id_column ? std::string(trim(options.id_field)) : written};
+    const bool is_repeat =
+        !names.insert(written).second || (column.name != written && !names.insert(column.name).second);
+    if (!written.empty() && is_repeat) {
+      throw LineFault(header.line, fmt::format("The header names the column {} twice", quote(written)),
+                      "Rename or remove one of them.");
+    }
+    if (const auto typed = types.extract(types.contains(written) ? written : column.name)) column.type = typed.mapped();
+    header.columns.push_back(std::move(column));
+  }
+  if (!types.empty()) {
+    throw invalid_parameter("types", fmt::format("names the column {}, but the header has only {}",
+                                                 quote(types.begin()->first), list_of(header.cells)));
+  }
+}
+
+}  // namespace
+
+std::optional<CsvHeader> CsvHeader::find(std::string_view head, const ImportOptions& options) {
+  if (trim(head).empty()) return std::nullopt;
+  const std::string_view id_field = trim(options.id_field);
+  std::vector<Reading> readings;
+  for (const char separator : {',', ';', '\t'}) readings.push_back(read_with(separator, head, id_field));
+  const auto merit = [](const Reading& reading) {
+    return std::tuple(reading.id_column.has_value(), reading.first.cells.size(), reading.first.fault.has_value());
+  };
+  const Reading& best = *std::ranges::max_element(readings, {}, merit);
+
+  check_is_text(best.first);
+  if (!best.id_column) throw no_id_column(readings, best.first, id_field);
+  if (best.first.fault) throw LineFault(*best.first.fault);
+  CsvHeader header{best.separator, best.first.line, best.first.cells, {}, *best.id_column};
+  name_columns(header, options);
+  return header;
+}
+
+}  // namespace outboxd
