@@ -16,6 +16,7 @@ using std::chrono::steady_clock;
 /// Each byte received adds this to a request's deadline, so a client must keep up about 10 kB a second.
 constexpr auto time_per_byte = 100us;
 constexpr auto linger_max = 2s;
+constexpr auto handshake_max = 10s;
 
 void set_timeout(int socket, int option, std::chrono::seconds timeout) {
   const timeval value{.tv_sec = timeout.count()};
@@ -29,6 +30,13 @@ Connection::Connection(Descriptor socket) : socket_(std::move(socket)) {
   setsockopt(socket_.get(), IPPROTO_TCP, TCP_NODELAY, &on, sizeof on);
   set_timeout(socket_.get(), SO_RCVTIMEO, patience);
   set_timeout(socket_.get(), SO_SNDTIMEO, patience);
+}
+
+TlsSession::Handshake Connection::start_tls(const TlsContext& context) {
+  tls_ = std::make_unique<TlsSession>(context, socket());
+  const auto result = tls_->handshake(steady_clock::now() + handshake_max);
+  if (result != TlsSession::Handshake::done) tls_.reset();
+  return result;
 }
 
 bool Connection::await_request() {
@@ -57,17 +65,22 @@ long Connection::read(char* into, std::size_t size) {
 
 long Connection::fill() {
   long received = 0;
-  do {
-    received = recv(socket(), buffer_.data(), buffer_.size(), 0);
-  } while (received < 0 && errno == EINTR);
+  if (tls_) {
+    received = tls_->read(buffer_.data(), buffer_.size(), steady_clock::now() + patience);
+  } else {
+    do {
+      received = recv(socket(), buffer_.data(), buffer_.size(), 0);
+    } while (received < 0 && errno == EINTR);
+  }
   if (received > 0) buffered_ = {buffer_.data(), static_cast<std::size_t>(received)};
   return received;
 }
 
 bool Connection::write(std::string_view bytes) {
   while (!bytes.empty()) {
-    const long sent = send(socket(), bytes.data(), bytes.size(), MSG_NOSIGNAL);
-    if (sent < 0 && errno != EINTR) return false;
+    const long sent = tls_ ? tls_->write(bytes, steady_clock::now() + patience)
+                           : send(socket(), bytes.data(), bytes.size(), MSG_NOSIGNAL);
+    if (sent <= 0 && (tls_ || errno != EINTR)) return false;
     if (sent > 0) bytes.remove_prefix(static_cast<std::size_t>(sent));
   }
   return true;
@@ -78,7 +91,10 @@ bool Connection::is_peer_there() const {
   return poll(&watched, 1, 0) <= 0;
 }
 
-void Connection::linger() {
+void Connection::finish() {
+  if (tls_) tls_->close();
+  tls_.reset();
+  if (!stopped_reading_) return;
   shutdown(socket(), SHUT_WR);
   set_timeout(socket(), SO_RCVTIMEO, linger_max);
   for (const auto until = steady_clock::now() + linger_max; steady_clock::now() < until && fill() > 0;) {

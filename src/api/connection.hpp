@@ -2,8 +2,10 @@
 
 #include <array>
 #include <chrono>
+#include <memory>
 #include <string_view>
 
+#include "api/tls.hpp"
 #include "base/files.hpp"
 
 namespace outboxd {
@@ -18,6 +20,9 @@ class Connection {
 
   int socket() const { return socket_.get(); }
 
+  /// Shakes hands, after which all that is read and written is encrypted. If that fails, the connection stays plain.
+  TlsSession::Handshake start_tls(const TlsContext& context);
+
   /// Waits for the first byte of a request, and starts its deadline. False if the client has gone or stayed silent.
   bool await_request();
   /// Zero at the end of input, negative on an error or past the deadline.
@@ -29,8 +34,9 @@ class Connection {
   /// Makes every later read fail, so that a body that was refused is not read to its end.
   void stop_reading() { stopped_reading_ = true; }
   bool has_stopped_reading() const { return stopped_reading_; }
-  /// Lets the client read the reply before the socket closes: closing with unread input would reset the connection.
-  void linger();
+  /// Call it last. After `stop_reading` it lets the client read the reply first: closing with unread input would reset
+  /// the connection.
+  void finish();
 
   /// From any thread: ends waiting for input, and with `output` for the client to read too.
   void interrupt(bool output) const;
@@ -39,6 +45,7 @@ class Connection {
   long fill();
 
   Descriptor socket_;
+  std::unique_ptr<TlsSession> tls_;
   std::array<char, 8192> buffer_;
   std::string_view buffered_;
   std::chrono::steady_clock::time_point deadline_;

@@ -11,10 +11,31 @@ namespace {
 
 constexpr std::size_t turned_away_kept = 128;
 
+/// A whole reply, for a connection whose request is never read.
+std::string last_words(std::string_view status_text, const Problem& problem) {
+  const Reply reply = Reply::of_problem(problem);
+  std::string bytes = fmt::format("HTTP/1.1 {} {}\r\n", reply.status, status_text);
+  for (const auto& [name, value] : reply.headers) bytes += fmt::format("{}: {}\r\n", name, value);
+  return bytes + fmt::format("Content-Type: {}\r\nContent-Length: {}\r\nConnection: close\r\n\r\n{}",
+                             reply.content_type, reply.body.size(), reply.body);
+}
+
+bool secure(Connection& connection, const TlsContext& tls) {
+  const auto handshake = connection.start_tls(tls);
+  if (handshake == TlsSession::Handshake::plain_http) {
+    connection.write(last_words("Bad Request", {code::bad_request, "This port speaks only HTTPS", "Use https://."}));
+    connection.stop_reading();
+  }
+  return handshake == TlsSession::Handshake::done;
+}
+
 }  // namespace
 
-Server::Server(Descriptor listener, Handler handler)
-    : listener_(std::move(listener)), protocol_(std::move(handler)), acceptor_([this] { accept_clients(); }) {}
+Server::Server(Descriptor listener, Handler handler, const TlsContext* tls)
+    : listener_(std::move(listener)),
+      tls_(tls),
+      protocol_(std::move(handler)),
+      acceptor_([this] { accept_clients(); }) {}
 
 Server::~Server() { stop(0s); }
 
@@ -57,7 +78,8 @@ void Server::accept_clients() {
 void Server::admit(Descriptor socket) {
   const std::lock_guard lock(mutex_);
   if (clients_.size() >= limits::connections_max) {
-    turn_away(std::move(socket));
+    // A TLS client is only hung up on: answering it would take a handshake, and so a thread.
+    if (tls_ == nullptr) turn_away(std::move(socket));
     return;
   }
   const auto client = clients_.insert(clients_.end(), {Connection(std::move(socket))});
@@ -69,13 +91,9 @@ void Server::admit(Descriptor socket) {
 }
 
 void Server::turn_away(Descriptor socket) {
-  const Reply reply =
-      Reply::of_problem({code::overloaded, fmt::format("All {} connections are in use", limits::connections_max),
-                         "Reuse connections, and close idle ones."});
-  const std::string bytes = fmt::format(
-      "HTTP/1.1 503 Service Unavailable\r\nContent-Type: {}\r\nContent-Length: {}\r\nRetry-After: 1\r\nConnection: "
-      "close\r\n\r\n{}",
-      reply.content_type, reply.body.size(), reply.body);
+  const std::string bytes = last_words(
+      "Service Unavailable", {code::overloaded, fmt::format("All {} connections are in use", limits::connections_max),
+                              "Reuse connections, and close idle ones."});
   send(socket.get(), bytes.data(), bytes.size(), MSG_NOSIGNAL | MSG_DONTWAIT);
   shutdown(socket.get(), SHUT_WR);
   // Kept open for a while: closed with its request unread, it would be reset before the client saw the reply.
@@ -85,9 +103,10 @@ void Server::turn_away(Descriptor socket) {
 
 void Server::serve(std::list<Client>::iterator client) {
   Connection& connection = client->connection;
-  while (!stopping_ && connection.await_request() && protocol_.serve_one(connection, stopping_)) {
+  const bool ready = tls_ == nullptr || secure(connection, *tls_);
+  while (ready && !stopping_ && connection.await_request() && protocol_.serve_one(connection, stopping_)) {
   }
-  if (connection.has_stopped_reading()) connection.linger();
+  connection.finish();
 
   std::unique_lock lock(mutex_);
   std::thread before = std::exchange(last_to_leave_, std::move(client->thread));

@@ -16,7 +16,8 @@ namespace outboxd {
 /// connections it answers 503 at once.
 class Server {
  public:
-  Server(Descriptor listener, Handler handler);
+  /// With `tls`, which must outlive it, it speaks HTTPS only.
+  Server(Descriptor listener, Handler handler, const TlsContext* tls = nullptr);
   ~Server();
 
   /// Accepts nothing more, and closes idle connections. Requests that have been read are still answered.
@@ -38,6 +39,7 @@ class Server {
   void serve(std::list<Client>::iterator client);
 
   Descriptor listener_;
+  const TlsContext* tls_;
   HttpProtocol protocol_;
   std::atomic<bool> stopping_ = false;
   mutable std::mutex mutex_;

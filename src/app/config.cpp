@@ -7,6 +7,7 @@
 
 #include "app/toml_file.hpp"
 #include "base/text.hpp"
+#include "net/url.hpp"
 
 namespace outboxd {
 namespace {
@@ -14,6 +15,9 @@ namespace {
 constexpr auto settings = std::to_array<Setting>({
     {"data_dir", "string", "./outboxd-data"},
     {"listen", "string", "127.0.0.1:8470"},
+    {"auth", "string", ""},
+    {"tls.certificate", "string", ""},
+    {"tls.key", "string", ""},
     {"name", "string", ""},
     {"log.level", "string", "info"},
     {"log.format", "string", "text"},
@@ -123,12 +127,27 @@ std::vector<IpRange> read_ranges(Fields& fields, std::string_view name) {
   return ranges;
 }
 
-void read_box(Config& config, Fields& fields) {
-  config.store.folder.path = fields.required_string("data_dir");
-  if (config.store.folder.path.empty()) throw fields.invalid("data_dir", "must not be empty");
+void read_access(Config& config, Fields& fields) {
   const auto listen = Endpoint::parse(fields.required_string("listen"));
   if (!listen) throw fields.invalid("listen", "must be HOST:PORT, such as 127.0.0.1:8470");
   config.listen = *listen;
+  const bool loopback = is_loopback_host(listen->host);
+  config.needs_token = fields.choice("auth", {"none", "token"}).value_or(loopback ? "none" : "token") == "token";
+  if (!loopback && !config.needs_token) {
+    throw fields.invalid("auth", "can be none only on a loopback address; use token to listen on " + listen->text());
+  }
+  read_table(fields, "tls", [&](Fields& table) {
+    const auto certificate = table.string("certificate");
+    const auto key = table.string("key");
+    if (certificate && !key) throw table.invalid("key", "must be set together with tls.certificate");
+    if (key && !certificate) throw table.invalid("certificate", "must be set together with tls.key");
+    if (certificate && key) config.tls = {*certificate, *key};
+  });
+}
+
+void read_box(Config& config, Fields& fields) {
+  config.store.folder.path = fields.required_string("data_dir");
+  if (config.store.folder.path.empty()) throw fields.invalid("data_dir", "must not be empty");
   config.store.source = fields.string("name").value_or("");
   if (config.store.source.size() > 128 || has_control_character(config.store.source)) {
     throw fields.invalid("name", "must be at most 128 bytes with no control characters");
@@ -179,6 +198,7 @@ Config Config::load(const Arguments& arguments) {
   try {
     Config config;
     Fields fields(all.view());
+    read_access(config, fields);
     read_box(config, fields);
     read_engine(config.engine, fields);
     config.destinations = JsonText(fields.object("destinations").value_or(JsonView::trusted("{}")));

@@ -1,10 +1,12 @@
 #pragma once
 
+#include <optional>
 #include <span>
 #include <string>
 #include <vector>
 
 #include "api/listener.hpp"
+#include "api/tls.hpp"
 #include "app/command.hpp"
 #include "base/log.hpp"
 #include "dispatch/backups.hpp"
@@ -27,6 +29,8 @@ std::span<const Setting> all_settings();
 
 struct Config {
   Endpoint listen;
+  bool needs_token = false;
+  std::optional<TlsFiles> tls;
   log::Level log_level = log::Level::info;
   log::Format log_format = log::Format::text;
   StoreSettings store;

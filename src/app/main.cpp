@@ -4,6 +4,7 @@
 
 #include "app/command.hpp"
 #include "app/data_commands.hpp"
+#include "app/token.hpp"
 
 int main(int count, char** arguments) {
   using namespace outboxd;
@@ -12,7 +13,7 @@ int main(int count, char** arguments) {
   (void)std::signal(SIGPIPE, SIG_IGN);
   (void)std::signal(SIGXFSZ, SIG_IGN);
   const std::vector<Command> commands{
-      serve_command(), listen_command(), backup_command(), restore_command(), check_command(),
+      serve_command(), listen_command(), backup_command(), restore_command(), check_command(), token_command(),
   };
   return run_command_line(commands, count, arguments);
 }

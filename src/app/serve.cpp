@@ -1,9 +1,11 @@
 #include <sys/resource.h>
 
 #include "api/backup_routes.hpp"
+#include "api/guards.hpp"
 #include "api/routes.hpp"
 #include "api/server.hpp"
 #include "app/config.hpp"
+#include "app/control_socket.hpp"
 #include "app/kinds.hpp"
 #include "app/signals.hpp"
 #include "dispatch/destinations.hpp"
@@ -36,13 +38,30 @@ bool once_there_is_room(const StopSignals& signals, const std::function<void()>&
   }
 }
 
-void greet(const Config& config, const Store& store) {
-  const std::string url = "http://" + config.listen.text();
+/// The server is of use without it, so a failure is only logged. False if only a full disk is in the way.
+bool open_control_socket(std::optional<ControlSocket>& control, const DataFolder& folder, const Router& router) {
+  try {
+    control.emplace(folder, [&router](Request& request) { return router.handle(request, [](const auto&...) {}); });
+  } catch (const Problem& problem) {
+    log::warn("{}; outboxd token cannot reach this server", problem.what());
+    return !problem.is(code::disk_full);
+  }
+  return true;
+}
+
+void greet(const Config& config, const Store& store, const Tokens& tokens) {
+  const std::string url = (config.tls ? "https://" : "http://") + config.listen.text();
   log::info("outboxd {} is serving {} as {}", version(), store.folder().path, store.source());
+  if (config.needs_token && tokens.empty()) {
+    log::warn(
+        "Requests need a token, and there is none. Make one with: outboxd token create NAME --scope admin --data-dir "
+        "{}",
+        store.folder().path);
+  }
   fmt::print(
-      "outboxd is listening on {0}\nTry: curl -X PUT {0}/v1/records/orders/1001 -d "
+      "outboxd is listening on {0}\nTry: curl -X PUT {0}/v1/records/orders/1001{1} -d "
       "'{{\"item\":\"teapot\",\"total\":12950}}'\n",
-      url);
+      url, config.needs_token ? " -H \"Authorization: Bearer $OUTBOXD_TOKEN\"" : "");
   (void)std::fflush(stdout);
 }
 
@@ -50,12 +69,12 @@ int serve(const Arguments& arguments) {
   const StopSignals signals;
   Config config = Config::load(arguments);
   log::configure(config.log_level, config.log_format);
-  if (!is_loopback_host(config.listen.host)) throw UsageError("listen must be a loopback address");
   allow_more_descriptors();
 
   Network network(config.egress);
   const Kinds kinds = all_kinds(network, config.store.folder);
   const auto file_destinations = config.read_destinations(kinds);
+  const auto tls = config.tls ? std::make_unique<TlsContext>(*config.tls) : nullptr;
   Descriptor listener = listen_on(config.listen);
 
   std::optional<FolderLock> lock;
@@ -74,11 +93,17 @@ int serve(const Arguments& arguments) {
   Api api{engine, version()};
   Router router = make_router(api);
   add_backup_routes(router, backups);
-  const Router::Guard guard = [](const Request& /*request*/, Scope /*scope*/) {};
-  Server server(std::move(listener), [&](Request& request) { return router.handle(request, guard); });
-  greet(config, *store);
+  Tokens tokens(*store, system_random());
+  const Router token_router = make_token_router(tokens);
+  std::optional<ControlSocket> control;
+  bool settled = open_control_socket(control, store->folder(), token_router);
+  Server server(std::move(listener),
+                config.needs_token ? guard_by_token(router, tokens) : guard_by_origin(router, is_loopback_host),
+                tls.get());
+  greet(config, *store, tokens);
 
-  signals.wait();
+  while (!settled && !signals.wait_for(10s)) settled = open_control_socket(control, store->folder(), token_router);
+  if (settled) signals.wait();
   log::info("Stopping");
   api.stopping = true;
   server.stop_intake();
@@ -99,9 +124,13 @@ Command serve_command() {
       .examples = {"outboxd serve", "outboxd serve --data-dir /var/lib/outboxd --config /etc/outboxd/outboxd.toml"},
       .options = folder_options(),
       .run = serve};
-  command.options.insert(command.options.end(), {{"--listen", "HOST:PORT", "Where to listen (127.0.0.1:8470)"},
-                                                 {"--log-level", "LEVEL", "debug, info, warn or error (info)"},
-                                                 {"--log-format", "FORMAT", "text or json (text)"}});
+  command.options.insert(command.options.end(),
+                         {{"--listen", "HOST:PORT", "Where to listen (127.0.0.1:8470)"},
+                          {"--auth", "MODE", "none or token (none on loopback, token elsewhere)"},
+                          {"--tls-certificate", "FILE", "Serve HTTPS with this PEM certificate"},
+                          {"--tls-key", "FILE", "The certificate's PEM key"},
+                          {"--log-level", "LEVEL", "debug, info, warn or error (info)"},
+                          {"--log-format", "FORMAT", "text or json (text)"}});
   return command;
 }
 

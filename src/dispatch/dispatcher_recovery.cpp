@@ -156,7 +156,10 @@ bool Dispatcher::adopt_queue(const Checkpoint& saved) {
 }
 
 void Dispatcher::rebuild(const Checkpoint& saved) {
-  const bool lost_history = !store().is_new() || ever_opened_;
+  // A command that makes the database before the first start leaves an empty queue, which a backup never has.
+  const bool never_served =
+      saved.token == 0 && store().writer().last_seq() == Seq{} && path_exists(store().folder().queue());
+  const bool lost_history = !(store().is_new() || never_served) || ever_opened_;
   if (lost_history) log::warn("The queue is missing, damaged or from another history: rebuilding it from the database");
   must_rebuild_ = true;
   queue_.reset();

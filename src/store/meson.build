@@ -13,6 +13,7 @@ sources += files(
   'restore.cpp',
   'schema.cpp',
   'store.cpp',
+  'tokens.cpp',
   'transaction.cpp',
   'writer.cpp',
   'writes.cpp',

@@ -1,0 +1,23 @@
+#pragma once
+
+#include "api/router.hpp"
+#include "api/tokens.hpp"
+
+namespace outboxd {
+
+namespace code {
+inline constexpr Code missing_token{401, "missing_token"};
+inline constexpr Code invalid_token{401, "invalid_token"};
+inline constexpr Code insufficient_scope{403, "insufficient_scope"};
+inline constexpr Code foreign_host{403, "foreign_host"};
+inline constexpr Code foreign_origin{403, "foreign_origin"};
+}  // namespace code
+
+/// `auth = "token"`: a route needs a token of its scope, and a streamed reply is cut when that token is revoked.
+/// Host and Origin do not matter here, since a browser never adds a token by itself.
+Handler guard_by_token(const Router& router, const Tokens& tokens);
+
+/// `auth = "none"`: any program on this machine may do anything, but no web page that its browser happens to show.
+Handler guard_by_origin(const Router& router, bool (*is_loopback)(std::string_view host));
+
+}  // namespace outboxd

@@ -1,0 +1,58 @@
+#pragma once
+
+#include <chrono>
+#include <memory>
+#include <string>
+#include <string_view>
+
+struct ssl_ctx_st;
+struct ssl_st;
+
+namespace outboxd {
+
+/// Paths of PEM files.
+struct TlsFiles {
+  std::string certificate;
+  std::string key;
+};
+
+/// The server's certificate and key. Callable from any thread.
+class TlsContext {
+ public:
+  /// Throws a `Problem` that names the file that is unreadable, or says that the two do not belong together.
+  explicit TlsContext(const TlsFiles& files);
+
+ private:
+  friend class TlsSession;
+
+  std::unique_ptr<ssl_ctx_st, void (*)(ssl_ctx_st*)> context_;
+};
+
+/// The server's side of TLS on one socket, which must outlive it. One thread at a time.
+class TlsSession {
+ public:
+  using Deadline = std::chrono::steady_clock::time_point;
+  enum class Handshake { done, plain_http, failed };
+
+  /// The socket does not block while this lives.
+  TlsSession(const TlsContext& context, int socket);
+  TlsSession(const TlsSession&) = delete;
+  ~TlsSession();
+
+  Handshake handshake(Deadline deadline);
+  // Each returns how many bytes it moved: zero at the end of input, negative on an error or past the deadline.
+  long read(char* into, std::size_t size, Deadline deadline);
+  long write(std::string_view bytes, Deadline deadline);
+  /// Tells the client that nothing was cut off, if that takes no waiting.
+  void close();
+
+ private:
+  template <typename Step>
+  long drive(Step step, Deadline deadline);
+
+  int socket_;
+  std::unique_ptr<ssl_st, void (*)(ssl_st*)> session_;
+  bool broken_ = false;
+};
+
+}  // namespace outboxd

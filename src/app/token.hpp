@@ -1,0 +1,9 @@
+#pragma once
+
+#include "app/command.hpp"
+
+namespace outboxd {
+
+Command token_command();
+
+}  // namespace outboxd
