@@ -1,9 +1,17 @@
 unit_sources = files(
+  'support/faulty_disk.cpp',
   'support/main.cpp',
+  'support/rig.cpp',
+  'support/scripted_sink.cpp',
+  'unit/deliveries_test.cpp',
   'unit/index_test.cpp',
+  'unit/isolation_test.cpp',
   'unit/json_test.cpp',
   'unit/mail_test.cpp',
+  'unit/recovery_test.cpp',
   'unit/rules_test.cpp',
+  'unit/saturation_test.cpp',
+  'unit/simulation_test.cpp',
 )
 
 executable(

@@ -1,0 +1,36 @@
+#pragma once
+
+#include <memory>
+#include <string>
+
+namespace rocksdb {
+class Env;
+}
+
+namespace outboxd::test {
+
+/// Real files, reached by SQLite through a VFS and by RocksDB through a file system wrapper. It knows which bytes have
+/// been synced, and can lose the others or pretend to be full. Syncing costs nothing.
+class FaultyDisk {
+ public:
+  FaultyDisk();
+  ~FaultyDisk();
+
+  const std::string& sqlite_vfs() const;
+  rocksdb::Env* rocksdb_env() const;
+
+  /// While full, every write fails for lack of space.
+  void set_full(bool for_sqlite, bool for_queue);
+
+  /// From now on nothing reaches the disk.
+  void cut_power();
+  /// Once every file is closed: undoes all that was not synced before the cut.
+  void restore_power();
+
+  struct State;
+
+ private:
+  std::unique_ptr<State> state_;
+};
+
+}  // namespace outboxd::test

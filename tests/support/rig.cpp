@@ -1,0 +1,135 @@
+#include "support/rig.hpp"
+
+#include <algorithm>
+
+#include "dispatch/destinations.hpp"
+#include "domain/index.hpp"
+#include "sinks/index/kind.hpp"
+#include "store/writes.hpp"
+
+namespace outboxd::test {
+
+Rig::Rig(EngineSettings settings, bool with_search, std::uint64_t seed) : random(seed), settings(settings) {
+  this->settings.dispatch.queue_env = disk.rocksdb_env();
+  start();
+  if (!with_search) delete_destination(dispatcher(), "search");
+}
+
+Rig::~Rig() { stop(Stop::kill); }
+
+void Rig::destination(const std::string& name, const std::string& fields) {
+  put_destination(dispatcher(), name,
+                  merge_patch(JsonView::trusted(R"({"kind":"scripted"})"), JsonText::parse(fields).view()).view());
+}
+
+Seq Rig::put(const std::string& subject) {
+  const JsonText data = json_object("text", "version" + std::to_string(++versions_));
+  return write(store->writer(), {.ops = {Op{.key = RecordKey::of_subject(subject), .data = data.view()}}}).front().seq;
+}
+
+void Rig::remove(const std::string& subject) {
+  write(store->writer(), {.ops = {Op{.verb = Op::Verb::remove, .key = RecordKey::of_subject(subject)}}});
+}
+
+void Rig::put_many(int count, int subjects) {
+  for (int done = 0; done < count;) {
+    std::list<JsonText> data;
+    WriteRequest request;
+    for (; done < count && request.ops.size() < 1000; ++done) {
+      request.ops.push_back({.key = {"things", std::to_string(done % subjects)},
+                             .data = data.emplace_back(json_object("n", ++versions_)).view()});
+    }
+    write(store->writer(), request);
+  }
+}
+
+Duration Rig::run_until_idle() {
+  for (;;) {
+    const int sends = receiver.sends;
+    const Duration idle = dispatcher().step();
+    if (is_index_busy()) {
+      dispatcher().bell().sleep_at_most(1s);
+    } else if (idle > 0ms && receiver.sends == sends) {
+      return idle;
+    }
+  }
+}
+
+bool Rig::is_index_busy() {
+  bool busy = false;
+  dispatcher().inspect([&](const Lanes& lanes, Queue* /*queue*/) {
+    const Lane* lane = lanes.find("search");
+    busy = lane != nullptr && lane->requests_in_flight() > 0;
+  });
+  return busy;
+}
+
+void Rig::run_for(Duration duration) {
+  for (const Duration end = clock.steady() + duration;;) {
+    run_until_idle();
+    // On a full disk a duty throws, and its thread would try again later.
+    problem_code([&] { engine->keep_house(); });
+    problem_code([&] { engine->refill(); });
+    const Duration idle = run_until_idle();
+    if (clock.steady() == end) return;
+    clock.advance(std::min(idle, end - clock.steady()));
+  }
+}
+
+void Rig::prune() {
+  // Twice, since what one sweep passes over is looked at by the next.
+  for (int sweep = 0; sweep < 2; ++sweep) {
+    while (engine->prune() == 0ms) {
+    }
+  }
+}
+
+void Rig::stop(Stop how) {
+  if (how == Stop::clean) engine->stop(0s);
+  if (how == Stop::power_cut) disk.cut_power();
+  engine.reset();
+  store.reset();
+  receiver.held.clear();
+  if (how == Stop::power_cut) disk.restore_power();
+}
+
+void Rig::start() {
+  const DiskSettings space{.ballast_bytes = 4 * kib, .measure_free = [this] { return free_bytes.load(); }};
+  store = std::make_unique<Store>(StoreSettings{folder, "box", space, disk.sqlite_vfs()}, clock, random);
+  const Kinds kinds{make_scripted_kind(receiver, false), make_scripted_kind(receiver, true),
+                    make_index_kind(folder.search(), disk.sqlite_vfs())};
+  engine = std::make_unique<Engine>(*store, kinds, random, settings);
+}
+
+void Rig::restart(Stop how) {
+  stop(how);
+  start();
+}
+
+void Rig::lose_queue() {
+  stop(Stop::kill);
+  remove_path(folder.queue());
+  start();
+}
+
+LaneStatus Rig::lane(const std::string& name) {
+  const Status now = status();
+  LaneStatus lane = *std::ranges::find(now.lanes, name, &LaneStatus::name);
+  // A test may keep this across a restart, and a sink must not outlive its kind.
+  lane.outlet.reset();
+  return lane;
+}
+
+bool Rig::has_alert(const std::string& name) {
+  return std::ranges::count(engine->alerts().evaluate(status()), name, &Alert::name) > 0;
+}
+
+std::vector<std::string> Rig::search(const std::string& words) {
+  std::vector<std::string> subjects;
+  for (const SearchHit& hit : dispatcher().outlet_of("search")->sink->index()->search({.text = words, .limit = 1000})) {
+    subjects.push_back(hit.key.subject());
+  }
+  return subjects;
+}
+
+}  // namespace outboxd::test
