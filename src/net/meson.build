@@ -1,4 +1,5 @@
 sources += files(
+  'ca_bundle.cpp',
   'egress.cpp',
   'http.cpp',
   'network.cpp',

@@ -4,6 +4,7 @@
 #include <sys/socket.h>
 
 #include "base/units.hpp"
+#include "net/ca_bundle.hpp"
 #include "net/url.hpp"
 
 namespace outboxd {
@@ -19,10 +20,10 @@ bool Transfer::prepare(CURL* easy, const EgressPolicy& policy) {
   // Set even when empty, or libcurl obeys http_proxy and no_proxy, also for loopback.
   curl_easy_setopt(easy, CURLOPT_PROXY, link_.proxy.c_str());
   curl_easy_setopt(easy, CURLOPT_NOPROXY, "");
-  if (!link_.ca_file.empty()) {
-    curl_easy_setopt(easy, CURLOPT_CAINFO, link_.ca_file.c_str());
-    curl_easy_setopt(easy, CURLOPT_CAPATH, nullptr);
-  }
+  curl_easy_setopt(easy, CURLOPT_CAINFO, (link_.ca_file.empty() ? system_ca_bundle() : link_.ca_file).c_str());
+  curl_easy_setopt(easy, CURLOPT_CAPATH, nullptr);
+  curl_easy_setopt(easy, CURLOPT_PROXY_CAINFO, system_ca_bundle().c_str());
+  curl_easy_setopt(easy, CURLOPT_PROXY_CAPATH, nullptr);
   // Pooled connections skip this callback, which is safe because the policy never changes while we run.
   curl_easy_setopt(easy, CURLOPT_OPENSOCKETFUNCTION, open_socket);
   curl_easy_setopt(easy, CURLOPT_OPENSOCKETDATA, this);

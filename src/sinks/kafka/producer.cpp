@@ -11,6 +11,7 @@
 #include "base/log.hpp"
 #include "base/text.hpp"
 #include "domain/secrets.hpp"
+#include "net/ca_bundle.hpp"
 
 namespace outboxd {
 namespace {
@@ -38,7 +39,12 @@ KafkaProperties properties_of(const ProducerPlan& plan) {
       // Names a missing topic before the timeout can hide it.
       {"topic.metadata.propagation.max.ms", std::to_string(plan.timeout.count() / 4)},
   };
-  properties.insert(properties.end(), plan.settings.properties.begin(), plan.settings.properties.end());
+  const KafkaProperties& given = plan.settings.properties;
+  // Beside ssl.ca.pem, librdkafka would trust both.
+  if (std::ranges::none_of(given, [](const auto& property) { return property.first.starts_with("ssl.ca."); })) {
+    properties.emplace_back("ssl.ca.location", system_ca_bundle());
+  }
+  properties.insert(properties.end(), given.begin(), given.end());
   return properties;
 }
 
