@@ -11,6 +11,7 @@
 #include "base/files.hpp"
 #include "base/text.hpp"
 #include "base/units.hpp"
+#include "net/ca_bundle.hpp"
 #include "net/url.hpp"
 
 namespace outboxd {
@@ -110,7 +111,9 @@ void set_link(CURL* easy, const ClientSettings& settings, const std::string& tar
   curl_easy_setopt(easy, CURLOPT_TCP_KEEPALIVE, 1L);
   curl_easy_setopt(easy, CURLOPT_TCP_KEEPIDLE, keepalive_seconds);
   curl_easy_setopt(easy, CURLOPT_TCP_KEEPINTVL, keepalive_seconds);
-  if (!settings.ca_file.empty()) curl_easy_setopt(easy, CURLOPT_CAINFO, settings.ca_file.c_str());
+  curl_easy_setopt(easy, CURLOPT_CAINFO, (settings.ca_file.empty() ? system_ca_bundle() : settings.ca_file).c_str());
+  curl_easy_setopt(easy, CURLOPT_CAPATH, nullptr);
+  curl_easy_setopt(easy, CURLOPT_PROXY_CAINFO, system_ca_bundle().c_str());
   if (!settings.unix_socket.empty()) curl_easy_setopt(easy, CURLOPT_UNIX_SOCKET_PATH, settings.unix_socket.c_str());
   // libcurl obeys http_proxy even for loopback, which would hand the token to the proxy.
   if (!settings.unix_socket.empty() || is_loopback_host(Url::parse(settings.url).value().host)) {
