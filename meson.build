@@ -23,6 +23,8 @@ executable(
   install: true,
 )
 
+subdir('packaging')
+
 if get_option('tests')
   subdir('tests')
 endif

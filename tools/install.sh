@@ -1,16 +1,19 @@
 # shellcheck shell=bash
 # Installs what a command needs and does not find, and says so first. Sourced by ./dev.
 
+as_root() {
+  if ((EUID == 0)); then "$@"; else sudo "$@"; fi
+}
+
 need_debian() {
-  local package missing=() as_root=()
+  local package missing=()
   for package; do
     [[ $(dpkg-query -W -f '${db:Status-Status}' "$package" 2>/dev/null) == installed ]] || missing+=("$package")
   done
   ((${#missing[@]})) || return 0
   echo "Installing from Debian: ${missing[*]}"
-  ((EUID == 0)) || as_root=(sudo)
-  "${as_root[@]}" apt-get update -qq
-  "${as_root[@]}" env DEBIAN_FRONTEND=noninteractive apt-get install -y -qq --no-install-recommends "${missing[@]}"
+  as_root apt-get update -qq
+  as_root env DEBIAN_FRONTEND=noninteractive apt-get install -y -qq --no-install-recommends "${missing[@]}"
 }
 
 conda_client() {
@@ -49,4 +52,10 @@ need_httplib() {
   else
     need_debian git ca-certificates
   fi
+}
+
+# Prints "ADDRESS SUITE" for each of the Debian archives that this system installs from.
+debian_mirrors() {
+  # shellcheck disable=SC2016
+  apt-get indextargets --format '$(REPO_URI) $(RELEASE)' 'Origin: Debian' 'Identifier: Packages' 'Component: main' | sort -u
 }
