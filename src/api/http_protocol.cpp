@@ -72,10 +72,14 @@ class Exchange final : public Request {
     request.ranges.clear();
     // By its type a body would be parsed as a form, and refused above 8 KiB.
     if (auto type = request.headers.extract("Content-Type")) content_type_ = std::move(type.mapped());
+    // It takes any encoding for a compression, also the one that means none.
+    if (request.get_header_value("Content-Encoding") == "identity") request.headers.erase("Content-Encoding");
     // "100 Continue" waits until the body is wanted, so that one that is too large is never sent.
     expects_continue_ = request.headers.erase("Expect") > 0;
     declared_bytes_ = request.get_header_value_u64("Content-Length");
     has_unread_body = declared_bytes_ > 0 || request.has_header("Transfer-Encoding");
+    // With no length given, it would take the connection's next request for this one's body, and drop it.
+    if (!has_unread_body && !request.has_header("Content-Length")) request.set_header("Content-Length", "0");
   }
 
   std::string_view method() const override { return request_->method; }
@@ -198,8 +202,9 @@ class HttpProtocol::Library final : public httplib::Server {
       fill_response(response, Reply::of_problem(problem), current->connection);
       return HandlerResponse::Handled;
     });
-    // It would close after every error, and announce limits on keep-alive that we do not have.
+    // It would close after every error, and announce ranges and limits on keep-alive that we do not have.
     set_post_routing_handler([](const httplib::Request& request, httplib::Response& response) {
+      response.headers.erase("Accept-Ranges");
       response.headers.erase("Keep-Alive");
       response.headers.erase("Connection");
       if (current->connection.has_stopped_reading() || request.get_header_value("Connection") == "close") {

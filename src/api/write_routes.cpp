@@ -130,8 +130,8 @@ void refuse_precondition(const Request& request) {
 
 Reply emit(Api& api, const Call& call) {
   refuse_precondition(call.request);
-  const std::string body = call.request.read_body(limits::record_bytes_max + envelope_bytes, code::record_too_large,
-                                                  "An event with its data of up to 1MiB");
+  const std::string body =
+      call.request.read_body(limits::record_bytes_max + envelope_bytes, code::record_too_large, "An event");
   const JsonText json = JsonText::parse(body, JsonText::depth_max + 1);
   Fields fields(json.view());
   return commit_one(api, call, body, read_emit(fields));

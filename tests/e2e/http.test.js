@@ -1,0 +1,111 @@
+// What the API does with connections and headers, where its HTTP library would do otherwise.
+import assert from "node:assert/strict";
+import { once } from "node:events";
+import net from "node:net";
+import { test } from "node:test";
+import { startBox } from "./support/box.js";
+import { assertProblem } from "./support/problem.js";
+import { defer, range, run, until } from "./support/process.js";
+
+const order = "/v1/records/orders/1";
+
+/** A raw connection to the box. `heard` grows as the box answers. */
+async function connect(t, box) {
+  const socket = net.connect(box.port, "127.0.0.1");
+  defer(t, () => socket.destroy());
+  socket.heard = "";
+  socket
+    .on("error", () => {})
+    .on("data", (bytes) => {
+      socket.heard += bytes;
+    });
+  await once(socket, "connect");
+  return socket;
+}
+
+const putHead = (headers) => `PUT ${order} HTTP/1.1\r\nHost: localhost\r\n${headers}\r\n\r\n`;
+
+test("a plain curl works with a large body, and with none", async (t) => {
+  const box = await startBox(t);
+  const curl = async (args, input) => {
+    const { code, stdout, stderr } = await run(t, "curl", ["-sSf", "--noproxy", "*", ...args], { input });
+    assert.equal(code, 0, stderr);
+    return JSON.parse(stdout);
+  };
+  const record = { text: "a=b&".repeat(250_000) };
+  await curl(["-X", "PUT", "-d", "@-", box.url + order], JSON.stringify(record));
+  assert.deepEqual(await box.get(order), record);
+  assert.equal((await curl(["-X", "POST", `${box.url}/v1/destinations/search/pause`])).status.state, "paused");
+});
+
+test("a body's type is ignored, and only real compression is refused", async (t) => {
+  const box = await startBox(t);
+  await box.put(order, { n: 1 }, { "content-type": "multipart/form-data; boundary=x" });
+  await box.put(order, { n: 2 }, { "content-encoding": "identity" });
+  assertProblem(await box.request("PUT", order, {}, { "content-encoding": "gzip" }), 400, "bad_request", /compressed/);
+  assert.deepEqual(await box.get(order), { n: 2 });
+});
+
+test("an id is percent-decoded exactly once", async (t) => {
+  const box = await startBox(t);
+  const ids = { "INV%2F7": "INV/7", "INV%252F7": "INV%2F7", "a+b%20c%3F": "a+b c?" };
+  for (const [written, id] of Object.entries(ids)) {
+    assert.equal((await box.put(`/v1/records/orders/${written}`, { id })).id, id);
+  }
+  for (const [written, id] of Object.entries(ids))
+    assert.deepEqual(await box.get(`/v1/records/orders/${written}`), { id });
+});
+
+test("ranges are neither served nor offered", async (t) => {
+  const box = await startBox(t);
+  await box.put(order, { whole: true });
+  const reply = await box.request("GET", order, undefined, { range: "bytes=0-3" });
+  assert.deepEqual([reply.status, reply.json], [200, { whole: true }]);
+  const head = await box.request("HEAD", order);
+  assert.deepEqual([head.headers.etag, head.headers["accept-ranges"]], [reply.headers.etag, undefined]);
+});
+
+test("one connection serves hundreds of requests, errors included", async (t) => {
+  const box = await startBox(t);
+  const socket = await connect(t, box);
+  socket.write(`GET ${order} HTTP/1.1\r\nHost: localhost\r\n\r\n`.repeat(300));
+  await until("every reply", () => socket.heard.split("HTTP/1.1 404").length === 301);
+});
+
+test("a write that states no length has no body, and the next request is its own", async (t) => {
+  const box = await startBox(t);
+  await box.put(order, {});
+  const socket = await connect(t, box);
+  const lines = [`DELETE ${order}`, "POST /v1/destinations/search/pause", `PUT ${order}`, `GET ${order}`];
+  socket.write(lines.map((line) => `${line} HTTP/1.1\r\nHost: localhost\r\n\r\n`).join(""));
+  await until("the last reply", () => socket.heard.includes("not_found"));
+  assert.deepEqual(socket.heard.match(/(?<=HTTP\/1.1 )\d+/g), ["200", "200", "400", "404"]);
+});
+
+test("idle connections hold up nobody, and the 513th is told to come back", async (t) => {
+  const box = await startBox(t);
+  const sockets = await Promise.all(range(511).map(() => connect(t, box)));
+  await box.put(order, {});
+
+  const surplus = await connect(t, box);
+  await until("the refusal", () => surplus.heard.includes("overloaded"));
+  assert.match(surplus.heard, /^HTTP\/1.1 503 .*Retry-After: 1.*512 connections/s);
+  assert.ok(sockets.every(({ heard }) => heard === ""));
+});
+
+test("a body that is too large is refused before it is sent", async (t) => {
+  const box = await startBox(t);
+  const socket = await connect(t, box);
+  socket.write(putHead("Content-Length: 10000000000\r\nExpect: 100-continue"));
+  await once(socket, "end");
+  assert.match(socket.heard, /^HTTP\/1.1 413 .*record_too_large/s);
+});
+
+test("a body that breaks off is not stored, though what came is valid JSON", async (t) => {
+  const box = await startBox(t);
+  const socket = await connect(t, box);
+  socket.end(`${putHead("Content-Length: 10")}{}`);
+  await once(socket, "end");
+  assert.match(socket.heard, /^HTTP\/1.1 400 .*broke off/s);
+  assert.deepEqual(await box.list("/v1/events"), []);
+});
