@@ -69,6 +69,8 @@ void store_and_apply(Dispatcher& dispatcher, Lanes& lanes, Queue& queue, Destina
   if (lane == nullptr) {
     lanes.add(*reader, destination).attach(queue, {destination.id, from});
   } else {
+    // A write under the old filter could land after the reconcile has listed the index, and then stay for good.
+    if (reconcile) lane->abandon();
     lane->reconfigure(destination, load_filters(*reader, destination.id));
     if (reconcile) lane->ask_for_reconcile();
   }

@@ -5,13 +5,14 @@
 #include "base/log.hpp"
 #include "dispatch/backfill.hpp"
 #include "domain/index.hpp"
+#include "domain/misgivings.hpp"
 #include "store/outbox.hpp"
 #include "store/records.hpp"
 
 namespace outboxd {
 namespace {
 
-constexpr Duration audit_interval = 30s;
+constexpr Duration audit_interval = 10s;
 constexpr Duration retry_interval = 5s;
 constexpr std::size_t page_size = 500;
 
@@ -126,7 +127,9 @@ void Reconciler::run_once() {
     with_lane(*outlet, [&](Lane& lane) {
       // With nothing owed no probe goes out, so only an audit can tell that the index is back.
       reachable = lane.paused().empty() && (lane.health().state() == Health::State::ok || lane.tally().pending == 0);
-      audit_due = lane.audit_due <= now;
+      const Notes& notes = *lane.notes();
+      const bool unheeded = notes.get(misgivings_note) && notes.get(lane_note::reconcile).value_or("").empty();
+      audit_due = lane.audit_due <= now || unheeded;
     });
     if (!reachable) continue;
     if (audit_due) audit(*outlet);

@@ -9,11 +9,39 @@
 #include "store/records.hpp"
 
 namespace outboxd {
+namespace {
+
+bool is_flowing(Dispatcher& dispatcher, DestinationId id) {
+  bool flowing = false;
+  dispatcher.inspect([&](const Lanes& lanes, Queue* /*queue*/) {
+    const Lane* lane = lanes.find(id);
+    flowing = lane != nullptr && lane->paused().empty() && lane->health().state() == Health::State::ok;
+  });
+  return flowing;
+}
+
+}  // namespace
 
 bool Waiters::wait(Dispatcher& dispatcher, const std::vector<Written>& writes, Duration patience) try {
   if (active_ >= limits::waiters_max) return false;
   const auto needs = needs_of(dispatcher, writes);
-  return !needs.empty() && sleep_until_met(dispatcher, needs, patience) && !any_given_up(dispatcher, needs);
+
+  // A record that an index no longer takes must be seen to have left it. That is worth a wait while the lane flows.
+  std::vector<Need> awaited = needs;
+  for (const auto& outlet : dispatcher.index_outlets()) {
+    const Destination& index = outlet->destination;
+    const auto taken = static_cast<std::size_t>(std::ranges::count(needs, index.id, &Need::destination));
+    if (taken == writes.size() || !is_flowing(dispatcher, index.id)) continue;
+    for (const auto& [key, seq] : writes) {
+      if (index.filter.takes_collection(key.collection)) awaited.push_back({index.id, key.subject(), seq});
+    }
+  }
+  // A record that the write left unchanged may be owed by a later entry, as from a backfill.
+  const Seq last = dispatcher.store().writer().last_seq();
+  for (Need& need : awaited) need.seq = last;
+
+  const bool met = !awaited.empty() && sleep_until_met(dispatcher, std::move(awaited), patience);
+  return met && !needs.empty() && !any_given_up(dispatcher, needs);
 } catch (const Problem&) {
   // The write is on disk, and its receipt must go out whatever else is wrong.
   return false;

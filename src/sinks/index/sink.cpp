@@ -4,6 +4,7 @@
 
 #include "base/text.hpp"
 #include "domain/destination.hpp"
+#include "domain/misgivings.hpp"
 #include "sinks/index/documents.hpp"
 #include "sinks/index/query.hpp"
 
@@ -75,7 +76,7 @@ void IndexSink::store(Database& database, const std::vector<Delivery>& batch, In
   database.run("REPLACE INTO destinations VALUES(?1, ?2, 0)", destination_, generation);
   store_documents(database, destination_, batch);
   database.run("COMMIT");
-  if (in_step) notes_->set(generation_note, std::to_string(generation));
+  in_step ? notes_->set(generation_note, std::to_string(generation)) : notes_->set(misgivings_note, "1");
 }
 
 std::int64_t IndexSink::stored_generation(Database& database) const {
@@ -90,6 +91,7 @@ bool IndexSink::is_in_step(std::int64_t stored) const {
 }
 
 bool IndexSink::is_suspect() {
+  notes_->erase(misgivings_note);
   if (!file_.exists() && is_in_step(0)) return false;
   bool in_step = false;
   file_.write([&](Database& database) { in_step = is_in_step(stored_generation(database)); });
@@ -148,6 +150,7 @@ std::vector<SearchHit> IndexSink::search(const SearchQuery& query) {
   try {
     file_.read(find, late);
   } catch (const Problem& problem) {
+    notes_->set(misgivings_note, "1");
     if (!late()) throw Problem(code::index_unavailable, std::string("The index can't be read: ") + problem.what());
     throw Problem(code::index_unavailable, "The search took longer than " + format_duration(search_time_max),
                   "Use rarer words, or a lower limit.");

@@ -70,10 +70,12 @@ Network::Cancel Client::start(Call call, std::function<void(const Answer&)> done
                    [done = std::move(done)](HttpReply reply) { done(answer_of(std::move(reply))); });
 }
 
-std::optional<JsonText> Client::fetch(std::string path) const {
+std::optional<JsonText> Client::fetch(std::string path, Duration timeout_max) const {
+  HttpRequest request = request_of({.path = std::move(path)});
+  request.link.timeout = std::min(request.link.timeout, timeout_max);
   auto promise = std::make_shared<std::promise<HttpReply>>();
   auto reply = promise->get_future();
-  send_http(network_, request_of({.path = std::move(path)}),
+  send_http(network_, std::move(request),
             [promise = std::move(promise)](HttpReply arrived) { promise->set_value(std::move(arrived)); });
   Answer answer = answer_of(reply.get());
   if (answer.ok()) return std::move(answer.body);

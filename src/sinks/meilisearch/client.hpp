@@ -35,7 +35,7 @@ class Client {
   Network::Cancel start(Call call, std::function<void(const Answer&)> done) const;
 
   /// Blocks. Gives nothing for an index or a document that is not there, and throws a `Problem` for any other fault.
-  std::optional<JsonText> fetch(std::string path) const;
+  std::optional<JsonText> fetch(std::string path, Duration timeout_max = Duration::max()) const;
 
   EventLoop& loop() const { return network_.loop(); }
 

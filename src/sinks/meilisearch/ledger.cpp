@@ -2,11 +2,12 @@
 
 #include <algorithm>
 
+#include "domain/misgivings.hpp"
+
 namespace outboxd::meilisearch {
 namespace {
 
 constexpr const char* address_note = "address";
-constexpr const char* suspect_note = "suspect";
 constexpr const char* index_notes = "index.";
 constexpr std::size_t witnesses_max = 3;
 
@@ -89,8 +90,8 @@ void Ledger::saw_documents(const std::string& collection, const std::vector<Stam
   });
 }
 
-bool Ledger::is_suspect() const { return notes_->get(suspect_note).has_value(); }
-void Ledger::suspect() { notes_->set(suspect_note, "1"); }
-void Ledger::clear_suspicion() { notes_->erase(suspect_note); }
+bool Ledger::is_suspect() const { return notes_->get(misgivings_note).has_value(); }
+void Ledger::suspect() { notes_->set(misgivings_note, "1"); }
+void Ledger::clear_suspicion() { notes_->erase(misgivings_note); }
 
 }  // namespace outboxd::meilisearch

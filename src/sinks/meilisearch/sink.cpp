@@ -14,6 +14,8 @@ namespace {
 constexpr std::size_t batch_documents = 1000;
 constexpr std::size_t batch_bytes = 2 * mib;
 constexpr std::size_t strays_max = 10'000;
+/// The regular check must not keep other indexes waiting for theirs.
+constexpr Duration check_timeout_max = 2s;
 
 /// A digest, because the URL may hold credentials.
 std::string address_of(const Settings& settings, const std::string& source) {
@@ -73,28 +75,28 @@ void MeilisearchSink::note_stray(const RecordKey& record, const std::string& key
 }
 
 bool MeilisearchSink::is_suspect() {
-  if (!server_->ledger.is_suspect()) check_indexes();
+  if (!server_->ledger.is_suspect()) check_indexes(check_timeout_max);
   return server_->ledger.is_suspect();
 }
 
 void MeilisearchSink::clear_suspicion() {
   // The coming listing shows every loss so far, so none of them should raise a suspicion after it.
-  check_indexes();
+  check_indexes(Duration::max());
   server_->ledger.clear_suspicion();
 }
 
-void MeilisearchSink::check_indexes() {
+void MeilisearchSink::check_indexes(Duration timeout_max) {
   Ledger& ledger = server_->ledger;
   for (const std::string& collection : ledger.collections()) {
     if (ledger.facts(collection).created_at.empty() && ledger.facts(collection).witnesses.empty()) continue;
     const std::string path = server_->settings.path_of(collection);
-    const auto index = server_->client.fetch(path);
+    const auto index = server_->client.fetch(path, timeout_max);
     ledger.saw_index(collection, index ? std::optional(index->view()) : std::nullopt);
 
     const auto witnesses = ledger.facts(collection).witnesses;
     if (witnesses.empty()) continue;
     const auto found =
-        server_->client.fetch(fmt::format("{}/documents/{}?{}", path, witnesses.back().key, stamp_fields));
+        server_->client.fetch(fmt::format("{}/documents/{}?{}", path, witnesses.back().key, stamp_fields), timeout_max);
     ledger.saw_witness(collection, witnesses.back(), found ? server_->format.stamp_of(found->view()) : std::nullopt);
   }
 }

@@ -22,7 +22,7 @@ class MeilisearchSink final : public Sink, public Index {
 
  private:
   void note_stray(const RecordKey& record, const std::string& key);
-  void check_indexes();
+  void check_indexes(Duration timeout_max);
 
   std::shared_ptr<Server> server_;
   Filter filter_;
