@@ -1,0 +1,75 @@
+# Example Prometheus alert rules. They expect the boxes to be scraped under the job name "outboxd".
+groups:
+  - name: outboxd
+    rules:
+      - alert: OutboxdDown
+        expr: up{job="outboxd"} == 0
+        for: 5m
+        labels:
+          severity: critical
+        annotations:
+          summary: "{{ $labels.instance }} does not answer"
+
+      - alert: OutboxdWritesRefused
+        expr: outboxd_state{state="writes_refused"} == 1
+        for: 1m
+        labels:
+          severity: critical
+        annotations:
+          summary: "{{ $labels.instance }} refuses writes"
+          description: Free some space, or discard a backlog. outboxd_pending_bytes shows which is largest.
+
+      - alert: OutboxdDiskFilling
+        expr: predict_linear(outboxd_disk_free_bytes[6h], 24 * 3600) < outboxd_disk_floor_bytes
+        for: 1h
+        labels:
+          severity: warning
+        annotations:
+          summary: "At this rate, {{ $labels.instance }} will refuse writes within a day"
+
+      - alert: OutboxdEventsBacklog
+        expr: outboxd_oldest_unfanned_seconds > 300
+        labels:
+          severity: critical
+        annotations:
+          summary: "{{ $labels.instance }} has stopped fanning out events"
+
+      - alert: OutboxdDestinationFailing
+        expr: outboxd_alert{name="destination_failing"} == 1
+        for: 15m
+        labels:
+          severity: warning
+        annotations:
+          summary: "{{ $labels.destination }} is failing on {{ $labels.instance }}"
+
+      - alert: OutboxdDeliveriesLate
+        expr: outboxd_oldest_pending_seconds > 3600 unless ignoring (state) outboxd_destination_state{state="paused"} == 1
+        labels:
+          severity: warning
+        annotations:
+          summary: "A delivery to {{ $labels.destination }} has waited over an hour on {{ $labels.instance }}"
+
+      - alert: OutboxdDeadLetters
+        expr: outboxd_dead_letters > 0
+        labels:
+          severity: warning
+        annotations:
+          summary: "{{ $labels.destination }} has {{ $value }} dead letters on {{ $labels.instance }}"
+          description: Mend the cause and redrive them, or discard them.
+
+      - alert: OutboxdBackupFailed
+        expr: outboxd_alert{name="backup_failed"} == 1
+        for: 15m
+        labels:
+          severity: warning
+        annotations:
+          summary: "Scheduled backups are failing on {{ $labels.instance }}"
+
+      # For daily backups.
+      - alert: OutboxdBackupOld
+        expr: time() - outboxd_last_backup_timestamp_seconds > 2 * 24 * 3600
+        for: 1h
+        labels:
+          severity: warning
+        annotations:
+          summary: "The last backup of {{ $labels.instance }} is over two days old"
