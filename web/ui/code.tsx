@@ -55,7 +55,8 @@ export function Code({ copy, children = copy }: { copy?: string; children?: Comp
   const write = (text: string) => navigator.clipboard.writeText(text).then(() => "Copied.");
   return (
     <div class="code">
-      <pre>{children}</pre>
+      {/* biome-ignore lint/a11y/noNoninteractiveTabindex: long text scrolls, and the keyboard must reach it. */}
+      <pre tabIndex={0}>{children}</pre>
       {/* Browsers offer the clipboard only over TLS and on loopback. */}
       {copy && isSecureContext && (
         <Button look="small plain" icon={Copy} run={() => write(copy)}>

@@ -41,12 +41,14 @@ const open = (href: string, label: string) => (
   </LinkButton>
 );
 
-function laneFindings(lane: Lane): Finding[] {
+function laneFindings(lane: Lane, alerts: Alert[]): Finding[] {
   const findings: Finding[] = [];
   const state = stateOf(lane);
+  // One that paused itself, because it answered that it is gone, has this alert too.
+  const broken = alerts.some((alert) => alert.name === "destination_failing" && alert.destination === lane.name);
   if (state !== "ok") {
     findings.push({
-      tone: state === "failing" ? "bad" : "warn",
+      tone: state === "failing" || broken ? "bad" : "warn",
       title: `${lane.name} ${stateWords[state]}, with ${count(lane.pending, "delivery", "deliveries")} waiting`,
       detail: explain(lane),
       since: lane.failing_since,
@@ -86,7 +88,7 @@ function findingsOf(status: Status): Finding[] {
   const all = [
     ...alerts.flatMap((alert) => alertFindings(alert, destinations)),
     ...saturationFindings(status),
-    ...destinations.flatMap(laneFindings),
+    ...destinations.flatMap((lane) => laneFindings(lane, alerts)),
   ];
   return all.sort((a, b) => Number(b.tone === "bad") - Number(a.tone === "bad"));
 }
