@@ -1,6 +1,7 @@
 import assert from "node:assert/strict";
+import fs from "node:fs";
 import { test } from "node:test";
-import { startBox } from "./support/box.js";
+import { outboxd, startBox } from "./support/box.js";
 import { openPage, startBrowser } from "./support/browser.js";
 import { range } from "./support/process.js";
 import { startReceiver, verify } from "./support/receiver.js";
@@ -245,5 +246,33 @@ test("in a browser", async (t) => {
     await tab.see("stock/teapot");
     await tab.page.getByRole("alert").waitFor({ state: "detached" });
     assert.equal(await tab.row("stock/").count(), 2);
+  });
+
+  await t.test("a token signs in, downloads a backup, and stops working once revoked", async (t) => {
+    const box = await startBox(t);
+    const command = (...args) => outboxd(t, ["token", ...args, "--data-dir", box.dataDir]);
+    const token = (await command("create", "operator", "--scope", "admin")).stdout.trim();
+    await box.restart("SIGTERM", { args: ["--auth", "token"] });
+    box.headers = { Authorization: `Bearer ${token}` };
+    const tab = await openPage(t, browser, box, "events");
+
+    await tab.fill({ "API token": "wrong" });
+    await tab.press("Sign in");
+    await tab.see("This token is not known here");
+    await tab.assertAccessible();
+    await tab.fill({ "API token": token });
+    await tab.page.keyboard.press("Enter");
+    await tab.see("No events yet");
+    await box.put("/v1/records/orders/1001", {});
+    await tab.see("orders/1001");
+
+    await tab.page.reload();
+    await tab.follow("Overview");
+    const [download] = await Promise.all([tab.page.waitForEvent("download"), tab.press("Download a backup")]);
+    assert.equal(fs.readFileSync(await download.path()).toString("latin1", 0, 15), "SQLite format 3");
+
+    assert.equal((await command("revoke", "operator")).code, 0);
+    await tab.see("Sign in to outboxd");
+    assert.equal(await tab.page.evaluate(() => sessionStorage.length + localStorage.length), 0);
   });
 });
