@@ -5,6 +5,7 @@ import { outboxd, startBox } from "./support/box.js";
 import { openPage, startBrowser } from "./support/browser.js";
 import { range } from "./support/process.js";
 import { startReceiver, verify } from "./support/receiver.js";
+import { bearer, startGuardedBox } from "./support/tokens.js";
 
 const markup = "<img src=x onerror=document.title=1>";
 
@@ -248,30 +249,32 @@ test("in a browser", async (t) => {
     assert.equal(await tab.row("stock/").count(), 2);
   });
 
-  await t.test("a token signs in, downloads a backup, and stops working once revoked", async (t) => {
-    const box = await startBox(t);
-    const command = (...args) => outboxd(t, ["token", ...args, "--data-dir", box.dataDir]);
-    const token = (await command("create", "operator", "--scope", "admin")).stdout.trim();
-    await box.restart("SIGTERM", { args: ["--auth", "token"] });
-    box.headers = { Authorization: `Bearer ${token}` };
+  await t.test("a token signs in, does what its scope allows, and stops working once revoked", async (t) => {
+    const box = await startGuardedBox(t);
     const tab = await openPage(t, browser, box, "events");
+    const signIn = async (token) => {
+      await tab.fill({ "API token": token });
+      await tab.page.keyboard.press("Enter");
+    };
 
-    await tab.fill({ "API token": "wrong" });
-    await tab.press("Sign in");
+    await signIn("wrong");
     await tab.see("This token is not known here");
     await tab.assertAccessible();
-    await tab.fill({ "API token": token });
-    await tab.page.keyboard.press("Enter");
+    await signIn(box.tokens.read);
     await tab.see("No events yet");
-    await box.put("/v1/records/orders/1001", {});
+    await box.put("/v1/records/orders/1001", {}, bearer(box.tokens.write));
     await tab.see("orders/1001");
+    await tab.follow("Dead letters");
+    await tab.press("Use another token");
+    await signIn(box.tokens.admin);
+    await tab.see("No dead letters");
 
     await tab.page.reload();
     await tab.follow("Overview");
     const [download] = await Promise.all([tab.page.waitForEvent("download"), tab.press("Download a backup")]);
     assert.equal(fs.readFileSync(await download.path()).toString("latin1", 0, 15), "SQLite format 3");
 
-    assert.equal((await command("revoke", "operator")).code, 0);
+    assert.equal((await outboxd(t, ["token", "revoke", "admin", "--data-dir", box.dataDir])).code, 0);
     await tab.see("Sign in to outboxd");
     assert.equal(await tab.page.evaluate(() => sessionStorage.length + localStorage.length), 0);
   });
