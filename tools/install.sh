@@ -41,9 +41,11 @@ need_conda() {
     echo "This needs $* from conda-forge. Install micromamba, mamba or conda, and run it again." >&2
     return 1
   fi
+  need_debian ca-certificates
   echo "Installing from conda-forge, into .deps: $*"
   rm -rf "$prefix"
-  "$client" create -y -q -p "$prefix" --override-channels -c conda-forge "$@"
+  # Not --quiet, which hides micromamba's errors too.
+  "$client" create -y -p "$prefix" --override-channels -c conda-forge "$@" >/dev/null
   echo "$*" >"$prefix/.wanted"
 }
 
