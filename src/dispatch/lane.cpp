@@ -2,6 +2,7 @@
 #include "dispatch/lane.hpp"
 
 #include <algorithm>
+#include <atomic>
 
 #include "base/log.hpp"
 #include "store/alerts.hpp"
@@ -12,6 +13,17 @@ namespace {
 /// A sink knows best why a request is slow, so it gets the first chance to say so.
 constexpr Duration overdue_grace = 1s;
 constexpr Duration store_retry_interval = 250ms;
+
+/// Wraps `done`. The flag is set if it is told that every delivery was deferred.
+std::shared_ptr<std::atomic<bool>> watch_for_deferral(Sink::Done& done) {
+  auto deferred = std::make_shared<std::atomic<bool>>(false);
+  done = [deferred, inner = std::move(done)](std::vector<Outcome> outcomes) {
+    *deferred =
+        std::ranges::count(outcomes, Verdict::deferred, &Outcome::verdict) == std::ssize(outcomes) && !outcomes.empty();
+    inner(std::move(outcomes));
+  };
+  return deferred;
+}
 
 }  // namespace
 
@@ -112,10 +124,6 @@ Instant Lane::opens_at(Instant now) const {
 }
 
 void Lane::send(Batch batch, Instant now) {
-  if (const auto& rate = destination().rate_limit) {
-    window_.use(*rate, now);
-    notes_->set(lane_note::rate, window_.to_text());
-  }
   std::vector<Delivery> deliveries;
   deliveries.reserve(batch.items.size());
   for (Batch::Item& item : batch.items) deliveries.push_back(std::move(item.delivery));
@@ -128,13 +136,20 @@ void Lane::send(Batch batch, Instant now) {
   Flight& flight =
       flights_[flight_id] = {outlet_, std::move(batch), {}, now, deadline, health_.episode(), queue_->cursor()};
   const std::size_t count = deliveries.size();
-  const Sink::Done done = services_.inbox->done_for(id(), flight_id);
+  Sink::Done done = services_.inbox->done_for(id(), flight_id);
+  const auto& rate = destination().rate_limit;
+  const auto held_back = rate ? watch_for_deferral(done) : nullptr;
   try {
     flight.cancel = outlet_->sink->send(std::move(deliveries), done);
   } catch (const std::exception& error) {
     done(std::vector(count, Outcome{.error = error.what(), .whole_batch = true}));
   } catch (...) {
     done({});
+  }
+  // What the sink held back was no request. Counting it would let one throttled mail recipient starve the others.
+  if (rate && !*held_back) {
+    window_.use(*rate, now);
+    notes_->set(lane_note::rate, window_.to_text());
   }
 }
 
