@@ -42,7 +42,8 @@ class SmtpTransfer final : public Transfer {
     curl_off_t spent_micros = 0;
     curl_easy_getinfo(easy_, CURLINFO_TOTAL_TIME_T, &spent_micros);
     deadline_ = loop_.after(server_.link.timeout - Duration(spent_micros / 1000), [this] {
-      dialogue_->end({.verdict = Verdict::unavailable,
+      // Free retries would be endless, and each may put another copy in someone's inbox.
+      dialogue_->end({.verdict = dialogue_->awaits_last_reply() ? Verdict::failed : Verdict::unavailable,
                       .error = "Timed out after " + format_duration(server_.link.timeout) + " waiting for the reply"});
       talk();
     });

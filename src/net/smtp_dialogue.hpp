@@ -30,6 +30,8 @@ class SmtpDialogue {
 
   /// Gives `outcome` to every recipient whom the server has not already refused.
   void end(const Outcome& outcome);
+  /// The server has the whole message, and may deliver it even if it never answers.
+  bool awaits_last_reply() const { return step_ == Step::message && output().empty(); }
   bool has_ended() const { return step_ == Step::ended; }
 
   /// Once it has ended: one for each recipient, or a single one if there are none.
