@@ -51,7 +51,7 @@ describe("mail", { concurrency: 4 }, () => {
     assert.equal(mail.MessageID, `${event_id}.mail@example.test`);
   });
 
-  test("long subjects, long lines, lone dots and a megabyte decode to the original", async (t) => {
+  test("long subjects, long lines and lone dots decode to the original", async (t) => {
     const mailpit = await startMailpit(t);
     const fields = { subject: "{{data.subject}}", text: "{{data.text}}", ordering: "strict" };
     const box = await boxWith(t, mailpit.destination(fields));
@@ -61,7 +61,7 @@ describe("mail", { concurrency: 4 }, () => {
         text: `${"x".repeat(3000)}\r\n.\r\n..\r\nends in a space \r\n${"箱".repeat(3000)}`,
       },
       { subject: "=?UTF-8?B?eA==?= stays as typed", text: "." },
-      { subject: "long".repeat(300), text: `${".".repeat(200)}\r\n${"é".repeat(200_000)}\r\n` },
+      { subject: "long".repeat(300), text: `${".".repeat(200)}\r\n${"é".repeat(2000)}\r\n` },
     ];
     for (const [id, record] of records.entries()) await box.put(`/v1/records/notes/${id}`, record);
 
@@ -71,6 +71,17 @@ describe("mail", { concurrency: 4 }, () => {
       assert.ok(mail?.Text === text, subject);
       assert.ok(mail.raw.split("\r\n").every((line) => /^[\t -~]{0,998}$/.test(line)));
     }
+  });
+
+  test("a mail larger than the socket's buffers goes whole, and one over the limit is a dead letter", async (t) => {
+    const smtp = await startScriptedSmtp(t);
+    const box = await boxWith(t, smtp.destination({ text: "{{#data.copies}}{{data.text}}{{/data.copies}}" }));
+    for (const copies of [4, 5])
+      await box.post("/v1/records/notes", { copies: range(copies), text: "é".repeat(500_000) });
+    const lane = await box.drained("mail");
+    assert.deepEqual([lane.delivered, lane.dead], [1, 1]);
+    assert.ok(smtp.messages[0].text.replaceAll("=\n", "").endsWith(`\n\n${"=C3=A9".repeat(2_000_000)}`));
+    assert.match((await box.list("/v1/dead-letters"))[0].last_error, /over 4MiB/);
   });
 
   test("a value adds no recipient and no header", async (t) => {
