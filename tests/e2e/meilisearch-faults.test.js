@@ -165,6 +165,17 @@ test("an index that lost its documents is noticed and refilled", async (t) => {
       meili.wipe();
       await meili.start();
     },
+    "the server was rolled back": async () => {
+      await meili.kill();
+      meili.keepCopy();
+      await meili.start();
+      await writeOne();
+      await box.drained("meili");
+      await meili.kill();
+      meili.rollBack();
+      await meili.start();
+      await writeOne();
+    },
     "it was dropped while the box was off": async () => {
       await box.stop();
       await meili.task("DELETE", "/indexes/things");

@@ -137,6 +137,15 @@ test("a search.db that is lost, damaged, behind or foreign is made good", async 
   }
 });
 
+test("a search.db that is deleted while in use is refilled", async (t) => {
+  const box = await startBox(t);
+  await fill(box, "things", 50);
+  await box.drained("search");
+  fs.rmSync(path.join(box.dataDir, "search.db"));
+  await box.put("/v1/records/things/next?wait=30s", { name: "crate" });
+  await until("the records to be found", async () => (await find(box, "crate")).length === 51);
+});
+
 test("reconcile mends an index while writes go on", async (t) => {
   const box = await startBox(t);
   await box.post("/v1/destinations/search/pause");

@@ -56,6 +56,15 @@ test("a write waits for every index that takes the record, and for no other", as
   assert.equal((await box.request("GET", "/v1/records/stock/4")).status, 404);
 });
 
+test("a write that changes nothing waits for a backfill that owes the record", async (t) => {
+  const box = await startBox(t);
+  await box.put("/v1/records/things/1?wait=30s", {});
+  await box.post("/v1/destinations/search/pause");
+  await box.post("/v1/destinations/search/backfill");
+  await box.untilLane("search", (lane) => lane.pending === 1);
+  assert.equal((await box.put("/v1/records/things/1?wait=20ms", {})).indexed, false);
+});
+
 test("a write whose delivery is given up is not reported as indexed", async (t) => {
   const box = await startBox(t);
   await box.post("/v1/destinations/search/pause");

@@ -31,8 +31,13 @@ class Meilisearch {
 
   kill = () => this.program.stop("SIGKILL");
 
-  /** Only while it is stopped. */
+  // These three only while it is stopped.
   wipe = () => fs.rmSync(path.join(this.folder, "data.ms"), { recursive: true });
+  keepCopy = () => fs.cpSync(path.join(this.folder, "data.ms"), path.join(this.folder, "copy"), { recursive: true });
+  rollBack = () => {
+    this.wipe();
+    fs.renameSync(path.join(this.folder, "copy"), path.join(this.folder, "data.ms"));
+  };
 
   /** A destination that points here, and retries quickly. */
   destination = (fields) => ({
