@@ -12,6 +12,7 @@ sources += files(
   'import_routes.cpp',
   'listener.cpp',
   'metrics_routes.cpp',
+  'openapi_routes.cpp',
   'page_routes.cpp',
   'record_routes.cpp',
   'router.cpp',
@@ -27,3 +28,5 @@ sources += files(
 )
 
 subdir('import')
+
+subdir('openapi')

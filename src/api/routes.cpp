@@ -1,5 +1,7 @@
 #include "api/routes.hpp"
 
+#include "api/openapi_routes.hpp"
+
 namespace outboxd {
 
 Router make_router(Api& api) {
@@ -15,6 +17,7 @@ Router make_router(Api& api) {
   add_status_routes(router, api);
   add_metrics_routes(router, api);
   add_page_routes(router);
+  add_openapi_routes(router);
   return router;
 }
 

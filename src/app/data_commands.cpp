@@ -105,6 +105,7 @@ int check(const Arguments& arguments) {
   Network network(config.egress);
   const Kinds kinds = all_kinds(network, folder);
   const auto in_file = config.read_destinations(kinds);
+  if (config.tls) const TlsContext loadable(*config.tls);
   fmt::print("The configuration is valid.\n");
   std::error_code unreadable;
   // A configuration may be checked before the first start, but a folder that was asked for must be there.

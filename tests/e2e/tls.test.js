@@ -83,8 +83,10 @@ test("an unusable certificate or key stops the start, by name", async (t) => {
   ]) {
     const env = { ...process.env, OUTBOXD_TLS_CERTIFICATE: certificate, OUTBOXD_TLS_KEY: key };
     const flags = ["--data-dir", path.join(folder, "data"), "--listen", "127.0.0.1:0"];
-    const { code, stderr } = await outboxd(t, ["serve", ...flags], { env });
-    assert.equal(code, 1);
-    assert.match(stderr, message);
+    for (const command of [["serve", ...flags], ["check"]]) {
+      const { code, stderr } = await outboxd(t, command, { env, cwd: folder });
+      assert.equal(code, 1);
+      assert.match(stderr, message);
+    }
   }
 });

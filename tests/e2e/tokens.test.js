@@ -191,3 +191,11 @@ test("with tokens, the box answers under any name, and gives other origins no le
   assert.equal(reply.status, 201);
   assert.equal(reply.headers["access-control-allow-origin"], undefined);
 });
+
+test("auth defaults to token beyond loopback", async (t) => {
+  const cwd = scratchFolder(t);
+  // The same setting is refused as `none`, so it passes only as `token`. Checking binds nothing.
+  const env = { ...process.env, OUTBOXD_LISTEN: "0.0.0.0:8470" };
+  assert.equal((await outboxd(t, ["check"], { cwd, env })).code, 0);
+  assert.equal((await outboxd(t, ["check"], { cwd, env: { ...env, OUTBOXD_AUTH: "none" } })).code, 1);
+});

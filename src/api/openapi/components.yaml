@@ -1,0 +1,627 @@
+securitySchemes:
+  token:
+    type: http
+    scheme: bearer
+    description: Made by `outboxd token create`. The scope `write` includes `read`, and `admin` includes both.
+
+parameters:
+  collection: { name: collection, in: path, required: true, schema: { $ref: "#/components/schemas/Name" } }
+  name: { name: name, in: path, required: true, schema: { $ref: "#/components/schemas/Name" } }
+  recordId:
+    name: id
+    in: path
+    required: true
+    description: 1 to 256 bytes of UTF-8 with no control characters, and not `.` or `..`. Percent-decoded once
+    schema: { type: string, minLength: 1, maxLength: 256 }
+  limit: { name: limit, in: query, schema: { type: integer, minimum: 1, maximum: 1000, default: 100 } }
+  cursor: { name: cursor, in: query, description: The `next_cursor` of the page before, schema: { type: string } }
+  order: { name: order, in: query, schema: { enum: [asc, desc], default: asc } }
+  where:
+    name: where
+    in: query
+    description: Any number of `where.FIELD=VALUE`, by dotted path. `42` matches the number or the string
+    style: form
+    explode: true
+    schema: { type: object, propertyNames: { pattern: '^where\.' }, additionalProperties: { type: string } }
+  after:
+    name: after
+    in: query
+    description: Only events past this seq. The answer is 410 if some of those were pruned
+    schema: { $ref: "#/components/schemas/Seq" }
+  type: { name: type, in: query, description: A type or a pattern with `*`, schema: { type: string } }
+  subject: { name: subject, in: query, description: Only events about this subject, schema: { type: string } }
+  destination: { name: destination, in: query, schema: { $ref: "#/components/schemas/Name" } }
+  wait:
+    name: wait
+    in: query
+    description: Holds the reply, for at most 30s, until every index that takes the record has it
+    schema: { $ref: "#/components/schemas/Duration" }
+  idempotencyKey:
+    name: Idempotency-Key
+    in: header
+    description: A repeat within 24 hours gets the first receipt
+    schema: { type: string, minLength: 1, maxLength: 256 }
+  traceparent: { name: traceparent, in: header, description: W3C trace context, schema: { type: string } }
+  ifMatch: { name: If-Match, in: header, description: "The record's ETag, or `*`", schema: { type: string } }
+  ifNoneMatch: { name: If-None-Match, in: header, description: "`*` to create only", schema: { type: string } }
+
+responses:
+  Problem:
+    description: A refusal. 503 and 507 come with `Retry-After`
+    content:
+      application/problem+json: { schema: { $ref: "#/components/schemas/Problem" } }
+  Receipt:
+    description: It is on disk. The status is 201 if the record is new
+    content:
+      application/json: { schema: { $ref: "#/components/schemas/Receipt" } }
+  Destination:
+    description: The destination, with secrets masked. A secret that was just made for it is shown this once
+    content:
+      application/json: { schema: { $ref: "#/components/schemas/StoredDestination" } }
+  Discarded:
+    description: How many were given up
+    content:
+      application/json: { schema: { $ref: "#/components/schemas/Discarded" } }
+
+schemas:
+  Name: { type: string, pattern: "^[A-Za-z0-9_-]{1,64}$" }
+  Seq: { type: integer, format: int64, minimum: 0, maximum: 9007199254740991, description: It only rises and may skip }
+  Count: { type: integer, format: int64, minimum: 0 }
+  Time: { type: string, format: date-time }
+  OptionalTime: { type: [string, "null"], format: date-time }
+  Duration: { type: string, pattern: "^[0-9.]+(ms|s|m|h|d)$", examples: [30s] }
+
+  Problem:
+    type: object
+    required: [status, code, detail]
+    properties:
+      status: { type: integer }
+      code: { type: string, description: A stable name for the cause }
+      detail: { type: string }
+      hint: { type: string, description: What to do next }
+      field: { type: string, description: The dotted path of the field at fault }
+      errors: { type: array, items: { $ref: "#/components/schemas/ImportError" } }
+
+  Record: { type: object, description: Any JSON object of up to 1 MiB. Key order and every digit are kept }
+
+  RecordItem:
+    type: object
+    required: [id, seq, created_at, updated_at, data]
+    properties:
+      id: { type: string }
+      seq: { $ref: "#/components/schemas/Seq" }
+      created_at: { $ref: "#/components/schemas/Time" }
+      updated_at: { $ref: "#/components/schemas/Time" }
+      data: { $ref: "#/components/schemas/Record" }
+
+  RecordPage:
+    type: object
+    required: [items, next_cursor]
+    properties:
+      items: { type: array, items: { $ref: "#/components/schemas/RecordItem" } }
+      next_cursor: { type: [string, "null"] }
+
+  Collection:
+    type: object
+    required: [name, records]
+    properties:
+      name: { $ref: "#/components/schemas/Name" }
+      records: { $ref: "#/components/schemas/Count" }
+
+  CollectionPage:
+    type: object
+    required: [items, next_cursor]
+    properties:
+      items: { type: array, items: { $ref: "#/components/schemas/Collection" } }
+      next_cursor: { type: [string, "null"] }
+
+  SearchHit:
+    type: object
+    required: [collection, id, seq, data, snippet]
+    properties:
+      collection: { $ref: "#/components/schemas/Name" }
+      id: { type: string }
+      seq: { $ref: "#/components/schemas/Seq" }
+      data: { $ref: "#/components/schemas/Record" }
+      snippet: { type: string }
+
+  SearchPage:
+    type: object
+    required: [items, next_cursor]
+    properties:
+      items: { type: array, items: { $ref: "#/components/schemas/SearchHit" } }
+      next_cursor: { type: [string, "null"] }
+
+  Receipt:
+    type: object
+    required: [collection, id, seq, event_id, changed]
+    properties:
+      collection: { $ref: "#/components/schemas/Name" }
+      id: { type: string }
+      seq: { $ref: "#/components/schemas/Seq" }
+      event_id: { type: [string, "null"], description: Null if nothing changed }
+      changed: { type: boolean }
+      indexed: { type: boolean, description: Only with `wait` }
+
+  EventReceipt:
+    type: object
+    required: [seq, event_id]
+    properties:
+      seq: { $ref: "#/components/schemas/Seq" }
+      event_id: { type: string }
+      indexed: { type: boolean, description: Only with `wait` }
+
+  NewEvent:
+    type: object
+    required: [type, data]
+    properties: &new-event
+      type: { type: string, description: Names joined by dots }
+      subject: { type: [string, "null"], description: Events of one subject are delivered in order }
+      data: { description: Any JSON }
+
+  EmitOp:
+    type: object
+    required: [type, data, op]
+    properties:
+      <<: *new-event
+      op: { const: emit }
+
+  RecordOp:
+    type: object
+    required: [op, collection, id]
+    properties:
+      op: { enum: [put, patch, delete] }
+      collection: { $ref: "#/components/schemas/Name" }
+      id: { type: string }
+      data: { $ref: "#/components/schemas/Record" }
+      if_seq: { type: integer, format: int64, description: The seq that the record must be at; 0 if it must not exist }
+
+  Transaction:
+    type: object
+    required: [ops]
+    properties:
+      ops:
+        type: array
+        maxItems: 1000
+        items:
+          oneOf: [{ $ref: "#/components/schemas/RecordOp" }, { $ref: "#/components/schemas/EmitOp" }]
+
+  TransactionResult:
+    type: object
+    required: [results]
+    properties:
+      results:
+        type: array
+        items:
+          anyOf: [{ $ref: "#/components/schemas/Receipt" }, { $ref: "#/components/schemas/EventReceipt" }]
+      indexed: { type: boolean, description: Only with `wait` }
+
+  ImportError:
+    type: object
+    required: [line, detail]
+    properties:
+      line: { type: integer }
+      detail: { type: string }
+      hint: { type: string }
+
+  ImportResult:
+    type: object
+    required: [written, unchanged, skipped, errors]
+    properties:
+      written: { $ref: "#/components/schemas/Count" }
+      unchanged: { $ref: "#/components/schemas/Count" }
+      skipped: { $ref: "#/components/schemas/Count" }
+      errors: { type: array, maxItems: 100, items: { $ref: "#/components/schemas/ImportError" } }
+
+  Event:
+    type: object
+    description: The same bytes in the feed, a webhook body and a Kafka message
+    required: [id, seq, type, timestamp, source, subject, data]
+    properties: &event
+      id: { type: string, description: Receivers drop repeats by it }
+      seq: { $ref: "#/components/schemas/Seq" }
+      type: { type: string }
+      timestamp: { $ref: "#/components/schemas/Time" }
+      source: { type: string, description: The box's name }
+      subject: { type: [string, "null"] }
+      collection: { type: string, description: Only in a record's events }
+      record_id: { type: string, description: Only in a record's events }
+      data: { description: The record or what was emitted }
+
+  EventPage:
+    type: object
+    required: [items, next_cursor]
+    properties:
+      items: { type: array, items: { $ref: "#/components/schemas/Event" } }
+      next_cursor: { type: [string, "null"] }
+
+  TracedEvent:
+    type: object
+    required: [id, seq, type, timestamp, source, subject, data, deliveries]
+    properties:
+      <<: *event
+      deliveries: { type: array, items: { $ref: "#/components/schemas/DeliveryTrace" } }
+
+  DeliveryTrace:
+    type: object
+    required: [destination, state, next_attempt_at, attempts]
+    properties:
+      destination: { $ref: "#/components/schemas/Name" }
+      state: { enum: [pending, in_flight, delivered, dead, discarded] }
+      next_attempt_at: { $ref: "#/components/schemas/OptionalTime" }
+      attempts: { type: array, items: { $ref: "#/components/schemas/Attempt" } }
+
+  Attempt:
+    type: object
+    required: [at, counted, verdict, duration_ms, status, error, excerpt]
+    properties:
+      at: { $ref: "#/components/schemas/Time" }
+      counted: { type: boolean, description: Whether it spent one of `retry.max_attempts` }
+      <<: &answer
+        verdict: { enum: [delivered, throttled, deferred, unreachable, unavailable, rejected, gone, failed] }
+        duration_ms: { $ref: "#/components/schemas/Count" }
+        status: { type: [integer, "null"], description: The HTTP or SMTP status }
+        error: { type: [string, "null"] }
+        excerpt: { type: [string, "null"], description: The start of the destination's reply }
+
+  TestResult:
+    type: object
+    required: [verdict, duration_ms, status, error, excerpt, ok]
+    properties:
+      <<: *answer
+      ok: { type: boolean }
+
+  Destination:
+    oneOf:
+      - $ref: "#/components/schemas/WebhookDestination"
+      - $ref: "#/components/schemas/IndexDestination"
+      - $ref: "#/components/schemas/MeilisearchDestination"
+      - $ref: "#/components/schemas/MailDestination"
+      - $ref: "#/components/schemas/KafkaDestination"
+
+  StoredDestination:
+    allOf:
+      - $ref: "#/components/schemas/Destination"
+      - { type: object, required: [name, managed_by, status] }
+
+  IndexDestination:
+    type: object
+    required: [kind]
+    properties:
+      kind: { const: index }
+      collections: &collections { type: array, items: { type: string }, default: ["*"] }
+      <<: &destination
+        name: { type: string, readOnly: true }
+        managed_by: { enum: [api, file], readOnly: true }
+        status: { $ref: "#/components/schemas/DestinationStatus", readOnly: true }
+        where:
+          type: [object, "null"]
+          description: Conditions on `data` by dotted path. The operators are not, in, exists, gt, gte, lt and lte
+        backfill: { type: boolean, description: Start with the stored records. The default is true for indexes only }
+        ordering: { enum: [subject, strict, none], default: subject }
+        concurrency: { type: integer, minimum: 1, maximum: 256, default: 16 }
+        timeout: { $ref: "#/components/schemas/Duration", default: 15s }
+        retry:
+          type: object
+          properties:
+            base: { $ref: "#/components/schemas/Duration", default: 30s }
+            cap: { $ref: "#/components/schemas/Duration", default: 1h }
+            max_attempts: { type: integer, minimum: 1, maximum: 1000000, default: 12 }
+        cooldown: { $ref: "#/components/schemas/Duration", default: 5m }
+        rate_limit: { type: [string, "null"], examples: [100/s] }
+
+  MeilisearchDestination:
+    type: object
+    required: [kind, url]
+    properties:
+      <<: *destination
+      kind: { const: meilisearch }
+      collections: *collections
+      url: { type: string }
+      api_key: { type: [string, "null"] }
+      index_prefix: { type: string }
+      settings: { type: object, description: Applied to each index that outboxd makes }
+      ca_file: { type: [string, "null"] }
+
+  WebhookDestination:
+    type: object
+    required: [kind, url]
+    properties:
+      <<: *destination
+      kind: { const: webhook }
+      events: &events { type: array, items: { type: string }, default: ["*"] }
+      url: { type: string }
+      secret: { type: string, description: Starts with `whsec_`. One is made if it is absent }
+      method: { enum: [POST, PUT, PATCH, DELETE], default: POST }
+      headers: { type: object, additionalProperties: { type: string } }
+      body: { description: A JSON template that replaces the event }
+      batch_size: { type: integer, minimum: 1, maximum: 1000, default: 1 }
+      ca_file: { type: [string, "null"] }
+      proxy: { type: [string, "null"] }
+
+  MailDestination:
+    type: object
+    description: "`to`, `subject`, `text` and `html` are Mustache templates over the event"
+    required: [kind, events, url, from, to]
+    properties:
+      <<: *destination
+      kind: { const: mail }
+      events: { type: array, items: { type: string } }
+      url: { type: string, examples: ["smtps://mail.example.com"] }
+      starttls: { type: [boolean, "null"] }
+      username: { type: [string, "null"] }
+      password: { type: [string, "null"] }
+      ca_file: { type: [string, "null"] }
+      from: { type: string }
+      to: { type: [string, array], items: { type: string } }
+      subject: { type: string }
+      text: { type: [string, "null"] }
+      html: { type: [string, "null"] }
+      recipient_limit: { type: string, default: 30/h }
+
+  KafkaDestination:
+    type: object
+    required: [kind, brokers, topic]
+    properties:
+      <<: *destination
+      kind: { const: kafka }
+      events: *events
+      brokers: { type: string, examples: ["k1:9092,k2:9092"] }
+      topic: { type: string }
+      properties: { type: object, description: Passed to librdkafka }
+
+  DestinationPage:
+    type: object
+    required: [items, next_cursor]
+    properties:
+      items: { type: array, items: { $ref: "#/components/schemas/StoredDestination" } }
+      next_cursor: { type: [string, "null"] }
+
+  Deleted:
+    type: object
+    required: [name, deleted]
+    properties:
+      name: { $ref: "#/components/schemas/Name" }
+      deleted: { const: true }
+
+  Replay:
+    type: object
+    properties:
+      after: { $ref: "#/components/schemas/Seq" }
+      since: { $ref: "#/components/schemas/Time" }
+      dry_run: { type: boolean, description: Only count }
+
+  Replayed:
+    type: object
+    required: [replayed]
+    properties:
+      replayed: { $ref: "#/components/schemas/Count" }
+
+  Backfilled:
+    type: object
+    required: [records]
+    properties:
+      records: { $ref: "#/components/schemas/Count" }
+
+  Reconcile:
+    type: object
+    properties:
+      repair: { type: boolean, default: false }
+
+  Differences:
+    type: object
+    required: [missing, stale, extra]
+    properties:
+      missing: { $ref: "#/components/schemas/Count" }
+      stale: { $ref: "#/components/schemas/Count" }
+      extra: { $ref: "#/components/schemas/Count" }
+
+  Rotation:
+    type: object
+    properties:
+      overlap: { $ref: "#/components/schemas/Duration", default: 24h, description: How long both secrets sign }
+      secret: { type: string, description: One is made if it is absent }
+
+  Rotated:
+    type: object
+    required: [secret, overlap_until]
+    properties:
+      secret: { type: string }
+      overlap_until: { $ref: "#/components/schemas/Time" }
+
+  Delivery:
+    type: object
+    required: [destination, event_id, seq, type, subject, state, attempt_count, next_attempt_at]
+    properties:
+      destination: { $ref: "#/components/schemas/Name" }
+      event_id: { type: string }
+      seq: { $ref: "#/components/schemas/Seq" }
+      type: { type: string }
+      subject: { type: [string, "null"] }
+      state: { enum: [pending, in_flight] }
+      attempt_count: { $ref: "#/components/schemas/Count" }
+      next_attempt_at: { $ref: "#/components/schemas/OptionalTime" }
+
+  DeliveryPage:
+    type: object
+    required: [items, next_cursor]
+    properties:
+      items: { type: array, items: { $ref: "#/components/schemas/Delivery" } }
+      next_cursor: { type: [string, "null"] }
+
+  DeliveryChoice:
+    type: object
+    required: [destination]
+    properties:
+      destination: { $ref: "#/components/schemas/Name" }
+      event_ids: { type: array, maxItems: 1000, items: { type: string } }
+      before: { type: [integer, string], description: A seq or a time }
+      dry_run: { type: boolean, description: Only count }
+
+  DeadLetter:
+    type: object
+    required: [id, destination, event, attempt_count, last_error, dead_at]
+    properties:
+      id: { type: string }
+      destination: { $ref: "#/components/schemas/Name" }
+      event: { $ref: "#/components/schemas/Event" }
+      attempt_count: { $ref: "#/components/schemas/Count" }
+      last_error: { type: string }
+      dead_at: { $ref: "#/components/schemas/Time" }
+
+  DeadLetterPage:
+    type: object
+    required: [items, next_cursor]
+    properties:
+      items: { type: array, items: { $ref: "#/components/schemas/DeadLetter" } }
+      next_cursor: { type: [string, "null"] }
+
+  Cause:
+    type: object
+    required: [destination, last_error, count, newest_at]
+    properties:
+      destination: { $ref: "#/components/schemas/Name" }
+      last_error: { type: string }
+      count: { $ref: "#/components/schemas/Count" }
+      newest_at: { $ref: "#/components/schemas/Time" }
+
+  CausePage:
+    type: object
+    required: [items, next_cursor]
+    properties:
+      items: { type: array, items: { $ref: "#/components/schemas/Cause" } }
+      next_cursor: { type: [string, "null"] }
+
+  DeadLetterChoice:
+    type: object
+    properties:
+      ids: { type: array, maxItems: 1000, items: { type: string } }
+      destination: { $ref: "#/components/schemas/Name" }
+      last_error: { type: string }
+      dry_run: { type: boolean, description: Only count }
+
+  Redriven:
+    type: object
+    required: [redriven]
+    properties:
+      redriven: { $ref: "#/components/schemas/Count" }
+
+  Discarded:
+    type: object
+    required: [discarded]
+    properties:
+      discarded: { $ref: "#/components/schemas/Count" }
+
+  Status:
+    type: object
+    required:
+      [state, reason, name, version, uptime_seconds, alerts, outbox, waiters, streams, disk, backup, destinations]
+    properties:
+      state: { enum: [normal, saturated, writes_refused] }
+      reason: { type: [string, "null"] }
+      name: { type: string }
+      version: { type: string }
+      uptime_seconds: { $ref: "#/components/schemas/Count" }
+      alerts: { type: array, items: { $ref: "#/components/schemas/Alert" } }
+      outbox: { $ref: "#/components/schemas/OutboxStatus" }
+      waiters: { $ref: "#/components/schemas/Usage" }
+      streams: { $ref: "#/components/schemas/Usage" }
+      disk: { $ref: "#/components/schemas/DiskStatus" }
+      backup: { $ref: "#/components/schemas/BackupStatus" }
+      destinations: { type: array, items: { $ref: "#/components/schemas/DestinationStatus" } }
+
+  Alert:
+    type: object
+    required: [name, destination, detail, since]
+    properties:
+      name:
+        enum:
+          [events_backlog, destination_backlog, destination_failing, dead_letters, disk_low, writes_refused,
+           backup_failed]
+      destination: { type: [string, "null"] }
+      detail: { type: string }
+      since: { $ref: "#/components/schemas/Time" }
+
+  OutboxStatus:
+    type: object
+    required: [last_seq, unfanned, oldest_unfanned_seconds]
+    properties:
+      last_seq: { $ref: "#/components/schemas/Seq" }
+      unfanned: { $ref: "#/components/schemas/Count" }
+      oldest_unfanned_seconds: { type: number }
+
+  Usage:
+    type: object
+    required: [active, cap]
+    properties:
+      active: { $ref: "#/components/schemas/Count" }
+      cap: { $ref: "#/components/schemas/Count" }
+
+  DiskStatus:
+    type: object
+    required: [free_bytes, floor_bytes, database_bytes, events_bytes, queue_bytes, search_bytes]
+    properties:
+      free_bytes: { $ref: "#/components/schemas/Count" }
+      floor_bytes: { $ref: "#/components/schemas/Count" }
+      database_bytes: { $ref: "#/components/schemas/Count" }
+      events_bytes: { $ref: "#/components/schemas/Count" }
+      queue_bytes: { $ref: "#/components/schemas/Count" }
+      search_bytes: { $ref: "#/components/schemas/Count" }
+
+  BackupStatus:
+    type: object
+    required: [last_at, last_error]
+    properties:
+      last_at: { $ref: "#/components/schemas/OptionalTime" }
+      last_error: { type: [string, "null"] }
+
+  DestinationStatus:
+    type: object
+    required:
+      [name, kind, state, reason, failing_since, next_try_at, pending, pending_bytes, in_flight, delivered, dead,
+       oldest_pending_seconds, last_error, ordering, reconciling, backfill]
+    properties:
+      name: { $ref: "#/components/schemas/Name" }
+      kind: { enum: [webhook, index, meilisearch, mail, kafka] }
+      state: { enum: [ok, throttled, failing, paused] }
+      reason: { type: [string, "null"] }
+      failing_since: { $ref: "#/components/schemas/OptionalTime" }
+      next_try_at: { $ref: "#/components/schemas/OptionalTime" }
+      pending: { $ref: "#/components/schemas/Count", description: All that is fanned out and still owed }
+      pending_bytes: { $ref: "#/components/schemas/Count" }
+      in_flight: { $ref: "#/components/schemas/Count" }
+      delivered: { $ref: "#/components/schemas/Count" }
+      dead: { $ref: "#/components/schemas/Count" }
+      oldest_pending_seconds: { type: number }
+      last_error: { type: [string, "null"] }
+      ordering: { enum: [subject, strict, none] }
+      reconciling: { type: boolean }
+      backfill:
+        type: [object, "null"]
+        required: [done, total]
+        properties:
+          done: { $ref: "#/components/schemas/Count" }
+          total: { $ref: "#/components/schemas/Count" }
+
+  History:
+    type: object
+    required: [step_seconds, items]
+    properties:
+      step_seconds: { $ref: "#/components/schemas/Count" }
+      items: { type: array, items: { $ref: "#/components/schemas/Sample" } }
+
+  Sample:
+    type: object
+    required: [at, writes, deliveries, failures, pending]
+    properties:
+      at: { $ref: "#/components/schemas/Time" }
+      writes: { $ref: "#/components/schemas/Count" }
+      deliveries: { $ref: "#/components/schemas/Count" }
+      failures: { $ref: "#/components/schemas/Count" }
+      pending: { $ref: "#/components/schemas/Count" }
+
+  Healthy:
+    type: object
+    required: [status]
+    properties:
+      status: { const: ok }

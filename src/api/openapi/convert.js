@@ -1,0 +1,14 @@
+// Usage: node convert.js VERSION OUTPUT PATHS COMPONENTS
+// Joins the two YAML files into the document that /openapi.json serves.
+import fs from "node:fs";
+import { parse } from "yaml";
+
+const [version, output, ...inputs] = process.argv.slice(2);
+const [document, components] = inputs.map((file) => parse(fs.readFileSync(file, "utf8"), { merge: true }));
+
+document.info.version = version;
+// Any route may be refused, and always in the same form.
+for (const { parameters: _, ...operations } of Object.values(document.paths)) {
+  for (const { responses } of Object.values(operations)) responses.default = { $ref: "#/components/responses/Problem" };
+}
+fs.writeFileSync(output, JSON.stringify({ ...document, components }));

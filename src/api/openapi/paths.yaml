@@ -1,0 +1,682 @@
+openapi: 3.1.0
+info:
+  title: outboxd
+  description: >-
+    Stores JSON records, and carries every change to webhooks, search indexes, mail and Kafka, at least once.
+    Each operation's `security` names the least scope that it needs; a server with `auth = "none"` needs no token.
+  license: { name: Apache-2.0, identifier: Apache-2.0 }
+servers:
+  - url: /
+
+paths:
+  /v1/records/{collection}/{id}:
+    parameters:
+      - $ref: "#/components/parameters/collection"
+      - $ref: "#/components/parameters/recordId"
+    get:
+      operationId: getRecord
+      tags: [Records]
+      summary: Read a record
+      security: [{ token: [read] }]
+      responses:
+        "200":
+          description: The record itself
+          headers:
+            ETag: { description: The record's seq in quotes, required: true, schema: { type: string } }
+          content:
+            application/json: { schema: { $ref: "#/components/schemas/Record" } }
+    put:
+      operationId: putRecord
+      tags: [Records]
+      summary: Create or replace a record
+      security: [{ token: [write] }]
+      parameters:
+        - $ref: "#/components/parameters/wait"
+        - $ref: "#/components/parameters/idempotencyKey"
+        - $ref: "#/components/parameters/traceparent"
+        - $ref: "#/components/parameters/ifMatch"
+        - $ref: "#/components/parameters/ifNoneMatch"
+      requestBody:
+        required: true
+        content:
+          application/json: { schema: { $ref: "#/components/schemas/Record" } }
+      responses:
+        "200": { $ref: "#/components/responses/Receipt" }
+        "201": { $ref: "#/components/responses/Receipt" }
+    patch:
+      operationId: patchRecord
+      tags: [Records]
+      summary: Change a record by JSON Merge Patch (RFC 7396)
+      security: [{ token: [write] }]
+      parameters:
+        - $ref: "#/components/parameters/wait"
+        - $ref: "#/components/parameters/idempotencyKey"
+        - $ref: "#/components/parameters/traceparent"
+        - $ref: "#/components/parameters/ifMatch"
+        - $ref: "#/components/parameters/ifNoneMatch"
+      requestBody:
+        required: true
+        content:
+          application/json: { schema: { $ref: "#/components/schemas/Record" } }
+      responses:
+        "200": { $ref: "#/components/responses/Receipt" }
+    delete:
+      operationId: deleteRecord
+      tags: [Records]
+      summary: Delete a record
+      security: [{ token: [write] }]
+      parameters:
+        - $ref: "#/components/parameters/wait"
+        - $ref: "#/components/parameters/idempotencyKey"
+        - $ref: "#/components/parameters/traceparent"
+        - $ref: "#/components/parameters/ifMatch"
+        - $ref: "#/components/parameters/ifNoneMatch"
+      responses:
+        "200": { $ref: "#/components/responses/Receipt" }
+
+  /v1/records/{collection}:
+    parameters:
+      - $ref: "#/components/parameters/collection"
+    get:
+      operationId: listRecords
+      tags: [Records]
+      summary: List records by id, bytewise
+      security: [{ token: [read] }]
+      parameters:
+        - $ref: "#/components/parameters/limit"
+        - $ref: "#/components/parameters/cursor"
+        - $ref: "#/components/parameters/order"
+        - name: prefix
+          in: query
+          description: Only ids that start with this
+          schema: { type: string }
+        - $ref: "#/components/parameters/where"
+      responses:
+        "200":
+          description: A page of records
+          content:
+            application/json: { schema: { $ref: "#/components/schemas/RecordPage" } }
+    post:
+      operationId: createRecord
+      tags: [Records]
+      summary: Create a record under a new id that sorts by time
+      security: [{ token: [write] }]
+      parameters:
+        - $ref: "#/components/parameters/wait"
+        - $ref: "#/components/parameters/idempotencyKey"
+        - $ref: "#/components/parameters/traceparent"
+      requestBody:
+        required: true
+        content:
+          application/json: { schema: { $ref: "#/components/schemas/Record" } }
+      responses:
+        "201": { $ref: "#/components/responses/Receipt" }
+
+  /v1/collections:
+    get:
+      operationId: listCollections
+      tags: [Records]
+      summary: List collections
+      security: [{ token: [read] }]
+      parameters:
+        - $ref: "#/components/parameters/limit"
+        - $ref: "#/components/parameters/cursor"
+      responses:
+        "200":
+          description: A page of collections
+          content:
+            application/json: { schema: { $ref: "#/components/schemas/CollectionPage" } }
+
+  /v1/transactions:
+    post:
+      operationId: transact
+      tags: [Records]
+      summary: Apply up to 1,000 ops, all or nothing
+      security: [{ token: [write] }]
+      parameters:
+        - $ref: "#/components/parameters/wait"
+        - $ref: "#/components/parameters/idempotencyKey"
+        - $ref: "#/components/parameters/traceparent"
+      requestBody:
+        required: true
+        content:
+          application/json: { schema: { $ref: "#/components/schemas/Transaction" } }
+      responses:
+        "200":
+          description: A receipt for each op
+          content:
+            application/json: { schema: { $ref: "#/components/schemas/TransactionResult" } }
+
+  /v1/search:
+    get:
+      operationId: search
+      tags: [Records]
+      summary: Search the built-in index
+      security: [{ token: [read] }]
+      parameters:
+        - $ref: "#/components/parameters/limit"
+        - $ref: "#/components/parameters/cursor"
+        - name: q
+          in: query
+          required: true
+          description: Plain words; case and accents are ignored
+          schema: { type: string }
+        - name: collection
+          in: query
+          description: Only this collection
+          schema: { $ref: "#/components/schemas/Name" }
+      responses:
+        "200":
+          description: A page of hits, best first
+          content:
+            application/json: { schema: { $ref: "#/components/schemas/SearchPage" } }
+
+  /v1/import/{collection}:
+    parameters:
+      - $ref: "#/components/parameters/collection"
+    post:
+      operationId: importRecords
+      tags: [Records]
+      summary: Import NDJSON, a JSON array or CSV
+      security: [{ token: [write] }]
+      parameters:
+        - name: id_field
+          in: query
+          description: The field that holds each id. It stays in the record
+          schema: { type: string, default: id }
+        - name: data_field
+          in: query
+          description: The field that holds each record; `data` reads an export back
+          schema: { type: string }
+        - name: types
+          in: query
+          description: CSV columns as `total:number,paid:boolean,tags:json`. The others are strings
+          schema: { type: string }
+        - name: charset
+          in: query
+          description: The encoding of the file, if it is not UTF-8
+          schema: { type: string }
+        - name: on_error
+          in: query
+          description: With `fail`, one bad row means 422 and nothing written
+          schema: { enum: [fail, skip], default: fail }
+        - name: progress
+          in: query
+          description: Report progress while writing
+          schema: { type: boolean, default: false }
+      requestBody:
+        required: true
+        content:
+          application/x-ndjson: {}
+          application/json: { schema: { type: array, items: { $ref: "#/components/schemas/Record" } } }
+          text/csv: {}
+      responses:
+        "200":
+          description: What was written. With `progress`, lines of `{done, total}` and then that or a problem
+          content:
+            application/json: { schema: { $ref: "#/components/schemas/ImportResult" } }
+            application/x-ndjson: {}
+
+  /v1/export/{collection}:
+    parameters:
+      - $ref: "#/components/parameters/collection"
+    get:
+      operationId: exportRecords
+      tags: [Records]
+      summary: Export a collection
+      security: [{ token: [read] }]
+      responses:
+        "200":
+          description: A `RecordItem` on each line
+          content:
+            application/x-ndjson: {}
+
+  /v1/events:
+    get:
+      operationId: listEvents
+      tags: [Events]
+      summary: Read the feed, oldest first
+      security: [{ token: [read] }]
+      parameters:
+        - $ref: "#/components/parameters/limit"
+        - $ref: "#/components/parameters/cursor"
+        - $ref: "#/components/parameters/order"
+        - $ref: "#/components/parameters/after"
+        - $ref: "#/components/parameters/type"
+        - $ref: "#/components/parameters/subject"
+      responses:
+        "200":
+          description: A page of events
+          content:
+            application/json: { schema: { $ref: "#/components/schemas/EventPage" } }
+    post:
+      operationId: emitEvent
+      tags: [Events]
+      summary: Emit an event
+      security: [{ token: [write] }]
+      parameters:
+        - $ref: "#/components/parameters/wait"
+        - $ref: "#/components/parameters/idempotencyKey"
+        - $ref: "#/components/parameters/traceparent"
+      requestBody:
+        required: true
+        content:
+          application/json: { schema: { $ref: "#/components/schemas/NewEvent" } }
+      responses:
+        "201":
+          description: It is on disk
+          content:
+            application/json: { schema: { $ref: "#/components/schemas/EventReceipt" } }
+
+  /v1/events/stream:
+    get:
+      operationId: streamEvents
+      tags: [Events]
+      summary: Follow the feed as server-sent events
+      description: Without `after` or `Last-Event-ID`, it starts with the next event.
+      security: [{ token: [read] }]
+      parameters:
+        - $ref: "#/components/parameters/after"
+        - $ref: "#/components/parameters/type"
+        - $ref: "#/components/parameters/subject"
+        - name: Last-Event-ID
+          in: header
+          description: Resume after this message
+          schema: { type: string }
+      responses:
+        "200":
+          description: Messages whose `id` is a seq and whose `data` is an `Event`
+          content:
+            text/event-stream: {}
+
+  /v1/events/{id}:
+    parameters:
+      - name: id
+        in: path
+        required: true
+        description: The event's id
+        schema: { type: string }
+    get:
+      operationId: getEvent
+      tags: [Events]
+      summary: Read an event and what became of it
+      security: [{ token: [read] }]
+      responses:
+        "200":
+          description: The event with its deliveries
+          content:
+            application/json: { schema: { $ref: "#/components/schemas/TracedEvent" } }
+
+  /v1/destinations:
+    get:
+      operationId: listDestinations
+      tags: [Destinations]
+      summary: List destinations
+      security: [{ token: [admin] }]
+      parameters:
+        - $ref: "#/components/parameters/limit"
+        - $ref: "#/components/parameters/cursor"
+      responses:
+        "200":
+          description: A page of destinations, with secrets masked
+          content:
+            application/json: { schema: { $ref: "#/components/schemas/DestinationPage" } }
+
+  /v1/destinations/{name}:
+    parameters:
+      - $ref: "#/components/parameters/name"
+    get:
+      operationId: getDestination
+      tags: [Destinations]
+      summary: Read a destination
+      security: [{ token: [admin] }]
+      responses:
+        "200": { $ref: "#/components/responses/Destination" }
+    put:
+      operationId: putDestination
+      tags: [Destinations]
+      summary: Create or replace a destination
+      description: Replacing keeps the backlog. A masked value, or a secret left out, keeps what is stored.
+      security: [{ token: [admin] }]
+      requestBody:
+        required: true
+        content:
+          application/json: { schema: { $ref: "#/components/schemas/Destination" } }
+      responses:
+        "200": { $ref: "#/components/responses/Destination" }
+        "201": { $ref: "#/components/responses/Destination" }
+    delete:
+      operationId: deleteDestination
+      tags: [Destinations]
+      summary: Delete a destination with its backlog
+      security: [{ token: [admin] }]
+      responses:
+        "200":
+          description: It is gone
+          content:
+            application/json: { schema: { $ref: "#/components/schemas/Deleted" } }
+
+  /v1/destinations/{name}/pause:
+    parameters:
+      - $ref: "#/components/parameters/name"
+    post:
+      operationId: pauseDestination
+      tags: [Destinations]
+      summary: Stop sending, and keep queueing
+      security: [{ token: [admin] }]
+      responses:
+        "200": { $ref: "#/components/responses/Destination" }
+
+  /v1/destinations/{name}/resume:
+    parameters:
+      - $ref: "#/components/parameters/name"
+    post:
+      operationId: resumeDestination
+      tags: [Destinations]
+      summary: Send again
+      security: [{ token: [admin] }]
+      responses:
+        "200": { $ref: "#/components/responses/Destination" }
+
+  /v1/destinations/{name}/retry:
+    parameters:
+      - $ref: "#/components/parameters/name"
+    post:
+      operationId: retryDestination
+      tags: [Destinations]
+      summary: End every wait now
+      security: [{ token: [admin] }]
+      responses:
+        "200": { $ref: "#/components/responses/Destination" }
+
+  /v1/destinations/{name}/test:
+    parameters:
+      - $ref: "#/components/parameters/name"
+    post:
+      operationId: testDestination
+      tags: [Destinations]
+      summary: Send a test event now
+      security: [{ token: [admin] }]
+      responses:
+        "200":
+          description: What happened
+          content:
+            application/json: { schema: { $ref: "#/components/schemas/TestResult" } }
+
+  /v1/destinations/{name}/replay:
+    parameters:
+      - $ref: "#/components/parameters/name"
+    post:
+      operationId: replayEvents
+      tags: [Destinations]
+      summary: Send retained events again
+      security: [{ token: [admin] }]
+      requestBody:
+        content:
+          application/json: { schema: { $ref: "#/components/schemas/Replay" } }
+      responses:
+        "200":
+          description: How many are owed again
+          content:
+            application/json: { schema: { $ref: "#/components/schemas/Replayed" } }
+
+  /v1/destinations/{name}/backfill:
+    parameters:
+      - $ref: "#/components/parameters/name"
+    post:
+      operationId: backfillDestination
+      tags: [Destinations]
+      summary: Send the stored records as snapshot events
+      security: [{ token: [admin] }]
+      responses:
+        "200":
+          description: How many records will be gone through
+          content:
+            application/json: { schema: { $ref: "#/components/schemas/Backfilled" } }
+
+  /v1/destinations/{name}/reconcile:
+    parameters:
+      - $ref: "#/components/parameters/name"
+    post:
+      operationId: reconcileIndex
+      tags: [Destinations]
+      summary: Compare an index with the records
+      security: [{ token: [admin] }]
+      requestBody:
+        content:
+          application/json: { schema: { $ref: "#/components/schemas/Reconcile" } }
+      responses:
+        "200":
+          description: The differences found
+          content:
+            application/json: { schema: { $ref: "#/components/schemas/Differences" } }
+
+  /v1/destinations/{name}/rotate-secret:
+    parameters:
+      - $ref: "#/components/parameters/name"
+    post:
+      operationId: rotateSecret
+      tags: [Destinations]
+      summary: Change a webhook's signing secret
+      security: [{ token: [admin] }]
+      requestBody:
+        content:
+          application/json: { schema: { $ref: "#/components/schemas/Rotation" } }
+      responses:
+        "200":
+          description: The new secret, shown only here
+          content:
+            application/json: { schema: { $ref: "#/components/schemas/Rotated" } }
+
+  /v1/deliveries:
+    get:
+      operationId: listDeliveries
+      tags: [Deliveries]
+      summary: List what is still owed
+      security: [{ token: [read] }]
+      parameters:
+        - $ref: "#/components/parameters/limit"
+        - $ref: "#/components/parameters/cursor"
+        - $ref: "#/components/parameters/destination"
+        - name: state
+          in: query
+          description: Only deliveries in this state
+          schema: { enum: [pending, in_flight] }
+      responses:
+        "200":
+          description: A page of deliveries
+          content:
+            application/json: { schema: { $ref: "#/components/schemas/DeliveryPage" } }
+
+  /v1/deliveries/discard:
+    post:
+      operationId: discardDeliveries
+      tags: [Deliveries]
+      summary: Give up owed deliveries
+      security: [{ token: [admin] }]
+      requestBody:
+        required: true
+        content:
+          application/json: { schema: { $ref: "#/components/schemas/DeliveryChoice" } }
+      responses:
+        "200": { $ref: "#/components/responses/Discarded" }
+
+  /v1/dead-letters:
+    get:
+      operationId: listDeadLetters
+      tags: [Deliveries]
+      summary: List dead letters
+      security: [{ token: [admin] }]
+      parameters:
+        - $ref: "#/components/parameters/limit"
+        - $ref: "#/components/parameters/cursor"
+        - $ref: "#/components/parameters/destination"
+        - name: last_error
+          in: query
+          description: Only those with exactly this error
+          schema: { type: string }
+      responses:
+        "200":
+          description: A page of dead letters
+          content:
+            application/json: { schema: { $ref: "#/components/schemas/DeadLetterPage" } }
+
+  /v1/dead-letters/causes:
+    get:
+      operationId: listDeadLetterCauses
+      tags: [Deliveries]
+      summary: Count dead letters by destination and error
+      security: [{ token: [admin] }]
+      responses:
+        "200":
+          description: Up to 1,000 causes
+          content:
+            application/json: { schema: { $ref: "#/components/schemas/CausePage" } }
+
+  /v1/dead-letters/redrive:
+    post:
+      operationId: redriveDeadLetters
+      tags: [Deliveries]
+      summary: Owe dead letters again
+      description: An empty body chooses all. Each joins the back of its subject, so it may arrive after newer events.
+      security: [{ token: [admin] }]
+      requestBody:
+        content:
+          application/json: { schema: { $ref: "#/components/schemas/DeadLetterChoice" } }
+      responses:
+        "200":
+          description: How many are owed again
+          content:
+            application/json: { schema: { $ref: "#/components/schemas/Redriven" } }
+
+  /v1/dead-letters/discard:
+    post:
+      operationId: discardDeadLetters
+      tags: [Deliveries]
+      summary: Give up dead letters
+      description: Needs `ids` or `destination`.
+      security: [{ token: [admin] }]
+      requestBody:
+        required: true
+        content:
+          application/json: { schema: { $ref: "#/components/schemas/DeadLetterChoice" } }
+      responses:
+        "200": { $ref: "#/components/responses/Discarded" }
+
+  /v1/status:
+    get:
+      operationId: getStatus
+      tags: [Watching]
+      summary: See whether everything is getting through
+      security: [{ token: [read] }]
+      responses:
+        "200":
+          description: The state of the box and of each destination
+          content:
+            application/json: { schema: { $ref: "#/components/schemas/Status" } }
+
+  /v1/history:
+    get:
+      operationId: getHistory
+      tags: [Watching]
+      summary: Read the last hour of traffic
+      security: [{ token: [read] }]
+      responses:
+        "200":
+          description: Samples, oldest first
+          content:
+            application/json: { schema: { $ref: "#/components/schemas/History" } }
+
+  /v1/backup:
+    get:
+      operationId: downloadBackup
+      tags: [Watching]
+      summary: Download a fresh backup
+      security: [{ token: [admin] }]
+      responses:
+        "200":
+          description: One SQLite file. It holds the destinations' secrets
+          content:
+            application/vnd.sqlite3: {}
+
+  /metrics:
+    get:
+      operationId: getMetrics
+      tags: [Watching]
+      summary: Read metrics
+      security: [{ token: [read] }]
+      responses:
+        "200":
+          description: Prometheus text
+          content:
+            text/plain: {}
+
+  /healthz:
+    get:
+      operationId: checkHealth
+      tags: [Watching]
+      summary: See whether the server is alive
+      security: []
+      responses:
+        "200":
+          description: It is
+          content:
+            application/json: { schema: { $ref: "#/components/schemas/Healthy" } }
+
+  /readyz:
+    get:
+      operationId: checkReadiness
+      tags: [Watching]
+      summary: See whether writes are taken
+      security: []
+      responses:
+        "200":
+          description: They are; otherwise the answer is 503
+          content:
+            application/json: { schema: { $ref: "#/components/schemas/Healthy" } }
+
+  /openapi.json:
+    get:
+      operationId: getOpenApi
+      tags: [Watching]
+      summary: Read this description
+      security: [{ token: [read] }]
+      responses:
+        "200":
+          description: OpenAPI 3.1
+          content:
+            application/json: { schema: { type: object } }
+
+  /:
+    get:
+      operationId: getPage
+      tags: [Watching]
+      summary: Open the status page
+      security: []
+      responses:
+        "200":
+          description: The page
+          content:
+            text/html: {}
+        "304":
+          description: It has not changed
+
+  /assets/{file}:
+    parameters:
+      - name: file
+        in: path
+        required: true
+        description: The file's name
+        schema: { type: string }
+    get:
+      operationId: getPageFile
+      tags: [Watching]
+      summary: Read a file of the status page
+      security: []
+      responses:
+        "200":
+          description: The file
+          content:
+            "*/*": {}
+        "304":
+          description: It has not changed
