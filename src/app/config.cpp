@@ -81,7 +81,7 @@ void overlay(JsonText& all, const Setting& setting, std::string_view text) {
 }
 
 void refuse_unknown_variables(std::set<std::string> known) {
-  known.insert({"OUTBOXD_CONFIG", "OUTBOXD_URL", "OUTBOXD_TOKEN"});
+  known.insert({"OUTBOXD_CONFIG", "OUTBOXD_URL", "OUTBOXD_TOKEN", "OUTBOXD_CA_FILE"});
   for (const Setting& setting : settings) known.insert(variable_of(setting));
   for (char** entry = environ; *entry != nullptr; ++entry) {
     const std::string name(split(*entry, '=').front());

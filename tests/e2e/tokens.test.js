@@ -5,6 +5,7 @@ import http from "node:http";
 import path from "node:path";
 import { test } from "node:test";
 import { outboxd, startBox } from "./support/box.js";
+import { MiB, smallDisk } from "./support/disk.js";
 import { range, scratchFolder, until } from "./support/process.js";
 import { bearer, createToken, startGuardedBox } from "./support/tokens.js";
 
@@ -114,6 +115,29 @@ test("tokens are made and revoked while the disk is too full for writes", async 
   assert.equal((await box.request("PUT", "/v1/records/a/1", {}, bearer(box.tokens.write))).status, 507);
   assert.equal((await command(t, box.dataDir, "revoke", "write")).code, 0);
   assert.equal(await statusWith(box, box.tokens.write), 401);
+});
+
+test("a revocation that a full disk cannot keep says so, and holds meanwhile", async (t) => {
+  const disk = await smallDisk(t, 16 * MiB);
+  const env = { OUTBOXD_DISK_FLOOR: "0B", OUTBOXD_DISK_BALLAST: "0B" };
+  const box = await startBox(t, { wrapper: disk.wrapper, dataDir: disk.folder, env, args: ["--auth", "token"] });
+  const token = await createToken(t, disk.fromOutside, "leaked", "admin");
+  const revoke = () => command(t, disk.fromOutside, "revoke", "leaked");
+
+  // The log may still have room for a few commits.
+  disk.fill();
+  let made = 0;
+  const create = () => command(t, disk.fromOutside, "create", `t${made++}`, "--scope", "read");
+  await until("the log to be full", async () => (await create()).code === 1);
+  const failed = await revoke();
+  assert.equal(failed.code, 1);
+  assert.match(failed.stderr, /full.*\n.*revoke it again/);
+  assert.equal(await statusWith(box, token), 401);
+
+  disk.free();
+  assert.equal((await revoke()).code, 0);
+  await box.restart("SIGKILL");
+  assert.equal(await statusWith(box, token), 401);
 });
 
 test("mistakes are named, alike with and without a server", async (t) => {
