@@ -24,6 +24,8 @@ bool Transfer::prepare(CURL* easy, const EgressPolicy& policy) {
   curl_easy_setopt(easy, CURLOPT_CAPATH, nullptr);
   curl_easy_setopt(easy, CURLOPT_PROXY_CAINFO, system_ca_bundle().c_str());
   curl_easy_setopt(easy, CURLOPT_PROXY_CAPATH, nullptr);
+  // libcurl would go on trusting what a destination's own file held for a day after it was renewed.
+  if (!link_.ca_file.empty()) curl_easy_setopt(easy, CURLOPT_CA_CACHE_TIMEOUT, 0L);
   // Pooled connections skip this callback, which is safe because the policy never changes while we run.
   curl_easy_setopt(easy, CURLOPT_OPENSOCKETFUNCTION, open_socket);
   curl_easy_setopt(easy, CURLOPT_OPENSOCKETDATA, this);
