@@ -102,6 +102,8 @@ std::vector<std::string> secret_values(const KindTraits& kind, JsonView fields) 
     for (const std::string& form : {secret, decoded}) {
       values.insert(values.end(), {form, base64_encode(form), form.substr(form.find_first_of(" :") + 1)});
     }
+    // Basic authentication adds the colon to a login that has no password.
+    values.push_back(base64_encode(decoded + ':'));
     values.push_back(escaped.substr(1, escaped.size() - 2));
     return secret;
   });
