@@ -33,13 +33,13 @@ struct Ended {
   DestinationId destination;
   Seq entry;
   bool is_index;
+  /// By its own attempts, which a rebuilt queue has lost.
+  bool seen_delivered;
 };
 
-DeliveryState how_it_ended(Database& database, const Ended& ended, const Event& event,
-                           const std::vector<Attempt>& attempts) {
+DeliveryState how_it_ended(Database& database, const Ended& ended, const Event& event) {
   if (is_dead(database, ended.destination, event.seq, ended.entry)) return DeliveryState::dead;
-  if (!attempts.empty() && attempts.back().verdict == Verdict::delivered && ended.entry == event.seq)
-    return DeliveryState::delivered;
+  if (ended.seen_delivered) return DeliveryState::delivered;
   if (ended.is_index && died_with_another(database, ended.destination, event.subject.value(), ended.entry))
     return DeliveryState::dead;
   return was_discarded(database, ended.destination, ended.entry) ? DeliveryState::discarded : DeliveryState::delivered;
@@ -77,7 +77,9 @@ std::vector<DeliveryTrace> trace_event(Dispatcher& dispatcher, const Entry& entr
       if (const auto owed = carrier_of(*lane, entries.back(), lane->group_of(entry))) {
         trace = trace_owed(*lane, *owed, store.clock());
       } else if (entries.back() <= queue.cursor()) {
-        ended.push_back({traces.size(), lane->id(), entries.back(), lane->destination().traits().is_index});
+        const auto attempts = queue.attempts(entries.back(), lane->id());
+        ended.push_back({traces.size(), lane->id(), entries.back(), lane->destination().traits().is_index,
+                         !attempts.empty() && attempts.back().verdict == Verdict::delivered});
       }
       for (const Seq seq : entries)
         std::ranges::move(queue.attempts(seq, lane->id()), std::back_inserter(trace.attempts));
@@ -86,8 +88,7 @@ std::vector<DeliveryTrace> trace_event(Dispatcher& dispatcher, const Entry& entr
   });
   dispatcher.save_dead_letters();
   const auto database = store.readers().for_api();
-  for (const Ended& each : ended)
-    traces[each.trace].state = how_it_ended(*database, each, entry.event, traces[each.trace].attempts);
+  for (const Ended& each : ended) traces[each.trace].state = how_it_ended(*database, each, entry.event);
   return traces;
 }
 
