@@ -225,6 +225,18 @@ describe("a delivery", { concurrency: true }, () => {
     assert.equal((await box.get("/v1/status")).state, "saturated");
   });
 
+  test("that outlasts a shutdown stays pending, with no attempt spent", async (t) => {
+    const { box, receiver } = await startHook(t, () => null, { timeout: "5m", retry: { max_attempts: 1 } });
+    const [receipt] = await putOrders(box, [1]);
+    await receiver.untilRequests(1);
+    await box.stop();
+    receiver.answer = () => 204;
+    await box.start();
+    await box.drained("hook");
+    const { state, attempts } = await deliveryOf(box, receipt);
+    assert.deepEqual([state, attempts.length], ["delivered", 1]);
+  });
+
   test("that is answered 410 pauses the destination, and the backlog stays", async (t) => {
     const { box, receiver } = await startHook(t, () => 410, { concurrency: 1, retry: quickly(1) });
     await putOrders(box, range(3));

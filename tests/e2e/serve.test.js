@@ -74,18 +74,6 @@ describe("the server", { concurrency: true }, () => {
     });
   }
 
-  test("leaves a delivery that outlasts the shutdown pending, with no attempt spent", async (t) => {
-    const { box, receiver } = await startHook(t, () => null, { timeout: "5m", retry: { max_attempts: 1 } });
-    const [receipt] = await putOrders(box, [1]);
-    await receiver.untilRequests(1);
-    await box.stop();
-    receiver.answer = () => 204;
-    await box.start();
-    await box.drained("hook");
-    const { state, attempts } = await deliveryOf(box, receipt);
-    assert.deepEqual([state, attempts.length], ["delivered", 1]);
-  });
-
   test("after a SIGKILL amid 500 slow deliveries repeats only those that were in flight", async (t) => {
     const { box, receiver } = await startHook(t, () => (receiver.requests.length <= 100 ? 204 : null), {
       timeout: "5m",
