@@ -87,12 +87,14 @@ LineFault no_id_column(const std::vector<Reading>& readings, const CsvRow& first
 void name_columns(CsvHeader& header, const ImportOptions& options) {
   std::set<std::string> names;
   auto types = options.types;
+  const std::string_view id_field = trim(options.id_field);
+  const std::string_view id_spelling = trim(header.cells[header.id_column]);
   for (const std::string& cell : header.cells) {
     const std::string written(trim(cell));
-    CsvColumn column{header.columns.size() == header.id_column ? std::string(trim(options.id_field)) : written};
-    const bool is_repeat =
-        !names.insert(written).second || (column.name != written && !names.insert(column.name).second);
-    if (!written.empty() && is_repeat) {
+    // Where no column is spelled exactly as asked, two that differ only in case have an equal claim to the id.
+    const bool is_id = id_spelling == id_field ? written == id_field : to_lower(written) == to_lower(id_field);
+    CsvColumn column{is_id ? std::string(id_field) : written};
+    if (!column.name.empty() && !names.insert(column.name).second) {
       throw LineFault(header.line, fmt::format("The header names the column {} twice", quote(written)),
                       "Rename or remove one of them.");
     }

@@ -1,0 +1,163 @@
+// Imports and exports that are large, slow, interrupted or short of room.
+import assert from "node:assert/strict";
+import { once } from "node:events";
+import fs from "node:fs";
+import http from "node:http";
+import test from "node:test";
+import { Box, startBox } from "./support/box.js";
+import { MiB, smallDisk } from "./support/disk.js";
+import { ndjsonRows, sendImport } from "./support/imports.js";
+import { defer, freePort, range, until } from "./support/process.js";
+import { startReceiver } from "./support/receiver.js";
+
+const lastSeq = async (box) => (await box.get("/v1/status")).outbox.last_seq;
+
+function scratchFilesOf(box) {
+  const folder = `/proc/${box.program.child.pid}/fd`;
+  const targets = fs.readdirSync(folder).map((name) => {
+    try {
+      return fs.readlinkSync(`${folder}/${name}`);
+    } catch {
+      return "closed meanwhile";
+    }
+  });
+  return targets.filter((target) => target.includes("/import-"));
+}
+
+/** An import whose body is still being sent. */
+function openImport(t, box) {
+  const headers = { "Content-Type": "application/x-ndjson" };
+  const request = http.request(`${box.url}/v1/import/things`, { method: "POST", headers, agent: false });
+  request.on("error", () => {}).write(ndjsonRows(10));
+  defer(t, () => request.destroy());
+  return request;
+}
+
+for (const signal of ["SIGTERM", "SIGKILL"]) {
+  test(`an import that ${signal} interrupts is finished by running it again, with one event a row`, async (t) => {
+    const box = await startBox(t);
+    await box.delete("/v1/destinations/search");
+    const total = 60_000;
+    const file = ndjsonRows(total);
+    const first = sendImport(box, "ndjson", "things", file).catch((error) => error);
+    await until("the first rows", () => lastSeq(box));
+    await box.restart(signal);
+
+    const stored = (await box.get("/v1/collections")).items[0].records;
+    assert.ok(stored < total, "the import was interrupted");
+    if (signal === "SIGTERM") {
+      const { status, json } = await first;
+      assert.deepEqual([status, json.code], [503, "import_interrupted"]);
+      assert.match(json.detail, new RegExp(`stopped after ${stored} of ${total} rows`));
+    }
+    assert.deepEqual(fs.readdirSync(box.dataDir).filter((name) => name.startsWith("import")), []);
+
+    const { json } = await sendImport(box, "ndjson", "things", file);
+    assert.deepEqual([json.written, json.unchanged], [total - stored, stored]);
+    const ids = (await box.list("/v1/events?type=things.*")).map((event) => event.record_id);
+    assert.deepEqual(ids, range(total).map((n) => `r${n}`));
+  });
+}
+
+test("an upload that breaks off or meets a shutdown writes nothing, and at most eight run at once", async (t) => {
+  const box = await startBox(t);
+  const uploads = range(8).map(() => openImport(t, box));
+  await until("eight imports", () => scratchFilesOf(box).length === 8);
+  assert.equal((await sendImport(box, "ndjson", "things", "")).json.code, "overloaded");
+
+  for (const upload of uploads.slice(1)) upload.destroy();
+  await until("their scratch files to go", () => scratchFilesOf(box).length === 1);
+  await until("a free place", async () => (await sendImport(box, "ndjson", "things", "")).status === 200);
+
+  const answered = once(uploads[0], "response");
+  await box.restart();
+  assert.equal((await answered)[0].statusCode, 503);
+  assert.deepEqual(await box.list("/v1/collections"), []);
+});
+
+test("checking takes no more memory for more rows, and finds an id repeated far apart", async (t) => {
+  const box = await startBox(t);
+  const peakAfter = async (rows) => {
+    const file = `id\n${range(rows).map((n) => `${"k".repeat(100)}${n}\n`).join("")}${"k".repeat(100)}0\n`;
+    const { json } = await sendImport(box, "csv", "things", file);
+    assert.match(json.detail, new RegExp(`line ${rows + 2}: The id .* is repeated from line 2`));
+    return 1024 * Number(/VmHWM:\s*(\d+)/.exec(fs.readFileSync(`/proc/${box.program.child.pid}/status`, "utf8"))[1]);
+  };
+  const few = await peakAfter(20_000);
+  const many = await peakAfter(250_000);
+  assert.ok(many - few < 12 * MiB, `${few} bytes grew to ${many}`);
+});
+
+test("an import that does not fit gets 507, writes nothing and leaves the disk to other writes", async (t) => {
+  const disk = await smallDisk(t, 48 * MiB);
+  const config = '[disk]\nfloor = "8MiB"\nballast = "1MiB"\n';
+  const box = new Box(t, await freePort(), { dataDir: `${disk.folder}/data`, wrapper: disk.wrapper, config });
+  await box.start();
+  await box.delete("/v1/destinations/search");
+  const megabytes = (count) => ndjsonRows(count * 16, () => ({ pad: "x".repeat(MiB / 16) }));
+
+  for (const [size, cause] of [[60, /checking it has used the room/], [20, /its records and events need about/]]) {
+    const reply = await sendImport(box, "ndjson", "things", megabytes(size));
+    assert.deepEqual([reply.status, reply.json.code], [507, "disk_full"]);
+    assert.match(reply.json.detail, cause);
+    assert.deepEqual(await box.list("/v1/collections"), []);
+  }
+  assert.equal((await sendImport(box, "ndjson", "things", megabytes(3))).json.written, 48);
+
+  // Rows that are stored already need no room.
+  disk.fill(15 * MiB);
+  assert.equal((await sendImport(box, "ndjson", "other", megabytes(3))).status, 507);
+  assert.equal((await sendImport(box, "ndjson", "things", megabytes(3))).json.unchanged, 48);
+});
+
+test("exports whose clients stall hold no database connection", async (t) => {
+  const box = await startBox(t);
+  await box.delete("/v1/destinations/search");
+  await sendImport(box, "ndjson", "things", ndjsonRows(200, () => ({ pad: "x".repeat(100_000) })));
+
+  // There are six connections, and the export is far larger than a socket's buffers.
+  const stalled = [];
+  for (const _ of range(8)) {
+    const [reply] = await once(http.get(`${box.url}/v1/export/things`, { agent: false }), "response");
+    reply.on("error", () => {});
+    defer(t, () => reply.destroy());
+    await once(reply, "readable");
+    stalled.push(reply);
+  }
+  await box.put("/v1/records/things/zz", { late: true });
+  assert.deepEqual(await box.get("/v1/records/things/zz"), { late: true });
+
+  const lines = Buffer.concat(await stalled[0].toArray()).toString().trimEnd().split("\n");
+  assert.deepEqual([lines.length, JSON.parse(lines.at(-1)).id], [201, "zz"]);
+});
+
+test("saturation: bulk import surge", async (t) => {
+  const box = await startBox(t, { config: "[alerts]\nbacklog_events = 1000\n" });
+  const receiver = await startReceiver(t);
+  await box.put("/v1/destinations/erp", receiver.destination({ batch_size: 500 }));
+  const [records, rounds] = [1500, 4];
+  const alerts = async (type) =>
+    (await box.list(`/v1/events?type=outboxd.alert.${type}`)).filter(({ data }) => data.destination === "erp");
+  const indexWrites = async () => {
+    const { text } = await box.request("GET", "/metrics");
+    return Number(/^outboxd_deliveries_total\{destination="search",verdict="delivered"\} (\d+)$/m.exec(text)[1]);
+  };
+
+  for (const name of ["search", "erp"]) await box.post(`/v1/destinations/${name}/pause`);
+  for (const round of range(rounds)) {
+    const { json } = await sendImport(box, "ndjson", "things", ndjsonRows(records, () => ({ word: `round${round}` })));
+    assert.equal(json.written, records);
+  }
+  await until("the alert", async () => (await alerts("raised")).length > 0);
+  assert.equal((await alerts("raised"))[0].data.name, "destination_backlog");
+
+  for (const name of ["search", "erp"]) await box.post(`/v1/destinations/${name}/resume`);
+  await Promise.all([box.drained("search"), box.drained("erp")]);
+  assert.equal(await indexWrites(), records);
+  assert.equal(new Set(receiver.events().map((event) => event.id)).size, records * rounds);
+  assert.deepEqual(await box.post("/v1/destinations/search/reconcile"), { missing: 0, stale: 0, extra: 0 });
+
+  await until("the alert to clear", async () => (await alerts("cleared")).length > 0);
+  const status = await box.get("/v1/status");
+  assert.deepEqual([status.state, status.alerts], ["normal", []]);
+});
