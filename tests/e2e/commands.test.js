@@ -76,7 +76,10 @@ test("a client sends its token, trusts only what it is told to, and takes no pro
   assert.match((await status()).stderr, /--ca-file/);
   assert.match((await status("--ca-file", authority.caFile)).stderr, /not known\nGive the token with --token/);
   await status("--ca-file", authority.caFile, "--token", "flag");
-  assert.deepEqual(server.requests.map(({ headers }) => headers.authorization), ["Bearer variable", "Bearer flag"]);
+  assert.deepEqual(
+    server.requests.map(({ headers }) => headers.authorization),
+    ["Bearer variable", "Bearer flag"],
+  );
 });
 
 test("an operator finds a failing destination, reads why, and redrives its dead letters", async (t) => {
@@ -142,7 +145,10 @@ test("destinations and deliveries are steered from the terminal", async (t) => {
   assert.match(await say("destinations rotate-secret erp --overlap 1h"), /shown only now: whsec_/);
   assert.match(await say("destinations test erp"), /^The test succeeded/);
   assert.equal(await say("destinations delete erp"), "Deleted erp.\n");
-  assert.deepEqual((await json("destinations list")).items.map((item) => item.name), ["search"]);
+  assert.deepEqual(
+    (await json("destinations list")).items.map((item) => item.name),
+    ["search"],
+  );
 });
 
 test("tail follows new events across restarts, and misses and repeats none", async (t) => {
@@ -161,7 +167,13 @@ test("tail follows new events across restarts, and misses and repeats none", asy
     await until("the event", () => tail.stdout.includes(`orders/${n}`));
   }
   assert.equal(await tail.stop("SIGINT"), 0);
-  assert.deepEqual(tail.stdout.trimEnd().split("\n").map((line) => JSON.parse(line).record_id), ["0", "1"]);
+  assert.deepEqual(
+    tail.stdout
+      .trimEnd()
+      .split("\n")
+      .map((line) => JSON.parse(line).record_id),
+    ["0", "1"],
+  );
   assert.match(
     await say("tail --after 0 --count 1"),
     /^\S+Z {2}1 {2}orders.created {2}orders\/old {2}\{"n":18446744073709551617,"text":"\?2J"\}\n$/,

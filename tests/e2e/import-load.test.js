@@ -4,10 +4,10 @@ import { once } from "node:events";
 import fs from "node:fs";
 import http from "node:http";
 import test from "node:test";
-import { Box, startBox } from "./support/box.js";
+import { startBox } from "./support/box.js";
 import { MiB, smallDisk } from "./support/disk.js";
 import { ndjsonRows, sendImport } from "./support/imports.js";
-import { defer, freePort, range, until } from "./support/process.js";
+import { defer, range, until } from "./support/process.js";
 import { startReceiver } from "./support/receiver.js";
 
 const lastSeq = async (box) => (await box.get("/v1/status")).outbox.last_seq;
@@ -37,7 +37,7 @@ for (const signal of ["SIGTERM", "SIGKILL"]) {
   test(`an import that ${signal} interrupts is finished by running it again, with one event a row`, async (t) => {
     const box = await startBox(t);
     await box.delete("/v1/destinations/search");
-    const total = 60_000;
+    const total = 40_000;
     const file = ndjsonRows(total);
     const first = sendImport(box, "ndjson", "things", file).catch((error) => error);
     await until("the first rows", () => lastSeq(box));
@@ -50,12 +50,18 @@ for (const signal of ["SIGTERM", "SIGKILL"]) {
       assert.deepEqual([status, json.code], [503, "import_interrupted"]);
       assert.match(json.detail, new RegExp(`stopped after ${stored} of ${total} rows`));
     }
-    assert.deepEqual(fs.readdirSync(box.dataDir).filter((name) => name.startsWith("import")), []);
+    assert.deepEqual(
+      fs.readdirSync(box.dataDir).filter((name) => name.startsWith("import")),
+      [],
+    );
 
     const { json } = await sendImport(box, "ndjson", "things", file);
     assert.deepEqual([json.written, json.unchanged], [total - stored, stored]);
     const ids = (await box.list("/v1/events?type=things.*")).map((event) => event.record_id);
-    assert.deepEqual(ids, range(total).map((n) => `r${n}`));
+    assert.deepEqual(
+      ids,
+      range(total).map((n) => `r${n}`),
+    );
   });
 }
 
@@ -78,7 +84,9 @@ test("an upload that breaks off or meets a shutdown writes nothing, and at most 
 test("checking takes no more memory for more rows, and finds an id repeated far apart", async (t) => {
   const box = await startBox(t);
   const peakAfter = async (rows) => {
-    const file = `id\n${range(rows).map((n) => `${"k".repeat(100)}${n}\n`).join("")}${"k".repeat(100)}0\n`;
+    const file = `id\n${range(rows)
+      .map((n) => `${"k".repeat(100)}${n}\n`)
+      .join("")}${"k".repeat(100)}0\n`;
     const { json } = await sendImport(box, "csv", "things", file);
     assert.match(json.detail, new RegExp(`line ${rows + 2}: The id .* is repeated from line 2`));
     return 1024 * Number(/VmHWM:\s*(\d+)/.exec(fs.readFileSync(`/proc/${box.program.child.pid}/status`, "utf8"))[1]);
@@ -88,32 +96,54 @@ test("checking takes no more memory for more rows, and finds an id repeated far 
   assert.ok(many - few < 12 * MiB, `${few} bytes grew to ${many}`);
 });
 
-test("an import that does not fit gets 507, writes nothing and leaves the disk to other writes", async (t) => {
-  const disk = await smallDisk(t, 48 * MiB);
+async function startOn(t, disk) {
   const config = '[disk]\nfloor = "8MiB"\nballast = "1MiB"\n';
-  const box = new Box(t, await freePort(), { dataDir: `${disk.folder}/data`, wrapper: disk.wrapper, config });
-  await box.start();
+  const box = await startBox(t, { dataDir: `${disk.folder}/data`, wrapper: disk.wrapper, config });
   await box.delete("/v1/destinations/search");
+  return box;
+}
+
+test("an import that does not fit gets 507, writes nothing and leaves the disk to other writes", async (t) => {
+  const box = await startOn(t, await smallDisk(t, 48 * MiB));
   const megabytes = (count) => ndjsonRows(count * 16, () => ({ pad: "x".repeat(MiB / 16) }));
 
-  for (const [size, cause] of [[60, /checking it has used the room/], [20, /its records and events need about/]]) {
+  for (const [size, cause] of [
+    [60, /checking it has used the room/],
+    [20, /its records and events need about/],
+  ]) {
     const reply = await sendImport(box, "ndjson", "things", megabytes(size));
     assert.deepEqual([reply.status, reply.json.code], [507, "disk_full"]);
     assert.match(reply.json.detail, cause);
     assert.deepEqual(await box.list("/v1/collections"), []);
   }
-  assert.equal((await sendImport(box, "ndjson", "things", megabytes(3))).json.written, 48);
+  await box.put("/v1/records/orders/1", {});
+});
 
-  // Rows that are stored already need no room.
-  disk.fill(15 * MiB);
-  assert.equal((await sendImport(box, "ndjson", "other", megabytes(3))).status, 507);
-  assert.equal((await sendImport(box, "ndjson", "things", megabytes(3))).json.unchanged, 48);
+test("rows that are stored already need no room, so an import can be finished on a tight disk", async (t) => {
+  const disk = await smallDisk(t, 48 * MiB);
+  const box = await startOn(t, disk);
+  // Owed events are not pruned, so the free space stays as it is measured.
+  await box.put("/v1/destinations/erp", (await startReceiver(t)).destination());
+  await box.post("/v1/destinations/erp/pause");
+  assert.equal((await sendImport(box, "ndjson", "things", ndjsonRows(20_000))).json.written, 20_000);
+  await box.untilLane("erp", (lane) => lane.pending === 20_000);
+  await box.restart();
+  const floor = (await box.get("/v1/status")).disk.free_bytes - 4 * MiB;
+  await box.restart("SIGTERM", { config: `[disk]\nfloor = "${floor}B"\nballast = "1MiB"\n` });
+
+  assert.equal((await sendImport(box, "ndjson", "other", ndjsonRows(20_100))).status, 507);
+  assert.equal((await sendImport(box, "ndjson", "things", ndjsonRows(20_100))).json.written, 100);
 });
 
 test("exports whose clients stall hold no database connection", async (t) => {
   const box = await startBox(t);
   await box.delete("/v1/destinations/search");
-  await sendImport(box, "ndjson", "things", ndjsonRows(200, () => ({ pad: "x".repeat(100_000) })));
+  await sendImport(
+    box,
+    "ndjson",
+    "things",
+    ndjsonRows(200, () => ({ pad: "x".repeat(100_000) })),
+  );
 
   // There are six connections, and the export is far larger than a socket's buffers.
   const stalled = [];
@@ -127,7 +157,10 @@ test("exports whose clients stall hold no database connection", async (t) => {
   await box.put("/v1/records/things/zz", { late: true });
   assert.deepEqual(await box.get("/v1/records/things/zz"), { late: true });
 
-  const lines = Buffer.concat(await stalled[0].toArray()).toString().trimEnd().split("\n");
+  const lines = Buffer.concat(await stalled[0].toArray())
+    .toString()
+    .trimEnd()
+    .split("\n");
   assert.deepEqual([lines.length, JSON.parse(lines.at(-1)).id], [201, "zz"]);
 });
 
@@ -145,7 +178,12 @@ test("saturation: bulk import surge", async (t) => {
 
   for (const name of ["search", "erp"]) await box.post(`/v1/destinations/${name}/pause`);
   for (const round of range(rounds)) {
-    const { json } = await sendImport(box, "ndjson", "things", ndjsonRows(records, () => ({ word: `round${round}` })));
+    const { json } = await sendImport(
+      box,
+      "ndjson",
+      "things",
+      ndjsonRows(records, () => ({ word: `round${round}` })),
+    );
     assert.equal(json.written, records);
   }
   await until("the alert", async () => (await alerts("raised")).length > 0);

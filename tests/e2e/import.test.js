@@ -25,7 +25,7 @@ test("cells stay as written unless types says otherwise", async (t) => {
   assert.deepEqual((await sendImport(box, "csv", "text", file)).json, outcome(2));
   assert.deepEqual(await recordsOf(box, "text"), { "007": { id: "007", code: "00420" }, 7: { id: "7", code: "12E3" } });
 
-  await sendImport(box, "csv", "typed?types=code:number", file);
+  await sendImport(box, "csv", "typed?types=Code:number", file);
   assert.equal(await stored("typed/007"), '{"id":"007","code":420}');
   assert.equal(await stored("typed/7"), '{"id":"7","code":12E3}');
 
@@ -36,7 +36,12 @@ test("cells stay as written unless types says otherwise", async (t) => {
   assert.equal(await stored("kinds/3"), '{"id":"3","n":-0.5,"b":true,"j":null,"s":"=A1"}');
 
   const bad = ['"1,5"', "1 000", "0x10", "1e999", "--1", "true", "NaN", "1."];
-  const reply = await sendImport(box, "csv", "bad?types=n:number", `id,n\n${bad.map((n, i) => `${i},${n}\n`).join("")}`);
+  const reply = await sendImport(
+    box,
+    "csv",
+    "bad?types=n:number",
+    `id,n\n${bad.map((n, i) => `${i},${n}\n`).join("")}`,
+  );
   assert.deepEqual(linesOf(reply), [2, 3, 4, 5, 6, 7, 8, 9]);
   assert.match(reply.json.detail, /line 2: The column "n" holds "1,5", which is not a number/);
 });
@@ -67,6 +72,7 @@ test("files as people save them give the same records as clean ones", async (t) 
   const cases = [
     ["csv", clean],
     ["csv", clean.trimEnd()],
+    ["csv", 'name, "id", note\nGröße, 1, "a,b;c\td"\n€5 , 2, \n'],
     ["csv", clean.replaceAll("\n", "\r")],
     ["csv", 'id;name;note\n1;Größe;"a,b;c\td"\n2;€5;\n'],
     ["csv", 'id\tname\tnote\n1\tGröße\t"a,b;c\td"\n2\t€5\t\n'],
@@ -83,7 +89,12 @@ test("files as people save them give the same records as clean ones", async (t) 
     assert.deepEqual((await sendImport(box, format, `c${index}${query}`, file)).json, outcome(2), `case ${index}`);
     assert.deepEqual(await recordsOf(box, `c${index}`), expected, `case ${index}`);
   }
-  for (const [format, file] of [["csv", ""], ["csv", "id,name\n"], ["ndjson", "\n"], ["json", " [ ] "]]) {
+  for (const [format, file] of [
+    ["csv", ""],
+    ["csv", "id,name\n"],
+    ["ndjson", "\n"],
+    ["json", " [ ] "],
+  ]) {
     assert.deepEqual((await sendImport(box, format, "empty", file)).json, outcome(0));
   }
 });
@@ -168,7 +179,10 @@ test("on_error=skip writes the good rows in order, counts every bad one and list
 
   const reply = await sendImport(box, "ndjson", "things?on_error=skip", file);
   assert.deepEqual([reply.json.written, reply.json.skipped], [4, 151]);
-  assert.deepEqual(linesOf(reply), range(100).map((n) => n + 4));
+  assert.deepEqual(
+    linesOf(reply),
+    range(100).map((n) => n + 4),
+  );
   const written = (await box.list("/v1/events")).map((event) => event.data);
   assert.deepEqual(written, [{ id: "r0" }, { id: "r1" }, { id: "r2" }, { id: "a" }]);
 });
@@ -181,12 +195,20 @@ test("an export keeps every digit and the key order, and import reads it back", 
   await box.call("PATCH", "/v1/records/orders/INV%2F7", { paid: true });
   await box.put("/v1/records/orders/deep", deepest);
   await box.put("/v1/records/orders/large", { text: "x".repeat(MiB - 11) });
-  await sendImport(box, "ndjson", "orders", ndjsonRows(3000, (n) => ({ pad: "é".repeat(n % 200) })));
+  await sendImport(
+    box,
+    "ndjson",
+    "orders",
+    ndjsonRows(3000, (n) => ({ pad: "é".repeat(n % 200) })),
+  );
 
   const exported = await box.request("GET", "/v1/export/orders");
   assert.equal(exported.headers["content-type"], "application/x-ndjson");
   const lines = exported.text.trimEnd().split("\n");
-  assert.deepEqual(lines.map((line) => JSON.parse(line)), await box.list("/v1/records/orders"));
+  assert.deepEqual(
+    lines.map((line) => JSON.parse(line)),
+    await box.list("/v1/records/orders"),
+  );
   assert.ok(lines[0].endsWith(`"data":{${digits},"paid":true}}`), lines[0]);
 
   assert.deepEqual((await sendImport(box, "ndjson", "orders?data_field=data", exported.bytes)).json, outcome(0, 3003));

@@ -5,7 +5,6 @@
 #include <algorithm>
 #include <set>
 
-#include "api/import/csv_splitter.hpp"
 #include "base/text.hpp"
 
 namespace outboxd {
@@ -16,31 +15,32 @@ constexpr std::size_t columns_named = 12;
 
 /// How the start of a file reads under one separator.
 struct Reading {
-  char separator;
+  CsvDialect dialect;
   CsvRow first;
   std::optional<std::size_t> id_column;
   /// The first later row that could be the header.
   std::optional<std::int64_t> later_header_line;
 };
 
-std::optional<std::size_t> find_id_column(const CsvRow& row, std::string_view id_field) {
+/// The column of that name, or else the first that differs from it only in letter case.
+std::optional<std::size_t> find_column(const std::vector<std::string>& cells, std::string_view wanted) {
   std::optional<std::size_t> found;
-  for (std::size_t column = 0; column < row.cells.size(); ++column) {
-    const std::string_view name = trim(row.cells[column]);
-    if (name == id_field) return column;
-    if (!found && to_lower(name) == to_lower(id_field)) found = column;
+  for (std::size_t column = 0; column < cells.size(); ++column) {
+    const std::string_view name = trim(cells[column]);
+    if (name == wanted) return column;
+    if (!found && to_lower(name) == to_lower(wanted)) found = column;
   }
   return found;
 }
 
-Reading read_with(char separator, std::string_view head, std::string_view id_field) {
-  Reading reading{separator};
+Reading read_with(CsvDialect dialect, std::string_view head, std::string_view id_field) {
+  Reading reading{dialect};
   std::size_t rows = 0;
-  CsvSplitter splitter(separator, [&](const CsvRow& row) {
+  CsvSplitter splitter(dialect, [&](const CsvRow& row) {
     if (++rows == 1) {
       reading.first = row;
-      reading.id_column = find_id_column(row, id_field);
-    } else if (rows <= rows_searched && !reading.later_header_line && find_id_column(row, id_field)) {
+      reading.id_column = find_column(row.cells, id_field);
+    } else if (rows <= rows_searched && !reading.later_header_line && find_column(row.cells, id_field)) {
       reading.later_header_line = row.line;
     }
   });
@@ -52,6 +52,15 @@ Reading read_with(char separator, std::string_view head, std::string_view id_fie
     if (rows == 0) reading.first.fault = fault;
   }
   return reading;
+}
+
+/// A header with a space after every separator shows that the file is laid out so.
+Reading read_with(char separator, std::string_view head, std::string_view id_field) {
+  Reading plain = read_with(CsvDialect{separator}, head, id_field);
+  const auto& cells = plain.first.cells;
+  const auto is_padded = [](const std::string& cell) { return cell.starts_with(' '); };
+  if (cells.size() < 2 || !std::all_of(cells.begin() + 1, cells.end(), is_padded)) return plain;
+  return read_with(CsvDialect{separator, true}, head, id_field);
 }
 
 std::string list_of(const std::vector<std::string>& names) {
@@ -84,10 +93,8 @@ LineFault no_id_column(const std::vector<Reading>& readings, const CsvRow& first
           "semicolons or tabs between them."};
 }
 
-void name_columns(CsvHeader& header, const ImportOptions& options) {
+void name_columns(CsvHeader& header, std::string_view id_field) {
   std::set<std::string> names;
-  auto types = options.types;
-  const std::string_view id_field = trim(options.id_field);
   const std::string_view id_spelling = trim(header.cells[header.id_column]);
   for (const std::string& cell : header.cells) {
     const std::string written(trim(cell));
@@ -98,12 +105,18 @@ void name_columns(CsvHeader& header, const ImportOptions& options) {
       throw LineFault(header.line, fmt::format("The header names the column {} twice", quote(written)),
                       "Rename or remove one of them.");
     }
-    if (const auto typed = types.extract(types.contains(written) ? written : column.name)) column.type = typed.mapped();
     header.columns.push_back(std::move(column));
   }
-  if (!types.empty()) {
-    throw invalid_parameter("types", fmt::format("names the column {}, but the header has only {}",
-                                                 quote(types.begin()->first), list_of(header.cells)));
+}
+
+void type_columns(CsvHeader& header, const ImportOptions& options) {
+  for (const auto& [name, type] : options.types) {
+    const auto column = find_column(header.cells, name);
+    if (!column) {
+      throw invalid_parameter(
+          "types", fmt::format("names the column {}, but the header has only {}", quote(name), list_of(header.cells)));
+    }
+    header.columns[*column].type = type;
   }
 }
 
@@ -122,8 +135,9 @@ std::optional<CsvHeader> CsvHeader::find(std::string_view head, const ImportOpti
   check_is_text(best.first);
   if (!best.id_column) throw no_id_column(readings, best.first, id_field);
   if (best.first.fault) throw LineFault(*best.first.fault);
-  CsvHeader header{best.separator, best.first.line, best.first.cells, {}, *best.id_column};
-  name_columns(header, options);
+  CsvHeader header{best.dialect, best.first.line, best.first.cells, {}, *best.id_column};
+  name_columns(header, id_field);
+  type_columns(header, options);
   return header;
 }
 

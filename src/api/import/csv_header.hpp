@@ -5,7 +5,7 @@
 #include <string_view>
 #include <vector>
 
-#include "api/import/rows.hpp"
+#include "api/import/csv_splitter.hpp"
 
 namespace outboxd {
 
@@ -16,7 +16,7 @@ struct CsvColumn {
 };
 
 struct CsvHeader {
-  char separator = ',';
+  CsvDialect dialect;
   std::int64_t line = 1;
   /// As they are written.
   std::vector<std::string> cells;

@@ -75,7 +75,7 @@ class CsvReader final : public RowReader {
     auto header = CsvHeader::find(head_, options_);
     if (!header) return;
     header_ = std::move(*header);
-    splitter_.emplace(header_.separator, [this](const CsvRow& row) { take(row); });
+    splitter_.emplace(header_.dialect, [this](const CsvRow& row) { take(row); });
     splitter_->feed(std::exchange(head_, {}));
   }
 

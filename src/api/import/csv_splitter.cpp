@@ -16,16 +16,18 @@ constexpr unsigned char strict = lenient | CSV_STRICT | CSV_STRICT_FINI;
 constexpr const char* quote_hint =
     R"(A cell that starts with a quote ends with one, and any quote inside it is doubled: "3"" pipe".)";
 
+int is_space(unsigned char byte) { return byte == ' ' ? 1 : 0; }
+int is_nothing(unsigned char /*byte*/) { return 0; }
 bool is_line_end(char byte) { return byte == '\n' || byte == '\r'; }
 
 }  // namespace
 
-CsvSplitter::CsvSplitter(char separator, std::function<void(const CsvRow&)> take)
+CsvSplitter::CsvSplitter(CsvDialect dialect, std::function<void(const CsvRow&)> take)
     : parser_(std::make_unique<csv_parser>()), take_(std::move(take)) {
   csv_init(parser_.get(), strict);
-  csv_set_delim(parser_.get(), static_cast<unsigned char>(separator));
-  // It would trim every cell, and grow its buffer by 128 bytes at a time.
-  csv_set_space_func(parser_.get(), [](unsigned char /*byte*/) { return 0; });
+  csv_set_delim(parser_.get(), static_cast<unsigned char>(dialect.separator));
+  // Left to itself it would trim every cell, and grow its buffer by 128 bytes at a time.
+  csv_set_space_func(parser_.get(), dialect.is_padded ? is_space : is_nothing);
   csv_set_blk_size(parser_.get(), 64 * kib);
 }
 

@@ -14,6 +14,12 @@ struct csv_parser;
 
 namespace outboxd {
 
+struct CsvDialect {
+  char separator = ',';
+  /// Spaces around a cell are layout, as in `1, "a"`, and no part of it.
+  bool is_padded = false;
+};
+
 struct CsvRow {
   std::int64_t line = 1;
   std::vector<std::string> cells;
@@ -21,11 +27,11 @@ struct CsvRow {
   std::optional<LineFault> fault;
 };
 
-/// Splits CSV text into rows of cells, exactly as written, and leaves out blank rows. Throws a `LineFault` where a
+/// Splits CSV text into rows of cells, and leaves out blank rows. Throws a `LineFault` where a
 /// quote leaves the end of a row uncertain, so that rows never merge.
 class CsvSplitter {
  public:
-  CsvSplitter(char separator, std::function<void(const CsvRow&)> take);
+  CsvSplitter(CsvDialect dialect, std::function<void(const CsvRow&)> take);
   CsvSplitter(const CsvSplitter&) = delete;
   ~CsvSplitter();
 

@@ -18,7 +18,7 @@ constexpr std::size_t group_rows_max = 128;
 constexpr std::size_t group_bytes_max = 128 * kib;
 
 /// Covers what the scratch database has cached, and what is added between two looks at the disk.
-constexpr std::int64_t unwritten_bytes_max = 12 * mib;
+constexpr std::int64_t unwritten_bytes_max = 6 * mib;
 constexpr std::int64_t bytes_between_looks = 256 * kib;
 /// About what a stored row costs besides its record and id, which it holds twice: the event's envelope, mostly.
 constexpr std::int64_t stored_overhead_bytes = 340;
