@@ -18,11 +18,10 @@ need_debian() {
 
 # Usage: need_debian_files PACKAGE; unpacks it into .deps/PACKAGE. Installing it would start its server.
 need_debian_files() {
-  local folder=.deps/$1 as_root=()
+  local folder=.deps/$1
   [[ -e $folder/.unpacked ]] && return 0
   echo "Unpacking from Debian, into .deps: $1"
-  ((EUID == 0)) || as_root=(sudo)
-  "${as_root[@]}" apt-get update -qq
+  as_root apt-get update -qq
   rm -rf "$folder"
   mkdir -p "$folder"
   (cd "$folder" && apt-get download -qq "$1" && dpkg-deb -x ./*.deb . && rm ./*.deb && touch .unpacked)
