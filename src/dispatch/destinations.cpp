@@ -76,12 +76,24 @@ void store_and_apply(Dispatcher& dispatcher, Lanes& lanes, Queue& queue, Destina
   }
 }
 
+bool is_as_in_file(const Lane& lane, const Destination& wanted) {
+  return lane.destination().from_file && lane.destination().spec() == wanted.spec();
+}
+
+bool matches_file(const Lanes& lanes, const std::vector<Destination>& wanted) {
+  const auto from_file = std::ranges::count_if(lanes, [](const auto& lane) { return lane->destination().from_file; });
+  return from_file == std::ssize(wanted) && std::ranges::all_of(wanted, [&](const Destination& destination) {
+           const Lane* lane = lanes.find(destination.name);
+           return lane != nullptr && is_as_in_file(*lane, destination) && lane->paused() != left_the_file;
+         });
+}
+
 void apply_from_file(Dispatcher& dispatcher, Lanes& lanes, Queue& queue, Destination destination) {
   destination.from_file = true;
   if (Lane* lane = lanes.find(destination.name)) {
     refuse_another_kind(*lane, *destination.kind);
     if (lane->paused() == left_the_file) lane->set_paused("");
-    if (lane->destination().from_file && lane->destination().spec() == destination.spec()) return;
+    if (is_as_in_file(*lane, destination)) return;
   }
   store_and_apply(dispatcher, lanes, queue, std::move(destination));
 }
@@ -130,6 +142,10 @@ void delete_destination(Dispatcher& dispatcher, const std::string& name) {
 }
 
 void apply_file_destinations(Dispatcher& dispatcher, const std::vector<Destination>& wanted) {
+  // A change needs the queue, which a full disk keeps closed. Without one, the box can start all the same.
+  bool matches = false;
+  dispatcher.inspect([&](const Lanes& lanes, Queue* /*queue*/) { matches = matches_file(lanes, wanted); });
+  if (matches) return;
   dispatcher.change([&](Lanes& lanes, Queue& queue) {
     for (const Destination& destination : wanted) apply_from_file(dispatcher, lanes, queue, destination);
     for (const auto& lane : lanes) {

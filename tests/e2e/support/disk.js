@@ -21,13 +21,14 @@ export async function smallDisk(t, bytes) {
     folder,
     fromOutside,
     wrapper: ["nsenter", `--target=${holder.child.pid}`, "--user", "--mount", "--preserve-credentials"],
-    /** Takes every byte that is free, and then gives `spare` back. */
+    /** Takes what is free at this moment, but for `spare` bytes. */
     fill(spare = 0) {
-      const chunk = Buffer.alloc(MiB);
-      assert.throws(() => {
-        for (;;) fs.appendFileSync(filler, chunk);
-      }, /ENOSPC/);
-      fs.truncateSync(filler, fs.statSync(filler).size - spare);
+      const { bavail, bsize } = fs.statfsSync(fromOutside);
+      try {
+        fs.appendFileSync(filler, Buffer.alloc(bavail * bsize - spare));
+      } catch (error) {
+        if (error.code !== "ENOSPC") throw error;
+      }
     },
     free: () => fs.rmSync(filler),
   };
