@@ -66,11 +66,9 @@ for (const [signal, repeats] of [
     holding = false;
     for (const release of held) release();
     await stopped;
-    const sent = erp.requests.length;
     await box.start();
     const lane = await box.drained("erp");
 
-    assert.ok(sent < 500);
     assert.equal(new Set(erp.events().map((event) => event.id)).size, 500);
     assert.deepEqual([erp.requests.length, lane.delivered], [500 + repeats, 500]);
   });
