@@ -1,0 +1,131 @@
+// Each scenario sets up its own box, and gives its figures by name.
+import assert from "node:assert/strict";
+import fs from "node:fs";
+import path from "node:path";
+import { setTimeout as sleep } from "node:timers/promises";
+import { outboxd } from "../e2e/support/box.js";
+import { range, scratchFolder, until } from "../e2e/support/process.js";
+import * as tools from "./tools.js";
+
+const { allDelivered, boxWith, drain, fastReceiver, percentile, pileUp, receiver, secondsSince, trickle } = tools;
+
+async function throughput(t, { search, connections = 64, perRequest = 1 }) {
+  const box = await boxWith(t, { hook: { url: await fastReceiver(t), batch_size: perRequest } }, { search });
+  const [began, bytesBefore, cpuBefore] = [performance.now(), tools.bytesWritten(box), tools.cpuSeconds(box)];
+  const [{ records, p99 }, peak] = await tools.withPeakMemory(box, async () => {
+    const load = await tools.flood(t, box, { seconds: 10, connections, perRequest });
+    await allDelivered(box);
+    return load;
+  });
+  const seconds = secondsSince(began);
+  assert.ok((await box.lane("hook")).delivered >= records);
+  return {
+    "events/s": records / seconds,
+    "write p99 ms": p99,
+    "peak MiB": peak,
+    "CPU µs/event": ((tools.cpuSeconds(box) - cpuBefore) * 1e6) / records,
+    "disk KiB/event": (tools.bytesWritten(box) - bytesBefore) / 1024 / records,
+  };
+}
+
+async function arrival(t, hanging) {
+  const [count, sentAt, delays] = [1000, [], []];
+  const url = await receiver(t, (body) => delays.push(performance.now() - sentAt[JSON.parse(body).data.n]));
+  const stuck = { url: await tools.hangingReceiver(t), concurrency: 16 };
+  const box = await boxWith(t, { hook: { url }, ...Object.fromEntries(range(hanging).map((n) => [`stuck${n}`, stuck])) });
+  const bytesBefore = tools.bytesWritten(box);
+  await trickle(
+    box,
+    (n) => n < count,
+    (_n, time) => sentAt.push(time),
+  );
+  await until("every arrival", () => delays.length === count);
+  const warm = delays.slice(200);
+  return {
+    "p50 ms": percentile(warm, 0.5),
+    "p99 ms": percentile(warm, 0.99),
+    "disk KiB/event": (tools.bytesWritten(box) - bytesBefore) / 1024 / count,
+  };
+}
+
+async function slow(t, millis, destinations) {
+  const names = range(destinations).map((n) => `hook${n}`);
+  const url = await receiver(t, () => sleep(millis));
+  const box = await boxWith(t, Object.fromEntries(names.map((name) => [name, { url }])));
+  const ideal = 64_000 / millis;
+  await pileUp(box, names, ideal * 5);
+  const rate = (ideal * 5) / (await drain(box, names));
+  return { "events/s": rate, "% of 64 / latency": (100 * rate) / ideal };
+}
+
+async function backlog(t, count) {
+  const box = await boxWith(t, { hook: { url: await fastReceiver(t) } });
+  const [, fillPeak] = await tools.withPeakMemory(box, () => pileUp(box, ["hook"], count));
+  await box.stop();
+  const began = performance.now();
+  await box.start();
+  await box.get("/readyz");
+  const ready = secondsSince(began);
+  const statusTimes = [];
+  for (const _ of range(300)) {
+    const asked = performance.now();
+    await box.get("/v1/status");
+    statusTimes.push(performance.now() - asked);
+  }
+  const [seconds, drainPeak] = await tools.withPeakMemory(box, () => drain(box, ["hook"]));
+  return {
+    "drain events/s": count / seconds,
+    "fill peak MiB": fillPeak,
+    "drain peak MiB": drainPeak,
+    "ready s": ready,
+    "status p50 ms": percentile(statusTimes, 0.5),
+  };
+}
+
+async function importing(t) {
+  const box = await boxWith(t, {});
+  const file = path.join(scratchFolder(t), "stock.csv");
+  fs.writeFileSync(file, `id,title,count\n${range(1_000_000).map((n) => `sku-${n},Article number ${n},${n % 90}\n`).join("")}`);
+  const idle = await trickle(box, (n) => n < 600);
+  const began = performance.now();
+  let result;
+  outboxd(t, ["import", "stock", file, "--url", box.url]).then((ended) => {
+    result = ended;
+  });
+  const [busy, peak] = await tools.withPeakMemory(box, () => trickle(box, () => !result));
+  assert.equal(result.code, 0, result.stderr);
+  return {
+    "idle p99 ms": percentile(idle, 0.99),
+    "busy p99 ms": percentile(busy, 0.99),
+    "rows/s": 1_000_000 / secondsSince(began),
+    "peak MiB": peak,
+  };
+}
+
+async function idle(t) {
+  const box = await boxWith(t, { hook: { url: await fastReceiver(t) } }, { search: true });
+  await trickle(box, (n) => n < 20);
+  await sleep(2000);
+  const [cpuBefore, bytesBefore] = [tools.cpuSeconds(box), tools.bytesWritten(box)];
+  await sleep(5000);
+  return {
+    MiB: tools.memoryMiB(box),
+    "% of a core": (100 * (tools.cpuSeconds(box) - cpuBefore)) / 5,
+    "disk bytes": tools.bytesWritten(box) - bytesBefore,
+  };
+}
+
+export const scenarios = {
+  writes: (t) => throughput(t, {}),
+  "writes-with-search": (t) => throughput(t, { search: true }),
+  transactions: (t) => throughput(t, { connections: 16, perRequest: 100 }),
+  arrival: (t) => arrival(t, 0),
+  "arrival-beside-200-hanging": (t) => arrival(t, 200),
+  idle,
+  "receiver-20ms": (t) => slow(t, 20, 1),
+  "receiver-100ms": (t) => slow(t, 100, 1),
+  "three-receivers-100ms": (t) => slow(t, 100, 3),
+  "backlog-100k": (t) => backlog(t, 100_000),
+  "backlog-1m": (t) => backlog(t, 1_000_000),
+  "import-1m": importing,
+};
