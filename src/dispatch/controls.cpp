@@ -11,6 +11,7 @@ namespace {
 
 /// How much is done under the dispatcher's lock at a time.
 constexpr std::size_t chunk_size = 2000;
+constexpr Duration test_check_interval = 250ms;
 constexpr std::int64_t discards_worth_compacting = 10'000;
 
 /// Keeps a lane from launching, while its backlog is changed in several steps.
@@ -146,10 +147,15 @@ TestResult test_destination(Dispatcher& dispatcher, const std::string& name) {
   // Under the lock, since a sink takes one call at a time.
   dispatcher.inspect(
       [&](const Lanes& /*lanes*/, Queue* /*queue*/) { cancel = outlet->sink->test(event, inbox->done_for({}, 0)); });
-  inbox->bell().sleep_at_most(outlet->destination.timeout + 1s);
+  std::vector<Inbox::Arrival> arrivals;
+  for (auto left = outlet->destination.timeout + 1s; left > 0ms && arrivals.empty(); left -= test_check_interval) {
+    if (dispatcher.is_stopping()) break;
+    inbox->bell().sleep_at_most(test_check_interval);
+    arrivals = inbox->take();
+  }
 
   TestResult result{outlet->timed_out(), clock.now() - began};
-  if (const auto arrivals = inbox->take(); !arrivals.empty() && !arrivals.front().outcomes.empty()) {
+  if (!arrivals.empty() && !arrivals.front().outcomes.empty()) {
     result.outcome = arrivals.front().outcomes.front();
   }
   outlet->make_fit_to_keep(result.outcome);

@@ -80,6 +80,7 @@ Instant Dispatcher::work(Instant now) {
     due = std::min(due, lane->next_deadline());
     lane->journal_notes();
   }
+  queue_->write_out_lingering();
   // Requests leave before the queue is written: at worst a kill repeats them.
   queue_->commit();
   waiters_.review(lanes_, queue_->cursor());
@@ -138,7 +139,10 @@ void Dispatcher::change(const std::function<void(Lanes&, Queue&)>& visit) {
 
 void Dispatcher::catch_up() {
   const Seq goal = store().writer().last_seq();
-  while (queue_->cursor() < goal && fan_out(services_, *queue_, lanes_)) queue_->commit();
+  while (queue_->cursor() < goal && fan_out(services_, *queue_, lanes_)) {
+    queue_->write_out_lingering();
+    queue_->commit();
+  }
 }
 
 std::shared_ptr<const Outlet> Dispatcher::outlet_of(std::string_view name) {

@@ -60,6 +60,8 @@ class Dispatcher {
   /// The relay's cursor, also while the queue is closed. Inside `inspect`.
   Seq cursor() const { return queue_ ? queue_->cursor() : last_cursor_; }
 
+  bool is_stopping() const { return stopping_; }
+
   Store& store() { return services_.store; }
   Random& random() { return services_.random; }
   const Kinds& kinds() const { return kinds_; }
@@ -97,7 +99,7 @@ class Dispatcher {
   Seq last_cursor_{};
   bool ever_opened_ = false;
   bool must_rebuild_ = false;
-  bool stopping_ = false;
+  std::atomic<bool> stopping_ = false;
   std::size_t turn_ = 0;
   Instant saved_at_;
 

@@ -97,6 +97,8 @@ class Lane {
   const std::shared_ptr<Notes>& notes() const { return notes_; }
   const std::shared_ptr<LaneMetrics>& metrics() const { return metrics_; }
   const Health& health() const { return health_; }
+  /// Stays after a success for as long as some delivery is waiting to be tried again. Empty if there is none.
+  std::string last_error() const;
   const std::string& paused() const { return paused_; }
   /// Null while the queue is closed.
   Backlog* backlog() const { return backlog_; }
@@ -153,6 +155,7 @@ class Lane {
   Health health_;
   RateWindow window_;
   std::string paused_;
+  std::string latest_error_;
   Instant store_free_at_;
   bool full_ = false;
 

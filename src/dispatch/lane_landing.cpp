@@ -70,6 +70,7 @@ NextStep Lane::settle_item(const Flight& flight, const Batch::Item& item, const 
 
   ++metrics_->verdicts.at(static_cast<std::size_t>(outcome.verdict));
   if (outcome.verdict != Verdict::deferred) {
+    if (!outcome.error.empty()) latest_error_ = outcome.error;
     queue_->record_attempt(item.seq, id(), head.tries++,
                            {clock.wall_at(flight.left_at), now - flight.left_at, outcome.verdict, step.attempt_spent,
                             outcome.status, outcome.error, outcome.excerpt});
@@ -119,6 +120,11 @@ void Lane::observe(const Health::Report& report, Instant now) {
     log::info("{}: working again", name());
     audit_due = {};
   }
+}
+
+std::string Lane::last_error() const {
+  const bool retrying = backlog_ != nullptr && backlog_->next_due() != never;
+  return health_.last_error().empty() && retrying ? latest_error_ : health_.last_error();
 }
 
 void Lane::note_success() {

@@ -74,7 +74,10 @@ void rebuild_queue(LaneServices& services, Queue& queue, const Lanes& lanes, con
   const IsOwed is_owed = [&](const Lane& lane, const Owed& owed) {
     return rules.at(lane.id()).owes(owed.seq, owed.group);
   };
-  while (fan_out_some(services, *database, queue, lanes, is_owed)) queue.commit();
+  while (fan_out_some(services, *database, queue, lanes, is_owed)) {
+    queue.write_out_lingering();
+    queue.commit();
+  }
 }
 
 }  // namespace outboxd

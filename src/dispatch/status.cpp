@@ -50,7 +50,7 @@ LaneStatus status_of(const Lane& lane, const BoxClock& clock) {
                     .in_flight = lane.deliveries_in_flight(),
                     .dead = lane.dead_saved + lane.dead_unsaved,
                     .reconciling = !lane.notes()->get(lane_note::reconcile).value_or("").empty()};
-  if (!lane.health().last_error().empty()) status.last_error = lane.health().last_error();
+  if (!lane.last_error().empty()) status.last_error = lane.last_error();
   explain(status, lane, now);
   if (Backlog* backlog = lane.backlog()) {
     if (const auto oldest = backlog->oldest()) status.oldest_pending = std::max(0ms, now - oldest->at);

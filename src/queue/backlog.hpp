@@ -7,9 +7,11 @@
 #include <vector>
 
 #include "queue/format.hpp"
+#include "queue/unwritten.hpp"
 
 namespace outboxd {
 
+class KeyStore;
 class Queue;
 
 /// A group that is being worked on, and so is in memory.
@@ -33,8 +35,11 @@ struct Claim {
 ///
 /// A frontier moves through the deliveries by age. One whose group is free becomes the group's head; one whose group
 /// has a head is passed over, and is found by group when its turn comes. A head is filed in the queue only if it must
-/// wait or is caught by a checkpoint. So a delivery that succeeds at once costs no read, and a straggler with a million
-/// followers costs one row.
+/// wait or is caught by a checkpoint. So a straggler with a million followers costs one row.
+///
+/// A new delivery is written only once it has lingered, failed or must be looked up. One that succeeds at once costs no
+/// read and one write, its attempt. After a crash the relay goes over the unwritten stretch again, and those attempts
+/// tell it what to leave out.
 class Backlog {
  public:
   Backlog(Queue& queue, DestinationId destination, const Tally& tally);
@@ -46,7 +51,7 @@ class Backlog {
 
   /// Adds deliveries in order; adding one again changes nothing. With `coalesce`, one is left out if its group already
   /// owes another that has not been taken. Returns how many were.
-  std::int64_t add(std::vector<Owed> deliveries, bool coalesce);
+  std::int64_t add(std::vector<Owed> added, bool coalesce);
   /// For a rebuild: files a head that SQLite saved.
   void restore(const Head& head);
 
@@ -92,11 +97,20 @@ class Backlog {
   const Claim* claim_of(const std::string& group) const;
 
  private:
-  friend class Queue;
+  friend class KeyStore;
+  class Queue;
 
   /// Files every claim, so that frontier and heads describe the backlog whole.
   Progress checkpoint();
 
+  /// The counts as they are stored: without what is unwritten.
+  Tally written_tally() const;
+  bool should_write_out(Seq cursor) const;
+  void write_out();
+  /// The store, with every delivery in it.
+  KeyStore& deliveries();
+
+  bool has_ended_already(const Owed& owed);
   bool is_covered(const Owed& owed);
   void refill_fresh();
   std::optional<Head> filed_head(const std::string& group);
@@ -113,6 +127,11 @@ class Backlog {
   DestinationId destination_;
   Tally tally_;
   bool tally_changed_ = true;
+
+  Unwritten unwritten_;
+  Seq written_through_;
+  /// Kept while it is true, since status asks often.
+  std::optional<Owed> oldest_written_;
 
   Seq frontier_;
   /// The deliveries next past the frontier, and whether they are all of them.

@@ -72,12 +72,11 @@ Claim* Backlog::take_group(const std::string& group) {
 
 Claim* Backlog::take_newest() {
   std::optional<Owed> newest;
-  queue_.reader().scan_backwards(key::by_age(destination_, oldest_from_),
-                                 key::by_age(destination_, next(tally_.newest)),
-                                 [&](std::string_view /*key*/, std::string_view value) {
-                                   newest = decode<Owed>(value);
-                                   return false;
-                                 });
+  deliveries().scan_backwards(key::by_age(destination_, oldest_from_), key::by_age(destination_, next(tally_.newest)),
+                              [&](std::string_view /*key*/, std::string_view value) {
+                                newest = decode<Owed>(value);
+                                return false;
+                              });
   return newest ? take_group(newest->group) : nullptr;
 }
 
@@ -112,10 +111,12 @@ void Backlog::extend(Claim& claim, std::size_t count) {
 }
 
 void Backlog::end_head(Claim& claim, bool delivered) {
+  if (!delivered) write_out();
   const Owed ended = std::move(claim.run.front());
   claim.run.pop_front();
   remove(ended);
   if (delivered) ++changing_tally().delivered;
+  queue_.has_unsaved_ = true;
   if (ended.seq >= frontier_) queue_.journal({destination_, Settled{ended.seq}});
   claim.head = {
       .group = ended.group, .seq = claim.run.empty() ? next(ended.seq) : claim.run.front().seq, .due = ended.at};
@@ -190,6 +191,7 @@ void Backlog::put_head(const Head& head) {
 }
 
 void Backlog::file(Claim& claim) {
+  write_out();
   if (claim.filed_) {
     queue_.writer().erase(key::by_due(destination_, claim.filed_->first, claim.filed_->second));
   } else {

@@ -10,7 +10,9 @@ namespace {
 // The fields of each stored value, in their stored order.
 auto fields(Owed& v) { return std::tie(v.seq, v.group, v.at, v.bytes); }
 auto fields(Tally& v) { return std::tie(v.resume, v.newest, v.pending, v.pending_bytes, v.heads, v.delivered); }
-auto fields(QueueMeta& v) { return std::tie(v.format, v.cursor, v.token_saved, v.token_offered, v.journal_last); }
+auto fields(QueueMeta& v) {
+  return std::tie(v.format, v.cursor, v.reached, v.token_saved, v.token_offered, v.journal_last);
+}
 auto fields(Head& v) { return std::tie(v.group, v.seq, v.attempts, v.tries, v.batch_max, v.due, v.sink_state); }
 auto fields(Released& v) { return std::tie(v.group); }
 auto fields(DeadLetter& v) {

@@ -32,8 +32,10 @@ struct Tally {
 
 struct QueueMeta {
   std::int64_t format = queue_format;
-  /// Every entry up to here is fanned out.
+  /// Every entry up to here is fanned out, and its deliveries are written or ended.
   Seq cursor{};
+  /// How far the relay had come.
+  Seq reached{};
   /// SQLite holds one of these two, or the queue is not its queue.
   std::int64_t token_saved = 0;
   std::int64_t token_offered = 0;

@@ -7,6 +7,7 @@ namespace {
 
 constexpr int first_tries_kept = 100;
 constexpr int latest_tries_kept = 20;
+constexpr std::int64_t written_out_per_step = 256;
 
 DestinationId after(DestinationId destination) { return DestinationId{static_cast<std::int64_t>(destination) + 1}; }
 
@@ -15,6 +16,8 @@ DestinationId after(DestinationId destination) { return DestinationId{static_cas
 Queue::Queue(const std::string& path, rocksdb::Env* env) : keys_(path, env) {
   if (const auto stored = keys_.get(key::meta)) meta_ = decode<QueueMeta>(*stored);
   if (meta_.format != queue_format) throw QueueFailure(code::storage_error, "The queue has another format", true);
+  cursor_ = meta_.cursor;
+  reached_before_ = meta_.reached;
   keys_.scan("s", "t", [&](std::string_view key, std::string_view value) {
     const DestinationId destination{key::number_from_end(key)};
     backlogs_[destination] = std::make_unique<Backlog>(*this, destination, decode<Tally>(value));
@@ -27,14 +30,14 @@ Queue::~Queue() = default;
 bool Queue::continues(const Checkpoint& saved, Seq last_seq) {
   const bool same_history =
       saved.token != 0 && (saved.token == meta_.token_saved || saved.token == meta_.token_offered);
-  if (!same_history || meta_.cursor > last_seq) return false;
+  if (!same_history || meta_.reached > last_seq) return false;
   this->saved(saved);
   return true;
 }
 
 void Queue::set_cursor(Seq cursor) {
-  meta_.cursor = cursor;
-  meta_changed_ = has_unsaved_ = true;
+  cursor_ = cursor;
+  has_unsaved_ = true;
 }
 
 Backlog& Queue::open_backlog(const Progress& start) {
@@ -125,12 +128,26 @@ void Queue::forget_attempts(const std::vector<Seq>& entries) {
                 });
 }
 
-void Queue::commit() {
-  if (!meta_changed_ && !keys_.has_uncommitted()) return;
-  if (std::exchange(meta_changed_, false)) keys_.put(key::meta, encode(meta_));
+void Queue::write_out_lingering() {
+  // Many lanes that are stuck come due together, and must not hold up one that flows.
+  std::int64_t room = written_out_per_step;
   for (const auto& [id, backlog] : backlogs_) {
-    if (std::exchange(backlog->tally_changed_, false)) keys_.put(key::start('s', id), encode(backlog->tally()));
+    const std::int64_t count = backlog->unwritten_.count();
+    if (!backlog->should_write_out(cursor_) || (room <= 0 && count < written_out_per_step)) continue;
+    backlog->write_out();
+    room -= count;
   }
+}
+
+void Queue::commit() {
+  if (!std::exchange(meta_changed_, false) && !keys_.has_uncommitted()) return;
+  meta_.cursor = cursor_;
+  meta_.reached = std::max(cursor_, reached_before_);
+  for (const auto& [id, backlog] : backlogs_) {
+    if (!backlog->unwritten_.empty()) meta_.cursor = std::min(meta_.cursor, previous(backlog->unwritten_.oldest().seq));
+    if (std::exchange(backlog->tally_changed_, false)) keys_.put(key::start('s', id), encode(backlog->written_tally()));
+  }
+  keys_.put(key::meta, encode(meta_));
   keys_.commit();
 }
 

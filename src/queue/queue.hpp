@@ -26,7 +26,8 @@ class Queue {
   /// For a new queue: numbers its journal on from the given save.
   void begin_after(const Checkpoint& saved) { meta_.journal_last = journal_saved_ = saved.journal_through; }
 
-  Seq cursor() const { return meta_.cursor; }
+  /// Every entry up to here is fanned out.
+  Seq cursor() const { return cursor_; }
   void set_cursor(Seq cursor);
 
   /// Makes an empty backlog from `start` if the destination has none.
@@ -48,6 +49,8 @@ class Queue {
   /// `entries` is in order.
   void forget_attempts(const std::vector<Seq>& entries);
 
+  /// Writes some of the deliveries that have lingered in memory. Call it once a step.
+  void write_out_lingering();
   void commit();
   void sync() { keys_.sync(); }
   void compact() { keys_.compact(); }
@@ -61,8 +64,13 @@ class Queue {
   /// The store, for a write that SQLite must hear of.
   KeyStore& writer();
 
+  /// Whether the relay had passed the entry before this queue was opened.
+  bool is_fanned_out_again(Seq seq) const { return seq <= reached_before_; }
+
   KeyStore keys_;
   QueueMeta meta_;
+  Seq cursor_{};
+  Seq reached_before_{};
   bool meta_changed_ = false;
   bool has_unsaved_ = true;
   std::int64_t journal_saved_ = 0;

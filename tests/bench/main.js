@@ -3,7 +3,10 @@ import { parseArgs } from "node:util";
 import { scenarios } from "./scenarios.js";
 import { percentile } from "./tools.js";
 
-const { values, positionals } = parseArgs({ allowPositionals: true, options: { runs: { type: "string", default: "3" } } });
+const { values, positionals } = parseArgs({
+  allowPositionals: true,
+  options: { runs: { type: "string", default: "3" } },
+});
 
 /** Runs a scenario in place of a test, whose support it borrows. */
 async function measure(scenario) {

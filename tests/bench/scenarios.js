@@ -32,7 +32,10 @@ async function arrival(t, hanging) {
   const [count, sentAt, delays] = [1000, [], []];
   const url = await receiver(t, (body) => delays.push(performance.now() - sentAt[JSON.parse(body).data.n]));
   const stuck = { url: await tools.hangingReceiver(t), concurrency: 16 };
-  const box = await boxWith(t, { hook: { url }, ...Object.fromEntries(range(hanging).map((n) => [`stuck${n}`, stuck])) });
+  const box = await boxWith(t, {
+    hook: { url },
+    ...Object.fromEntries(range(hanging).map((n) => [`stuck${n}`, stuck])),
+  });
   const bytesBefore = tools.bytesWritten(box);
   await trickle(
     box,
@@ -85,7 +88,12 @@ async function backlog(t, count) {
 async function importing(t) {
   const box = await boxWith(t, {});
   const file = path.join(scratchFolder(t), "stock.csv");
-  fs.writeFileSync(file, `id,title,count\n${range(1_000_000).map((n) => `sku-${n},Article number ${n},${n % 90}\n`).join("")}`);
+  fs.writeFileSync(
+    file,
+    `id,title,count\n${range(1_000_000)
+      .map((n) => `sku-${n},Article number ${n},${n % 90}\n`)
+      .join("")}`,
+  );
   const idle = await trickle(box, (n) => n < 600);
   const began = performance.now();
   let result;

@@ -85,7 +85,13 @@ export const hangingReceiver = (t) => serveOnLoopback(t, net.createServer({ paus
 export async function flood(t, box, { seconds, connections, perRequest = 1 }) {
   const script = new URL("flood.lua", import.meta.url).pathname;
   const flags = ["--threads=1", `--connections=${connections}`, `--duration=${seconds}s`, "--timeout=10s"];
-  const { stdout } = await run(t, "wrk", [...flags, `--script=${decodeURIComponent(script)}`, box.url, JSON.stringify(sale), perRequest]);
+  const { stdout } = await run(t, "wrk", [
+    ...flags,
+    `--script=${decodeURIComponent(script)}`,
+    box.url,
+    JSON.stringify(sale),
+    perRequest,
+  ]);
   const [requests, failures, p99] = stdout.trim().split("\n").at(-1).split(" ").map(Number);
   assert.equal(failures, 0);
   return { records: requests * perRequest, p99: p99 / 1000 };
@@ -95,7 +101,12 @@ export async function flood(t, box, { seconds, connections, perRequest = 1 }) {
 export async function pileUp(box, names, count) {
   for (const name of names) await box.post(`/v1/destinations/${name}/pause`);
   await inParallel(range(Math.ceil(count / 500)), 2, (part) => {
-    const ops = range(Math.min(500, count - part * 500)).map((n) => ({ op: "put", collection: "sales", id: `${part}-${n}`, data: sale }));
+    const ops = range(Math.min(500, count - part * 500)).map((n) => ({
+      op: "put",
+      collection: "sales",
+      id: `${part}-${n}`,
+      data: sale,
+    }));
     return box.post("/v1/transactions", { ops });
   });
   await box.untilLane(names[0], (lane) => lane.pending === count);
@@ -103,7 +114,8 @@ export async function pileUp(box, names, count) {
 
 /** Waits until nothing is owed to anyone. */
 export function allDelivered(box) {
-  const isIdle = ({ outbox, destinations }) => outbox.unfanned === 0 && destinations.every((lane) => lane.pending === 0);
+  const isIdle = ({ outbox, destinations }) =>
+    outbox.unfanned === 0 && destinations.every((lane) => lane.pending === 0);
   return until("every delivery", async () => isIdle(await box.get("/v1/status")), 900);
 }
 

@@ -74,6 +74,25 @@ TEST_CASE("power cut: just after a redrive") {
   CHECK(rig.lane("erp").dead == 0);
 }
 
+TEST_CASE("a kill repeats only what was in flight") {
+  Rig rig;
+  rig.destination("erp");
+  rig.destination("paused");
+  pause_destination(rig.dispatcher(), "paused");
+  rig.receiver.on_send = [&](const Send& send) {
+    send.event().seq == Seq{2} ? rig.receiver.held.push_back(send) : rig.receiver.reply(send, Verdict::delivered);
+  };
+  rig.put_many(50, 50);
+  rig.run_until_idle();
+  rig.restart(Stop::kill);
+  rig.receiver.arrived.clear();
+  rig.receiver.answer(Verdict::delivered);
+  rig.run_until_idle();
+  CHECK(rig.receiver.seqs("erp") == std::vector{Seq{2}});
+  CHECK(rig.lane("erp").tally.delivered == 50);
+  CHECK(rig.lane("paused").tally.pending == 50);
+}
+
 TEST_CASE("a lost queue repeats only what was delivered since the last save, even behind a straggler") {
   Rig rig;
   rig.destination("erp");
