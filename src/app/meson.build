@@ -12,6 +12,7 @@ sources += files(
   'import.cpp',
   'kinds.cpp',
   'listen.cpp',
+  'process_limits.cpp',
   'serve.cpp',
   'status.cpp',
   'tail.cpp',

@@ -1,5 +1,3 @@
-#include <sys/resource.h>
-
 #include "api/backup_routes.hpp"
 #include "api/guards.hpp"
 #include "api/routes.hpp"
@@ -7,6 +5,7 @@
 #include "app/config.hpp"
 #include "app/control_socket.hpp"
 #include "app/kinds.hpp"
+#include "app/process_limits.hpp"
 #include "app/signals.hpp"
 #include "dispatch/destinations.hpp"
 #include "domain/limits.hpp"
@@ -14,14 +13,6 @@
 
 namespace outboxd {
 namespace {
-
-/// Connections in and out can together pass the usual soft limit of 1,024.
-void allow_more_descriptors() {
-  rlimit limit{};
-  getrlimit(RLIMIT_NOFILE, &limit);
-  limit.rlim_cur = std::max(limit.rlim_cur, std::min<rlim_t>(limit.rlim_max, 16384));
-  setrlimit(RLIMIT_NOFILE, &limit);
-}
 
 /// Repeats `step` for as long as a full disk stops it, since nobody may be there to start us again.
 /// False if we were told to stop meanwhile.
@@ -69,7 +60,7 @@ int serve(const Arguments& arguments) {
   const StopSignals signals;
   Config config = Config::load(arguments);
   log::configure(config.log_level, config.log_format);
-  allow_more_descriptors();
+  prepare_process();
 
   Network network(config.egress);
   const Kinds kinds = all_kinds(network, config.store.folder);
@@ -89,6 +80,8 @@ int serve(const Arguments& arguments) {
   Backups backups(engine, config.backup);
   engine.start();
   backups.start();
+  Bell trimmer_bell;
+  const Worker trimmer("memory", trimmer_bell, [trimmer = MemoryTrimmer()]() mutable { return trimmer.run_once(); });
 
   Api api{engine, version()};
   Router router = make_router(api);

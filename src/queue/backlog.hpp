@@ -97,8 +97,7 @@ class Backlog {
   const Claim* claim_of(const std::string& group) const;
 
  private:
-  friend class KeyStore;
-  class Queue;
+  friend class Queue;
 
   /// Files every claim, so that frontier and heads describe the backlog whole.
   Progress checkpoint();
