@@ -106,7 +106,7 @@ TEST_CASE("mail is written in short 7-bit lines, and each encoded word holds who
                                        .subject = subject,
                                        .text = repeated("é=", 3000) + " \nbare\rreturn\n"});
   std::string decoded;
-  for (const auto line : split(message.substr(0, message.size() - 1), '\n')) {
+  for (const auto line : split(std::string_view(message).substr(0, message.size() - 1), '\n')) {
     CHECK(line.size() <= 77);
     CHECK(line.find('\r') == line.size() - 1);
     CHECK_FALSE(line.starts_with("Bcc"));
