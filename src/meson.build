@@ -38,7 +38,7 @@ endforeach
 
 # Compiled once, for the program and the tests.
 product = declare_dependency(
-  link_with: static_library('outboxd', sources, include_directories: sources_root, dependencies: libraries),
+  link_with: static_library('outboxd', sources, cpp_pch: '../tests/support/precompiled.hpp', include_directories: sources_root, dependencies: libraries),
   include_directories: sources_root,
   dependencies: libraries,
 )
