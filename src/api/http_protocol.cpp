@@ -78,6 +78,12 @@ class Exchange final : public Request {
     expects_continue_ = request.headers.erase("Expect") > 0;
     declared_bytes_ = request.get_header_value_u64("Content-Length");
     has_unread_body = declared_bytes_ > 0 || request.has_header("Transfer-Encoding");
+    // With any other method it would read the body into memory, however large, before we see the request.
+    if (request.method != "POST" && request.method != "PUT" && request.method != "PATCH" &&
+        request.method != "DELETE") {
+      request.headers.erase("Content-Length");
+      request.headers.erase("Transfer-Encoding");
+    }
     // With no length given, it would take the connection's next request for this one's body, and drop it.
     if (!has_unread_body && !request.has_header("Content-Length")) request.set_header("Content-Length", "0");
   }

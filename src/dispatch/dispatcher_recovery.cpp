@@ -136,6 +136,9 @@ void Dispatcher::open_queue() {
     ever_opened_ = true;
     // Lanes resume once a save has shown that outcomes can be kept.
     try_again_at_ = {};
+  } catch (const QueueFailure& failure) {
+    must_rebuild_ = must_rebuild_ || failure.damaged;
+    close_queue(failure);
   } catch (const Problem& problem) {
     close_queue(problem);
   }

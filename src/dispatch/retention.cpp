@@ -57,8 +57,11 @@ bool Retention::prune_events(Instant now, bool tight) {
     }
   }
   if (!chosen.empty()) {
+    // Passed over, for all that are not pruned after all.
+    passed_over_ += std::ssize(chosen);
     // In the commit that saves the progress which shows them settled.
     dispatcher_.save([&](Transaction& transaction) { chosen = prune_entries(transaction, chosen); });
+    passed_over_ -= std::ssize(chosen);
     dispatcher_.change([&](Lanes& /*lanes*/, Queue& queue) { queue.forget_attempts(chosen); });
     pruned_bytes_since_compaction_ += bytes;
   }
@@ -77,7 +80,9 @@ bool Retention::prune_events(Instant now, bool tight) {
 void Retention::drop_owed(std::vector<Seq>& seqs) {
   if (seqs.empty()) return;
   std::vector<Seq> owed_seqs;
-  dispatcher_.change([&](Lanes& lanes, Queue& /*queue*/) {
+  dispatcher_.change([&](Lanes& lanes, Queue& queue) {
+    // A queue that was reopened meanwhile has gone back, and does not know yet what the entries past its cursor owe.
+    std::erase_if(seqs, [&](Seq seq) { return seq > queue.cursor(); });
     for (const auto& lane : lanes) {
       if (seqs.empty()) return;
       lane->backlog()->scan(seqs.front(), [&](const Owed& owed) {

@@ -109,3 +109,13 @@ test("a body that breaks off is not stored, though what came is valid JSON", asy
   assert.match(socket.heard, /^HTTP\/1.1 400 .*broke off/s);
   assert.deepEqual(await box.list("/v1/events"), []);
 });
+
+test("a body on a method that takes none is never read", async (t) => {
+  const box = await startBox(t);
+  for (const framing of ["Content-Length: 9000000000", "Transfer-Encoding: chunked"]) {
+    const socket = await connect(t, box);
+    socket.write(`GET /healthz HTTP/1.1\r\nHost: localhost\r\n${framing}\r\n\r\n`);
+    await until("the reply", () => socket.heard.includes('"ok"'));
+    assert.match(socket.heard, /Connection: close/);
+  }
+});

@@ -5,6 +5,7 @@
 
 #include "dispatch/controls.hpp"
 #include "dispatch/resend.hpp"
+#include "store/outbox.hpp"
 #include "support/rig.hpp"
 
 namespace outboxd::test {
@@ -139,6 +140,20 @@ TEST_CASE("a queue that is damaged, behind or from another history is rebuilt") 
   resume_destination(rig.dispatcher(), "erp");
   rig.run_until_idle();
   CHECK(rig.receiver.arrived["erp"].size() == 17);
+}
+
+TEST_CASE("what was discarded stays so through a rebuild and the restart after it") {
+  Rig rig;
+  rig.destination("erp");
+  pause_destination(rig.dispatcher(), "erp");
+  rig.put_many(2, 2);
+  const std::string id(find_entry(*rig.store->readers().for_api(), Seq{2}).value().event.id());
+  CHECK(discard_deliveries(rig.dispatcher(), {.destination = "erp", .event_ids = std::vector{id}}) == 1);
+  rig.lose_queue();
+  rig.restart(Stop::clean);
+  resume_destination(rig.dispatcher(), "erp");
+  rig.run_until_idle();
+  CHECK(rig.receiver.seqs("erp") == std::vector{Seq{1}});
 }
 
 TEST_CASE("an entry is matched by the filter of its time, also in a rebuild") {
