@@ -42,7 +42,11 @@ class LibraryStream final : public httplib::Stream {
   bool is_readable() const override { return connection_.has_buffered(); }
   bool wait_readable() const override { return true; }
   bool wait_writable() const override { return true; }
-  ssize_t read(char* into, std::size_t size) override { return connection_.read(into, size); }
+  ssize_t read(char* into, std::size_t size) override {
+    const ssize_t count = connection_.read(into, size);
+    if (keeps_head && count > 0) head.append(into, static_cast<std::size_t>(count));
+    return count;
+  }
   ssize_t write(const char* bytes, std::size_t size) override {
     return connection_.write({bytes, size}) ? static_cast<ssize_t>(size) : -1;
   }
@@ -51,9 +55,25 @@ class LibraryStream final : public httplib::Stream {
   socket_t socket() const override { return connection_.socket(); }
   time_t duration() const override { return 0; }
 
+  /// The request line and headers as they were sent.
+  std::string head;
+  bool keeps_head = true;
+
  private:
   Connection& connection_;
 };
+
+/// The library percent-decodes header values, which would make the idempotency keys `a%41` and `aA` one.
+void restore_header_values(httplib::Request& request, std::string_view head) {
+  head.remove_prefix(head.find('\n') + 1);
+  if (head.find('%') == std::string_view::npos) return;
+  for (const std::string_view line : split(head, '\n')) {
+    const auto colon = line.find(':');
+    const auto header = request.headers.find(std::string(line.substr(0, colon)));
+    if (colon != std::string_view::npos && header != request.headers.end())
+      header->second = trim(line.substr(colon + 1));
+  }
+}
 
 class Exchange final : public Request {
  public:
@@ -64,8 +84,10 @@ class Exchange final : public Request {
   }
 
   /// Takes out of the library's sight all that it would act on by itself.
-  void adopt(httplib::Request& request) {
+  void adopt(httplib::Request& request, LibraryStream& stream) {
     request_ = &request;
+    stream.keeps_head = false;
+    restore_header_values(request, stream.head);
     // It decodes the path before routing, so that %2F would become a slash. We route on the target instead.
     request.path = "/any";
     // A Range header would cut any reply into a 206.
@@ -231,7 +253,7 @@ class HttpProtocol::Library final : public httplib::Server {
     LibraryStream stream(connection);
     bool closed = false;
     const bool served = process_request(stream, {}, 0, {}, 0, is_last, closed,
-                                        [&](httplib::Request& request) { exchange.adopt(request); });
+                                        [&](httplib::Request& request) { exchange.adopt(request, stream); });
     current = nullptr;
     return served && !closed && !connection.has_stopped_reading();
   }

@@ -56,7 +56,7 @@ std::optional<Idempotency> read_idempotency(const Request& request, std::string_
 }
 
 std::string read_traceparent(const Request& request) {
-  // cpp-httplib decodes header values, so %0d%0a would arrive as a line break. Only the exact form passes.
+  // It is passed on in a header of ours, so only the exact form passes.
   constexpr std::string_view form = "xx-xxxxxxxxxxxxxxxxxxxxxxxxxxxxxxxx-xxxxxxxxxxxxxxxx-xx";
   std::string value = request.header("traceparent").value_or("");
   const auto fits = [](char wanted, char given) {

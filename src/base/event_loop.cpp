@@ -44,7 +44,7 @@ EventLoop::Timer EventLoop::after(Duration delay, Task task) {
 void EventLoop::watch(int socket, std::uint32_t events, std::function<void(std::uint32_t)> on_ready) {
   epoll_event event{.events = events, .data = {.fd = socket}};
   const bool added = !watchers_.contains(socket);
-  watchers_[socket] = std::move(on_ready);
+  if (added) watchers_[socket] = std::move(on_ready);
   epoll_ctl(epoll_.get(), added ? EPOLL_CTL_ADD : EPOLL_CTL_MOD, socket, &event);
 }
 

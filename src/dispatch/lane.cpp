@@ -36,7 +36,11 @@ Lane::Lane(LaneServices& services, const Destination& destination, std::vector<D
 Lane::~Lane() { detach(); }
 
 void Lane::reconfigure(const Destination& destination, std::vector<DatedFilter> filters) {
-  const bool mended = outlet_ && destination.fields != this->destination().fields;
+  // A new address or login may well be the cure. A new signing secret is no reason to cut a Retry-After short.
+  const auto unsigned_fields = [](const Destination& each) {
+    return merge_patch(each.fields.view(), JsonView::trusted(R"({"secret":null})"));
+  };
+  const bool mended = outlet_ && unsigned_fields(destination) != unsigned_fields(this->destination());
   const Store& store = services_.store;
   outlet_ = std::make_shared<const Outlet>(
       SinkContext{destination, store.clock(), services_.random, notes_, store.source(), store.history()});

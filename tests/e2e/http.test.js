@@ -119,3 +119,10 @@ test("a body on a method that takes none is never read", async (t) => {
     assert.match(socket.heard, /Connection: close/);
   }
 });
+
+test("header values are taken as they were sent", async (t) => {
+  const box = await startBox(t);
+  await box.put(order, { n: 1 }, { "idempotency-key": "a%41" });
+  await box.put(order, { n: 2 }, { "idempotency-key": "aA" });
+  assert.deepEqual(await box.get(order), { n: 2 });
+});

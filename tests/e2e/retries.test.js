@@ -262,3 +262,16 @@ describe("a delivery", { concurrency: true }, () => {
     assert.equal((await box.drained("hook")).delivered, 5);
   });
 });
+
+test("a new secret does not cut a Retry-After short, and a new address does", async (t) => {
+  const { box } = await startHook(t, () => ({ status: 429, headers: { "retry-after": "3600" } }));
+  await putOrders(box, [1]);
+  await box.untilLane("hook", (lane) => lane.state === "throttled");
+  await box.post("/v1/destinations/hook/rotate-secret");
+  assert.ok(Date.parse((await box.lane("hook")).next_try_at) > Date.now() + hour / 2);
+
+  const moved = await startReceiver(t);
+  await box.put("/v1/destinations/hook", moved.destination());
+  await box.drained("hook");
+  assert.deepEqual(idsTaken(moved), ["1"]);
+});
