@@ -1,3 +1,4 @@
+// Destinations do not suffer from each other, nor from a shutdown.
 #include <catch2/catch.hpp>
 
 #include "dispatch/controls.hpp"
