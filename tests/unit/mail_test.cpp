@@ -71,7 +71,9 @@ TEST_CASE("mail templates that are broken or unbounded are refused") {
   CHECK_THROWS_WITH(MailTemplate("{{> footer}}"), Contains("partial"));
   CHECK_THROWS_WITH(MailTemplate(repeated("x", 131073)), Contains("128KiB"));
   CHECK_THROWS_WITH(MailTemplate("{{=< >=}}" + repeated("<#.>", 16000) + repeated("</.>", 16000)), Contains("deep"));
-  CHECK_THROWS_WITH(MailTemplate("{{=< >=}}" + repeated("<#>", 43000)), Contains("Unclosed section"));
+  CHECK_THROWS_WITH(MailTemplate("{{=< >=}}" + repeated("<#>", 43000)), Contains("deep"));
+  CHECK_THROWS_WITH(MailTemplate("{{=< >=}}" + repeated("<#>", 4000)), Contains("Unclosed section"));
+  CHECK_THROWS_WITH(MailTemplate(repeated("{{#.}}", 17) + repeated("{{/.}}", 17)), Contains("16 deep"));
 
   const std::string data = R"({"l":[0)" + repeated(",0", 2000) + R"(],"s":")" + repeated("x", 4000) + "\"}";
   CHECK_THROWS_WITH(render("{{#data.l}}{{#data.l}}{{/data.l}}{{/data.l}}", data), Contains("steps"));

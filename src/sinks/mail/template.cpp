@@ -1,5 +1,6 @@
 #include "sinks/mail/template.hpp"
 
+#include <algorithm>
 #include <kainjow/mustache.hpp>
 #include <stdexcept>
 #include <unordered_map>
@@ -14,6 +15,8 @@ namespace {
 namespace mustache = kainjow::mustache;
 using Node = MailTemplate::Node;
 using Type = Node::Type;
+
+constexpr int section_marks_max = 4000;
 
 Type type_of(const mustache::component<std::string>& part) {
   switch (part.tag.type) {
@@ -172,6 +175,12 @@ class Renderer {
 MailTemplate::MailTemplate(std::string source) : source_(std::move(source)) {
   if (source_.size() > limits::mail_template_bytes_max) {
     throw std::invalid_argument("must be at most " + format_size(limits::mail_template_bytes_max));
+  }
+  // The library's tree is torn down by recursion. Delimiters can change, so every mark that could open a section
+  // counts.
+  if (std::ranges::count(source, '#') + std::ranges::count(source, '^') > section_marks_max) {
+    throw std::invalid_argument("has over " + std::to_string(section_marks_max) +
+                                " of # and ^, which could nest sections too deep");
   }
   mustache::context<std::string> no_data;
   mustache::context_internal<std::string> state(no_data);
