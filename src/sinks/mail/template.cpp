@@ -178,7 +178,7 @@ MailTemplate::MailTemplate(std::string source) : source_(std::move(source)) {
   }
   // The library's tree is torn down by recursion. Delimiters can change, so every mark that could open a section
   // counts.
-  if (std::ranges::count(source, '#') + std::ranges::count(source, '^') > section_marks_max) {
+  if (std::ranges::count(source_, '#') + std::ranges::count(source_, '^') > section_marks_max) {
     throw std::invalid_argument("has over " + std::to_string(section_marks_max) +
                                 " of # and ^, which could nest sections too deep");
   }
