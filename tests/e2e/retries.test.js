@@ -264,7 +264,7 @@ describe("a delivery", { concurrency: true }, () => {
 });
 
 test("a new secret does not cut a Retry-After short, and a new address does", async (t) => {
-  const { box } = await startHook(t, () => ({ status: 429, headers: { "retry-after": "3600" } }));
+  const { box, receiver } = await startHook(t, () => ({ status: 429, headers: { "retry-after": "3600" } }));
   await putOrders(box, [1]);
   await box.untilLane("hook", (lane) => lane.state === "throttled");
   await box.post("/v1/destinations/hook/rotate-secret");
@@ -274,4 +274,5 @@ test("a new secret does not cut a Retry-After short, and a new address does", as
   await box.put("/v1/destinations/hook", moved.destination());
   await box.drained("hook");
   assert.deepEqual(idsTaken(moved), ["1"]);
+  assert.equal(receiver.requests.length, 1);
 });
