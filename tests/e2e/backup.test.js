@@ -37,6 +37,8 @@ async function stoppedBox(t) {
   const box = await startBox(t);
   const ops = range(200).map((id) => ({ op: "put", collection: "notes", id: `${id}`, data: { text: `note ${id}.` } }));
   await box.post("/v1/transactions", { ops });
+  // search.db is made by the first index write, which a stop could forestall.
+  await box.drained("search");
   await box.stop();
   return box;
 }
