@@ -57,11 +57,6 @@ void Server::stop(Duration grace) {
   if (last_to_leave_.joinable()) last_to_leave_.join();
 }
 
-std::size_t Server::connections() const {
-  const std::lock_guard lock(mutex_);
-  return clients_.size();
-}
-
 void Server::accept_clients() {
   name_this_thread("http");
   while (!stopping_) {

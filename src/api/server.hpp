@@ -25,8 +25,6 @@ class Server {
   /// Waits for those up to `grace`, then cuts their connections.
   void stop(Duration grace);
 
-  std::size_t connections() const;
-
  private:
   struct Client {
     Connection connection;
@@ -42,7 +40,7 @@ class Server {
   const TlsContext* tls_;
   HttpProtocol protocol_;
   std::atomic<bool> stopping_ = false;
-  mutable std::mutex mutex_;
+  std::mutex mutex_;
   std::condition_variable left_;
   std::list<Client> clients_;
   /// Each client that leaves joins the thread of the one before.
