@@ -2,16 +2,13 @@ sources_root = include_directories('.')
 
 fmt = dependency('fmt')
 sqlite = dependency('sqlite3', version: '>=3.40')
-rocksdb = dependency('rocksdb', include_type: 'system')
+# Linked in, since the shared library alone takes a third of an idle box's memory. The sanitizers know it by its name.
+rocksdb = [dependency('rocksdb', include_type: 'system', static: get_option('b_sanitize') == 'none')]
+foreach name : ['snappy', 'gflags', 'z', 'bz2', 'lz4', 'zstd']
+  rocksdb += meson.get_compiler('cpp').find_library(name)
+endforeach
 curl = dependency('libcurl', version: '>=7.88')
 openssl = dependency('openssl', version: '>=3.0')
-
-if import('fs').exists('../.deps/httplib/include/httplib.h')
-  # Not the folder itself: a conda environment may hold other libraries' headers too.
-  httplib = declare_dependency(include_directories: include_directories('../.deps/include', is_system: true))
-else
-  httplib = subproject('cpp-httplib').get_variable('httplib')
-endif
 
 libraries = [
   dependency('threads'),
@@ -20,7 +17,7 @@ libraries = [
   rocksdb,
   curl,
   openssl,
-  httplib,
+  dependency('boost', version: '>=1.81', include_type: 'system'),
   dependency('spdlog'),
   dependency('nlohmann_json'),
   dependency('CLI11'),

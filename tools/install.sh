@@ -56,17 +56,6 @@ need_npm() {
   cp package-lock.json node_modules/.wanted
 }
 
-# Debian's cpp-httplib ignores its own body limit. With no conda client, Meson fetches the same version by its wrap.
-need_httplib() {
-  if conda_client >/dev/null; then
-    need_conda httplib cpp-httplib=0.43.2
-    mkdir -p .deps/include
-    ln -sf ../httplib/include/httplib.h .deps/include/httplib.h
-  else
-    need_debian git ca-certificates
-  fi
-}
-
 # Prints "ADDRESS SUITE" for each of the Debian archives that this system installs from.
 debian_mirrors() {
   # shellcheck disable=SC2016

@@ -1,9 +1,8 @@
-#include "api/backup_routes.hpp"
-
 #include <unistd.h>
 
 #include <memory>
 
+#include "api/routes.hpp"
 #include "dispatch/backups.hpp"
 
 namespace outboxd {
@@ -32,8 +31,8 @@ Reply download(Backups& backups) {
 
 }  // namespace
 
-void add_backup_routes(Router& router, Backups& backups) {
-  router.add({"GET", "/v1/backup", Scope::admin, {}, [&backups](Call& /*call*/) { return download(backups); }});
+void add_backup_routes(Router& router, Api& api) {
+  router.add({"GET", "/v1/backup", Scope::admin, {}, [&api](Call& /*call*/) { return download(api.backups); }});
 }
 
 }  // namespace outboxd

@@ -13,20 +13,6 @@ namespace {
 
 constexpr std::string_view foreign_cursor = "is not one that this list gave";
 
-std::string encode_cursor(std::string_view position) {
-  std::string cursor = base64_encode(position);
-  std::erase(cursor, '=');
-  std::ranges::replace(cursor, '+', '-');
-  std::ranges::replace(cursor, '/', '_');
-  return cursor;
-}
-
-std::optional<std::string> decode_cursor(std::string cursor) {
-  std::ranges::replace(cursor, '-', '+');
-  std::ranges::replace(cursor, '_', '/');
-  return base64_decode(cursor.append((4 - cursor.size() % 4) % 4, '='));
-}
-
 }  // namespace
 
 Problem invalid_parameter(std::string_view name, std::string_view complaint) {
@@ -64,7 +50,7 @@ std::size_t Call::limit() const {
 std::optional<std::string> Call::cursor() const {
   const auto given = text("cursor");
   if (!given || given->empty()) return std::nullopt;
-  auto position = decode_cursor(*given);
+  auto position = base64url_decode(*given);
   if (!position || !is_utf8(*position)) throw invalid_parameter("cursor", foreign_cursor);
   return position;
 }
@@ -89,8 +75,9 @@ Fields& Call::fields() { return fields_ ? *fields_ : fields_.emplace(body()); }
 
 std::optional<std::vector<std::string>> read_ids(Fields& fields, std::string_view name) {
   auto ids = fields.strings(name);
-  if (ids && std::ssize(*ids) > limits::page_items_max)
+  if (ids && std::ssize(*ids) > limits::page_items_max) {
     throw fields.invalid(name, fmt::format("may hold at most {} ids", limits::page_items_max));
+  }
   return ids;
 }
 
@@ -105,7 +92,7 @@ JsonWriter* Page::add(std::string position) {
 }
 
 Reply Page::reply() {
-  out_.end_array().field("next_cursor", has_next_ ? std::optional(encode_cursor(position_)) : std::nullopt);
+  out_.end_array().field("next_cursor", has_next_ ? std::optional(base64url_encode(position_)) : std::nullopt);
   return {.body = out_.end_object().take()};
 }
 

@@ -5,7 +5,9 @@
 #include <poll.h>
 #include <sys/socket.h>
 
+#include <algorithm>
 #include <cerrno>
+#include <cstring>
 
 namespace outboxd {
 namespace {
@@ -15,6 +17,7 @@ using std::chrono::steady_clock;
 
 /// Each byte received adds this to a request's deadline, so a client must keep up about 10 kB a second.
 constexpr auto time_per_byte = 100us;
+constexpr std::size_t read_bytes = 8192;
 constexpr auto linger_max = 2s;
 constexpr auto handshake_max = 10s;
 
@@ -40,39 +43,33 @@ TlsSession::Handshake Connection::start_tls(const TlsContext& context) {
 }
 
 bool Connection::await_request() {
-  if (buffered_.empty() && fill() <= 0) return false;
+  if (input_.empty() && fill() <= 0) return false;
   deadline_ = steady_clock::now() + patience;
   return true;
 }
 
-long Connection::read(char* into, std::size_t size) {
-  if (stopped_reading_) return -1;
-  if (buffered_.empty()) {
-    // The socket's timeout is per read, which a client that drips would never meet.
-    const long received = steady_clock::now() < deadline_ ? fill() : -1;
-    if (received <= 0) return received;
-    deadline_ += received * time_per_byte;
-  }
-  if (size == 1) {
-    // cpp-httplib reads headers a byte at a time.
-    *into = buffered_.front();
-  } else {
-    size = buffered_.copy(into, size);
-  }
-  buffered_.remove_prefix(size);
-  return static_cast<long>(size);
+bool Connection::receive() {
+  // The socket's timeout is per read, which a client that drips would never meet.
+  const long received = steady_clock::now() < deadline_ ? fill() : -1;
+  if (received > 0) deadline_ += received * time_per_byte;
+  return received > 0;
 }
 
 long Connection::fill() {
+  const std::size_t kept = input_.size();
+  if (kept > 0 && input_.data() != buffer_.data()) std::memmove(buffer_.data(), input_.data(), kept);
+  if (kept == buffer_.size()) buffer_.resize(kept + read_bytes);
+  char* const into = buffer_.data() + kept;
+  const std::size_t room = buffer_.size() - kept;
   long received = 0;
   if (tls_) {
-    received = tls_->read(buffer_.data(), buffer_.size(), steady_clock::now() + patience);
+    received = tls_->read(into, room, steady_clock::now() + patience);
   } else {
     do {
-      received = recv(socket(), buffer_.data(), buffer_.size(), 0);
+      received = recv(socket(), into, room, 0);
     } while (received < 0 && errno == EINTR);
   }
-  if (received > 0) buffered_ = {buffer_.data(), static_cast<std::size_t>(received)};
+  input_ = {buffer_.data(), kept + static_cast<std::size_t>(std::max(received, 0L))};
   return received;
 }
 
@@ -98,6 +95,7 @@ void Connection::finish() {
   shutdown(socket(), SHUT_WR);
   set_timeout(socket(), SO_RCVTIMEO, linger_max);
   for (const auto until = steady_clock::now() + linger_max; steady_clock::now() < until && fill() > 0;) {
+    input_ = {};
   }
 }
 

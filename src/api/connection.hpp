@@ -1,9 +1,9 @@
 #pragma once
 
-#include <array>
 #include <chrono>
 #include <memory>
 #include <string_view>
+#include <vector>
 
 #include "api/tls.hpp"
 #include "base/files.hpp"
@@ -25,15 +25,17 @@ class Connection {
 
   /// Waits for the first byte of a request, and starts its deadline. False if the client has gone or stayed silent.
   bool await_request();
-  /// Zero at the end of input, negative on an error or past the deadline.
-  long read(char* into, std::size_t size);
-  bool has_buffered() const { return !buffered_.empty(); }
+  /// What has been received and not consumed. Valid until the next `receive`.
+  std::string_view input() const { return input_; }
+  void consume(std::size_t bytes) { input_.remove_prefix(bytes); }
+  /// Waits for more input, and adds it. False at the end of input, on an error and past the deadline.
+  bool receive();
+
   bool write(std::string_view bytes);
   bool is_peer_there() const;
 
-  /// Makes every later read fail, so that a body that was refused is not read to its end.
+  /// Ends the connection after this reply, so that a body that was refused is not read to its end.
   void stop_reading() { stopped_reading_ = true; }
-  bool has_stopped_reading() const { return stopped_reading_; }
   /// Call it last. After `stop_reading` it lets the client read the reply first: closing with unread input would reset
   /// the connection.
   void finish();
@@ -46,8 +48,8 @@ class Connection {
 
   Descriptor socket_;
   std::unique_ptr<TlsSession> tls_;
-  std::array<char, 8192> buffer_;
-  std::string_view buffered_;
+  std::vector<char> buffer_;
+  std::string_view input_;
   std::chrono::steady_clock::time_point deadline_;
   bool stopped_reading_ = false;
 };

@@ -19,8 +19,9 @@ Reply list(Engine& engine, const Call& call) {
   if (const auto cursor = call.cursor()) {
     const auto parts = split(*cursor, '/');
     const auto seq = parse_integer(parts.back()).value_or(-1);
-    if (parts.size() != 2 || seq < 0 || seq > number(seq_max))
+    if (parts.size() != 2 || seq < 0 || seq > number(seq_max)) {
       throw invalid_parameter("cursor", "is not one that this list gave");
+    }
     query.after = {std::string(parts.front()), Seq{seq}};
   }
   const auto owed = list_owed(engine.dispatcher(), query);

@@ -65,8 +65,8 @@ Reply stream_events(Api& api, const Call& call) {
   FeedQuery nothing{.after = query.after, .before = query.after};
   scan_feed(*store.readers().for_api(), nothing, true, {});
 
-  const std::shared_ptr<void> place(nullptr, [&api](void* /*none*/) { --api.streams; });
-  if (++api.streams > limits::streams_max) {
+  const auto place = api.streams.take();
+  if (!place) {
     throw Problem(code::overloaded, fmt::format("All {} event streams are in use", limits::streams_max),
                   "Poll /v1/events instead.");
   }

@@ -15,6 +15,8 @@ namespace outboxd {
 /// One HTTP request, valid while its handler runs.
 class Request {
  public:
+  using Take = std::function<void(std::string_view)>;
+
   virtual ~Request() = default;
 
   virtual std::string_view method() const = 0;
@@ -24,8 +26,7 @@ class Request {
 
   /// Hands the body to `take` in pieces, once. Throws a `Problem` with `too_large` as soon as it is known to pass
   /// `bytes_max`; `what` names the body in the message.
-  virtual void stream_body(std::size_t bytes_max, Code too_large, std::string_view what,
-                           const std::function<void(std::string_view)>& take) = 0;
+  virtual void stream_body(std::size_t bytes_max, Code too_large, std::string_view what, const Take& take) = 0;
   /// The same, into memory, within a budget that all requests share.
   virtual std::string read_body(std::size_t bytes_max, Code too_large, std::string_view what) = 0;
 };

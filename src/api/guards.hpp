@@ -5,14 +5,6 @@
 
 namespace outboxd {
 
-namespace code {
-inline constexpr Code missing_token{401, "missing_token"};
-inline constexpr Code invalid_token{401, "invalid_token"};
-inline constexpr Code insufficient_scope{403, "insufficient_scope"};
-inline constexpr Code foreign_host{403, "foreign_host"};
-inline constexpr Code foreign_origin{403, "foreign_origin"};
-}  // namespace code
-
 /// `auth = "token"`: a route needs a token of its scope, and a streamed reply is cut when that token is revoked.
 /// Host and Origin do not matter here, since a browser never adds a token by itself.
 Handler guard_by_token(const Router& router, const Tokens& tokens);

@@ -1,7 +1,6 @@
 #pragma once
 
-#include <memory>
-
+#include "api/body_budget.hpp"
 #include "api/connection.hpp"
 #include "api/exchange.hpp"
 
@@ -10,15 +9,17 @@ namespace outboxd {
 /// Speaks HTTP/1.1 on connections that someone else accepts. Callable from any thread.
 class HttpProtocol {
  public:
-  explicit HttpProtocol(Handler handler);
-  ~HttpProtocol();
+  explicit HttpProtocol(Handler handler) : handler_(std::move(handler)) {}
 
   /// Reads one request and answers it. Returns false if the connection is of no further use.
   bool serve_one(Connection& connection, bool is_last);
 
  private:
-  class Library;
-  std::unique_ptr<Library> library_;
+  Handler handler_;
+  BodyBudget budget_;
 };
+
+/// A whole reply that ends its connection, for one whose request is never read.
+std::string last_words(const Problem& problem);
 
 }  // namespace outboxd

@@ -47,8 +47,8 @@ void write_rows_and_progress(const Api& api, Import& job, ReplyStream& stream) {
 Reply import_records(Api& api, const Call& call) {
   ImportOptions options = ImportOptions::of(call);
   const bool reports_progress = call.choice("progress", {"true", "false"}) == "true";
-  const std::shared_ptr<void> place(nullptr, [&api](void* /*none*/) { --api.imports; });
-  if (++api.imports > limits::imports_max) {
+  const auto place = api.imports.take();
+  if (!place) {
     throw Problem(code::overloaded, fmt::format("{} imports are running already", limits::imports_max),
                   "Try again when one has ended.");
   }

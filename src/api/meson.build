@@ -10,6 +10,7 @@ sources += files(
   'guards.cpp',
   'http_protocol.cpp',
   'import_routes.cpp',
+  'incoming_request.cpp',
   'listener.cpp',
   'metrics_routes.cpp',
   'openapi_routes.cpp',

@@ -38,7 +38,7 @@ void write_box(MetricsText& out, Api& api, const Status& status) {
   gauge("outboxd_unfanned", "Events that are not fanned out yet.", status.unfanned);
   gauge("outboxd_oldest_unfanned_seconds", "How long the oldest of those has waited.", seconds(status.oldest_unfanned));
   gauge("outboxd_waiters", "Requests that are waiting for an index.", status.waiters);
-  gauge("outboxd_event_streams", "Open event streams.", api.streams.load());
+  gauge("outboxd_event_streams", "Open event streams.", api.streams.taken());
   gauge("outboxd_disk_free_bytes", "Free space where the data folder lies.", status.free_bytes);
   gauge("outboxd_disk_floor_bytes", "Writes are refused below this much free space.", store.disk().floor_bytes());
   gauge("outboxd_events_bytes", "What the retained events hold.", store.writer().events_bytes());

@@ -1,5 +1,4 @@
-#include "api/openapi_routes.hpp"
-
+#include "api/routes.hpp"
 #include "base/embedded.hpp"
 
 namespace outboxd {

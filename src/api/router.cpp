@@ -18,9 +18,10 @@ bool fits(const std::vector<std::string_view>& pattern, const std::vector<std::s
 
 std::string decoded(std::string_view text) {
   auto result = percent_decode(text);
-  if (!result)
+  if (!result) {
     throw Problem(code::bad_request, fmt::format("{} has a % that starts no escape", quote(text)),
                   "Write a percent sign as %25.");
+  }
   return std::move(*result);
 }
 

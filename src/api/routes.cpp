@@ -1,7 +1,5 @@
 #include "api/routes.hpp"
 
-#include "api/openapi_routes.hpp"
-
 namespace outboxd {
 
 Router make_router(Api& api) {
@@ -16,6 +14,7 @@ Router make_router(Api& api) {
   add_dead_letter_routes(router, api);
   add_status_routes(router, api);
   add_metrics_routes(router, api);
+  add_backup_routes(router, api);
   add_page_routes(router);
   add_openapi_routes(router);
   return router;

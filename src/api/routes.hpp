@@ -1,23 +1,45 @@
 #pragma once
 
 #include <atomic>
+#include <memory>
 
 #include "api/router.hpp"
 #include "base/metrics.hpp"
+#include "domain/limits.hpp"
 
 namespace outboxd {
 
+class Backups;
 class Engine;
+
+/// Counts the long requests of one kind that are under way. Callable from any thread.
+class Places {
+ public:
+  explicit Places(int most) : most_(most) {}
+
+  /// Holds a place for as long as the result or a copy of it lives. Null if none is free.
+  std::shared_ptr<void> take() {
+    std::shared_ptr<void> place(this, [](Places* self) { --self->taken_; });
+    return ++taken_ <= most_ ? place : nullptr;
+  }
+
+  int taken() const { return taken_; }
+
+ private:
+  int most_;
+  std::atomic<int> taken_ = 0;
+};
 
 /// What the routes work with. It outlives the router.
 struct Api {
   Engine& engine;
+  Backups& backups;
   std::string_view version;
 
   /// Set when shutdown begins, so that long requests end at their next step.
   std::atomic<bool> stopping = false;
-  std::atomic<int> imports = 0;
-  std::atomic<int> streams = 0;
+  Places imports{limits::imports_max};
+  Places streams{limits::streams_max};
   std::atomic<std::int64_t> writes = 0;
   std::atomic<std::int64_t> writes_refused = 0;
   /// From a write's being read to its being on disk.
@@ -37,6 +59,9 @@ void add_delivery_routes(Router& router, Api& api);
 void add_dead_letter_routes(Router& router, Api& api);
 void add_status_routes(Router& router, Api& api);
 void add_metrics_routes(Router& router, Api& api);
+void add_backup_routes(Router& router, Api& api);
 void add_page_routes(Router& router);
+/// Serves the description in `openapi/`, which is compiled in.
+void add_openapi_routes(Router& router);
 
 }  // namespace outboxd

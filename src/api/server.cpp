@@ -11,19 +11,10 @@ namespace {
 
 constexpr std::size_t turned_away_kept = 128;
 
-/// A whole reply, for a connection whose request is never read.
-std::string last_words(std::string_view status_text, const Problem& problem) {
-  const Reply reply = Reply::of_problem(problem);
-  std::string bytes = fmt::format("HTTP/1.1 {} {}\r\n", reply.status, status_text);
-  for (const auto& [name, value] : reply.headers) bytes += fmt::format("{}: {}\r\n", name, value);
-  return bytes + fmt::format("Content-Type: {}\r\nContent-Length: {}\r\nConnection: close\r\n\r\n{}",
-                             reply.content_type, reply.body.size(), reply.body);
-}
-
 bool secure(Connection& connection, const TlsContext& tls) {
   const auto handshake = connection.start_tls(tls);
   if (handshake == TlsSession::Handshake::plain_http) {
-    connection.write(last_words("Bad Request", {code::bad_request, "This port speaks only HTTPS", "Use https://."}));
+    connection.write(last_words({code::bad_request, "This port speaks only HTTPS", "Use https://."}));
     connection.stop_reading();
   }
   return handshake == TlsSession::Handshake::done;
@@ -86,9 +77,9 @@ void Server::admit(Descriptor socket) {
 }
 
 void Server::turn_away(Descriptor socket) {
-  const std::string bytes = last_words(
-      "Service Unavailable", {code::overloaded, fmt::format("All {} connections are in use", limits::connections_max),
-                              "Reuse connections, and close idle ones."});
+  const std::string bytes =
+      last_words({code::overloaded, fmt::format("All {} connections are in use", limits::connections_max),
+                  "Reuse connections, and close idle ones."});
   send(socket.get(), bytes.data(), bytes.size(), MSG_NOSIGNAL | MSG_DONTWAIT);
   shutdown(socket.get(), SHUT_WR);
   // Kept open for a while: closed with its request unread, it would be reset before the client saw the reply.

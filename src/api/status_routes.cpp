@@ -20,7 +20,7 @@ Reply status(Api& api) {
   out.key("outbox").begin_object().field("last_seq", status.last_seq).field("unfanned", status.unfanned);
   out.field("oldest_unfanned_seconds", seconds(status.oldest_unfanned)).end_object();
   out.key("waiters").begin_object().field("active", status.waiters).field("cap", limits::waiters_max).end_object();
-  out.key("streams").begin_object().field("active", api.streams.load()).field("cap", limits::streams_max).end_object();
+  out.key("streams").begin_object().field("active", api.streams.taken()).field("cap", limits::streams_max).end_object();
 
   out.key("disk")
       .begin_object()

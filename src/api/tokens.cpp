@@ -8,6 +8,7 @@
 #include "base/crypto.hpp"
 #include "base/log.hpp"
 #include "base/text.hpp"
+#include "domain/limits.hpp"
 #include "store/store.hpp"
 #include "store/tokens.hpp"
 

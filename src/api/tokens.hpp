@@ -15,15 +15,6 @@ namespace outboxd {
 class Random;
 class Store;
 
-namespace code {
-inline constexpr Code token_exists{409, "token_exists"};
-inline constexpr Code too_many_tokens{422, "too_many_tokens"};
-}  // namespace code
-
-namespace limits {
-inline constexpr std::size_t tokens_max = 1000;
-}  // namespace limits
-
 std::string_view name_of(Scope scope);
 /// Any scope that a token can have.
 std::optional<Scope> parse_scope(std::string_view name);

@@ -41,7 +41,7 @@ Written commit(Api& api, const Call& call, std::string_view body, WriteRequest r
 
   std::vector<Waiters::Written> records;
   for (const Receipt& receipt : written.receipts) {
-    if (receipt.key) records.push_back({*receipt.key, receipt.seq});
+    if (receipt.key) records.push_back({*receipt.key, receipt.seq, receipt.event_id.has_value()});
   }
   Dispatcher& dispatcher = api.engine.dispatcher();
   written.indexed = dispatcher.waiters().wait(dispatcher, records, *wait);

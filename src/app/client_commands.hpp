@@ -10,15 +10,7 @@
 
 namespace outboxd {
 
-Command status_command();
-Command tail_command();
-Command import_command();
-Command export_command();
-Command destinations_command();
-Command deliveries_command();
-Command dead_letters_command();
-
-// What they have in common. A flag such as `--id-field` stands for the API's `id_field`.
+// What the commands that talk to a server have in common. A flag such as `--id-field` stands for the API's `id_field`.
 
 /// `own`, `--json`, and the options of every client.
 std::vector<Option> reply_options(std::vector<Option> own = {});

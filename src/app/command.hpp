@@ -54,4 +54,19 @@ std::string_view version();
 Command serve_command();
 Command listen_command();
 
+// These talk to a running server.
+Command status_command();
+Command tail_command();
+Command import_command();
+Command export_command();
+Command destinations_command();
+Command deliveries_command();
+Command dead_letters_command();
+
+// These work on a data folder.
+Command backup_command();
+Command restore_command();
+Command check_command();
+Command token_command();
+
 }  // namespace outboxd

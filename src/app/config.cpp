@@ -1,112 +1,14 @@
 #include "app/config.hpp"
 
-#include <unistd.h>
-
 #include <algorithm>
-#include <array>
 
-#include "app/toml_file.hpp"
+#include "app/settings.hpp"
 #include "base/text.hpp"
+#include "domain/limits.hpp"
 #include "net/url.hpp"
 
 namespace outboxd {
 namespace {
-
-constexpr auto settings = std::to_array<Setting>({
-    {"data_dir", "string", "./outboxd-data"},
-    {"listen", "string", "127.0.0.1:8470"},
-    {"auth", "string", ""},
-    {"tls.certificate", "string", ""},
-    {"tls.key", "string", ""},
-    {"name", "string", ""},
-    {"log.level", "string", "info"},
-    {"log.format", "string", "text"},
-    {"dispatch.mode", "string", "parallel"},
-    {"egress.allow", "list", ""},
-    {"egress.deny", "list", ""},
-    {"retention.events_age", "duration", "7d"},
-    {"retention.events_size", "size", "1GiB"},
-    {"retention.idempotency_age", "duration", "24h"},
-    {"disk.floor", "size", "64MiB"},
-    {"disk.ballast", "size", "32MiB"},
-    {"backup.every", "duration", ""},
-    {"backup.keep", "integer", "7"},
-    {"backup.folder", "string", ""},
-    {"alerts.backlog_events", "integer", "1000"},
-    {"alerts.backlog_age", "duration", "5m"},
-    {"alerts.failing_for", "duration", "0s"},
-    {"alerts.dead_letters", "integer", "1"},
-    {"alerts.disk_low", "size", "256MiB"},
-    {"alerts.quiet", "duration", "5m"},
-});
-
-constexpr std::string_view variable_prefix = "OUTBOXD_";
-
-std::string variable_of(const Setting& setting) {
-  std::string name(variable_prefix);
-  for (const char letter : setting.name) name += letter == '.' ? '_' : static_cast<char>(std::toupper(letter));
-  return name;
-}
-
-std::string flag_of(const Setting& setting) {
-  std::string name = "--";
-  for (const char letter : setting.name) name += letter == '.' || letter == '_' ? '-' : letter;
-  return name;
-}
-
-/// Text that does not fit the type stays a string, to be refused by name like any ill-typed setting.
-void write_typed(JsonWriter& out, const Setting& setting, std::string_view text) {
-  if (setting.type == "integer" && parse_integer(text)) {
-    out.value(parse_integer(text));
-  } else if (setting.type == "boolean" && (text == "true" || text == "false")) {
-    out.value(text == "true");
-  } else if (setting.type == "list") {
-    out.begin_array();
-    for (const auto item : split(text, ',')) {
-      if (!trim(item).empty()) out.value(trim(item));
-    }
-    out.end_array();
-  } else {
-    out.value(text);
-  }
-}
-
-void overlay(JsonText& all, const Setting& setting, std::string_view text) {
-  const auto path = split(setting.name, '.');
-  JsonWriter patch;
-  for (const auto key : path) patch.begin_object().key(key);
-  write_typed(patch, setting, text);
-  for (std::size_t level = 0; level < path.size(); ++level) patch.end_object();
-  all = merge_patch(all.view(), patch.take_json().view());
-}
-
-void refuse_unknown_variables(std::set<std::string> known) {
-  known.insert({"OUTBOXD_CONFIG", "OUTBOXD_URL", "OUTBOXD_TOKEN", "OUTBOXD_CA_FILE"});
-  for (const Setting& setting : settings) known.insert(variable_of(setting));
-  for (char** entry = environ; *entry != nullptr; ++entry) {
-    const std::string name(split(*entry, '=').front());
-    if (name.starts_with(variable_prefix) && !known.contains(name)) {
-      throw Problem(code::unknown_field, "The variable " + name + " is not a known setting");
-    }
-  }
-}
-
-JsonText gather(const Arguments& arguments) {
-  JsonText all = JsonText::trusted("{}");
-  for (const Setting& setting : settings) {
-    if (!setting.preset.empty()) overlay(all, setting, setting.preset);
-  }
-  std::set<std::string> variables_in_file;
-  const char* from_variable = std::getenv("OUTBOXD_CONFIG");
-  const std::string file = arguments.get("--config").value_or(from_variable == nullptr ? "" : from_variable);
-  if (!file.empty()) all = merge_patch(all.view(), read_toml_file(file, variables_in_file).view());
-  refuse_unknown_variables(std::move(variables_in_file));
-  for (const Setting& setting : settings) {
-    if (const char* value = std::getenv(variable_of(setting).c_str())) overlay(all, setting, value);
-    if (const auto value = arguments.get(flag_of(setting))) overlay(all, setting, *value);
-  }
-  return all;
-}
 
 /// Reads one table, and refuses what `read` did not ask for.
 template <typename Read>
@@ -120,8 +22,9 @@ std::vector<IpRange> read_ranges(Fields& fields, std::string_view name) {
   std::vector<IpRange> ranges;
   for (const std::string& text : fields.strings(name).value_or(std::vector<std::string>())) {
     const auto range = IpRange::parse(text);
-    if (!range)
+    if (!range) {
       throw fields.invalid(name, "holds " + quote(text) + ", which is not an address or a range such as 10.0.0.0/8");
+    }
     ranges.push_back(*range);
   }
   return ranges;
@@ -148,9 +51,9 @@ void read_access(Config& config, Fields& fields) {
 void read_box(Config& config, Fields& fields) {
   config.store.folder.path = fields.required_string("data_dir");
   if (config.store.folder.path.empty()) throw fields.invalid("data_dir", "must not be empty");
-  config.store.source = fields.string("name").value_or("");
-  if (config.store.source.size() > 128 || has_control_character(config.store.source)) {
-    throw fields.invalid("name", "must be at most 128 bytes with no control characters");
+  config.store.source = fields.line("name").value_or("");
+  if (config.store.source.size() > limits::source_bytes_max) {
+    throw fields.invalid("name", fmt::format("must be at most {} bytes", limits::source_bytes_max));
   }
   read_table(fields, "log", [&](Fields& table) {
     const std::initializer_list<std::string_view> levels{"debug", "info", "warn", "error"};
@@ -191,10 +94,8 @@ void read_engine(EngineSettings& engine, Fields& fields) {
 
 }  // namespace
 
-std::span<const Setting> all_settings() { return settings; }
-
 Config Config::load(const Arguments& arguments) {
-  const JsonText all = gather(arguments);
+  const JsonText all = gather_settings(arguments);
   try {
     Config config;
     Fields fields(all.view());
@@ -221,9 +122,10 @@ std::vector<Destination> Config::read_destinations(const Kinds& kinds) const {
   return result;
 }
 
-std::vector<Option> folder_options() {
-  return {{"--data-dir", "DIR", "The data folder (./outboxd-data)"},
-          {"--config", "FILE", "A TOML file of settings and destinations"}};
+std::vector<Option> folder_options(std::vector<Option> own) {
+  own.push_back({"--data-dir", "DIR", "The data folder (./outboxd-data)"});
+  own.push_back({"--config", "FILE", "A TOML file of settings and destinations"});
+  return own;
 }
 
 }  // namespace outboxd

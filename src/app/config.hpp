@@ -1,7 +1,6 @@
 #pragma once
 
 #include <optional>
-#include <span>
 #include <string>
 #include <vector>
 
@@ -14,18 +13,6 @@
 #include "net/egress.hpp"
 
 namespace outboxd {
-
-struct Setting {
-  /// Its key in the file. Its variable is `OUTBOXD_` and this in capitals with `_` for `.`, and its flag, where a
-  /// command has one, `--` and this with `-` for both.
-  std::string_view name;
-  /// `string`, `duration`, `size`, `integer`, `boolean` or `list`.
-  std::string_view type;
-  /// Empty for none.
-  std::string_view preset;
-};
-
-std::span<const Setting> all_settings();
 
 struct Config {
   Endpoint listen;
@@ -40,14 +27,13 @@ struct Config {
   /// The file's `[destinations]` table.
   JsonText destinations;
 
-  /// Flags beat `OUTBOXD_*` variables, which beat the file. Throws a `Problem` that names a setting that is unknown or
-  /// ill-typed.
+  /// Throws a `Problem` that names a setting that is unknown or ill-typed.
   static Config load(const Arguments& arguments);
 
   std::vector<Destination> read_destinations(const Kinds& kinds) const;
 };
 
-/// `--data-dir` and `--config`, for every command that works on a data folder.
-std::vector<Option> folder_options();
+/// `own`, followed by `--data-dir` and `--config`: for every command that works on a data folder.
+std::vector<Option> folder_options(std::vector<Option> own = {});
 
 }  // namespace outboxd

@@ -1,5 +1,3 @@
-#include "app/data_commands.hpp"
-
 #include <filesystem>
 
 #include "app/config.hpp"
@@ -16,11 +14,6 @@ namespace outboxd {
 namespace {
 
 namespace fs = std::filesystem;
-
-std::vector<Option> with_folder_options(std::vector<Option> options) {
-  for (Option& option : folder_options()) options.push_back(std::move(option));
-  return options;
-}
 
 std::string last_event_of(Database& database) {
   const auto time = read_counter(database, "last_event_time");
@@ -133,7 +126,7 @@ Command backup_command() {
   return {.name = "backup",
           .help = "Write the data to one verified file, whether the server runs or not",
           .examples = {"outboxd backup /mnt/stick/till-3.db --data-dir /var/lib/outboxd"},
-          .options = with_folder_options({{"FILE", "FILE", "The file to write or replace", true}}),
+          .options = folder_options({{"FILE", "FILE", "The file to write or replace", true}}),
           .run = back_up};
 }
 
@@ -142,9 +135,9 @@ Command restore_command() {
           .help = "Fill a data folder from a backup file, or from a copy of a data folder",
           .examples = {"outboxd restore /mnt/stick/till-3.db --data-dir /var/lib/outboxd",
                        "outboxd restore /mnt/stick/till-3.db --data-dir /tmp/drill --paused"},
-          .options = with_folder_options({{"SOURCE", "SOURCE", "The backup file or the copied folder", true},
-                                          {"--force", "", "Move data that is already there aside"},
-                                          {"--paused", "", "Pause every destination outside the box, for a drill"}}),
+          .options = folder_options({{"SOURCE", "SOURCE", "The backup file or the copied folder", true},
+                                     {"--force", "", "Move data that is already there aside"},
+                                     {"--paused", "", "Pause every destination outside the box, for a drill"}}),
           .run = restore_folder};
 }
 

@@ -18,8 +18,9 @@ constexpr std::int64_t clock_tolerance_seconds = 300;
 int read_number(const Arguments& arguments, const std::string& flag, int preset, int least, int most) {
   const auto text = arguments.get(flag);
   const auto number = text ? parse_integer(*text).value_or(-1) : preset;
-  if (number < least || number > most)
+  if (number < least || number > most) {
     throw UsageError(fmt::format("{} must be a number from {} to {}", flag, least, most));
+  }
   return static_cast<int>(number);
 }
 
@@ -41,8 +42,9 @@ int listen(const Arguments& arguments) {
   const StopSignals signals;
   const int status = read_number(arguments, "--status", 200, 200, 599);
   const auto secret = arguments.get("--secret");
-  if (secret && !Signer::from_secret(*secret))
+  if (secret && !Signer::from_secret(*secret)) {
     throw UsageError("--secret must be whsec_ and the base64 of 16 to 128 bytes");
+  }
   Endpoint endpoint{"127.0.0.1", read_number(arguments, "--port", 8471, 0, 65535)};
 
   const Server server(listen_on(endpoint), [&](Request& request) {

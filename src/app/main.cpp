@@ -2,10 +2,7 @@
 
 #include <csignal>
 
-#include "app/client_commands.hpp"
 #include "app/command.hpp"
-#include "app/data_commands.hpp"
-#include "app/token.hpp"
 
 int main(int count, char** arguments) {
   using namespace outboxd;

@@ -14,6 +14,7 @@ sources += files(
   'listen.cpp',
   'process_limits.cpp',
   'serve.cpp',
+  'settings.cpp',
   'status.cpp',
   'tail.cpp',
   'terminal.cpp',

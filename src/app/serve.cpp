@@ -1,4 +1,3 @@
-#include "api/backup_routes.hpp"
 #include "api/guards.hpp"
 #include "api/routes.hpp"
 #include "api/server.hpp"
@@ -60,7 +59,7 @@ int serve(const Arguments& arguments) {
   const StopSignals signals;
   Config config = Config::load(arguments);
   log::configure(config.log_level, config.log_format);
-  prepare_process();
+  raise_open_files_limit();
 
   Network network(config.egress);
   const Kinds kinds = all_kinds(network, config.store.folder);
@@ -80,12 +79,9 @@ int serve(const Arguments& arguments) {
   Backups backups(engine, config.backup);
   engine.start();
   backups.start();
-  Bell trimmer_bell;
-  const Worker trimmer("memory", trimmer_bell, [trimmer = MemoryTrimmer()]() mutable { return trimmer.run_once(); });
 
-  Api api{engine, version()};
-  Router router = make_router(api);
-  add_backup_routes(router, backups);
+  Api api{engine, backups, version()};
+  const Router router = make_router(api);
   Tokens tokens(*store, system_random());
   const Router token_router = make_token_router(tokens);
   std::optional<ControlSocket> control;

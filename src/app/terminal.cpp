@@ -42,11 +42,6 @@ std::string shown_age(JsonView seconds) {
   return fmt::format("{}d {}h", whole / 86400, whole % 86400 / 3600);
 }
 
-std::string counted(std::int64_t count, std::string_view one, std::string_view many) {
-  if (count == 1) return fmt::format("1 {}", one);
-  return many.empty() ? fmt::format("{} {}s", count, one) : fmt::format("{} {}", count, many);
-}
-
 void Table::add(const std::vector<std::string>& cells) {
   auto& row = rows_.emplace_back();
   for (const std::string& cell : cells) {

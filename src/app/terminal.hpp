@@ -16,9 +16,6 @@ void print_out(std::string_view text);
 std::string shown(JsonView value);
 /// A number of seconds, as in `2h 5m`.
 std::string shown_age(JsonView seconds);
-/// `1 event`, `2 events`
-std::string counted(std::int64_t count, std::string_view one, std::string_view many = {});
-
 /// Lines up rows in columns. Every cell is made printable, and cut short if it is very long.
 class Table {
  public:

@@ -1,5 +1,3 @@
-#include "app/token.hpp"
-
 #include <fmt/core.h>
 #include <sys/stat.h>
 #include <unistd.h>
@@ -11,6 +9,7 @@
 #include "app/client.hpp"
 #include "app/config.hpp"
 #include "app/control_socket.hpp"
+#include "app/terminal.hpp"
 #include "base/text.hpp"
 #include "store/schema.hpp"
 #include "store/tokens.hpp"
@@ -112,12 +111,10 @@ void print_json(const std::vector<StoredToken>& tokens) {
 }
 
 void print_table(const std::vector<StoredToken>& tokens) {
-  std::size_t width = 4;
-  for (const StoredToken& token : tokens) width = std::max(width, token.name.size());
-  fmt::print("{:{}}  SCOPE  CREATED\n", "NAME", width);
-  for (const StoredToken& token : tokens) {
-    fmt::print("{:{}}  {:5}  {}\n", token.name, width, token.scope, format_time(token.created_at));
-  }
+  Table table;
+  table.add({"NAME", "SCOPE", "CREATED"});
+  for (const StoredToken& token : tokens) table.add({token.name, token.scope, format_time(token.created_at)});
+  table.print();
 }
 
 int list(const Arguments& arguments) {
@@ -135,11 +132,6 @@ int list(const Arguments& arguments) {
   return 0;
 }
 
-std::vector<Option> with_folder(std::vector<Option> options) {
-  for (Option& option : folder_options()) options.push_back(std::move(option));
-  return options;
-}
-
 }  // namespace
 
 Command token_command() {
@@ -151,17 +143,17 @@ Command token_command() {
           .subcommands = {{.name = "create",
                            .help = "Print a new token, which is never shown again",
                            .examples = {"export OUTBOXD_TOKEN=$(outboxd token create me --scope admin)"},
-                           .options = with_folder({name, scope}),
+                           .options = folder_options({name, scope}),
                            .run = create},
                           {.name = "list",
                            .help = "List the tokens' names and scopes",
                            .examples = {"outboxd token list --data-dir /var/lib/outboxd"},
-                           .options = with_folder({{"--json", "", "Print JSON"}}),
+                           .options = folder_options({{"--json", "", "Print JSON"}}),
                            .run = list},
                           {.name = "revoke",
                            .help = "Refuse a token from now on, and end its open streams",
                            .examples = {"outboxd token revoke till-3"},
-                           .options = with_folder({name}),
+                           .options = folder_options({name}),
                            .run = revoke}}};
 }
 

@@ -28,8 +28,9 @@ std::string with_variables(const toml::value<std::string>& node, std::set<std::s
       continue;
     }
     const auto close = rest.find('}', open);
-    if (close == std::string_view::npos)
+    if (close == std::string_view::npos) {
       throw fault_at(node.source(), "a ${ has no } after it; write $${ for those two characters");
+    }
     const std::string& name = *variables_used.emplace(rest.substr(open + 2, close - open - 2)).first;
     const char* value = std::getenv(name.c_str());
     if (value == nullptr) throw fault_at(node.source(), fmt::format("the variable {} is not set", name));

@@ -4,6 +4,7 @@
 #include <openssl/crypto.h>
 #include <openssl/evp.h>
 
+#include <algorithm>
 #include <array>
 
 #include "base/expect.hpp"
@@ -63,6 +64,20 @@ std::optional<std::string> base64_decode(std::string_view text) {
   if (length < 0 || padding > 2 || static_cast<std::size_t>(length) != text.size() / 4 * 3) return std::nullopt;
   bytes.resize(static_cast<std::size_t>(length) - padding);
   return bytes;
+}
+
+std::string base64url_encode(std::string_view bytes) {
+  std::string text = base64_encode(bytes);
+  std::erase(text, '=');
+  std::ranges::replace(text, '+', '-');
+  std::ranges::replace(text, '/', '_');
+  return text;
+}
+
+std::optional<std::string> base64url_decode(std::string text) {
+  std::ranges::replace(text, '-', '+');
+  std::ranges::replace(text, '_', '/');
+  return base64_decode(text.append((4 - text.size() % 4) % 4, '='));
 }
 
 std::string hex_encode(std::string_view bytes) {

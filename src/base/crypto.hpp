@@ -31,6 +31,9 @@ bool secrets_equal(std::string_view left, std::string_view right);
 
 std::string base64_encode(std::string_view bytes);
 std::optional<std::string> base64_decode(std::string_view text);
+/// With `-` and `_` for `+` and `/`, and no padding.
+std::string base64url_encode(std::string_view bytes);
+std::optional<std::string> base64url_decode(std::string text);
 std::string hex_encode(std::string_view bytes);
 
 /// The low bits of `number` as exactly `width` lower-case Crockford digits, which sort as the numbers do.

@@ -55,6 +55,12 @@ std::string Fields::required_string(std::string_view name) {
   return std::move(*value);
 }
 
+std::optional<std::string> Fields::line(std::string_view name) {
+  auto text = string(name);
+  if (text && has_control_character(*text)) throw invalid(name, "must not hold line breaks or control characters");
+  return text;
+}
+
 std::optional<std::vector<std::string>> Fields::strings(std::string_view name) {
   constexpr std::string_view complaint = "must be a list of strings";
   const auto list = typed(name, JsonType::array, complaint);

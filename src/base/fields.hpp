@@ -25,6 +25,8 @@ class Fields {
   std::optional<JsonView> object(std::string_view name);
   std::optional<std::string> string(std::string_view name);
   std::string required_string(std::string_view name);
+  /// A string with no line break or control character, so fit for a header or a command.
+  std::optional<std::string> line(std::string_view name);
   std::optional<std::vector<std::string>> strings(std::string_view name);
   std::optional<std::string> choice(std::string_view name, std::initializer_list<std::string_view> choices);
   std::optional<bool> boolean(std::string_view name);

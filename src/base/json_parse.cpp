@@ -1,11 +1,12 @@
 // The only file that includes nlohmann-json. Its document types sort keys and rewrite numbers, so it only judges
-// text and converts strings.
+// the text that does not pass the screen, and converts strings.
 #include <fmt/core.h>
 
 #include <algorithm>
 #include <nlohmann/json.hpp>
 
 #include "base/json.hpp"
+#include "base/json_screen.hpp"
 #include "base/problem.hpp"
 #include "base/text.hpp"
 
@@ -125,6 +126,8 @@ std::string dump(std::string_view text, nlohmann::json::error_handler_t on_bad_u
 }  // namespace
 
 JsonText JsonText::parse(std::string_view text, int levels_max) {
+  if (is_plainly_valid_json(text, levels_max)) return trusted(without_white_space(text));
+
   // The library takes a NUL for the end of the input, and would ignore what follows.
   if (text.find('\0') != std::string_view::npos) {
     throw Problem(code::invalid_json, "Not valid JSON: it holds a NUL byte", "Send UTF-8, not UTF-16.");

@@ -37,7 +37,6 @@ bool Rows::next() {
 
 bool Rows::is_null(int column) const { return sqlite3_column_type(statement_, column) == SQLITE_NULL; }
 std::int64_t Rows::integer(int column) const { return sqlite3_column_int64(statement_, column); }
-double Rows::real(int column) const { return sqlite3_column_double(statement_, column); }
 
 std::string_view Rows::text(int column) const {
   const auto* bytes = static_cast<const char*>(sqlite3_column_blob(statement_, column));
@@ -55,11 +54,14 @@ void Rows::bind(int index, Blob blob) {
 void Rows::bind(int index, std::nullopt_t /*none*/) { sqlite3_bind_null(statement_, index); }
 void Rows::bind_integer(int index, std::int64_t number) { sqlite3_bind_int64(statement_, index, number); }
 
-Database::Database(const std::string& path, Access access, const std::string& vfs) {
+void prepare_sqlite() {
   // Memory statistics put one lock around every allocation of every connection.
   static std::once_flag configured;
   std::call_once(configured, [] { sqlite3_config(SQLITE_CONFIG_MEMSTATUS, 0); });
+}
 
+Database::Database(const std::string& path, Access access, const std::string& vfs) {
+  prepare_sqlite();
   const int mode = access == Access::read_only ? SQLITE_OPEN_READONLY : SQLITE_OPEN_READWRITE | SQLITE_OPEN_CREATE;
   if (sqlite3_open_v2(path.c_str(), &handle_, mode | SQLITE_OPEN_NOMUTEX, vfs.empty() ? nullptr : vfs.c_str()) !=
       SQLITE_OK) {
@@ -93,7 +95,11 @@ std::int64_t Database::last_rowid() const { return sqlite3_last_insert_rowid(han
 bool Database::in_transaction() const { return sqlite3_get_autocommit(handle_) == 0; }
 
 void Database::roll_back() {
-  if (in_transaction()) sqlite3_exec(handle_, "ROLLBACK", nullptr, nullptr, nullptr);
+  try {
+    if (in_transaction()) run("ROLLBACK");
+  } catch (const Problem&) {
+    // The next statement meets the same fault, and its caller can report it.
+  }
 }
 
 std::int64_t sqlite_file_bytes(const std::string& path) { return file_bytes(path) + file_bytes(path + "-wal"); }

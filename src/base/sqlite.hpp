@@ -35,7 +35,6 @@ class Rows {
 
   bool is_null(int column) const;
   std::int64_t integer(int column) const;
-  double real(int column) const;
   /// Text or a BLOB, valid until the next row.
   std::string_view text(int column) const;
   std::string string(int column) const { return std::string(text(column)); }
@@ -117,6 +116,9 @@ class Database {
   sqlite3* handle_ = nullptr;
   std::unordered_map<const char*, sqlite3_stmt*> statements_;
 };
+
+/// Sets the library up, once. It must come before any other call to SQLite; a `Database` sees to that itself.
+void prepare_sqlite();
 
 /// A database file together with its write-ahead log.
 std::int64_t sqlite_file_bytes(const std::string& path);

@@ -1,5 +1,7 @@
 #include "base/text.hpp"
 
+#include <fmt/core.h>
+
 #include <algorithm>
 #include <cctype>
 #include <charconv>
@@ -81,6 +83,11 @@ void replace_all(std::string& text, std::string_view from, std::string_view to) 
     start = at + from.size();
   }
   if (start > 0) text = result.append(text, start);
+}
+
+std::string counted(std::int64_t count, std::string_view one, std::string_view many) {
+  if (count == 1) return fmt::format("1 {}", one);
+  return many.empty() ? fmt::format("{} {}s", count, one) : fmt::format("{} {}", count, many);
 }
 
 std::optional<std::int64_t> parse_integer(std::string_view text) {

@@ -28,6 +28,9 @@ std::vector<std::string_view> split(std::string_view text, char separator);
 std::string join(const std::vector<std::string_view>& parts, std::string_view separator);
 void replace_all(std::string& text, std::string_view from, std::string_view to);
 
+/// `1 event`, `2 events`
+std::string counted(std::int64_t count, std::string_view one, std::string_view many = {});
+
 /// A whole decimal number and nothing else.
 std::optional<std::int64_t> parse_integer(std::string_view text);
 

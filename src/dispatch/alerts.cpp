@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "base/log.hpp"
+#include "base/text.hpp"
 
 namespace outboxd {
 namespace {
@@ -46,8 +47,7 @@ std::vector<Alert> Alerts::conditions(const Status& status) const {
                                     rounded(lane.oldest_pending))});
     }
     if (lane.dead >= settings_.dead_letters) {
-      alerts.push_back(
-          {"dead_letters", name, fmt::format("{} has {} dead letter{}", name, lane.dead, lane.dead == 1 ? "" : "s")});
+      alerts.push_back({"dead_letters", name, fmt::format("{} has {}", name, counted(lane.dead, "dead letter"))});
     }
   }
   return alerts;

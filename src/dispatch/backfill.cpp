@@ -14,8 +14,9 @@ void advance(Transaction& transaction, const Destination& destination, Backfill 
   std::size_t bytes = 0;
   const auto has_room = [&] { return records < step_records_max && bytes < step_bytes_max; };
   for (const Collection& collection : list_collections(database)) {
-    if (collection.name < backfill.position.collection || !destination.filter.takes_collection(collection.name))
+    if (collection.name < backfill.position.collection || !destination.filter.takes_collection(collection.name)) {
       continue;
+    }
     if (collection.name != backfill.position.collection) backfill.position = {collection.name, ""};
     scan_records(database, {.collection = collection.name, .after = backfill.position.id}, [&](const Record& record) {
       backfill.position.id = record.id;

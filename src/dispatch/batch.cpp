@@ -26,8 +26,8 @@ Claim* take_first(Backlog& backlog, const Health& health, Pick pick, Instant now
 
 class Assembly {
  public:
-  Assembly(Backlog& backlog, const Outlet& outlet, Loader loader, std::size_t size_max)
-      : backlog_(backlog), outlet_(outlet), loader_(std::move(loader)), size_max_(size_max) {}
+  Assembly(Backlog& backlog, const Outlet& outlet, Loader& loader, std::size_t size_max)
+      : backlog_(backlog), outlet_(outlet), loader_(loader), size_max_(size_max) {}
 
   bool has_room() const { return batch_.items.size() < size_max_ && batch_.bytes < outlet_.shape.batch_bytes; }
 
@@ -72,17 +72,17 @@ class Assembly {
 
   Backlog& backlog_;
   const Outlet& outlet_;
-  Loader loader_;
+  Loader& loader_;
   std::size_t size_max_;
   Batch batch_;
 };
 
 }  // namespace
 
-Batch assemble_batch(Backlog& backlog, const Outlet& outlet, Loader loader, const Health& health, Pick pick,
+Batch assemble_batch(Backlog& backlog, const Outlet& outlet, Loader& loader, const Health& health, Pick pick,
                      Instant now) {
   // While the destination is in doubt one delivery goes alone, so that the answer is about that one.
-  Assembly assembly(backlog, outlet, std::move(loader), pick == Pick::any ? outlet.shape.batch_size : 1);
+  Assembly assembly(backlog, outlet, loader, pick == Pick::any ? outlet.shape.batch_size : 1);
   try {
     while (assembly.has_room()) {
       Claim* claim = take_first(backlog, health, pick, now);

@@ -27,7 +27,7 @@ struct Batch {
 };
 
 /// Takes and loads what should go next; the batch is empty if nothing can. If loading throws, nothing stays taken.
-Batch assemble_batch(Backlog& backlog, const Outlet& outlet, Loader loader, const Health& health, Health::Pick pick,
+Batch assemble_batch(Backlog& backlog, const Outlet& outlet, Loader& loader, const Health& health, Health::Pick pick,
                      Instant now);
 
 }  // namespace outboxd

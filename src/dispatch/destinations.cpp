@@ -170,8 +170,9 @@ std::string rotate_secret(Dispatcher& dispatcher, const std::string& name, std::
     const Lane& lane = lanes.named(name);
     refuse_if_from_file(lane);
     const Destination& before = lane.destination();
-    if (!before.traits().signs)
+    if (!before.traits().signs) {
       throw Problem(code::destination_conflict, fmt::format("The destination {} has no signing secret", name));
+    }
     const JsonText spec = with_secret(before.spec(), *secret);
     Destination after = Destination::read(name, spec.view(), dispatcher.kinds());
     after.retiring = {before.fields.view()["secret"].string(), dispatcher.store().clock().now() + overlap};

@@ -1,4 +1,5 @@
-// The dispatcher's step and its lock. Opening the queue and saving it are in dispatcher_recovery.cpp.
+// The dispatcher's step and its lock. The queue is opened in dispatcher_recovery.cpp, and saved in
+// dispatcher_saving.cpp.
 #include "dispatch/dispatcher.hpp"
 
 #include <algorithm>

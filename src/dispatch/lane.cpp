@@ -90,6 +90,7 @@ std::string Lane::group_of(const Entry& entry) const {
 Instant Lane::launch(Instant now) {
   full_ = false;
   if (!paused_.empty() || holds > 0) return never;
+  Loader loader(services_.recent, services_.store.readers());
   while (tally().pending > deliveries_in_flight_) {
     if (!has_free_slot()) {
       full_ = true;
@@ -98,8 +99,7 @@ Instant Lane::launch(Instant now) {
     if (const Instant opens = opens_at(now); opens > now) return opens;
     Batch batch;
     try {
-      batch = assemble_batch(*backlog_, *outlet_, Loader(services_.recent, services_.store.readers()), health_,
-                             health_.pick(now, health_rules()), now);
+      batch = assemble_batch(*backlog_, *outlet_, loader, health_, health_.pick(now, health_rules()), now);
     } catch (const QueueFailure&) {
       throw;
     } catch (const Problem& problem) {

@@ -70,6 +70,9 @@ class Lane {
 
   /// Whether the entry is for this destination, by the filter of its time.
   bool takes(const Entry& entry) const;
+  /// Whether the destination had today's filter when `seq` was written.
+  bool has_taken_since(Seq seq) const { return filters_.back().from <= seq; }
+  bool needs_reconcile() const { return !notes_->get(lane_note::reconcile).value_or("").empty(); }
   std::string group_of(const Entry& entry) const;
 
   /// Sends what may go now. Returns when to call again, if nothing else happens first.

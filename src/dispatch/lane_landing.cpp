@@ -48,8 +48,9 @@ void Lane::settle(const Flight& flight, const std::vector<Outcome>& outcomes, In
     if (held_back.contains(&claim)) continue;
 
     const bool speaks = !report || weight_of(outcome.verdict) > weight_of(report->verdict);
-    if (speaks)
+    if (speaks) {
       report = {outcome.verdict, flight.episode, claim.head.attempts == 0, {}, claim.head.group, outcome.error};
+    }
     const NextStep step = settle_item(flight, items[index], outcome, now);
     if (speaks) report->due = step.due;
     if (step.action == Action::retry || step.action == Action::split) held_back.insert(&claim);
@@ -128,8 +129,9 @@ std::string Lane::last_error() const {
 }
 
 void Lane::note_success() {
-  if (health_.state() == Health::State::failing)
+  if (health_.state() == Health::State::failing) {
     observe({.verdict = Verdict::delivered}, services_.store.clock().now());
+  }
 }
 
 }  // namespace outboxd

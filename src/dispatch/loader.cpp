@@ -44,16 +44,17 @@ Delivery Loader::load(const Destination& destination, const Owed& owed) {
 std::shared_ptr<const Entry> Loader::find(Seq seq) {
   if (auto entry = recent_.find(seq)) return entry;
   auto stored = find_entry(database(), seq);
-  if (!stored)
+  if (!stored) {
     throw QueueFailure(code::storage_error, fmt::format("The queue owes entry {}, which is not stored", number(seq)),
                        true);
+  }
   return std::make_shared<const Entry>(std::move(*stored));
 }
 
 Database& Loader::database() {
   if (!lease_) {
     lease_ = readers_.for_lanes();
-    // One snapshot for the whole batch keeps the page cache warm.
+    // One snapshot for all that a lane sends at once keeps the page cache warm.
     lease_->run("BEGIN");
   }
   return *lease_;

@@ -4,18 +4,12 @@
 #include <mutex>
 #include <string>
 
+#include "dispatch/comparison.hpp"
 #include "dispatch/dispatcher.hpp"
 
 namespace outboxd {
 
-struct Differences {
-  std::int64_t missing = 0;
-  std::int64_t stale = 0;
-  std::int64_t extra = 0;
-};
-
-/// Compares indexes with the records while writes go on, in bounded memory. It mends through the outbox, like any
-/// other change. What changes during a comparison is left out of it, being on its way already.
+/// Decides when each index is compared with the records, and mended.
 class Reconciler {
  public:
   /// Looks at the indexes in the data folder at once, so that none is taken for whole while it is not.

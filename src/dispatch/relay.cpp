@@ -78,9 +78,8 @@ void rebuild_queue(LaneServices& services, Queue& queue, const Lanes& lanes, con
     queue.write_out_lingering();
     queue.commit();
   }
-  // Looking writes everything out. Going over an unwritten stretch after a restart would not know what was left out
-  // here.
-  for (const auto& lane : lanes) lane->backlog()->find(queue.cursor());
+  // Going over an unwritten stretch after a restart would not know what was left out here.
+  for (const auto& lane : lanes) lane->backlog()->write_out();
 }
 
 }  // namespace outboxd

@@ -34,8 +34,9 @@ bool Retention::prune_events(Instant now, bool tight) {
   const auto is_due = [&](Instant at) { return tight || excess > 0 || at < now - settings_.events_age; };
   const auto oldest_at = time_of_entry_after(*store.readers().for_worker(), position_);
   std::vector<PruneCandidate> candidates;
-  if (oldest_at && is_due(*oldest_at))
+  if (oldest_at && is_due(*oldest_at)) {
     candidates = prune_candidates(*store.readers().for_worker(), position_, cursor, step_entries_max);
+  }
 
   std::vector<Seq> free;
   for (const PruneCandidate& candidate : candidates) {
@@ -65,8 +66,9 @@ bool Retention::prune_events(Instant now, bool tight) {
     dispatcher_.change([&](Lanes& /*lanes*/, Queue& queue) { queue.forget_attempts(chosen); });
     pruned_bytes_since_compaction_ += bytes;
   }
-  if (bytes >= step_bytes_max || (std::ssize(candidates) == step_entries_max && position_ == candidates.back().seq))
+  if (bytes >= step_bytes_max || (std::ssize(candidates) == step_entries_max && position_ == candidates.back().seq)) {
     return true;
+  }
 
   // What was passed over is looked at again the less often the more there is of it.
   if (passed_over_ > 0 && now >= sweep_began_ + Duration(passed_over_ / (tight ? 100 : 10))) {

@@ -49,14 +49,15 @@ LaneStatus status_of(const Lane& lane, const BoxClock& clock) {
                     .tally = lane.tally(),
                     .in_flight = lane.deliveries_in_flight(),
                     .dead = lane.dead_saved + lane.dead_unsaved,
-                    .reconciling = !lane.notes()->get(lane_note::reconcile).value_or("").empty()};
+                    .reconciling = lane.needs_reconcile()};
   if (!lane.last_error().empty()) status.last_error = lane.last_error();
   explain(status, lane, now);
   if (Backlog* backlog = lane.backlog()) {
     if (const auto oldest = backlog->oldest()) status.oldest_pending = std::max(0ms, now - oldest->at);
     const Instant next_try = lane.opens_at(now) > now ? lane.opens_at(now) : backlog->next_due();
-    if (status.tally.pending > 0 && lane.paused().empty() && next_try != never)
+    if (status.tally.pending > 0 && lane.paused().empty() && next_try != never) {
       status.next_try_at = clock.wall_at(std::max(now, next_try));
+    }
   }
   return status;
 }
@@ -82,8 +83,9 @@ Status read_status(Dispatcher& dispatcher) {
   dispatcher.inspect([&](const Lanes& lanes, Queue* queue) {
     cursor = dispatcher.cursor();
     if (queue != nullptr) status.queue_bytes = queue->bytes_on_disk();
-    if (const auto& trouble = dispatcher.trouble())
+    if (const auto& trouble = dispatcher.trouble()) {
       status.reason = fmt::format("Deliveries are stopped: {}", trouble->what());
+    }
     for (const auto& lane : lanes) {
       status.lanes.push_back(status_of(*lane, store.clock()));
       const auto backfill = std::ranges::find(backfills, lane->id(), &Backfill::destination);

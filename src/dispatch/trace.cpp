@@ -40,8 +40,9 @@ struct Ended {
 DeliveryState how_it_ended(Database& database, const Ended& ended, const Event& event) {
   if (is_dead(database, ended.destination, event.seq, ended.entry)) return DeliveryState::dead;
   if (ended.seen_delivered) return DeliveryState::delivered;
-  if (ended.is_index && died_with_another(database, ended.destination, event.subject.value(), ended.entry))
+  if (ended.is_index && died_with_another(database, ended.destination, event.subject.value(), ended.entry)) {
     return DeliveryState::dead;
+  }
   return was_discarded(database, ended.destination, ended.entry) ? DeliveryState::discarded : DeliveryState::delivered;
 }
 
@@ -81,8 +82,9 @@ std::vector<DeliveryTrace> trace_event(Dispatcher& dispatcher, const Entry& entr
         ended.push_back({traces.size(), lane->id(), entries.back(), lane->destination().traits().is_index,
                          !attempts.empty() && attempts.back().verdict == Verdict::delivered});
       }
-      for (const Seq seq : entries)
+      for (const Seq seq : entries) {
         std::ranges::move(queue.attempts(seq, lane->id()), std::back_inserter(trace.attempts));
+      }
       traces.push_back(std::move(trace));
     }
   });

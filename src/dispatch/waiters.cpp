@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "dispatch/backfill.hpp"
 #include "dispatch/dispatcher.hpp"
 #include "domain/limits.hpp"
 #include "store/dead_letters.hpp"
@@ -24,7 +25,8 @@ bool is_flowing(Dispatcher& dispatcher, DestinationId id) {
 
 bool Waiters::wait(Dispatcher& dispatcher, const std::vector<Written>& writes, Duration patience) try {
   if (active_ >= limits::waiters_max) return false;
-  const auto needs = needs_of(dispatcher, writes);
+  auto needs = needs_of(dispatcher, writes);
+  refresh_doubtful(dispatcher, needs);
 
   // A record that an index no longer takes must be seen to have left it. That is worth a wait while the lane flows.
   std::vector<Need> awaited = needs;
@@ -32,7 +34,7 @@ bool Waiters::wait(Dispatcher& dispatcher, const std::vector<Written>& writes, D
     const Destination& index = outlet->destination;
     const auto taken = static_cast<std::size_t>(std::ranges::count(needs, index.id, &Need::destination));
     if (taken == writes.size() || !is_flowing(dispatcher, index.id)) continue;
-    for (const auto& [key, seq] : writes) {
+    for (const auto& [key, seq, changed] : writes) {
       if (index.filter.takes_collection(key.collection)) awaited.push_back({index.id, key.subject(), seq});
     }
   }
@@ -52,16 +54,36 @@ std::vector<Waiters::Need> Waiters::needs_of(Dispatcher& dispatcher, const std::
   const auto indexes = dispatcher.index_outlets();
   if (indexes.empty()) return needs;
   const auto database = dispatcher.store().readers().for_api();
-  for (const auto& [key, seq] : writes) {
+  for (const auto& [key, seq, changed] : writes) {
     const auto record = find_record(*database, key);
     for (const auto& outlet : indexes) {
       const Filter& filter = outlet->destination.filter;
       if (record ? filter.takes_record(key.collection, record->data.view()) : filter.takes_collection(key.collection)) {
-        needs.push_back({outlet->destination.id, key.subject(), seq});
+        needs.push_back({outlet->destination.id, key.subject(), seq, changed});
       }
     }
   }
   return needs;
+}
+
+/// A write that changed nothing owes an index nothing, though the index may be newer than the record, or have lost it.
+void Waiters::refresh_doubtful(Dispatcher& dispatcher, std::vector<Need>& needs) {
+  if (std::ranges::all_of(needs, &Need::changed)) return;
+  std::vector<Need*> doubtful;
+  dispatcher.inspect([&](const Lanes& lanes, Queue* /*queue*/) {
+    for (Need& need : needs) {
+      const Lane* lane = need.changed ? nullptr : lanes.find(need.destination);
+      if (lane != nullptr && (!lane->has_taken_since(need.seq) || lane->needs_reconcile())) doubtful.push_back(&need);
+    }
+  });
+  if (doubtful.empty()) return;
+  const auto refresh = [&](Transaction& transaction) {
+    for (Need* need : doubtful) {
+      append_refresh(transaction, need->destination, RecordKey::of_subject(need->subject));
+      need->seq = transaction.last_seq();
+    }
+  };
+  dispatcher.store().writer().write(refresh, {.adds_data = true, .weight = doubtful.size()});
 }
 
 bool Waiters::sleep_until_met(Dispatcher& dispatcher, std::vector<Need> needs, Duration patience) {

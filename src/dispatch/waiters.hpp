@@ -17,6 +17,7 @@ class Waiters {
   struct Written {
     RecordKey key;
     Seq seq;
+    bool changed;
   };
 
   /// Whether every index that takes these records has them, within `patience`. False at once if no index takes any, or
@@ -35,6 +36,7 @@ class Waiters {
     DestinationId destination;
     std::string subject;
     Seq seq;
+    bool changed = true;
   };
 
   struct Waiter {
@@ -44,6 +46,7 @@ class Waiters {
   };
 
   static std::vector<Need> needs_of(Dispatcher& dispatcher, const std::vector<Written>& writes);
+  static void refresh_doubtful(Dispatcher& dispatcher, std::vector<Need>& needs);
   static bool any_given_up(Dispatcher& dispatcher, const std::vector<Need>& needs);
   bool sleep_until_met(Dispatcher& dispatcher, std::vector<Need> needs, Duration patience);
 

@@ -24,8 +24,9 @@ RetryPolicy read_retry(Fields fields) {
 Ordering read_ordering(Fields& fields, const KindTraits& kind) {
   const auto ordering = fields.choice("ordering", {"subject", "strict", "none"}).value_or("subject");
   if (ordering == "subject") return Ordering::subject;
-  if (kind.is_index)
+  if (kind.is_index) {
     throw fields.invalid("ordering", "must be subject for an index, which keeps each record's latest version");
+  }
   return ordering == "strict" ? Ordering::strict : Ordering::none;
 }
 

@@ -74,8 +74,9 @@ void Filter::read_conditions(const Fields& fields, const std::string& path, Json
     if (test == Test::unequal && operand.is(JsonType::object)) throw refuse("needs a plain value after \"not\"");
     if (test == Test::one_of && !operand.is(JsonType::array)) throw refuse("needs a list after \"in\"");
     if (test == Test::exists && !operand.is(JsonType::boolean)) throw refuse("needs true or false after \"exists\"");
-    if (test >= Test::greater && !compare(operand, operand))
+    if (test >= Test::greater && !compare(operand, operand)) {
       throw refuse("can only be compared with a number or a string");
+    }
     conditions_.push_back({path, test, JsonText(operand)});
   }
 }

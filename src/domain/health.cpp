@@ -81,8 +81,9 @@ void Health::observe_throttled(const Report& report, Instant now, WallTime wall,
 void Health::observe_fault(const Report& report, Instant now, WallTime wall, const Rules& rules) {
   const bool link_fault = report.verdict == Verdict::unreachable || report.verdict == Verdict::unavailable;
   if (state_ == State::ok) {
-    if (report.first_attempt)
+    if (report.first_attempt) {
       faults_in_a_row_ = link_fault || report.verdict == Verdict::failed ? faults_in_a_row_ + 1 : 0;
+    }
     if (report.verdict != Verdict::unreachable && faults_in_a_row_ < faults_to_fail) return;
     enter(State::failing, wall);
   } else if (report.episode != episode_ && (probing_ || !link_fault)) {

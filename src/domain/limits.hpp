@@ -9,6 +9,8 @@
 namespace outboxd::limits {
 
 inline constexpr std::size_t name_bytes_max = 64;
+/// The box's own name.
+inline constexpr std::size_t source_bytes_max = 128;
 inline constexpr std::size_t type_bytes_max = 256;
 inline constexpr std::size_t id_bytes_max = 256;
 inline constexpr std::size_t subject_bytes_max = 512;
@@ -25,11 +27,27 @@ inline constexpr std::size_t page_bytes_max = 4 * mib;
 inline constexpr std::size_t waiters_max = 64;
 inline constexpr Duration wait_max = 30s;
 inline constexpr int connections_max = 512;
+/// The request line and all headers.
+inline constexpr std::size_t request_head_bytes_max = 32 * kib;
 inline constexpr int streams_max = 32;
 /// Shared by the request bodies that are in memory at once.
 inline constexpr std::size_t body_budget_bytes = 64 * mib;
 /// For a destination, and for the body of any action.
 inline constexpr std::size_t action_bytes_max = 256 * kib;
+inline constexpr std::size_t tokens_max = 1000;
+
+inline constexpr std::size_t import_bytes_max = 4 * gib;
+/// A row as it is written, which may be roomier than its record.
+inline constexpr std::size_t import_row_bytes_max = 2 * record_bytes_max;
+inline constexpr std::size_t import_columns_max = 16384;
+/// A CSV file's header lies within this much of its start.
+inline constexpr std::size_t import_header_bytes_max = 256 * kib;
+/// Listed in a reply. An import that skips bad rows counts the rest, and any other stops looking.
+inline constexpr std::size_t import_errors_max = 100;
+inline constexpr int imports_max = 8;
+
+inline constexpr std::size_t search_bytes_max = 512;
+inline constexpr Duration search_time_max = 10s;
 
 inline constexpr std::size_t destinations_max = 256;
 inline constexpr std::int64_t concurrency_max = 256;
@@ -39,11 +57,15 @@ inline constexpr Duration timeout_max = 10min;
 inline constexpr Duration snooze_max = 10h;
 inline constexpr std::size_t reply_bytes_max = 64 * kib;
 inline constexpr std::size_t excerpt_bytes_max = 512;
+/// What a webhook's `body` template may render to.
+inline constexpr std::size_t webhook_rendered_bytes_max = 16 * mib;
 inline constexpr Duration shutdown_grace = 10s;
 
 inline constexpr std::size_t mail_recipients_max = 50;
 inline constexpr std::size_t mail_template_bytes_max = 128 * kib;
 inline constexpr int mail_sections_deep_max = 16;
+/// How many of `#` and `^` a template may hold.
+inline constexpr int mail_section_marks_max = 4000;
 /// Tags, words and turns of a loop, in one rendering.
 inline constexpr std::size_t mail_template_steps_max = 1'000'000;
 /// What one template may render to.

@@ -49,7 +49,7 @@ struct SinkShape {
 class Sink {
  public:
   /// Takes one outcome per delivery, in order. Callable from any thread, also from inside `send`, at most once.
-  /// A missing outcome counts as `failed`.
+  /// A missing outcome counts as `failed`. A send that is `deferred` from inside `send` uses none of the `rate_limit`.
   using Done = std::function<void(std::vector<Outcome>)>;
   /// Abandons a send, without blocking. Harmless once the send has ended; a later `Done` is ignored.
   using Cancel = std::function<void()>;

@@ -88,8 +88,9 @@ class Network::Multi {
   static int on_timer(CURLM* /*handle*/, long millis, void* self) {
     auto* multi = static_cast<Multi*>(self);
     multi->loop_.cancel(multi->timer_);
-    if (millis >= 0)
+    if (millis >= 0) {
       multi->timer_ = multi->loop_.after(Duration(millis), [multi] { multi->act(CURL_SOCKET_TIMEOUT, 0); });
+    }
     return 0;
   }
 

@@ -147,8 +147,9 @@ std::optional<Owed> Backlog::find(Seq seq) {
 }
 
 std::optional<Owed> Backlog::oldest() {
-  if (tally_.pending == unwritten_.count())
+  if (tally_.pending == unwritten_.count()) {
     return unwritten_.empty() ? std::nullopt : std::optional(unwritten_.oldest());
+  }
   if (oldest_written_) return oldest_written_;
   scan({}, [&](Owed owed) {
     oldest_from_ = owed.seq;

@@ -52,6 +52,8 @@ class Backlog {
   /// Adds deliveries in order; adding one again changes nothing. With `coalesce`, one is left out if its group already
   /// owes another that has not been taken. Returns how many were.
   std::int64_t add(std::vector<Owed> added, bool coalesce);
+  /// Writes the deliveries that exist in memory alone.
+  void write_out();
   /// For a rebuild: files a head that SQLite saved.
   void restore(const Head& head);
 
@@ -105,7 +107,6 @@ class Backlog {
   /// The counts as they are stored: without what is unwritten.
   Tally written_tally() const;
   bool should_write_out(Seq cursor) const;
-  void write_out();
   /// The store, with every delivery in it.
   KeyStore& deliveries();
 

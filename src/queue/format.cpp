@@ -77,8 +77,9 @@ struct Input {
   std::string_view bytes;
 
   std::string_view take(std::size_t count) {
-    if (count > bytes.size())
+    if (count > bytes.size()) {
       throw QueueFailure(code::storage_error, "The queue holds a value that is cut short", true);
+    }
     return std::exchange(bytes, bytes.substr(count)).substr(0, count);
   }
 
@@ -132,8 +133,9 @@ std::string key::by_group(DestinationId destination, std::string_view group, Seq
 
 std::int64_t key::number_from_end(std::string_view key, std::size_t skipped) {
   std::uint64_t number = 0;
-  for (const char byte : key.substr(key.size() - 8 * (skipped + 1), 8))
+  for (const char byte : key.substr(key.size() - 8 * (skipped + 1), 8)) {
     number = number << 8 | static_cast<unsigned char>(byte);
+  }
   return static_cast<std::int64_t>(number);
 }
 

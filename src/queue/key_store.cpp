@@ -12,8 +12,9 @@ namespace {
 
 void check(const rocksdb::Status& status) {
   if (status.ok()) return;
-  if (status.IsNoSpace())
+  if (status.IsNoSpace()) {
     throw QueueFailure(code::disk_full, "The disk is full, so the queue cannot be written", false);
+  }
   // A queue from a newer RocksDB shows as one of these too.
   const bool damaged = !status.IsIOError() || status.IsPathNotFound();
   throw QueueFailure(code::storage_error, "The queue failed: " + status.ToString(), damaged);

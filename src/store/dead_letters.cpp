@@ -12,9 +12,10 @@ void scan_dead_letters(Database& database, const DeadLetterFilter& filter, std::
   while (rows.next()) {
     DeadLetter letter{Seq{rows.integer(3)}, Seq{rows.integer(5)}, rows.string(6), static_cast<int>(rows.integer(7)),
                       rows.string(8),       rows.wall_time(9),    rows.string(10)};
-    if (!visit(
-            {rows.integer(0), DestinationId{rows.integer(1)}, rows.string(2), Seq{rows.integer(4)}, std::move(letter)}))
+    if (!visit({rows.integer(0), DestinationId{rows.integer(1)}, rows.string(2), Seq{rows.integer(4)},
+                std::move(letter)})) {
       return;
+    }
   }
 }
 

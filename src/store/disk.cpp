@@ -57,8 +57,9 @@ void Disk::tend_ballast() {
 
 void Disk::release_ballast() {
   const std::lock_guard lock(mutex_);
-  if (unlink(ballast_path().c_str()) == 0)
+  if (unlink(ballast_path().c_str()) == 0) {
     log::warn("The disk is full: gave up the ballast, so that outcomes can be saved");
+  }
 }
 
 }  // namespace outboxd

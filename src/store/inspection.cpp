@@ -88,14 +88,13 @@ std::vector<std::string> find_inconsistencies(Database& database) {
 }
 
 std::string describe_contents(Database& database) {
-  const auto counted = [&](std::string_view noun, const char* query) {
-    const auto count = database.integer(query).value_or(0);
-    return fmt::format("{} {}{}", count, noun, count == 1 ? "" : "s");
+  const auto count = [&](std::string_view noun, const char* query) {
+    return counted(database.integer(query).value_or(0), noun);
   };
-  return fmt::format("{}, {}, {} and {}", counted("record", "SELECT count(*) FROM records"),
-                     counted("event", "SELECT count(*) FROM outbox WHERE target IS NULL"),
-                     counted("destination", "SELECT count(*) FROM destinations"),
-                     counted("dead letter", "SELECT count(*) FROM dead_letters"));
+  return fmt::format("{}, {}, {} and {}", count("record", "SELECT count(*) FROM records"),
+                     count("event", "SELECT count(*) FROM outbox WHERE target IS NULL"),
+                     count("destination", "SELECT count(*) FROM destinations"),
+                     count("dead letter", "SELECT count(*) FROM dead_letters"));
 }
 
 }  // namespace outboxd

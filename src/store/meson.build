@@ -16,5 +16,6 @@ sources += files(
   'tokens.cpp',
   'transaction.cpp',
   'writer.cpp',
+  'writer_vfs.cpp',
   'writes.cpp',
 )

@@ -111,8 +111,9 @@ std::vector<PruneCandidate> prune_candidates(Database& database, Seq after, Seq 
                            OR EXISTS (SELECT 1 FROM outbox WHERE ref = o.seq)
     FROM outbox o WHERE seq > ? AND seq <= ? ORDER BY seq LIMIT ?)",
                              after, through, limit);
-  while (rows.next())
+  while (rows.next()) {
     candidates.push_back({Seq{rows.integer(0)}, rows.instant(1), rows.integer(2), rows.integer(3) != 0});
+  }
   return candidates;
 }
 

@@ -42,8 +42,9 @@ struct ChangeSaver {
 Checkpoint load_checkpoint(Database& database) {
   Checkpoint checkpoint{read_counter(database, "queue_token"), read_counter(database, "journal_through")};
   Rows rows = database.query("SELECT destination, frontier, delivered FROM progress");
-  while (rows.next())
+  while (rows.next()) {
     checkpoint.progress.push_back({DestinationId{rows.integer(0)}, Seq{rows.integer(1)}, rows.integer(2)});
+  }
   return checkpoint;
 }
 
@@ -65,8 +66,9 @@ void scan_heads(Database& database, DestinationId destination, const std::functi
       "SELECT group_key, floor, attempts, tries, batch_max, due, sink_state FROM held WHERE destination = ?",
       destination);
   const auto small = [&](int column) { return static_cast<int>(rows.integer(column)); };
-  while (rows.next())
+  while (rows.next()) {
     visit({rows.string(0), Seq{rows.integer(1)}, small(2), small(3), small(4), rows.instant(5), rows.string(6)});
+  }
 }
 
 SavedProgress::SavedProgress(Database& database, const Progress& progress)
@@ -81,8 +83,9 @@ SavedProgress::SavedProgress(Database& database, const Progress& progress)
 bool SavedProgress::owes(Seq seq, const std::string& group) const {
   const DestinationId destination = progress_.destination;
   std::optional<std::int64_t> floor;
-  if (lowest_floor_)
+  if (lowest_floor_) {
     floor = database_.integer("SELECT floor FROM held WHERE destination = ? AND group_key = ?", destination, group);
+  }
   return number(seq) >= floor.value_or(number(progress_.frontier)) &&
          !database_.integer("SELECT 1 FROM settled WHERE seq = ? AND destination = ?", seq, destination) &&
          !(has_spans_ && was_discarded(database_, destination, seq));

@@ -7,6 +7,7 @@
 #include "store/folder.hpp"
 #include "store/read_pool.hpp"
 #include "store/writer.hpp"
+#include "store/writer_vfs.hpp"
 
 namespace outboxd {
 
@@ -40,6 +41,7 @@ class Store {
  private:
   StoreSettings settings_;
   Disk disk_;
+  WriterVfs vfs_;
   Database database_;
   bool is_new_;
   BoxClock clock_;

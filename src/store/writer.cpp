@@ -13,8 +13,6 @@ namespace {
 constexpr std::size_t group_weight_max = 2000;
 /// A longer log lets more rewrites of one page reach the database as one; a shorter one stalls writes for less time.
 constexpr int checkpoint_pages = 4000;
-/// Past this, readers that always overlap are keeping the log from starting over, and are waited for.
-constexpr int restart_pages = 2 * checkpoint_pages;
 constexpr int reader_wait_millis = 100;
 
 bool is_storage_failure(const Problem& problem) {
@@ -27,7 +25,15 @@ struct Writer::Job {
   const Work& work;
   WriteRules rules;
   std::exception_ptr failure;
-  std::promise<void> done;
+};
+
+/// Jobs that commit together. One call wakes all their threads: woken one by one, each would take the core from the
+/// writer.
+struct Writer::Group {
+  std::vector<Job*> jobs;
+  std::size_t weight = 0;
+  std::promise<void> end;
+  std::shared_future<void> ended = end.get_future().share();
 };
 
 Writer::Writer(Database& database, Disk& disk, const BoxClock& clock, Random& random, std::string_view source)
@@ -58,15 +64,19 @@ Writer::~Writer() {
 }
 
 void Writer::write(const Work& work, WriteRules rules) {
-  const auto job = std::make_shared<Job>(Job{work, rules});
-  const auto done = job->done.get_future();
+  Job job{work, rules};
+  std::shared_future<void> ended;
   {
     const std::lock_guard lock(mutex_);
-    waiting_.push_back(job);
+    if (waiting_.empty() || waiting_.back()->weight >= group_weight_max) waiting_.push_back(std::make_unique<Group>());
+    Group& group = *waiting_.back();
+    group.jobs.push_back(&job);
+    group.weight += rules.weight;
+    ended = group.ended;
   }
   arrived_.notify_one();
-  done.wait();
-  if (job->failure) std::rethrow_exception(std::exchange(job->failure, nullptr));
+  ended.wait();
+  if (job.failure) std::rethrow_exception(job.failure);
 }
 
 void Writer::wait_past(Seq seen, Duration longest) {
@@ -81,49 +91,47 @@ void Writer::skip_seqs() {
 
 void Writer::run() {
   name_this_thread("writer");
-  for (Group group; !(group = take_group()).empty();) {
+  while (const auto group = take_group()) {
     const Seq before = last_seq_;
     try {
-      commit(group);
+      commit(group->jobs);
     } catch (const Problem& problem) {
       // A full disk may first show at COMMIT, and takes the whole transaction with it, savepoints and all.
       database_.roll_back();
       disk_.note_failed_commit(problem);
       committed_.shrink_log_ = true;
-      for (const auto& job : group) job->failure = std::make_exception_ptr(problem);
+      for (Job* job : group->jobs) job->failure = std::make_exception_ptr(problem);
     }
     if (committed_.shrink_log_) checkpoint();
     if (last_seq() != before && listener_) listener_();
-    for (const auto& job : group) job->done.set_value();
+    group->end.set_value();
     checkpoint();
   }
 }
 
-Writer::Group Writer::take_group() {
+std::unique_ptr<Writer::Group> Writer::take_group() {
   std::unique_lock lock(mutex_);
   appended_.notify_all();
   arrived_.wait(lock, [this] { return stopping_ || !waiting_.empty(); });
-  Group group;
-  for (std::size_t weight = 0; !waiting_.empty() && weight < group_weight_max; waiting_.pop_front()) {
-    weight += waiting_.front()->rules.weight;
-    group.push_back(std::move(waiting_.front()));
-  }
+  if (waiting_.empty()) return nullptr;
+  auto group = std::move(waiting_.front());
+  waiting_.pop_front();
   return group;
 }
 
-void Writer::commit(const Group& group) {
+void Writer::commit(const std::vector<Job*>& jobs) {
   const auto refusal = disk_.below_floor();
   Transaction transaction = committed_;
   transaction.start(clock_, seq_floor_);
   database_.run("BEGIN IMMEDIATE");
-  for (const auto& job : group) {
+  for (Job* job : jobs) {
     if (refusal && job->rules.adds_data) {
       job->failure = std::make_exception_ptr(*refusal);
     } else {
       apply(*job, transaction);
     }
   }
-  if (std::ranges::all_of(group, [](const auto& job) { return job->failure != nullptr; })) {
+  if (std::ranges::all_of(jobs, [](const Job* job) { return job->failure != nullptr; })) {
     database_.roll_back();
     return;
   }
@@ -166,7 +174,8 @@ void Writer::checkpoint() {
   if (log_pages_ < log_pages_tried_) log_pages_tried_ = 0;
   if (!shrink && log_pages_ < log_pages_tried_ + checkpoint_pages) return;
 
-  int mode = log_pages_ < restart_pages ? SQLITE_CHECKPOINT_PASSIVE : SQLITE_CHECKPOINT_RESTART;
+  // At twice that, readers that always overlap are keeping the log from starting over, and are waited for.
+  int mode = log_pages_ < 2 * checkpoint_pages ? SQLITE_CHECKPOINT_PASSIVE : SQLITE_CHECKPOINT_RESTART;
   if (shrink) mode = SQLITE_CHECKPOINT_TRUNCATE;
   // A failure loses nothing: the log stays, and the next checkpoint tries again.
   sqlite3_wal_checkpoint_v2(database_.handle(), nullptr, mode, nullptr, nullptr);

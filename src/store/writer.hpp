@@ -54,11 +54,12 @@ class Writer {
 
  private:
   struct Job;
-  using Group = std::vector<std::shared_ptr<Job>>;
+  struct Group;
 
   void run();
-  Group take_group();
-  void commit(const Group& group);
+  /// Null once the writer is stopping and nothing waits.
+  std::unique_ptr<Group> take_group();
+  void commit(const std::vector<Job*>& jobs);
   void apply(Job& job, Transaction& transaction);
   void checkpoint();
 
@@ -79,7 +80,7 @@ class Writer {
   std::mutex mutex_;
   std::condition_variable arrived_;
   std::condition_variable appended_;
-  std::deque<std::shared_ptr<Job>> waiting_;
+  std::deque<std::unique_ptr<Group>> waiting_;
   bool stopping_ = false;
   std::thread thread_;
 };

@@ -26,6 +26,12 @@ void check(const Op& op, const std::optional<Record>& stored) {
   if (!stored && op.verb != Op::Verb::put) throw Problem(code::not_found, "There is no record " + op.key.subject());
 }
 
+bool can_be_refused(const Op& op) {
+  const Precondition& expected = op.expected;
+  return op.verb == Op::Verb::patch || op.verb == Op::Verb::remove || expected.at_one_of || expected.must_exist ||
+         !expected.at_none_of.empty();
+}
+
 Receipt apply(Transaction& transaction, const Op& op, std::string_view traceparent) {
   if (op.verb == Op::Verb::emit) {
     const Event event = transaction.append({op.type, op.subject, false, op.data}, traceparent);
@@ -117,8 +123,10 @@ std::vector<Receipt> write(Writer& writer, const WriteRequest& request) {
   std::vector<Receipt> receipts;
   std::size_t weight = 0;
   for (const Op& op : request.ops) weight += 1 + op.data.text().size() / 2048;
+  // A savepoint copies every page that is changed under it.
+  const bool checks_first = request.ops.size() == 1 || std::ranges::none_of(request.ops, can_be_refused);
   writer.write([&](Transaction& transaction) { receipts = apply_all(transaction, request); },
-               {.adds_data = true, .checks_first = request.ops.size() == 1, .weight = weight});
+               {.adds_data = true, .checks_first = checks_first, .weight = weight});
   return receipts;
 }
 

@@ -24,7 +24,7 @@ async function refusal(t, toml, variables = {}) {
 }
 
 test("the manual gives every setting with its type and default", () => {
-  const settings = rowsOf(read("src/app/config.cpp"), /^ +\{"([\w.]+)", "(\w+)", "([^"]*)"\},$/gm);
+  const settings = rowsOf(read("src/app/settings.cpp"), /^ +\{"([\w.]+)", "(\w+)", "([^"]*)"\},$/gm);
   assert.ok(settings.length > 20);
   assert.deepEqual([...documented].sort(), settings.sort());
 });

@@ -69,7 +69,7 @@ test("saturation: disk full", { concurrency: true }, async (t) => {
     await assertRefusesWrites(box);
     assert.deepEqual(await box.get("/v1/records/orders/o1"), { ref: "o1" });
     await until("the alert", paged("outboxd.alert.raised"));
-    assert.ok(!hasBallast(disk));
+    await until("the ballast to go", () => !hasBallast(disk));
     await box.post("/v1/destinations/erp/resume");
     await box.drained("erp");
     assert.equal(erp.events().length, load.acknowledged.size);

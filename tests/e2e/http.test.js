@@ -1,4 +1,4 @@
-// What the API does with connections and headers, where its HTTP library would do otherwise.
+// What the API does with connections and headers.
 import assert from "node:assert/strict";
 import { once } from "node:events";
 import net from "node:net";
@@ -125,4 +125,69 @@ test("header values are taken as they were sent", async (t) => {
   await box.put(order, { n: 1 }, { "idempotency-key": "a%41" });
   await box.put(order, { n: 2 }, { "idempotency-key": "aA" });
   assert.deepEqual(await box.get(order), { n: 2 });
+});
+
+test("a request may arrive a byte at a time, in chunks, with trailers that count for nothing", async (t) => {
+  const box = await startBox(t);
+  const socket = (await connect(t, box)).setNoDelay();
+  const body = '4;note=x\r\n{"n"\r\n3\r\n:1}\r\n0\r\nIdempotency-Key: late\r\n\r\n';
+  for (const byte of putHead("Transfer-Encoding: chunked") + body) {
+    await new Promise((resolve) => socket.write(byte, resolve));
+    await box.get("/healthz");
+  }
+  socket.write(`GET ${order} HTTP/1.1\r\nHost: localhost\r\n\r\n`);
+  await until("the record", () => socket.heard.endsWith('{"n":1}'));
+  assert.equal((await box.put(order, { n: 2 }, { "idempotency-key": "late" })).changed, true);
+});
+
+test("a body is asked for once it is wanted", async (t) => {
+  const box = await startBox(t);
+  const socket = await connect(t, box);
+  socket.write(putHead("Content-Length: 2\r\nExpect: 100-continue"));
+  await until("the go-ahead", () => socket.heard === "HTTP/1.1 100 Continue\r\n\r\n");
+  socket.write("{}");
+  await until("the receipt", () => socket.heard.includes("HTTP/1.1 201 Created"));
+});
+
+test("broken or endless HTTP is refused, ends its connection, and stores nothing", async (t) => {
+  const box = await startBox(t);
+  const chunked = putHead("Transfer-Encoding: chunked");
+  const cases = [
+    ["hello\r\n\r\n", /not valid HTTP/],
+    [`${putHead("Content-Length: 2\r\nContent-Length: 3")}{} `, /not valid HTTP/],
+    [`${putHead("Content-Length: -2")}{}`, /not valid HTTP/],
+    [`${putHead("Content-Length: 2\r\nTransfer-Encoding: chunked")}2\r\n{}\r\n0\r\n\r\n`, /not valid HTTP/],
+    [`${putHead("Transfer-Encoding: gzip")}{}`, /not valid HTTP/],
+    [`GET /${"a".repeat(40_000)}`, /over 32KiB/],
+    [`GET / HTTP/1.1\r\n${"Padding: 0123456789\r\n".repeat(2000)}`, /over 32KiB/],
+    [`${chunked}2\r\n{}\r\nzz\r\n\r\n`, /bad chunk/],
+    [`${chunked}2;${"x".repeat(40_000)}`, /bad chunk/],
+    [`${chunked}2\r\n{}\r\n0\r\n${"Padding: 0123456789\r\n".repeat(2000)}`, /bad chunk/],
+  ];
+  for (const [bytes, cause] of cases) {
+    const socket = await connect(t, box);
+    socket.write(bytes);
+    await once(socket, "end");
+    assert.match(socket.heard, /^HTTP\/1.1 400 .*Connection: close.*bad_request/s, bytes.slice(0, 120));
+    assert.match(socket.heard, cause);
+  }
+  assert.deepEqual(await box.list("/v1/events"), []);
+  await box.put(order, {}, { cookie: "a".repeat(30_000) });
+});
+
+test("an HTTP/1.0 client keeps its connection only if it asks, and gets no chunks", async (t) => {
+  const box = await startBox(t);
+  await box.put(order, { n: 1 });
+  const socket = await connect(t, box);
+  socket.write("GET /healthz HTTP/1.0\r\nConnection: keep-alive\r\n\r\nGET /v1/export/orders HTTP/1.0\r\n\r\n");
+  await once(socket, "end");
+  assert.match(socket.heard, /Connection: Keep-Alive.*"ok".*Connection: close\r\n\r\n\{"id":"1",.*\}\n$/s);
+});
+
+test("HEAD gives the length and no body", async (t) => {
+  const box = await startBox(t);
+  const socket = await connect(t, box);
+  socket.write("HEAD /healthz HTTP/1.1\r\n\r\nHEAD /v1/events/stream HTTP/1.1\r\nConnection: close\r\n\r\n");
+  await once(socket, "end");
+  assert.match(socket.heard, /Content-Length: 15\r\n\r\nHTTP\/1.1 200 .*Connection: close\r\n\r\n$/s);
 });

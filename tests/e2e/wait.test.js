@@ -96,3 +96,15 @@ test("saturation: waiters full", async (t) => {
   await untilWaiting(box, 0);
   assert.equal((await box.put("/v1/records/things/65?wait=30s", {})).indexed, true);
 });
+
+test("a write that changes nothing is indexed in fact, also by an index that is newer than its record", async (t) => {
+  const box = await startBox(t);
+  await box.delete("/v1/destinations/search");
+  await box.put("/v1/records/places/1", { name: "Ulm" });
+  await box.put("/v1/destinations/search", { kind: "index", backfill: false });
+
+  const receipt = await box.put("/v1/records/places/1?wait=30s", { name: "Ulm" });
+  assert.deepEqual([receipt.changed, receipt.indexed], [false, true]);
+  assert.equal((await box.list("/v1/search?q=ulm")).length, 1);
+  assert.equal((await box.list("/v1/events")).length, 1);
+});

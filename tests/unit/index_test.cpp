@@ -139,8 +139,9 @@ TEST_CASE_METHOD(IndexRig, "index: nothing in a query is syntax") {
     CAPTURE(text);
     CHECK(find(text) == Ids{"1"});
   }
-  for (const char* text : {"", "*", "\"", "salt OR pepper", "salt NOT pepper", "NEAR(salt mill)"})
+  for (const char* text : {"", "*", "\"", "salt OR pepper", "salt NOT pepper", "NEAR(salt mill)"}) {
     CHECK(find(text).empty());
+  }
   CHECK(find(repeated("salt ", 102)).size() == 2);
   CHECK(problem_code([&] { find(repeated("salt ", 103)); }) == "invalid_parameter");
   CHECK(problem_code([&] { find("\xff"); }) == "invalid_parameter");
@@ -257,8 +258,7 @@ TEST_CASE_METHOD(IndexRig, "index: a full disk is no record's fault, and passes"
     if (sqlite3_db_readonly(opened, "main") == 0) writer = opened;
     return SQLITE_OK;
   });
-  // The first connection sets SQLite up, which must come before any other call to it.
-  Database(":memory:", Database::Access::read_write).script("");
+  prepare_sqlite();
   sqlite3_auto_extension(remember);
   put("a", "{}");
   sqlite3_cancel_auto_extension(remember);

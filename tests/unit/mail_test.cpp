@@ -58,8 +58,9 @@ TEST_CASE("mail template sections loop, branch and leave no blank lines") {
   CHECK(render(list, R"({"lines":[{"n":1},{"n":2,"type":"own"}]})") == "Lines:\n- 1 t\n- 2 own\nEnd");
   CHECK(render(list, R"({"lines":[]})") == "Lines:\nEnd");
   const std::string branch = "{{#data.v}}yes {{.}}{{/data.v}}{{^data.v}}no{{/data.v}}";
-  for (const std::string falsy : {"null", "false", R"("")", "[]"})
+  for (const std::string falsy : {"null", "false", R"("")", "[]"}) {
     CHECK(render(branch, R"({"v":)" + falsy + "}") == "no");
+  }
   CHECK(render(branch, R"({"v":0})") == "yes 0");
 }
 

@@ -28,8 +28,9 @@ class Simulation {
                                          R"("concurrency":{},"batch_size":{},{}}})",
                                          attempts_max, 1 + below(6), 1 + below(2) * below(6), fields));
     };
-    for (const char* ordering : {"subject", "strict", "none"})
+    for (const char* ordering : {"subject", "strict", "none"}) {
       add(ordering, fmt::format(R"("ordering":"{}")", ordering));
+    }
     add("index", R"("kind":"scripted_index")");
     rig_.receiver.on_send = [this](const Send& send) {
       check_send(send);
@@ -128,8 +129,9 @@ class Simulation {
     for (const Delivery& delivery : send.batch) {
       if (!delivery.event) continue;
       const Seq seq = delivery.event->seq;
-      if (!written_.contains(seq) || written_[seq] != delivery.event->subject)
+      if (!written_.contains(seq) || written_[seq] != delivery.event->subject) {
         faults_.push_back(fmt::format("{} was invented", number(seq)));
+      }
       for (const auto& [earlier, subject] : written_) {
         if (earlier >= seq || send.destination == "none") break;
         const bool in_the_way =

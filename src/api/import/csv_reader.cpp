@@ -106,10 +106,10 @@ class CsvReader final : public RowReader {
         throw LineFault(row.line, fmt::format("Column {} holds {}, but has no name", at + 1, quote(row.cells[at])),
                         "Name it in the header, or remove it.");
       }
-      throw LineFault(row.line,
-                      fmt::format("The row has {} cell{}, and the header {}", row.cells.size(),
-                                  row.cells.size() == 1 ? "" : "s", columns.size()),
-                      "Give each row a cell for each column, and quote cells that hold the separator or a line break.");
+      throw LineFault(
+          row.line,
+          fmt::format("The row has {}, and the header {}", counted(std::ssize(row.cells), "cell"), columns.size()),
+          "Give each row a cell for each column, and quote cells that hold the separator or a line break.");
     }
   }
 

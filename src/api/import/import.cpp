@@ -84,8 +84,9 @@ Reply Import::refusal() const {
 void Import::write_group() {
   const std::vector<StagedRow> rows = stage_.group_after(done());
   WriteRequest request;
-  for (const StagedRow& row : rows)
+  for (const StagedRow& row : rows) {
     request.ops.push_back({.key = {options_.collection, row.id}, .data = row.record.view()});
+  }
 
   const auto start = std::chrono::steady_clock::now();
   const auto receipts = write(store_.writer(), request);

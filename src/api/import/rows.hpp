@@ -6,7 +6,8 @@
 #include <string_view>
 
 #include "api/import/options.hpp"
-#include "api/import/rules.hpp"
+#include "base/problem.hpp"
+#include "domain/limits.hpp"
 
 namespace outboxd {
 

@@ -4,6 +4,7 @@
 
 #include "base/text.hpp"
 #include "domain/destination.hpp"
+#include "domain/limits.hpp"
 #include "domain/misgivings.hpp"
 #include "sinks/index/documents.hpp"
 #include "sinks/index/query.hpp"
@@ -14,8 +15,6 @@ namespace {
 constexpr const char* generation_note = "generation";
 constexpr std::size_t batch_documents = 2000;
 constexpr std::int64_t versions_at_once = 1000;
-constexpr std::size_t query_bytes_max = 512;
-constexpr Duration search_time_max = 10s;
 
 SearchFile::Stop stop_after(Duration limit) {
   return [deadline = system_clock().steady() + limit] { return system_clock().steady() > deadline; };
@@ -125,14 +124,14 @@ void IndexSink::list_versions(const Visit& visit) {
 }
 
 std::vector<SearchHit> IndexSink::search(const SearchQuery& query) {
-  if (query.text.size() > query_bytes_max) {
-    throw Problem(code::invalid_parameter, fmt::format("q is longer than {} bytes", query_bytes_max),
+  if (query.text.size() > limits::search_bytes_max) {
+    throw Problem(code::invalid_parameter, fmt::format("q is longer than {} bytes", limits::search_bytes_max),
                   "Search for fewer words.");
   }
   if (!is_utf8(query.text)) throw Problem(code::invalid_parameter, "q is not valid UTF-8");
 
   std::vector<SearchHit> hits;
-  const SearchFile::Stop late = stop_after(search_time_max);
+  const SearchFile::Stop late = stop_after(limits::search_time_max);
   const auto find = [&](Database& database, const Words& words) {
     const Query wanted(query.text, words);
     if (wanted.expression().empty()) return;
@@ -152,7 +151,7 @@ std::vector<SearchHit> IndexSink::search(const SearchQuery& query) {
   } catch (const Problem& problem) {
     notes_->set(misgivings_note, "1");
     if (!late()) throw Problem(code::index_unavailable, std::string("The index can't be read: ") + problem.what());
-    throw Problem(code::index_unavailable, "The search took longer than " + format_duration(search_time_max),
+    throw Problem(code::index_unavailable, "The search took longer than " + format_duration(limits::search_time_max),
                   "Use rarer words, or a lower limit.");
   }
   return hits;

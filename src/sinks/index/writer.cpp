@@ -57,8 +57,9 @@ bool IndexWriter::sweep() {
     id = database.integer("SELECT id FROM destinations WHERE forgotten");
     if (!id) return;
     database.run("BEGIN");
-    if (!remove_some_documents(database, DestinationId{*id}))
+    if (!remove_some_documents(database, DestinationId{*id})) {
       database.run("DELETE FROM destinations WHERE id = ?1", *id);
+    }
     database.run("COMMIT");
   });
   return id.has_value();

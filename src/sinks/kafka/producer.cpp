@@ -95,8 +95,9 @@ struct Producer::Callbacks {
 
   static bool note_fatal_error(Producer& producer) {
     std::array<char, 512> reason{};
-    if (rd_kafka_fatal_error(producer.handle_, reason.data(), reason.size()) == RD_KAFKA_RESP_ERR_NO_ERROR)
+    if (rd_kafka_fatal_error(producer.handle_, reason.data(), reason.size()) == RD_KAFKA_RESP_ERR_NO_ERROR) {
       return false;
+    }
     producer.fault_ = fmt::format("The Kafka producer must start again: {}", reason.data());
     return true;
   }

@@ -63,8 +63,9 @@ std::optional<PropertyFault> fault_of(const KafkaProperties& properties) {
   const std::unique_ptr<rd_kafka_conf_t, void (*)(rd_kafka_conf_t*)> conf(rd_kafka_conf_new(), rd_kafka_conf_destroy);
   for (const auto& [name, value] : properties) {
     // librdkafka would read only up to the NUL, and so see something that the rules did not.
-    if ((name + value).find('\0') != std::string::npos)
+    if ((name + value).find('\0') != std::string::npos) {
       return PropertyFault{quote(name), "must not hold a NUL character"};
+    }
     // First, because merely setting plugin.library.paths loads the library.
     if (auto complaint = rule_broken(name, value)) return PropertyFault{name, std::move(*complaint)};
     std::array<char, 512> error{};

@@ -22,13 +22,6 @@ std::optional<MailTemplate> read_template(Fields& fields, std::string_view name)
   return source ? std::optional(compile(fields, name, *source)) : std::nullopt;
 }
 
-std::optional<std::string> read_line(Fields& fields, std::string_view name) {
-  auto text = fields.string(name);
-  if (text && has_control_character(*text))
-    throw fields.invalid(name, "must not hold line breaks or control characters");
-  return text;
-}
-
 std::string read_from(Fields& fields) {
   std::string from = fields.required_string("from");
   if (from.find("{{") != std::string::npos) throw fields.invalid("from", "is one fixed address, not a template");
@@ -48,8 +41,9 @@ MailTemplate read_to(Fields& fields) {
   }
   if (source.find("{{") == std::string::npos) {
     const auto fixed = Recipients::parse(source);
-    if (!fixed.invalid.empty())
+    if (!fixed.invalid.empty()) {
       throw fields.invalid("to", "holds " + quote(fixed.invalid[0]) + ", which is no address");
+    }
     if (fixed.valid.empty()) throw fields.invalid("to", "must name at least one address");
     if (const auto fault = fixed.size_fault()) throw fields.invalid("to", *fault);
   }
@@ -67,8 +61,8 @@ MailSettings MailSettings::read(Fields& fields) {
   MailSettings settings{
       .url = fields.required_string("url"),
       .starttls = fields.boolean("starttls"),
-      .username = read_line(fields, "username"),
-      .password = read_line(fields, "password"),
+      .username = fields.line("username"),
+      .password = fields.line("password"),
       .ca_file = fields.string("ca_file"),
       .from = read_from(fields),
       .to = read_to(fields),

@@ -16,8 +16,6 @@ namespace mustache = kainjow::mustache;
 using Node = MailTemplate::Node;
 using Type = Node::Type;
 
-constexpr int section_marks_max = 4000;
-
 Type type_of(const mustache::component<std::string>& part) {
   switch (part.tag.type) {
     case mustache::tag_type::text: return part.is_newline() ? Type::newline : Type::text;
@@ -178,8 +176,8 @@ MailTemplate::MailTemplate(std::string source) : source_(std::move(source)) {
   }
   // The library's tree is torn down by recursion. Delimiters can change, so every mark that could open a section
   // counts.
-  if (std::ranges::count(source_, '#') + std::ranges::count(source_, '^') > section_marks_max) {
-    throw std::invalid_argument("has over " + std::to_string(section_marks_max) +
+  if (std::ranges::count(source_, '#') + std::ranges::count(source_, '^') > limits::mail_section_marks_max) {
+    throw std::invalid_argument("has over " + std::to_string(limits::mail_section_marks_max) +
                                 " of # and ^, which could nest sections too deep");
   }
   mustache::context<std::string> no_data;

@@ -31,11 +31,7 @@ DocumentFormat::DocumentFormat(std::string source, std::string_view index_prefix
 std::string DocumentFormat::key_of(std::string_view id) const {
   // One key outside [A-Za-z0-9_-]{1,511} would fail its whole task. The longest id makes 361 bytes.
   if (is_key(id)) return (tag_ + '-').append(id);
-  std::string encoded = base64_encode(id);
-  std::erase(encoded, '=');
-  std::ranges::replace(encoded, '+', '-');
-  std::ranges::replace(encoded, '/', '_');
-  return tag_ + '_' + encoded;
+  return tag_ + '_' + base64url_encode(id);
 }
 
 void DocumentFormat::write(JsonWriter& out, const Document& document) const {

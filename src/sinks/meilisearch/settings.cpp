@@ -13,11 +13,7 @@ Settings Settings::read(Fields& fields) {
   if (settings.url.find_first_of("?#") != std::string::npos) {
     throw fields.invalid("url", "must be the server's address, with no query or fragment");
   }
-  settings.api_key = fields.string("api_key");
-  // libcurl would send a line break as it is, and so start a new header.
-  if (has_control_character(settings.api_key.value_or(""))) {
-    throw fields.invalid("api_key", "must not hold line breaks or control characters");
-  }
+  settings.api_key = fields.line("api_key");
   settings.index_prefix = fields.string("index_prefix").value_or("");
   if (!settings.index_prefix.empty() && !is_name(settings.index_prefix)) {
     throw fields.invalid("index_prefix", "must be at most 64 of A-Z, a-z, 0-9, _ and -");

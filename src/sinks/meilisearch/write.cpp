@@ -60,7 +60,8 @@ void Write::on_index(const Answer& index) {
   }
   ledger_.saw_index(collection_, index.body.view());
   const IndexFacts facts = ledger_.facts(collection_);
-  facts.made_by_us&& facts.settings_digest != settings_digest_ && !configured_ ? apply_settings() : hear_last_witness();
+  if (facts.made_by_us && facts.settings_digest != settings_digest_ && !configured_) return apply_settings();
+  hear_last_witness();
 }
 
 // This also makes a missing index, so that none ever exists without its settings.
@@ -83,7 +84,8 @@ void Write::apply_settings() {
 void Write::hear_last_witness() {
   const auto witnesses = ledger_.facts(collection_).witnesses;
   const bool none_stays = std::ranges::all_of(witnesses, [this](const Witness& each) { return changes(each); });
-  none_stays && !witnesses.empty() ? question(witnesses.back(), &Write::add) : add();
+  if (none_stays && !witnesses.empty()) return question(witnesses.back(), &Write::add);
+  add();
 }
 
 void Write::add() {
@@ -116,7 +118,8 @@ void Write::verify() {
     if (index.ok()) ledger_.saw_index(collection_, index.body.view());
     if (index.is_error("index_not_found")) ledger_.saw_index(collection_, std::nullopt);
     const auto witnesses = ledger_.facts(collection_).witnesses;
-    index.ok() && !witnesses.empty() ? question(witnesses.back(), &Write::find_witness) : find_witness();
+    if (index.ok() && !witnesses.empty()) return question(witnesses.back(), &Write::find_witness);
+    find_witness();
   });
 }
 

@@ -4,12 +4,11 @@
 
 #include "base/text.hpp"
 #include "base/units.hpp"
+#include "domain/limits.hpp"
 #include "sinks/event_path.hpp"
 
 namespace outboxd {
 namespace {
-
-constexpr std::size_t rendered_bytes_max = 16 * mib;
 
 struct Placeholder {
   std::string_view before;
@@ -36,8 +35,9 @@ std::optional<std::string> string_fault(const std::string& text) {
 }
 
 void check_size(std::size_t bytes) {
-  if (bytes > rendered_bytes_max)
-    throw std::length_error("The rendered body is over " + format_size(rendered_bytes_max));
+  if (bytes > limits::webhook_rendered_bytes_max) {
+    throw std::length_error("The rendered body is over " + format_size(limits::webhook_rendered_bytes_max));
+  }
 }
 
 void render_string(JsonWriter& out, const std::string& text, JsonView event) {

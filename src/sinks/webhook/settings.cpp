@@ -32,8 +32,9 @@ std::vector<std::pair<std::string, std::string>> read_headers(Fields& fields) {
     if (std::ranges::find(ours, to_lower(name)) != ours.end()) throw fields.invalid(path, "is set by outboxd itself");
     if (!value.is(JsonType::string)) throw fields.invalid(path, "must be a string");
     // libcurl would send a line break as it is, and so start a new header.
-    if (has_control_character(value.string()))
+    if (has_control_character(value.string())) {
       throw fields.invalid(path, "must not hold line breaks or control characters");
+    }
     headers.emplace_back(name, value.string());
   }
   return headers;
@@ -46,8 +47,9 @@ WebhookSettings WebhookSettings::read(Fields& fields) {
   read_url(fields, "url", {"http", "https"});
   settings.url = fields.required_string("url");
   settings.secret = fields.required_string("secret");
-  if (!Signer::from_secret(settings.secret))
+  if (!Signer::from_secret(settings.secret)) {
     throw fields.invalid("secret", "must be whsec_ and the base64 of 16 to 128 bytes");
+  }
   settings.method = fields.choice("method", {"POST", "PUT", "PATCH", "DELETE"}).value_or("POST");
   settings.headers = read_headers(fields);
   if (const auto body = fields.any("body")) {

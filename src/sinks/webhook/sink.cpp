@@ -89,8 +89,9 @@ std::string WebhookSink::id_of(const std::vector<Delivery>& batch) const {
 void WebhookSink::sign(HttpRequest& request, const std::string& id) {
   const std::string timestamp = std::to_string(millis(clock_.wall()) / 1000);
   std::string signatures = signer_.sign(id, timestamp, request.body);
-  if (retiring_signer_ && clock_.now() < retiring_until_)
+  if (retiring_signer_ && clock_.now() < retiring_until_) {
     signatures += ' ' + retiring_signer_->sign(id, timestamp, request.body);
+  }
   request.headers.push_back("webhook-id: " + id);
   request.headers.push_back("webhook-timestamp: " + timestamp);
   request.headers.push_back("webhook-signature: " + signatures);

@@ -1,0 +1,121 @@
+#include "app/settings.hpp"
+
+#include <unistd.h>
+
+#include <array>
+
+#include "app/toml_file.hpp"
+#include "base/json_writer.hpp"
+#include "base/problem.hpp"
+#include "base/text.hpp"
+
+namespace outboxd {
+namespace {
+
+struct Setting {
+  /// Its key in the file. Its variable is `OUTBOXD_` and this in capitals with `_` for `.`, and its flag, where a
+  /// command has one, `--` and this with `-` for both.
+  std::string_view name;
+  /// `string`, `duration`, `size`, `integer` or `list`.
+  std::string_view type;
+  /// Empty for none.
+  std::string_view preset;
+};
+
+constexpr auto settings = std::to_array<Setting>({
+    {"data_dir", "string", "./outboxd-data"},
+    {"listen", "string", "127.0.0.1:8470"},
+    {"auth", "string", ""},
+    {"tls.certificate", "string", ""},
+    {"tls.key", "string", ""},
+    {"name", "string", ""},
+    {"log.level", "string", "info"},
+    {"log.format", "string", "text"},
+    {"dispatch.mode", "string", "parallel"},
+    {"egress.allow", "list", ""},
+    {"egress.deny", "list", ""},
+    {"retention.events_age", "duration", "7d"},
+    {"retention.events_size", "size", "1GiB"},
+    {"retention.idempotency_age", "duration", "24h"},
+    {"disk.floor", "size", "64MiB"},
+    {"disk.ballast", "size", "32MiB"},
+    {"backup.every", "duration", ""},
+    {"backup.keep", "integer", "7"},
+    {"backup.folder", "string", ""},
+    {"alerts.backlog_events", "integer", "1000"},
+    {"alerts.backlog_age", "duration", "5m"},
+    {"alerts.failing_for", "duration", "0s"},
+    {"alerts.dead_letters", "integer", "1"},
+    {"alerts.disk_low", "size", "256MiB"},
+    {"alerts.quiet", "duration", "5m"},
+});
+
+constexpr std::string_view variable_prefix = "OUTBOXD_";
+
+std::string variable_of(const Setting& setting) {
+  std::string name(variable_prefix);
+  for (const char letter : setting.name) name += letter == '.' ? '_' : static_cast<char>(std::toupper(letter));
+  return name;
+}
+
+std::string flag_of(const Setting& setting) {
+  std::string name = "--";
+  for (const char letter : setting.name) name += letter == '.' || letter == '_' ? '-' : letter;
+  return name;
+}
+
+/// Text that does not fit the type stays a string, to be refused by name like any ill-typed setting.
+void write_typed(JsonWriter& out, const Setting& setting, std::string_view text) {
+  if (setting.type == "integer" && parse_integer(text)) {
+    out.value(parse_integer(text));
+  } else if (setting.type == "list") {
+    out.begin_array();
+    for (const auto item : split(text, ',')) {
+      if (!trim(item).empty()) out.value(trim(item));
+    }
+    out.end_array();
+  } else {
+    out.value(text);
+  }
+}
+
+void overlay(JsonText& all, const Setting& setting, std::string_view text) {
+  const auto path = split(setting.name, '.');
+  JsonWriter patch;
+  for (const auto key : path) patch.begin_object().key(key);
+  write_typed(patch, setting, text);
+  for (std::size_t level = 0; level < path.size(); ++level) patch.end_object();
+  all = merge_patch(all.view(), patch.take_json().view());
+}
+
+void refuse_unknown_variables(std::set<std::string> known) {
+  known.insert({"OUTBOXD_CONFIG", "OUTBOXD_URL", "OUTBOXD_TOKEN", "OUTBOXD_CA_FILE"});
+  for (const Setting& setting : settings) known.insert(variable_of(setting));
+  for (char** entry = environ; *entry != nullptr; ++entry) {
+    const std::string name(split(*entry, '=').front());
+    if (name.starts_with(variable_prefix) && !known.contains(name)) {
+      throw Problem(code::unknown_field, "The variable " + name + " is not a known setting");
+    }
+  }
+}
+
+}  // namespace
+
+JsonText gather_settings(const Arguments& arguments) {
+  JsonText all = JsonText::trusted("{}");
+  for (const Setting& setting : settings) {
+    if (!setting.preset.empty()) overlay(all, setting, setting.preset);
+  }
+  std::set<std::string> variables_in_file;
+  const char* from_variable = std::getenv("OUTBOXD_CONFIG");
+  const std::string file = arguments.get("--config").value_or(from_variable == nullptr ? "" : from_variable);
+  if (!file.empty()) all = merge_patch(all.view(), read_toml_file(file, variables_in_file).view());
+  refuse_unknown_variables(std::move(variables_in_file));
+  for (const Setting& setting : settings) {
+    if (const char* value = std::getenv(variable_of(setting).c_str())) overlay(all, setting, value);
+    if (const auto value = arguments.get(flag_of(setting))) overlay(all, setting, *value);
+  }
+  return all;
+}
+
+}  // namespace outboxd

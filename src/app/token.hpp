@@ -1,9 +1,0 @@
-#pragma once
-
-#include "app/command.hpp"
-
-namespace outboxd {
-
-Command token_command();
-
-}  // namespace outboxd
