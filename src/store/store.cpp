@@ -12,7 +12,8 @@ bool prepare(Database& database, const std::string& path, Random& random) try {
   int keep = 1;
   sqlite3_file_control(database.handle(), "main", SQLITE_FCNTL_PERSIST_WAL, &keep);
   if (checked_version(database) == 0) database.script("PRAGMA auto_vacuum = INCREMENTAL");
-  // Debian's build would overwrite every freed page with zeros.
+  // Debian's build would overwrite every freed page with zeros. The log keeps room for a large commit on top of a
+  // checkpoint's worth, since a sync is slower where the file has grown.
   database.script(R"(
     PRAGMA journal_mode = WAL;
     PRAGMA synchronous = FULL;
@@ -20,7 +21,7 @@ bool prepare(Database& database, const std::string& path, Random& random) try {
     PRAGMA secure_delete = OFF;
     PRAGMA temp_store = MEMORY;
     PRAGMA cache_size = -8192;
-    PRAGMA journal_size_limit = 20971520;
+    PRAGMA journal_size_limit = 25165824;
   )");
   // A killed process may have left commits that were never synced. Nothing may be delivered from them until they are.
   sqlite3_wal_checkpoint_v2(database.handle(), nullptr, SQLITE_CHECKPOINT_PASSIVE, nullptr, nullptr);

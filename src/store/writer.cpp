@@ -13,6 +13,7 @@ namespace {
 constexpr std::size_t group_weight_max = 2000;
 /// A longer log lets more rewrites of one page reach the database as one; a shorter one stalls writes for less time.
 constexpr int checkpoint_pages = 4000;
+constexpr int yielding_checkpoint_pages = 750;
 constexpr int reader_wait_millis = 100;
 
 bool is_storage_failure(const Problem& problem) {
@@ -32,6 +33,7 @@ struct Writer::Job {
 struct Writer::Group {
   std::vector<Job*> jobs;
   std::size_t weight = 0;
+  bool yields = false;
   std::promise<void> end;
   std::shared_future<void> ended = end.get_future().share();
 };
@@ -72,6 +74,7 @@ void Writer::write(const Work& work, WriteRules rules) {
     Group& group = *waiting_.back();
     group.jobs.push_back(&job);
     group.weight += rules.weight;
+    group.yields = group.yields || rules.yields;
     ended = group.ended;
   }
   arrived_.notify_one();
@@ -102,10 +105,10 @@ void Writer::run() {
       committed_.shrink_log_ = true;
       for (Job* job : group->jobs) job->failure = std::make_exception_ptr(problem);
     }
-    if (committed_.shrink_log_) checkpoint();
+    if (committed_.shrink_log_) checkpoint(checkpoint_pages);
     if (last_seq() != before && listener_) listener_();
     group->end.set_value();
-    checkpoint();
+    checkpoint(group->yields ? yielding_checkpoint_pages : checkpoint_pages);
   }
 }
 
@@ -169,12 +172,12 @@ void Writer::apply(Job& job, Transaction& transaction) {
   database_.run("RELEASE job");
 }
 
-void Writer::checkpoint() {
+void Writer::checkpoint(int at_pages) {
   const bool shrink = std::exchange(committed_.shrink_log_, false);
   if (log_pages_ < log_pages_tried_) log_pages_tried_ = 0;
-  if (!shrink && log_pages_ < log_pages_tried_ + checkpoint_pages) return;
+  if (!shrink && log_pages_ < log_pages_tried_ + at_pages) return;
 
-  // At twice that, readers that always overlap are keeping the log from starting over, and are waited for.
+  // Past two whole checkpoints, readers that always overlap are keeping the log from starting over, and are waited for.
   int mode = log_pages_ < 2 * checkpoint_pages ? SQLITE_CHECKPOINT_PASSIVE : SQLITE_CHECKPOINT_RESTART;
   if (shrink) mode = SQLITE_CHECKPOINT_TRUNCATE;
   // A failure loses nothing: the log stays, and the next checkpoint tries again.

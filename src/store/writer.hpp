@@ -22,6 +22,8 @@ struct WriteRules {
   bool checks_first = false;
   /// About how many rows it changes. A group ends when it is heavy enough, which bounds everyone's wait.
   std::size_t weight = 1;
+  /// It is part of a long job that others are writing beside, so the log is checkpointed in smaller steps.
+  bool yields = false;
 };
 
 /// The one thread that writes and checkpoints the database: SQLite before 3.51.3 can corrupt a file that one connection
@@ -61,7 +63,7 @@ class Writer {
   std::unique_ptr<Group> take_group();
   void commit(const std::vector<Job*>& jobs);
   void apply(Job& job, Transaction& transaction);
-  void checkpoint();
+  void checkpoint(int at_pages);
 
   Database& database_;
   Disk& disk_;

@@ -126,7 +126,7 @@ std::vector<Receipt> write(Writer& writer, const WriteRequest& request) {
   // A savepoint copies every page that is changed under it.
   const bool checks_first = request.ops.size() == 1 || std::ranges::none_of(request.ops, can_be_refused);
   writer.write([&](Transaction& transaction) { receipts = apply_all(transaction, request); },
-               {.adds_data = true, .checks_first = checks_first, .weight = weight});
+               {.adds_data = true, .checks_first = checks_first, .weight = weight, .yields = request.yields});
   return receipts;
 }
 

@@ -52,6 +52,8 @@ struct WriteRequest {
   std::string traceparent;
   std::optional<Idempotency> idempotency;
   Duration idempotency_lifetime = 24h;
+  /// As in `WriteRules`.
+  bool yields = false;
 };
 
 /// Saves every op's record and event together, or none. All survive power loss once this returns.

@@ -18,13 +18,23 @@ async function measure(scenario) {
   }
 }
 
-for (const name of positionals.length > 0 ? positionals : Object.keys(scenarios)) {
-  if (!scenarios[name]) throw new Error(`${name} is none of: ${Object.keys(scenarios).join(", ")}`);
-  const runs = [];
-  while (runs.length < Number(values.runs)) runs.push(await measure(scenarios[name]));
-  const medians = Object.keys(runs[0]).map((figure) => {
+const names = positionals.length > 0 ? positionals : Object.keys(scenarios);
+const unknown = names.find((name) => !scenarios[name]);
+if (unknown) throw new Error(`${unknown} is none of: ${Object.keys(scenarios).join(", ")}`);
+
+// In rounds, so that a machine whose speed drifts treats every scenario alike.
+const runs = new Map(names.map((name) => [name, []]));
+for (let round = 1; round <= Number(values.runs); round++) {
+  for (const name of names) {
+    console.error(`Round ${round}: ${name}`);
+    runs.get(name).push(await measure(scenarios[name]));
+  }
+}
+
+for (const [name, results] of runs) {
+  const medians = Object.keys(results[0]).map((figure) => {
     const median = percentile(
-      runs.map((run) => run[figure]),
+      results.map((result) => result[figure]),
       0.5,
     );
     return `${figure} ${Number(median.toPrecision(3))}`;

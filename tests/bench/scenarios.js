@@ -85,13 +85,16 @@ async function backlog(t, count) {
   };
 }
 
+/** Differs for each `n` below 2^32, in no order. */
+const scattered = (n) => (Math.imul(n, 0x9e3779b1) >>> 0).toString(16);
+
 async function importing(t) {
   const box = await boxWith(t, {});
   const file = path.join(scratchFolder(t), "stock.csv");
   fs.writeFileSync(
     file,
     `id,title,count\n${range(1_000_000)
-      .map((n) => `sku-${n},Article number ${n},${n % 90}\n`)
+      .map((n) => `sku-${scattered(n)},Article number ${n},${n % 90}\n`)
       .join("")}`,
   );
   const idle = await trickle(box, (n) => n < 600);

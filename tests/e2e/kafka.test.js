@@ -207,3 +207,16 @@ describe("kafka", { concurrency: 4 }, () => {
     await box.stop();
   });
 });
+
+test("a secret property is kept when a PUT masks it or leaves it out, and null removes it", async (t) => {
+  const kafka = await startKafka(t);
+  const box = await startBox(t);
+  const put = async (properties) =>
+    (await box.put("/v1/destinations/out", kafka.destination({ properties }))).properties;
+  const masked = { "sasl.password": "********" };
+
+  await put({ "sasl.password": "a-kafka-password", "linger.ms": "5" });
+  assert.deepEqual(await put(masked), masked);
+  assert.deepEqual(await put({}), masked);
+  assert.deepEqual(await put({ "sasl.password": null }), {});
+});

@@ -83,7 +83,7 @@ Reply Import::refusal() const {
 
 void Import::write_group() {
   const std::vector<StagedRow> rows = stage_.group_after(done());
-  WriteRequest request;
+  WriteRequest request{.yields = has_company_};
   for (const StagedRow& row : rows) {
     request.ops.push_back({.key = {options_.collection, row.id}, .data = row.record.view()});
   }
@@ -98,6 +98,7 @@ void Import::write_group() {
   // While others write too, they get the writer to themselves for as long as we had it.
   const Seq before = std::exchange(last_seq_, store_.writer().last_seq());
   if (number(last_seq_) - number(before) > changed) {
+    has_company_ = true;
     std::this_thread::sleep_for(std::min<std::chrono::nanoseconds>(took, pause_max));
   }
 }

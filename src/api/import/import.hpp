@@ -43,6 +43,8 @@ class Import final : private RowSink {
   std::int64_t unchanged_ = 0;
   /// The outbox's end after our last group.
   Seq last_seq_{};
+  /// Someone else has written since it began.
+  bool has_company_ = false;
 };
 
 }  // namespace outboxd
