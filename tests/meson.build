@@ -4,6 +4,7 @@ unit_sources = files(
   'support/rig.cpp',
   'support/scripted_sink.cpp',
   'unit/deliveries_test.cpp',
+  'unit/http_test.cpp',
   'unit/index_test.cpp',
   'unit/isolation_test.cpp',
   'unit/json_test.cpp',

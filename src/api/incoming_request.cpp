@@ -15,6 +15,8 @@ using boost::beast::iequals;
 /// Bodies up to this size are bounded by the number of connections, and never wait.
 constexpr std::size_t unbudgeted_bytes = 32 * kib;
 constexpr std::size_t usual_headers_bytes = 256;
+/// The least that ends a chunked body. Beast asserts if it is shown a part of just this twice.
+constexpr std::string_view last_chunk = "0\r\n\r\n";
 
 }  // namespace
 
@@ -34,7 +36,7 @@ void IncomingRequest::read_head() {
   Error error;
   while (!error && !is_header_done()) error = advance();
   // Where a request ends must never be a guess.
-  if (!error && has_transfer_encoding_ && !chunked()) error = http::error::bad_transfer_encoding;
+  if (!error && has_doubtful_coding_) error = http::error::bad_transfer_encoding;
   is_faulty_ = error.failed();
   if (error == http::error::header_limit) {
     throw Problem(code::bad_request,
@@ -49,7 +51,8 @@ IncomingRequest::Error IncomingRequest::advance() {
     const std::string_view input = connection_.input();
     const bool in_head = !is_header_done();
     Error error = http::error::need_more;
-    const std::size_t used = input.empty() ? 0 : put(boost::asio::const_buffer(input.data(), input.size()), error);
+    const bool enough = input.size() >= (!in_head && chunked() ? last_chunk.size() : 1);
+    const std::size_t used = enough ? put(boost::asio::const_buffer(input.data(), input.size()), error) : 0;
     connection_.consume(used);
     // The library bounds what it is shown at one time, but neither a head that comes in parts nor a chunk's own line.
     if (in_head) head_bytes_ += used;
@@ -119,7 +122,7 @@ void IncomingRequest::on_field_impl(http::field field, Text name, Text value, Er
   if (is_header_done()) return;
   headers_.append(name).append(1, ':').append(value).push_back('\n');
   if (field == http::field::expect) expects_continue_ = true;
-  if (field == http::field::transfer_encoding) has_transfer_encoding_ = true;
+  if (field == http::field::transfer_encoding) has_doubtful_coding_ |= is_http_1_0() || !iequals(value, "chunked");
   if (field == http::field::content_encoding && !value.empty() && !iequals(value, "identity")) is_compressed_ = true;
 }
 

@@ -61,7 +61,7 @@ class IncomingRequest final : public Request, private boost::beast::http::basic_
   std::size_t declared_bytes_ = 0;
   bool expects_continue_ = false;
   bool is_compressed_ = false;
-  bool has_transfer_encoding_ = false;
+  bool has_doubtful_coding_ = false;
   bool is_faulty_ = false;
   /// The part of the body that the last `advance` came to.
   std::string_view piece_;

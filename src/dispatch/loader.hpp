@@ -20,7 +20,7 @@ class RecentEntries {
   std::size_t bytes_ = 0;
 };
 
-/// Loads what one batch sends. It borrows a connection only if it needs one, and throws `overloaded` if none is free.
+/// Loads what batches send. It borrows a connection only if it needs one, and throws `overloaded` if none is free.
 class Loader {
  public:
   Loader(const RecentEntries& recent, ReadPool& readers) : recent_(recent), readers_(readers) {}

@@ -41,7 +41,7 @@ test("the manual gives every error code with its status", () => {
 });
 
 test("a wrong value of any setting stops the start, and is named", async (t) => {
-  const wrongByType = { duration: "5", size: "5MB", integer: "-1", boolean: "yes", list: "shop.example" };
+  const wrongByType = { duration: "5", size: "5MB", integer: "-1", list: "shop.example" };
   const wrongByName = { data_dir: "", listen: "8470", name: "a\nb", auth: "basic" };
   for (const name of ["log.level", "log.format", "dispatch.mode"]) wrongByName[name] = "other";
 

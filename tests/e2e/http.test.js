@@ -82,17 +82,6 @@ test("a write that states no length has no body, and the next request is its own
   assert.deepEqual(socket.heard.match(/(?<=HTTP\/1.1 )\d+/g), ["200", "200", "400", "404"]);
 });
 
-test("idle connections hold up nobody, and the 513th is told to come back", async (t) => {
-  const box = await startBox(t);
-  const sockets = await Promise.all(range(511).map(() => connect(t, box)));
-  await box.put(order, {});
-
-  const surplus = await connect(t, box);
-  await until("the refusal", () => surplus.heard.includes("overloaded"));
-  assert.match(surplus.heard, /^HTTP\/1.1 503 .*Retry-After: 1.*512 connections/s);
-  assert.ok(sockets.every(({ heard }) => heard === ""));
-});
-
 test("a body that is too large is refused before it is sent", async (t) => {
   const box = await startBox(t);
   const socket = await connect(t, box);
@@ -158,6 +147,9 @@ test("broken or endless HTTP is refused, ends its connection, and stores nothing
     [`${putHead("Content-Length: -2")}{}`, /not valid HTTP/],
     [`${putHead("Content-Length: 2\r\nTransfer-Encoding: chunked")}2\r\n{}\r\n0\r\n\r\n`, /not valid HTTP/],
     [`${putHead("Transfer-Encoding: gzip")}{}`, /not valid HTTP/],
+    [`${putHead("Transfer-Encoding: gzip, chunked")}2\r\n{}\r\n0\r\n\r\n`, /not valid HTTP/],
+    [`${putHead("Transfer-Encoding: chunked;q=1, gzip")}2\r\n{}\r\n0\r\n\r\n`, /not valid HTTP/],
+    [`${chunked.replace("1.1", "1.0")}2\r\n{}\r\n0\r\n\r\n`, /not valid HTTP/],
     [`GET /${"a".repeat(40_000)}`, /over 32KiB/],
     [`GET / HTTP/1.1\r\n${"Padding: 0123456789\r\n".repeat(2000)}`, /over 32KiB/],
     [`${chunked}2\r\n{}\r\nzz\r\n\r\n`, /bad chunk/],

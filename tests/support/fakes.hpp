@@ -54,6 +54,12 @@ class TempFolder {
   std::string path_ = "/tmp/outboxd-test-XXXXXX";
 };
 
+inline std::string repeated(std::string_view text, int times) {
+  std::string all;
+  while (times-- > 0) all += text;
+  return all;
+}
+
 /// The code of the `Problem` that `action` throws, or "none".
 template <typename Action>
 std::string problem_code(Action action) {

@@ -6,11 +6,11 @@
 #include <future>
 #include <map>
 
-#include "../support/fakes.hpp"
 #include "base/sqlite.hpp"
 #include "domain/destination.hpp"
 #include "domain/index.hpp"
 #include "sinks/index/kind.hpp"
+#include "support/fakes.hpp"
 
 namespace outboxd::test {
 namespace {
@@ -80,12 +80,6 @@ struct IndexRig {
   std::vector<std::shared_ptr<Sink>> sinks;
   std::int64_t seq = 0;
 };
-
-std::string repeated(const std::string& text, int times) {
-  std::string all;
-  while (times-- > 0) all += text;
-  return all;
-}
 
 std::vector<Delivery> wordy_batch(int documents) {
   std::vector<Delivery> batch;

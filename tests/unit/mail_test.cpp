@@ -13,16 +13,11 @@ namespace outboxd {
 namespace {
 
 using Catch::Contains;
+using test::repeated;
 using Strings = std::vector<std::string>;
 
 std::string render(const std::string& source, const std::string& data, MailTemplate::Escape escape = as_plain_text) {
   return MailTemplate(source).render(JsonText::parse(R"({"type":"t","data":)" + data + "}").view(), escape);
-}
-
-std::string repeated(std::string_view text, int times) {
-  std::string all;
-  for (int turn = 0; turn < times; ++turn) all += text;
-  return all;
 }
 
 /// Each valid recipient as `name|address`.
