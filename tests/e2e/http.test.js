@@ -5,7 +5,7 @@ import net from "node:net";
 import { test } from "node:test";
 import { startBox } from "./support/box.js";
 import { assertProblem } from "./support/problem.js";
-import { defer, range, run, until } from "./support/process.js";
+import { defer, run, until } from "./support/process.js";
 
 const order = "/v1/records/orders/1";
 
