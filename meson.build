@@ -28,7 +28,7 @@ endif
 
 executable(
   'outboxd',
-  'src/app/main.cpp',
+  'src/cli/main.cpp',
   dependencies: [allocator, product],
   install: true,
 )

@@ -29,7 +29,26 @@ libraries = [
 configure_file(output: 'version.h', configuration: {'OUTBOXD_VERSION': '"@0@"'.format(meson.project_version())})
 
 sources = [migrations, page]
-foreach folder : ['base', 'domain', 'store', 'queue', 'net', 'sinks', 'dispatch', 'api', 'app']
+folders = [
+  'base',
+  'domain',
+  'store',
+  'queue',
+  'net',
+  'sinks',
+  'delivery',
+  'maintenance',
+  'indexing',
+  'admin',
+  'monitoring',
+  'http',
+  'auth',
+  'import',
+  'api',
+  'app',
+  'cli',
+]
+foreach folder : folders
   subdir(folder)
 endforeach
 

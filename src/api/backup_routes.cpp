@@ -3,7 +3,7 @@
 #include <memory>
 
 #include "api/routes.hpp"
-#include "dispatch/backups.hpp"
+#include "maintenance/backups.hpp"
 
 namespace outboxd {
 namespace {

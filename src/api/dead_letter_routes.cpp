@@ -1,7 +1,7 @@
+#include "admin/resend.hpp"
 #include "api/routes.hpp"
+#include "app/engine.hpp"
 #include "base/text.hpp"
-#include "dispatch/engine.hpp"
-#include "dispatch/resend.hpp"
 #include "domain/limits.hpp"
 #include "store/outbox.hpp"
 

@@ -1,10 +1,10 @@
 #include <fmt/core.h>
 
+#include "admin/controls.hpp"
+#include "admin/trace.hpp"
 #include "api/routes.hpp"
+#include "app/engine.hpp"
 #include "base/text.hpp"
-#include "dispatch/controls.hpp"
-#include "dispatch/engine.hpp"
-#include "dispatch/trace.hpp"
 #include "domain/limits.hpp"
 #include "store/outbox.hpp"
 

@@ -1,13 +1,13 @@
 #include <algorithm>
 
+#include "admin/controls.hpp"
+#include "admin/destinations.hpp"
+#include "admin/resend.hpp"
 #include "api/routes.hpp"
 #include "api/views.hpp"
+#include "app/engine.hpp"
 #include "base/text.hpp"
-#include "dispatch/backfill.hpp"
-#include "dispatch/controls.hpp"
-#include "dispatch/destinations.hpp"
-#include "dispatch/engine.hpp"
-#include "dispatch/resend.hpp"
+#include "maintenance/backfill.hpp"
 
 namespace outboxd {
 namespace {

@@ -1,9 +1,9 @@
 #include <fmt/core.h>
 
-#include "api/import/import.hpp"
 #include "api/routes.hpp"
 #include "api/views.hpp"
-#include "dispatch/engine.hpp"
+#include "app/engine.hpp"
+#include "import/import.hpp"
 #include "store/records.hpp"
 
 namespace outboxd {

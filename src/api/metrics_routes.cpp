@@ -1,7 +1,7 @@
 #include <fmt/core.h>
 
 #include "api/routes.hpp"
-#include "dispatch/engine.hpp"
+#include "app/engine.hpp"
 
 namespace outboxd {
 namespace {

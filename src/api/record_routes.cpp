@@ -4,7 +4,7 @@
 
 #include "api/routes.hpp"
 #include "api/views.hpp"
-#include "dispatch/engine.hpp"
+#include "app/engine.hpp"
 #include "store/records.hpp"
 
 namespace outboxd {

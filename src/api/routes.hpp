@@ -3,9 +3,9 @@
 #include <atomic>
 #include <memory>
 
-#include "api/router.hpp"
 #include "base/metrics.hpp"
 #include "domain/limits.hpp"
+#include "http/router.hpp"
 
 namespace outboxd {
 

@@ -1,5 +1,5 @@
 #include "api/routes.hpp"
-#include "dispatch/engine.hpp"
+#include "app/engine.hpp"
 #include "domain/index.hpp"
 #include "store/records.hpp"
 

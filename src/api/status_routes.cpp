@@ -1,6 +1,6 @@
 #include "api/routes.hpp"
 #include "api/views.hpp"
-#include "dispatch/engine.hpp"
+#include "app/engine.hpp"
 #include "domain/limits.hpp"
 
 namespace outboxd {

@@ -1,7 +1,7 @@
 #pragma once
 
 #include "base/json_writer.hpp"
-#include "dispatch/status.hpp"
+#include "monitoring/status.hpp"
 
 namespace outboxd {
 

@@ -3,7 +3,7 @@
 #include <optional>
 #include <string>
 
-#include "api/call.hpp"
+#include "http/call.hpp"
 #include "store/writes.hpp"
 
 namespace outboxd {

@@ -2,8 +2,8 @@
 
 #include "api/routes.hpp"
 #include "api/write_options.hpp"
+#include "app/engine.hpp"
 #include "base/crypto.hpp"
-#include "dispatch/engine.hpp"
 #include "domain/limits.hpp"
 
 namespace outboxd {

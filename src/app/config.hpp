@@ -4,12 +4,12 @@
 #include <string>
 #include <vector>
 
-#include "api/listener.hpp"
-#include "api/tls.hpp"
-#include "app/command.hpp"
+#include "app/engine.hpp"
 #include "base/log.hpp"
-#include "dispatch/backups.hpp"
-#include "dispatch/engine.hpp"
+#include "cli/command.hpp"
+#include "http/listener.hpp"
+#include "http/tls.hpp"
+#include "maintenance/backups.hpp"
 #include "net/egress.hpp"
 
 namespace outboxd {

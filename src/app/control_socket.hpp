@@ -2,7 +2,7 @@
 
 #include <string>
 
-#include "api/server.hpp"
+#include "http/server.hpp"
 #include "store/folder.hpp"
 
 namespace outboxd {

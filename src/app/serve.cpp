@@ -1,13 +1,13 @@
-#include "api/guards.hpp"
+#include "admin/destinations.hpp"
 #include "api/routes.hpp"
-#include "api/server.hpp"
 #include "app/config.hpp"
 #include "app/control_socket.hpp"
 #include "app/kinds.hpp"
 #include "app/process_limits.hpp"
 #include "app/signals.hpp"
-#include "dispatch/destinations.hpp"
+#include "auth/guards.hpp"
 #include "domain/limits.hpp"
+#include "http/server.hpp"
 #include "net/url.hpp"
 
 namespace outboxd {

@@ -2,7 +2,7 @@
 
 #include <algorithm>
 
-#include "dispatch/destinations.hpp"
+#include "admin/destinations.hpp"
 #include "domain/index.hpp"
 #include "sinks/index/kind.hpp"
 #include "store/writes.hpp"

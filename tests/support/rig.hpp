@@ -3,7 +3,7 @@
 #include <memory>
 #include <string>
 
-#include "dispatch/engine.hpp"
+#include "app/engine.hpp"
 #include "support/fakes.hpp"
 #include "support/faulty_disk.hpp"
 #include "support/scripted_sink.hpp"

@@ -1,6 +1,6 @@
 #include <catch2/catch.hpp>
 
-#include "dispatch/controls.hpp"
+#include "admin/controls.hpp"
 #include "support/rig.hpp"
 
 namespace outboxd::test {

@@ -3,7 +3,7 @@
 #include <array>
 #include <catch2/catch.hpp>
 
-#include "api/incoming_request.hpp"
+#include "http/incoming_request.hpp"
 #include "support/fakes.hpp"
 
 namespace outboxd::test {

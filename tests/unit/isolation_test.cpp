@@ -1,8 +1,8 @@
 // Destinations do not suffer from each other, nor from a shutdown.
 #include <catch2/catch.hpp>
 
-#include "dispatch/controls.hpp"
-#include "dispatch/trace.hpp"
+#include "admin/controls.hpp"
+#include "admin/trace.hpp"
 #include "support/rig.hpp"
 
 namespace outboxd::test {

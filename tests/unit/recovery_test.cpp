@@ -3,8 +3,8 @@
 #include <fstream>
 #include <set>
 
-#include "dispatch/controls.hpp"
-#include "dispatch/resend.hpp"
+#include "admin/controls.hpp"
+#include "admin/resend.hpp"
 #include "store/outbox.hpp"
 #include "support/rig.hpp"
 

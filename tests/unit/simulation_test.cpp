@@ -5,9 +5,9 @@
 #include <catch2/catch.hpp>
 #include <set>
 
+#include "admin/controls.hpp"
+#include "admin/resend.hpp"
 #include "base/text.hpp"
-#include "dispatch/controls.hpp"
-#include "dispatch/resend.hpp"
 #include "store/outbox.hpp"
 #include "store/records.hpp"
 #include "support/rig.hpp"

@@ -1,0 +1,6 @@
+sources += files(
+  'controls.cpp',
+  'destinations.cpp',
+  'resend.cpp',
+  'trace.cpp',
+)

@@ -1,0 +1,116 @@
+#include "auth/guards.hpp"
+
+#include <fmt/core.h>
+
+#include "base/text.hpp"
+
+namespace outboxd {
+namespace {
+
+/// Throws rather than ending quietly, so that the client cannot take a part of an export for the whole.
+class RevocableStream final : public ReplyStream {
+ public:
+  RevocableStream(ReplyStream& stream, const Grant& grant) : stream_(stream), grant_(grant) {}
+
+  bool write(std::string_view bytes) override { return checked().write(bytes); }
+  bool is_wanted() const override { return checked().is_wanted(); }
+
+ private:
+  ReplyStream& checked() const {
+    if (grant_.revoked) throw Problem(code::invalid_token, "the token " + grant_.name + " was revoked");
+    return stream_;
+  }
+
+  ReplyStream& stream_;
+  const Grant& grant_;
+};
+
+std::optional<std::string_view> bearer_token(std::string_view authorization) {
+  constexpr std::string_view scheme = "bearer ";
+  if (to_lower(authorization.substr(0, scheme.size())) != scheme) return std::nullopt;
+  return trim(authorization.substr(scheme.size()));
+}
+
+std::string how_to_get_in(const Tokens& tokens) {
+  return fmt::format("{} On the box, make one with: outboxd token create NAME --scope admin --data-dir DIR",
+                     tokens.empty() ? "There are no tokens yet." : "Send a token as Authorization: Bearer TOKEN.");
+}
+
+std::shared_ptr<const Grant> admit(const Tokens& tokens, const Request& request, Scope scope) {
+  const std::string authorization = request.header("Authorization").value_or("");
+  const auto token = bearer_token(authorization);
+  if (!token) throw Problem(code::missing_token, "This request needs a token", how_to_get_in(tokens));
+  auto grant = tokens.find(*token);
+  if (!grant) throw Problem(code::invalid_token, "The token is unknown or was revoked", how_to_get_in(tokens));
+  if (grant->scope < scope) {
+    throw Problem(code::insufficient_scope,
+                  fmt::format("The token {} has the scope {}, and this route needs {}", quote(grant->name),
+                              name_of(grant->scope), name_of(scope)),
+                  fmt::format("Use a token made with --scope {}.", name_of(scope)));
+  }
+  return grant;
+}
+
+struct Authority {
+  std::string_view host;
+  /// With its colon; empty for the scheme's own.
+  std::string_view port;
+
+  static Authority of(std::string_view text) {
+    const auto colon = text.rfind(':');
+    if (colon == std::string_view::npos || text.ends_with(']')) return {text, {}};
+    return {text.substr(0, colon), text.substr(colon)};
+  }
+};
+
+void refuse_foreign(const Request& request, bool (*is_loopback)(std::string_view)) {
+  constexpr const char* hint = "Without tokens, outboxd answers only its own machine. Start it with --auth token.";
+  // A page whose name has been made to resolve to loopback is its own origin, and only Host gives it away.
+  const std::string host = request.header("Host").value_or("localhost");
+  const Authority ours = Authority::of(host);
+  if (!is_loopback(ours.host)) {
+    throw Problem(code::foreign_host, "The Host " + quote(host) + " is not localhost or a loopback address", hint);
+  }
+  // Content-Type is ignored, so any page could post a write here without the browser asking first.
+  const auto origin = request.header("Origin");
+  if (!origin) return;
+  for (const std::string_view scheme : {"http://", "https://"}) {
+    if (!origin->starts_with(scheme)) continue;
+    const Authority theirs = Authority::of(std::string_view(*origin).substr(scheme.size()));
+    if (is_loopback(theirs.host) && theirs.port == ours.port) return;
+  }
+  throw Problem(code::foreign_origin, "The request comes from a page of another origin, " + quote(*origin), hint);
+}
+
+}  // namespace
+
+Handler guard_by_token(const Router& router, const Tokens& tokens) {
+  return [&router, &tokens](Request& request) {
+    std::shared_ptr<const Grant> grant;
+    try {
+      Reply reply = router.handle(request, [&](const Request& asking, Scope scope) {
+        if (scope != Scope::open) grant = admit(tokens, asking, scope);
+      });
+      if (reply.stream && grant) {
+        reply.stream = [make = std::move(reply.stream), grant](ReplyStream& stream) {
+          RevocableStream revocable(stream, *grant);
+          make(revocable);
+        };
+      }
+      return reply;
+    } catch (const Problem& problem) {
+      Reply reply = Reply::of_problem(problem);
+      if (reply.status == 401) reply.headers.emplace_back("WWW-Authenticate", "Bearer realm=\"outboxd\"");
+      return reply;
+    }
+  };
+}
+
+Handler guard_by_origin(const Router& router, bool (*is_loopback)(std::string_view host)) {
+  const Router::Guard guard = [is_loopback](const Request& request, Scope /*scope*/) {
+    refuse_foreign(request, is_loopback);
+  };
+  return [&router, guard](Request& request) { return router.handle(request, guard); };
+}
+
+}  // namespace outboxd

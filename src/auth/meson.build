@@ -1,0 +1,4 @@
+sources += files(
+  'guards.cpp',
+  'tokens.cpp',
+)

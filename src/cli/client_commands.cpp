@@ -1,0 +1,119 @@
+#include "cli/client_commands.hpp"
+
+#include <fmt/core.h>
+
+#include <algorithm>
+#include <limits>
+
+#include "base/text.hpp"
+#include "cli/terminal.hpp"
+#include "domain/limits.hpp"
+
+namespace outboxd {
+namespace {
+
+std::string api_name(const std::string& flag) {
+  std::string name = flag.substr(2);
+  std::ranges::replace(name, '-', '_');
+  return name;
+}
+
+/// Visits up to `limit` items. Returns the cursor of what is left, or null.
+JsonText visit_pages(const Client& client, const Listing& listing, std::int64_t limit,
+                     const std::function<void(JsonView)>& visit) {
+  JsonText cursor;
+  do {
+    const std::string from = cursor == JsonText() ? "" : "&cursor=" + percent_encode(cursor.view().string());
+    const JsonText page = client.get(
+        fmt::format("{}?limit={}{}{}", listing.path, std::min(limit, limits::page_items_max), listing.query, from));
+    for (const JsonView item : page.view()["items"].elements()) {
+      visit(item);
+      --limit;
+    }
+    cursor = JsonText(page.view()["next_cursor"]);
+  } while (limit > 0 && cursor != JsonText());
+  return cursor;
+}
+
+}  // namespace
+
+std::vector<Option> reply_options(std::vector<Option> own) {
+  own.push_back({"--json", "", "Print JSON, for scripts"});
+  return client_options(std::move(own));
+}
+
+std::vector<Option> list_options(std::vector<Option> own) {
+  own.push_back({"--limit", "N", "List at most this many (100, or all with --json)"});
+  return reply_options(std::move(own));
+}
+
+Option dry_run_option() { return {"--dry-run", "", "Only count them"}; }
+
+std::optional<std::int64_t> number_option(const Arguments& arguments, const std::string& flag, std::int64_t least) {
+  const auto text = arguments.get(flag);
+  if (!text) return std::nullopt;
+  const auto number = parse_integer(*text);
+  if (!number || *number < least) throw UsageError(fmt::format("{} must be a whole number, at least {}", flag, least));
+  return number;
+}
+
+std::string query_of(const Arguments& arguments, std::initializer_list<std::string> flags) {
+  std::string query;
+  for (const std::string& flag : flags) {
+    if (const auto value = arguments.get(flag)) query += fmt::format("&{}={}", api_name(flag), percent_encode(*value));
+  }
+  return query;
+}
+
+void write_strings(JsonWriter& out, const Arguments& arguments, std::initializer_list<std::string> flags) {
+  for (const std::string& flag : flags) {
+    if (const auto value = arguments.get(flag)) out.field(api_name(flag), *value);
+  }
+}
+
+bool print_if_json(const Arguments& arguments, const JsonText& reply) {
+  if (arguments.has("--json")) print_out(reply.text() + '\n');
+  return arguments.has("--json");
+}
+
+int run_counted(const Arguments& arguments, const CountedAction& action, JsonWriter& body) {
+  const bool is_dry = arguments.has("--dry-run");
+  const JsonText reply =
+      Client(arguments).call("POST", action.target, body.field("dry_run", is_dry).end_object().take());
+  if (print_if_json(arguments, reply)) return 0;
+  const std::int64_t count = reply.view()[action.count].integer().value_or(0);
+  print_out(fmt::format("{} {}.\n", is_dry ? action.would : action.did, counted(count, action.one, action.many)));
+  return 0;
+}
+
+int print_list(const Arguments& arguments, const Listing& listing) {
+  const Client client(arguments);
+  const auto limit = number_option(arguments, "--limit", 1);
+  std::int64_t items = 0;
+
+  if (arguments.has("--json")) {
+    // Printed as it comes, since a list of any length may be asked for.
+    constexpr std::string_view opening = R"({"items":[)";
+    const JsonText cursor =
+        visit_pages(client, listing, limit.value_or(std::numeric_limits<std::int64_t>::max()),
+                    [&](JsonView item) { print_out(std::string(items++ == 0 ? opening : ",").append(item.text())); });
+    print_out(fmt::format("{}],\"next_cursor\":{}}}\n", items == 0 ? opening : "", cursor.text()));
+    return 0;
+  }
+
+  Table table;
+  table.add(listing.headings);
+  const JsonText cursor = visit_pages(client, listing, limit.value_or(limits::page_items_default), [&](JsonView item) {
+    table.add(listing.cells(item));
+    ++items;
+  });
+  if (items == 0) {
+    print_out(listing.nothing + '\n');
+    return 0;
+  }
+  table.print();
+  if (cursor != JsonText()) fmt::print(stderr, "These are the first {}. Use --limit to see more.\n", items);
+  return 0;
+}
+
+}  // namespace outboxd

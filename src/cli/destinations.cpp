@@ -1,0 +1,192 @@
+#include <fmt/core.h>
+
+#include <fstream>
+#include <iostream>
+
+#include "base/files.hpp"
+#include "base/text.hpp"
+#include "cli/client_commands.hpp"
+#include "cli/terminal.hpp"
+#include "domain/limits.hpp"
+
+namespace outboxd {
+namespace {
+
+std::string name_in(const Arguments& arguments) { return printable(arguments.get("NAME").value()); }
+
+std::string target_of(const Arguments& arguments, const std::string& action = {}) {
+  return "/v1/destinations/" + percent_encode(arguments.get("NAME").value()) + (action.empty() ? "" : "/" + action);
+}
+
+JsonText act(const Arguments& arguments, const std::string& action, const std::string& body = {}) {
+  return Client(arguments).call("POST", target_of(arguments, action), body);
+}
+
+/// Prints the reply, or the sentence that says it for people.
+int report(const Arguments& arguments, const JsonText& reply, const std::string& sentence) {
+  if (!print_if_json(arguments, reply)) print_out(sentence + '\n');
+  return 0;
+}
+
+int list(const Arguments& arguments) {
+  const auto cells = [](JsonView item) -> std::vector<std::string> {
+    const JsonView status = item["status"];
+    return {shown(item["name"]),
+            shown(item["kind"]),
+            shown(status["state"]),
+            shown(status["pending"]),
+            shown(status["dead"]),
+            shown(item["managed_by"]),
+            shown(item.find("brokers").value_or(item["url"]))};
+  };
+  return print_list(arguments, {.path = "/v1/destinations",
+                                .headings = {"NAME", "KIND", "STATE", "PENDING", "DEAD", "MANAGED BY", "ADDRESS"},
+                                .cells = cells,
+                                .nothing = "There are no destinations. Add one with `outboxd destinations put`."});
+}
+
+int print_destination(const Arguments& arguments, const JsonText& reply) {
+  if (print_if_json(arguments, reply)) return 0;
+  Table table;
+  for (const JsonView part : {reply.view(), reply.view()["status"]}) {
+    for (const JsonMember& member : part.members()) {
+      const std::string key = member.key.string();
+      const bool is_repeat = part.text() != reply.text() && reply.view().find(key);
+      if (key != "status" && !is_repeat && !member.value.is(JsonType::null)) table.add({key, member.value.string()});
+    }
+  }
+  table.print();
+  return 0;
+}
+
+int show(const Arguments& arguments) {
+  return print_destination(arguments, Client(arguments).get(target_of(arguments)));
+}
+
+std::string read_fields(const std::string& given) {
+  if (trim(given).starts_with('{')) return given;
+  std::ifstream file;
+  if (given != "-") file.open(given.starts_with('@') ? given.substr(1) : given, std::ios::binary);
+  std::istream& in = given == "-" ? std::cin : file;
+  // One byte past the limit, so that the server refuses it by name.
+  std::string text(limits::action_bytes_max + 1, '\0');
+  if (!in || in.read(text.data(), std::ssize(text)).bad()) {
+    throw Problem(code::storage_error, "Cannot read the file of fields: " + error_text(errno),
+                  "Give a JSON object, the path of a file that holds one, or - for standard input.");
+  }
+  text.resize(static_cast<std::size_t>(in.gcount()));
+  return text;
+}
+
+int put(const Arguments& arguments) {
+  const Client client(arguments);
+  return print_destination(arguments,
+                           client.call("PUT", target_of(arguments), read_fields(arguments.get("FIELDS").value())));
+}
+
+int remove(const Arguments& arguments) {
+  return report(arguments, Client(arguments).call("DELETE", target_of(arguments)),
+                fmt::format("Deleted {}.", name_in(arguments)));
+}
+
+std::function<int(const Arguments&)> control(const std::string& action, const std::string& did) {
+  return [action, did](const Arguments& arguments) {
+    const JsonText reply = act(arguments, action);
+    const std::int64_t pending = reply.view()["status"]["pending"].integer().value_or(0);
+    return report(
+        arguments, reply,
+        fmt::format("{} {}, which is owed {}.", did, name_in(arguments), counted(pending, "delivery", "deliveries")));
+  };
+}
+
+int test(const Arguments& arguments) {
+  const JsonText reply = act(arguments, "test");
+  const JsonView answer = reply.view();
+  const bool passed = answer["ok"].is_true();
+  std::string sentence =
+      fmt::format("The test {} after {} ms", passed ? "succeeded" : "failed", shown(answer["duration_ms"]));
+  sentence += answer["error"].is(JsonType::null) ? "." : ": " + shown(answer["error"]);
+  if (!answer["excerpt"].is(JsonType::null)) sentence += "\nIt answered: " + shown(answer["excerpt"]);
+  report(arguments, reply, sentence);
+  return passed ? 0 : 1;
+}
+
+int replay(const Arguments& arguments) {
+  JsonWriter body;
+  write_strings(body.begin_object().field("after", number_option(arguments, "--after", 0)), arguments, {"--since"});
+  return run_counted(arguments, {target_of(arguments, "replay"), "replayed", "Replaying", "Would replay", "event"},
+                     body);
+}
+
+int backfill(const Arguments& arguments) {
+  const JsonText reply = act(arguments, "backfill");
+  return report(arguments, reply,
+                fmt::format("Backfilling {} from {}. `outboxd status` shows how far it is.", name_in(arguments),
+                            counted(reply.view()["records"].integer().value_or(0), "record")));
+}
+
+int reconcile(const Arguments& arguments) {
+  const bool repairs = arguments.has("--repair");
+  const JsonText reply = act(arguments, "reconcile", json_object("repair", repairs).text());
+  const JsonView found = reply.view();
+  std::string sentence = fmt::format("{}: {} missing, {} stale, {} extra.", name_in(arguments), shown(found["missing"]),
+                                     shown(found["stale"]), shown(found["extra"]));
+  if (found["missing"].integer() > 0 || found["stale"].integer() > 0 || found["extra"].integer() > 0) {
+    sentence += repairs ? " They are being mended." : " Add --repair to mend them.";
+  }
+  return report(arguments, reply, sentence);
+}
+
+int rotate_secret(const Arguments& arguments) {
+  JsonWriter body;
+  write_strings(body.begin_object(), arguments, {"--overlap", "--secret"});
+  const JsonText reply = act(arguments, "rotate-secret", body.end_object().take());
+  return report(arguments, reply,
+                fmt::format("The new secret, shown only now: {}\nThe old one signs too until {}.",
+                            shown(reply.view()["secret"]), shown(reply.view()["overlap_until"])));
+}
+
+/// A command about one destination. `example` is what follows its name.
+Command about_one(const std::string& name, const std::string& help, std::function<int(const Arguments&)> run,
+                  const std::string& example = "erp", std::vector<Option> options = {}) {
+  options.insert(options.begin(), {"NAME", "NAME", "The destination", true});
+  return {.name = name,
+          .help = help,
+          .examples = {fmt::format("outboxd destinations {} {}", name, example)},
+          .options = reply_options(std::move(options)),
+          .run = std::move(run)};
+}
+
+}  // namespace
+
+Command destinations_command() {
+  return {.name = "destinations",
+          .help = "List, change and steer the places that events go to",
+          .examples = {"outboxd destinations", "outboxd destinations pause erp"},
+          .options = list_options(),
+          .run = list,
+          .subcommands = {
+              {"list", "List them", {"outboxd destinations list --json"}, list_options(), list},
+              about_one("show", "Show one's fields and state", show),
+              about_one("put", "Create or replace one; replacing keeps its backlog", put,
+                        R"(erp '{"kind":"webhook","url":"http://127.0.0.1:8471/","events":["orders.*"]}')",
+                        {{"FIELDS", "JSON", "A JSON object, a file that holds one, or - for standard input", true}}),
+              about_one("delete", "Delete one, and give up all that it is owed", remove),
+              about_one("pause", "Stop sending; deliveries keep queueing", control("pause", "Paused")),
+              about_one("resume", "Send again", control("resume", "Resumed")),
+              about_one("retry", "End every wait now", control("retry", "Ended the waits of")),
+              about_one("test", "Send a test event now; exit with 1 if that fails", test),
+              about_one("replay", "Send retained events again", replay, "erp --since 2026-03-14T09:00:00Z --dry-run",
+                        {{"--after", "SEQ", "Only events after this seq"},
+                         {"--since", "TIME", "Only events from this RFC 3339 time on"},
+                         dry_run_option()}),
+              about_one("backfill", "Send the stored records", backfill),
+              about_one("reconcile", "Compare an index with the records", reconcile, "search --repair",
+                        {{"--repair", "", "Mend the differences"}}),
+              about_one("rotate-secret", "Give a webhook a new signing secret", rotate_secret, "erp --overlap 1h",
+                        {{"--overlap", "DURATION", "How long the old secret signs too (24h)"},
+                         {"--secret", "S", "The new secret (a random one)"}}),
+          }};
+}
+
+}  // namespace outboxd

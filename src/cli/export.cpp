@@ -1,0 +1,91 @@
+#include <fmt/core.h>
+#include <unistd.h>
+
+#include <algorithm>
+#include <filesystem>
+#include <memory>
+
+#include "base/files.hpp"
+#include "base/text.hpp"
+#include "cli/client_commands.hpp"
+#include "cli/terminal.hpp"
+
+namespace outboxd {
+namespace {
+
+using Write = std::function<void(std::string_view)>;
+
+/// Zero for a collection that holds none.
+std::int64_t count_records(const Client& client, const std::string& collection) {
+  for (std::string cursor;;) {
+    const JsonText page = client.get("/v1/collections?limit=1000&cursor=" + percent_encode(cursor));
+    for (const JsonView item : page.view()["items"].elements()) {
+      if (item["name"].string() == collection) return item["records"].integer().value_or(0);
+    }
+    if (page.view()["next_cursor"].is(JsonType::null)) return 0;
+    cursor = page.view()["next_cursor"].string();
+  }
+}
+
+/// Returns how many records there were.
+std::int64_t download(const Client& client, const std::string& collection, bool may_draw, const Write& write) {
+  ProgressBar bar;
+  may_draw = may_draw && bar.is_visible();
+  const std::int64_t total = may_draw ? count_records(client, collection) : 0;
+  std::int64_t done = 0;
+  client.send({.target = "/v1/export/" + percent_encode(collection), .download = [&](std::string_view piece) {
+                 write(piece);
+                 done += std::ranges::count(piece, '\n');
+                 if (may_draw) bar.draw("Exporting", done, total, counted(done, "record"));
+               }});
+  return done;
+}
+
+/// A file gets its name only once it is whole, so that a failed export never passes for one or replaces one.
+std::int64_t download_to_file(const Client& client, const std::string& collection, const std::string& path) {
+  const auto status = std::filesystem::symlink_status(path);
+  const bool in_place = std::filesystem::exists(status) && !std::filesystem::is_regular_file(status);
+  const std::string draft = in_place ? path : fmt::format("{}.partial-{}", path, getpid());
+  const auto failure = [&] { return storage_problem("write " + printable(path), errno); };
+
+  const std::unique_ptr<std::FILE, int (*)(std::FILE*)> file(std::fopen(draft.c_str(), in_place ? "wbe" : "wbxe"),
+                                                             std::fclose);
+  if (!file) throw failure();
+  const std::unique_ptr<const char, int (*)(const char*)> leftover(in_place ? nullptr : draft.c_str(), unlink);
+  const std::int64_t records = download(client, collection, true, [&](std::string_view piece) {
+    if (std::fwrite(piece.data(), 1, piece.size(), file.get()) != piece.size()) throw failure();
+  });
+  if (std::fflush(file.get()) != 0) throw failure();
+  if (!in_place && (fsync(fileno(file.get())) != 0 || std::rename(draft.c_str(), path.c_str()) != 0)) throw failure();
+  return records;
+}
+
+int export_collection(const Arguments& arguments) {
+  const Client client(arguments);
+  const std::string collection = arguments.get("COLLECTION").value();
+  const std::string path = arguments.get("FILE").value_or("-");
+  if (path == "-") {
+    // On a terminal, the records and a bar would be drawn over each other.
+    const std::int64_t records = download(client, collection, isatty(STDOUT_FILENO) == 0, print_out);
+    if (records == 0) fmt::print(stderr, "The collection {} holds no records.\n", quote(collection));
+    return 0;
+  }
+  const std::int64_t records = download_to_file(client, collection, path);
+  if (!print_if_json(arguments, json_object("exported", records))) {
+    print_out(fmt::format("Exported {} to {}.\n", counted(records, "record"), printable(path)));
+  }
+  return 0;
+}
+
+}  // namespace
+
+Command export_command() {
+  return {.name = "export",
+          .help = "Write a collection's records as NDJSON, which `import --data-field data` reads back",
+          .examples = {"outboxd export orders orders.ndjson", "outboxd export orders | gzip > orders.ndjson.gz"},
+          .options = reply_options(
+              {{"COLLECTION", "NAME", "The collection", true}, {"FILE", "PATH", "Where to write (standard output)"}}),
+          .run = export_collection};
+}
+
+}  // namespace outboxd

@@ -1,0 +1,16 @@
+sources += files(
+  'client.cpp',
+  'client_commands.cpp',
+  'command.cpp',
+  'data_commands.cpp',
+  'dead_letters.cpp',
+  'deliveries.cpp',
+  'destinations.cpp',
+  'export.cpp',
+  'import.cpp',
+  'listen.cpp',
+  'status.cpp',
+  'tail.cpp',
+  'terminal.cpp',
+  'token.cpp',
+)

@@ -1,0 +1,75 @@
+#include <fmt/core.h>
+
+#include "base/units.hpp"
+#include "cli/client_commands.hpp"
+#include "cli/terminal.hpp"
+
+namespace outboxd {
+namespace {
+
+std::string shown_size(JsonView bytes) { return format_size(bytes.integer().value_or(0)); }
+
+void print_box(JsonView status) {
+  const JsonView outbox = status["outbox"];
+  const JsonView reason = status["reason"];
+  Table table;
+  table.add({"Box", fmt::format("{} (outboxd {}, up {})", shown(status["name"]), shown(status["version"]),
+                                shown_age(status["uptime_seconds"]))});
+  table.add({"State", shown(status["state"]) + (reason.is(JsonType::null) ? "" : ": " + shown(reason))});
+  table.add(
+      {"Outbox", fmt::format("last seq {}, {} not fanned out", shown(outbox["last_seq"]), shown(outbox["unfanned"]))});
+  table.add({"Disk", fmt::format("{} free, database {}", shown_size(status["disk"]["free_bytes"]),
+                                 shown_size(status["disk"]["database_bytes"]))});
+  const JsonView backup = status["backup"]["last_at"];
+  if (!backup.is(JsonType::null)) table.add({"Backup", shown(backup)});
+  const auto alerts = status["alerts"].elements();
+  if (alerts.empty()) table.add({"Alerts", "none"});
+  for (const JsonView alert : alerts) {
+    table.add(
+        {"Alert", fmt::format("{} since {}: {}", shown(alert["name"]), shown(alert["since"]), shown(alert["detail"]))});
+  }
+  table.print();
+}
+
+void print_lanes(const std::vector<JsonView>& lanes) {
+  Table table;
+  table.add({"DESTINATION", "KIND", "STATE", "PENDING", "OLDEST", "DELIVERED", "DEAD", "LAST ERROR"});
+  std::string notes;
+  for (const JsonView lane : lanes) {
+    const std::string name = shown(lane["name"]);
+    table.add({name, shown(lane["kind"]), shown(lane["state"]), shown(lane["pending"]),
+               lane["pending"].integer() == 0 ? "-" : shown_age(lane["oldest_pending_seconds"]),
+               shown(lane["delivered"]), shown(lane["dead"]), shown(lane["last_error"])});
+    if (!lane["reason"].is(JsonType::null)) notes += fmt::format("{}: {}\n", name, shown(lane["reason"]));
+    if (const JsonView backfill = lane["backfill"]; backfill.is(JsonType::object)) {
+      notes +=
+          fmt::format("{}: backfilling, {} of {} records\n", name, shown(backfill["done"]), shown(backfill["total"]));
+    }
+    if (lane["dead"].integer() > 0) {
+      notes += fmt::format("{0}: see its dead letters with `outboxd dead-letters list --destination {0}`\n", name);
+    }
+  }
+  print_out("\n");
+  table.print();
+  if (!notes.empty()) print_out('\n' + notes);
+}
+
+int status(const Arguments& arguments) {
+  const JsonText reply = Client(arguments).get("/v1/status");
+  if (print_if_json(arguments, reply)) return 0;
+  print_box(reply.view());
+  if (const auto lanes = reply.view()["destinations"].elements(); !lanes.empty()) print_lanes(lanes);
+  return 0;
+}
+
+}  // namespace
+
+Command status_command() {
+  return {.name = "status",
+          .help = "Show whether everything is getting through, and if not why",
+          .examples = {"outboxd status", "outboxd status --url https://till-3:8470 --json"},
+          .options = reply_options(),
+          .run = status};
+}
+
+}  // namespace outboxd

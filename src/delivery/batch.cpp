@@ -1,0 +1,99 @@
+#include "delivery/batch.hpp"
+
+#include <algorithm>
+
+namespace outboxd {
+namespace {
+
+using Pick = Health::Pick;
+
+Claim* take_never_tried(Backlog& backlog) {
+  Claim* claim = backlog.take_ready();
+  return claim != nullptr ? claim : backlog.take_fresh();
+}
+
+Claim* take_first(Backlog& backlog, const Health& health, Pick pick, Instant now) {
+  Claim* claim = nullptr;
+  if (pick == Pick::any) claim = backlog.take_due(now);
+  if (pick == Pick::newest) claim = backlog.take_newest();
+  if (pick == Pick::scout) claim = backlog.take_group(health.scout());
+  if (claim == nullptr) claim = take_never_tried(backlog);
+  if (claim != nullptr || pick == Pick::any || backlog.has_fresh()) return claim;
+  // A probe goes whether it is due or not, as it spends nothing while the destination stays away.
+  const bool is_probe = pick != Pick::never_tried_first && health.state() == Health::State::failing;
+  return backlog.take_due(is_probe ? never : now);
+}
+
+class Assembly {
+ public:
+  Assembly(Backlog& backlog, const Outlet& outlet, Loader& loader, std::size_t size_max)
+      : backlog_(backlog), outlet_(outlet), loader_(loader), size_max_(size_max) {}
+
+  bool has_room() const { return batch_.items.size() < size_max_ && batch_.bytes < outlet_.shape.batch_bytes; }
+
+  /// False if the claim was split from a batch and this one is too large for it already.
+  bool add(Claim& claim) {
+    if (claim.head.batch_max > 0) size_max_ = std::min(size_max_, static_cast<std::size_t>(claim.head.batch_max));
+    if (!has_room()) {
+      backlog_.put_back(claim);
+      return false;
+    }
+    batch_.claims.push_back(&claim);
+    load(claim, claim.run.front());
+    return true;
+  }
+
+  void fill_with_followers() {
+    for (Claim* claim : batch_.claims) {
+      if (!has_room()) return;
+      backlog_.extend(*claim, size_max_ - batch_.items.size());
+      std::size_t loaded = 1;
+      for (; loaded < claim->run.size() && has_room(); ++loaded) load(*claim, claim->run[loaded]);
+      claim->run.resize(loaded);
+    }
+  }
+
+  void undo() {
+    for (auto claim = batch_.claims.rbegin(); claim != batch_.claims.rend(); ++claim) backlog_.put_back(**claim);
+  }
+
+  Batch take() {
+    std::ranges::sort(batch_.items, {}, &Batch::Item::seq);
+    return std::move(batch_);
+  }
+
+ private:
+  void load(Claim& claim, const Owed& owed) {
+    Delivery delivery = loader_.load(outlet_.destination, owed);
+    if (owed.seq == claim.head.seq && !claim.head.sink_state.empty()) delivery.sink_state = claim.head.sink_state;
+    batch_.bytes += bytes_of(delivery);
+    batch_.items.push_back({&claim, owed.seq, owed.at, delivery.sink_state, std::move(delivery)});
+  }
+
+  Backlog& backlog_;
+  const Outlet& outlet_;
+  Loader& loader_;
+  std::size_t size_max_;
+  Batch batch_;
+};
+
+}  // namespace
+
+Batch assemble_batch(Backlog& backlog, const Outlet& outlet, Loader& loader, const Health& health, Pick pick,
+                     Instant now) {
+  // While the destination is in doubt one delivery goes alone, so that the answer is about that one.
+  Assembly assembly(backlog, outlet, loader, pick == Pick::any ? outlet.shape.batch_size : 1);
+  try {
+    while (assembly.has_room()) {
+      Claim* claim = take_first(backlog, health, pick, now);
+      if (claim == nullptr || !assembly.add(*claim)) break;
+    }
+    if (outlet.shape.batches_are_atomic && !outlet.destination.traits().is_index) assembly.fill_with_followers();
+  } catch (const Problem&) {
+    assembly.undo();
+    throw;
+  }
+  return assembly.take();
+}
+
+}  // namespace outboxd

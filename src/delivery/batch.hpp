@@ -1,0 +1,33 @@
+#pragma once
+
+#include <vector>
+
+#include "delivery/loader.hpp"
+#include "delivery/outlet.hpp"
+#include "domain/health.hpp"
+#include "queue/backlog.hpp"
+
+namespace outboxd {
+
+/// What one request carries.
+struct Batch {
+  struct Item {
+    Claim* claim;
+    Seq seq;
+    Instant at;
+    std::string sink_state;
+    /// Moved out when the batch is sent.
+    Delivery delivery;
+  };
+
+  std::vector<Claim*> claims;
+  /// By seq.
+  std::vector<Item> items;
+  std::size_t bytes = 0;
+};
+
+/// Takes and loads what should go next; the batch is empty if nothing can. If loading throws, nothing stays taken.
+Batch assemble_batch(Backlog& backlog, const Outlet& outlet, Loader& loader, const Health& health, Health::Pick pick,
+                     Instant now);
+
+}  // namespace outboxd

@@ -1,0 +1,68 @@
+#include "delivery/loader.hpp"
+
+#include <fmt/core.h>
+
+#include <algorithm>
+
+#include "queue/key_store.hpp"
+#include "store/outbox.hpp"
+#include "store/records.hpp"
+
+namespace outboxd {
+namespace {
+
+constexpr std::size_t recent_bytes_max = 2 * mib;
+
+}  // namespace
+
+void RecentEntries::keep(std::shared_ptr<const Entry> entry) {
+  if (!entries_.empty() && entry->seq <= entries_.back()->seq) return;
+  bytes_ += sizeof(Entry) + entry->event.body.size();
+  entries_.push_back(std::move(entry));
+  for (; bytes_ > recent_bytes_max; entries_.pop_front()) bytes_ -= sizeof(Entry) + entries_.front()->event.body.size();
+}
+
+std::shared_ptr<const Entry> RecentEntries::find(Seq seq) const {
+  const auto found = std::ranges::lower_bound(entries_, seq, {}, &Entry::seq);
+  return found != entries_.end() && (*found)->seq == seq ? *found : nullptr;
+}
+
+Delivery Loader::load(const Destination& destination, const Owed& owed) {
+  if (!destination.traits().is_index) {
+    const auto entry = find(owed.seq);
+    return {.event = {entry, &entry->event}, .sink_state = entry->sink_state};
+  }
+  Document document{RecordKey::of_subject(owed.group), owed.seq};
+  auto record = find_record(database(), document.key);
+  if (record && destination.filter.takes_record(document.key.collection, record->data.view())) {
+    document.seq = record->seq;
+    document.data = std::move(record->data);
+  }
+  return {.document = std::move(document)};
+}
+
+std::shared_ptr<const Entry> Loader::find(Seq seq) {
+  if (auto entry = recent_.find(seq)) return entry;
+  auto stored = find_entry(database(), seq);
+  if (!stored) {
+    throw QueueFailure(code::storage_error, fmt::format("The queue owes entry {}, which is not stored", number(seq)),
+                       true);
+  }
+  return std::make_shared<const Entry>(std::move(*stored));
+}
+
+Database& Loader::database() {
+  if (!lease_) {
+    lease_ = readers_.for_lanes();
+    // One snapshot for all that a lane sends at once keeps the page cache warm.
+    lease_->run("BEGIN");
+  }
+  return *lease_;
+}
+
+std::size_t bytes_of(const Delivery& delivery) {
+  if (delivery.event) return delivery.event->body.size();
+  return delivery.document->key.id.size() + (delivery.document->data ? delivery.document->data->text().size() : 0);
+}
+
+}  // namespace outboxd

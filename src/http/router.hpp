@@ -1,0 +1,40 @@
+#pragma once
+
+#include <functional>
+#include <string_view>
+#include <vector>
+
+#include "http/call.hpp"
+
+namespace outboxd {
+
+/// What a caller must be allowed. Each includes those before it.
+enum class Scope { open, read, write, admin };
+
+struct Route {
+  std::string_view method;
+  /// Such as `/v1/records/{collection}/{id}`.
+  std::string_view pattern;
+  Scope scope;
+  /// The query parameters that it takes; `*` in one stands for anything.
+  std::vector<std::string_view> parameters;
+  std::function<Reply(Call&)> handle;
+};
+
+/// Finds a request's route: the first that was added wins.
+class Router {
+ public:
+  /// Throws a `Problem` unless the request may use a route of that scope.
+  using Guard = std::function<void(const Request&, Scope)>;
+
+  void add(Route route);
+  const std::vector<Route>& routes() const { return routes_; }
+
+  Reply handle(Request& request, const Guard& guard) const;
+
+ private:
+  std::vector<Route> routes_;
+  std::vector<std::vector<std::string_view>> patterns_;
+};
+
+}  // namespace outboxd

@@ -1,0 +1,123 @@
+#include "import/import.hpp"
+
+#include <fmt/core.h>
+
+#include <algorithm>
+#include <thread>
+
+#include "base/text.hpp"
+#include "import/decoder.hpp"
+#include "store/store.hpp"
+#include "store/writes.hpp"
+
+namespace outboxd {
+namespace {
+
+constexpr Duration pause_max = 50ms;
+
+std::unique_ptr<RowReader> make_reader(const ImportOptions& options, RowSink& sink) {
+  if (options.format == ImportFormat::csv) return make_csv_reader(options, sink);
+  return options.format == ImportFormat::array ? make_array_reader(options, sink) : make_ndjson_reader(options, sink);
+}
+
+}  // namespace
+
+Import::Import(Store& store, ImportOptions options) : store_(store), options_(std::move(options)), stage_(store) {}
+
+bool Import::check(Request& request) {
+  const auto reader = make_reader(options_, *this);
+  Decoder decoder(options_.charset, *reader);
+  try {
+    request.stream_body(limits::import_bytes_max, code::import_too_large, "An import",
+                        [&](std::string_view bytes) { decoder.feed(bytes); });
+    decoder.finish();
+  } catch (const LineFault& fault) {
+    if (faults_.size() == limits::import_errors_max) faults_.pop_back();
+    faults_.push_back(fault);
+    ++bad_rows_;
+    return false;
+  }
+  read_to_end_ = true;
+  if (bad_rows_ > 0 && !options_.skips_bad_rows) return false;
+  stage_.check_room(options_.collection);
+  last_seq_ = store_.writer().last_seq();
+  return true;
+}
+
+void Import::accept(std::int64_t line, std::string_view id, JsonView record) {
+  try {
+    check_record_id(id);
+    check_record_data(record);
+  } catch (const Problem& problem) {
+    refuse({line, id.empty() ? "The row's id is empty" : problem.what(), problem.hint});
+    return;
+  }
+  if (const auto first = stage_.add(line, id, record)) {
+    refuse({line, fmt::format("The id {} is repeated from line {}", quote(id), *first),
+            "Keep one row for each id, or name a field that is unique with id_field=NAME."});
+  }
+}
+
+void Import::refuse(const LineFault& fault) {
+  if (!options_.skips_bad_rows && faults_.size() + 1 == limits::import_errors_max) throw LineFault(fault);
+  if (faults_.size() < limits::import_errors_max) faults_.push_back(fault);
+  ++bad_rows_;
+}
+
+Reply Import::refusal() const {
+  // Where bad rows are skipped, only the last fault stands in the way.
+  const LineFault& cause = options_.skips_bad_rows ? faults_.back() : faults_.front();
+  std::string detail = fmt::format("Nothing was imported: line {}: {}", cause.line, cause.what());
+  if (bad_rows_ > 1 && !options_.skips_bad_rows) {
+    detail += fmt::format(". {}{} rows are bad", read_to_end_ ? "" : "At least ", bad_rows_);
+  }
+  std::string hint = cause.hint;
+  if (read_to_end_) hint.append(hint.empty() ? "" : " ").append("With on_error=skip, bad rows are left out.");
+
+  Reply reply = Reply::of_problem({code::invalid_import, detail, hint});
+  JsonWriter out;
+  write_errors(out.begin_object().members_of(JsonView::trusted(reply.body)));
+  reply.body = out.end_object().take();
+  return reply;
+}
+
+void Import::write_group() {
+  const std::vector<StagedRow> rows = stage_.group_after(done());
+  WriteRequest request{.yields = has_company_};
+  for (const StagedRow& row : rows) {
+    request.ops.push_back({.key = {options_.collection, row.id}, .data = row.record.view()});
+  }
+
+  const auto start = std::chrono::steady_clock::now();
+  const auto receipts = write(store_.writer(), request);
+  const auto took = std::chrono::steady_clock::now() - start;
+  const auto changed = std::ranges::count_if(receipts, [](const Receipt& each) { return each.event_id.has_value(); });
+  written_ += changed;
+  unchanged_ += std::ssize(rows) - changed;
+
+  // While others write too, they get the writer to themselves for as long as we had it.
+  const Seq before = std::exchange(last_seq_, store_.writer().last_seq());
+  if (number(last_seq_) - number(before) > changed) {
+    has_company_ = true;
+    std::this_thread::sleep_for(std::min<std::chrono::nanoseconds>(took, pause_max));
+  }
+}
+
+JsonText Import::result() const {
+  JsonWriter out;
+  write_errors(
+      out.begin_object().field("written", written_).field("unchanged", unchanged_).field("skipped", bad_rows_));
+  return out.end_object().take_json();
+}
+
+void Import::write_errors(JsonWriter& out) const {
+  out.key("errors").begin_array();
+  for (const LineFault& fault : faults_) {
+    out.begin_object().field("line", fault.line).field("detail", fault.what());
+    if (!fault.hint.empty()) out.field("hint", fault.hint);
+    out.end_object();
+  }
+  out.end_array();
+}
+
+}  // namespace outboxd

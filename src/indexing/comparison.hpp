@@ -1,0 +1,28 @@
+#pragma once
+
+#include <atomic>
+
+#include "delivery/outlet.hpp"
+#include "store/store.hpp"
+
+namespace outboxd {
+
+struct Differences {
+  std::int64_t missing = 0;
+  std::int64_t stale = 0;
+  std::int64_t extra = 0;
+};
+
+struct ComparisonRules {
+  /// What has changed past this is left out, being on its way already.
+  Seq horizon;
+  /// Mends each difference through the outbox, like any other change.
+  bool repair;
+  /// Once it is true, the comparison ends with a `Problem`.
+  const std::atomic<bool>& stopping;
+};
+
+/// Compares an index with the records while writes go on, in bounded memory. One at a time for a store.
+Differences compare_index(Store& store, const Outlet& outlet, const ComparisonRules& rules);
+
+}  // namespace outboxd

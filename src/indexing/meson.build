@@ -1,0 +1,5 @@
+sources += files(
+  'comparison.cpp',
+  'reconciler.cpp',
+  'waiters.cpp',
+)

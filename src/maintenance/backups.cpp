@@ -1,0 +1,136 @@
+#include "maintenance/backups.hpp"
+
+#include <fcntl.h>
+
+#include <filesystem>
+#include <map>
+
+#include "app/engine.hpp"
+#include "base/log.hpp"
+#include "base/text.hpp"
+#include "store/backup.hpp"
+#include "store/restore.hpp"
+#include "store/schema.hpp"
+
+namespace outboxd {
+namespace {
+
+namespace fs = std::filesystem;
+
+constexpr Duration retry_interval = 5min;
+constexpr std::size_t history_digits = 8;
+
+struct KeptBackup {
+  std::string path;
+  WallTime made_at;
+};
+
+/// The files named `PREFIX000012-2026-03-14T09-26-53.120Z.db`, by their number.
+std::map<std::int64_t, KeptBackup> list_kept(const std::string& prefix) {
+  const std::string start = fs::path(prefix).filename();
+  std::map<std::int64_t, KeptBackup> kept;
+  std::error_code absent;
+  for (const auto& entry : fs::directory_iterator(folder_of(prefix), absent)) {
+    const std::string name = entry.path().stem();
+    if (!name.starts_with(start) || entry.path().extension() != ".db") continue;
+    const auto parts = split(std::string_view(name).substr(start.size()), '-');
+    if (parts.size() != 6) continue;
+    const auto number = parse_integer(parts[0]);
+    const auto time = parse_time(fmt::format("{}-{}-{}:{}:{}", parts[1], parts[2], parts[3], parts[4], parts[5]));
+    if (number && time) kept[*number] = {entry.path(), *time};
+  }
+  return kept;
+}
+
+std::string download_name(const Store& store) { return store.folder().path + "/download"; }
+
+}  // namespace
+
+Backups::Backups(Engine& engine, BackupSettings settings) : engine_(engine), settings_(std::move(settings)) {
+  const Store& store = engine.store();
+  if (settings_.folder.empty()) settings_.folder = store.folder().path + "/backups";
+  prefix_ = fmt::format("{}/outboxd-{}-", settings_.folder, store.history().substr(0, history_digits));
+  DraftFile::remove_leftovers(download_name(store));
+  if (settings_.every) resume_schedule();
+}
+
+void Backups::start() {
+  if (settings_.every) worker_.emplace("backup", bell_, [this] { return run_once(); });
+}
+
+void Backups::stop() {
+  stopping_ = true;
+  worker_.reset();
+}
+
+void Backups::resume_schedule() {
+  const auto kept = list_kept(prefix_);
+  if (kept.empty()) return;
+  const KeptBackup& last = kept.rbegin()->second;
+  const BoxClock& clock = engine_.store().clock();
+  try {
+    Database database(last.path, Database::Access::read_only);
+    // Box time misses the hours that the box was off, and the calendar may have been set back: the longer counts.
+    const Duration by_box = clock.now() - Instant(Duration(read_counter(database, "box_time")));
+    const Duration by_calendar = clock.wall() - last.made_at;
+    due_ = clock.now() + *settings_.every - std::max({0ms, by_box, by_calendar});
+    engine_.alerts().set_backup({.last_at = last.made_at});
+  } catch (const Problem& problem) {
+    log::warn("The last backup, {}, cannot be read: {}", last.path, problem.what());
+  }
+}
+
+Duration Backups::run_once() {
+  const BoxClock& clock = engine_.store().clock();
+  if (clock.now() < due_) return due_ - clock.now();
+  Duration pause = settings_.every.value();
+  try {
+    make_scheduled();
+  } catch (const std::exception& error) {
+    if (stopping_) return pause;
+    log::error("The scheduled backup failed: {}", error.what());
+    engine_.alerts().set_backup({engine_.alerts().backup().last_at, error.what()});
+    pause = std::min(pause, retry_interval);
+  }
+  due_ = clock.now() + pause;
+  return pause;
+}
+
+void Backups::make_scheduled() {
+  make_folder(settings_.folder);
+  DraftFile::remove_leftovers(prefix_);
+  auto kept = list_kept(prefix_);
+  const WallTime now = engine_.store().clock().wall();
+  const std::string name =
+      fmt::format("{}{:06}-{}.db", prefix_, kept.empty() ? 1 : kept.rbegin()->first + 1, format_time_for_file(now));
+  DraftFile draft(name);
+  fill(draft);
+  draft.give_name();
+  // Only now, so that a backup that fails never costs a good one.
+  for (; std::ssize(kept) >= settings_.keep; kept.erase(kept.begin())) remove_path(kept.begin()->second.path);
+  engine_.alerts().set_backup({.last_at = now});
+  log::info("Backed up to {} ({})", name, format_size(file_bytes(name)));
+}
+
+Descriptor Backups::make_nameless() {
+  const DraftFile draft(download_name(engine_.store()));
+  fill(draft);
+  Descriptor file(open(draft.path().c_str(), O_RDONLY | O_CLOEXEC));
+  if (!file) throw storage_problem("read " + draft.path(), errno);
+  return file;
+}
+
+void Backups::fill(const DraftFile& draft) {
+  const std::lock_guard lock(one_at_a_time_);
+  try {
+    engine_.dispatcher().save();
+  } catch (const Problem& problem) {
+    log::warn("The backup lacks the latest progress, so a restore would repeat some deliveries: {}", problem.what());
+  }
+  Store& store = engine_.store();
+  // A connection of its own, since one of the pool's would be missed for as long as this takes.
+  Database source(store.folder().database(), Database::Access::read_only);
+  write_backup(source, draft, {store.folder(), store.disk().floor_bytes(), [this] { return stopping_.load(); }});
+}
+
+}  // namespace outboxd

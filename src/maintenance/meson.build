@@ -1,0 +1,5 @@
+sources += files(
+  'backfill.cpp',
+  'backups.cpp',
+  'retention.cpp',
+)

@@ -1,0 +1,40 @@
+#pragma once
+
+#include <vector>
+
+#include "delivery/dispatcher.hpp"
+
+namespace outboxd {
+
+struct RetentionSettings {
+  /// Attempts go with their events.
+  Duration events_age = 7 * 24h;
+  std::int64_t events_bytes = gib;
+  Duration idempotency_age = 24h;
+};
+
+/// Prunes the oldest events that are past their age or the size budget, or of any age while the disk is tight, and
+/// gives the space back. An event that is pending or dead anywhere is passed over.
+class Retention {
+ public:
+  Retention(Dispatcher& dispatcher, RetentionSettings settings) : dispatcher_(dispatcher), settings_(settings) {}
+
+  /// One small step. Returns true if the next should follow at once.
+  bool run_once();
+
+ private:
+  bool prune_events(Instant now, bool tight);
+  void drop_owed(std::vector<Seq>& seqs);
+  bool expire_idempotency_keys(Instant now);
+  bool give_back(bool tight);
+
+  Dispatcher& dispatcher_;
+  RetentionSettings settings_;
+  /// The sweep goes on from here. What lies before was needed when it was passed.
+  Seq position_{};
+  std::int64_t passed_over_ = 0;
+  Instant sweep_began_;
+  std::int64_t pruned_bytes_since_compaction_ = 0;
+};
+
+}  // namespace outboxd

@@ -1,0 +1,109 @@
+#include "monitoring/alerts.hpp"
+
+#include <algorithm>
+
+#include "base/log.hpp"
+#include "base/text.hpp"
+
+namespace outboxd {
+namespace {
+
+std::string rounded(Duration duration) { return format_duration(std::chrono::floor<std::chrono::seconds>(duration)); }
+
+}  // namespace
+
+Alerts::Alerts(Store& store, AlertSettings settings) : store_(store), settings_(settings) {
+  for (const Alert& alert : load_announced_alerts(*store.readers().for_api())) {
+    since_[{alert.name, alert.destination}] = alert.since;
+    announced_[{alert.name, alert.destination}] = alert;
+  }
+}
+
+std::vector<Alert> Alerts::conditions(const Status& status) const {
+  std::vector<Alert> alerts;
+  const auto is_backlog = [&](std::int64_t count, Duration age) {
+    return count > settings_.backlog_events || age > settings_.backlog_age;
+  };
+  if (status.writes_refused) alerts.push_back({"writes_refused", "", status.reason.value()});
+  if (status.free_bytes < settings_.disk_low_bytes) {
+    alerts.push_back({"disk_low", "", fmt::format("Only {} of the disk is free", format_size(status.free_bytes))});
+  }
+  if (backup_.last_error) alerts.push_back({"backup_failed", "", "The last backup failed: " + *backup_.last_error});
+  if (is_backlog(status.unfanned, status.oldest_unfanned)) {
+    alerts.push_back({"events_backlog", "",
+                      fmt::format("{} events are not fanned out yet; the oldest has waited {}", status.unfanned,
+                                  rounded(status.oldest_unfanned))});
+  }
+  const WallTime wall = store_.clock().wall();
+  for (const LaneStatus& lane : status.lanes) {
+    const std::string& name = lane.name();
+    if (lane.broken && (!lane.failing_since || std::chrono::abs(wall - *lane.failing_since) >= settings_.failing_for)) {
+      alerts.push_back({"destination_failing", name,
+                        fmt::format("{} is failing: {}", name, lane.last_error.value_or(lane.reason.value()))});
+    }
+    if (is_backlog(lane.tally.pending, lane.oldest_pending)) {
+      alerts.push_back({"destination_backlog", name,
+                        fmt::format("{} is owed {} deliveries; the oldest has waited {}", name, lane.tally.pending,
+                                    rounded(lane.oldest_pending))});
+    }
+    if (lane.dead >= settings_.dead_letters) {
+      alerts.push_back({"dead_letters", name, fmt::format("{} has {}", name, counted(lane.dead, "dead letter"))});
+    }
+  }
+  return alerts;
+}
+
+std::vector<Alert> Alerts::evaluate(const Status& status) {
+  const std::lock_guard lock(mutex_);
+  auto alerts = conditions(status);
+  std::map<Key, WallTime> since;
+  for (Alert& alert : alerts) {
+    const Key key{alert.name, alert.destination};
+    since[key] = alert.since = since_.contains(key) ? since_.at(key) : store_.clock().wall();
+  }
+  since_ = std::move(since);
+  return alerts;
+}
+
+void Alerts::announce(const Status& status) {
+  const Instant now = store_.clock().now();
+  std::erase_if(quiet_until_, [&](const auto& quiet) { return quiet.second <= now; });
+  std::map<Key, Alert> current;
+  std::vector<std::pair<Alert, bool>> changes;
+  for (const Alert& alert : evaluate(status)) {
+    const Key key{alert.name, alert.destination};
+    current[key] = alert;
+    if (!announced_.contains(key) && !quiet_until_.contains(key)) changes.emplace_back(alert, true);
+  }
+  for (const auto& [key, alert] : announced_) {
+    if (!current.contains(key)) changes.emplace_back(alert, false);
+  }
+  if (changes.empty()) return;
+
+  store_.writer().write([&](Transaction& transaction) {
+    for (const auto& change : changes) announce_alert(transaction, change.first, change.second);
+  });
+  for (const auto& [alert, raised] : changes) {
+    const Key key{alert.name, alert.destination};
+    if (raised) {
+      log::warn("Alert {}: {}", alert.name, alert.detail);
+      announced_[key] = alert;
+      quiet_until_[key] = now + settings_.quiet;
+    } else {
+      log::info("Alert {} cleared{}{}", alert.name, alert.destination.empty() ? "" : " for ", alert.destination);
+      announced_.erase(key);
+    }
+  }
+}
+
+BackupState Alerts::backup() const {
+  const std::lock_guard lock(mutex_);
+  return backup_;
+}
+
+void Alerts::set_backup(BackupState state) {
+  const std::lock_guard lock(mutex_);
+  backup_ = std::move(state);
+}
+
+}  // namespace outboxd

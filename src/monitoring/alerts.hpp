@@ -1,0 +1,57 @@
+#pragma once
+
+#include <map>
+#include <mutex>
+#include <optional>
+#include <vector>
+
+#include "monitoring/status.hpp"
+#include "store/alerts.hpp"
+
+namespace outboxd {
+
+struct AlertSettings {
+  std::int64_t backlog_events = 1000;
+  Duration backlog_age = 5min;
+  /// How long a destination may fail before that is an alert.
+  Duration failing_for = 0s;
+  std::int64_t dead_letters = 1;
+  std::int64_t disk_low_bytes = 256 * mib;
+  /// An alert that comes and goes is announced at most once in this time.
+  Duration quiet = 5min;
+};
+
+struct BackupState {
+  std::optional<WallTime> last_at;
+  /// Of the latest try, if it failed.
+  std::optional<std::string> last_error;
+};
+
+/// Says what is wrong now, and announces changes as events. Callable from any thread.
+class Alerts {
+ public:
+  Alerts(Store& store, AlertSettings settings);
+
+  /// The alerts that hold in `status`, each with the time it was first seen.
+  std::vector<Alert> evaluate(const Status& status);
+  /// Appends `raised` and `cleared` events for what changed. One thread at a time.
+  void announce(const Status& status);
+
+  BackupState backup() const;
+  void set_backup(BackupState state);
+
+ private:
+  using Key = std::pair<std::string, std::string>;
+
+  std::vector<Alert> conditions(const Status& status) const;
+
+  Store& store_;
+  AlertSettings settings_;
+  mutable std::mutex mutex_;
+  BackupState backup_;
+  std::map<Key, WallTime> since_;
+  std::map<Key, Alert> announced_;
+  std::map<Key, Instant> quiet_until_;
+};
+
+}  // namespace outboxd

@@ -1,0 +1,5 @@
+sources += files(
+  'alerts.cpp',
+  'history.cpp',
+  'status.cpp',
+)

@@ -1,0 +1,54 @@
+#pragma once
+
+#include <memory>
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "delivery/dispatcher.hpp"
+
+namespace outboxd {
+
+struct LaneStatus {
+  std::shared_ptr<const Outlet> outlet;
+  std::shared_ptr<const LaneMetrics> metrics;
+  /// `ok`, `throttled`, `failing` or `paused`.
+  std::string_view state;
+  /// Why it is not sending at full speed, in plain words.
+  std::optional<std::string> reason;
+  std::optional<WallTime> failing_since;
+  std::optional<WallTime> next_try_at;
+  std::optional<std::string> last_error;
+  Tally tally;
+  std::int64_t in_flight = 0;
+  std::int64_t dead = 0;
+  Duration oldest_pending{};
+  std::optional<Backfill> backfill;
+  bool reconciling = false;
+  /// Deliveries wait for the destination, a rate limit or a free request.
+  bool saturated = false;
+  /// Failing, or paused because it said that it is gone.
+  bool broken = false;
+
+  const std::string& name() const { return outlet->destination.name; }
+};
+
+/// The box at one moment. It comes from running counters, so it costs the same whatever the backlog.
+struct Status {
+  /// `normal`, `saturated` or `writes_refused`.
+  std::string_view state = "normal";
+  std::optional<std::string> reason;
+  bool writes_refused = false;
+
+  Seq last_seq{};
+  std::int64_t unfanned = 0;
+  Duration oldest_unfanned{};
+  std::size_t waiters = 0;
+  std::int64_t free_bytes = 0;
+  std::int64_t queue_bytes = 0;
+  std::vector<LaneStatus> lanes;
+};
+
+Status read_status(Dispatcher& dispatcher);
+
+}  // namespace outboxd
