@@ -1,21 +1,22 @@
 #include "admin/resend.hpp"
 #include "api/routes.hpp"
-#include "app/engine.hpp"
 #include "base/text.hpp"
+#include "delivery/dispatcher.hpp"
 #include "domain/limits.hpp"
 #include "store/outbox.hpp"
+#include "store/store.hpp"
 
 namespace outboxd {
 namespace {
 
 constexpr std::string_view id_prefix = "dl_";
 
-Reply list(Engine& engine, const Call& call) {
+Reply list(Api& api, const Call& call) {
   const DeadLetterFilter filter{call.text("destination"), call.text("last_error")};
-  if (filter.destination) engine.dispatcher().outlet_of(*filter.destination);
-  engine.dispatcher().save_dead_letters();
+  if (filter.destination) api.dispatcher.outlet_of(*filter.destination);
+  api.dispatcher.save_dead_letters();
   Page page(call.limit());
-  const auto database = engine.store().readers().for_api();
+  const auto database = api.store.readers().for_api();
   scan_dead_letters(
       *database, filter, call.numeric_cursor().value_or(0) + 1, number(seq_max), [&](const StoredDeadLetter& stored) {
         JsonWriter* item = page.add(std::to_string(stored.id));
@@ -31,10 +32,10 @@ Reply list(Engine& engine, const Call& call) {
   return page.reply();
 }
 
-Reply causes(Engine& engine) {
-  engine.dispatcher().save_dead_letters();
+Reply causes(Api& api) {
+  api.dispatcher.save_dead_letters();
   Page page(limits::page_items_max);
-  for (const DeadLetterCause& cause : dead_letter_causes(*engine.store().readers().for_api(), limits::page_items_max)) {
+  for (const DeadLetterCause& cause : dead_letter_causes(*api.store.readers().for_api(), limits::page_items_max)) {
     JsonWriter* item = page.add({});
     if (item == nullptr) break;
     item->begin_object().field("destination", cause.destination).field("last_error", cause.last_error);
@@ -59,29 +60,25 @@ DeadLetterChoice read_choice(Fields& fields) {
   return choice;
 }
 
-Reply discard(Engine& engine, Call& call) {
+Reply discard(Api& api, Call& call) {
   const DeadLetterChoice choice = read_choice(call.fields());
   if (!choice.ids && !choice.filter.destination) throw call.fields().invalid("ids", "or destination is required");
-  return Reply::json(json_object("discarded", discard_dead_letters(engine.dispatcher(), choice)));
+  return Reply::json(json_object("discarded", discard_dead_letters(api.dispatcher, choice)));
 }
 
 }  // namespace
 
 void add_dead_letter_routes(Router& router, Api& api) {
-  Engine& engine = api.engine;
-  router.add({"GET",
-              "/v1/dead-letters",
-              Scope::admin,
-              {"limit", "cursor", "destination", "last_error"},
-              [&engine](Call& call) { return list(engine, call); }});
   router.add(
-      {"GET", "/v1/dead-letters/causes", Scope::admin, {}, [&engine](Call& /*call*/) { return causes(engine); }});
-  router.add({"POST", "/v1/dead-letters/redrive", Scope::admin, {}, [&engine](Call& call) {
+      {"GET", "/v1/dead-letters", Scope::admin, {"limit", "cursor", "destination", "last_error"}, [&api](Call& call) {
+         return list(api, call);
+       }});
+  router.add({"GET", "/v1/dead-letters/causes", Scope::admin, {}, [&api](Call& /*call*/) { return causes(api); }});
+  router.add({"POST", "/v1/dead-letters/redrive", Scope::admin, {}, [&api](Call& call) {
                 return Reply::json(
-                    json_object("redriven", redrive_dead_letters(engine.dispatcher(), read_choice(call.fields()))));
+                    json_object("redriven", redrive_dead_letters(api.dispatcher, read_choice(call.fields()))));
               }});
-  router.add(
-      {"POST", "/v1/dead-letters/discard", Scope::admin, {}, [&engine](Call& call) { return discard(engine, call); }});
+  router.add({"POST", "/v1/dead-letters/discard", Scope::admin, {}, [&api](Call& call) { return discard(api, call); }});
 }
 
 }  // namespace outboxd

@@ -3,15 +3,16 @@
 #include "admin/controls.hpp"
 #include "admin/trace.hpp"
 #include "api/routes.hpp"
-#include "app/engine.hpp"
 #include "base/text.hpp"
+#include "delivery/dispatcher.hpp"
 #include "domain/limits.hpp"
 #include "store/outbox.hpp"
+#include "store/store.hpp"
 
 namespace outboxd {
 namespace {
 
-Reply list(Engine& engine, const Call& call) {
+Reply list(Api& api, const Call& call) {
   OwedQuery query{.destination = call.text("destination"), .limit = call.limit() + 1};
   if (const auto state = call.choice("state", {"pending", "in_flight"})) {
     query.state = state == "pending" ? DeliveryState::pending : DeliveryState::in_flight;
@@ -24,10 +25,10 @@ Reply list(Engine& engine, const Call& call) {
     }
     query.after = {std::string(parts.front()), Seq{seq}};
   }
-  const auto owed = list_owed(engine.dispatcher(), query);
+  const auto owed = list_owed(api.dispatcher, query);
 
   Page page(call.limit());
-  const auto database = engine.store().readers().for_api();
+  const auto database = api.store.readers().for_api();
   for (const auto& [seq, trace] : owed) {
     JsonWriter* item = page.add(fmt::format("{}/{}", trace.destination, number(seq)));
     const auto entry = find_entry(*database, seq);
@@ -49,22 +50,21 @@ Seq read_before(Store& store, Fields& fields) {
   return first_seq_since(*store.readers().for_api(), fields.time("before").value()).value_or(end);
 }
 
-Reply discard(Engine& engine, Call& call) {
+Reply discard(Api& api, Call& call) {
   Fields& fields = call.fields();
   const DiscardRequest request{fields.required_string("destination"), read_ids(fields, "event_ids"),
-                               read_before(engine.store(), fields), fields.boolean("dry_run").value_or(false)};
+                               read_before(api.store, fields), fields.boolean("dry_run").value_or(false)};
   fields.refuse_unknown();
-  return Reply::json(json_object("discarded", discard_deliveries(engine.dispatcher(), request)));
+  return Reply::json(json_object("discarded", discard_deliveries(api.dispatcher, request)));
 }
 
 }  // namespace
 
 void add_delivery_routes(Router& router, Api& api) {
   router.add({"GET", "/v1/deliveries", Scope::read, {"limit", "cursor", "destination", "state"}, [&api](Call& call) {
-                return list(api.engine, call);
+                return list(api, call);
               }});
-  router.add(
-      {"POST", "/v1/deliveries/discard", Scope::admin, {}, [&api](Call& call) { return discard(api.engine, call); }});
+  router.add({"POST", "/v1/deliveries/discard", Scope::admin, {}, [&api](Call& call) { return discard(api, call); }});
 }
 
 }  // namespace outboxd

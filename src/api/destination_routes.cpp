@@ -5,9 +5,12 @@
 #include "admin/resend.hpp"
 #include "api/routes.hpp"
 #include "api/views.hpp"
-#include "app/engine.hpp"
 #include "base/text.hpp"
+#include "delivery/dispatcher.hpp"
+#include "indexing/reconciler.hpp"
 #include "maintenance/backfill.hpp"
+#include "monitoring/status.hpp"
+#include "store/store.hpp"
 
 namespace outboxd {
 namespace {
@@ -21,8 +24,8 @@ void write_destination(JsonWriter& out, const LaneStatus& lane, const std::optio
   out.end_object();
 }
 
-Reply show(Engine& engine, const std::string& name, const PutResult& put = {}) {
-  const Status status = read_status(engine.dispatcher());
+Reply show(Api& api, const std::string& name, const PutResult& put = {}) {
+  const Status status = read_status(api.dispatcher);
   const auto lane = std::ranges::find(status.lanes, name, &LaneStatus::name);
   if (lane == status.lanes.end()) throw no_such_destination(name);
   JsonWriter out;
@@ -30,89 +33,89 @@ Reply show(Engine& engine, const std::string& name, const PutResult& put = {}) {
   return {put.created ? 201 : 200, out.take()};
 }
 
-Reply list(Engine& engine, Call& call) {
+Reply list(Api& api, Call& call) {
   const std::string after = call.cursor().value_or("");
   Page page(call.limit());
-  for (const LaneStatus& lane : read_status(engine.dispatcher()).lanes) {
+  for (const LaneStatus& lane : read_status(api.dispatcher).lanes) {
     if (JsonWriter* item = lane.name() > after ? page.add(lane.name()) : nullptr) write_destination(*item, lane);
   }
   return page.reply();
 }
 
-Reply get(Engine& engine, Call& call) { return show(engine, call.segment(0)); }
+Reply get(Api& api, Call& call) { return show(api, call.segment(0)); }
 
-Reply put(Engine& engine, Call& call) {
-  const PutResult result = put_destination(engine.dispatcher(), call.segment(0), call.body());
-  engine.wake_refill();
-  return show(engine, call.segment(0), result);
+Reply put(Api& api, Call& call) {
+  const PutResult result = put_destination(api.dispatcher, call.segment(0), call.body());
+  api.wake_backfills();
+  return show(api, call.segment(0), result);
 }
 
-Reply remove(Engine& engine, Call& call) {
-  delete_destination(engine.dispatcher(), call.segment(0));
+Reply remove(Api& api, Call& call) {
+  delete_destination(api.dispatcher, call.segment(0));
   return {.body =
               JsonWriter().begin_object().field("name", call.segment(0)).field("deleted", true).end_object().take()};
 }
 
 template <void (*Act)(Dispatcher&, const std::string&)>
-Reply act_and_show(Engine& engine, Call& call) {
+Reply act_and_show(Api& api, Call& call) {
   call.fields().refuse_unknown();
-  Act(engine.dispatcher(), call.segment(0));
-  return show(engine, call.segment(0));
+  Act(api.dispatcher, call.segment(0));
+  return show(api, call.segment(0));
 }
 
-Reply test(Engine& engine, Call& call) {
+Reply test(Api& api, Call& call) {
   call.fields().refuse_unknown();
-  const auto [outcome, duration] = test_destination(engine.dispatcher(), call.segment(0));
+  const auto [outcome, duration] = test_destination(api.dispatcher, call.segment(0));
   JsonWriter out;
   out.begin_object().field("ok", outcome.verdict == Verdict::delivered);
   write_answer(out, {{}, duration, outcome.verdict, false, outcome.status, outcome.error, outcome.excerpt});
   return {.body = out.end_object().take()};
 }
 
-Reply replay_events(Engine& engine, Call& call) {
+Reply replay_events(Api& api, Call& call) {
   Fields& fields = call.fields();
   const ReplayRequest request{Seq{fields.integer("after", 0, number(seq_max)).value_or(0)}, fields.time("since"),
                               fields.boolean("dry_run").value_or(false)};
   fields.refuse_unknown();
-  return Reply::json(json_object("replayed", replay(engine.dispatcher(), call.segment(0), request)));
+  return Reply::json(json_object("replayed", replay(api.dispatcher, call.segment(0), request)));
 }
 
-Reply backfill(Engine& engine, Call& call) {
+Reply backfill(Api& api, Call& call) {
   call.fields().refuse_unknown();
-  const auto outlet = engine.dispatcher().outlet_of(call.segment(0));
+  const auto outlet = api.dispatcher.outlet_of(call.segment(0));
   std::int64_t records = 0;
-  engine.store().writer().write(
+  api.store.writer().write(
       [&](Transaction& transaction) { records = begin_backfill(transaction, outlet->destination); },
       {.adds_data = true});
-  engine.wake_refill();
+  api.wake_backfills();
   return Reply::json(json_object("records", records));
 }
 
-Reply reconcile(Engine& engine, Call& call) {
+Reply reconcile(Api& api, Call& call) {
   const bool repair = call.fields().boolean("repair").value_or(false);
   call.fields().refuse_unknown();
-  const Differences found = engine.reconciler().reconcile(call.segment(0), repair);
+  const Differences found = api.reconciler.reconcile(call.segment(0), repair);
   JsonWriter out;
   out.begin_object().field("missing", found.missing).field("stale", found.stale).field("extra", found.extra);
   return {.body = out.end_object().take()};
 }
 
-Reply rotate(Engine& engine, Call& call) {
+Reply rotate(Api& api, Call& call) {
   const Duration overlap = call.fields().duration("overlap", 0s).value_or(24h);
   const auto given = call.fields().string("secret");
   call.fields().refuse_unknown();
   JsonWriter out;
-  out.begin_object().field("secret", rotate_secret(engine.dispatcher(), call.segment(0), given, overlap));
-  return {.body = out.field("overlap_until", engine.store().clock().wall() + overlap).end_object().take()};
+  out.begin_object().field("secret", rotate_secret(api.dispatcher, call.segment(0), given, overlap));
+  return {.body = out.field("overlap_until", api.store.clock().wall() + overlap).end_object().take()};
 }
 
 }  // namespace
 
 void add_destination_routes(Router& router, Api& api) {
-  const auto add = [&](std::string_view method, std::string_view pattern, Reply (*handle)(Engine&, Call&),
+  const auto add = [&](std::string_view method, std::string_view pattern, Reply (*handle)(Api&, Call&),
                        std::vector<std::string_view> parameters = {}) {
     router.add({method, pattern, Scope::admin, std::move(parameters),
-                [&api, handle](Call& call) { return handle(api.engine, call); }});
+                [&api, handle](Call& call) { return handle(api, call); }});
   };
   add("GET", "/v1/destinations", list, {"limit", "cursor"});
   add("GET", "/v1/destinations/{name}", get);

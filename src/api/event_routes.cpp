@@ -3,10 +3,11 @@
 #include "admin/trace.hpp"
 #include "api/routes.hpp"
 #include "api/views.hpp"
-#include "app/engine.hpp"
 #include "base/text.hpp"
+#include "delivery/dispatcher.hpp"
 #include "domain/limits.hpp"
 #include "store/outbox.hpp"
+#include "store/store.hpp"
 
 namespace outboxd {
 namespace {
@@ -51,7 +52,7 @@ void follow(Store& store, FeedQuery query, ReplyStream& stream) {
 }
 
 Reply stream_events(Api& api, const Call& call) {
-  Store& store = api.engine.store();
+  Store& store = api.store;
   FeedQuery query{.after = call.seq("after").value_or(store.writer().last_seq()),
                   .type = call.text("type"),
                   .subject = call.text("subject")};
@@ -80,12 +81,12 @@ void write_attempt(JsonWriter& out, const Attempt& attempt) {
   out.end_object();
 }
 
-Reply get_event(Engine& engine, const Call& call) {
-  const auto entry = find_event(*engine.store().readers().for_api(), call.segment(0));
+Reply get_event(Api& api, const Call& call) {
+  const auto entry = find_event(*api.store.readers().for_api(), call.segment(0));
   if (!entry) throw Problem(code::not_found, "There is no event " + quote(call.segment(0)), "It may have been pruned.");
   JsonWriter out;
   out.begin_object().members_of(entry->event.json()).key("deliveries").begin_array();
-  for (const DeliveryTrace& trace : trace_event(engine.dispatcher(), *entry)) {
+  for (const DeliveryTrace& trace : trace_event(api.dispatcher, *entry)) {
     out.begin_object().field("destination", trace.destination).field("state", name_of(trace.state));
     out.field("next_attempt_at", trace.next_attempt_at).key("attempts").begin_array();
     for (const Attempt& attempt : trace.attempts) write_attempt(out, attempt);
@@ -99,12 +100,12 @@ Reply get_event(Engine& engine, const Call& call) {
 void add_event_routes(Router& router, Api& api) {
   router.add(
       {"GET", "/v1/events", Scope::read, {"limit", "cursor", "order", "after", "type", "subject"}, [&api](Call& call) {
-         return list_events(api.engine.store(), call);
+         return list_events(api.store, call);
        }});
   router.add({"GET", "/v1/events/stream", Scope::read, {"after", "type", "subject"}, [&api](Call& call) {
                 return stream_events(api, call);
               }});
-  router.add({"GET", "/v1/events/{id}", Scope::read, {}, [&api](Call& call) { return get_event(api.engine, call); }});
+  router.add({"GET", "/v1/events/{id}", Scope::read, {}, [&api](Call& call) { return get_event(api, call); }});
 }
 
 }  // namespace outboxd

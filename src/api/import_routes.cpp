@@ -2,9 +2,9 @@
 
 #include "api/routes.hpp"
 #include "api/views.hpp"
-#include "app/engine.hpp"
 #include "import/import.hpp"
 #include "store/records.hpp"
+#include "store/store.hpp"
 
 namespace outboxd {
 namespace {
@@ -30,7 +30,7 @@ void write_rows(const Api& api, Import& job, const std::function<bool()>& carry_
 }
 
 void write_rows_and_progress(const Api& api, Import& job, ReplyStream& stream) {
-  const BoxClock& clock = api.engine.store().clock();
+  const BoxClock& clock = api.store.clock();
   Instant due = clock.now();
   try {
     write_rows(api, job, [&] {
@@ -53,7 +53,7 @@ Reply import_records(Api& api, const Call& call) {
                   "Try again when one has ended.");
   }
 
-  const auto job = std::make_shared<Import>(api.engine.store(), std::move(options));
+  const auto job = std::make_shared<Import>(api.store, std::move(options));
   try {
     if (!job->check(call.request)) return job->refusal();
   } catch (const Problem&) {
@@ -100,7 +100,7 @@ void add_import_routes(Router& router, Api& api) {
               {"id_field", "data_field", "types", "charset", "on_error", "progress"},
               [&api](Call& call) { return import_records(api, call); }});
   router.add({"GET", "/v1/export/{collection}", Scope::read, {}, [&api](Call& call) {
-                return export_records(api.engine.store(), call);
+                return export_records(api.store, call);
               }});
 }
 

@@ -1,7 +1,10 @@
 #include <fmt/core.h>
 
 #include "api/routes.hpp"
-#include "app/engine.hpp"
+#include "delivery/dispatcher.hpp"
+#include "monitoring/alerts.hpp"
+#include "monitoring/status.hpp"
+#include "store/store.hpp"
 
 namespace outboxd {
 namespace {
@@ -10,7 +13,7 @@ namespace {
 std::string label_of(const LaneStatus& lane) { return fmt::format(R"(destination="{}")", lane.name()); }
 
 void write_box(MetricsText& out, Api& api, const Status& status) {
-  Store& store = api.engine.store();
+  Store& store = api.store;
   const auto counter = [&](const char* name, const char* help, std::int64_t value) {
     out.family(name, "counter", help).sample(value);
   };
@@ -32,7 +35,7 @@ void write_box(MetricsText& out, Api& api, const Status& status) {
     out.sample(status.state == state ? 1.0 : 0.0, fmt::format(R"(state="{}")", state));
   }
   out.family("outboxd_alert", "gauge", "1 for each alert that holds now.");
-  for (const Alert& alert : api.engine.alerts().evaluate(status)) {
+  for (const Alert& alert : api.alerts.evaluate(status)) {
     out.sample(1.0, fmt::format(R"(name="{}",destination="{}")", alert.name, alert.destination));
   }
   gauge("outboxd_unfanned", "Events that are not fanned out yet.", status.unfanned);
@@ -46,7 +49,7 @@ void write_box(MetricsText& out, Api& api, const Status& status) {
   out.sample(sqlite_file_bytes(store.folder().database()), R"(store="database")")
       .sample(status.queue_bytes, R"(store="queue")");
   out.sample(sqlite_file_bytes(store.folder().search()), R"(store="search")");
-  if (const auto at = api.engine.alerts().backup().last_at) {
+  if (const auto at = api.alerts.backup().last_at) {
     gauge("outboxd_last_backup_timestamp_seconds", "When the last backup was made.", seconds(at->time_since_epoch()));
   }
 }
@@ -96,7 +99,7 @@ void write_lanes(MetricsText& out, const Status& status) {
 }
 
 Reply metrics(Api& api) {
-  const Status status = read_status(api.engine.dispatcher());
+  const Status status = read_status(api.dispatcher);
   MetricsText out;
   write_box(out, api, status);
   write_lanes(out, status);

@@ -4,8 +4,8 @@
 
 #include "api/routes.hpp"
 #include "api/views.hpp"
-#include "app/engine.hpp"
 #include "store/records.hpp"
+#include "store/store.hpp"
 
 namespace outboxd {
 namespace {
@@ -81,7 +81,7 @@ Reply collections(Store& store, const Call& call) {
 }  // namespace
 
 void add_record_routes(Router& router, Api& api) {
-  Store& store = api.engine.store();
+  Store& store = api.store;
   router.add({"GET", "/v1/records/{collection}/{id}", Scope::read, {}, [&store](Call& call) {
                 return get_record(store, call);
               }});

@@ -1,6 +1,7 @@
 #pragma once
 
 #include <atomic>
+#include <functional>
 #include <memory>
 
 #include "base/metrics.hpp"
@@ -9,8 +10,13 @@
 
 namespace outboxd {
 
+class Alerts;
 class Backups;
-class Engine;
+class Dispatcher;
+class History;
+class Random;
+class Reconciler;
+class Store;
 
 /// Counts the long requests of one kind that are under way. Callable from any thread.
 class Places {
@@ -32,9 +38,18 @@ class Places {
 
 /// What the routes work with. It outlives the router.
 struct Api {
-  Engine& engine;
+  Store& store;
+  Random& random;
+  Dispatcher& dispatcher;
+  Reconciler& reconciler;
   Backups& backups;
+  Alerts& alerts;
+  History& history;
+  /// Says that there may be a new backfill or reconcile to do.
+  std::function<void()> wake_backfills;
   std::string_view version;
+  Instant started_at;
+  std::atomic<Duration> idempotency_lifetime;
 
   /// Set when shutdown begins, so that long requests end at their next step.
   std::atomic<bool> stopping = false;

@@ -1,7 +1,8 @@
 #include "api/routes.hpp"
-#include "app/engine.hpp"
+#include "delivery/dispatcher.hpp"
 #include "domain/index.hpp"
 #include "store/records.hpp"
+#include "store/store.hpp"
 
 namespace outboxd {
 namespace {
@@ -26,16 +27,16 @@ std::shared_ptr<const Outlet> choose_index(Dispatcher& dispatcher, const std::op
   return best;
 }
 
-Reply search(Engine& engine, const Call& call) {
+Reply search(Api& api, const Call& call) {
   if (!call.text("q")) throw invalid_parameter("q", "is required");
   const SearchQuery query{*call.text("q"), call.text("collection"), call.numeric_cursor().value_or(0),
                           static_cast<std::int64_t>(call.limit()) + 1};
   if (query.collection) check_collection(*query.collection);
-  const auto hits = choose_index(engine.dispatcher(), query.collection)->sink->index()->search(query);
+  const auto hits = choose_index(api.dispatcher, query.collection)->sink->index()->search(query);
 
   Page page(call.limit());
   std::int64_t position = query.offset;
-  const auto database = engine.store().readers().for_api();
+  const auto database = api.store.readers().for_api();
   for (const SearchHit& hit : hits) {
     // One that was deleted a moment ago is still in the index.
     const auto record = find_record(*database, hit.key);
@@ -52,7 +53,7 @@ Reply search(Engine& engine, const Call& call) {
 
 void add_search_routes(Router& router, Api& api) {
   router.add({"GET", "/v1/search", Scope::read, {"q", "collection", "limit", "cursor"}, [&api](Call& call) {
-                return search(api.engine, call);
+                return search(api, call);
               }});
 }
 

@@ -1,20 +1,26 @@
 #include "api/routes.hpp"
 #include "api/views.hpp"
-#include "app/engine.hpp"
+#include "delivery/dispatcher.hpp"
 #include "domain/limits.hpp"
+#include "monitoring/alerts.hpp"
+#include "monitoring/history.hpp"
+#include "monitoring/status.hpp"
+#include "store/store.hpp"
 
 namespace outboxd {
 namespace {
 
 Reply status(Api& api) {
-  Engine& engine = api.engine;
-  Store& store = engine.store();
-  const Status status = read_status(engine.dispatcher());
+  Store& store = api.store;
+  const Status status = read_status(api.dispatcher);
 
   JsonWriter out;
   out.begin_object().field("state", status.state).field("reason", status.reason).field("name", store.source());
-  out.field("version", api.version).field("uptime_seconds", engine.uptime() / 1s).key("alerts").begin_array();
-  for (const Alert& alert : engine.alerts().evaluate(status)) out.value(alert.to_json());
+  out.field("version", api.version)
+      .field("uptime_seconds", (store.clock().now() - api.started_at) / 1s)
+      .key("alerts")
+      .begin_array();
+  for (const Alert& alert : api.alerts.evaluate(status)) out.value(alert.to_json());
   out.end_array();
 
   out.key("outbox").begin_object().field("last_seq", status.last_seq).field("unfanned", status.unfanned);
@@ -32,7 +38,7 @@ Reply status(Api& api) {
       .field("search_bytes", sqlite_file_bytes(store.folder().search()))
       .end_object();
 
-  const BackupState backup = engine.alerts().backup();
+  const BackupState backup = api.alerts.backup();
   out.key("backup").begin_object().field("last_at", backup.last_at).field("last_error", backup.last_error).end_object();
 
   out.key("destinations").begin_array();
@@ -40,13 +46,13 @@ Reply status(Api& api) {
   return {.body = out.end_array().end_object().take()};
 }
 
-Reply history(Engine& engine) {
+Reply history(Api& api) {
   JsonWriter out;
   out.begin_object().field("step_seconds", History::step / 1s).key("items").begin_array();
-  const BoxClock& clock = engine.store().clock();
+  const BoxClock& clock = api.store.clock();
   const Instant now = clock.now();
   const WallTime wall = clock.wall();
-  for (const History::Sample& sample : engine.history().samples()) {
+  for (const History::Sample& sample : api.history.samples()) {
     out.begin_object()
         .field("at", wall + (sample.at - now))
         .field("writes", sample.writes)
@@ -69,9 +75,9 @@ Reply readiness(Store& store) {
 
 void add_status_routes(Router& router, Api& api) {
   router.add({"GET", "/v1/status", Scope::read, {}, [&api](Call& /*call*/) { return status(api); }});
-  router.add({"GET", "/v1/history", Scope::read, {}, [&api](Call& /*call*/) { return history(api.engine); }});
+  router.add({"GET", "/v1/history", Scope::read, {}, [&api](Call& /*call*/) { return history(api); }});
   router.add({"GET", "/healthz", Scope::open, {}, [](Call& /*call*/) { return healthy(); }});
-  router.add({"GET", "/readyz", Scope::open, {}, [&api](Call& /*call*/) { return readiness(api.engine.store()); }});
+  router.add({"GET", "/readyz", Scope::open, {}, [&api](Call& /*call*/) { return readiness(api.store); }});
 }
 
 }  // namespace outboxd

@@ -2,9 +2,10 @@
 
 #include "api/routes.hpp"
 #include "api/write_options.hpp"
-#include "app/engine.hpp"
 #include "base/crypto.hpp"
+#include "delivery/dispatcher.hpp"
 #include "domain/limits.hpp"
+#include "store/store.hpp"
 
 namespace outboxd {
 namespace {
@@ -24,12 +25,12 @@ Written commit(Api& api, const Call& call, std::string_view body, WriteRequest r
   const auto wait = read_wait(call);
   request.traceparent = read_traceparent(call.request);
   request.idempotency = read_idempotency(call.request, body);
-  request.idempotency_lifetime = api.engine.settings().retention.idempotency_age;
+  request.idempotency_lifetime = api.idempotency_lifetime;
 
   Written written;
   const auto began = std::chrono::steady_clock::now();
   try {
-    written.receipts = write(api.engine.store().writer(), request);
+    written.receipts = write(api.store.writer(), request);
   } catch (const Problem& problem) {
     if (problem.code.status >= 500) ++api.writes_refused;
     throw;
@@ -43,7 +44,7 @@ Written commit(Api& api, const Call& call, std::string_view body, WriteRequest r
   for (const Receipt& receipt : written.receipts) {
     if (receipt.key) records.push_back({*receipt.key, receipt.seq, receipt.event_id.has_value()});
   }
-  Dispatcher& dispatcher = api.engine.dispatcher();
+  Dispatcher& dispatcher = api.dispatcher;
   written.indexed = dispatcher.waiters().wait(dispatcher, records, *wait);
   return written;
 }
@@ -85,11 +86,11 @@ Reply write_record(Api& api, const Call& call, Verb verb, std::string id) {
 /// The time, a counter within the millisecond, and a random part.
 std::string new_record_id(Api& api) {
   static std::atomic<std::uint64_t> last = 0;
-  const auto now = static_cast<std::uint64_t>(millis(api.engine.store().clock().wall())) << 12;
+  const auto now = static_cast<std::uint64_t>(millis(api.store.clock().wall())) << 12;
   std::uint64_t before = last;
   while (!last.compare_exchange_weak(before, std::max(now, before + 1))) {
   }
-  return base32_digits(std::max(now, before + 1), 12) + base32_digits(api.engine.dispatcher().random().next(), 12);
+  return base32_digits(std::max(now, before + 1), 12) + base32_digits(api.random.next(), 12);
 }
 
 Op read_emit(Fields& fields) {

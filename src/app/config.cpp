@@ -122,10 +122,4 @@ std::vector<Destination> Config::read_destinations(const Kinds& kinds) const {
   return result;
 }
 
-std::vector<Option> folder_options(std::vector<Option> own) {
-  own.push_back({"--data-dir", "DIR", "The data folder (./outboxd-data)"});
-  own.push_back({"--config", "FILE", "A TOML file of settings and destinations"});
-  return own;
-}
-
 }  // namespace outboxd

@@ -4,9 +4,9 @@
 #include <string>
 #include <vector>
 
+#include "app/arguments.hpp"
 #include "app/engine.hpp"
 #include "base/log.hpp"
-#include "cli/command.hpp"
 #include "http/listener.hpp"
 #include "http/tls.hpp"
 #include "maintenance/backups.hpp"
@@ -32,8 +32,5 @@ struct Config {
 
   std::vector<Destination> read_destinations(const Kinds& kinds) const;
 };
-
-/// `own`, followed by `--data-dir` and `--config`: for every command that works on a data folder.
-std::vector<Option> folder_options(std::vector<Option> own = {});
 
 }  // namespace outboxd

@@ -14,8 +14,7 @@ Engine::Engine(Store& store, Kinds kinds, Random& random, const EngineSettings& 
       dispatcher_(store, std::move(kinds), random, settings.dispatch),
       reconciler_(dispatcher_),
       retention_(dispatcher_, settings.retention),
-      alerts_(store, settings.alerts),
-      started_at_(store.clock().now()) {}
+      alerts_(store, settings.alerts) {}
 
 Engine::~Engine() { reconciler_.stop(); }
 

@@ -41,7 +41,6 @@ class Engine {
   Alerts& alerts() { return alerts_; }
   History& history() { return history_; }
   const EngineSettings& settings() const { return settings_; }
-  Duration uptime() { return store().clock().now() - started_at_; }
 
  private:
   EngineSettings settings_;
@@ -50,7 +49,6 @@ class Engine {
   Retention retention_;
   Alerts alerts_;
   History history_;
-  Instant started_at_;
   bool was_below_floor_ = false;
 
   Bell house_bell_;

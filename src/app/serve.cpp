@@ -1,3 +1,5 @@
+#include "app/serve.hpp"
+
 #include "admin/destinations.hpp"
 #include "api/routes.hpp"
 #include "app/config.hpp"
@@ -9,6 +11,7 @@
 #include "domain/limits.hpp"
 #include "http/server.hpp"
 #include "net/url.hpp"
+#include "version.h"
 
 namespace outboxd {
 namespace {
@@ -41,7 +44,7 @@ bool open_control_socket(std::optional<ControlSocket>& control, const DataFolder
 
 void greet(const Config& config, const Store& store, const Tokens& tokens) {
   const std::string url = (config.tls ? "https://" : "http://") + config.listen.text();
-  log::info("outboxd {} is serving {} as {}", version(), store.folder().path, store.source());
+  log::info("outboxd {} is serving {} as {}", OUTBOXD_VERSION, store.folder().path, store.source());
   if (config.needs_token && tokens.empty()) {
     log::warn(
         "Requests need a token, and there is none. Make one with: outboxd token create NAME --scope admin --data-dir "
@@ -54,6 +57,8 @@ void greet(const Config& config, const Store& store, const Tokens& tokens) {
       url, config.needs_token ? " -H \"Authorization: Bearer $OUTBOXD_TOKEN\"" : "");
   (void)std::fflush(stdout);
 }
+
+}  // namespace
 
 int serve(const Arguments& arguments) {
   const StopSignals signals;
@@ -76,11 +81,23 @@ int serve(const Arguments& arguments) {
   if (!opened) return 0;
   Engine engine(*store, kinds, system_random(), config.engine);
   if (!once_there_is_room(signals, [&] { apply_file_destinations(engine.dispatcher(), file_destinations); })) return 0;
-  Backups backups(engine, config.backup);
+  Backups backups(*store, engine.dispatcher(), engine.alerts(), config.backup);
   engine.start();
   backups.start();
 
-  Api api{engine, backups, version()};
+  Api api{
+      .store = *store,
+      .random = system_random(),
+      .dispatcher = engine.dispatcher(),
+      .reconciler = engine.reconciler(),
+      .backups = backups,
+      .alerts = engine.alerts(),
+      .history = engine.history(),
+      .wake_backfills = [&engine] { engine.wake_refill(); },
+      .version = OUTBOXD_VERSION,
+      .started_at = store->clock().now(),
+      .idempotency_lifetime = config.engine.retention.idempotency_age,
+  };
   const Router router = make_router(api);
   Tokens tokens(*store, system_random());
   const Router token_router = make_token_router(tokens);
@@ -102,25 +119,6 @@ int serve(const Arguments& arguments) {
   server.stop(std::max<Duration>(1s, deadline - store->clock().now()));
   log::info("Stopped");
   return 0;
-}
-
-}  // namespace
-
-Command serve_command() {
-  Command command{
-      .name = "serve",
-      .help = "Run the server",
-      .examples = {"outboxd serve", "outboxd serve --data-dir /var/lib/outboxd --config /etc/outboxd/outboxd.toml"},
-      .options = folder_options(),
-      .run = serve};
-  command.options.insert(command.options.end(),
-                         {{"--listen", "HOST:PORT", "Where to listen (127.0.0.1:8470)"},
-                          {"--auth", "MODE", "none or token (none on loopback, token elsewhere)"},
-                          {"--tls-certificate", "FILE", "Serve HTTPS with this PEM certificate"},
-                          {"--tls-key", "FILE", "The certificate's PEM key"},
-                          {"--log-level", "LEVEL", "debug, info, warn or error (info)"},
-                          {"--log-format", "FORMAT", "text or json (text)"}});
-  return command;
 }
 
 }  // namespace outboxd

@@ -1,7 +1,7 @@
 #pragma once
 
+#include "app/arguments.hpp"
 #include "base/json.hpp"
-#include "cli/command.hpp"
 
 namespace outboxd {
 

@@ -45,11 +45,15 @@ int report(std::string_view message, std::string_view hint, int exit_code) {
 
 }  // namespace
 
-std::string_view version() { return OUTBOXD_VERSION; }
+std::vector<Option> folder_options(std::vector<Option> own) {
+  own.push_back({"--data-dir", "DIR", "The data folder (./outboxd-data)"});
+  own.push_back({"--config", "FILE", "A TOML file of settings and destinations"});
+  return own;
+}
 
 int run_command_line(const std::vector<Command>& commands, int count, char** arguments) {
   CLI::App app("Stores JSON records, and carries every change to webhooks, search, mail and Kafka.", "outboxd");
-  app.set_version_flag("--version", fmt::format("outboxd {}", version()));
+  app.set_version_flag("--version", fmt::format("outboxd {}", OUTBOXD_VERSION));
   app.require_subcommand(0, 1);
   for (const Command& command : commands) declare(app, command);
   try {

@@ -1,11 +1,11 @@
 #pragma once
 
 #include <functional>
-#include <map>
-#include <optional>
 #include <stdexcept>
 #include <string>
 #include <vector>
+
+#include "app/arguments.hpp"
 
 namespace outboxd {
 
@@ -17,16 +17,6 @@ struct Option {
   std::string help;
   bool required = false;
   bool repeats = false;
-};
-
-/// What was given on the command line, by option name.
-struct Arguments {
-  std::map<std::string, std::vector<std::string>> values;
-
-  bool has(const std::string& name) const { return values.contains(name); }
-  std::optional<std::string> get(const std::string& name) const {
-    return has(name) ? std::optional(values.at(name).back()) : std::nullopt;
-  }
 };
 
 /// Ends the program with exit code 2. Any other exception ends it with 1.
@@ -49,7 +39,8 @@ struct Command {
 /// Parses the command line, runs the command that it names, and reports what that throws. Returns the exit code.
 int run_command_line(const std::vector<Command>& commands, int count, char** arguments);
 
-std::string_view version();
+/// `own`, followed by `--data-dir` and `--config`: for every command that works on a data folder.
+std::vector<Option> folder_options(std::vector<Option> own = {});
 
 Command serve_command();
 Command listen_command();

@@ -3,6 +3,7 @@
 #include "app/config.hpp"
 #include "app/kinds.hpp"
 #include "app/signals.hpp"
+#include "cli/command.hpp"
 #include "store/backup.hpp"
 #include "store/destinations.hpp"
 #include "store/inspection.hpp"

@@ -9,6 +9,7 @@ sources += files(
   'export.cpp',
   'import.cpp',
   'listen.cpp',
+  'serve.cpp',
   'status.cpp',
   'tail.cpp',
   'terminal.cpp',

@@ -5,9 +5,9 @@
 #include <filesystem>
 #include <map>
 
-#include "app/engine.hpp"
 #include "base/log.hpp"
 #include "base/text.hpp"
+#include "monitoring/alerts.hpp"
 #include "store/backup.hpp"
 #include "store/restore.hpp"
 #include "store/schema.hpp"
@@ -46,8 +46,8 @@ std::string download_name(const Store& store) { return store.folder().path + "/d
 
 }  // namespace
 
-Backups::Backups(Engine& engine, BackupSettings settings) : engine_(engine), settings_(std::move(settings)) {
-  const Store& store = engine.store();
+Backups::Backups(Store& store, Dispatcher& dispatcher, Alerts& alerts, BackupSettings settings)
+    : store_(store), dispatcher_(dispatcher), alerts_(alerts), settings_(std::move(settings)) {
   if (settings_.folder.empty()) settings_.folder = store.folder().path + "/backups";
   prefix_ = fmt::format("{}/outboxd-{}-", settings_.folder, store.history().substr(0, history_digits));
   DraftFile::remove_leftovers(download_name(store));
@@ -67,21 +67,21 @@ void Backups::resume_schedule() {
   const auto kept = list_kept(prefix_);
   if (kept.empty()) return;
   const KeptBackup& last = kept.rbegin()->second;
-  const BoxClock& clock = engine_.store().clock();
+  const BoxClock& clock = store_.clock();
   try {
     Database database(last.path, Database::Access::read_only);
     // Box time misses the hours that the box was off, and the calendar may have been set back: the longer counts.
     const Duration by_box = clock.now() - Instant(Duration(read_counter(database, "box_time")));
     const Duration by_calendar = clock.wall() - last.made_at;
     due_ = clock.now() + *settings_.every - std::max({0ms, by_box, by_calendar});
-    engine_.alerts().set_backup({.last_at = last.made_at});
+    alerts_.set_backup({.last_at = last.made_at});
   } catch (const Problem& problem) {
     log::warn("The last backup, {}, cannot be read: {}", last.path, problem.what());
   }
 }
 
 Duration Backups::run_once() {
-  const BoxClock& clock = engine_.store().clock();
+  const BoxClock& clock = store_.clock();
   if (clock.now() < due_) return due_ - clock.now();
   Duration pause = settings_.every.value();
   try {
@@ -89,7 +89,7 @@ Duration Backups::run_once() {
   } catch (const std::exception& error) {
     if (stopping_) return pause;
     log::error("The scheduled backup failed: {}", error.what());
-    engine_.alerts().set_backup({engine_.alerts().backup().last_at, error.what()});
+    alerts_.set_backup({alerts_.backup().last_at, error.what()});
     pause = std::min(pause, retry_interval);
   }
   due_ = clock.now() + pause;
@@ -100,7 +100,7 @@ void Backups::make_scheduled() {
   make_folder(settings_.folder);
   DraftFile::remove_leftovers(prefix_);
   auto kept = list_kept(prefix_);
-  const WallTime now = engine_.store().clock().wall();
+  const WallTime now = store_.clock().wall();
   const std::string name =
       fmt::format("{}{:06}-{}.db", prefix_, kept.empty() ? 1 : kept.rbegin()->first + 1, format_time_for_file(now));
   DraftFile draft(name);
@@ -108,12 +108,12 @@ void Backups::make_scheduled() {
   draft.give_name();
   // Only now, so that a backup that fails never costs a good one.
   for (; std::ssize(kept) >= settings_.keep; kept.erase(kept.begin())) remove_path(kept.begin()->second.path);
-  engine_.alerts().set_backup({.last_at = now});
+  alerts_.set_backup({.last_at = now});
   log::info("Backed up to {} ({})", name, format_size(file_bytes(name)));
 }
 
 Descriptor Backups::make_nameless() {
-  const DraftFile draft(download_name(engine_.store()));
+  const DraftFile draft(download_name(store_));
   fill(draft);
   Descriptor file(open(draft.path().c_str(), O_RDONLY | O_CLOEXEC));
   if (!file) throw storage_problem("read " + draft.path(), errno);
@@ -123,14 +123,13 @@ Descriptor Backups::make_nameless() {
 void Backups::fill(const DraftFile& draft) {
   const std::lock_guard lock(one_at_a_time_);
   try {
-    engine_.dispatcher().save();
+    dispatcher_.save();
   } catch (const Problem& problem) {
     log::warn("The backup lacks the latest progress, so a restore would repeat some deliveries: {}", problem.what());
   }
-  Store& store = engine_.store();
   // A connection of its own, since one of the pool's would be missed for as long as this takes.
-  Database source(store.folder().database(), Database::Access::read_only);
-  write_backup(source, draft, {store.folder(), store.disk().floor_bytes(), [this] { return stopping_.load(); }});
+  Database source(store_.folder().database(), Database::Access::read_only);
+  write_backup(source, draft, {store_.folder(), store_.disk().floor_bytes(), [this] { return stopping_.load(); }});
 }
 
 }  // namespace outboxd

@@ -10,8 +10,10 @@
 
 namespace outboxd {
 
+class Alerts;
+class Dispatcher;
 class DraftFile;
-class Engine;
+class Store;
 
 struct BackupSettings {
   /// Empty for no scheduled backups.
@@ -27,7 +29,7 @@ struct BackupSettings {
 /// another's backups, nor those of the data that it lost; and a number, so that their order needs no clock.
 class Backups {
  public:
-  Backups(Engine& engine, BackupSettings settings);
+  Backups(Store& store, Dispatcher& dispatcher, Alerts& alerts, BackupSettings settings);
   ~Backups() { stop(); }
 
   /// Gives `run_once` a thread, if there is a schedule.
@@ -46,7 +48,9 @@ class Backups {
   void make_scheduled();
   void fill(const DraftFile& draft);
 
-  Engine& engine_;
+  Store& store_;
+  Dispatcher& dispatcher_;
+  Alerts& alerts_;
   BackupSettings settings_;
   /// How the paths of this history's scheduled backups start.
   std::string prefix_;
