@@ -22,11 +22,12 @@ EventLoop::EventLoop() : epoll_(epoll_create1(EPOLL_CLOEXEC)), bell_(eventfd(0, 
 EventLoop::~EventLoop() { stop(); }
 
 void EventLoop::post(Task task) {
-  std::unique_lock lock(mutex_);
-  posted_.push_back(std::move(task));
-  const bool first = posted_.size() == 1;
-  lock.unlock();
-  if (first) eventfd_write(bell_.get(), 1);
+  {
+    const Lock lock(mutex_);
+    posted_.push_back(std::move(task));
+    if (posted_.size() > 1) return;
+  }
+  eventfd_write(bell_.get(), 1);
 }
 
 void EventLoop::stop() {
@@ -71,7 +72,7 @@ void EventLoop::run() {
 bool EventLoop::run_posted() {
   std::vector<Task> tasks;
   {
-    const std::lock_guard lock(mutex_);
+    const Lock lock(mutex_);
     tasks.swap(posted_);
   }
   for (const Task& task : tasks) task();

@@ -4,12 +4,12 @@
 #include <cstdint>
 #include <functional>
 #include <map>
-#include <mutex>
 #include <thread>
 #include <unordered_map>
 #include <vector>
 
 #include "base/files.hpp"
+#include "base/mutex.hpp"
 #include "base/time.hpp"
 
 namespace outboxd {
@@ -44,8 +44,8 @@ class EventLoop {
 
   Descriptor epoll_;
   Descriptor bell_;
-  std::mutex mutex_;
-  std::vector<Task> posted_;
+  Mutex mutex_;
+  std::vector<Task> posted_ GUARDED_BY(mutex_);
   bool stopping_ = false;
   std::map<Timer, Task> timers_;
   std::uint64_t timers_made_ = 0;

@@ -10,15 +10,18 @@
 namespace outboxd {
 
 void Bell::ring() {
-  std::unique_lock lock(mutex_);
-  const bool already = std::exchange(rung_, true);
-  lock.unlock();
-  if (!already) changed_.notify_one();
+  {
+    const Lock lock(mutex_);
+    if (std::exchange(rung_, true)) return;
+  }
+  changed_.notify_one();
 }
 
 void Bell::sleep_at_most(Duration longest) {
-  std::unique_lock lock(mutex_);
-  if (longest > 0ms) changed_.wait_for(lock, std::min<Duration>(longest, 1h), [this] { return rung_; });
+  const Lock lock(mutex_);
+  if (longest > 0ms) {
+    changed_.wait_for(mutex_, std::min<Duration>(longest, 1h), [this]() REQUIRES(mutex_) { return rung_; });
+  }
   rung_ = false;
 }
 

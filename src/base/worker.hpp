@@ -1,10 +1,9 @@
 #pragma once
 
-#include <condition_variable>
 #include <functional>
-#include <mutex>
 #include <thread>
 
+#include "base/mutex.hpp"
 #include "base/time.hpp"
 
 namespace outboxd {
@@ -16,9 +15,9 @@ class Bell {
   void sleep_at_most(Duration longest);
 
  private:
-  std::mutex mutex_;
-  std::condition_variable changed_;
-  bool rung_ = false;
+  Mutex mutex_;
+  Condition changed_;
+  bool rung_ GUARDED_BY(mutex_) = false;
 };
 
 /// A thread that repeats one step until it is destroyed. The step returns how long to sleep unless the bell rings.

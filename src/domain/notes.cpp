@@ -5,13 +5,13 @@
 namespace outboxd {
 
 std::optional<std::string> Notes::get(const std::string& key) const {
-  const std::lock_guard lock(mutex_);
+  const Lock lock(mutex_);
   const auto found = values_.find(key);
   return found == values_.end() ? std::nullopt : std::optional(found->second);
 }
 
 std::map<std::string, std::string> Notes::with_prefix(const std::string& prefix) const {
-  const std::lock_guard lock(mutex_);
+  const Lock lock(mutex_);
   std::map<std::string, std::string> found;
   for (auto note = values_.lower_bound(prefix); note != values_.end() && note->first.starts_with(prefix); ++note) {
     found.insert(*note);
@@ -20,7 +20,7 @@ std::map<std::string, std::string> Notes::with_prefix(const std::string& prefix)
 }
 
 void Notes::set(const std::string& key, std::string value) {
-  const std::lock_guard lock(mutex_);
+  const Lock lock(mutex_);
   const auto [note, added] = values_.try_emplace(key);
   if (!added && note->second == value) return;
   note->second = value;
@@ -28,12 +28,12 @@ void Notes::set(const std::string& key, std::string value) {
 }
 
 void Notes::erase(const std::string& key) {
-  const std::lock_guard lock(mutex_);
+  const Lock lock(mutex_);
   if (values_.erase(key) > 0) changes_[key] = std::nullopt;
 }
 
 void Notes::restore(const std::string& key, const std::optional<std::string>& value) {
-  const std::lock_guard lock(mutex_);
+  const Lock lock(mutex_);
   if (value) {
     values_[key] = *value;
   } else {
@@ -42,7 +42,7 @@ void Notes::restore(const std::string& key, const std::optional<std::string>& va
 }
 
 Notes::Changes Notes::take_changes() {
-  const std::lock_guard lock(mutex_);
+  const Lock lock(mutex_);
   return std::exchange(changes_, {});
 }
 

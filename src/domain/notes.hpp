@@ -1,9 +1,10 @@
 #pragma once
 
 #include <map>
-#include <mutex>
 #include <optional>
 #include <string>
+
+#include "base/mutex.hpp"
 
 namespace outboxd {
 
@@ -26,9 +27,9 @@ class Notes {
   Changes take_changes();
 
  private:
-  mutable std::mutex mutex_;
-  std::map<std::string, std::string> values_;
-  Changes changes_;
+  mutable Mutex mutex_;
+  std::map<std::string, std::string> values_ GUARDED_BY(mutex_);
+  Changes changes_ GUARDED_BY(mutex_);
 };
 
 }  // namespace outboxd

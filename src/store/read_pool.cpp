@@ -1,20 +1,19 @@
 #include "store/read_pool.hpp"
 
+#include <algorithm>
+
 #include "base/problem.hpp"
 
 namespace outboxd {
 
 bool ReadPool::is_exhausted() const {
-  const std::lock_guard lock(mutex_);
-  return lent_to_workers_ == connections_max - reserved_for_api || lent_ == connections_max;
+  const Lock lock(mutex_);
+  return std::ranges::any_of(free_, [](const auto& share) { return share.second == 0; });
 }
 
-ReadPool::Lease ReadPool::lend(bool to_worker, Duration patience) {
-  std::unique_lock lock(mutex_);
-  const auto has_room = [&] {
-    return lent_ < connections_max && (!to_worker || lent_to_workers_ < connections_max - reserved_for_api);
-  };
-  if (!returned_.wait_for(lock, patience, has_room)) {
+ReadPool::Lease ReadPool::lend(Borrower borrower, Duration patience) {
+  const Lock lock(mutex_);
+  if (!returned_.wait_for(mutex_, patience, [&]() REQUIRES(mutex_) { return free_[borrower] > 0; })) {
     throw Problem(code::overloaded, "Every database connection is busy", "Try again shortly.");
   }
   if (idle_.empty()) {
@@ -23,19 +22,17 @@ ReadPool::Lease ReadPool::lend(bool to_worker, Duration patience) {
     opened->script("PRAGMA cache_size = -512");
     idle_.push_back(std::move(opened));
   }
-  Lease lease(idle_.back().release(), [this, to_worker](Database* database) { take_back(database, to_worker); });
+  Lease lease(idle_.back().release(), [this, borrower](Database* database) { take_back(database, borrower); });
   idle_.pop_back();
-  ++lent_;
-  lent_to_workers_ += to_worker ? 1 : 0;
+  --free_[borrower];
   return lease;
 }
 
-void ReadPool::take_back(Database* database, bool from_worker) {
+void ReadPool::take_back(Database* database, Borrower borrower) {
   database->roll_back();
-  const std::lock_guard lock(mutex_);
+  const Lock lock(mutex_);
   idle_.emplace_back(database);
-  --lent_;
-  lent_to_workers_ -= from_worker ? 1 : 0;
+  ++free_[borrower];
   returned_.notify_all();
 }
 

@@ -1,46 +1,46 @@
 #pragma once
 
-#include <condition_variable>
 #include <functional>
+#include <map>
 #include <memory>
-#include <mutex>
 #include <vector>
 
+#include "base/mutex.hpp"
 #include "base/sqlite.hpp"
 
 namespace outboxd {
 
-/// Read-only connections, opened as they are needed. Callable from any thread.
+/// Read-only connections, opened as they are needed. Requests, background duties and deliveries each have their own
+/// share, so that none can starve another. Callable from any thread.
 class ReadPool {
  public:
-  static constexpr int connections_max = 6;
-  /// Never lent to a worker, so that deliveries cannot starve API requests.
-  static constexpr int reserved_for_api = 3;
-
   /// Gives the connection back when it ends.
   using Lease = std::unique_ptr<Database, std::function<void(Database*)>>;
 
   ReadPool(std::string path, std::string vfs) : path_(std::move(path)), vfs_(std::move(vfs)) {}
 
   // Each waits a while for a free connection, and then throws `overloaded`.
-  Lease for_api() { return lend(false, 5s); }
-  Lease for_worker(Duration patience = 2s) { return lend(true, patience); }
-  /// For the dispatcher, which other lanes are waiting on.
-  Lease for_lanes() { return for_worker(20ms); }
+  Lease for_api() { return lend(Borrower::api, 5s); }
+  Lease for_worker() { return lend(Borrower::worker, 2s); }
+  /// For the dispatcher alone, which all lanes are waiting on.
+  Lease for_lanes() { return lend(Borrower::lanes, 20ms); }
 
-  bool is_exhausted() const;
+  /// Whether some share is all lent.
+  bool is_exhausted() const EXCLUDES(mutex_);
 
  private:
-  Lease lend(bool to_worker, Duration patience);
-  void take_back(Database* database, bool from_worker);
+  enum class Borrower { api, worker, lanes };
+
+  Lease lend(Borrower borrower, Duration patience) EXCLUDES(mutex_);
+  void take_back(Database* database, Borrower borrower) EXCLUDES(mutex_);
 
   std::string path_;
   std::string vfs_;
-  mutable std::mutex mutex_;
-  std::condition_variable returned_;
-  std::vector<std::unique_ptr<Database>> idle_;
-  int lent_ = 0;
-  int lent_to_workers_ = 0;
+  mutable Mutex mutex_;
+  Condition returned_;
+  std::vector<std::unique_ptr<Database>> idle_ GUARDED_BY(mutex_);
+  /// What is left of each borrower's share.
+  std::map<Borrower, int> free_ GUARDED_BY(mutex_){{Borrower::api, 6}, {Borrower::worker, 3}, {Borrower::lanes, 2}};
 };
 
 }  // namespace outboxd

@@ -57,7 +57,7 @@ Writer::Writer(Database& database, Disk& disk, const BoxClock& clock, Random& ra
 
 Writer::~Writer() {
   {
-    const std::lock_guard lock(mutex_);
+    const Lock lock(mutex_);
     stopping_ = true;
   }
   arrived_.notify_one();
@@ -69,7 +69,7 @@ void Writer::write(const Work& work, WriteRules rules) {
   Job job{work, rules};
   std::shared_future<void> ended;
   {
-    const std::lock_guard lock(mutex_);
+    const Lock lock(mutex_);
     if (waiting_.empty() || waiting_.back()->weight >= group_weight_max) waiting_.push_back(std::make_unique<Group>());
     Group& group = *waiting_.back();
     group.jobs.push_back(&job);
@@ -83,8 +83,8 @@ void Writer::write(const Work& work, WriteRules rules) {
 }
 
 void Writer::wait_past(Seq seen, Duration longest) {
-  std::unique_lock lock(mutex_);
-  appended_.wait_for(lock, longest, [&] { return last_seq() > seen; });
+  const Lock lock(mutex_);
+  appended_.wait_for(mutex_, longest, [&] { return last_seq() > seen; });
 }
 
 void Writer::skip_seqs() {
@@ -113,9 +113,9 @@ void Writer::run() {
 }
 
 std::unique_ptr<Writer::Group> Writer::take_group() {
-  std::unique_lock lock(mutex_);
+  const Lock lock(mutex_);
   appended_.notify_all();
-  arrived_.wait(lock, [this] { return stopping_ || !waiting_.empty(); });
+  arrived_.wait(mutex_, [this]() REQUIRES(mutex_) { return stopping_ || !waiting_.empty(); });
   if (waiting_.empty()) return nullptr;
   auto group = std::move(waiting_.front());
   waiting_.pop_front();

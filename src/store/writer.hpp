@@ -1,15 +1,14 @@
 #pragma once
 
 #include <atomic>
-#include <condition_variable>
 #include <deque>
 #include <exception>
 #include <functional>
 #include <memory>
-#include <mutex>
 #include <thread>
 #include <vector>
 
+#include "base/mutex.hpp"
 #include "store/disk.hpp"
 #include "store/transaction.hpp"
 
@@ -79,11 +78,11 @@ class Writer {
   std::atomic<std::int64_t> events_made_ = 0;
   std::atomic<std::int64_t> commits_ = 0;
 
-  std::mutex mutex_;
-  std::condition_variable arrived_;
-  std::condition_variable appended_;
-  std::deque<std::unique_ptr<Group>> waiting_;
-  bool stopping_ = false;
+  Mutex mutex_;
+  Condition arrived_;
+  Condition appended_;
+  std::deque<std::unique_ptr<Group>> waiting_ GUARDED_BY(mutex_);
+  bool stopping_ GUARDED_BY(mutex_) = false;
   std::thread thread_;
 };
 

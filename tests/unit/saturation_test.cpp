@@ -15,7 +15,7 @@ TEST_CASE("saturation: read pool exhausted") {
   resume_destination(rig.dispatcher(), "erp");
   {
     std::vector<ReadPool::Lease> leases;
-    while (!rig.store->readers().is_exhausted()) leases.push_back(rig.store->readers().for_worker());
+    while (!rig.store->readers().is_exhausted()) leases.push_back(rig.store->readers().for_lanes());
     rig.put("things/2");
     rig.run_until_idle();
     CHECK(rig.receiver.sends == 0);
@@ -26,6 +26,22 @@ TEST_CASE("saturation: read pool exhausted") {
   rig.run_for(1s);
   CHECK(rig.receiver.seqs("erp") == std::vector{Seq{1}, Seq{2}});
   CHECK(rig.status().state == "normal");
+}
+
+TEST_CASE("deliveries keep connections of their own while requests and duties hold all of theirs") {
+  Rig rig;
+  rig.destination("erp");
+  pause_destination(rig.dispatcher(), "erp");
+  rig.put("things/1");
+  rig.run_until_idle();
+  resume_destination(rig.dispatcher(), "erp");
+  ReadPool& readers = rig.store->readers();
+  const auto borrow = GENERATE(&ReadPool::for_api, &ReadPool::for_worker);
+  std::vector<ReadPool::Lease> leases;
+  while (!readers.is_exhausted()) leases.push_back((readers.*borrow)());
+  rig.put("things/2");
+  rig.run_until_idle();
+  CHECK(rig.receiver.seqs("erp") == std::vector{Seq{1}, Seq{2}});
 }
 
 TEST_CASE("saturation: all workers busy") {
