@@ -22,6 +22,7 @@ namespace outboxd {
 class THREAD_SAFETY(capability("mutex")) Mutex {
  public:
   void lock() THREAD_SAFETY(acquire_capability()) { mutex_.lock(); }
+  bool try_lock() THREAD_SAFETY(try_acquire_capability(true)) { return mutex_.try_lock(); }
   void unlock() THREAD_SAFETY(release_capability()) { mutex_.unlock(); }
 
  private:
