@@ -47,6 +47,7 @@ inline constexpr Code too_many_destinations{422, "too_many_destinations"};
 inline constexpr Code too_many_tokens{422, "too_many_tokens"};
 inline constexpr Code invalid_import{422, "invalid_import"};
 inline constexpr Code internal_error{500, "internal_error"};
+inline constexpr Code not_implemented{501, "not_implemented"};
 inline constexpr Code overloaded{503, "overloaded"};
 inline constexpr Code writes_refused{503, "writes_refused"};
 inline constexpr Code index_unavailable{503, "index_unavailable"};

@@ -17,6 +17,8 @@ inline constexpr std::size_t subject_bytes_max = 512;
 inline constexpr std::size_t record_bytes_max = mib;
 inline constexpr std::size_t transaction_ops_max = 1000;
 inline constexpr std::size_t transaction_bytes_max = 16 * mib;
+/// Of records and their events' data together.
+inline constexpr std::size_t transaction_written_bytes_max = 64 * mib;
 inline constexpr std::size_t idempotency_key_bytes_max = 256;
 
 inline constexpr std::int64_t page_items_default = 100;
@@ -31,7 +33,9 @@ inline constexpr int connections_max = 512;
 inline constexpr std::size_t request_head_bytes_max = 32 * kib;
 inline constexpr int streams_max = 32;
 /// Shared by the request bodies that are in memory at once.
-inline constexpr std::size_t body_budget_bytes = 64 * mib;
+inline constexpr std::size_t body_budget_bytes = 32 * mib;
+/// Shared by the replies that are in memory at once.
+inline constexpr std::size_t reply_budget_bytes = 32 * mib;
 /// For a destination, and for the body of any action.
 inline constexpr std::size_t action_bytes_max = 256 * kib;
 inline constexpr std::size_t tokens_max = 1000;

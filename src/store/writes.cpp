@@ -6,10 +6,29 @@
 
 #include "base/json_writer.hpp"
 #include "base/text.hpp"
+#include "domain/limits.hpp"
 #include "store/records.hpp"
 
 namespace outboxd {
 namespace {
+
+/// Bounds how long one request keeps the writer: a small patch or delete can make it write a large record.
+class Allowance {
+ public:
+  void spend(std::size_t bytes) {
+    if ((spent_ += bytes) <= limits::transaction_written_bytes_max) return;
+    throw Problem(code::transaction_too_large,
+                  fmt::format("A transaction may write at most {} of records and events",
+                              format_size(limits::transaction_written_bytes_max)),
+                  "Each patch writes its whole record and an event that holds it. Join patches, or send fewer ops.");
+  }
+
+ private:
+  std::size_t spent_ = 0;
+};
+
+// Puts and emits alone never run out of it, so they need no savepoint.
+static_assert(2 * limits::transaction_bytes_max <= limits::transaction_written_bytes_max);
 
 void check(const Op& op, const std::optional<Record>& stored) {
   const Seq version = stored ? stored->seq : Seq{};
@@ -32,8 +51,9 @@ bool can_be_refused(const Op& op) {
          !expected.at_none_of.empty();
 }
 
-Receipt apply(Transaction& transaction, const Op& op, std::string_view traceparent) {
+Receipt apply(Transaction& transaction, const Op& op, std::string_view traceparent, Allowance& allowance) {
   if (op.verb == Op::Verb::emit) {
+    allowance.spend(op.data.text().size());
     const Event event = transaction.append({op.type, op.subject, false, op.data}, traceparent);
     return {std::nullopt, event.seq, std::string(event.id()), true};
   }
@@ -42,6 +62,7 @@ Receipt apply(Transaction& transaction, const Op& op, std::string_view tracepare
   check(op, stored);
 
   if (op.verb == Op::Verb::remove) {
+    allowance.spend(stored->data.text().size());
     const Event event = transaction.append(Fact::of_record(op.key, "deleted", stored->data.view()), traceparent);
     database.run("DELETE FROM records WHERE collection = ? AND id = ?", op.key.collection, op.key.id);
     transaction.count_records(op.key.collection, -1);
@@ -55,8 +76,11 @@ Receipt apply(Transaction& transaction, const Op& op, std::string_view tracepare
     data = patched.view();
     check_record_data(data);
   }
+  // The record counts even if it is unchanged, since finding that out was as much work.
+  allowance.spend(data.text().size());
   if (stored && stored->data.text() == data.text()) return {op.key, stored->seq};
 
+  allowance.spend(data.text().size());
   const Event event = transaction.append(Fact::of_record(op.key, stored ? "updated" : "created", data), traceparent);
   database.run(stored ? "UPDATE records SET seq = ?3, updated_at = ?4, data = ?5 WHERE collection = ?1 AND id = ?2"
                       : "INSERT INTO records VALUES (?1, ?2, ?3, ?4, ?4, ?5)",
@@ -107,8 +131,9 @@ std::vector<Receipt> apply_all(Transaction& transaction, const WriteRequest& req
   }
   std::vector<Receipt> receipts;
   receipts.reserve(request.ops.size());
+  Allowance allowance;
   try {
-    for (const Op& op : request.ops) receipts.push_back(apply(transaction, op, request.traceparent));
+    for (const Op& op : request.ops) receipts.push_back(apply(transaction, op, request.traceparent, allowance));
   } catch (const Problem& problem) {
     if (!request.is_transaction || problem.code.status >= 500) throw;
     throw problem.within(fmt::format("ops[{}]", receipts.size()));
