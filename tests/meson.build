@@ -4,6 +4,7 @@ unit_sources = files(
   'support/rig.cpp',
   'support/scripted_sink.cpp',
   'unit/deliveries_test.cpp',
+  'unit/fields_test.cpp',
   'unit/http_test.cpp',
   'unit/index_test.cpp',
   'unit/isolation_test.cpp',
@@ -13,6 +14,7 @@ unit_sources = files(
   'unit/rules_test.cpp',
   'unit/saturation_test.cpp',
   'unit/simulation_test.cpp',
+  'unit/templates_test.cpp',
 )
 
 executable(

@@ -1,6 +1,5 @@
 #pragma once
 
-#include <functional>
 #include <memory>
 #include <string>
 #include <string_view>
@@ -10,6 +9,7 @@
 #include "base/fields.hpp"
 #include "base/json_writer.hpp"
 #include "base/random.hpp"
+#include "domain/field.hpp"
 #include "domain/notes.hpp"
 #include "domain/sink.hpp"
 
@@ -17,25 +17,11 @@ namespace outboxd {
 
 struct Destination;
 
-/// One of a kind's fields that is never shown again.
-struct SecretField {
-  enum class Part {
-    /// The whole string. Left out of a PUT, it keeps what is stored.
-    whole,
-    /// The credentials in a URL.
-    credentials,
-    /// The values of an object.
-    values,
-  };
-
-  std::string_view name;
-  Part part = Part::whole;
-  /// For `values`: which keys hold secrets. Null means all.
-  bool (*is_secret_key)(std::string_view key) = nullptr;
-};
-
 struct KindTraits {
   std::string_view name;
+  /// For people: what to call it, and a few words on what it does.
+  std::string_view label;
+  std::string_view about;
   /// Takes `collections`, coalesces, backfills by default and can be reconciled.
   bool is_index = false;
   /// Lives in the data folder, so a drill need not pause it.
@@ -44,10 +30,14 @@ struct KindTraits {
   bool needs_events = false;
   /// Has a `secret` that is made when absent and can be rotated.
   bool signs = false;
-  std::vector<SecretField> secrets;
-  /// For an index: the fields that say where the documents are. Changing one reconciles it.
+  /// Its own settings, beside those that every destination has.
+  FieldList fields;
+  /// Changing one of these points an index somewhere new.
   std::vector<std::string_view> address_fields;
 };
+
+/// Whether a change to a destination could end its trouble: it has another address or other credentials.
+bool address_or_credentials_differ(const Destination& before, const Destination& after);
 
 /// What a sink is made from. The clock and randomness outlive it; `destination` does not outlive the call.
 struct SinkContext {
@@ -59,6 +49,9 @@ struct SinkContext {
   std::string source;
   /// Unique to this data folder and its backups.
   std::string history;
+
+  /// The kind's own fields, with every default filled in.
+  JsonText settings() const;
 };
 
 /// One kind of destination. It outlives its sinks.
@@ -68,12 +61,17 @@ class Kind {
 
   virtual const KindTraits& traits() const = 0;
 
-  /// Checks the kind's own fields, throwing `fields.invalid(…)`, and writes them to `out` with defaults filled in.
-  /// Reading what it wrote must give the same again.
-  virtual void read_fields(Fields& fields, JsonWriter& out) const = 0;
+  /// Checks the kind's own fields, throwing a `Problem`, and writes them to `out` as they are stored.
+  /// Reading what it wrote gives the same again.
+  void read_fields(Fields& fields, JsonWriter& out) const;
 
   /// Must not block on the network, nor throw because the destination is down: sends report that.
   virtual std::shared_ptr<Sink> make_sink(const SinkContext& context) const = 0;
+
+ private:
+  /// For rules that span fields. Gets them once each has passed its own checks, and returns what to store, or throws
+  /// `given.invalid(…)`.
+  virtual JsonText complete(JsonText fields, const Fields& /*given*/) const { return fields; }
 };
 
 using Kinds = std::vector<std::shared_ptr<const Kind>>;

@@ -1,14 +1,15 @@
 #include "domain/secrets.hpp"
 
+#include <fmt/core.h>
+
 #include <algorithm>
+#include <functional>
 
 #include "base/crypto.hpp"
 #include "base/text.hpp"
 
 namespace outboxd {
 namespace {
-
-using Part = SecretField::Part;
 
 /// Given a secret and what is stored in its place, returns what to write.
 using Rewrite =
@@ -35,12 +36,13 @@ void write_url(JsonWriter& out, const std::string& name, std::string url, JsonVi
   out.value(url);
 }
 
-void write_values(JsonWriter& out, const SecretField& field, JsonView object, JsonView stored, const Rewrite& rewrite) {
+void write_values(JsonWriter& out, const Field& field, const std::string& path, JsonView object, JsonView stored,
+                  const Rewrite& rewrite) {
   out.begin_object();
   for (const auto& [key, value] : object.members()) {
     const std::string name = key.string();
     if (value.is(JsonType::string) && (field.is_secret_key == nullptr || field.is_secret_key(name))) {
-      out.field(name, rewrite(std::string(field.name) + '.' + name, value.string(), string_of(stored[name])));
+      out.field(name, rewrite(fmt::format("{}.{}", path, name), value.string(), string_of(stored[name])));
     } else {
       out.field(name, value);
     }
@@ -53,26 +55,32 @@ void write_values(JsonWriter& out, const SecretField& field, JsonView object, Js
   out.end_object();
 }
 
-JsonText rewrite_secrets(const KindTraits& kind, JsonView fields, JsonView stored, const Rewrite& rewrite) {
+/// `prefix` is the path of the group that `fields` is, with its dot.
+JsonText rewrite_secrets(const FieldList& declared, JsonView fields, JsonView stored, const Rewrite& rewrite,
+                         const std::string& prefix = "") {
   JsonWriter out;
   out.begin_object();
   for (const auto& [key, value] : fields.members()) {
     const std::string name = key.string();
-    const auto field = std::ranges::find(kind.secrets, name, &SecretField::name);
+    const std::string path = prefix + name;
+    const auto field = std::ranges::find(declared, name, &Field::name);
+    const Secret secret = field == declared.end() ? Secret::none : field->secret;
     out.key(key);
-    if (field == kind.secrets.end() || !value.is(field->part == Part::values ? JsonType::object : JsonType::string)) {
-      out.value(value);
-    } else if (field->part == Part::whole) {
-      out.value(rewrite(name, value.string(), string_of(stored[name])));
-    } else if (field->part == Part::credentials) {
-      write_url(out, name, value.string(), stored[name], rewrite);
+    if (secret == Secret::whole && value.is(JsonType::string)) {
+      out.value(rewrite(path, value.string(), string_of(stored[name])));
+    } else if (secret == Secret::credentials && value.is(JsonType::string)) {
+      write_url(out, path, value.string(), stored[name], rewrite);
+    } else if (secret == Secret::values && value.is(JsonType::object)) {
+      write_values(out, *field, path, value, stored[name], rewrite);
+    } else if (field != declared.end() && field->type == FieldType::group && value.is(JsonType::object)) {
+      out.value(rewrite_secrets(field->fields, value, stored[name], rewrite, path + '.'));
     } else {
-      write_values(out, *field, value, stored[name], rewrite);
+      out.value(value);
     }
   }
-  for (const SecretField& field : kind.secrets) {
+  for (const Field& field : declared) {
     const auto kept = stored.find(field.name);
-    if (field.part == Part::whole && kept && !fields.find(field.name)) out.field(field.name, *kept);
+    if (field.secret == Secret::whole && kept && !fields.find(field.name)) out.field(field.name, *kept);
   }
   return out.end_object().take_json();
 }
@@ -82,11 +90,11 @@ constexpr JsonView nothing = JsonView::trusted("{}");
 }  // namespace
 
 JsonText mask_secrets(const KindTraits& kind, JsonView fields) {
-  return rewrite_secrets(kind, fields, nothing, [](auto&&...) { return std::string(secret_mask); });
+  return rewrite_secrets(kind.fields, fields, nothing, [](auto&&...) { return std::string(secret_mask); });
 }
 
 JsonText restore_secrets(const KindTraits& kind, JsonView spec, JsonView stored) {
-  return rewrite_secrets(kind, spec, stored, [](const std::string& path, std::string secret, auto before) {
+  return rewrite_secrets(kind.fields, spec, stored, [](const std::string& path, std::string secret, auto before) {
     if (secret != secret_mask) return secret;
     if (!before) throw Fields(nothing).invalid(path, "is masked, but there is no stored value to keep");
     return *before;
@@ -95,18 +103,19 @@ JsonText restore_secrets(const KindTraits& kind, JsonView spec, JsonView stored)
 
 std::vector<std::string> secret_values(const KindTraits& kind, JsonView fields) {
   std::vector<std::string> values;
-  rewrite_secrets(kind, fields, nothing, [&](const std::string& /*path*/, const std::string& secret, auto /*before*/) {
-    // A receiver may echo only the token of "Bearer token", the password of "user:password", or either encoded.
-    const std::string decoded = percent_decode(secret).value_or(secret);
-    const std::string escaped = JsonWriter().value(secret).take();
-    for (const std::string& form : {secret, decoded}) {
-      values.insert(values.end(), {form, base64_encode(form), form.substr(form.find_first_of(" :") + 1)});
-    }
-    // Basic authentication adds the colon to a login that has no password.
-    values.push_back(base64_encode(decoded + ':'));
-    values.push_back(escaped.substr(1, escaped.size() - 2));
-    return secret;
-  });
+  rewrite_secrets(
+      kind.fields, fields, nothing, [&](const std::string& /*path*/, const std::string& secret, auto /*before*/) {
+        // A receiver may echo only the token of "Bearer token", the password of "user:password", or either encoded.
+        const std::string decoded = percent_decode(secret).value_or(secret);
+        const std::string escaped = JsonWriter().value(secret).take();
+        for (const std::string& form : {secret, decoded}) {
+          values.insert(values.end(), {form, base64_encode(form), form.substr(form.find_first_of(" :") + 1)});
+        }
+        // Basic authentication adds the colon to a login that has no password.
+        values.push_back(base64_encode(decoded + ':'));
+        values.push_back(escaped.substr(1, escaped.size() - 2));
+        return secret;
+      });
   // Masking every "1" would garble messages and hide nothing.
   std::erase_if(values, [](const std::string& value) { return value.size() < 4; });
   std::ranges::sort(values, std::greater(), &std::string::size);

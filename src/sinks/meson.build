@@ -1,7 +1,8 @@
-sources += files('event_path.cpp')
+sources += files('shared_fields.cpp')
 
 subdir('index')
 subdir('kafka')
 subdir('mail')
 subdir('meilisearch')
+subdir('templates')
 subdir('webhook')

@@ -43,13 +43,14 @@ class ScriptedSink final : public Sink, public Index {
 class ScriptedKind final : public Kind {
  public:
   ScriptedKind(Receiver& receiver, bool is_index)
-      : receiver_(receiver), traits_{.name = is_index ? "scripted_index" : "scripted", .is_index = is_index} {}
+      : receiver_(receiver),
+        traits_{
+            .name = is_index ? "scripted_index" : "scripted",
+            .is_index = is_index,
+            .fields = {{.name = "batch_size", .type = FieldType::integer, .fallback = "1", .least = 1, .most = 1000}}} {
+  }
 
   const KindTraits& traits() const override { return traits_; }
-
-  void read_fields(Fields& fields, JsonWriter& out) const override {
-    out.field("batch_size", fields.integer("batch_size", 1, 1000).value_or(1));
-  }
 
   std::shared_ptr<Sink> make_sink(const SinkContext& context) const override {
     return std::make_shared<ScriptedSink>(receiver_, context);

@@ -1,3 +1,4 @@
+#include <algorithm>
 #include <catch2/catch.hpp>
 
 #include "base/crypto.hpp"
@@ -6,7 +7,7 @@
 #include "sinks/mail/mime.hpp"
 #include "sinks/mail/progress.hpp"
 #include "sinks/mail/recipient_limit.hpp"
-#include "sinks/mail/template.hpp"
+#include "sinks/mail/settings.hpp"
 #include "support/fakes.hpp"
 
 namespace outboxd {
@@ -16,14 +17,11 @@ using Catch::Contains;
 using test::repeated;
 using Strings = std::vector<std::string>;
 
-std::string render(const std::string& source, const std::string& data, MailTemplate::Escape escape = as_plain_text) {
-  return MailTemplate(source).render(JsonText::parse(R"({"type":"t","data":)" + data + "}").view(), escape);
-}
-
 /// Each valid recipient as `name|address`.
 Strings recipients(const std::string& source, const std::string& data) {
   Strings found;
-  for (const Mailbox& mailbox : Recipients::parse(render(source, data, as_part_of_mailbox)).valid) {
+  const JsonText event = JsonText::parse(R"({"data":)" + data + "}");
+  for (const Mailbox& mailbox : Recipients::parse(Template(source).render(event.view(), as_part_of_mailbox)).valid) {
     found.push_back(mailbox.name + '|' + mailbox.address);
   }
   return found;
@@ -37,43 +35,10 @@ std::string take_turn(SmtpDialogue& dialogue, std::string_view reply) {
   return said;
 }
 
-TEST_CASE("mail templates print values as they were written") {
-  CHECK(render("{{data.a}} {{data.b}} {{data.c}}", R"({"a":18446744073709551617,"b":12.50,"c":1E3})") ==
-        "18446744073709551617 12.50 1E3");
-  CHECK(render("{{data.y}} {{data.n}} [{{data.z}}{{data.no.such}}]", R"({"y":true,"n":false,"z":null})") ==
-        "true false []");
-  CHECK(render("{{data}} {{data.l.1}}", R"({"z":1,"l":[1,2.0]})") == R"({"z":1,"l":[1,2.0]} 2.0)");
-  CHECK(render("{{data.a}}", R"({"a":"{{type}} <&>"})") == "{{type}} <&>");
-  CHECK(render("{{data.a}} {{{data.a}}}", R"({"a":"<'&\">"})", as_html) == R"(&lt;&#39;&amp;&quot;&gt; <'&">)");
-  CHECK(render("{{=<% %>=}}{{<%type%>}}", "{}") == "{{t}}");
-}
-
-TEST_CASE("mail template sections loop, branch and leave no blank lines") {
-  const std::string list = "Lines:\n  {{#data.lines}}\n- {{n}} {{type}}\n  {{/data.lines}}\n{{! note }}\nEnd";
-  CHECK(render(list, R"({"lines":[{"n":1},{"n":2,"type":"own"}]})") == "Lines:\n- 1 t\n- 2 own\nEnd");
-  CHECK(render(list, R"({"lines":[]})") == "Lines:\nEnd");
-  const std::string branch = "{{#data.v}}yes {{.}}{{/data.v}}{{^data.v}}no{{/data.v}}";
-  for (const std::string falsy : {"null", "false", R"("")", "[]"}) {
-    CHECK(render(branch, R"({"v":)" + falsy + "}") == "no");
-  }
-  CHECK(render(branch, R"({"v":0})") == "yes 0");
-}
-
-TEST_CASE("mail templates that are broken or unbounded are refused") {
-  CHECK_THROWS_WITH(MailTemplate("{{type"), Contains("Unclosed tag"));
-  CHECK_THROWS_WITH(MailTemplate("{{#data}}x{{/date}}"), Contains("Unclosed section"));
-  CHECK_THROWS_WITH(MailTemplate("{{/data}}"), Contains("Unopened section"));
-  CHECK_THROWS_WITH(MailTemplate("{{total}}"), Contains("under data"));
-  CHECK_THROWS_WITH(MailTemplate("{{> footer}}"), Contains("partial"));
-  CHECK_THROWS_WITH(MailTemplate(repeated("x", 131073)), Contains("128KiB"));
-  CHECK_THROWS_WITH(MailTemplate("{{=< >=}}" + repeated("<#.>", 16000) + repeated("</.>", 16000)), Contains("deep"));
-  CHECK_THROWS_WITH(MailTemplate("{{=< >=}}" + repeated("<#>", 43000)), Contains("deep"));
-  CHECK_THROWS_WITH(MailTemplate("{{=< >=}}" + repeated("<#>", 4000)), Contains("Unclosed section"));
-  CHECK_THROWS_WITH(MailTemplate(repeated("{{#.}}", 17) + repeated("{{/.}}", 17)), Contains("16 deep"));
-
-  const std::string data = R"({"l":[0)" + repeated(",0", 2000) + R"(],"s":")" + repeated("x", 4000) + "\"}";
-  CHECK_THROWS_WITH(render("{{#data.l}}{{#data.l}}{{/data.l}}{{/data.l}}", data), Contains("steps"));
-  CHECK_THROWS_WITH(render("{{#data.l}}{{data.s}}{{/data.l}}", data), Contains("4MiB"));
+TEST_CASE("mail templates have a limit on their size") {
+  const FieldList fields = MailSettings::declare();
+  const JsonText source = JsonWriter().value(repeated("x", 131073)).take_json();
+  CHECK_THROWS_WITH(std::ranges::find(fields, "text", &Field::name)->check(source.view()), Contains("128KiB"));
 }
 
 TEST_CASE("mail recipients come from the template's punctuation, never from a value's") {

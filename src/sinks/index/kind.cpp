@@ -10,11 +10,13 @@ class IndexKind final : public Kind {
   IndexKind(std::string path, std::string vfs) : path_(std::move(path)), vfs_(std::move(vfs)) {}
 
   const KindTraits& traits() const override {
-    static const KindTraits traits{.name = "index", .is_index = true, .is_local = true};
+    static const KindTraits traits{.name = "index",
+                                   .label = "Built-in search",
+                                   .about = "Full text, on this box",
+                                   .is_index = true,
+                                   .is_local = true};
     return traits;
   }
-
-  void read_fields(Fields& /*fields*/, JsonWriter& /*out*/) const override {}
 
   std::shared_ptr<Sink> make_sink(const SinkContext& context) const override {
     std::call_once(started_, [&] {

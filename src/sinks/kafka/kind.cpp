@@ -13,18 +13,15 @@ class KafkaKind final : public Kind {
   explicit KafkaKind(Network& network) : policy_(network.policy()) {}
 
   const KindTraits& traits() const override {
-    static const KindTraits traits{.name = "kafka",
-                                   .secrets = {{"properties", SecretField::Part::values, is_secret_property}}};
+    static const KindTraits traits{
+        .name = "kafka", .label = "Kafka", .about = "Messages on a topic", .fields = KafkaSettings::declare()};
     return traits;
   }
 
-  void read_fields(Fields& fields, JsonWriter& out) const override { KafkaSettings::read(fields).write(out); }
-
   std::shared_ptr<Sink> make_sink(const SinkContext& context) const override {
     const Destination& destination = context.destination;
-    Fields fields(destination.fields.view());
     return std::make_shared<KafkaSink>(ProducerPlan{.destination = destination.name,
-                                                    .settings = KafkaSettings::read(fields),
+                                                    .settings = KafkaSettings::read(context.settings().view()),
                                                     .timeout = destination.timeout,
                                                     .policy = policy_,
                                                     .secrets = secret_values(traits(), destination.fields.view())},
@@ -32,6 +29,16 @@ class KafkaKind final : public Kind {
   }
 
  private:
+  /// Properties are stored as librdkafka gets them: strings, and no nulls.
+  JsonText complete(JsonText fields, const Fields& /*given*/) const override {
+    JsonWriter patch;
+    patch.begin_object().key("properties").begin_object();
+    for (const auto& [key, value] : fields.view()["properties"].members()) {
+      patch.key(key).value(value.is(JsonType::null) ? std::nullopt : std::optional(value.string()));
+    }
+    return merge_patch(fields.view(), patch.end_object().end_object().take_json().view());
+  }
+
   EgressPolicy policy_;
   mutable PublisherCloser closer_;
 };

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <cctype>
+#include <stdexcept>
 
 #include "base/text.hpp"
 #include "net/egress.hpp"
@@ -28,40 +29,69 @@ bool is_broker(std::string_view text) {
   return host.starts_with('[') ? IpAddress::parse(host).has_value() : is_dotted_name(host);
 }
 
-KafkaProperties read_properties(Fields& fields) {
+KafkaProperties properties_in(JsonView object) {
   KafkaProperties properties;
-  for (const auto& [key, value] : fields.object("properties").value_or(JsonView::trusted("{}")).members()) {
+  for (const auto& [key, value] : object.members()) {
     if (value.is(JsonType::object) || value.is(JsonType::array)) {
-      throw fields.invalid("properties." + key.string(),
-                           "must be a string, a number or a boolean; in TOML, quote a name that has dots");
+      throw MemberFault(key.string(), "must be a string, a number or a boolean; in TOML, quote a name that has dots");
     }
     if (!value.is(JsonType::null)) properties.emplace_back(key.string(), value.string());
   }
-  if (const auto fault = fault_of(properties)) throw fields.invalid("properties." + fault->name, fault->complaint);
   return properties;
+}
+
+void check_properties(JsonView object) {
+  if (const auto fault = fault_of(properties_in(object))) throw MemberFault(fault->name, fault->complaint);
+}
+
+void check_brokers(JsonView value) {
+  const std::string brokers = value.string();
+  if (!std::ranges::all_of(split(brokers, ','), is_broker)) {
+    throw std::invalid_argument(R"(must be hosts and ports with commas between, such as "k1:9092,k2:9092")");
+  }
+}
+
+void check_topic(JsonView value) {
+  const std::string topic = value.string();
+  if (!is_dotted_name(topic) || topic.size() > topic_bytes_max || topic == "." || topic == "..") {
+    throw std::invalid_argument("must be 1 to 249 letters, digits, dots, _ or -");
+  }
 }
 
 }  // namespace
 
-KafkaSettings KafkaSettings::read(Fields& fields) {
-  KafkaSettings settings;
-  settings.brokers = fields.required_string("brokers");
-  if (!std::ranges::all_of(split(settings.brokers, ','), is_broker)) {
-    throw fields.invalid("brokers", R"(must be hosts and ports with commas between, such as "k1:9092,k2:9092")");
-  }
-  settings.topic = fields.required_string("topic");
-  const std::string& topic = settings.topic;
-  if (!is_dotted_name(topic) || topic.size() > topic_bytes_max || topic == "." || topic == "..") {
-    throw fields.invalid("topic", "must be 1 to 249 letters, digits, dots, _ or -");
-  }
-  settings.properties = read_properties(fields);
-  return settings;
+FieldList KafkaSettings::declare() {
+  return {
+      {.name = "brokers",
+       .label = "Brokers",
+       .help = "Hosts and ports, with commas between.",
+       .example = "kafka-1:9092,kafka-2:9092",
+       .required = true,
+       .role = FieldRole::address,
+       .check = check_brokers},
+      {.name = "topic",
+       .label = "Topic",
+       .help = "Create it first, unless the cluster makes topics by itself.",
+       .required = true,
+       .role = FieldRole::address,
+       .check = check_topic},
+      {.name = "properties",
+       .type = FieldType::pairs,
+       .label = "Properties",
+       .help = "Passed to librdkafka, for TLS, SASL and tuning.",
+       .example = "security.protocol: SASL_SSL",
+       .fallback = "{}",
+       .secret = Secret::values,
+       .is_secret_key = is_secret_property,
+       .role = FieldRole::credential,
+       .check = check_properties},
+  };
 }
 
-void KafkaSettings::write(JsonWriter& out) const {
-  out.field("brokers", brokers).field("topic", topic).key("properties").begin_object();
-  for (const auto& [name, value] : properties) out.field(name, value);
-  out.end_object();
+KafkaSettings KafkaSettings::read(JsonView settings) {
+  return {.brokers = settings["brokers"].string(),
+          .topic = settings["topic"].string(),
+          .properties = properties_in(settings["properties"])};
 }
 
 }  // namespace outboxd

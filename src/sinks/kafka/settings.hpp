@@ -2,8 +2,7 @@
 
 #include <string>
 
-#include "base/fields.hpp"
-#include "base/json_writer.hpp"
+#include "domain/field.hpp"
 #include "sinks/kafka/properties.hpp"
 
 namespace outboxd {
@@ -13,9 +12,9 @@ struct KafkaSettings {
   std::string topic;
   KafkaProperties properties;
 
-  /// Throws a `Problem` that names the field at fault.
-  static KafkaSettings read(Fields& fields);
-  void write(JsonWriter& out) const;
+  static FieldList declare();
+  /// `settings` has passed the declarations' checks.
+  static KafkaSettings read(JsonView settings);
 };
 
 }  // namespace outboxd

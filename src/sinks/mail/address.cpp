@@ -105,8 +105,8 @@ std::optional<std::string> Recipients::size_fault() const {
   return "names more than " + std::to_string(limits::mail_recipients_max) + " recipients";
 }
 
-std::string as_part_of_mailbox(std::string value, bool /*raw*/) {
-  return translated(std::move(value), punctuation, stand_ins);
+std::string as_part_of_mailbox(std::string_view value, Tag /*tag*/) {
+  return translated(std::string(value), punctuation, stand_ins);
 }
 
 }  // namespace outboxd

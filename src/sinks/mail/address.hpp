@@ -5,6 +5,8 @@
 #include <string_view>
 #include <vector>
 
+#include "sinks/templates/template.hpp"
+
 namespace outboxd {
 
 struct Mailbox {
@@ -33,6 +35,6 @@ struct Recipients {
 };
 
 /// Hides a value's punctuation from `Recipients::parse`, so that only the template's own can add a recipient.
-std::string as_part_of_mailbox(std::string value, bool raw);
+std::string as_part_of_mailbox(std::string_view value, Tag tag);
 
 }  // namespace outboxd

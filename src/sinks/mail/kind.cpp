@@ -11,20 +11,25 @@ class MailKind final : public Kind {
   explicit MailKind(Network& network) : network_(network) {}
 
   const KindTraits& traits() const override {
-    using Part = SecretField::Part;
-    static const KindTraits traits{
-        .name = "mail", .needs_events = true, .secrets = {{"password"}, {"url", Part::credentials}}};
+    static const KindTraits traits{.name = "mail",
+                                   .label = "Mail",
+                                   .about = "Messages over SMTP",
+                                   .needs_events = true,
+                                   .fields = MailSettings::declare()};
     return traits;
   }
 
-  void read_fields(Fields& fields, JsonWriter& out) const override { MailSettings::read(fields).write(out); }
-
   std::shared_ptr<Sink> make_sink(const SinkContext& context) const override {
-    Fields fields(context.destination.fields.view());
-    return std::make_shared<MailSink>(MailSettings::read(fields), context, network_);
+    return std::make_shared<MailSink>(MailSettings::read(context.settings().view()), context, network_);
   }
 
  private:
+  JsonText complete(JsonText fields, const Fields& given) const override {
+    const auto has = [&](std::string_view name) { return !fields.view()[name].is(JsonType::null); };
+    if (has("username") && !has("password")) throw given.invalid("password", "is required with a username");
+    return has("text") || has("html") ? fields : merge_patch(fields.view(), json_object("text", "{{data}}").view());
+  }
+
   Network& network_;
 };
 

@@ -6,5 +6,4 @@ sources += files(
   'recipient_limit.cpp',
   'settings.cpp',
   'sink.cpp',
-  'template.cpp',
 )

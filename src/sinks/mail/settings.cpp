@@ -5,82 +5,116 @@
 #include "base/text.hpp"
 #include "net/url.hpp"
 #include "sinks/mail/address.hpp"
+#include "sinks/shared_fields.hpp"
 
 namespace outboxd {
 namespace {
 
-MailTemplate compile(const Fields& fields, std::string_view name, std::string source) {
-  try {
-    return MailTemplate(std::move(source));
-  } catch (const std::invalid_argument& fault) {
-    throw fields.invalid(name, fault.what());
+void check_template(JsonView value) {
+  const std::string source = value.string();
+  if (source.size() > limits::mail_template_bytes_max) {
+    throw std::invalid_argument("must be at most " + format_size(limits::mail_template_bytes_max));
   }
+  const Template compiled(source);
 }
 
-std::optional<MailTemplate> read_template(Fields& fields, std::string_view name) {
-  const auto source = fields.string(name);
-  return source ? std::optional(compile(fields, name, *source)) : std::nullopt;
-}
-
-std::string read_from(Fields& fields) {
-  std::string from = fields.required_string("from");
-  if (from.find("{{") != std::string::npos) throw fields.invalid("from", "is one fixed address, not a template");
+void check_from(JsonView value) {
+  const std::string from = value.string();
+  if (from.find("{{") != std::string::npos) throw std::invalid_argument("is one fixed address, not a template");
   if (has_control_character(from) || !Mailbox::parse(from)) {
-    throw fields.invalid("from", R"(must be one address, such as "shop@example.com" or "Shop <shop@example.com>")");
+    throw std::invalid_argument(R"(must be one address, such as "shop@example.com" or "Shop <shop@example.com>")");
   }
-  return from;
 }
 
-MailTemplate read_to(Fields& fields) {
-  std::string source;
-  if (const auto given = fields.any("to"); given && given->is(JsonType::array)) {
-    const auto list = fields.strings("to");
-    for (const std::string& each : list.value()) source.append(source.empty() ? "" : ", ").append(each);
-  } else {
-    source = fields.required_string("to");
-  }
-  if (source.find("{{") == std::string::npos) {
+void check_to(JsonView value) {
+  if (const std::string source = value.string(); source.find("{{") == std::string::npos) {
     const auto fixed = Recipients::parse(source);
     if (!fixed.invalid.empty()) {
-      throw fields.invalid("to", "holds " + quote(fixed.invalid[0]) + ", which is no address");
+      throw std::invalid_argument("holds " + quote(fixed.invalid[0]) + ", which is no address");
     }
-    if (fixed.valid.empty()) throw fields.invalid("to", "must name at least one address");
-    if (const auto fault = fixed.size_fault()) throw fields.invalid("to", *fault);
+    if (fixed.valid.empty()) throw std::invalid_argument("must name at least one address");
+    if (const auto fault = fixed.size_fault()) throw std::invalid_argument(*fault);
   }
-  return compile(fields, "to", std::move(source));
+  check_template(value);
 }
 
-std::optional<std::string> source_of(const std::optional<MailTemplate>& part) {
-  return part ? std::optional(part->source()) : std::nullopt;
+std::optional<Template> template_of(const std::optional<std::string>& source) {
+  return source ? std::optional(Template(*source)) : std::nullopt;
 }
 
 }  // namespace
 
-MailSettings MailSettings::read(Fields& fields) {
-  read_url(fields, "url", {"smtp", "smtps"});
-  MailSettings settings{
-      .url = fields.required_string("url"),
-      .starttls = fields.boolean("starttls"),
-      .username = fields.line("username"),
-      .password = fields.line("password"),
-      .ca_file = fields.string("ca_file"),
-      .from = read_from(fields),
-      .to = read_to(fields),
-      .subject = compile(fields, "subject", fields.string("subject").value_or("{{type}} {{subject}}")),
-      .text = read_template(fields, "text"),
-      .html = read_template(fields, "html"),
-      .recipient_limit = fields.rate("recipient_limit").value_or(Rate{30, 1h}),
+FieldList MailSettings::declare() {
+  return {
+      url_field({.name = "url",
+                 .label = "Server",
+                 .help = "smtp://, or smtps:// for TLS from the first byte.",
+                 .example = "smtp://mail.example.com:587",
+                 .required = true,
+                 .role = FieldRole::address},
+                {"smtp", "smtps"}),
+      {.name = "starttls",
+       .type = FieldType::boolean,
+       .label = "STARTTLS",
+       .help = "Unless this is set, it is required of all but a loopback host.",
+       .role = FieldRole::credential},
+      username_field(),
+      password_field(),
+      ca_file_field(),
+      {.name = "from",
+       .label = "From",
+       .help = "One address, with or without a name.",
+       .example = "shop@example.com",
+       .required = true,
+       .check = check_from},
+      {.name = "to",
+       .type = FieldType::joined,
+       .label = "To",
+       .help = "A template. Addresses with commas between.",
+       .example = "{{data.email}}",
+       .required = true,
+       .check = check_to},
+      {.name = "subject",
+       .label = "Subject",
+       .help = "A template.",
+       .example = "Order {{record_id}}",
+       .fallback = R"("{{type}} {{subject}}")",
+       .prominent = true,
+       .check = check_template},
+      {.name = "text",
+       .type = FieldType::text,
+       .label = "Text",
+       .help = "A Mustache template over the event. With no HTML either, it is {{data}}.",
+       .prominent = true,
+       .check = check_template},
+      {.name = "html",
+       .type = FieldType::text,
+       .label = "HTML",
+       .help = "A template, whose values are escaped.",
+       .check = check_template},
+      {.name = "recipient_limit",
+       .type = FieldType::rate,
+       .label = "Limit per recipient",
+       .help = "The most mail that one address gets from this destination.",
+       .fallback = R"("30/h")"},
   };
-  if (settings.username && !settings.password) throw fields.invalid("password", "is required with a username");
-  if (!settings.text && !settings.html) settings.text.emplace("{{data}}");
-  return settings;
 }
 
-void MailSettings::write(JsonWriter& out) const {
-  out.field("url", url).field("starttls", starttls).field("username", username).field("password", password);
-  out.field("ca_file", ca_file).field("from", from).field("to", to.source()).field("subject", subject.source());
-  out.field("text", source_of(text)).field("html", source_of(html));
-  out.field("recipient_limit", format_rate(recipient_limit));
+MailSettings MailSettings::read(JsonView settings) {
+  Fields fields(settings);
+  return {
+      .url = fields.required_string("url"),
+      .starttls = fields.boolean("starttls"),
+      .username = fields.string("username"),
+      .password = fields.string("password"),
+      .ca_file = fields.string("ca_file"),
+      .from = fields.required_string("from"),
+      .to = Template(fields.required_string("to")),
+      .subject = Template(fields.required_string("subject")),
+      .text = template_of(fields.string("text")),
+      .html = template_of(fields.string("html")),
+      .recipient_limit = fields.rate("recipient_limit").value(),
+  };
 }
 
 bool MailSettings::needs_starttls() const { return starttls.value_or(!is_loopback_host(Url::parse(url).value().host)); }

@@ -3,9 +3,8 @@
 #include <optional>
 #include <string>
 
-#include "base/fields.hpp"
-#include "base/json_writer.hpp"
-#include "sinks/mail/template.hpp"
+#include "domain/field.hpp"
+#include "sinks/templates/template.hpp"
 
 namespace outboxd {
 
@@ -17,16 +16,16 @@ struct MailSettings {
   std::optional<std::string> password;
   std::optional<std::string> ca_file;
   std::string from;
-  MailTemplate to;
-  MailTemplate subject;
+  Template to;
+  Template subject;
   /// At least one of the two.
-  std::optional<MailTemplate> text;
-  std::optional<MailTemplate> html;
+  std::optional<Template> text;
+  std::optional<Template> html;
   Rate recipient_limit;
 
-  /// Throws a `Problem` that names the field at fault.
-  static MailSettings read(Fields& fields);
-  void write(JsonWriter& out) const;
+  static FieldList declare();
+  /// `settings` has passed the declarations' checks.
+  static MailSettings read(JsonView settings);
 
   bool needs_starttls() const;
 };

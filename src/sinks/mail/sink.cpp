@@ -2,12 +2,11 @@
 
 #include <fmt/core.h>
 
-#include <stdexcept>
-
 #include "base/text.hpp"
 #include "domain/destination.hpp"
 #include "sinks/mail/mime.hpp"
 #include "sinks/mail/progress.hpp"
+#include "sinks/templates/escapes.hpp"
 
 namespace outboxd {
 namespace {
@@ -86,7 +85,7 @@ MailSink::MailSink(MailSettings settings, const SinkContext& context, Network& n
 Sink::Cancel MailSink::send(std::vector<Delivery> batch, Done done) {
   try {
     return start(batch.front(), limit_, done);
-  } catch (const std::length_error& excess) {
+  } catch (const RenderError& excess) {
     return end_at_once(done, {.verdict = Verdict::rejected, .error = excess.what()});
   }
 }
@@ -103,7 +102,7 @@ Sink::Cancel MailSink::test(std::shared_ptr<const Event> event, Done done) {
 
 Sink::Cancel MailSink::start(const Delivery& delivery, std::shared_ptr<RecipientLimit> limit, const Done& done) {
   const Recipients recipients = recipients_of(*delivery.event);
-  if (const auto fault = recipients.size_fault()) throw std::length_error("to " + *fault);
+  if (const auto fault = recipients.size_fault()) throw RenderError("to " + *fault);
   if (recipients.valid.empty() && recipients.invalid.empty()) {
     return end_at_once(done, {.verdict = Verdict::rejected, .error = "No valid address: to is empty for this event"});
   }
@@ -126,8 +125,8 @@ std::string MailSink::message_of(const Event& event, const std::vector<Mailbox>&
                 .date = event.timestamp(),
                 .from = from_,
                 .to = to,
-                .subject = settings_.subject.render(event.json(), as_plain_text)};
-  if (settings_.text) letter.text = settings_.text->render(event.json(), as_plain_text);
+                .subject = settings_.subject.render(event.json(), as_text)};
+  if (settings_.text) letter.text = settings_.text->render(event.json(), as_text);
   if (settings_.html) letter.html = settings_.html->render(event.json(), as_html);
   return to_mime(letter);
 }

@@ -12,17 +12,17 @@ class MeilisearchKind final : public Kind {
 
   const KindTraits& traits() const override {
     static const KindTraits traits{.name = "meilisearch",
+                                   .label = "Meilisearch",
+                                   .about = "An index per collection",
                                    .is_index = true,
-                                   .secrets = {{"api_key"}, {"url", SecretField::Part::credentials}},
+                                   .fields = meilisearch::Settings::declare(),
                                    .address_fields = {"url", "index_prefix"}};
     return traits;
   }
 
-  void read_fields(Fields& fields, JsonWriter& out) const override { meilisearch::Settings::read(fields).write(out); }
-
   std::shared_ptr<Sink> make_sink(const SinkContext& context) const override {
-    Fields fields(context.destination.fields.view());
-    return std::make_shared<meilisearch::MeilisearchSink>(meilisearch::Settings::read(fields), context, network_);
+    return std::make_shared<meilisearch::MeilisearchSink>(meilisearch::Settings::read(context.settings().view()),
+                                                          context, network_);
   }
 
  private:

@@ -1,31 +1,65 @@
 #include "sinks/meilisearch/settings.hpp"
 
-#include "base/text.hpp"
+#include <stdexcept>
+
 #include "domain/record.hpp"
-#include "net/url.hpp"
+#include "sinks/shared_fields.hpp"
 
 namespace outboxd::meilisearch {
+namespace {
 
-Settings Settings::read(Fields& fields) {
-  Settings settings;
-  read_url(fields, "url", {"http", "https"});
-  settings.url = fields.required_string("url");
-  if (settings.url.find_first_of("?#") != std::string::npos) {
-    throw fields.invalid("url", "must be the server's address, with no query or fragment");
+void check_url(JsonView url) {
+  if (url.string().find_first_of("?#") != std::string::npos) {
+    throw std::invalid_argument("must be the server's address, with no query or fragment");
   }
-  settings.api_key = fields.line("api_key");
-  settings.index_prefix = fields.string("index_prefix").value_or("");
-  if (!settings.index_prefix.empty() && !is_name(settings.index_prefix)) {
-    throw fields.invalid("index_prefix", "must be at most 64 of A-Z, a-z, 0-9, _ and -");
-  }
-  settings.index_settings = JsonText(fields.object("settings").value_or(JsonView::trusted("{}")));
-  settings.ca_file = fields.string("ca_file");
-  return settings;
 }
 
-void Settings::write(JsonWriter& out) const {
-  out.field("url", url).field("api_key", api_key).field("index_prefix", index_prefix);
-  out.field("settings", index_settings).field("ca_file", ca_file);
+void check_prefix(JsonView value) {
+  const std::string prefix = value.string();
+  if (!prefix.empty() && !is_name(prefix)) throw std::invalid_argument("must be at most 64 of A-Z, a-z, 0-9, _ and -");
+}
+
+}  // namespace
+
+FieldList Settings::declare() {
+  return {
+      url_field({.name = "url",
+                 .label = "URL",
+                 .help = "The server's address.",
+                 .example = "http://127.0.0.1:7700",
+                 .required = true,
+                 .role = FieldRole::address,
+                 .check = check_url},
+                {"http", "https"}),
+      {.name = "api_key",
+       .type = FieldType::line,
+       .label = "API key",
+       .help = "For a server that has a master key.",
+       .prominent = true,
+       .secret = Secret::whole,
+       .role = FieldRole::credential},
+      {.name = "index_prefix",
+       .label = "Index prefix",
+       .help = "Put before each collection's name.",
+       .fallback = R"("")",
+       .role = FieldRole::address,
+       .check = check_prefix},
+      {.name = "settings",
+       .type = FieldType::object,
+       .label = "Index settings",
+       .help = "Applied to each index that outboxd makes.",
+       .fallback = "{}"},
+      ca_file_field(),
+  };
+}
+
+Settings Settings::read(JsonView settings) {
+  Fields fields(settings);
+  return {.url = fields.required_string("url"),
+          .api_key = fields.string("api_key"),
+          .index_prefix = fields.required_string("index_prefix"),
+          .index_settings = JsonText(settings["settings"]),
+          .ca_file = fields.string("ca_file")};
 }
 
 }  // namespace outboxd::meilisearch

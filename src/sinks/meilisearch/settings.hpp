@@ -3,8 +3,7 @@
 #include <optional>
 #include <string>
 
-#include "base/fields.hpp"
-#include "base/json_writer.hpp"
+#include "domain/field.hpp"
 
 namespace outboxd::meilisearch {
 
@@ -16,9 +15,9 @@ struct Settings {
   JsonText index_settings;
   std::optional<std::string> ca_file;
 
-  /// Throws a `Problem` that names the field at fault.
-  static Settings read(Fields& fields);
-  void write(JsonWriter& out) const;
+  static FieldList declare();
+  /// `settings` has passed the declarations' checks.
+  static Settings read(JsonView settings);
 
   std::string uid_of(const std::string& collection) const { return index_prefix + collection; }
   std::string path_of(const std::string& collection) const { return "/indexes/" + uid_of(collection); }

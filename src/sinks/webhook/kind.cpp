@@ -11,22 +11,25 @@ class WebhookKind final : public Kind {
   explicit WebhookKind(Network& network) : network_(network) {}
 
   const KindTraits& traits() const override {
-    using Part = SecretField::Part;
-    static const KindTraits traits{
-        .name = "webhook",
-        .signs = true,
-        .secrets = {{"secret"}, {"url", Part::credentials}, {"proxy", Part::credentials}, {"headers", Part::values}}};
+    static const KindTraits traits{.name = "webhook",
+                                   .label = "Webhook",
+                                   .about = "Signed HTTP requests",
+                                   .signs = true,
+                                   .fields = WebhookSettings::declare()};
     return traits;
   }
 
-  void read_fields(Fields& fields, JsonWriter& out) const override { WebhookSettings::read(fields).write(out); }
-
   std::shared_ptr<Sink> make_sink(const SinkContext& context) const override {
-    Fields fields(context.destination.fields.view());
-    return std::make_shared<WebhookSink>(WebhookSettings::read(fields), context, network_);
+    return std::make_shared<WebhookSink>(WebhookSettings::read(context.settings().view()), context, network_);
   }
 
  private:
+  JsonText complete(JsonText fields, const Fields& given) const override {
+    // Not declared as required, since the API makes one before it comes to this.
+    if (fields.view()["secret"].is(JsonType::null)) throw given.invalid("secret", "is required");
+    return fields;
+  }
+
   Network& network_;
 };
 

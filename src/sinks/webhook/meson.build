@@ -1,5 +1,4 @@
 sources += files(
-  'body_template.cpp',
   'kind.cpp',
   'settings.cpp',
   'signature.cpp',

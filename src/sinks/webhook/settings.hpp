@@ -5,8 +5,8 @@
 #include <utility>
 #include <vector>
 
-#include "base/fields.hpp"
-#include "base/json_writer.hpp"
+#include "domain/field.hpp"
+#include "sinks/templates/json_template.hpp"
 
 namespace outboxd {
 
@@ -15,14 +15,14 @@ struct WebhookSettings {
   std::string secret;
   std::string method;
   std::vector<std::pair<std::string, std::string>> headers;
-  std::optional<JsonText> body;
+  std::optional<JsonTemplate> body;
   std::int64_t batch_size = 1;
   std::optional<std::string> ca_file;
   std::optional<std::string> proxy;
 
-  /// Throws a `Problem` that names the field at fault.
-  static WebhookSettings read(Fields& fields);
-  void write(JsonWriter& out) const;
+  static FieldList declare();
+  /// `settings` has passed the declarations' checks.
+  static WebhookSettings read(JsonView settings);
 };
 
 }  // namespace outboxd

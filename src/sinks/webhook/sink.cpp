@@ -4,7 +4,6 @@
 
 #include "base/text.hpp"
 #include "domain/destination.hpp"
-#include "sinks/webhook/body_template.hpp"
 
 namespace outboxd {
 namespace {
@@ -69,7 +68,7 @@ std::string WebhookSink::body_of(const std::vector<Delivery>& batch) const {
   }
   for (const Delivery& delivery : batch) {
     if (settings_.body) {
-      render_body_template(out, settings_.body->view(), delivery.event->json());
+      settings_.body->render(out, delivery.event->json());
     } else {
       out.value(delivery.event->json());
     }

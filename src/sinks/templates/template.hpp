@@ -1,0 +1,64 @@
+#pragma once
+
+#include <stdexcept>
+#include <string>
+#include <string_view>
+#include <vector>
+
+#include "base/json.hpp"
+#include "domain/limits.hpp"
+
+// This folder fills text from events, for every sink. A template's own text goes out as it was written. Each value
+// goes through the *escape* of the place where it lands, so no value can change the shape of what surrounds it.
+namespace outboxd {
+
+/// This event cannot be put into this template, now or later. The message says why, and stands alone.
+class RenderError : public std::runtime_error {
+ public:
+  using std::runtime_error::runtime_error;
+};
+
+/// The tag that a value stands in for.
+struct Tag {
+  std::string_view name;
+  /// It was written `{{{name}}}` or `{{&name}}`.
+  bool raw = false;
+};
+
+/// Makes a value fit for its place, or throws `RenderError`. `escapes.hpp` has one for each place.
+using Escape = std::string (*)(std::string_view value, Tag tag);
+
+/// A Mustache template over an event, with no partials or lambdas. Callable from any thread.
+class Template {
+ public:
+  struct Node {
+    enum class Type { text, newline, silent, value, raw_value, section, inverted_section };
+
+    Type type;
+    /// The text, or the tag's name.
+    std::string text;
+    std::vector<Node> children;
+  };
+
+  /// Throws `std::invalid_argument`, with a complaint that reads on from the field's name.
+  explicit Template(std::string_view source);
+
+  /// For places where braces may mean something else: `{{path}}` is a tag only if an event can have that path, and
+  /// all the rest is text. So there are no sections, and nothing is refused.
+  static Template lenient(std::string_view source);
+
+  const std::vector<Node>& nodes() const { return nodes_; }
+  /// It has no tags, so every event gives the same.
+  bool is_fixed() const;
+
+  /// Numbers keep their digits, objects and lists are written as JSON, and what is null or missing is empty.
+  /// Throws `RenderError` where the result would be too large or take too long.
+  std::string render(JsonView event, Escape escape, std::size_t bytes_max = limits::mail_part_bytes_max) const;
+
+ private:
+  Template() = default;
+
+  std::vector<Node> nodes_;
+};
+
+}  // namespace outboxd
