@@ -26,13 +26,14 @@ Duration snooze(const Outcome& outcome, const RetryPolicy& policy) {
 
 Verdict verdict_of_status(int status, bool has_retry_after) {
   if (status >= 200 && status < 300) return Verdict::delivered;
+  if (status / 100 == 5 && has_retry_after) return Verdict::throttled;
   switch (status) {
     case 429: return Verdict::throttled;
-    case 503: return has_retry_after ? Verdict::throttled : Verdict::unavailable;
     case 401:
     case 403:
     case 407:
     case 502:
+    case 503:
     case 504: return Verdict::unavailable;
     case 400:
     case 413:

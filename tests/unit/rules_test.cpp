@@ -20,7 +20,8 @@ TEST_CASE("each HTTP status earns its verdict") {
   all_are({400, 413, 415, 422}, Verdict::rejected);
   all_are({410}, Verdict::gone);
   all_are({301, 308, 404, 409, 500, 501}, Verdict::failed);
-  CHECK(verdict_of_status(503, true) == Verdict::throttled);
+  for (const int status : {500, 502, 503, 504, 529}) CHECK(verdict_of_status(status, true) == Verdict::throttled);
+  CHECK(verdict_of_status(400, true) == Verdict::rejected);
 }
 
 TEST_CASE("what follows each verdict") {
