@@ -246,7 +246,7 @@ TEST_CASE_METHOD(IndexRig, "index: the timeout ends a long write, and nothing of
   CHECK_FALSE(index().is_suspect());
 }
 
-TEST_CASE_METHOD(IndexRig, "index: a full disk is no record's fault, and passes") {
+TEST_CASE_METHOD(IndexRig, "index: a full or read-only disk is no record's fault, and passes") {
   static sqlite3* writer = nullptr;
   const auto remember = reinterpret_cast<void (*)()>(+[](sqlite3* opened, char**, const void*) {
     if (sqlite3_db_readonly(opened, "main") == 0) writer = opened;
@@ -256,22 +256,25 @@ TEST_CASE_METHOD(IndexRig, "index: a full disk is no record's fault, and passes"
   sqlite3_auto_extension(remember);
   put("a", "{}");
   sqlite3_cancel_auto_extension(remember);
-  const auto allow_pages = [&](const std::string& pages) {
+  const auto set_pragma = [&](const std::string& pragma) {
     std::promise<void> set;
     // A callback runs on the writer's thread, which alone may use the connection now.
     sinks[0]->test({}, [&](const auto& /*outcomes*/) {
-      sqlite3_exec(writer, ("PRAGMA max_page_count = " + pages).c_str(), nullptr, nullptr, nullptr);
+      sqlite3_exec(writer, ("PRAGMA " + pragma).c_str(), nullptr, nullptr, nullptr);
       set.set_value();
     });
     set.get_future().wait();
   };
 
-  allow_pages("20");
+  set_pragma("max_page_count = 20");
   const Outcome outcome = send(wordy_batch(200));
   CHECK(outcome.verdict == Verdict::unreachable);
   CHECK(outcome.error == "The disk is full");
   CHECK(find("a") == Ids{"a"});
-  allow_pages("100000");
+  set_pragma("max_page_count = 100000");
+  set_pragma("query_only = 1");
+  CHECK(send(wordy_batch(1)).verdict == Verdict::unreachable);
+  set_pragma("query_only = 0");
   CHECK(send(wordy_batch(200)).verdict == Verdict::delivered);
   CHECK_FALSE(index().is_suspect());
 }

@@ -44,23 +44,25 @@ SearchFile::SearchFile(std::string path, std::string vfs, std::string history)
     : path_(std::move(path)), vfs_(std::move(vfs)), history_(std::move(history)) {}
 
 void SearchFile::write(const std::function<void(Database&)>& work, const Stop& stop) {
-  const std::lock_guard lock(writer_.mutex);
+  const Lock lock(writer_.mutex);
   keep_open();
+  Database& database = *writer_.database;
   run(
-      *writer_.database, [&] { work(*writer_.database); }, stop);
+      database, [&] { work(database); }, stop);
 }
 
 void SearchFile::read(const std::function<void(Database&, const Words&)>& work, const Stop& stop) {
   Connection& reader = readers_.at(reads_++ % readers_.size());
-  std::unique_lock lock(reader.mutex);
-  while (!open_ || damaged_) {
-    lock.unlock();
-    write([](Database& /*opened*/) {});
-    lock.lock();
-  }
+  while (!try_read(reader, work, stop)) write([](Database& /*opened*/) {});
+}
+
+bool SearchFile::try_read(Connection& reader, const std::function<void(Database&, const Words&)>& work,
+                          const Stop& stop) {
+  const Lock lock(reader.mutex);
+  if (!open_ || damaged_) return false;
   if (!reader.database) reader.database.emplace(path_, Database::Access::read_only, vfs_);
   Database& database = *reader.database;
-  const auto prepare_and_work = [&] {
+  const auto prepare_and_work = [&]() REQUIRES(reader.mutex) {
     if (reader.words == nullptr) {
       database.script("PRAGMA cache_size = -512; PRAGMA temp_store = MEMORY");
       reader.words = &Words::install(database);
@@ -68,20 +70,22 @@ void SearchFile::read(const std::function<void(Database&, const Words&)>& work, 
     work(database, *reader.words);
   };
   run(database, prepare_and_work, stop);
+  return true;
 }
 
 bool SearchFile::exists() const { return path_exists(path_); }
 
 void SearchFile::remove_if(const std::function<bool(Database&)>& is_unused) {
-  const std::lock_guard lock(writer_.mutex);
+  const Lock lock(writer_.mutex);
   keep_open();
   if (is_unused(*writer_.database)) remove();
 }
 
 void SearchFile::release_memory() {
   for (Connection* connection : {&writer_, &readers_.front(), &readers_.back()}) {
-    const std::unique_lock lock(connection->mutex, std::try_to_lock);
-    if (lock && connection->database) sqlite3_db_release_memory(connection->database->handle());
+    if (!connection->mutex.try_lock()) continue;
+    if (connection->database) sqlite3_db_release_memory(connection->database->handle());
+    connection->mutex.unlock();
   }
 }
 
@@ -129,7 +133,7 @@ void SearchFile::open() {
 void SearchFile::close() {
   open_ = false;
   for (Connection& reader : readers_) {
-    const std::lock_guard lock(reader.mutex);
+    const Lock lock(reader.mutex);
     reader.database.reset();
     reader.words = nullptr;
   }

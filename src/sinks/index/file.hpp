@@ -3,9 +3,10 @@
 #include <array>
 #include <atomic>
 #include <functional>
-#include <mutex>
+#include <optional>
 #include <string>
 
+#include "base/mutex.hpp"
 #include "base/sqlite.hpp"
 #include "sinks/index/words.hpp"
 
@@ -33,16 +34,18 @@ class SearchFile {
 
  private:
   struct Connection {
-    std::mutex mutex;
-    std::optional<Database> database;
-    const Words* words = nullptr;
+    Mutex mutex;
+    std::optional<Database> database GUARDED_BY(mutex);
+    const Words* words GUARDED_BY(mutex) = nullptr;
   };
 
-  // These four need the writer's lock.
-  void keep_open();
-  void open();
-  void close();
-  void remove();
+  void keep_open() REQUIRES(writer_.mutex);
+  void open() REQUIRES(writer_.mutex);
+  void close() REQUIRES(writer_.mutex);
+  void remove() REQUIRES(writer_.mutex);
+  /// False, having done nothing, if the file must be opened first.
+  bool try_read(Connection& reader, const std::function<void(Database&, const Words&)>& work, const Stop& stop)
+      EXCLUDES(reader.mutex);
 
   void run(Database& database, const std::function<void()>& work, const Stop& stop);
 

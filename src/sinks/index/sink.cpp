@@ -47,22 +47,24 @@ Sink::Cancel IndexSink::test(std::shared_ptr<const Event> /*event*/, Done done) 
 Sink::Cancel IndexSink::post(std::function<void(Database&)> work, std::size_t count, Done done) {
   const auto cancelled = std::make_shared<std::atomic<bool>>();
   const SearchFile::Stop stop = [cancelled, late = stop_after(timeout_)] { return *cancelled || late(); };
-  writer_.post(
-      [&file = file_, timeout = timeout_, work = std::move(work), count, done = std::move(done), cancelled, stop] {
-        if (*cancelled) return;
-        Outcome outcome{.verdict = Verdict::delivered};
-        try {
-          file.write(work, stop);
-        } catch (const std::exception& error) {
-          // No record is to blame for a full disk or a broken file, so none spends an attempt on it.
-          outcome = {.verdict = Verdict::unreachable, .error = error.what(), .whole_batch = true};
-          if (stop()) {
-            outcome.verdict = Verdict::unavailable;
-            outcome.error = fmt::format("Timed out after {} writing the index", format_duration(timeout));
-          }
-        }
-        if (!*cancelled) done(std::vector(count, outcome));
-      });
+  writer_.post([&file = file_, timeout = timeout_, work = std::move(work), count, done = std::move(done), cancelled,
+                stop] {
+    if (*cancelled) return;
+    Outcome outcome{.verdict = Verdict::delivered};
+    try {
+      file.write(work, stop);
+    } catch (const std::exception& error) {
+      // No record is to blame for a full disk or a broken file, so none spends an attempt on it.
+      const bool by_storage = dynamic_cast<const Problem*>(&error) != nullptr;
+      outcome = {
+          .verdict = by_storage ? Verdict::unreachable : Verdict::failed, .error = error.what(), .whole_batch = true};
+      if (stop()) {
+        outcome.verdict = Verdict::unavailable;
+        outcome.error = fmt::format("Timed out after {} writing the index", format_duration(timeout));
+      }
+    }
+    if (!*cancelled) done(std::vector(count, outcome));
+  });
   return [cancelled] { *cancelled = true; };
 }
 

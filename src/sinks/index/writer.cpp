@@ -12,22 +12,25 @@ constexpr Duration caches_kept_for = 2s;
 IndexWriter::IndexWriter(SearchFile& file) : file_(file), worker_("index", bell_, [this] { return run_once(); }) {}
 
 void IndexWriter::post(Job job) {
-  const std::lock_guard lock(mutex_);
+  const Lock lock(mutex_);
   jobs_.push_back(std::move(job));
   bell_.ring();
 }
 
 void IndexWriter::forget(DestinationId destination) {
-  const std::lock_guard lock(mutex_);
+  const Lock lock(mutex_);
   forgotten_.push_back(destination);
   bell_.ring();
 }
 
 Duration IndexWriter::run_once() {
-  std::unique_lock lock(mutex_);
-  const auto jobs = std::exchange(jobs_, {});
-  const auto forgotten = forgotten_.empty() ? std::nullopt : std::optional(forgotten_.front());
-  lock.unlock();
+  std::deque<Job> jobs;
+  std::optional<DestinationId> forgotten;
+  {
+    const Lock lock(mutex_);
+    jobs.swap(jobs_);
+    if (!forgotten_.empty()) forgotten = forgotten_.front();
+  }
   for (const Job& job : jobs) job();
 
   if (forgotten) {
@@ -36,7 +39,7 @@ Duration IndexWriter::run_once() {
           [&](Database& database) { database.run("UPDATE destinations SET forgotten = 1 WHERE id = ?1", *forgotten); });
     }
     sweep_owed_ = true;
-    lock.lock();
+    const Lock lock(mutex_);
     forgotten_.pop_front();
     return 0ms;
   }

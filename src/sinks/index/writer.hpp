@@ -2,6 +2,7 @@
 
 #include <deque>
 
+#include "base/mutex.hpp"
 #include "base/worker.hpp"
 #include "domain/event.hpp"
 #include "sinks/index/file.hpp"
@@ -18,18 +19,18 @@ class IndexWriter {
   explicit IndexWriter(SearchFile& file);
 
   /// Jobs run in the order posted.
-  void post(Job job);
-  void forget(DestinationId destination);
+  void post(Job job) EXCLUDES(mutex_);
+  void forget(DestinationId destination) EXCLUDES(mutex_);
 
  private:
-  Duration run_once();
+  Duration run_once() EXCLUDES(mutex_);
   /// False when nothing is left to clear away.
   bool sweep();
 
   SearchFile& file_;
-  std::mutex mutex_;
-  std::deque<Job> jobs_;
-  std::deque<DestinationId> forgotten_;
+  Mutex mutex_;
+  std::deque<Job> jobs_ GUARDED_BY(mutex_);
+  std::deque<DestinationId> forgotten_ GUARDED_BY(mutex_);
   /// True at first, because the last run may have ended amid a sweep.
   bool sweep_owed_ = true;
   Bell bell_;
