@@ -59,12 +59,34 @@ Verdict verdict_of(rd_kafka_resp_err_t error) {
     case RD_KAFKA_RESP_ERR_UNKNOWN_TOPIC_OR_PART:
     case RD_KAFKA_RESP_ERR_TOPIC_AUTHORIZATION_FAILED:
     case RD_KAFKA_RESP_ERR_CLUSTER_AUTHORIZATION_FAILED:
+    case RD_KAFKA_RESP_ERR_TOPIC_EXCEPTION:
+    case RD_KAFKA_RESP_ERR_SASL_AUTHENTICATION_FAILED:
+    case RD_KAFKA_RESP_ERR__AUTHENTICATION:
+    case RD_KAFKA_RESP_ERR__SSL:
+    // So is a cluster that is short of brokers or of disk.
+    case RD_KAFKA_RESP_ERR__UNKNOWN_PARTITION:
+    case RD_KAFKA_RESP_ERR_LEADER_NOT_AVAILABLE:
+    case RD_KAFKA_RESP_ERR_NOT_LEADER_FOR_PARTITION:
+    case RD_KAFKA_RESP_ERR_BROKER_NOT_AVAILABLE:
+    case RD_KAFKA_RESP_ERR_REPLICA_NOT_AVAILABLE:
+    case RD_KAFKA_RESP_ERR_NOT_ENOUGH_REPLICAS:
+    case RD_KAFKA_RESP_ERR_NOT_ENOUGH_REPLICAS_AFTER_APPEND:
+    case RD_KAFKA_RESP_ERR_KAFKA_STORAGE_ERROR:
+    case RD_KAFKA_RESP_ERR_NETWORK_EXCEPTION:
+    case RD_KAFKA_RESP_ERR_REQUEST_TIMED_OUT:
+    // And one that does not take our clock or our properties.
+    case RD_KAFKA_RESP_ERR_INVALID_TIMESTAMP:
+    case RD_KAFKA_RESP_ERR_INVALID_REQUIRED_ACKS:
+    case RD_KAFKA_RESP_ERR_UNSUPPORTED_COMPRESSION_TYPE:
+    case RD_KAFKA_RESP_ERR_UNSUPPORTED_FOR_MESSAGE_FORMAT:
+    case RD_KAFKA_RESP_ERR_UNSUPPORTED_VERSION:
     case RD_KAFKA_RESP_ERR__MSG_TIMED_OUT:
     case RD_KAFKA_RESP_ERR__TIMED_OUT:
     case RD_KAFKA_RESP_ERR__TIMED_OUT_QUEUE:
     case RD_KAFKA_RESP_ERR__TRANSPORT:
     case RD_KAFKA_RESP_ERR__QUEUE_FULL: return Verdict::unreachable;
-    default: return Verdict::unavailable;
+    case RD_KAFKA_RESP_ERR_THROTTLING_QUOTA_EXCEEDED: return Verdict::throttled;
+    default: return Verdict::failed;
   }
 }
 
@@ -88,9 +110,10 @@ struct Producer::Callbacks {
     if (note_fatal_error(producer)) return;
     const Verdict verdict = verdict_of(error);
     const std::string text = fmt::format("Kafka topic {}: {}", producer.plan_.settings.topic, rd_kafka_err2str(error));
-    producer.report_(ticket, {.verdict = verdict,
-                              .error = verdict == Verdict::unreachable ? producer.with_cause(text) : text,
-                              .whole_batch = by_broker && verdict == Verdict::rejected});
+    producer.report_(ticket,
+                     {.verdict = verdict,
+                      .error = verdict == Verdict::unreachable ? producer.with_cause(text) : text,
+                      .whole_batch = by_broker && (verdict == Verdict::rejected || verdict == Verdict::failed)});
   }
 
   static bool note_fatal_error(Producer& producer) {
@@ -117,7 +140,7 @@ struct Producer::Callbacks {
     Producer& producer = self(opaque);
     const auto ip = IpAddress::of_socket(*address);
     if (auto refusal = ip ? producer.plan_.policy.refusal(*ip) : "Only IP addresses are allowed") {
-      const std::lock_guard lock(producer.refusal_mutex_);
+      const Lock lock(producer.refusal_mutex_);
       producer.refusal_ = std::move(*refusal);
       return EACCES;
     }
@@ -204,7 +227,7 @@ void Producer::poll() {
 
 std::string Producer::with_cause(const std::string& text) const {
   if (last_error_.empty()) return text;
-  const std::lock_guard lock(refusal_mutex_);
+  const Lock lock(refusal_mutex_);
   // Our own refusal looks like any other failed connection to librdkafka.
   return text + ": " + (refusal_.empty() ? last_error_ : refusal_);
 }

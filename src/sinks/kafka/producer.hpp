@@ -2,11 +2,11 @@
 
 #include <cstdint>
 #include <functional>
-#include <mutex>
 #include <optional>
 #include <string>
 #include <vector>
 
+#include "base/mutex.hpp"
 #include "base/worker.hpp"
 #include "domain/event.hpp"
 #include "domain/outcome.hpp"
@@ -48,7 +48,7 @@ class Producer {
   const std::optional<std::string>& fault() const { return fault_; }
 
   /// `text`, followed by the last trouble with a connection if there has been any since a message got through.
-  std::string with_cause(const std::string& text) const;
+  std::string with_cause(const std::string& text) const EXCLUDES(refusal_mutex_);
 
  private:
   struct Callbacks;
@@ -59,8 +59,8 @@ class Producer {
   bool all_down_ = false;
   std::string last_error_;
   /// Set from librdkafka's threads.
-  mutable std::mutex refusal_mutex_;
-  std::string refusal_;
+  mutable Mutex refusal_mutex_;
+  std::string refusal_ GUARDED_BY(refusal_mutex_);
   rd_kafka_s* handle_ = nullptr;
   rd_kafka_queue_s* queue_ = nullptr;
 };

@@ -13,7 +13,7 @@ Publisher::Publisher(ProducerPlan plan)
 Sink::Cancel Publisher::publish(std::vector<Delivery> deliveries, Sink::Done done) {
   const auto cancelled = std::make_shared<std::atomic<bool>>(false);
   {
-    const std::lock_guard lock(mutex_);
+    const Lock lock(mutex_);
     arrived_.push_back({std::move(deliveries), std::move(done), system_clock().steady() + plan_.timeout, cancelled});
   }
   bell_.ring();
@@ -29,7 +29,7 @@ Duration Publisher::run_once() {
 
   std::list<Batch> arrived;
   {
-    const std::lock_guard lock(mutex_);
+    const Lock lock(mutex_);
     arrived.swap(arrived_);
   }
   if (arrived.empty()) return in_flight_.empty() ? 1h : in_flight_.front().deadline - now;
@@ -80,7 +80,7 @@ bool Publisher::settle(Batch& batch, Duration now) const {
 }
 
 void PublisherCloser::close(std::unique_ptr<Publisher> publisher) {
-  const std::lock_guard lock(mutex_);
+  const Lock lock(mutex_);
   closing_.remove_if([](const auto& closed) { return closed.wait_for(0s) == std::future_status::ready; });
   closing_.push_back(std::async(std::launch::async, [owned = std::move(publisher)]() mutable { owned.reset(); }));
 }

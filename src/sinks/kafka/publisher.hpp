@@ -4,10 +4,10 @@
 #include <future>
 #include <list>
 #include <memory>
-#include <mutex>
 #include <optional>
 #include <vector>
 
+#include "base/mutex.hpp"
 #include "base/worker.hpp"
 #include "domain/sink.hpp"
 #include "sinks/kafka/producer.hpp"
@@ -21,7 +21,7 @@ class Publisher {
   explicit Publisher(ProducerPlan plan);
 
   /// As `Sink::send`. Callable from any thread.
-  Sink::Cancel publish(std::vector<Delivery> deliveries, Sink::Done done);
+  Sink::Cancel publish(std::vector<Delivery> deliveries, Sink::Done done) EXCLUDES(mutex_);
 
  private:
   struct Batch {
@@ -35,7 +35,7 @@ class Publisher {
     std::vector<std::optional<Outcome>> outcomes;
   };
 
-  Duration run_once();
+  Duration run_once() EXCLUDES(mutex_);
   void produce(Batch& batch);
   void note_report(std::uintptr_t ticket, Outcome outcome);
   /// True once the batch needs nothing more.
@@ -43,8 +43,8 @@ class Publisher {
 
   const ProducerPlan plan_;
   Bell bell_;
-  std::mutex mutex_;
-  std::list<Batch> arrived_;
+  Mutex mutex_;
+  std::list<Batch> arrived_ GUARDED_BY(mutex_);
 
   // The worker's own.
   std::list<Batch> in_flight_;
@@ -58,11 +58,11 @@ class Publisher {
 class PublisherCloser {
  public:
   /// Callable from any thread.
-  void close(std::unique_ptr<Publisher> publisher);
+  void close(std::unique_ptr<Publisher> publisher) EXCLUDES(mutex_);
 
  private:
-  std::mutex mutex_;
-  std::list<std::future<void>> closing_;
+  Mutex mutex_;
+  std::list<std::future<void>> closing_ GUARDED_BY(mutex_);
 };
 
 }  // namespace outboxd
