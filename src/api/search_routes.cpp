@@ -39,7 +39,7 @@ Reply search(Api& api, const Call& call) {
   const auto database = api.store.readers().for_api();
   for (const SearchHit& hit : hits) {
     // One that was deleted a moment ago is still in the index.
-    const auto record = find_record(*database, hit.key);
+    const auto record = find_sound_record(*database, hit.key);
     JsonWriter* item = page.add(std::to_string(++position));
     if (item == nullptr) break;
     if (!record) continue;

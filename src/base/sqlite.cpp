@@ -3,6 +3,7 @@
 #include <fmt/core.h>
 #include <sqlite3.h>
 
+#include <bit>
 #include <cerrno>
 #include <mutex>
 
@@ -23,7 +24,23 @@ Problem problem_of(sqlite3* handle) {
 /// SQLite takes a null pointer for NULL, even with a length of zero.
 const char* bytes_of(std::string_view text) { return text.empty() ? "" : text.data(); }
 
+bool is_sign_of_damage(int result) {
+  return (result & 0xFF) == SQLITE_CORRUPT || result == SQLITE_NOTADB || result == SQLITE_IOERR_READ ||
+         result == SQLITE_IOERR_SHORT_READ || result == SQLITE_IOERR_CORRUPTFS ||
+         result == SQLITE_CONSTRAINT_PRIMARYKEY;
+}
+
 }  // namespace
+
+SqlValue SqlValue::of(sqlite3_value* value) {
+  const int type = sqlite3_value_type(value);
+  if (type == SQLITE_NULL) return {};
+  if (type == SQLITE_INTEGER) return {Type::integer, sqlite3_value_int64(value)};
+  if (type == SQLITE_FLOAT) return {Type::real, std::bit_cast<std::int64_t>(sqlite3_value_double(value))};
+  const auto* bytes = static_cast<const char*>(sqlite3_value_blob(value));
+  return {type == SQLITE_TEXT ? Type::text : Type::blob, 0,
+          std::string(bytes == nullptr ? "" : bytes, static_cast<std::size_t>(sqlite3_value_bytes(value)))};
+}
 
 Rows::~Rows() {
   if (statement_ != nullptr) sqlite3_reset(statement_);
@@ -31,7 +48,7 @@ Rows::~Rows() {
 
 bool Rows::next() {
   const int result = sqlite3_step(statement_);
-  if (result != SQLITE_ROW && result != SQLITE_DONE) throw problem_of(sqlite3_db_handle(statement_));
+  if (result != SQLITE_ROW && result != SQLITE_DONE) database_->fail();
   return result == SQLITE_ROW;
 }
 
@@ -41,6 +58,25 @@ std::int64_t Rows::integer(int column) const { return sqlite3_column_int64(state
 std::string_view Rows::text(int column) const {
   const auto* bytes = static_cast<const char*>(sqlite3_column_blob(statement_, column));
   return {bytes == nullptr ? "" : bytes, static_cast<std::size_t>(sqlite3_column_bytes(statement_, column))};
+}
+
+SqlRow Rows::row() const {
+  SqlRow row(static_cast<std::size_t>(sqlite3_column_count(statement_)));
+  int column = 0;
+  for (SqlValue& value : row) value = SqlValue::of(sqlite3_column_value(statement_, column++));
+  return row;
+}
+
+void Rows::bind(int index, const SqlRow& row) {
+  using Type = SqlValue::Type;
+  for (const SqlValue& value : row) {
+    if (value.type == Type::null) bind(index, std::nullopt);
+    if (value.type == Type::integer) bind_integer(index, value.number);
+    if (value.type == Type::real) sqlite3_bind_double(statement_, index, std::bit_cast<double>(value.number));
+    if (value.type == Type::text) bind(index, std::string_view(value.bytes));
+    if (value.type == Type::blob) bind(index, Blob{value.bytes});
+    ++index;
+  }
 }
 
 void Rows::bind(int index, std::string_view text) {
@@ -78,14 +114,23 @@ Database::~Database() {
 }
 
 void Database::script(const std::string& sql) {
-  if (sqlite3_exec(handle_, sql.c_str(), nullptr, nullptr, nullptr) != SQLITE_OK) throw problem_of(handle_);
+  if (sqlite3_exec(handle_, sql.c_str(), nullptr, nullptr, nullptr) != SQLITE_OK) fail();
+}
+
+void Database::report_damage(const std::string& what) const {
+  if (damage_listener_) damage_listener_(what);
+}
+
+void Database::fail() const {
+  if (is_sign_of_damage(sqlite3_extended_errcode(handle_))) report_damage(problem_of(handle_).what());
+  throw problem_of(handle_);
 }
 
 sqlite3_stmt* Database::prepared(const char* sql) {
   sqlite3_stmt*& statement = statements_[sql];
   if (statement == nullptr &&
       sqlite3_prepare_v3(handle_, sql, -1, SQLITE_PREPARE_PERSISTENT, &statement, nullptr) != SQLITE_OK) {
-    throw problem_of(handle_);
+    fail();
   }
   return statement;
 }

@@ -2,18 +2,22 @@
 
 #include <concepts>
 #include <cstdint>
+#include <functional>
 #include <memory>
 #include <optional>
 #include <string>
 #include <string_view>
 #include <type_traits>
 #include <unordered_map>
+#include <unordered_set>
 #include <utility>
+#include <vector>
 
 #include "base/time.hpp"
 
 struct sqlite3;
 struct sqlite3_stmt;
+struct sqlite3_value;
 
 namespace outboxd {
 
@@ -22,17 +26,34 @@ struct Blob {
   std::string_view bytes;
 };
 
+/// A column of any type, for code that copies rows of any table.
+struct SqlValue {
+  enum class Type { null, integer, real, text, blob };
+
+  static SqlValue of(sqlite3_value* value);
+
+  Type type = Type::null;
+  /// An integer, or the bits of a real.
+  std::int64_t number = 0;
+  std::string bytes;
+};
+
+using SqlRow = std::vector<SqlValue>;
+
+class Database;
+
 /// A running statement. It holds a read transaction open, so never keep one across a network write.
 /// Bound text is not copied: it must outlive the rows.
 class Rows {
  public:
-  explicit Rows(sqlite3_stmt* statement) : statement_(statement) {}
-  Rows(Rows&& other) noexcept : statement_(std::exchange(other.statement_, nullptr)) {}
+  Rows(Database& database, sqlite3_stmt* statement) : database_(&database), statement_(statement) {}
+  Rows(Rows&& other) noexcept : database_(other.database_), statement_(std::exchange(other.statement_, nullptr)) {}
   ~Rows();
 
   /// Moves to the next row; false at the end.
   bool next();
 
+  /// Also true of a column past the last.
   bool is_null(int column) const;
   std::int64_t integer(int column) const;
   /// Text or a BLOB, valid until the next row.
@@ -40,6 +61,7 @@ class Rows {
   std::string string(int column) const { return std::string(text(column)); }
   Instant instant(int column) const { return Instant(Duration(integer(column))); }
   WallTime wall_time(int column) const { return WallTime(Duration(integer(column))); }
+  SqlRow row() const;
 
  private:
   friend class Database;
@@ -47,6 +69,8 @@ class Rows {
   void bind(int index, std::string_view text);
   void bind(int index, Blob blob);
   void bind(int index, std::nullopt_t none);
+  /// Binds as many parameters as the row has columns.
+  void bind(int index, const SqlRow& row);
   void bind_integer(int index, std::int64_t number);
 
   template <typename Number>
@@ -63,6 +87,7 @@ class Rows {
     maybe ? bind(index, *maybe) : bind(index, std::nullopt);
   }
 
+  Database* database_;
   sqlite3_stmt* statement_;
 };
 
@@ -82,7 +107,7 @@ class Database {
   /// `sql` is a string literal: its prepared statement is kept, by its address.
   template <typename... Values>
   Rows query(const char* sql, const Values&... values) {
-    Rows rows(prepared(sql));
+    Rows rows(*this, prepared(sql));
     [[maybe_unused]] int index = 0;
     (rows.bind(++index, values), ...);
     return rows;
@@ -103,6 +128,13 @@ class Database {
     return rows.next() && !rows.is_null(0) ? std::optional(rows.integer(0)) : std::nullopt;
   }
 
+  /// Stands in for a string literal, for as long as the connection lasts.
+  const char* keep(std::string sql) { return kept_.insert(std::move(sql)).first->c_str(); }
+
+  /// `listener` hears of each sign of damage that this connection meets, from SQLite or through `report_damage`.
+  void on_damage(std::function<void(const std::string&)> listener) { damage_listener_ = std::move(listener); }
+  void report_damage(const std::string& what) const;
+
   std::int64_t last_rowid() const;
   bool in_transaction() const;
   /// Ends the open transaction, if SQLite has not already. Never throws.
@@ -110,11 +142,16 @@ class Database {
   sqlite3* handle() const { return handle_; }
 
  private:
+  friend class Rows;
+
+  [[noreturn]] void fail() const;
   sqlite3_stmt* prepared(const char* sql);
   std::int64_t changes() const;
 
   sqlite3* handle_ = nullptr;
   std::unordered_map<const char*, sqlite3_stmt*> statements_;
+  std::unordered_set<std::string> kept_;
+  std::function<void(const std::string&)> damage_listener_;
 };
 
 /// Sets the library up, once. It must come before any other call to SQLite; a `Database` sees to that itself.

@@ -1,6 +1,10 @@
+libraries += dependency('libxxhash', version: '>=0.8')
+
 sources += files(
   'alerts.cpp',
   'backup.cpp',
+  'checked_rows.cpp',
+  'damage.cpp',
   'dead_letters.cpp',
   'destinations.cpp',
   'disk.cpp',

@@ -4,6 +4,8 @@
 
 #include "base/problem.hpp"
 #include "base/text.hpp"
+#include "store/checked_rows.hpp"
+#include "store/damage.hpp"
 #include "store/schema.hpp"
 
 namespace outboxd {
@@ -11,47 +13,69 @@ namespace {
 
 constexpr int feed_rows_max = 10'000;
 
-void read_event(Event& event, const Rows& rows, int first) {
-  event.about_record = rows.integer(first) != 0;
-  event.type = rows.text(first + 1);
-  if (!rows.is_null(first + 2)) event.subject = rows.text(first + 2);
-  event.traceparent = rows.text(first + 3);
-  event.body = rows.text(first + 4);
+/// A gap in seq as wide as this is a jump.
+constexpr std::int64_t seq_jump_min = std::int64_t{1} << 31;
+
+[[noreturn]] void fail_as_damaged(Database& database, const std::string& what) {
+  database.report_damage(what);
+  throw Problem(code::data_damaged, what, "The box is looking into it. GET /v1/damage lists what is damaged.");
+}
+
+Entry checked(Database& database, EntryRow row) {
+  if (row.is_sound()) return std::move(row.entry);
+  const std::string what = fmt::format("Event {} fails its checksum", number(row.entry.seq));
+  auto mended = row.mended(database);
+  if (!mended) fail_as_damaged(database, what);
+  database.report_damage(what);
+  return std::move(*mended);
 }
 
 Entry entry_at(Database& database, const Rows& rows) {
-  Entry entry{.seq = Seq{rows.integer(0)}, .at = rows.instant(1)};
-  if (!rows.is_null(2)) entry.target = DestinationId{rows.integer(2)};
-  if (rows.is_null(3)) {
-    entry.event.seq = entry.seq;
-    read_event(entry.event, rows, 4);
-    return entry;
-  }
-  entry.event.seq = Seq{rows.integer(3)};
-  entry.sink_state = rows.text(9);
-  Rows original = database.query("SELECT about_record, type, subject, traceparent, body FROM outbox WHERE seq = ?",
-                                 entry.event.seq);
-  if (!original.next()) throw Problem(code::storage_error, fmt::format("Event {} is missing", number(entry.event.seq)));
-  read_event(entry.event, original, 0);
+  Entry entry = checked(database, EntryRow::read(rows));
+  if (entry.event.seq == entry.seq) return entry;
+  auto original = EntryRow::find(database, entry.event.seq);
+  if (!original) fail_as_damaged(database, fmt::format("Event {} is missing", number(entry.event.seq)));
+  entry.event = checked(database, std::move(*original)).event;
   return entry;
 }
 
 }  // namespace
 
 void scan_entries(Database& database, Seq after, const std::function<bool(Entry)>& visit) {
-  Rows rows = database.query(
-      "SELECT seq, at, target, ref, about_record, type, subject, traceparent, body, sink_state "
-      "FROM outbox WHERE seq > ? ORDER BY seq",
-      after);
+  Rows rows = database.query("SELECT * FROM outbox WHERE seq > ? ORDER BY seq", after);
   while (rows.next() && visit(entry_at(database, rows))) {
   }
 }
 
+std::optional<std::pair<Seq, Seq>> missing_between(Seq before, Seq after, Seq removed_through) {
+  const Seq first = next(std::max(before, removed_through));
+  if (first >= after || number(after) - number(first) >= seq_jump_min) return std::nullopt;
+  return std::pair(first, previous(after));
+}
+
+void scan_every_entry(Database& database, Seq after, const std::function<bool(Entry)>& visit) {
+  // While this statement is open, the entries come from the same snapshot.
+  Rows counters = database.query(
+      "SELECT (SELECT value FROM counters WHERE name = 'removed_through'), "
+      "(SELECT value FROM counters WHERE name = 'last_seq')");
+  counters.next();
+  const auto move_to = [&](Seq seq) {
+    if (seq <= after) fail_as_damaged(database, fmt::format("Event {} is out of its place", number(seq)));
+    if (const auto missing = missing_between(after, seq, Seq{counters.integer(0)})) {
+      fail_as_damaged(database, fmt::format("Event {} is missing", number(missing->first)));
+    }
+    after = seq;
+  };
+  bool wants_more = true;
+  scan_entries(database, after, [&](Entry entry) {
+    move_to(entry.seq);
+    return wants_more = visit(std::move(entry));
+  });
+  if (wants_more && counters.integer(1) > number(after)) move_to(next(std::min(Seq{counters.integer(1)}, seq_max)));
+}
+
 std::optional<Entry> find_entry(Database& database, Seq seq) {
-  Rows rows = database.query(
-      "SELECT seq, at, target, ref, about_record, type, subject, traceparent, body, sink_state "
-      "FROM outbox WHERE seq = ?",
-      seq);
+  Rows rows = database.query("SELECT * FROM outbox WHERE seq = ?", seq);
   return rows.next() ? std::optional(entry_at(database, rows)) : std::nullopt;
 }
 
@@ -89,16 +113,19 @@ bool scan_feed(Database& database, FeedQuery& query, bool must_be_whole,
                   "Read the records afresh, and follow the feed from the latest seq.");
   }
   Rows rows = database.query(
-      query.descending
-          ? "SELECT seq, target, type, subject, body FROM outbox WHERE seq > ? AND seq < ? ORDER BY seq DESC"
-          : "SELECT seq, target, type, subject, body FROM outbox WHERE seq > ? AND seq < ? ORDER BY seq",
+      query.descending ? "SELECT seq, target, type, subject FROM outbox WHERE seq > ? AND seq < ? ORDER BY seq DESC"
+                       : "SELECT seq, target, type, subject FROM outbox WHERE seq > ? AND seq < ? ORDER BY seq",
       query.after, query.before);
   for (int read = 0; read < feed_rows_max; ++read) {
     if (!rows.next()) return false;
     const Seq seq{rows.integer(0)};
     const bool wanted = rows.is_null(1) && (!query.type || matches_pattern(*query.type, rows.text(2))) &&
                         (!query.subject || (!rows.is_null(3) && *query.subject == rows.text(3)));
-    if (wanted && !visit(seq, rows.text(4))) return false;
+    if (wanted) {
+      auto row = EntryRow::find(database, seq);
+      if (!row) fail_as_damaged(database, fmt::format("Event {} is out of its place", number(seq)));
+      if (!visit(seq, checked(database, std::move(*row)).event.body)) return false;
+    }
     (query.descending ? query.before : query.after) = seq;
   }
   return true;

@@ -8,8 +8,14 @@
 
 namespace outboxd {
 
+// Nothing here gives an altered event: a damaged one is mended from its record, or else `data_damaged` is thrown.
+
 /// Visits the entries past `after`, oldest first, until `visit` returns false. `visit` must not wait.
 void scan_entries(Database& database, Seq after, const std::function<bool(Entry)>& visit);
+/// The same, but an entry that is gone without having been removed counts as damage too.
+void scan_every_entry(Database& database, Seq after, const std::function<bool(Entry)>& visit);
+/// The first and last seq that must lie between two neighbouring entries, if any must.
+std::optional<std::pair<Seq, Seq>> missing_between(Seq before, Seq after, Seq removed_through);
 std::optional<Entry> find_entry(Database& database, Seq seq);
 bool has_entry(Database& database, Seq seq);
 

@@ -7,6 +7,7 @@
 
 #include "base/mutex.hpp"
 #include "base/sqlite.hpp"
+#include "store/damage.hpp"
 
 namespace outboxd {
 
@@ -17,13 +18,19 @@ class ReadPool {
   /// Gives the connection back when it ends.
   using Lease = std::unique_ptr<Database, std::function<void(Database*)>>;
 
-  ReadPool(std::string path, std::string vfs) : path_(std::move(path)), vfs_(std::move(vfs)) {}
+  ReadPool(std::string path, std::string vfs, Suspicion& suspicion)
+      : path_(std::move(path)), vfs_(std::move(vfs)), suspicion_(suspicion) {}
 
   // Each waits a while for a free connection, and then throws `overloaded`.
   Lease for_api() { return lend(Borrower::api, 5s); }
   Lease for_worker() { return lend(Borrower::worker, 2s); }
   /// For the dispatcher alone, which all lanes are waiting on.
   Lease for_lanes() { return lend(Borrower::lanes, 20ms); }
+
+  /// A connection outside the pool, for a job so long that one of the pool's would be missed.
+  std::unique_ptr<Database> open_another();
+  /// Closes the idle connections, with whatever damaged page they may have cached.
+  void close_idle() EXCLUDES(mutex_);
 
   /// Whether some share is all lent.
   bool is_exhausted() const EXCLUDES(mutex_);
@@ -36,6 +43,7 @@ class ReadPool {
 
   std::string path_;
   std::string vfs_;
+  Suspicion& suspicion_;
   mutable Mutex mutex_;
   Condition returned_;
   std::vector<std::unique_ptr<Database>> idle_ GUARDED_BY(mutex_);

@@ -5,12 +5,25 @@
 #include <string>
 #include <vector>
 
-#include "base/sqlite.hpp"
-#include "domain/record.hpp"
+#include "base/problem.hpp"
+#include "store/transaction.hpp"
 
 namespace outboxd {
 
+/// Never gives altered data: a damaged record is mended from its event, or else `data_damaged` is thrown.
 std::optional<Record> find_record(Database& database, const RecordKey& key);
+/// Takes a damaged record for one that is not there.
+std::optional<Record> find_sound_record(Database& database, const RecordKey& key);
+/// Gives a damaged record too, with null for its data.
+std::optional<Record> find_record_to_replace(Database& database, const RecordKey& key);
+
+bool is_damaged(const Record& record);
+Problem damaged_record_problem(const RecordKey& key);
+
+/// Stores the record with its checksum. `stored` is what `find_record_to_replace` gave.
+void save_record(Transaction& transaction, const std::string& collection, const Record& record,
+                 const std::optional<Record>& stored);
+void delete_record(Transaction& transaction, const std::string& collection, const Record& stored);
 
 struct RecordRange {
   std::string collection;
@@ -21,6 +34,7 @@ struct RecordRange {
 };
 
 /// Visits records by id, bytewise, until `visit` returns false. `visit` must not wait, since a snapshot stays open.
+/// Damaged records are passed over.
 void scan_records(Database& database, const RecordRange& range, const std::function<bool(Record)>& visit);
 
 struct Collection {

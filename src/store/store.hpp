@@ -29,6 +29,8 @@ class Store {
   Writer& writer() { return writer_; }
   ReadPool& readers() { return readers_; }
   Disk& disk() { return disk_; }
+  /// Raised by any of the connections.
+  Suspicion& suspicion() { return suspicion_; }
 
   const DataFolder& folder() const { return settings_.folder; }
   const BoxClock& clock() const { return clock_; }
@@ -41,6 +43,7 @@ class Store {
  private:
   StoreSettings settings_;
   Disk disk_;
+  Suspicion suspicion_;
   WriterVfs vfs_;
   Database database_;
   bool is_new_;

@@ -1,14 +1,9 @@
 #include "store/transaction.hpp"
 
+#include "store/checked_rows.hpp"
 #include "store/schema.hpp"
 
 namespace outboxd {
-namespace {
-
-/// About what a row costs besides its body.
-constexpr std::int64_t row_overhead_bytes = 80;
-
-}  // namespace
 
 Transaction::Transaction(Database& database, Random& random, std::string_view source)
     : database_(&database),
@@ -28,21 +23,16 @@ void Transaction::start(const BoxClock& clock, Seq seq_floor) {
 
 Event Transaction::append(const Fact& fact, std::string_view traceparent, std::optional<DestinationId> target) {
   last_seq_ = next(last_seq_);
-  Event event = Event::make(fact, last_seq_, random_->next(), wall_, source_);
-  event.traceparent = traceparent;
-  const std::int64_t bytes = std::ssize(event.body) + row_overhead_bytes;
-  database_->run("INSERT INTO outbox VALUES (?, ?, ?, ?, ?, NULL, ?, ?, ?, ?, ?, NULL)", last_seq_, now_, wall_, bytes,
-                 target, event.about_record, event.type, event.subject, event.traceparent, event.body);
-  events_bytes_ += bytes;
+  Entry entry{last_seq_, now_, target, Event::make(fact, last_seq_, random_->next(), wall_, source_)};
+  entry.event.traceparent = traceparent;
+  events_bytes_ += insert_entry(*database_, entry, wall_);
   ++events_made_;
-  return event;
+  return std::move(entry.event);
 }
 
 void Transaction::append_again(Seq event, DestinationId target, std::string_view sink_state) {
   last_seq_ = next(last_seq_);
-  database_->run("INSERT INTO outbox (seq, at, timestamp, bytes, target, ref, sink_state) VALUES (?, ?, ?, ?, ?, ?, ?)",
-                 last_seq_, now_, wall_, row_overhead_bytes, target, event, Blob{sink_state});
-  events_bytes_ += row_overhead_bytes;
+  events_bytes_ += insert_entry(*database_, {last_seq_, now_, target, {.seq = event}, std::string(sink_state)}, wall_);
 }
 
 void Transaction::write_counters() {

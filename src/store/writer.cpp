@@ -34,6 +34,8 @@ struct Writer::Group {
   std::vector<Job*> jobs;
   std::size_t weight = 0;
   bool yields = false;
+  /// Its one job runs outside any transaction.
+  bool takes_over = false;
   std::promise<void> end;
   std::shared_future<void> ended = end.get_future().share();
 };
@@ -82,6 +84,20 @@ void Writer::write(const Work& work, WriteRules rules) {
   if (job.failure) std::rethrow_exception(job.failure);
 }
 
+void Writer::take_over(const std::function<void(Database&)>& work) {
+  const Work outside = [&](Transaction& none) { work(none.database()); };
+  Job job{outside};
+  auto group = std::make_unique<Group>(Group{.jobs = {&job}, .weight = group_weight_max, .takes_over = true});
+  const auto ended = group->ended;
+  {
+    const Lock lock(mutex_);
+    waiting_.push_back(std::move(group));
+  }
+  arrived_.notify_one();
+  ended.wait();
+  if (job.failure) std::rethrow_exception(job.failure);
+}
+
 void Writer::wait_past(Seq seen, Duration longest) {
   const Lock lock(mutex_);
   appended_.wait_for(mutex_, longest, [&] { return last_seq() > seen; });
@@ -97,7 +113,7 @@ void Writer::run() {
   while (const auto group = take_group()) {
     const Seq before = last_seq_;
     try {
-      commit(group->jobs);
+      group->takes_over ? hand_over(*group->jobs.front()) : commit(group->jobs);
     } catch (const Problem& problem) {
       // A full disk may first show at COMMIT, and takes the whole transaction with it, savepoints and all.
       database_.roll_back();
@@ -147,6 +163,19 @@ void Writer::commit(const std::vector<Job*>& jobs) {
   ++commits_;
   last_seq_ = transaction.last_seq_;
   committed_ = std::move(transaction);
+}
+
+void Writer::hand_over(Job& job) {
+  try {
+    job.work(committed_);
+    committed_ = Transaction(database_, *committed_.random_, committed_.source_);
+    events_bytes_ = committed_.events_bytes_;
+    last_seq_ = committed_.last_seq_;
+  } catch (const std::exception&) {
+    database_.roll_back();
+    job.failure = std::current_exception();
+  }
+  committed_.shrink_log_ = true;
 }
 
 void Writer::apply(Job& job, Transaction& transaction) {

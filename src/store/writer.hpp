@@ -38,6 +38,10 @@ class Writer {
   /// is thrown here and fails it alone. Callable from any thread; `work` must never wait for anything.
   void write(const Work& work, WriteRules rules = {});
 
+  /// Hands `work` the writer's connection outside any transaction, while all writes wait. It may replace the whole
+  /// content of the database. What it throws is thrown here.
+  void take_over(const std::function<void(Database&)>& work);
+
   /// Called on the writer's thread after each commit that added to the outbox. Set it before the first write.
   void on_append(std::function<void()> listener) { listener_ = std::move(listener); }
 
@@ -61,6 +65,7 @@ class Writer {
   /// Null once the writer is stopping and nothing waits.
   std::unique_ptr<Group> take_group();
   void commit(const std::vector<Job*>& jobs);
+  void hand_over(Job& job);
   void apply(Job& job, Transaction& transaction);
   void checkpoint(int at_pages);
 

@@ -7,6 +7,8 @@
 #include "base/json_writer.hpp"
 #include "base/text.hpp"
 #include "domain/limits.hpp"
+#include "store/checked_rows.hpp"
+#include "store/damage.hpp"
 #include "store/records.hpp"
 
 namespace outboxd {
@@ -57,21 +59,22 @@ Receipt apply(Transaction& transaction, const Op& op, std::string_view tracepare
     const Event event = transaction.append({op.type, op.subject, false, op.data}, traceparent);
     return {std::nullopt, event.seq, std::string(event.id()), true};
   }
-  Database& database = transaction.database();
-  const auto stored = find_record(database, op.key);
+  const auto stored = find_record_to_replace(transaction.database(), op.key);
   check(op, stored);
+  const bool is_sound = stored && !is_damaged(*stored);
 
   if (op.verb == Op::Verb::remove) {
     allowance.spend(stored->data.text().size());
-    const Event event = transaction.append(Fact::of_record(op.key, "deleted", stored->data.view()), traceparent);
-    database.run("DELETE FROM records WHERE collection = ? AND id = ?", op.key.collection, op.key.id);
-    transaction.count_records(op.key.collection, -1);
+    const JsonView last = is_sound ? stored->data.view() : JsonView::trusted("{}");
+    const Event event = transaction.append(Fact::of_record(op.key, "deleted", last), traceparent);
+    delete_record(transaction, op.key.collection, *stored);
     return {op.key, event.seq, std::string(event.id())};
   }
 
   JsonText patched;
   JsonView data = op.data;
   if (op.verb == Op::Verb::patch) {
+    if (!is_sound) throw damaged_record_problem(op.key);
     patched = merge_patch(stored->data.view(), op.data);
     data = patched.view();
     check_record_data(data);
@@ -82,19 +85,24 @@ Receipt apply(Transaction& transaction, const Op& op, std::string_view tracepare
 
   allowance.spend(data.text().size());
   const Event event = transaction.append(Fact::of_record(op.key, stored ? "updated" : "created", data), traceparent);
-  database.run(stored ? "UPDATE records SET seq = ?3, updated_at = ?4, data = ?5 WHERE collection = ?1 AND id = ?2"
-                      : "INSERT INTO records VALUES (?1, ?2, ?3, ?4, ?4, ?5)",
-               op.key.collection, op.key.id, event.seq, transaction.wall(), data.text());
-  if (!stored) transaction.count_records(op.key.collection, 1);
+  const WallTime now = transaction.wall();
+  save_record(transaction, op.key.collection,
+              {op.key.id, event.seq, is_sound ? stored->created_at : now, now, JsonText(data)}, stored);
   return {op.key, event.seq, std::string(event.id()), !stored};
 }
 
 std::optional<std::vector<Receipt>> recall(Transaction& transaction, const Idempotency& idempotency,
                                            Duration lifetime) {
-  Rows rows =
-      transaction.database().query("SELECT fingerprint, receipts FROM idempotency_keys WHERE key = ? AND at >= ?",
-                                   idempotency.key, transaction.now() - lifetime);
+  Rows rows = transaction.database().query(
+      "SELECT fingerprint, receipts, checksum FROM idempotency_keys WHERE key = ? AND at >= ?", idempotency.key,
+      transaction.now() - lifetime);
   if (!rows.next()) return std::nullopt;
+  if (!rows.is_null(2) && rows.integer(2) != checksum_of({}, {idempotency.key, rows.text(0), rows.text(1)})) {
+    throw Problem(
+        code::data_damaged,
+        fmt::format("The reply kept for the Idempotency-Key {} is damaged on the disk", quote(idempotency.key)),
+        "The first request with this key was stored. Read its records.");
+  }
   if (rows.text(0) != idempotency.fingerprint) {
     throw Problem(
         code::idempotency_key_reused,
@@ -121,8 +129,10 @@ void remember(Transaction& transaction, const Idempotency& idempotency, const st
     if (receipt.event_id) out.field("event_id", receipt.event_id);
     out.end_object();
   }
-  transaction.database().run("INSERT OR REPLACE INTO idempotency_keys VALUES (?, ?, ?, ?)", idempotency.key,
-                             Blob{idempotency.fingerprint}, transaction.now(), out.end_array().take());
+  const std::string text = out.end_array().take();
+  transaction.database().run("INSERT OR REPLACE INTO idempotency_keys VALUES (?, ?, ?, ?, ?)", idempotency.key,
+                             Blob{idempotency.fingerprint}, transaction.now(), text,
+                             checksum_of({}, {idempotency.key, idempotency.fingerprint, text}));
 }
 
 std::vector<Receipt> apply_all(Transaction& transaction, const WriteRequest& request) {
