@@ -14,6 +14,7 @@ unit_sources = files(
   'unit/rules_test.cpp',
   'unit/saturation_test.cpp',
   'unit/simulation_test.cpp',
+  'unit/smtp_test.cpp',
   'unit/templates_test.cpp',
 )
 

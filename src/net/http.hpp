@@ -5,6 +5,7 @@
 #include <string>
 #include <vector>
 
+#include "base/json.hpp"
 #include "domain/limits.hpp"
 #include "net/link.hpp"
 #include "net/network.hpp"
@@ -27,12 +28,15 @@ struct HttpReply {
   std::optional<LinkFailure> failure;
   int status = 0;
   std::string body;
-  /// False where the body was cut off or broke off.
-  bool complete = false;
+  /// Set where the body was cut off or broke off.
+  std::optional<LinkFailure> breakage;
   /// Zero where the header is there but unreadable or past.
   std::optional<Duration> retry_after;
   /// Where a redirect points. Redirects are never followed.
   std::string location;
+
+  /// The body, or null if that is not JSON.
+  JsonText json() const;
 };
 
 /// Callable from any thread. `done` runs on the event loop, unless the request is cancelled first.

@@ -1,9 +1,11 @@
 #pragma once
 
+#include <optional>
 #include <string>
 
 #include "base/time.hpp"
 #include "domain/outcome.hpp"
+#include "net/client_identity.hpp"
 
 namespace outboxd {
 
@@ -16,11 +18,12 @@ struct Link {
   std::string ca_file;
   /// Empty for none; the environment's is never used.
   std::string proxy;
+  std::optional<ClientIdentity> identity;
 };
 
 /// A transfer that ended with no answer.
 struct LinkFailure {
-  /// `unreachable` if nothing can have been sent, `unavailable` for a timeout, else `failed`.
+  /// `unreachable` if nothing can have been sent or TLS is at fault, `unavailable` for a timeout, else `failed`.
   Verdict verdict;
   std::string message;
 };

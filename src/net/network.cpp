@@ -51,7 +51,10 @@ class Network::Multi {
     if (!node) return;
     CURL* easy = node.mapped().easy;
     curl_multi_remove_handle(multi_, easy);
-    if (spare_.size() < handles_kept_max) {
+    // A handle that was answered in mid-request keeps state that a reset leaves, and that fails its next request.
+    long status = 0;
+    curl_easy_getinfo(easy, CURLINFO_RESPONSE_CODE, &status);
+    if (node.mapped().ended_well && status < 300 && spare_.size() < handles_kept_max) {
       curl_easy_reset(easy);
       spare_.push_back(easy);
     } else {
@@ -67,6 +70,7 @@ class Network::Multi {
     std::uintptr_t ticket;
     CURL* easy;
     std::shared_ptr<Transfer> transfer;
+    bool ended_well = false;
   };
 
   static int on_socket(CURL* /*easy*/, curl_socket_t socket, int wanted, void* self, void* /*socket_data*/) {
@@ -104,7 +108,8 @@ class Network::Multi {
     }
   }
 
-  void finish(const Running& running, CURLcode result) {
+  void finish(Running& running, CURLcode result) {
+    running.ended_well = result == CURLE_OK;
     running.transfer->finish(running.easy, result);
     const auto release = [this, ticket = running.ticket] { loop_.post([this, ticket] { drop(ticket); }); };
     if (!running.transfer->carry_on(release)) drop(running.ticket);

@@ -1,6 +1,7 @@
 #pragma once
 
 #include <functional>
+#include <memory>
 #include <string>
 #include <vector>
 
@@ -17,13 +18,21 @@ struct SmtpServer {
   /// Empty for no login, or for the one in the URL.
   std::string username;
   std::string password;
+  /// Set while only the second choice of login mechanisms works, so that not every mail begins with a refused login.
+  /// Copies share it, on the event loop.
+  std::shared_ptr<bool> takes_second_choice = std::make_shared<bool>(false);
 };
+
+/// How long the reply to the message itself is waited for, where the link's timeout is at least `patient_timeout`.
+/// Servers scan a message before they answer, and giving up sends a second copy; RFC 5321 asks for ten minutes.
+inline constexpr Duration last_reply_wait = 10min;
+inline constexpr Duration patient_timeout = 15s;
 
 /// Takes one outcome for each recipient, or a single one if there are none.
 using SmtpDone = std::function<void(std::vector<Outcome>)>;
 
 /// Sends one message over a connection of its own. Callable from any thread. `done` runs on the event loop, unless
-/// the send is cancelled first.
+/// the send is cancelled first. It may outlast the link's timeout: see `last_reply_wait`.
 Network::Cancel send_smtp(Network& network, SmtpServer server, Envelope envelope, SmtpDone done);
 
 }  // namespace outboxd

@@ -9,10 +9,6 @@
 namespace outboxd {
 namespace {
 
-bool is_ascii_text(const std::string& text) {
-  return std::ranges::all_of(text, [](unsigned char byte) { return byte < 0x80; });
-}
-
 bool is_open(const Outcome& outcome) { return outcome.verdict == Verdict::delivered; }
 
 /// A line that is only a dot ends the message, so every leading dot is doubled.
@@ -24,18 +20,27 @@ std::string stuffed(std::string_view message) {
 
 }  // namespace
 
-Outcome outcome_of_refusal(int status, std::string_view text) {
-  Verdict verdict = status / 100 == 5 ? Verdict::rejected : Verdict::failed;
-  // A server that is closing down, or wants a login or encryption, would say the same to any message.
-  if (status == 421 || status == 530 || status == 534 || status == 535 || status == 538) verdict = Verdict::unavailable;
-  const std::string excerpt(clip(text, 2 * limits::excerpt_bytes_max));
-  return {.verdict = verdict, .error = "SMTP " + excerpt, .status = status, .excerpt = excerpt};
+bool is_ascii(std::string_view text) {
+  return std::ranges::all_of(text, [](unsigned char byte) { return byte < 0x80; });
 }
 
 SmtpDialogue::SmtpDialogue(Envelope envelope, bool offers_utf8)
     : envelope_(std::move(envelope)),
       outcomes_(std::max<std::size_t>(envelope_.recipients.size(), 1), {.verdict = Verdict::delivered}) {
-  const bool plain = is_ascii_text(envelope_.sender) && std::ranges::all_of(envelope_.recipients, is_ascii_text);
+  const bool plain = is_ascii(envelope_.sender) && std::ranges::all_of(envelope_.recipients, is_ascii) &&
+                     envelope_.ascii_message.empty();
+  if (!offers_utf8) {
+    const std::string lack = "is not ASCII, and the server does not offer SMTPUTF8";
+    if (!is_ascii(envelope_.sender)) {
+      end({.verdict = Verdict::unreachable, .error = "The address in from " + lack});
+      return;
+    }
+    for (std::size_t at = 0; at < envelope_.recipients.size(); ++at) {
+      if (is_ascii(envelope_.recipients[at])) continue;
+      outcomes_[at] = {.verdict = Verdict::rejected, .error = "the address " + lack};
+    }
+    if (!envelope_.ascii_message.empty()) envelope_.message = std::move(envelope_.ascii_message);
+  }
   say(Step::sender, "MAIL FROM:<" + envelope_.sender + (offers_utf8 && !plain ? "> SMTPUTF8\r\n" : ">\r\n"));
 }
 
@@ -59,29 +64,40 @@ void SmtpDialogue::answer(int status) {
   // A success that comes before we have finished asking is no answer to what we asked.
   const bool agreed = output().empty() && status / 100 == (step_ == Step::data ? 3 : 2);
   const Outcome outcome = agreed ? Outcome{.verdict = Verdict::delivered, .status = status, .excerpt = reply_}
-                                 : outcome_of_refusal(status, reply_);
+                                 : outcome_of_refusal(step_, status, reply_);
   reply_.clear();
   reply_bytes_ = 0;
 
   if (step_ == Step::recipient && outcome.verdict != Verdict::unavailable) {
-    answer_recipient(outcome);
+    outcomes_[recipient_++] = outcome;
+    name_next_recipient();
   } else if (!agreed || step_ == Step::message || envelope_.recipients.empty()) {
     end(outcome);
+    if (agreed) defer_the_surplus();
   } else if (step_ == Step::sender) {
-    say(Step::recipient, "RCPT TO:<" + envelope_.recipients.front() + ">\r\n");
+    name_next_recipient();
   } else {
     say(Step::message, stuffed(std::exchange(envelope_.message, {})));
   }
 }
 
-void SmtpDialogue::answer_recipient(const Outcome& outcome) {
-  outcomes_[recipient_] = outcome;
-  if (++recipient_ < envelope_.recipients.size()) {
+void SmtpDialogue::name_next_recipient() {
+  while (recipient_ < outcomes_.size() && !is_open(outcomes_[recipient_])) ++recipient_;
+  if (recipient_ < outcomes_.size()) {
     say(Step::recipient, "RCPT TO:<" + envelope_.recipients[recipient_] + ">\r\n");
   } else if (std::ranges::any_of(outcomes_, is_open)) {
     say(Step::data, "DATA\r\n");
   } else {
-    end(outcome);
+    end({});
+  }
+}
+
+// Others were served, so trying the rest at once and for free comes to an end.
+void SmtpDialogue::defer_the_surplus() {
+  for (Outcome& outcome : outcomes_) {
+    if (!may_be_one_too_many(outcome)) continue;
+    outcome.verdict = Verdict::deferred;
+    outcome.retry_after = 1ms;
   }
 }
 

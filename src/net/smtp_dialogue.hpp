@@ -5,6 +5,7 @@
 #include <vector>
 
 #include "domain/outcome.hpp"
+#include "net/smtp_replies.hpp"
 
 namespace outboxd {
 
@@ -15,7 +16,11 @@ struct Envelope {
   std::vector<std::string> recipients;
   /// Headers and body. Every line ends in CRLF.
   std::string message;
+  /// Where `message` names addresses outside ASCII: the same without them, for a server that lacks SMTPUTF8.
+  std::string ascii_message;
 };
+
+bool is_ascii(std::string_view text);
 
 /// One SMTP transaction, from MAIL FROM to QUIT, as bytes in and bytes out. No I/O.
 class SmtpDialogue {
@@ -38,10 +43,11 @@ class SmtpDialogue {
   const std::vector<Outcome>& outcomes() const { return outcomes_; }
 
  private:
-  enum class Step { sender, recipient, data, message, ended };
+  using Step = SmtpStep;
 
   void answer(int status);
-  void answer_recipient(const Outcome& outcome);
+  void name_next_recipient();
+  void defer_the_surplus();
   void say(Step step, std::string text);
 
   Envelope envelope_;
@@ -55,8 +61,5 @@ class SmtpDialogue {
   /// `delivered` until something goes against the recipient.
   std::vector<Outcome> outcomes_;
 };
-
-/// What a reply that is not the hoped-for one means. `text` starts with the status.
-Outcome outcome_of_refusal(int status, std::string_view text);
 
 }  // namespace outboxd

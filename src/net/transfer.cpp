@@ -3,18 +3,28 @@
 #include <fmt/core.h>
 #include <sys/socket.h>
 
+#include <stdexcept>
+
 #include "base/units.hpp"
 #include "net/ca_bundle.hpp"
 #include "net/url.hpp"
 
 namespace outboxd {
+namespace {
+
+/// libcurl keeps a name's address for a minute, and a busy connection for ever.
+constexpr long connection_seconds_max = 60;
+
+}  // namespace
 
 bool Transfer::prepare(CURL* easy, const EgressPolicy& policy) {
+  handle_ = easy;
   policy_ = &policy;
   curl_easy_setopt(easy, CURLOPT_URL, link_.url.c_str());
   curl_easy_setopt(easy, CURLOPT_TIMEOUT_MS, static_cast<long>(link_.timeout.count()));
   curl_easy_setopt(easy, CURLOPT_ERRORBUFFER, message_.data());
   curl_easy_setopt(easy, CURLOPT_NOSIGNAL, 1L);
+  curl_easy_setopt(easy, CURLOPT_MAXLIFETIME_CONN, connection_seconds_max);
   // Without this, abandoning a transfer waits for its name lookup, and the whole loop with it.
   curl_easy_setopt(easy, CURLOPT_QUICK_EXIT, 1L);
   // Set even when empty, or libcurl obeys http_proxy and no_proxy, also for loopback.
@@ -38,7 +48,30 @@ bool Transfer::prepare(CURL* easy, const EgressPolicy& policy) {
     const auto address = IpAddress::parse(Url::parse(link_.url).value_or(Url()).host);
     if (address) refusal_ = policy.refusal(*address);
   }
+  if (link_.identity) set_identity(*link_.identity);
   return !refusal_;
+}
+
+void Transfer::set_identity(const ClientIdentity& identity) {
+  try {
+    // By content, not by path: libcurl then reuses no connection and no TLS session of the certificate before.
+    std::string certificate = identity.certificate_now();
+    curl_blob blob{certificate.data(), certificate.size(), CURL_BLOB_COPY};
+    curl_easy_setopt(handle_, CURLOPT_SSLCERT_BLOB, &blob);
+    curl_easy_setopt(handle_, CURLOPT_SSLKEY, identity.key_file.c_str());
+    // OpenSSL would ask the terminal for an encrypted key's password, and wait.
+    curl_easy_setopt(handle_, CURLOPT_KEYPASSWD, "");
+  } catch (const std::runtime_error& fault) {
+    refusal_ = fault.what();
+  }
+}
+
+bool Transfer::has_tls_fault() const {
+  const std::string_view message = message_.data();
+  // libcurl has one code for every failed read, but quotes OpenSSL, which names the part of itself that failed. A plain
+  // hang-up is among its errors too.
+  return message.find(" routines:") != std::string_view::npos &&
+         message.find("unexpected eof") == std::string_view::npos;
 }
 
 LinkFailure Transfer::failure_of(CURLcode result) const {
@@ -52,12 +85,17 @@ LinkFailure Transfer::failure_of(CURLcode result) const {
   // When a pooled connection turns out to be closed, libcurl connects again within the same transfer.
   const bool reached = connected_ && result != CURLE_COULDNT_CONNECT && result != CURLE_COULDNT_RESOLVE_HOST &&
                        result != CURLE_SSL_CONNECT_ERROR && result != CURLE_PEER_FAILED_VERIFICATION;
-  return {reached ? Verdict::failed : Verdict::unreachable,
-          message_[0] != '\0' ? message_.data() : curl_easy_strerror(result)};
+  const std::string message = message_[0] != '\0' ? message_.data() : curl_easy_strerror(result);
+  if (!reached || has_tls_fault()) return {Verdict::unreachable, message};
+  if (tls_.is_unanswered()) {
+    return {Verdict::unreachable, "The server asked for a client certificate, and then hung up: " + message};
+  }
+  return {Verdict::failed, message};
 }
 
 curl_socket_t Transfer::open_socket(void* self, curlsocktype /*purpose*/, curl_sockaddr* address) {
   auto& transfer = *static_cast<Transfer*>(self);
+  transfer.opened_ = true;
   transfer.connected_ = false;
   const auto ip = IpAddress::of_socket(address->addr);
   if (auto refusal = ip ? transfer.policy_->refusal(*ip) : "Only IP addresses are allowed") {
@@ -68,7 +106,13 @@ curl_socket_t Transfer::open_socket(void* self, curlsocktype /*purpose*/, curl_s
 }
 
 int Transfer::note_connected(void* self, char* /*remote*/, char* /*local*/, int /*remote_port*/, int /*local_port*/) {
-  static_cast<Transfer*>(self)->connected_ = true;
+  auto& transfer = *static_cast<Transfer*>(self);
+  transfer.connected_ = true;
+  const curl_tlssessioninfo* tls = nullptr;
+  if (transfer.opened_ && curl_easy_getinfo(transfer.handle_, CURLINFO_TLS_SSL_PTR, &tls) == CURLE_OK &&
+      tls->backend == CURLSSLBACKEND_OPENSSL && tls->internals != nullptr) {
+    transfer.tls_.begin(static_cast<ssl_st*>(tls->internals));
+  }
   return CURL_PREREQFUNC_OK;
 }
 

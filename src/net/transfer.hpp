@@ -11,6 +11,7 @@
 #include "base/time.hpp"
 #include "net/egress.hpp"
 #include "net/link.hpp"
+#include "net/tls_watch.hpp"
 
 namespace outboxd {
 
@@ -21,7 +22,8 @@ class Transfer {
   Transfer(const Transfer&) = delete;
   virtual ~Transfer() = default;
 
-  /// Sets every option. False if the egress policy already rules the transfer out.
+  /// Sets every option. False if the egress policy, or a client certificate that cannot be read, rules the transfer
+  /// out.
   bool prepare(CURL* easy, const EgressPolicy& policy);
 
   /// The transfer has ended, one way or another.
@@ -37,15 +39,21 @@ class Transfer {
 
   /// Why it ended early. `result` is not `CURLE_OK`.
   LinkFailure failure_of(CURLcode result) const;
+  /// Whether libcurl's last error came from TLS itself, as an alert or a damaged record does.
+  bool has_tls_fault() const;
 
  private:
+  void set_identity(const ClientIdentity& identity);
   static curl_socket_t open_socket(void* self, curlsocktype purpose, curl_sockaddr* address);
   static int note_connected(void* self, char* remote, char* local, int remote_port, int local_port);
 
   Link link_;
+  CURL* handle_ = nullptr;
   const EgressPolicy* policy_ = nullptr;
   std::optional<std::string> refusal_;
+  bool opened_ = false;
   bool connected_ = false;
+  TlsWatch tls_;
   std::array<char, CURL_ERROR_SIZE> message_{};
 };
 

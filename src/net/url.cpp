@@ -28,7 +28,12 @@ std::optional<Url> Url::parse(const std::string& text) {
       curl_url_set(url.get(), CURLUPART_URL, text.c_str(), CURLU_NON_SUPPORT_SCHEME) != CURLUE_OK) {
     return std::nullopt;
   }
-  Url result{part_of(url.get(), CURLUPART_SCHEME), part_of(url.get(), CURLUPART_HOST)};
+  Url result{.scheme = part_of(url.get(), CURLUPART_SCHEME),
+             .host = part_of(url.get(), CURLUPART_HOST),
+             .user = part_of(url.get(), CURLUPART_USER),
+             .password = part_of(url.get(), CURLUPART_PASSWORD),
+             .login_options = part_of(url.get(), CURLUPART_OPTIONS)};
+  if (const auto port = parse_integer(part_of(url.get(), CURLUPART_PORT))) result.port = static_cast<int>(*port);
   // libcurl also takes one slash or three, where masking would not find the credentials.
   const auto rest = std::string_view(text).substr(result.scheme.size());
   if (!rest.starts_with("://") || rest.starts_with(":///")) return std::nullopt;

@@ -12,6 +12,13 @@ namespace outboxd {
 struct Url {
   std::string scheme;
   std::string host;
+  /// Only if it is written.
+  std::optional<int> port;
+  /// Both are still percent-encoded.
+  std::string user;
+  std::string password;
+  /// What follows a `;` in the login of an SMTP URL.
+  std::string login_options;
 
   /// Reads it as libcurl will.
   static std::optional<Url> parse(const std::string& text);

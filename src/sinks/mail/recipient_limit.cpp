@@ -16,7 +16,7 @@ RateWindow window_of(const Notes& notes, const std::string& address) {
 }  // namespace
 
 std::optional<Duration> RecipientLimit::reserve(const std::string& address) {
-  const std::lock_guard lock(mutex_);
+  const Lock lock(mutex_);
   const Instant now = clock_.now();
   if (now >= next_sweep_) forget_clear_windows(now);
 
@@ -29,7 +29,7 @@ std::optional<Duration> RecipientLimit::reserve(const std::string& address) {
 }
 
 void RecipientLimit::settle(const std::string& address, bool sent) {
-  const std::lock_guard lock(mutex_);
+  const Lock lock(mutex_);
   if (--in_flight_[address] == 0) in_flight_.erase(address);
   if (!sent) return;
   RateWindow window = window_of(*notes_, address);

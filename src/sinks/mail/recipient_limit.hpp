@@ -2,11 +2,11 @@
 
 #include <map>
 #include <memory>
-#include <mutex>
 #include <optional>
 #include <string>
 
 #include "base/clock.hpp"
+#include "base/mutex.hpp"
 #include "base/units.hpp"
 #include "domain/notes.hpp"
 
@@ -20,20 +20,20 @@ class RecipientLimit {
       : rate_(rate), clock_(clock), notes_(std::move(notes)) {}
 
   /// Holds a place for one mail to the address, or says how long to wait before asking again.
-  std::optional<Duration> reserve(const std::string& address);
+  std::optional<Duration> reserve(const std::string& address) EXCLUDES(mutex_);
 
   /// Gives back a place that `reserve` held.
-  void settle(const std::string& address, bool sent);
+  void settle(const std::string& address, bool sent) EXCLUDES(mutex_);
 
  private:
-  void forget_clear_windows(Instant now);
+  void forget_clear_windows(Instant now) REQUIRES(mutex_);
 
   const Rate rate_;
   const BoxClock clock_;
   const std::shared_ptr<Notes> notes_;
-  std::mutex mutex_;
-  std::map<std::string, std::int64_t> in_flight_;
-  Instant next_sweep_;
+  Mutex mutex_;
+  std::map<std::string, std::int64_t> in_flight_ GUARDED_BY(mutex_);
+  Instant next_sweep_ GUARDED_BY(mutex_);
 };
 
 }  // namespace outboxd

@@ -111,6 +111,10 @@ Sink::Cancel MailSink::start(const Delivery& delivery, std::shared_ptr<Recipient
   Envelope envelope{.sender = from_.address, .recipients = attempt->admit(recipients)};
   if (envelope.recipients.empty()) return end_at_once(done, attempt->end({}));
   envelope.message = message_of(*delivery.event, recipients.valid);
+  std::vector<Mailbox> plain = recipients.valid;
+  if (std::erase_if(plain, [](const Mailbox& mailbox) { return !is_ascii(mailbox.address); }) > 0) {
+    envelope.ascii_message = message_of(*delivery.event, plain);
+  }
   return send_smtp(network_, server_, std::move(envelope),
                    [attempt, done](const std::vector<Outcome>& outcomes) { done({attempt->end(outcomes)}); });
 }

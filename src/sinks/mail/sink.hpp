@@ -12,7 +12,7 @@ class MailSink final : public Sink {
  public:
   MailSink(MailSettings settings, const SinkContext& context, Network& network);
 
-  SinkShape shape() const override { return {}; }
+  SinkShape shape() const override { return {.outlasts_timeout = true}; }
   Cancel send(std::vector<Delivery> batch, Done done) override;
   /// Passes over the recipient limit. Where `to` finds no address in the test event, it only logs in.
   Cancel test(std::shared_ptr<const Event> event, Done done) override;
