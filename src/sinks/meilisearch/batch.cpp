@@ -37,6 +37,9 @@ Batch::Batch(std::shared_ptr<Server> server, const std::vector<Delivery>& delive
       changes.keys.insert(key);
       changes.witness = Witness{key, document.seq};
       changes.has_vectors = changes.has_vectors || document.data->view().find("_vectors");
+      changes.has_place =
+          changes.has_place || document.data->view().find("_geo") || document.data->view().find("_geojson");
+      ++changes.added_count;
       part.added.push_back(place);
     } else {
       remove(key);

@@ -5,6 +5,7 @@
 #include <future>
 
 #include "base/text.hpp"
+#include "sinks/meilisearch/errors.hpp"
 
 namespace outboxd::meilisearch {
 namespace {
@@ -12,26 +13,28 @@ namespace {
 /// Room for a page of keys and versions, with the longest ids.
 constexpr std::size_t reply_bytes_max = 2 * mib;
 
-JsonText json_or_null(std::string_view text) {
-  try {
-    return JsonText::parse(text);
-  } catch (const Problem&) {
-    return {};
-  }
-}
-
 Answer answer_of(HttpReply reply) {
-  Answer answer{.body = json_or_null(reply.body)};
+  Answer answer{.body = reply.json()};
   // Each delivery gets a copy, so a long reply is cut here, with room left for masking a secret at the edge.
   reply.body = std::string(clip(reply.body, 2 * limits::excerpt_bytes_max));
+  const auto breakage = reply.breakage;
   answer.outcome = outcome_of(std::move(reply));
   Outcome& outcome = answer.outcome;
-  if (answer.ok() && !answer.body.view().is(JsonType::object)) {
+  if (answer.ok() && breakage && breakage->verdict == Verdict::unreachable) {
+    outcome = {.verdict = Verdict::unreachable, .error = breakage->message, .whole_batch = true};
+  } else if (answer.ok() && !answer.body.view().is(JsonType::object)) {
     outcome.verdict = Verdict::unavailable;
     outcome.error = fmt::format("HTTP {}, but the reply is not Meilisearch's. Check url", outcome.status);
   } else if (!answer.ok() && answer["code"].is(JsonType::string)) {
     outcome.error += fmt::format(": {}: {}", clip(answer["code"].string(), limits::name_bytes_max),
                                  clip(answer["message"].string(), limits::excerpt_bytes_max));
+    // Any other status already lays no blame, and may be a gateway's that asks for a pause.
+    if (outcome.verdict == Verdict::rejected || outcome.verdict == Verdict::failed) {
+      outcome.verdict = verdict_of_error(answer.body.view());
+    }
+  } else if (outcome.verdict == Verdict::rejected && outcome.status != 413) {
+    // Something in front of Meilisearch said so, and it can only judge a record's size.
+    outcome.verdict = Verdict::failed;
   }
   // A key that may only write documents is taken at first, and then can't tell what became of them.
   if (answer.is_error("invalid_api_key")) {

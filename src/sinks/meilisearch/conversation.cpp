@@ -5,6 +5,7 @@
 #include <algorithm>
 
 #include "base/text.hpp"
+#include "sinks/meilisearch/errors.hpp"
 
 namespace outboxd::meilisearch {
 namespace {
@@ -71,7 +72,6 @@ Outcome outcome_of_task(const Answer& task_or_fault) {
 
   const JsonView error = task["error"];
   const std::string code = error["code"].string();
-  const std::string type = error["type"].string();
   Outcome outcome{.verdict = Verdict::unavailable, .whole_batch = true};
   if (!error.is(JsonType::object)) {
     outcome.error = fmt::format("Meilisearch's task {} was cancelled", task["uid"].integer().value_or(0));
@@ -79,8 +79,7 @@ Outcome outcome_of_task(const Answer& task_or_fault) {
   }
   // Deleting from a missing index fails, and leaves what was wanted.
   if (code == "index_not_found" && task["type"].string() == "documentDeletion") return {.verdict = Verdict::delivered};
-  if (type == "internal") outcome.verdict = Verdict::failed;
-  if (type == "invalid_request") outcome.verdict = code.starts_with("index_") ? Verdict::failed : Verdict::rejected;
+  outcome.verdict = verdict_of_error(error);
   outcome.error = fmt::format("{}: {}", clip(code, limits::name_bytes_max),
                               clip(error["message"].string(), limits::excerpt_bytes_max));
   return outcome;

@@ -50,7 +50,7 @@ IndexFacts Ledger::facts(const std::string& collection) const {
 }
 
 void Ledger::update(const std::string& collection, const std::function<void(IndexFacts&)>& change) {
-  const std::lock_guard lock(mutex_);
+  const Lock lock(mutex_);
   IndexFacts changed = facts(collection);
   change(changed);
   JsonWriter out;

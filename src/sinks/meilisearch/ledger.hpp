@@ -2,9 +2,9 @@
 
 #include <functional>
 #include <memory>
-#include <mutex>
 #include <vector>
 
+#include "base/mutex.hpp"
 #include "domain/notes.hpp"
 #include "sinks/meilisearch/documents.hpp"
 
@@ -40,7 +40,7 @@ class Ledger {
 
   std::vector<std::string> collections() const;
   IndexFacts facts(const std::string& collection) const;
-  void update(const std::string& collection, const std::function<void(IndexFacts&)>& change);
+  void update(const std::string& collection, const std::function<void(IndexFacts&)>& change) EXCLUDES(mutex_);
 
   /// Meilisearch described the index so, or has none.
   void saw_index(const std::string& collection, std::optional<JsonView> index);
@@ -55,7 +55,8 @@ class Ledger {
 
  private:
   std::shared_ptr<Notes> notes_;
-  std::mutex mutex_;
+  /// Makes one step of reading, changing and writing a note.
+  Mutex mutex_;
 };
 
 }  // namespace outboxd::meilisearch

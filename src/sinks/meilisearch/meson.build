@@ -3,6 +3,7 @@ sources += files(
   'client.cpp',
   'conversation.cpp',
   'documents.cpp',
+  'errors.cpp',
   'kind.cpp',
   'ledger.cpp',
   'listing.cpp',

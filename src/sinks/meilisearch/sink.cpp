@@ -36,7 +36,7 @@ SinkShape MeilisearchSink::shape() const {
 }
 
 Sink::Cancel MeilisearchSink::send(std::vector<Delivery> batch, Done done) {
-  const std::lock_guard lock(strays_mutex_);
+  const Lock lock(strays_mutex_);
   return std::make_shared<Batch>(server_, batch, strays_, std::move(done))->start();
 }
 
@@ -48,7 +48,7 @@ Sink::Cancel MeilisearchSink::test(std::shared_ptr<const Event> /*event*/, Done 
 
 void MeilisearchSink::list_versions(const Visit& visit) {
   {
-    const std::lock_guard lock(strays_mutex_);
+    const Lock lock(strays_mutex_);
     strays_.clear();
   }
   Ledger& ledger = server_->ledger;
@@ -70,7 +70,7 @@ void MeilisearchSink::list_versions(const Visit& visit) {
 }
 
 void MeilisearchSink::note_stray(const RecordKey& record, const std::string& key) {
-  const std::lock_guard lock(strays_mutex_);
+  const Lock lock(strays_mutex_);
   if (strays_.size() < strays_max) strays_.emplace(record.subject(), key);
 }
 

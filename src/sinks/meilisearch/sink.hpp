@@ -1,5 +1,6 @@
 #pragma once
 
+#include "base/mutex.hpp"
 #include "domain/filter.hpp"
 #include "domain/index.hpp"
 #include "domain/kind.hpp"
@@ -21,14 +22,14 @@ class MeilisearchSink final : public Sink, public Index {
   void clear_suspicion() override;
 
  private:
-  void note_stray(const RecordKey& record, const std::string& key);
+  void note_stray(const RecordKey& record, const std::string& key) EXCLUDES(strays_mutex_);
   void check_indexes(Duration timeout_max);
 
   std::shared_ptr<Server> server_;
   Filter filter_;
-  std::mutex strays_mutex_;
+  Mutex strays_mutex_;
   /// From the last listing. They go when their record is next written.
-  Strays strays_;
+  Strays strays_ GUARDED_BY(strays_mutex_);
 };
 
 }  // namespace outboxd::meilisearch

@@ -8,6 +8,11 @@
 #include "base/text.hpp"
 
 namespace outboxd::meilisearch {
+namespace {
+
+constexpr int tries_before_blame = 3;
+
+}  // namespace
 
 bool is_outage(const Outcome& outcome) {
   return outcome.verdict != Verdict::delivered && outcome.verdict != Verdict::rejected &&
@@ -93,20 +98,43 @@ void Write::add() {
     std::erase_if(facts.witnesses, [this](const Witness& each) { return changes(each); });
   });
   if (changes_.additions.empty()) return remove();
+  // A larger batch that is refused blames nobody yet: it is split.
+  send_additions(changes_.added_count == 1 ? tries_before_blame : 1);
+}
+
+// Meilisearch runs waiting tasks as one, and someone else's malformed `_geo` or `_vectors` then fails ours too.
+void Write::send_additions(int tries_left) {
   // POST replaces, where PUT would keep removed fields. A primary key that is not named is guessed, and merges records.
-  Call call{"POST", fmt::format("{}/documents?primaryKey={}", path_, primary_key), std::move(changes_.additions)};
-  run_task(std::move(call), [this](Outcome outcome) {
-    // Someone else's malformed `_vectors` fails our task too.
-    if (outcome.error.starts_with("invalid_vector") && !changes_.has_vectors) outcome.verdict = Verdict::failed;
+  Call call{"POST", fmt::format("{}/documents?primaryKey={}", path_, primary_key),
+            tries_left > 1 ? changes_.additions : std::move(changes_.additions)};
+  run_task(std::move(call), [this, tries_left](Outcome outcome) {
+    const bool by_task = outcome.status == 0;
+    if (outcome.verdict == Verdict::rejected && by_task) {
+      if (tries_left > 1) return send_additions(tries_left - 1);
+      if (!may_be_ours(outcome.error)) outcome.verdict = Verdict::failed;
+    }
     if (is_outage(outcome)) return fail(outcome);
     result_.additions = std::move(outcome);
     remove();
   });
 }
 
+bool Write::may_be_ours(const std::string& error) const {
+  if (error.starts_with("invalid_document_geo")) {
+    const auto holds = [&](std::string_view words) { return error.find(words) != std::string::npos; };
+    const auto is_named = [&](const std::string& key) { return holds(clip(key, limits::id_bytes_max)); };
+    return changes_.has_place && (!holds("with the id") || std::ranges::any_of(changes_.keys, is_named));
+  }
+  if (error.starts_with("invalid_vector") || error.starts_with("too_many_vectors")) return changes_.has_vectors;
+  // Our keys are always there and well-formed.
+  return !error.starts_with("invalid_document_id") && !error.starts_with("missing_document_id");
+}
+
 void Write::remove() {
   if (changes_.removals.empty()) return verify();
   run_task({"POST", path_ + "/documents/delete-batch", std::move(changes_.removals)}, [this](Outcome outcome) {
+    // A removal carries no document that could be at fault.
+    if (outcome.verdict == Verdict::rejected) outcome.verdict = Verdict::failed;
     result_.removals = std::move(outcome);
     is_outage(result_.removals) ? finish() : verify();
   });

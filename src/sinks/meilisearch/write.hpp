@@ -14,7 +14,9 @@ struct Changes {
   std::set<std::string> keys;
   /// One of the additions.
   std::optional<Witness> witness;
+  std::size_t added_count = 0;
   bool has_vectors = false;
+  bool has_place = false;
 };
 
 struct WriteResult {
@@ -39,6 +41,8 @@ class Write : public std::enable_shared_from_this<Write> {
   void apply_settings();
   void hear_last_witness();
   void add();
+  void send_additions(int tries_left);
+  bool may_be_ours(const std::string& error) const;
   void remove();
   void verify();
   void find_witness();

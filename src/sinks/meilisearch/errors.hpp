@@ -1,0 +1,12 @@
+#pragma once
+
+#include "base/json.hpp"
+#include "domain/outcome.hpp"
+
+namespace outboxd::meilisearch {
+
+/// What one of Meilisearch's errors, from a reply or a task, means for the documents that were sent. Its status does
+/// not tell: a full disk is a 422, and an embedder that is down a 400.
+Verdict verdict_of_error(JsonView error);
+
+}  // namespace outboxd::meilisearch
