@@ -1,4 +1,5 @@
 sources += files(
+  'access_token.cpp',
   'ca_bundle.cpp',
   'client_identity.cpp',
   'egress.cpp',
@@ -8,6 +9,7 @@ sources += files(
   'smtp_dialogue.cpp',
   'smtp_replies.cpp',
   'tls_watch.cpp',
+  'token_request.cpp',
   'transfer.cpp',
   'url.cpp',
 )

@@ -6,8 +6,10 @@
 #include <array>
 #include <utility>
 
+#include "base/crypto.hpp"
 #include "base/text.hpp"
 #include "domain/limits.hpp"
+#include "domain/secrets.hpp"
 #include "net/errand.hpp"
 #include "net/transfer.hpp"
 #include "net/url.hpp"
@@ -85,7 +87,10 @@ class SmtpTransfer final : public Transfer {
       curl_easy_setopt(easy, CURLOPT_USERNAME, server_.username.c_str());
       curl_easy_setopt(easy, CURLOPT_PASSWORD, server_.password.c_str());
     }
-    if (url_.login_options.empty() && choice_of(server_, url_, second_choice_) == Mechanisms::plain) {
+    if (!server_.token.empty()) {
+      curl_easy_setopt(easy, CURLOPT_XOAUTH2_BEARER, server_.token.c_str());
+      curl_easy_setopt(easy, CURLOPT_LOGIN_OPTIONS, "AUTH=XOAUTH2");
+    } else if (url_.login_options.empty() && choice_of(server_, url_, second_choice_) == Mechanisms::plain) {
       curl_easy_setopt(easy, CURLOPT_LOGIN_OPTIONS, "AUTH=PLAIN;AUTH=LOGIN");
     }
     curl_easy_setopt(easy, CURLOPT_HEADERFUNCTION, on_opening_line);
@@ -113,7 +118,7 @@ class SmtpTransfer final : public Transfer {
   bool has_other_mechanisms() const {
     const auto offers = [this](const char* name) { return offered_logins_.find(name) != std::string::npos; };
     const bool hashed = offers("-md5") || offers("ntlm");
-    if (!hashed || !url_.login_options.empty()) return false;
+    if (!hashed || !server_.token.empty() || !url_.login_options.empty()) return false;
     return choice_of(server_, url_, second_choice_) == Mechanisms::plain || offers("plain") || offers("login");
   }
 
@@ -132,10 +137,23 @@ class SmtpTransfer final : public Transfer {
       return {.verdict = Verdict::unreachable,
               .error = "The server offers no login that we can use, only" + offered_logins_};
     }
+    if (result == CURLE_LOGIN_DENIED && !server_.token.empty()) return outcome_of_token_refusal(status);
     if (status < 400 || result == CURLE_USE_SSL_FAILED) {
       return {.verdict = Verdict::unreachable, .error = failure_of(result).message};
     }
     return outcome_of_refusal(SmtpStep::opening, static_cast<int>(status), last_line_);
+  }
+
+  /// XOAUTH2 may refuse by a challenge, which holds the reason, and libcurl hangs up before the 535 that would follow.
+  Outcome outcome_of_token_refusal(long status) const {
+    std::string reply = last_line_;
+    if (status == 334) {
+      reply = "535 The token was refused: " +
+              printable(base64_decode(trim(std::string_view(last_line_).substr(3))).value_or(""));
+    }
+    replace_all(reply, base64_encode("user=" + server_.username + "\1auth=Bearer " + server_.token + "\1\1"),
+                secret_mask);
+    return outcome_of_refusal(SmtpStep::opening, status == 334 ? smtp_login_refused : static_cast<int>(status), reply);
   }
 
   void give_up(Duration waited) {

@@ -18,10 +18,15 @@ struct SmtpServer {
   /// Empty for no login, or for the one in the URL.
   std::string username;
   std::string password;
+  /// An OAuth2 token, to log in by XOAUTH2 in place of the password.
+  std::string token;
   /// Set while only the second choice of login mechanisms works, so that not every mail begins with a refused login.
   /// Copies share it, on the event loop.
   std::shared_ptr<bool> takes_second_choice = std::make_shared<bool>(false);
 };
+
+/// The status of the outcomes when the server turned the password or the token away.
+inline constexpr int smtp_login_refused = 535;
 
 /// How long the reply to the message itself is waited for, where the link's timeout is at least `patient_timeout`.
 /// Servers scan a message before they answer, and giving up sends a second copy; RFC 5321 asks for ten minutes.

@@ -1,4 +1,4 @@
-sources += files('shared_fields.cpp')
+sources += files('link_fields.cpp', 'shared_fields.cpp')
 
 subdir('index')
 subdir('kafka')

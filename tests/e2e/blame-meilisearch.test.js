@@ -4,6 +4,8 @@ import test from "node:test";
 import { startBox } from "./support/box.js";
 import { deliveryOf, quickly } from "./support/hook.js";
 import { isAddition, startMeilisearch, startProxy } from "./support/meilisearch.js";
+import { freePort } from "./support/process.js";
+import { startWire } from "./support/wire.js";
 
 const error = (type, code, message = "trouble") => ({ type, code, message });
 const othersPlace = error("invalid_request", "invalid_document_geo_field", "in the document with the id: `theirs`");
@@ -48,4 +50,17 @@ test("each of Meilisearch's errors is laid at the right door", async (t) => {
     const { state, attempts } = await deliveryOf(box, receipt, "meili");
     assert.deepEqual([attempts[0].verdict, state], [verdict, verdict === "rejected" ? "dead" : "delivered"], json.code);
   }
+});
+
+test("Meilisearch is reached through a proxy", async (t) => {
+  const [box, meili] = await Promise.all([startBox(t), startMeilisearch(t)]);
+  // The server takes a whole URL in the request line, so a bare wire to it is a proxy. Nothing listens at `url`.
+  const wire = await startWire(t, Number(new URL(meili.url).port));
+  const fields = {
+    url: `http://127.0.0.1:${await freePort()}`,
+    proxy: `http://till:a-password@127.0.0.1:${wire.port}`,
+  };
+  assert.doesNotMatch((await box.put("/v1/destinations/meili", meili.destination(fields))).proxy, /a-password/);
+  await box.post("/v1/records/things", {});
+  assert.equal((await box.drained("meili")).delivered, 1);
 });

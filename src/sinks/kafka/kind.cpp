@@ -30,7 +30,8 @@ class KafkaKind final : public Kind {
 
  private:
   /// Properties are stored as librdkafka gets them: strings, and no nulls.
-  JsonText complete(JsonText fields, const Fields& /*given*/) const override {
+  JsonText complete(JsonText fields, const Fields& given) const override {
+    KafkaSettings::check(fields.view(), given);
     JsonWriter patch;
     patch.begin_object().key("properties").begin_object();
     for (const auto& [key, value] : fields.view()["properties"].members()) {

@@ -7,6 +7,7 @@
 #include <algorithm>
 #include <array>
 #include <cerrno>
+#include <stdexcept>
 
 #include "base/log.hpp"
 #include "base/text.hpp"
@@ -43,6 +44,11 @@ KafkaProperties properties_of(const ProducerPlan& plan) {
   // Beside ssl.ca.pem, librdkafka would trust both.
   if (std::ranges::none_of(given, [](const auto& property) { return property.first.starts_with("ssl.ca."); })) {
     properties.emplace_back("ssl.ca.location", system_ca_bundle());
+  }
+  if (const auto& identity = plan.settings.identity) {
+    properties.insert(properties.end(), {{"security.protocol", "ssl"},
+                                         {"ssl.certificate.location", identity->certificate_file},
+                                         {"ssl.key.location", identity->key_file}});
   }
   properties.insert(properties.end(), given.begin(), given.end());
   return properties;
@@ -164,6 +170,12 @@ struct Producer::Callbacks {
 };
 
 Producer::Producer(const ProducerPlan& plan, Bell& bell, Report report) : plan_(plan), report_(std::move(report)) {
+  try {
+    if (plan.settings.identity) certificate_ = plan.settings.identity->certificate_now();
+  } catch (const std::runtime_error& fault) {
+    fault_ = fault.what();
+    return;
+  }
   rd_kafka_conf_t* conf = rd_kafka_conf_new();
   rd_kafka_conf_set_opaque(conf, this);
   rd_kafka_conf_set_dr_msg_cb(conf, Callbacks::on_report);
@@ -223,6 +235,15 @@ void Producer::produce(const Event& event, std::uintptr_t ticket) {
 void Producer::poll() {
   while (handle_ != nullptr && rd_kafka_poll(handle_, 0) > 0) continue;
   if (all_down_ && !fault_) fault_ = with_cause("No Kafka broker can be reached");
+}
+
+bool Producer::has_old_certificate() const {
+  try {
+    return plan_.settings.identity && plan_.settings.identity->certificate_now() != certificate_;
+  } catch (const std::runtime_error&) {
+    // The one in hand serves until there is another.
+    return false;
+  }
 }
 
 std::string Producer::with_cause(const std::string& text) const {

@@ -47,6 +47,9 @@ class Producer {
   /// Why this producer is of no more use: it could not start, it met a fatal error, or no broker answers.
   const std::optional<std::string>& fault() const { return fault_; }
 
+  /// The client certificate was renewed. librdkafka reads it only as it starts.
+  bool has_old_certificate() const;
+
   /// `text`, followed by the last trouble with a connection if there has been any since a message got through.
   std::string with_cause(const std::string& text) const EXCLUDES(refusal_mutex_);
 
@@ -56,6 +59,7 @@ class Producer {
   const ProducerPlan& plan_;
   Report report_;
   std::optional<std::string> fault_;
+  std::string certificate_;
   bool all_down_ = false;
   std::string last_error_;
   /// Set from librdkafka's threads.

@@ -33,6 +33,7 @@ Duration Publisher::run_once() {
     arrived.swap(arrived_);
   }
   if (arrived.empty()) return in_flight_.empty() ? 1h : in_flight_.front().deadline - now;
+  if (producer_ && in_flight_.empty() && producer_->has_old_certificate()) producer_.reset();
   while (!arrived.empty()) {
     in_flight_.splice(in_flight_.end(), arrived, arrived.begin());
     produce(in_flight_.back());

@@ -6,6 +6,7 @@
 
 #include "base/text.hpp"
 #include "net/egress.hpp"
+#include "sinks/link_fields.hpp"
 
 namespace outboxd {
 namespace {
@@ -85,13 +86,29 @@ FieldList KafkaSettings::declare() {
        .is_secret_key = is_secret_property,
        .role = FieldRole::credential,
        .check = check_properties},
+      client_certificate_field(),
+      client_key_field(),
   };
+}
+
+void KafkaSettings::check(JsonView settings, const Fields& given) {
+  check_client_identity(settings, given);
+  if (!client_identity_of(settings)) return;
+  for (const auto& [name, value] : properties_in(settings["properties"])) {
+    if (name == "security.protocol" && !to_lower(value).ends_with("ssl")) {
+      throw given.invalid("client_certificate", "needs the property security.protocol to be ssl or sasl_ssl");
+    }
+    if (name.starts_with("ssl.certificate.") || (name.starts_with("ssl.key") && name != "ssl.key.password")) {
+      throw given.invalid("properties." + name, "cannot stand beside client_certificate");
+    }
+  }
 }
 
 KafkaSettings KafkaSettings::read(JsonView settings) {
   return {.brokers = settings["brokers"].string(),
           .topic = settings["topic"].string(),
-          .properties = properties_in(settings["properties"])};
+          .properties = properties_in(settings["properties"]),
+          .identity = client_identity_of(settings)};
 }
 
 }  // namespace outboxd

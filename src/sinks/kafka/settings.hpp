@@ -1,8 +1,10 @@
 #pragma once
 
+#include <optional>
 #include <string>
 
 #include "domain/field.hpp"
+#include "net/client_identity.hpp"
 #include "sinks/kafka/properties.hpp"
 
 namespace outboxd {
@@ -11,8 +13,11 @@ struct KafkaSettings {
   std::string brokers;
   std::string topic;
   KafkaProperties properties;
+  std::optional<ClientIdentity> identity;
 
   static FieldList declare();
+  /// The rules that span fields. Throws `given.invalid(…)`.
+  static void check(JsonView settings, const Fields& given);
   /// `settings` has passed the declarations' checks.
   static KafkaSettings read(JsonView settings);
 };

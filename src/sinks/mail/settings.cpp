@@ -4,6 +4,7 @@
 
 #include "base/text.hpp"
 #include "net/url.hpp"
+#include "sinks/link_fields.hpp"
 #include "sinks/mail/address.hpp"
 #include "sinks/shared_fields.hpp"
 
@@ -60,7 +61,10 @@ FieldList MailSettings::declare() {
        .role = FieldRole::credential},
       username_field(),
       password_field(),
+      oauth2_field(),
       ca_file_field(),
+      client_certificate_field(),
+      client_key_field(),
       {.name = "from",
        .label = "From",
        .help = "One address, with or without a name.",
@@ -107,7 +111,6 @@ MailSettings MailSettings::read(JsonView settings) {
       .starttls = fields.boolean("starttls"),
       .username = fields.string("username"),
       .password = fields.string("password"),
-      .ca_file = fields.string("ca_file"),
       .from = fields.required_string("from"),
       .to = Template(fields.required_string("to")),
       .subject = Template(fields.required_string("subject")),

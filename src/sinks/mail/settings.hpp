@@ -14,7 +14,6 @@ struct MailSettings {
   std::optional<bool> starttls;
   std::optional<std::string> username;
   std::optional<std::string> password;
-  std::optional<std::string> ca_file;
   std::string from;
   Template to;
   Template subject;

@@ -2,8 +2,12 @@
 
 #include <fmt/core.h>
 
+#include <algorithm>
+
 #include "base/text.hpp"
 #include "domain/destination.hpp"
+#include "net/access_token.hpp"
+#include "sinks/link_fields.hpp"
 #include "sinks/mail/mime.hpp"
 #include "sinks/mail/progress.hpp"
 #include "sinks/templates/escapes.hpp"
@@ -73,10 +77,11 @@ Sink::Cancel end_at_once(const Sink::Done& done, Outcome outcome) {
 MailSink::MailSink(MailSettings settings, const SinkContext& context, Network& network)
     : settings_(std::move(settings)),
       network_(network),
-      server_{.link = {settings_.url, context.destination.timeout, settings_.ca_file.value_or("")},
+      server_{.link = link_of(context),
               .starttls = settings_.needs_starttls(),
               .username = settings_.username.value_or(""),
               .password = settings_.password.value_or("")},
+      token_(access_token_of(context, network)),
       from_(Mailbox::parse(settings_.from).value()),
       // Mail programs drop a second message with one id, and two destinations may write different ones for an event.
       id_suffix_(fmt::format(".{}{}", context.destination.name, from_.address.substr(from_.address.find('@')))),
@@ -92,7 +97,7 @@ Sink::Cancel MailSink::send(std::vector<Delivery> batch, Done done) {
 
 Sink::Cancel MailSink::test(std::shared_ptr<const Event> event, Done done) {
   if (!recipients_of(*event).valid.empty()) return start({.event = std::move(event)}, nullptr, done);
-  return send_smtp(network_, server_, {.sender = from_.address}, [done = std::move(done)](std::vector<Outcome> alone) {
+  return hand_over({.sender = from_.address}, [done = std::move(done)](std::vector<Outcome> alone) {
     if (alone[0].verdict == Verdict::delivered) {
       alone[0].excerpt = "The server takes mail from us. None was sent: the test event gives `to` no address";
     }
@@ -115,8 +120,21 @@ Sink::Cancel MailSink::start(const Delivery& delivery, std::shared_ptr<Recipient
   if (std::erase_if(plain, [](const Mailbox& mailbox) { return !is_ascii(mailbox.address); }) > 0) {
     envelope.ascii_message = message_of(*delivery.event, plain);
   }
-  return send_smtp(network_, server_, std::move(envelope),
+  return hand_over(std::move(envelope),
                    [attempt, done](const std::vector<Outcome>& outcomes) { done({attempt->end(outcomes)}); });
+}
+
+Sink::Cancel MailSink::hand_over(Envelope envelope, Done done) const {
+  if (!token_) return send_smtp(network_, server_, std::move(envelope), std::move(done));
+  const std::size_t count = std::max<std::size_t>(envelope.recipients.size(), 1);
+  auto with_token = [&network = network_, server = server_, envelope = std::move(envelope)](const std::string& token,
+                                                                                            Done heard) {
+    SmtpServer copy = server;
+    copy.token = token;
+    return send_smtp(network, std::move(copy), envelope, std::move(heard));
+  };
+  return send_with_token(token_, {.start = std::move(with_token), .refusal_status = smtp_login_refused, .count = count},
+                         std::move(done));
 }
 
 Recipients MailSink::recipients_of(const Event& event) const {

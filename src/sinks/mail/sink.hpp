@@ -8,6 +8,8 @@
 
 namespace outboxd {
 
+class AccessToken;
+
 class MailSink final : public Sink {
  public:
   MailSink(MailSettings settings, const SinkContext& context, Network& network);
@@ -18,6 +20,7 @@ class MailSink final : public Sink {
   Cancel test(std::shared_ptr<const Event> event, Done done) override;
 
  private:
+  Cancel hand_over(Envelope envelope, Done done) const;
   Recipients recipients_of(const Event& event) const;
   std::string message_of(const Event& event, const std::vector<Mailbox>& to) const;
   Cancel start(const Delivery& delivery, std::shared_ptr<RecipientLimit> limit, const Done& done);
@@ -25,6 +28,8 @@ class MailSink final : public Sink {
   MailSettings settings_;
   Network& network_;
   SmtpServer server_;
+  /// Null without `oauth2`.
+  std::shared_ptr<AccessToken> token_;
   Mailbox from_;
   /// What follows the event's id in a Message-ID.
   std::string id_suffix_;

@@ -51,12 +51,12 @@ Outcome Answer::blameless() const {
   return fault;
 }
 
-Client::Client(const Settings& settings, Duration timeout, Network& network)
+Client::Client(const Settings& settings, Link link, Network& network)
     : network_(network),
-      blank_{.link = {settings.url.substr(0, settings.url.find_last_not_of('/') + 1), timeout,
-                      settings.ca_file.value_or("")},
+      blank_{.link = std::move(link),
              .headers = {"content-type: application/json", "user-agent: outboxd"},
              .reply_bytes_max = reply_bytes_max} {
+  blank_.link.url.erase(blank_.link.url.find_last_not_of('/') + 1);
   if (!settings.api_key.value_or("").empty()) blank_.headers.push_back("authorization: Bearer " + *settings.api_key);
 }
 

@@ -29,7 +29,7 @@ struct Answer {
 /// Speaks to one server. Callable from any thread.
 class Client {
  public:
-  Client(const Settings& settings, Duration timeout, Network& network);
+  Client(const Settings& settings, Link link, Network& network);
 
   /// `done` runs on the event loop, unless the call is cancelled first.
   Network::Cancel start(Call call, std::function<void(const Answer&)> done) const;

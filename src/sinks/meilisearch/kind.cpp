@@ -1,6 +1,7 @@
 #include "sinks/meilisearch/kind.hpp"
 
 #include "domain/destination.hpp"
+#include "sinks/link_fields.hpp"
 #include "sinks/meilisearch/sink.hpp"
 
 namespace outboxd {
@@ -26,6 +27,11 @@ class MeilisearchKind final : public Kind {
   }
 
  private:
+  JsonText complete(JsonText fields, const Fields& given) const override {
+    check_client_identity(fields.view(), given);
+    return fields;
+  }
+
   Network& network_;
 };
 

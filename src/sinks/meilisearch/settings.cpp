@@ -3,6 +3,7 @@
 #include <stdexcept>
 
 #include "domain/record.hpp"
+#include "sinks/link_fields.hpp"
 #include "sinks/shared_fields.hpp"
 
 namespace outboxd::meilisearch {
@@ -50,6 +51,9 @@ FieldList Settings::declare() {
        .help = "Applied to each index that outboxd makes.",
        .fallback = "{}"},
       ca_file_field(),
+      client_certificate_field(),
+      client_key_field(),
+      proxy_field(true),
   };
 }
 
@@ -58,8 +62,7 @@ Settings Settings::read(JsonView settings) {
   return {.url = fields.required_string("url"),
           .api_key = fields.string("api_key"),
           .index_prefix = fields.required_string("index_prefix"),
-          .index_settings = JsonText(settings["settings"]),
-          .ca_file = fields.string("ca_file")};
+          .index_settings = JsonText(settings["settings"])};
 }
 
 }  // namespace outboxd::meilisearch

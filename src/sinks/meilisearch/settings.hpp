@@ -13,7 +13,6 @@ struct Settings {
   std::string index_prefix;
   /// Meilisearch's own settings, for each index that we make.
   JsonText index_settings;
-  std::optional<std::string> ca_file;
 
   static FieldList declare();
   /// `settings` has passed the declarations' checks.

@@ -6,6 +6,7 @@
 
 #include "base/crypto.hpp"
 #include "domain/destination.hpp"
+#include "sinks/link_fields.hpp"
 #include "sinks/meilisearch/listing.hpp"
 
 namespace outboxd::meilisearch {
@@ -26,7 +27,7 @@ std::string address_of(const Settings& settings, const std::string& source) {
 
 MeilisearchSink::MeilisearchSink(const Settings& settings, const SinkContext& context, Network& network)
     : server_(new Server{.settings = settings,
-                         .client = Client(settings, context.destination.timeout, network),
+                         .client = Client(settings, link_of(context), network),
                          .format = DocumentFormat(context.source, settings.index_prefix),
                          .ledger = Ledger(context.notes, address_of(settings, context.source))}),
       filter_(context.destination.filter) {}

@@ -25,8 +25,7 @@ class WebhookKind final : public Kind {
 
  private:
   JsonText complete(JsonText fields, const Fields& given) const override {
-    // Not declared as required, since the API makes one before it comes to this.
-    if (fields.view()["secret"].is(JsonType::null)) throw given.invalid("secret", "is required");
+    WebhookSettings::check(fields.view(), given);
     return fields;
   }
 

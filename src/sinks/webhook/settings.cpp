@@ -1,40 +1,15 @@
 #include "sinks/webhook/settings.hpp"
 
-#include <algorithm>
-#include <array>
-#include <cctype>
 #include <stdexcept>
 
-#include "base/text.hpp"
 #include "domain/limits.hpp"
+#include "net/url.hpp"
+#include "sinks/link_fields.hpp"
 #include "sinks/shared_fields.hpp"
 #include "sinks/webhook/signature.hpp"
 
 namespace outboxd {
 namespace {
-
-bool is_header_name(std::string_view name) {
-  return !name.empty() && std::ranges::all_of(name, [](char byte) {
-    return std::isalnum(static_cast<unsigned char>(byte)) != 0 ||
-           std::string_view("!#$%&'*+-.^_`|~").find(byte) != std::string_view::npos;
-  });
-}
-
-void check_headers(JsonView headers) {
-  constexpr std::array<std::string_view, 7> ours{"webhook-id",     "webhook-timestamp", "webhook-signature",
-                                                 "content-length", "transfer-encoding", "connection",
-                                                 "expect"};
-  for (const auto& [key, value] : headers.members()) {
-    const std::string name = key.string();
-    if (!is_header_name(name)) throw std::invalid_argument("has a name with characters that HTTP does not allow");
-    if (std::ranges::find(ours, to_lower(name)) != ours.end()) throw MemberFault(name, "is set by outboxd itself");
-    if (!value.is(JsonType::string)) throw MemberFault(name, "must be a string");
-    // libcurl would send a line break as it is, and so start a new header.
-    if (has_control_character(value.string())) {
-      throw MemberFault(name, "must not hold line breaks or control characters");
-    }
-  }
-}
 
 void check_secret(JsonView secret) {
   if (!Signer::from_secret(secret.string())) {
@@ -42,11 +17,12 @@ void check_secret(JsonView secret) {
   }
 }
 
-void check_body(JsonView body) {
-  if (!body.is(JsonType::object) && !body.is(JsonType::array) && !body.string().starts_with("{{")) {
-    throw std::invalid_argument(R"(must be JSON such as {"text":"Order {{record_id}}"}, not a string that holds JSON)");
-  }
-  const JsonTemplate compiled(body);
+std::optional<std::string> header_of(JsonView settings, std::string_view name) {
+  return WebhookTarget::header_in(settings["headers"], name);
+}
+
+WebhookBody body_of(JsonView settings) {
+  return {settings["body_format"].string(), settings["body"], header_of(settings, "content-type").value_or("")};
 }
 
 }  // namespace
@@ -55,7 +31,8 @@ FieldList WebhookSettings::declare() {
   return {
       url_field({.name = "url",
                  .label = "URL",
-                 .help = "Where each request goes. A login in it becomes Basic authentication.",
+                 .help = "Where each request goes. Its path and query may hold {{record_id}} and the like. A login in "
+                         "it becomes Basic authentication.",
                  .example = "https://example.com/hooks/orders",
                  .required = true,
                  .role = FieldRole::address},
@@ -74,18 +51,24 @@ FieldList WebhookSettings::declare() {
       {.name = "headers",
        .type = FieldType::pairs,
        .label = "Headers",
-       .help = "Added to each request.",
+       .help = "Added to each request. A value may hold {{type}} and the like.",
        .example = "Name: value",
        .fallback = "{}",
        .secret = Secret::values,
        .role = FieldRole::credential,
-       .check = check_headers},
+       .check = WebhookTarget::check_headers},
       {.name = "body",
        .type = FieldType::json,
        .label = "Body template",
-       .help = "JSON to send in place of the event.",
-       .example = R"({"text": "Order {{record_id}}"})",
-       .check = check_body},
+       .help = "What to send in place of the event: JSON, a form's fields as an object, or a string of text.",
+       .example = R"({"text": "Order {{record_id}}"})"},
+      {.name = "body_format",
+       .label = "Body format",
+       .help = "How the body is written.",
+       .fallback = R"("json")",
+       .only_when_set = true,
+       .choices = {"json", "form", "text"}},
+      SuccessRule::declare(),
       {.name = "batch_size",
        .type = FieldType::integer,
        .label = "Batch size",
@@ -93,28 +76,59 @@ FieldList WebhookSettings::declare() {
        .fallback = "1",
        .least = 1,
        .most = limits::batch_size_max},
+      {.name = "compression",
+       .label = "Compression",
+       .help = "The signature is over the uncompressed body.",
+       .fallback = R"("none")",
+       .only_when_set = true,
+       .choices = {"none", "gzip"}},
+      oauth2_field(),
       ca_file_field(),
-      url_field({.name = "proxy",
-                 .label = "Proxy",
-                 .help = "An HTTP or SOCKS5 proxy. The environment's is never used.",
-                 .example = "http://proxy:3128",
-                 .role = FieldRole::credential},
-                {"http", "https", "socks5", "socks5h"}),
+      client_certificate_field(),
+      client_key_field(),
+      proxy_field(false),
   };
 }
 
-WebhookSettings WebhookSettings::read(JsonView settings) {
-  Fields fields(settings);
-  WebhookSettings result{.url = fields.required_string("url"),
-                         .secret = fields.required_string("secret"),
-                         .method = fields.required_string("method"),
-                         .batch_size = settings["batch_size"].integer().value(),
-                         .ca_file = fields.string("ca_file"),
-                         .proxy = fields.string("proxy")};
-  for (const auto& [name, value] : settings["headers"].members()) {
-    result.headers.emplace_back(name.string(), value.string());
+void WebhookSettings::check(JsonView stored, const Fields& given) {
+  const JsonText whole = with_defaults(declare(), stored);
+  const JsonView settings = whole.view();
+  // Not declared as required, since the API makes one before it comes to this.
+  if (settings["secret"].is(JsonType::null)) throw given.invalid("secret", "is required");
+  try {
+    body_of(settings);
+  } catch (const std::invalid_argument& fault) {
+    throw given.invalid("body", fault.what());
   }
-  if (const auto body = fields.any("body")) result.body.emplace(*body);
+  if (settings["body_format"].string() != "json" && settings["batch_size"].integer() != 1) {
+    throw given.invalid("batch_size", "must be 1 unless body_format is json");
+  }
+  if (settings["compression"].string() != "none" && header_of(settings, "content-encoding")) {
+    throw given.invalid("headers", "must not set content-encoding beside compression");
+  }
+  const bool has_login =
+      header_of(settings, "authorization") || !Url::parse(settings["url"].string()).value_or(Url()).user.empty();
+  if (has_login && !settings["oauth2"].is(JsonType::null)) {
+    throw given.invalid("oauth2",
+                        "sets the authorization header, so take that out of headers, and any login out of url");
+  }
+  check_client_identity(settings, given);
+}
+
+WebhookSettings WebhookSettings::read(JsonView settings) {
+  WebhookSettings result{.target = {settings["url"].string(), settings["headers"]},
+                         .secret = settings["secret"].string(),
+                         .method = settings["method"].string(),
+                         .body = body_of(settings),
+                         .compresses = settings["compression"].string() == "gzip",
+                         .batch_size = static_cast<std::size_t>(settings["batch_size"].integer().value_or(1)),
+                         .success = std::make_shared<const SuccessRule>(settings["success"])};
+  const auto unless_given = [&](const std::string& name, std::string_view value) {
+    if (!header_of(settings, name)) result.own_headers.push_back((name + ": ").append(value));
+  };
+  unless_given("content-type", result.body.content_type());
+  unless_given("user-agent", "outboxd");
+  if (result.compresses) result.own_headers.emplace_back("content-encoding: gzip");
   return result;
 }
 

@@ -1,27 +1,32 @@
 #pragma once
 
-#include <optional>
+#include <memory>
 #include <string>
-#include <utility>
 #include <vector>
 
 #include "domain/field.hpp"
-#include "sinks/templates/json_template.hpp"
+#include "sinks/webhook/body.hpp"
+#include "sinks/webhook/success.hpp"
+#include "sinks/webhook/target.hpp"
 
 namespace outboxd {
 
 struct WebhookSettings {
-  std::string url;
+  WebhookTarget target;
   std::string secret;
   std::string method;
-  std::vector<std::pair<std::string, std::string>> headers;
-  std::optional<JsonTemplate> body;
-  std::int64_t batch_size = 1;
-  std::optional<std::string> ca_file;
-  std::optional<std::string> proxy;
+  /// Whole lines that we add to the destination's headers.
+  std::vector<std::string> own_headers;
+  WebhookBody body;
+  bool compresses = false;
+  std::size_t batch_size = 1;
+  /// Shared with the requests in flight.
+  std::shared_ptr<const SuccessRule> success;
 
   static FieldList declare();
-  /// `settings` has passed the declarations' checks.
+  /// The rules that span fields, for `stored` ones that have each passed their own. Throws `given.invalid(…)`.
+  static void check(JsonView stored, const Fields& given);
+  /// `settings` has passed all checks.
   static WebhookSettings read(JsonView settings);
 };
 

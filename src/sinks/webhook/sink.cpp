@@ -1,27 +1,25 @@
 #include "sinks/webhook/sink.hpp"
 
-#include <algorithm>
-
 #include "base/text.hpp"
 #include "domain/destination.hpp"
+#include "sinks/link_fields.hpp"
+#include "sinks/webhook/gzip.hpp"
 
 namespace outboxd {
 namespace {
 
-std::vector<std::string> header_lines(const WebhookSettings& settings) {
-  std::vector<std::string> lines;
-  for (const auto& [name, value] : settings.headers) {
-    // To libcurl, "Name:" removes a header and "Name;" sends an empty one.
-    lines.push_back(trim(value).empty() ? name + ';' : (name + ": ").append(value));
-  }
-  const auto unless_given = [&](const std::string& name, const std::string& value) {
-    if (std::ranges::none_of(settings.headers, [&](const auto& header) { return to_lower(header.first) == name; })) {
-      lines.push_back(name + ": " + value);
-    }
+constexpr int unauthorized = 401;
+
+Network::Cancel post(Network& network, HttpRequest request, std::shared_ptr<const SuccessRule> success,
+                     std::size_t count, Sink::Done done) {
+  auto hear = [success = std::move(success), count, done = std::move(done)](HttpReply reply) {
+    Outcome outcome = success->judge(std::move(reply));
+    // Each delivery gets a copy, so a long reply is cut here, with room left for masking a secret at the edge.
+    const std::size_t bytes_max = count > 1 ? 8 * limits::excerpt_bytes_max : limits::reply_bytes_max;
+    outcome.excerpt.resize(clip(outcome.excerpt, bytes_max).size());
+    done(std::vector(count, outcome));
   };
-  unless_given("content-type", "application/json");
-  unless_given("user-agent", "outboxd");
-  return lines;
+  return send_http(network, std::move(request), std::move(hear));
 }
 
 }  // namespace
@@ -30,10 +28,11 @@ WebhookSink::WebhookSink(WebhookSettings settings, const SinkContext& context, N
     : settings_(std::move(settings)),
       clock_(context.clock),
       network_(network),
-      blank_{.link = {settings_.url, context.destination.timeout, settings_.ca_file.value_or(""),
-                      settings_.proxy.value_or("")},
+      blank_{.link = link_of(context),
              .method = settings_.method,
-             .headers = header_lines(settings_)},
+             .headers = settings_.own_headers,
+             .reply_bytes_max = settings_.success->reply_bytes_max()},
+      token_(access_token_of(context, network)),
       signer_(Signer::from_secret(settings_.secret).value()) {
   if (const auto& retiring = context.destination.retiring) {
     retiring_signer_ = Signer::from_secret(retiring->secret);
@@ -42,39 +41,38 @@ WebhookSink::WebhookSink(WebhookSettings settings, const SinkContext& context, N
 }
 
 SinkShape WebhookSink::shape() const {
-  return {.batch_size = static_cast<std::size_t>(settings_.batch_size), .batches_are_atomic = true};
+  return {.batch_size = settings_.target.is_fixed() ? settings_.batch_size : 1,
+          .batches_are_atomic = true,
+          .outlasts_timeout = token_ != nullptr};
 }
 
 Sink::Cancel WebhookSink::send(std::vector<Delivery> batch, Done done) {
+  const Event& first = *batch.front().event;
   HttpRequest request = blank_;
-  request.body = body_of(batch);
+  try {
+    settings_.target.aim(request, first.json());
+  } catch (const RenderError& fault) {
+    const std::string error = std::string("Nothing was sent: ") + fault.what();
+    done(std::vector(batch.size(), Outcome{.verdict = Verdict::rejected, .error = error, .whole_batch = true}));
+    return [] {};
+  }
+  request.body = settings_.batch_size > 1 ? settings_.body.of_batch(batch) : settings_.body.of_event(first);
   sign(request, id_of(batch));
-  const std::string& traceparent = batch.front().event->traceparent;
-  if (batch.size() == 1 && !traceparent.empty()) request.headers.push_back("traceparent: " + traceparent);
-
-  return send_http(network_, std::move(request), [count = batch.size(), done = std::move(done)](HttpReply reply) {
-    // Each delivery gets a copy, so a long reply is cut here, with room left for masking a secret at the edge.
-    if (count > 1) reply.body.resize(clip(reply.body, 8 * limits::excerpt_bytes_max).size());
-    done(std::vector(count, outcome_of(std::move(reply))));
-  });
+  if (settings_.compresses) request.body = gzip(request.body);
+  if (batch.size() == 1 && !first.traceparent.empty()) request.headers.push_back("traceparent: " + first.traceparent);
+  return start(std::move(request), batch.size(), std::move(done));
 }
 
-std::string WebhookSink::body_of(const std::vector<Delivery>& batch) const {
-  const bool batched = settings_.batch_size > 1;
-  JsonWriter out;
-  if (batched) {
-    out.begin_object().field("type", "outboxd.batch").field("timestamp", batch.back().event->timestamp());
-    out.key("data").begin_array();
-  }
-  for (const Delivery& delivery : batch) {
-    if (settings_.body) {
-      settings_.body->render(out, delivery.event->json());
-    } else {
-      out.value(delivery.event->json());
-    }
-  }
-  if (batched) out.end_array().end_object();
-  return out.take();
+Sink::Cancel WebhookSink::start(HttpRequest request, std::size_t count, Done done) const {
+  if (!token_) return post(network_, std::move(request), settings_.success, count, std::move(done));
+  auto with_token = [&network = network_, request = std::move(request), success = settings_.success, count](
+                        const std::string& token, Done heard) {
+    HttpRequest copy = request;
+    copy.headers.push_back("authorization: Bearer " + token);
+    return post(network, std::move(copy), success, count, std::move(heard));
+  };
+  return send_with_token(token_, {.start = std::move(with_token), .refusal_status = unauthorized, .count = count},
+                         std::move(done));
 }
 
 std::string WebhookSink::id_of(const std::vector<Delivery>& batch) const {

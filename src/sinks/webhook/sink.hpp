@@ -1,6 +1,7 @@
 #pragma once
 
 #include "domain/kind.hpp"
+#include "net/access_token.hpp"
 #include "net/http.hpp"
 #include "sinks/webhook/settings.hpp"
 #include "sinks/webhook/signature.hpp"
@@ -15,15 +16,17 @@ class WebhookSink final : public Sink {
   Cancel send(std::vector<Delivery> batch, Done done) override;
 
  private:
-  std::string body_of(const std::vector<Delivery>& batch) const;
   std::string id_of(const std::vector<Delivery>& batch) const;
   void sign(HttpRequest& request, const std::string& id);
+  Cancel start(HttpRequest request, std::size_t count, Done done) const;
 
   WebhookSettings settings_;
   const BoxClock& clock_;
   Network& network_;
   /// What every request starts from.
   HttpRequest blank_;
+  /// Null without `oauth2`.
+  std::shared_ptr<AccessToken> token_;
   Signer signer_;
   std::optional<Signer> retiring_signer_;
   Instant retiring_until_;

@@ -2,13 +2,15 @@
 import { once } from "node:events";
 import http from "node:http";
 import https from "node:https";
+import { gunzipSync } from "node:zlib";
 import { Webhook } from "standardwebhooks";
 import { defer, freePort, until } from "./process.js";
 
 export const secret = `whsec_${Buffer.from("a secret that only tests use").toString("base64")}`;
 
 /** Throws unless the reference verifier accepts the request. */
-export const verify = (request, key = secret) => new Webhook(key).verify(request.body, request.headers);
+export const verify = ({ body, headers, json }, key = secret) =>
+  new Webhook(key).verify(body, headers, { jsonParse: json !== null });
 
 /**
  * `answer(request, response)` gives a status, `{status, headers, body}`, or null if it deals with `response` itself.
@@ -22,9 +24,11 @@ export async function startReceiver(t, answer = () => 204, tls = undefined) {
     const chunks = [];
     incoming.on("data", (chunk) => chunks.push(chunk));
     incoming.on("end", async () => {
-      const body = Buffer.concat(chunks).toString();
       const { method, url, headers } = incoming;
-      const request = { method, url, headers, body, json: body ? JSON.parse(body) : null, at: Date.now() };
+      const bytes = Buffer.concat(chunks);
+      const body = (headers["content-encoding"] === "gzip" ? gunzipSync(bytes) : bytes).toString();
+      const json = body && /json/.test(headers["content-type"]) ? JSON.parse(body) : null;
+      const request = { method, url, headers, body, json, at: Date.now() };
       receiver.requests.push(request);
       const reply = await receiver.answer(request, response);
       if (reply === null) return;
