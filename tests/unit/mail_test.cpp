@@ -107,7 +107,7 @@ TEST_CASE("mail dialogue takes no odd reply for success") {
   CHECK(verdict_after("HTTP/1.1 200 OK\r\n") == Verdict::failed);
   CHECK(verdict_after("\r\n") == Verdict::failed);
   CHECK(verdict_after(repeated("250-more\r\n", 7000)) == Verdict::failed);
-  CHECK(verdict_after("553 no\r\n") == Verdict::rejected);
+  CHECK(verdict_after("553 no\r\n") == Verdict::unavailable);
   for (const char* reply : {"421 bye\r\n", "530 log in\r\n", "535 wrong\r\n"}) {
     CHECK(verdict_after(reply) == Verdict::unavailable);
   }
