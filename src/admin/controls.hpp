@@ -4,25 +4,20 @@
 #include <string>
 #include <vector>
 
-#include "delivery/dispatcher.hpp"
+#include "domain/event.hpp"
+#include "domain/outcome.hpp"
 
 namespace outboxd {
 
-// What an operator can do to a lane. Each change is on disk when its call returns. Callable from any thread.
-
-void pause_destination(Dispatcher& dispatcher, const std::string& name);
-void resume_destination(Dispatcher& dispatcher, const std::string& name);
-
-/// Ends every backoff, snooze and pause between probes. Our own `rate_limit` still holds.
-void retry_now(Dispatcher& dispatcher, const std::string& name);
+class Dispatcher;
+class ProgressSaver;
+class Random;
+class Store;
 
 struct TestResult {
   Outcome outcome;
   Duration duration;
 };
-
-/// Sends an `outboxd.test` event past the queue, even while paused, and waits for the answer.
-TestResult test_destination(Dispatcher& dispatcher, const std::string& name);
 
 struct DiscardRequest {
   std::string destination;
@@ -33,7 +28,28 @@ struct DiscardRequest {
   bool dry_run = false;
 };
 
-/// Gives up owed deliveries, in flight or not. Returns how many.
-std::int64_t discard_deliveries(Dispatcher& dispatcher, const DiscardRequest& request);
+/// What an operator can do to a lane. Each change is on disk when its call returns. Callable from any thread.
+class Controls {
+ public:
+  Controls(Store& store, Random& random, Dispatcher& dispatcher, ProgressSaver& saver)
+      : store_(store), random_(random), dispatcher_(dispatcher), saver_(saver) {}
+
+  void pause(const std::string& name);
+  void resume(const std::string& name);
+  /// Ends every backoff, snooze and pause between probes. Our own `rate_limit` still holds.
+  void retry(const std::string& name);
+  /// Sends an `outboxd.test` event past the queue, even while paused, and waits for the answer.
+  TestResult test(const std::string& name);
+  /// Gives up owed deliveries, in flight or not. Returns how many.
+  std::int64_t discard(const DiscardRequest& request);
+
+ private:
+  void set_paused(const std::string& name, const std::string& reason);
+
+  Store& store_;
+  Random& random_;
+  Dispatcher& dispatcher_;
+  ProgressSaver& saver_;
+};
 
 }  // namespace outboxd

@@ -4,12 +4,15 @@
 #include <string>
 #include <vector>
 
-#include "delivery/dispatcher.hpp"
+#include "base/mutex.hpp"
+#include "domain/destination.hpp"
 
 namespace outboxd {
 
-// Making, replacing and deleting destinations. Each change is on disk when its call returns, and each refusal is a
-// `Problem`. Callable from any thread.
+class Dispatcher;
+class ProgressSaver;
+class Store;
+struct LaneState;
 
 struct PutResult {
   bool created = false;
@@ -17,14 +20,37 @@ struct PutResult {
   std::optional<std::string> new_secret;
 };
 
-PutResult put_destination(Dispatcher& dispatcher, const std::string& name, JsonView spec);
-void delete_destination(Dispatcher& dispatcher, const std::string& name);
+/// Makes, replaces and deletes destinations, while the lanes go on. Each change is on disk when its call returns, and
+/// each refusal is a `Problem`. Callable from any thread.
+class Destinations {
+ public:
+  Destinations(Store& store, Random& random, const Kinds& kinds, Dispatcher& dispatcher, ProgressSaver& saver)
+      : store_(store), random_(random), kinds_(kinds), dispatcher_(dispatcher), saver_(saver) {}
 
-/// Makes the configuration file's destinations so, and pauses those that have left it.
-void apply_file_destinations(Dispatcher& dispatcher, const std::vector<Destination>& wanted);
+  PutResult put(const std::string& name, JsonView spec) EXCLUDES(mutex_);
+  void remove(const std::string& name) EXCLUDES(mutex_);
+  /// Makes the configuration file's destinations so, and pauses those that have left it.
+  void apply_file(const std::vector<Destination>& wanted) EXCLUDES(mutex_);
+  /// Signs with `secret`, or with a new one, and for `overlap` with the old one too. Returns the secret now in force.
+  std::string rotate_secret(const std::string& name, std::optional<std::string> secret, Duration overlap)
+      EXCLUDES(mutex_);
 
-/// Signs with `secret`, or with a new one, and for `overlap` with the old one too. Returns the secret now in force.
-std::string rotate_secret(Dispatcher& dispatcher, const std::string& name, std::optional<std::string> secret,
-                          Duration overlap);
+  const Kinds& kinds() const { return kinds_; }
+
+ private:
+  void apply_from_file(Destination destination) REQUIRES(mutex_);
+  void free_from_file(const LaneState& lane) REQUIRES(mutex_);
+  /// `lane` is null for a new destination.
+  void store_and_apply(const LaneState* lane, Destination destination) REQUIRES(mutex_);
+  void fence_for_new_ordering(const std::string& name) REQUIRES(mutex_);
+
+  Store& store_;
+  Random& random_;
+  const Kinds& kinds_;
+  Dispatcher& dispatcher_;
+  ProgressSaver& saver_;
+  /// One change at a time.
+  Mutex mutex_;
+};
 
 }  // namespace outboxd

@@ -4,6 +4,8 @@
 #include <set>
 
 #include "base/log.hpp"
+#include "delivery/dispatcher.hpp"
+#include "delivery/progress_saver.hpp"
 #include "store/alerts.hpp"
 #include "store/outbox.hpp"
 
@@ -47,12 +49,14 @@ class LetterWalk {
   bool over_ = false;
 };
 
-std::int64_t act_on_letters(Dispatcher& dispatcher, const DeadLetterChoice& choice,
-                            void (*act)(Transaction&, const StoredDeadLetter&),
-                            std::atomic<std::int64_t> LaneMetrics::*counter) {
-  if (choice.filter.destination) dispatcher.outlet_of(*choice.filter.destination);
-  dispatcher.save_dead_letters();
-  ReadPool& readers = dispatcher.store().readers();
+}  // namespace
+
+std::int64_t Resender::act_on_letters(const DeadLetterChoice& choice,
+                                      void (*act)(Transaction&, const StoredDeadLetter&),
+                                      std::atomic<std::int64_t> LaneMetrics::*counter) {
+  if (choice.filter.destination) dispatcher_.lane(*choice.filter.destination);
+  saver_.save_dead_letters();
+  ReadPool& readers = store_.readers();
   LetterWalk walk(choice, last_dead_letter_id(*readers.for_api()));
   std::int64_t count = 0;
   while (!walk.is_over()) {
@@ -62,45 +66,40 @@ std::int64_t act_on_letters(Dispatcher& dispatcher, const DeadLetterChoice& choi
     }
     Letters letters;
     // As part of a save, which also brings the lanes' counts of dead letters up to date.
-    dispatcher.save([&](Transaction& transaction) {
+    saver_.save([&](Transaction& transaction) {
       letters = walk.next(transaction.database());
       for (const StoredDeadLetter& letter : letters) act(transaction, letter);
     });
     count += std::ssize(letters);
-    dispatcher.inspect([&](const Lanes& lanes, Queue* /*queue*/) {
-      for (const StoredDeadLetter& letter : letters) {
-        if (const Lane* lane = lanes.find(letter.destination)) ++(*lane->metrics().*counter);
-      }
-    });
+    for (const LaneState& lane : dispatcher_.state().lanes) {
+      *lane.metrics.*counter += std::ranges::count(letters, lane.id(), &StoredDeadLetter::destination);
+    }
   }
   return count;
 }
 
-}  // namespace
-
-std::int64_t redrive_dead_letters(Dispatcher& dispatcher, const DeadLetterChoice& choice) {
-  const auto count = act_on_letters(dispatcher, choice, redrive_dead_letter, &LaneMetrics::redriven);
+std::int64_t Resender::redrive(const DeadLetterChoice& choice) {
+  const auto count = act_on_letters(choice, redrive_dead_letter, &LaneMetrics::redriven);
   if (!choice.dry_run) log::info("{} dead letters redriven", count);
   return count;
 }
 
-std::int64_t discard_dead_letters(Dispatcher& dispatcher, const DeadLetterChoice& choice) {
-  const auto count = act_on_letters(dispatcher, choice, discard_dead_letter, &LaneMetrics::discarded);
+std::int64_t Resender::discard_dead_letters(const DeadLetterChoice& choice) {
+  const auto count = act_on_letters(choice, discard_dead_letter, &LaneMetrics::discarded);
   if (!choice.dry_run) log::warn("{} dead letters discarded", count);
   return count;
 }
 
-std::int64_t replay(Dispatcher& dispatcher, const std::string& name, const ReplayRequest& request) {
-  const auto outlet = dispatcher.outlet_of(name);
-  const Destination& destination = outlet->destination;
-  Store& store = dispatcher.store();
-  const Seq last = store.writer().last_seq();
+std::int64_t Resender::replay(const std::string& name, const ReplayRequest& request) {
+  const LaneState lane = dispatcher_.lane(name);
+  const Destination& destination = lane.destination();
+  const Seq last = store_.writer().last_seq();
   std::int64_t count = 0;
   for (Seq position = request.after; position < last;) {
     std::vector<Seq> events;
     std::size_t read = 0;
     Seq reached = last;
-    scan_entries(*store.readers().for_api(), position, [&](const Entry& entry) {
+    scan_entries(*store_.readers().for_api(), position, [&](const Entry& entry) {
       if (entry.seq > last) return false;
       const Event& event = entry.event;
       if (!entry.target && destination.filter.takes(event) && !is_alert_about(event, name) &&
@@ -112,7 +111,7 @@ std::int64_t replay(Dispatcher& dispatcher, const std::string& name, const Repla
     });
     position = reached;
     if (!request.dry_run && !events.empty()) {
-      store.writer().write(
+      store_.writer().write(
           [&](Transaction& transaction) {
             std::erase_if(events, [&](Seq event) { return !has_entry(transaction.database(), event); });
             for (const Seq event : events) transaction.append_again(event, destination.id);

@@ -1,16 +1,18 @@
 #pragma once
 
+#include <atomic>
 #include <optional>
 #include <string>
 #include <vector>
 
-#include "delivery/dispatcher.hpp"
 #include "store/dead_letters.hpp"
 
 namespace outboxd {
 
-// Owing events again, and giving up dead letters. Each works in small commits between other writes, on what was there
-// when it began, and returns a count. Callable from any thread.
+class Dispatcher;
+class ProgressSaver;
+class Store;
+struct LaneMetrics;
 
 struct DeadLetterChoice {
   std::optional<std::vector<std::int64_t>> ids;
@@ -18,16 +20,31 @@ struct DeadLetterChoice {
   bool dry_run = false;
 };
 
-std::int64_t redrive_dead_letters(Dispatcher& dispatcher, const DeadLetterChoice& choice);
-std::int64_t discard_dead_letters(Dispatcher& dispatcher, const DeadLetterChoice& choice);
-
 struct ReplayRequest {
   Seq after{};
   std::optional<WallTime> since;
   bool dry_run = false;
 };
 
-/// Owes the destination every retained event that its filter takes today.
-std::int64_t replay(Dispatcher& dispatcher, const std::string& name, const ReplayRequest& request);
+/// Owes events again, and gives up dead letters. Each call works in small commits between other writes, on what was
+/// there when it began, and returns a count. Callable from any thread.
+class Resender {
+ public:
+  Resender(Store& store, Dispatcher& dispatcher, ProgressSaver& saver)
+      : store_(store), dispatcher_(dispatcher), saver_(saver) {}
+
+  std::int64_t redrive(const DeadLetterChoice& choice);
+  std::int64_t discard_dead_letters(const DeadLetterChoice& choice);
+  /// Owes the destination every retained event that its filter takes today.
+  std::int64_t replay(const std::string& name, const ReplayRequest& request);
+
+ private:
+  std::int64_t act_on_letters(const DeadLetterChoice& choice, void (*act)(Transaction&, const StoredDeadLetter&),
+                              std::atomic<std::int64_t> LaneMetrics::*counter);
+
+  Store& store_;
+  Dispatcher& dispatcher_;
+  ProgressSaver& saver_;
+};
 
 }  // namespace outboxd

@@ -2,6 +2,7 @@
 #include "api/routes.hpp"
 #include "base/text.hpp"
 #include "delivery/dispatcher.hpp"
+#include "delivery/progress_saver.hpp"
 #include "domain/limits.hpp"
 #include "store/outbox.hpp"
 #include "store/store.hpp"
@@ -13,8 +14,8 @@ constexpr std::string_view id_prefix = "dl_";
 
 Reply list(Api& api, const Call& call) {
   const DeadLetterFilter filter{call.text("destination"), call.text("last_error")};
-  if (filter.destination) api.dispatcher.outlet_of(*filter.destination);
-  api.dispatcher.save_dead_letters();
+  if (filter.destination) api.dispatcher.lane(*filter.destination);
+  api.saver.save_dead_letters();
   Page page(call.limit());
   const auto database = api.store.readers().for_api();
   scan_dead_letters(
@@ -33,7 +34,7 @@ Reply list(Api& api, const Call& call) {
 }
 
 Reply causes(Api& api) {
-  api.dispatcher.save_dead_letters();
+  api.saver.save_dead_letters();
   Page page(limits::page_items_max);
   for (const DeadLetterCause& cause : dead_letter_causes(*api.store.readers().for_api(), limits::page_items_max)) {
     JsonWriter* item = page.add({});
@@ -63,7 +64,7 @@ DeadLetterChoice read_choice(Fields& fields) {
 Reply discard(Api& api, Call& call) {
   const DeadLetterChoice choice = read_choice(call.fields());
   if (!choice.ids && !choice.filter.destination) throw call.fields().invalid("ids", "or destination is required");
-  return Reply::json(json_object("discarded", discard_dead_letters(api.dispatcher, choice)));
+  return Reply::json(json_object("discarded", api.resender.discard_dead_letters(choice)));
 }
 
 }  // namespace
@@ -75,8 +76,7 @@ void add_dead_letter_routes(Router& router, Api& api) {
        }});
   router.add({"GET", "/v1/dead-letters/causes", Scope::admin, {}, [&api](Call& /*call*/) { return causes(api); }});
   router.add({"POST", "/v1/dead-letters/redrive", Scope::admin, {}, [&api](Call& call) {
-                return Reply::json(
-                    json_object("redriven", redrive_dead_letters(api.dispatcher, read_choice(call.fields()))));
+                return Reply::json(json_object("redriven", api.resender.redrive(read_choice(call.fields()))));
               }});
   router.add({"POST", "/v1/dead-letters/discard", Scope::admin, {}, [&api](Call& call) { return discard(api, call); }});
 }

@@ -1,7 +1,6 @@
 #include <fmt/core.h>
 
 #include "admin/controls.hpp"
-#include "admin/trace.hpp"
 #include "api/routes.hpp"
 #include "base/text.hpp"
 #include "delivery/dispatcher.hpp"
@@ -25,7 +24,7 @@ Reply list(Api& api, const Call& call) {
     }
     query.after = {std::string(parts.front()), Seq{seq}};
   }
-  const auto owed = list_owed(api.dispatcher, query);
+  const auto owed = api.dispatcher.list_owed(query);
 
   Page page(call.limit());
   const auto database = api.store.readers().for_api();
@@ -55,7 +54,7 @@ Reply discard(Api& api, Call& call) {
   const DiscardRequest request{fields.required_string("destination"), read_ids(fields, "event_ids"),
                                read_before(api.store, fields), fields.boolean("dry_run").value_or(false)};
   fields.refuse_unknown();
-  return Reply::json(json_object("discarded", discard_deliveries(api.dispatcher, request)));
+  return Reply::json(json_object("discarded", api.controls.discard(request)));
 }
 
 }  // namespace

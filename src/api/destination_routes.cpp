@@ -16,7 +16,7 @@ namespace outboxd {
 namespace {
 
 void write_destination(JsonWriter& out, const LaneStatus& lane, const std::optional<std::string>& new_secret = {}) {
-  const Destination& destination = lane.outlet->destination;
+  const Destination& destination = lane.target->destination;
   JsonText spec = destination.masked_spec();
   if (new_secret) spec = merge_patch(spec.view(), json_object("secret", *new_secret).view());
   out.begin_object().field("name", destination.name).members_of(spec.view());
@@ -25,7 +25,7 @@ void write_destination(JsonWriter& out, const LaneStatus& lane, const std::optio
 }
 
 Reply show(Api& api, const std::string& name, const PutResult& put = {}) {
-  const Status status = read_status(api.dispatcher);
+  const Status status = read_status(api.store, api.dispatcher);
   const auto lane = std::ranges::find(status.lanes, name, &LaneStatus::name);
   if (lane == status.lanes.end()) throw no_such_destination(name);
   JsonWriter out;
@@ -36,7 +36,7 @@ Reply show(Api& api, const std::string& name, const PutResult& put = {}) {
 Reply list(Api& api, Call& call) {
   const std::string after = call.cursor().value_or("");
   Page page(call.limit());
-  for (const LaneStatus& lane : read_status(api.dispatcher).lanes) {
+  for (const LaneStatus& lane : read_status(api.store, api.dispatcher).lanes) {
     if (JsonWriter* item = lane.name() > after ? page.add(lane.name()) : nullptr) write_destination(*item, lane);
   }
   return page.reply();
@@ -45,27 +45,27 @@ Reply list(Api& api, Call& call) {
 Reply get(Api& api, Call& call) { return show(api, call.segment(0)); }
 
 Reply put(Api& api, Call& call) {
-  const PutResult result = put_destination(api.dispatcher, call.segment(0), call.body());
+  const PutResult result = api.destinations.put(call.segment(0), call.body());
   api.wake_backfills();
   return show(api, call.segment(0), result);
 }
 
 Reply remove(Api& api, Call& call) {
-  delete_destination(api.dispatcher, call.segment(0));
+  api.destinations.remove(call.segment(0));
   return {.body =
               JsonWriter().begin_object().field("name", call.segment(0)).field("deleted", true).end_object().take()};
 }
 
-template <void (*Act)(Dispatcher&, const std::string&)>
+template <void (Controls::*Act)(const std::string&)>
 Reply act_and_show(Api& api, Call& call) {
   call.fields().refuse_unknown();
-  Act(api.dispatcher, call.segment(0));
+  (api.controls.*Act)(call.segment(0));
   return show(api, call.segment(0));
 }
 
 Reply test(Api& api, Call& call) {
   call.fields().refuse_unknown();
-  const auto [outcome, duration] = test_destination(api.dispatcher, call.segment(0));
+  const auto [outcome, duration] = api.controls.test(call.segment(0));
   JsonWriter out;
   out.begin_object().field("ok", outcome.verdict == Verdict::delivered);
   write_answer(out, {{}, duration, outcome.verdict, false, outcome.status, outcome.error, outcome.excerpt});
@@ -77,16 +77,15 @@ Reply replay_events(Api& api, Call& call) {
   const ReplayRequest request{Seq{fields.integer("after", 0, number(seq_max)).value_or(0)}, fields.time("since"),
                               fields.boolean("dry_run").value_or(false)};
   fields.refuse_unknown();
-  return Reply::json(json_object("replayed", replay(api.dispatcher, call.segment(0), request)));
+  return Reply::json(json_object("replayed", api.resender.replay(call.segment(0), request)));
 }
 
 Reply backfill(Api& api, Call& call) {
   call.fields().refuse_unknown();
-  const auto outlet = api.dispatcher.outlet_of(call.segment(0));
+  const LaneState lane = api.dispatcher.lane(call.segment(0));
   std::int64_t records = 0;
-  api.store.writer().write(
-      [&](Transaction& transaction) { records = begin_backfill(transaction, outlet->destination); },
-      {.adds_data = true});
+  api.store.writer().write([&](Transaction& transaction) { records = begin_backfill(transaction, lane.destination()); },
+                           {.adds_data = true});
   api.wake_backfills();
   return Reply::json(json_object("records", records));
 }
@@ -105,7 +104,7 @@ Reply rotate(Api& api, Call& call) {
   const auto given = call.fields().string("secret");
   call.fields().refuse_unknown();
   JsonWriter out;
-  out.begin_object().field("secret", rotate_secret(api.dispatcher, call.segment(0), given, overlap));
+  out.begin_object().field("secret", api.destinations.rotate_secret(call.segment(0), given, overlap));
   return {.body = out.field("overlap_until", api.store.clock().wall() + overlap).end_object().take()};
 }
 
@@ -121,9 +120,9 @@ void add_destination_routes(Router& router, Api& api) {
   add("GET", "/v1/destinations/{name}", get);
   add("PUT", "/v1/destinations/{name}", put);
   add("DELETE", "/v1/destinations/{name}", remove);
-  add("POST", "/v1/destinations/{name}/pause", act_and_show<pause_destination>);
-  add("POST", "/v1/destinations/{name}/resume", act_and_show<resume_destination>);
-  add("POST", "/v1/destinations/{name}/retry", act_and_show<retry_now>);
+  add("POST", "/v1/destinations/{name}/pause", act_and_show<&Controls::pause>);
+  add("POST", "/v1/destinations/{name}/resume", act_and_show<&Controls::resume>);
+  add("POST", "/v1/destinations/{name}/retry", act_and_show<&Controls::retry>);
   add("POST", "/v1/destinations/{name}/test", test);
   add("POST", "/v1/destinations/{name}/replay", replay_events);
   add("POST", "/v1/destinations/{name}/backfill", backfill);

@@ -1,10 +1,10 @@
 #include <fmt/core.h>
 
+#include "admin/find_event.hpp"
 #include "admin/trace.hpp"
 #include "api/routes.hpp"
 #include "api/views.hpp"
 #include "base/text.hpp"
-#include "delivery/dispatcher.hpp"
 #include "domain/limits.hpp"
 #include "store/outbox.hpp"
 #include "store/store.hpp"
@@ -86,7 +86,7 @@ Reply get_event(Api& api, const Call& call) {
   if (!entry) throw Problem(code::not_found, "There is no event " + quote(call.segment(0)), "It may have been pruned.");
   JsonWriter out;
   out.begin_object().members_of(entry->event.json()).key("deliveries").begin_array();
-  for (const DeliveryTrace& trace : trace_event(api.dispatcher, *entry)) {
+  for (const DeliveryTrace& trace : api.tracer.trace(*entry)) {
     out.begin_object().field("destination", trace.destination).field("state", name_of(trace.state));
     out.field("next_attempt_at", trace.next_attempt_at).key("attempts").begin_array();
     for (const Attempt& attempt : trace.attempts) write_attempt(out, attempt);

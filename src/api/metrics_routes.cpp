@@ -1,7 +1,6 @@
 #include <fmt/core.h>
 
 #include "api/routes.hpp"
-#include "delivery/dispatcher.hpp"
 #include "monitoring/alerts.hpp"
 #include "monitoring/status.hpp"
 #include "store/store.hpp"
@@ -99,7 +98,7 @@ void write_lanes(MetricsText& out, const Status& status) {
 }
 
 Reply metrics(Api& api) {
-  const Status status = read_status(api.dispatcher);
+  const Status status = read_status(api.store, api.dispatcher);
   MetricsText out;
   write_box(out, api, status);
   write_lanes(out, status);

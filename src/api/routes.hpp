@@ -10,13 +10,19 @@
 
 namespace outboxd {
 
+class Activity;
 class Alerts;
 class Backups;
+class Controls;
+class Destinations;
 class Dispatcher;
-class History;
+class ProgressSaver;
 class Random;
 class Reconciler;
+class Resender;
 class Store;
+class Tracer;
+class Waiters;
 
 /// Counts the long requests of one kind that are under way. Callable from any thread.
 class Places {
@@ -41,10 +47,16 @@ struct Api {
   Store& store;
   Random& random;
   Dispatcher& dispatcher;
+  ProgressSaver& saver;
+  Destinations& destinations;
+  Controls& controls;
+  Resender& resender;
+  Tracer& tracer;
+  Waiters& waiters;
   Reconciler& reconciler;
   Backups& backups;
   Alerts& alerts;
-  History& history;
+  Activity& activity;
   /// Says that there may be a new backfill or reconcile to do.
   std::function<void()> wake_backfills;
   std::string_view version;

@@ -8,15 +8,16 @@ namespace outboxd {
 namespace {
 
 /// Of the built-in indexes, one that takes the collection, and among those `search` before any other.
-std::shared_ptr<const Outlet> choose_index(Dispatcher& dispatcher, const std::optional<std::string>& collection) {
-  std::shared_ptr<const Outlet> best;
+std::shared_ptr<const ConfiguredSink> choose_index(Dispatcher& dispatcher,
+                                                   const std::optional<std::string>& collection) {
+  std::shared_ptr<const ConfiguredSink> best;
   int best_rank = -1;
-  for (const auto& outlet : dispatcher.index_outlets()) {
-    const Destination& destination = outlet->destination;
+  for (const LaneState& index : dispatcher.index_lanes()) {
+    const Destination& destination = index.destination();
     const int rank = (!collection || destination.filter.takes_collection(*collection) ? 2 : 0) +
                      (destination.name == "search" ? 1 : 0);
-    if (outlet->sink->index()->can_search() && rank > best_rank) {
-      best = outlet;
+    if (index.target->sink->index()->can_search() && rank > best_rank) {
+      best = index.target;
       best_rank = rank;
     }
   }

@@ -1,9 +1,8 @@
 #include "api/routes.hpp"
 #include "api/views.hpp"
-#include "delivery/dispatcher.hpp"
 #include "domain/limits.hpp"
+#include "monitoring/activity.hpp"
 #include "monitoring/alerts.hpp"
-#include "monitoring/history.hpp"
 #include "monitoring/status.hpp"
 #include "store/store.hpp"
 
@@ -12,7 +11,7 @@ namespace {
 
 Reply status(Api& api) {
   Store& store = api.store;
-  const Status status = read_status(api.dispatcher);
+  const Status status = read_status(api.store, api.dispatcher);
 
   JsonWriter out;
   out.begin_object().field("state", status.state).field("reason", status.reason).field("name", store.source());
@@ -48,11 +47,11 @@ Reply status(Api& api) {
 
 Reply history(Api& api) {
   JsonWriter out;
-  out.begin_object().field("step_seconds", History::step / 1s).key("items").begin_array();
+  out.begin_object().field("step_seconds", Activity::step / 1s).key("items").begin_array();
   const BoxClock& clock = api.store.clock();
   const Instant now = clock.now();
   const WallTime wall = clock.wall();
-  for (const History::Sample& sample : api.history.samples()) {
+  for (const Activity::Sample& sample : api.activity.samples()) {
     out.begin_object()
         .field("at", wall + (sample.at - now))
         .field("writes", sample.writes)

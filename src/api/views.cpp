@@ -15,7 +15,7 @@ void write_answer(JsonWriter& out, const Attempt& attempt) {
 }
 
 void write_lane_status(JsonWriter& out, const LaneStatus& lane) {
-  const Destination& destination = lane.outlet->destination;
+  const Destination& destination = lane.target->destination;
   out.begin_object()
       .field("name", destination.name)
       .field("kind", destination.traits().name)

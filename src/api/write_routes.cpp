@@ -3,8 +3,8 @@
 #include "api/routes.hpp"
 #include "api/write_options.hpp"
 #include "base/crypto.hpp"
-#include "delivery/dispatcher.hpp"
 #include "domain/limits.hpp"
+#include "indexing/waiters.hpp"
 #include "store/store.hpp"
 
 namespace outboxd {
@@ -44,8 +44,7 @@ Written commit(Api& api, const Call& call, std::string_view body, WriteRequest r
   for (const Receipt& receipt : written.receipts) {
     if (receipt.key) records.push_back({*receipt.key, receipt.seq, receipt.event_id.has_value()});
   }
-  Dispatcher& dispatcher = api.dispatcher;
-  written.indexed = dispatcher.waiters().wait(dispatcher, records, *wait);
+  written.indexed = api.waiters.wait(records, *wait);
   return written;
 }
 

@@ -1,5 +1,6 @@
 #include "app/engine.hpp"
 
+#include "base/log.hpp"
 #include "maintenance/backfill.hpp"
 
 namespace outboxd {
@@ -10,11 +11,16 @@ constexpr Duration duty_interval = 1s;
 }  // namespace
 
 Engine::Engine(Store& store, Kinds kinds, Random& random, const EngineSettings& settings)
-    : settings_(settings),
-      dispatcher_(store, std::move(kinds), random, settings.dispatch),
-      reconciler_(dispatcher_),
-      retention_(dispatcher_, settings.retention),
-      alerts_(store, settings.alerts) {}
+    : store_(store),
+      kinds_(std::move(kinds)),
+      settings_(settings),
+      dispatcher_(store, kinds_, random, settings.dispatch),
+      destinations_(store, random, kinds_, dispatcher_, saver_),
+      controls_(store, random, dispatcher_, saver_),
+      retention_(store, dispatcher_, saver_, settings.retention),
+      alerts_(store, settings.alerts) {
+  saver_.save_when_due();
+}
 
 Engine::~Engine() { reconciler_.stop(); }
 
@@ -28,30 +34,36 @@ void Engine::start() {
 void Engine::stop(Duration grace) {
   reconciler_.stop();
   dispatcher_.shut_down(grace);
+  try {
+    saver_.save();
+  } catch (const Problem& problem) {
+    log::warn("The last progress was not saved, so some deliveries may be repeated: {}", problem.what());
+  }
   duty_workers_.clear();
+  reconciler_.join();
   dispatch_worker_.reset();
 }
 
 Duration Engine::keep_house() {
-  Disk& disk = store().disk();
+  Disk& disk = store_.disk();
   disk.tend_ballast();
   const bool below_floor = disk.below_floor().has_value();
   if (std::exchange(was_below_floor_, below_floor) && !below_floor) dispatcher_.try_again_now();
-  dispatcher_.save_when_due();
+  saver_.save_when_due();
 
-  const Status status = read_status(dispatcher_);
-  history_.observe(store().clock().now(), store().writer().events_made(), status);
+  const Status status = read_status(store_, dispatcher_);
+  activity_.observe(store_.clock().now(), store_.writer().events_made(), status);
   alerts_.announce(status);
   // Only a commit can show that commits work again, and an application that was refused may not try another.
-  if (disk.last_commit_failed()) store().writer().write([](Transaction& /*transaction*/) {});
+  if (disk.last_commit_failed()) store_.writer().write([](Transaction& /*transaction*/) {});
   return duty_interval;
 }
 
 Duration Engine::prune() { return retention_.run_once() ? 0ms : duty_interval; }
 
 Duration Engine::refill() {
-  const bool more = step_backfills(dispatcher_);
-  reconciler_.run_once();
+  const bool more = step_backfills(store_, dispatcher_);
+  reconciler_.start_due();
   return more ? 0ms : duty_interval;
 }
 

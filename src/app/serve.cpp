@@ -80,8 +80,8 @@ int serve(const Arguments& arguments) {
   });
   if (!opened) return 0;
   Engine engine(*store, kinds, system_random(), config.engine);
-  if (!once_there_is_room(signals, [&] { apply_file_destinations(engine.dispatcher(), file_destinations); })) return 0;
-  Backups backups(*store, engine.dispatcher(), engine.alerts(), config.backup);
+  if (!once_there_is_room(signals, [&] { engine.destinations().apply_file(file_destinations); })) return 0;
+  Backups backups(*store, engine.saver(), engine.alerts(), config.backup);
   engine.start();
   backups.start();
 
@@ -89,10 +89,16 @@ int serve(const Arguments& arguments) {
       .store = *store,
       .random = system_random(),
       .dispatcher = engine.dispatcher(),
+      .saver = engine.saver(),
+      .destinations = engine.destinations(),
+      .controls = engine.controls(),
+      .resender = engine.resender(),
+      .tracer = engine.tracer(),
+      .waiters = engine.waiters(),
       .reconciler = engine.reconciler(),
       .backups = backups,
       .alerts = engine.alerts(),
-      .history = engine.history(),
+      .activity = engine.activity(),
       .wake_backfills = [&engine] { engine.wake_refill(); },
       .version = OUTBOXD_VERSION,
       .started_at = store->clock().now(),

@@ -3,20 +3,29 @@
 #include <algorithm>
 
 #include "base/text.hpp"
-#include "store/progress.hpp"
 
 namespace outboxd {
+namespace {
+
+std::map<DestinationId, std::int64_t> dead_letters_among(const std::vector<Change>& changes) {
+  std::map<DestinationId, std::int64_t> counts;
+  for (const Change& change : changes) {
+    if (std::holds_alternative<DeadLetter>(change.what)) ++counts[change.destination];
+  }
+  return counts;
+}
+
+}  // namespace
 
 Problem no_such_destination(std::string_view name) {
   return {code::not_found, "There is no destination " + quote(name), "GET /v1/destinations lists them."};
 }
 
-Lane& Lanes::add(Database& database, const Destination& destination) {
-  const auto notes = std::make_shared<Notes>();
-  load_notes(database, destination.id, *notes);
-  auto lane = std::make_unique<Lane>(services_, destination, load_filters(database, destination.id), notes);
+Lane& Lanes::add(std::shared_ptr<const Intake> intake, std::shared_ptr<Notes> notes) {
+  auto lane = std::make_unique<Lane>(services_, std::move(intake), std::move(notes));
   services_.budget.lanes = lanes_.size() + 1;
-  return **lanes_.insert(std::ranges::upper_bound(lanes_, destination.name, {}, &Lane::name), std::move(lane));
+  const auto place = std::ranges::upper_bound(lanes_, lane->name(), {}, &Lane::name);
+  return **lanes_.insert(place, std::move(lane));
 }
 
 void Lanes::remove(const Lane& lane) {
@@ -38,6 +47,79 @@ Lane& Lanes::named(std::string_view name) const {
   Lane* lane = find(name);
   if (lane == nullptr) throw no_such_destination(name);
   return *lane;
+}
+
+Intakes Lanes::intakes() const {
+  Intakes intakes;
+  intakes.reserve(lanes_.size());
+  for (const auto& lane : lanes_) intakes.push_back(lane->intake());
+  return intakes;
+}
+
+void Lanes::attach(const OpenedQueue& opened) {
+  auto dead_unsaved = dead_letters_among(opened.journal);
+  std::map<DestinationId, Notes::Changes> notes;
+  for (const Change& change : opened.journal) {
+    if (const auto* note = std::get_if<NoteChange>(&change.what)) notes[change.destination][note->key] = note->value;
+  }
+  for (const Progress& progress : opened.saved.progress) {
+    const DestinationId id = progress.destination;
+    Lane* lane = find(id);
+    if (lane == nullptr) continue;
+    lane->attach(*opened.queue, progress);
+    lane->count_dead_letters(opened.dead_letters.at(id), dead_unsaved[id] - lane->dead_letters_unsaved());
+    if (ever_attached_) {
+      lane->journal_all_notes();
+    } else if (notes.contains(id)) {
+      lane->restore_notes(notes.at(id));
+    }
+    if (opened.rebuilt_after_loss) lane->ask_for_reconcile();
+  }
+  ever_attached_ = true;
+}
+
+void Lanes::detach() {
+  for (const auto& lane : lanes_) lane->detach();
+}
+
+void Lanes::land(Instant now) {
+  for (auto& [destination, flight, outcomes] : services_.inbox.take()) {
+    if (Lane* lane = find(destination)) lane->land(flight, std::move(outcomes), now);
+  }
+  for (const auto& lane : lanes_) lane->end_overdue(now);
+}
+
+Instant Lanes::launch(Instant now) {
+  if (sequential_ && has_flights()) return never;
+  Instant due = never;
+  for (std::size_t served = 0; served < lanes_.size(); ++served) {
+    Lane& lane = *lanes_[turn_++ % lanes_.size()];
+    due = std::min(due, lane.launch(now));
+    if (sequential_ && !lane.flights().empty()) break;
+  }
+  return due;
+}
+
+Instant Lanes::next_deadline() const {
+  Instant due = never;
+  for (const auto& lane : lanes_) due = std::min(due, lane->flights().next_deadline());
+  return due;
+}
+
+bool Lanes::has_flights() const {
+  return std::ranges::any_of(lanes_, [](const auto& lane) { return !lane->flights().empty(); });
+}
+
+void Lanes::journal_notes() {
+  for (const auto& lane : lanes_) lane->journal_notes();
+}
+
+void Lanes::finish_save(const ProgressSave& save, const std::map<DestinationId, std::int64_t>& dead_letters) {
+  auto newly_saved = dead_letters_among(save.changes);
+  for (const auto& lane : lanes_) {
+    const auto saved = dead_letters.find(lane->id());
+    if (saved != dead_letters.end()) lane->count_dead_letters(saved->second, -newly_saved[lane->id()]);
+  }
 }
 
 }  // namespace outboxd

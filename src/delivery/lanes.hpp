@@ -1,22 +1,23 @@
 #pragma once
 
+#include <map>
 #include <memory>
 #include <string_view>
 #include <vector>
 
-#include "delivery/lane.hpp"
+#include "delivery/lane/lane.hpp"
+#include "delivery/queue_opening.hpp"
 
 namespace outboxd {
 
-Problem no_such_destination(std::string_view name);
-
-/// Every lane, by name.
+/// Every lane, by name, and what is done to all of them together. Used under the dispatcher's lock.
 class Lanes {
  public:
-  explicit Lanes(LaneServices& services) : services_(services) {}
+  /// With `sequential`, one destination is served at a time.
+  Lanes(Store& store, Random& random, Inbox& inbox, bool sequential)
+      : services_{store, random, inbox}, sequential_(sequential) {}
 
-  /// Makes the lane of a destination that is stored.
-  Lane& add(Database& database, const Destination& destination);
+  Lane& add(std::shared_ptr<const Intake> intake, std::shared_ptr<Notes> notes);
   void remove(const Lane& lane);
 
   Lane* find(std::string_view name) const;
@@ -28,10 +29,30 @@ class Lanes {
   auto end() const { return lanes_.end(); }
   std::size_t size() const { return lanes_.size(); }
   Lane& operator[](std::size_t index) const { return *lanes_[index]; }
+  Intakes intakes() const;
+  RecentEntries& recent() { return services_.recent; }
+
+  void attach(const OpenedQueue& opened);
+  void detach();
+
+  /// Acts on the outcomes that have arrived, and on requests that are overdue.
+  void land(Instant now);
+  /// Gives each lane its turn to send. Returns when to call again, if nothing else happens first.
+  Instant launch(Instant now);
+  Instant next_deadline() const;
+  bool has_flights() const;
+  void journal_notes();
+  /// `dead_letters` is what SQLite holds after the save.
+  void finish_save(const ProgressSave& save, const std::map<DestinationId, std::int64_t>& dead_letters);
 
  private:
-  LaneServices& services_;
+  LaneServices services_;
+  bool sequential_;
   std::vector<std::unique_ptr<Lane>> lanes_;
+  std::size_t turn_ = 0;
+  bool ever_attached_ = false;
 };
+
+Problem no_such_destination(std::string_view name);
 
 }  // namespace outboxd

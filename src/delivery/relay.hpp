@@ -1,13 +1,27 @@
 #pragma once
 
-#include "delivery/lanes.hpp"
+#include <functional>
+#include <memory>
+#include <vector>
+
+#include "delivery/lane/intake.hpp"
 
 namespace outboxd {
 
-/// Turns a bounded number of the entries past the queue's cursor into deliveries. Returns true if more are left.
-bool fan_out(LaneServices& services, Queue& queue, const Lanes& lanes);
+using Intakes = std::vector<std::shared_ptr<const Intake>>;
 
-/// Fills an empty queue, whose lanes are attached, with all that the saved progress says is owed.
-void rebuild_queue(LaneServices& services, Queue& queue, const Lanes& lanes, const Checkpoint& saved);
+/// A stretch of the outbox, turned into deliveries.
+struct FanOut {
+  /// For each intake, in order.
+  std::vector<std::vector<Owed>> owed;
+  /// The stretch ends here.
+  Seq reached{};
+};
+
+/// Told of each entry that somebody is owed, with the places of the intakes that took it.
+using OnEntry = std::function<void(Entry&& entry, const std::vector<std::size_t>& takers)>;
+
+/// Reads a bounded number of the entries past `after`, up to `last` at most. `on_entry` may be null.
+FanOut fan_out(Database& database, const Intakes& intakes, Seq after, Seq last, const OnEntry& on_entry);
 
 }  // namespace outboxd

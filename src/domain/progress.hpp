@@ -69,7 +69,7 @@ struct Progress {
 };
 
 /// All that one save carries from the queue to SQLite.
-struct Checkpoint {
+struct ProgressSave {
   /// Both stores keep it, which is how a queue is known to belong to a database.
   std::int64_t token = 0;
   std::int64_t journal_through = 0;

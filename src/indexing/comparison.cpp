@@ -1,7 +1,9 @@
 #include "indexing/comparison.hpp"
 
+#include <fmt/core.h>
+
+#include "delivery/lane/payloads.hpp"
 #include "domain/index.hpp"
-#include "maintenance/backfill.hpp"
 #include "store/outbox.hpp"
 #include "store/records.hpp"
 
@@ -10,23 +12,17 @@ namespace {
 
 constexpr std::size_t page_size = 500;
 
-/// The versions that an index holds, kept in a scratch file.
+/// The versions that an index holds, kept in a scratch file. The file has no name, so a kill leaves nothing behind.
 class Listing {
  public:
-  explicit Listing(std::string path) : path_(std::move(path)) {
-    remove_path(path_);
-    database_.emplace(path_, Database::Access::read_write);
+  explicit Listing(const std::string& path) {
+    remove_path(path);
+    database_.emplace(path, Database::Access::read_write);
     database_->script(R"(
       PRAGMA journal_mode = OFF; PRAGMA synchronous = OFF; PRAGMA secure_delete = OFF;
-      CREATE TABLE versions (subject TEXT PRIMARY KEY, seq INTEGER) WITHOUT ROWID;
-      BEGIN)");
-  }
-
-  Listing(const Listing&) = delete;
-
-  ~Listing() {
-    database_.reset();
-    (void)std::remove(path_.c_str());
+      BEGIN;
+      CREATE TABLE versions (subject TEXT PRIMARY KEY, seq INTEGER) WITHOUT ROWID)");
+    remove_path(path);
   }
 
   void add(const std::string& subject, Seq version) {
@@ -42,7 +38,6 @@ class Listing {
   Rows rest() { return database_->query("SELECT subject FROM versions"); }
 
  private:
-  std::string path_;
   std::optional<Database> database_;
 };
 
@@ -86,16 +81,17 @@ void strike_changed_since(Store& store, Listing& listing, Seq position) {
 
 }  // namespace
 
-Differences compare_index(Store& store, const Outlet& outlet, const ComparisonRules& rules) {
-  const Filter& filter = outlet.destination.filter;
-  Listing listing(store.folder().path + "/reconcile.tmp");
-  outlet.sink->index()->list_versions([&](const RecordKey& key, Seq version) {
+Differences compare_index(Store& store, const ConfiguredSink& index, const ComparisonRules& rules) {
+  const Filter& filter = index.destination.filter;
+  Listing listing(
+      fmt::format("{}/reconcile-{}.tmp", store.folder().path, static_cast<std::int64_t>(index.destination.id)));
+  index.sink->index()->list_versions([&](const RecordKey& key, Seq version) {
     listing.add(key.subject(), version);
     return !rules.stopping;
   });
 
   Differences found;
-  Repairs repairs(store, outlet.destination.id, rules.repair);
+  Repairs repairs(store, index.destination.id, rules.repair);
   const auto look_at = [&](const RecordKey& key, const Record& record) {
     if (!filter.takes_record(key.collection, record.data.view())) return;
     const auto version = listing.take(key.subject());

@@ -2,7 +2,7 @@
 
 #include <atomic>
 
-#include "delivery/outlet.hpp"
+#include "delivery/lane/configured_sink.hpp"
 #include "store/store.hpp"
 
 namespace outboxd {
@@ -22,7 +22,7 @@ struct ComparisonRules {
   const std::atomic<bool>& stopping;
 };
 
-/// Compares an index with the records while writes go on, in bounded memory. One at a time for a store.
-Differences compare_index(Store& store, const Outlet& outlet, const ComparisonRules& rules);
+/// Compares an index with the records while writes go on, in bounded memory. One at a time for an index.
+Differences compare_index(Store& store, const ConfiguredSink& index, const ComparisonRules& rules);
 
 }  // namespace outboxd

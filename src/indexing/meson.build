@@ -1,5 +1,6 @@
 sources += files(
   'comparison.cpp',
+  'index_tender.cpp',
   'reconciler.cpp',
   'waiters.cpp',
 )

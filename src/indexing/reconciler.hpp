@@ -1,39 +1,46 @@
 #pragma once
 
 #include <atomic>
-#include <mutex>
+#include <future>
+#include <map>
+#include <memory>
 #include <string>
 
-#include "delivery/dispatcher.hpp"
-#include "indexing/comparison.hpp"
+#include "indexing/index_tender.hpp"
 
 namespace outboxd {
 
-/// Decides when each index is compared with the records, and mended.
+/// Gives each index's upkeep a thread of its own while it has work, so that an index that hangs holds up no other.
+/// Callable from any thread.
 class Reconciler {
  public:
   /// Looks at the indexes in the data folder at once, so that none is taken for whole while it is not.
-  explicit Reconciler(Dispatcher& dispatcher);
+  Reconciler(Store& store, Dispatcher& dispatcher);
 
-  /// Callable from any thread; one runs at a time.
-  Differences reconcile(const std::string& name, bool repair);
+  /// Compares on the caller's thread.
+  Differences reconcile(const std::string& name, bool repair) EXCLUDES(mutex_);
 
-  /// Asks each index that is due whether it is suspect, and mends those that need it.
-  void run_once();
-
-  /// Makes a comparison that is under way give up.
+  /// Starts what is due, and waits for none of it.
+  void start_due() EXCLUDES(mutex_);
+  /// Returns once all that was started has ended.
+  void join() EXCLUDES(mutex_);
+  /// Makes the comparisons that are under way give up.
   void stop() { stopping_ = true; }
 
  private:
-  void audit(const Outlet& outlet);
-  void mend_if_needed(const Outlet& outlet);
-  Differences compare(const Outlet& outlet, Seq horizon, bool repair);
-  void with_lane(const Outlet& outlet, const std::function<void(Lane&)>& visit);
+  struct Upkeep {
+    std::shared_ptr<IndexTender> tender;
+    /// Its destructor waits for the thread.
+    std::shared_future<void> job;
+  };
 
+  Upkeep& upkeep_of(DestinationId index) REQUIRES(mutex_);
+
+  Store& store_;
   Dispatcher& dispatcher_;
-  std::mutex mutex_;
   std::atomic<bool> stopping_ = false;
-  std::map<DestinationId, Instant> failed_until_;
+  Mutex mutex_;
+  std::map<DestinationId, Upkeep> upkeeps_ GUARDED_BY(mutex_);
 };
 
 }  // namespace outboxd

@@ -1,17 +1,18 @@
 #pragma once
 
-#include <condition_variable>
-#include <list>
-#include <mutex>
+#include <string>
 #include <vector>
 
-#include "delivery/lanes.hpp"
+#include "domain/event.hpp"
 
 namespace outboxd {
 
 class Dispatcher;
+class ProgressSaver;
+class Store;
+struct LaneState;
 
-/// Requests that wait for their writes to reach every index. They sleep until the dispatcher wakes them.
+/// Lets a request wait for its writes to reach every index. Callable from any thread.
 class Waiters {
  public:
   struct Written {
@@ -20,40 +21,28 @@ class Waiters {
     bool changed;
   };
 
+  Waiters(Store& store, Dispatcher& dispatcher, ProgressSaver& saver)
+      : store_(store), dispatcher_(dispatcher), saver_(saver) {}
+
   /// Whether every index that takes these records has them, within `patience`. False at once if no index takes any, or
   /// too many requests wait already.
-  bool wait(Dispatcher& dispatcher, const std::vector<Written>& writes, Duration patience);
-
-  /// Wakes those that are satisfied. Called under the dispatcher's lock.
-  void review(const Lanes& lanes, Seq cursor);
-  /// Wakes everyone, and lets nobody wait any more.
-  void close();
-
-  std::size_t active() const { return active_; }
+  bool wait(const std::vector<Written>& writes, Duration patience);
 
  private:
   struct Need {
-    DestinationId destination;
+    const LaneState* index;
     std::string subject;
     Seq seq;
-    bool changed = true;
+    bool changed;
   };
 
-  struct Waiter {
-    std::vector<Need> unmet;
-    std::condition_variable woken;
-    bool hopeless = false;
-  };
+  std::vector<Need> needs_of(const std::vector<LaneState>& indexes, const std::vector<Written>& writes);
+  void refresh_doubtful(std::vector<Need>& needs);
+  bool any_given_up(const std::vector<Need>& needs);
 
-  static std::vector<Need> needs_of(Dispatcher& dispatcher, const std::vector<Written>& writes);
-  static void refresh_doubtful(Dispatcher& dispatcher, std::vector<Need>& needs);
-  static bool any_given_up(Dispatcher& dispatcher, const std::vector<Need>& needs);
-  bool sleep_until_met(Dispatcher& dispatcher, std::vector<Need> needs, Duration patience);
-
-  std::mutex mutex_;
-  std::list<Waiter> waiters_;
-  std::atomic<std::size_t> active_ = 0;
-  bool closed_ = false;
+  Store& store_;
+  Dispatcher& dispatcher_;
+  ProgressSaver& saver_;
 };
 
 }  // namespace outboxd

@@ -1,5 +1,7 @@
 #include "maintenance/backfill.hpp"
 
+#include "delivery/dispatcher.hpp"
+#include "delivery/lane/payloads.hpp"
 #include "store/records.hpp"
 
 namespace outboxd {
@@ -21,11 +23,7 @@ void advance(Transaction& transaction, const Destination& destination, Backfill 
     scan_records(database, {.collection = collection.name, .after = backfill.position.id}, [&](const Record& record) {
       backfill.position.id = record.id;
       if (destination.filter.takes_record(collection.name, record.data.view())) {
-        if (destination.traits().is_index) {
-          append_refresh(transaction, destination.id, backfill.position);
-        } else {
-          transaction.append(Fact::of_record(backfill.position, "snapshot", record.data.view()), {}, destination.id);
-        }
+        Payloads::of(destination).append_snapshot(transaction, destination.id, backfill.position, record.data.view());
       }
       backfill.total = std::max(backfill.total, ++backfill.done);
       ++records;
@@ -51,31 +49,22 @@ std::int64_t begin_backfill(Transaction& transaction, const Destination& destina
   return backfill.total;
 }
 
-bool step_backfills(Dispatcher& dispatcher) {
-  Store& store = dispatcher.store();
+bool step_backfills(Store& store, Dispatcher& dispatcher) {
   const auto backfills = load_backfills(*store.readers().for_worker());
   // A backfill can wait, and must not be what fills the disk.
   if (backfills.empty() || store.disk().is_tight()) return false;
-  for (const Backfill& each : backfills) {
-    std::shared_ptr<const Outlet> outlet;
-    dispatcher.inspect([&](const Lanes& lanes, Queue* /*queue*/) {
-      if (const Lane* lane = lanes.find(each.destination)) outlet = lane->outlet();
-    });
-    if (!outlet) continue;
+  for (const LaneState& lane : dispatcher.state().lanes) {
+    if (std::ranges::count(backfills, lane.id(), &Backfill::destination) == 0) continue;
     store.writer().write(
         [&](Transaction& transaction) {
           // Read again, since it may have been started afresh.
           for (const Backfill& current : load_backfills(transaction.database())) {
-            if (current.destination == each.destination) advance(transaction, outlet->destination, current);
+            if (current.destination == lane.id()) advance(transaction, lane.destination(), current);
           }
         },
         {.adds_data = true, .weight = step_records_max});
   }
   return true;
-}
-
-void append_refresh(Transaction& transaction, DestinationId index, const RecordKey& key) {
-  transaction.append(Fact::of_record(key, "snapshot", JsonView::trusted("null")), {}, index);
 }
 
 }  // namespace outboxd

@@ -7,6 +7,7 @@
 
 #include "base/log.hpp"
 #include "base/text.hpp"
+#include "delivery/progress_saver.hpp"
 #include "monitoring/alerts.hpp"
 #include "store/backup.hpp"
 #include "store/restore.hpp"
@@ -46,8 +47,8 @@ std::string download_name(const Store& store) { return store.folder().path + "/d
 
 }  // namespace
 
-Backups::Backups(Store& store, Dispatcher& dispatcher, Alerts& alerts, BackupSettings settings)
-    : store_(store), dispatcher_(dispatcher), alerts_(alerts), settings_(std::move(settings)) {
+Backups::Backups(Store& store, ProgressSaver& saver, Alerts& alerts, BackupSettings settings)
+    : store_(store), saver_(saver), alerts_(alerts), settings_(std::move(settings)) {
   if (settings_.folder.empty()) settings_.folder = store.folder().path + "/backups";
   prefix_ = fmt::format("{}/outboxd-{}-", settings_.folder, store.history().substr(0, history_digits));
   DraftFile::remove_leftovers(download_name(store));
@@ -123,7 +124,7 @@ Descriptor Backups::make_nameless() {
 void Backups::fill(const DraftFile& draft) {
   const std::lock_guard lock(one_at_a_time_);
   try {
-    dispatcher_.save();
+    saver_.save();
   } catch (const Problem& problem) {
     log::warn("The backup lacks the latest progress, so a restore would repeat some deliveries: {}", problem.what());
   }

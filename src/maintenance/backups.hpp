@@ -11,7 +11,7 @@
 namespace outboxd {
 
 class Alerts;
-class Dispatcher;
+class ProgressSaver;
 class DraftFile;
 class Store;
 
@@ -29,7 +29,7 @@ struct BackupSettings {
 /// another's backups, nor those of the data that it lost; and a number, so that their order needs no clock.
 class Backups {
  public:
-  Backups(Store& store, Dispatcher& dispatcher, Alerts& alerts, BackupSettings settings);
+  Backups(Store& store, ProgressSaver& saver, Alerts& alerts, BackupSettings settings);
   ~Backups() { stop(); }
 
   /// Gives `run_once` a thread, if there is a schedule.
@@ -49,7 +49,7 @@ class Backups {
   void fill(const DraftFile& draft);
 
   Store& store_;
-  Dispatcher& dispatcher_;
+  ProgressSaver& saver_;
   Alerts& alerts_;
   BackupSettings settings_;
   /// How the paths of this history's scheduled backups start.

@@ -1,10 +1,13 @@
 #pragma once
 
-#include <vector>
-
-#include "delivery/dispatcher.hpp"
+#include "base/units.hpp"
+#include "domain/event.hpp"
 
 namespace outboxd {
+
+class Dispatcher;
+class ProgressSaver;
+class Store;
 
 struct RetentionSettings {
   /// Attempts go with their events.
@@ -17,18 +20,20 @@ struct RetentionSettings {
 /// gives the space back. An event that is pending or dead anywhere is passed over.
 class Retention {
  public:
-  Retention(Dispatcher& dispatcher, RetentionSettings settings) : dispatcher_(dispatcher), settings_(settings) {}
+  Retention(Store& store, Dispatcher& dispatcher, ProgressSaver& saver, RetentionSettings settings)
+      : store_(store), dispatcher_(dispatcher), saver_(saver), settings_(settings) {}
 
   /// One small step. Returns true if the next should follow at once.
   bool run_once();
 
  private:
   bool prune_events(Instant now, bool tight);
-  void drop_owed(std::vector<Seq>& seqs);
   bool expire_idempotency_keys(Instant now);
   bool give_back(bool tight);
 
+  Store& store_;
   Dispatcher& dispatcher_;
+  ProgressSaver& saver_;
   RetentionSettings settings_;
   /// The sweep goes on from here. What lies before was needed when it was passed.
   Seq position_{};

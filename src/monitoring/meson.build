@@ -1,5 +1,5 @@
 sources += files(
+  'activity.cpp',
   'alerts.cpp',
-  'history.cpp',
   'status.cpp',
 )

@@ -4,6 +4,7 @@
 
 #include <algorithm>
 
+#include "delivery/dispatcher.hpp"
 #include "domain/limits.hpp"
 #include "store/outbox.hpp"
 #include "store/schema.hpp"
@@ -15,50 +16,44 @@ namespace {
 constexpr std::int64_t seq_jump_min = std::int64_t{1} << 31;
 constexpr std::int64_t unfanned_when_saturated = 1000;
 
-void explain(LaneStatus& status, const Lane& lane, Instant now) {
-  const Health& health = lane.health();
-  const bool waits = lane.tally().pending > lane.deliveries_in_flight();
+void explain(LaneStatus& status, const LaneState& lane, Instant now) {
   status.state = "ok";
-  if (!lane.paused().empty()) {
+  if (!lane.paused.empty()) {
     status.state = "paused";
-    status.reason = lane.paused();
-    status.broken = lane.paused().starts_with(gone_reason);
-  } else if (health.state() != Health::State::ok) {
-    status.broken = health.state() == Health::State::failing;
+    status.reason = lane.paused;
+    status.broken = lane.paused.starts_with(gone_reason);
+  } else if (lane.health != Health::State::ok) {
+    status.broken = lane.health == Health::State::failing;
     status.state = status.broken ? "failing" : "throttled";
     status.reason = status.broken ? "Requests are failing, so one goes at a time until one succeeds"
                                   : "The destination asked us to slow down";
-    status.saturated = lane.tally().pending > 0;
-  } else if (waits && lane.opens_at(now) > now) {
+    status.saturated = lane.tally.pending > 0;
+  } else if (lane.tally.pending > lane.in_flight && lane.opens_at > now) {
     status.reason = "Deliveries are waiting for the rate limit, or for a free database connection";
     status.saturated = true;
-  } else if (lane.is_full()) {
+  } else if (lane.full) {
     status.reason = "All the requests allowed are in flight";
     status.saturated = true;
-  } else if (lane.destination().ordering == Ordering::strict && lane.backlog() != nullptr &&
-             lane.backlog()->next_due() != never) {
+  } else if (lane.destination().ordering == Ordering::strict && lane.next_due != never) {
     status.reason = "Under strict ordering, one delivery that is retrying holds back all the others";
   }
 }
 
-LaneStatus status_of(const Lane& lane, const BoxClock& clock) {
-  const Instant now = clock.now();
-  LaneStatus status{.outlet = lane.outlet(),
-                    .metrics = lane.metrics(),
-                    .failing_since = lane.health().failing_since(),
-                    .tally = lane.tally(),
-                    .in_flight = lane.deliveries_in_flight(),
-                    .dead = lane.dead_saved + lane.dead_unsaved,
-                    .reconciling = lane.needs_reconcile()};
-  if (!lane.last_error().empty()) status.last_error = lane.last_error();
+/// `now` is no earlier than the lane's state.
+LaneStatus status_of(const LaneState& lane, const BoxClock& clock, Instant now) {
+  LaneStatus status{.target = lane.target,
+                    .metrics = lane.metrics,
+                    .failing_since = lane.failing_since,
+                    .tally = lane.tally,
+                    .in_flight = lane.in_flight,
+                    .dead = lane.dead,
+                    .reconciling = !lane.reconcile_need.empty()};
+  if (!lane.last_error.empty()) status.last_error = lane.last_error;
   explain(status, lane, now);
-  if (Backlog* backlog = lane.backlog()) {
-    if (const auto oldest = backlog->oldest()) status.oldest_pending = std::max(0ms, now - oldest->at);
-    const Instant next_try = lane.opens_at(now) > now ? lane.opens_at(now) : backlog->next_due();
-    if (status.tally.pending > 0 && lane.paused().empty() && next_try != never) {
-      status.next_try_at = clock.wall_at(std::max(now, next_try));
-    }
-  }
+  if (!lane.oldest_at) return status;
+  status.oldest_pending = std::max(0ms, now - *lane.oldest_at);
+  const Instant next_try = lane.opens_at > now ? lane.opens_at : lane.next_due;
+  if (lane.paused.empty() && next_try != never) status.next_try_at = clock.wall_at(std::max(now, next_try));
   return status;
 }
 
@@ -73,25 +68,21 @@ std::optional<std::string> why_saturated(const Status& status, Store& store) {
 
 }  // namespace
 
-Status read_status(Dispatcher& dispatcher) {
-  Store& store = dispatcher.store();
+Status read_status(Store& store, Dispatcher& dispatcher) {
   // Work moves from a backfill to the outbox to the lanes, and a reconcile adds to the outbox before it ends. Read in
   // this order, none is missed on its way.
   const auto backfills = load_backfills(*store.readers().for_api());
-  Status status{.waiters = dispatcher.waiters().active(), .free_bytes = store.disk().free_bytes()};
-  Seq cursor{};
-  dispatcher.inspect([&](const Lanes& lanes, Queue* queue) {
-    cursor = dispatcher.cursor();
-    if (queue != nullptr) status.queue_bytes = queue->bytes_on_disk();
-    if (const auto& trouble = dispatcher.trouble()) {
-      status.reason = fmt::format("Deliveries are stopped: {}", trouble->what());
-    }
-    for (const auto& lane : lanes) {
-      status.lanes.push_back(status_of(*lane, store.clock()));
-      const auto backfill = std::ranges::find(backfills, lane->id(), &Backfill::destination);
-      if (backfill != backfills.end()) status.lanes.back().backfill = *backfill;
-    }
-  });
+  const DispatchState dispatch = dispatcher.state();
+  const Seq cursor = dispatch.cursor;
+  const Instant now = store.clock().now();
+  Status status{
+      .waiters = dispatch.waiters, .free_bytes = store.disk().free_bytes(), .queue_bytes = dispatch.queue_bytes};
+  if (dispatch.trouble) status.reason = fmt::format("Deliveries are stopped: {}", dispatch.trouble->what());
+  for (const LaneState& lane : dispatch.lanes) {
+    status.lanes.push_back(status_of(lane, store.clock(), now));
+    const auto backfill = std::ranges::find(backfills, lane.id(), &Backfill::destination);
+    if (backfill != backfills.end()) status.lanes.back().backfill = *backfill;
+  }
   {
     const auto database = store.readers().for_api();
     status.last_seq = Seq{read_counter(*database, "last_seq")};

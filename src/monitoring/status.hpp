@@ -5,12 +5,16 @@
 #include <string>
 #include <vector>
 
-#include "delivery/dispatcher.hpp"
+#include "delivery/lane/state.hpp"
+#include "store/destinations.hpp"
+#include "store/store.hpp"
 
 namespace outboxd {
 
+class Dispatcher;
+
 struct LaneStatus {
-  std::shared_ptr<const Outlet> outlet;
+  std::shared_ptr<const ConfiguredSink> target;
   std::shared_ptr<const LaneMetrics> metrics;
   /// `ok`, `throttled`, `failing` or `paused`.
   std::string_view state;
@@ -30,7 +34,7 @@ struct LaneStatus {
   /// Failing, or paused because it said that it is gone.
   bool broken = false;
 
-  const std::string& name() const { return outlet->destination.name; }
+  const std::string& name() const { return target->destination.name; }
 };
 
 /// The box at one moment. It comes from running counters, so it costs the same whatever the backlog.
@@ -49,6 +53,6 @@ struct Status {
   std::vector<LaneStatus> lanes;
 };
 
-Status read_status(Dispatcher& dispatcher);
+Status read_status(Store& store, Dispatcher& dispatcher);
 
 }  // namespace outboxd

@@ -1,47 +1,47 @@
-// What a backlog holds: adding, removing and looking up deliveries. Claims are in backlog_claims.cpp.
 #include "queue/backlog.hpp"
 
 #include <algorithm>
 #include <unordered_set>
 
-#include "queue/queue.hpp"
+#include "base/expect.hpp"
+#include "queue/attempt_log.hpp"
 
 namespace outboxd {
 namespace {
 
 constexpr std::size_t fresh_kept_max = 1024;
-/// A lane that has not delivered within this time is not about to.
-constexpr Duration unwritten_span_max = 250ms;
-/// Bounds both memory and the stretch that a restart goes over again.
-constexpr std::int64_t unwritten_seqs_max = 10'000;
+/// How many followers one call passes over before other lanes get their turn.
+constexpr int passed_over_max = 2048;
+/// Waiting groups stay on disk while this many are ready in memory.
+constexpr std::size_t ready_max = 1024;
 
 }  // namespace
 
-Backlog::Backlog(Queue& queue, DestinationId destination, const Tally& tally)
-    : queue_(queue),
+Backlog::Backlog(Tables& tables, DestinationId destination, Account& account)
+    : tables_(tables),
       destination_(destination),
-      tally_(tally),
-      written_through_(tally.newest),
-      frontier_(tally.resume),
+      account_(account),
+      owed_(tables, destination, account),
+      heads_(tables, destination, account),
+      frontier_(tally().resume),
       fresh_is_whole_(!has_fresh()),
-      waiting_(tally.heads) {}
+      waiting_(tally().heads) {}
 
 // No subject holds a control character.
 std::string Backlog::own_group(Seq seq) { return '\x01' + std::to_string(number(seq)); }
 
 std::int64_t Backlog::add(std::vector<Owed> added, bool coalesce) {
-  std::erase_if(added, [&](const Owed& owed) { return owed.seq <= tally_.newest || has_ended_already(owed); });
+  std::erase_if(added, [&](const Owed& owed) { return owed.seq <= tally().newest || has_ended_already(owed); });
   std::size_t coalesced = 0;
   if (coalesce) {
     std::unordered_set<std::string> seen;
     coalesced =
-        std::erase_if(added, [&](const Owed& owed) { return !seen.insert(owed.group).second || is_covered(owed); });
+        std::erase_if(added, [&](const Owed& owed) { return !seen.insert(owed.group).second || can_coalesce(owed); });
   }
   for (Owed& owed : added) {
-    unwritten_.add(owed);
-    if (tally_.pending++ == 0) oldest_from_ = owed.seq;
-    tally_.pending_bytes += owed.bytes;
-    tally_.newest = owed.seq;
+    // A damaged outbox may give its entries out of order.
+    if (owed.seq <= tally().newest) continue;
+    owed_.add(owed);
     if (owed.seq < frontier_) continue;
     fresh_is_whole_ = fresh_is_whole_ && fresh_.size() < fresh_kept_max;
     if (fresh_is_whole_) fresh_.push_back(std::move(owed));
@@ -49,142 +49,236 @@ std::int64_t Backlog::add(std::vector<Owed> added, bool coalesce) {
   return static_cast<std::int64_t>(coalesced);
 }
 
-bool Backlog::has_ended_already(const Owed& owed) {
-  if (!queue_.is_fanned_out_again(owed.seq)) return false;
+bool Backlog::has_ended_already(const Owed& owed) const {
+  if (!tables_.is_fanned_out_again(owed.seq)) return false;
   // Any other end would have had it written first.
-  return owed.seq < tally_.resume ||
-         std::ranges::count(queue_.attempts(owed.seq, destination_), Verdict::delivered, &Attempt::verdict) > 0;
+  return owed.seq < tally().resume || std::ranges::count(AttemptLog(tables_).list(owed.seq, destination_),
+                                                         Verdict::delivered, &Attempt::verdict) > 0;
 }
 
-Tally Backlog::written_tally() const {
-  Tally written = tally_;
-  written.newest = written_through_;
-  written.pending -= unwritten_.count();
-  written.pending_bytes -= unwritten_.bytes();
-  return written;
-}
-
-bool Backlog::should_write_out(Seq cursor) const {
-  return !unwritten_.empty() && (unwritten_.span() > unwritten_span_max ||
-                                 number(cursor) - number(unwritten_.oldest().seq) > unwritten_seqs_max);
-}
-
-void Backlog::write_out() {
-  if (unwritten_.empty()) return;
-  // Each table's keys in order, which RocksDB inserts much faster.
-  std::vector<std::pair<std::string, std::string>> by_group;
-  unwritten_.drain([&](const Owed& owed) {
-    by_group.emplace_back(key::by_group(destination_, owed.group, owed.seq), encode(owed));
-    queue_.writer().put(key::by_age(destination_, owed.seq), by_group.back().second);
-  });
-  std::ranges::sort(by_group);
-  for (const auto& [key, value] : by_group) queue_.writer().put(key, value);
-  written_through_ = changing_tally().newest;
-}
-
-KeyStore& Backlog::deliveries() {
-  write_out();
-  return queue_.reader();
-}
-
-bool Backlog::is_covered(const Owed& owed) {
+bool Backlog::can_coalesce(const Owed& owed) {
   const Claim* claim = claim_of(owed.group);
   if (claim == nullptr) {
     if (waiting_ == 0 && fresh_is_whole_) return std::ranges::find(fresh_, owed.group, &Owed::group) != fresh_.end();
-    return first_of_group(owed.group).has_value();
+    return write_out_and_find_first(owed.group).has_value();
   }
   // A head that is taken has been read already, and would miss this change.
-  return !claim->taken || !group_between(owed.group, next(claim->head.seq), seq_max, 1).empty();
+  return !claim->taken || !owed_.write_out_and_list(owed.group, next(claim->head.seq), seq_max, 1).empty();
+}
+
+void Backlog::restore(const Head& head) {
+  heads_.restore(head);
+  ++waiting_;
+}
+
+Progress Backlog::prepare_save() {
+  // Moves the start of later scans past what has ended.
+  owed_.oldest();
+  // A restart looks for nothing behind the frontier.
+  if (!owed_.unwritten().empty() && owed_.unwritten().oldest().seq < frontier_) owed_.write_out();
+  for (auto& [group, slot] : claims_) {
+    if (slot.changed) file(slot);
+  }
+  expect(waiting_ + std::ssize(claims_) == tally().heads, "every filed head is either claimed or waiting");
+  if (!has_fresh() || tally().pending == 0) {
+    frontier_ = std::max({frontier_, next(tables_.cursor()), next(tally().newest)});
+    fresh_is_whole_ = true;
+  }
+  if (tally().resume != frontier_) account_.change_tally().resume = frontier_;
+  return {destination_, frontier_, tally().delivered};
+}
+
+Claim* Backlog::take_ready() {
+  if (ready_.empty()) return nullptr;
+  Claim* claim = ready_.front();
+  ready_.pop_front();
+  expect(!claim->taken && claim->run.size() == 1, "a ready group is free, and has its head alone in hand");
+  claim->taken = true;
+  return claim;
+}
+
+Claim* Backlog::take_fresh() {
+  for (int passed = 0; passed < passed_over_max && has_fresh(); ++passed) {
+    if (fresh_.empty() && !fresh_is_whole_) refill_fresh();
+    if (fresh_.empty()) {
+      frontier_ = next(tally().newest);
+      break;
+    }
+    Owed owed = std::move(fresh_.front());
+    fresh_.pop_front();
+    frontier_ = next(owed.seq);
+    if (const auto busy = claims_.find(owed.group); busy != claims_.end()) {
+      busy->second.may_have_followers = true;
+    } else if (!waiting_head(owed.group)) {
+      return &claim(std::move(owed));
+    }
+  }
+  return nullptr;
 }
 
 void Backlog::refill_fresh() {
-  scan(frontier_, [&](Owed owed) {
+  owed_.scan(frontier_, [&](Owed owed) {
     fresh_.push_back(std::move(owed));
     return fresh_.size() < fresh_kept_max;
   });
   fresh_is_whole_ = fresh_.size() < fresh_kept_max;
 }
 
-void Backlog::remove(const Owed& owed) {
-  if (!unwritten_.remove(owed.seq)) {
-    queue_.writer().erase_once_put(key::by_age(destination_, owed.seq));
-    queue_.writer().erase_once_put(key::by_group(destination_, owed.group, owed.seq));
-    if (oldest_written_ && oldest_written_->seq == owed.seq) oldest_written_.reset();
+Claim* Backlog::take_due(Instant time) {
+  while (waiting_ > 0 && due_from_.first <= time && ready_.size() < ready_max) {
+    std::optional<std::string> first;
+    heads_.scan_by_due(due_from_, [&](HeadRows::Turn turn, const std::string& group) {
+      due_from_ = turn;
+      if (!claims_.contains(group)) first = group;
+      return !first;
+    });
+    const auto head = first ? waiting_head(*first) : std::nullopt;
+    if (!head) throw QueueFailure(code::storage_error, "The queue has lost a waiting delivery", true);
+    if (head->due > time) break;
+    if (Claim* claim = claim_filed(*head)) return claim;
   }
-  Tally& tally = changing_tally();
-  --tally.pending;
-  tally.pending_bytes -= owed.bytes;
-  if (owed.seq < frontier_) return;
-  const auto kept = std::ranges::lower_bound(fresh_, owed.seq, {}, &Owed::seq);
-  if (kept != fresh_.end() && kept->seq == owed.seq) fresh_.erase(kept);
+  return nullptr;
 }
 
-Progress Backlog::checkpoint() {
-  oldest();
-  // A restart looks for nothing behind the frontier.
-  if (!unwritten_.empty() && unwritten_.oldest().seq < frontier_) write_out();
-  for (auto& [group, claim] : claims_) {
-    if (claim.changed_) file(claim);
+Claim* Backlog::take_group(const std::string& group) {
+  if (const auto found = claims_.find(group); found != claims_.end()) {
+    if (std::erase(ready_, &found->second) == 0) return nullptr;
+    found->second.taken = true;
+    return &found->second;
   }
-  if (!has_fresh() || tally_.pending == 0) {
-    frontier_ = std::max({frontier_, next(queue_.cursor()), next(tally_.newest)});
-    fresh_is_whole_ = true;
-  }
-  if (tally_.resume != frontier_) changing_tally().resume = frontier_;
-  return {destination_, frontier_, tally_.delivered};
+  if (const auto head = waiting_head(group)) return claim_filed(*head);
+  auto first = write_out_and_find_first(group);
+  return first ? &claim(std::move(*first)) : nullptr;
 }
 
-void Backlog::scan(Seq from, const std::function<bool(Owed)>& visit) {
-  if (tally_.pending == 0) return;
-  deliveries().scan(key::by_age(destination_, std::max(from, oldest_from_)),
-                    key::by_age(destination_, next(tally_.newest)),
-                    [&](std::string_view /*key*/, std::string_view value) { return visit(decode<Owed>(value)); });
+Claim* Backlog::take_newest() {
+  const auto newest = owed_.write_out_and_find_newest();
+  return newest ? take_group(newest->group) : nullptr;
 }
 
-std::optional<Owed> Backlog::find(Seq seq) {
-  const auto value = deliveries().get(key::by_age(destination_, seq));
-  return value ? std::optional(decode<Owed>(*value)) : std::nullopt;
+Backlog::Slot& Backlog::claim(Owed first) {
+  const auto [place, added] = claims_.try_emplace(first.group);
+  expect(added, "a group is claimed once at a time");
+  Slot& slot = place->second;
+  slot.head = {.group = first.group, .seq = first.seq, .due = first.at};
+  slot.run.push_back(std::move(first));
+  return slot;
 }
 
-std::optional<Owed> Backlog::oldest() {
-  if (tally_.pending == unwritten_.count()) {
-    return unwritten_.empty() ? std::nullopt : std::optional(unwritten_.oldest());
+Claim* Backlog::claim_filed(const Head& head) {
+  // The filed head may have ended since the last save, just before a crash.
+  auto first = owed_.write_out_and_list(head.group, head.seq, seq_max, 1);
+  Slot& slot = claim(first.empty() ? Owed{.group = head.group} : std::move(first.front()));
+  --waiting_;
+  slot.filed = head;
+  slot.may_have_followers = true;
+  if (first.empty()) {
+    release(slot);
+    return nullptr;
   }
-  if (oldest_written_) return oldest_written_;
-  scan({}, [&](Owed owed) {
-    oldest_from_ = owed.seq;
-    oldest_written_ = std::move(owed);
-    return false;
+  slot.changed = slot.head.seq != head.seq;
+  if (!slot.changed) slot.head = head;
+  return &slot;
+}
+
+Backlog::Slot& Backlog::taken_slot(Claim& claim) {
+  expect(claim.taken, "only a group that was taken is worked on");
+  return static_cast<Slot&>(claim);
+}
+
+void Backlog::extend(Claim& claim, std::size_t count) {
+  if (!taken_slot(claim).may_have_followers || count == 0) return;
+  for (Owed& owed : owed_.write_out_and_list(claim.head.group, next(claim.run.back().seq), frontier_, count)) {
+    claim.run.push_back(std::move(owed));
+  }
+}
+
+void Backlog::end_head(Claim& claim, bool delivered) {
+  expect(!claim.run.empty() && claim.run.front().seq == claim.head.seq, "a group's deliveries end in order");
+  if (!delivered) owed_.write_out();
+  const Owed ended = std::move(claim.run.front());
+  claim.run.pop_front();
+  remove(ended);
+  if (delivered) ++account_.change_tally().delivered;
+  tables_.set_unsaved(true);
+  if (ended.seq >= frontier_) tables_.journal({destination_, Settled{ended.seq}});
+  claim.head = {
+      .group = ended.group, .seq = claim.run.empty() ? next(ended.seq) : claim.run.front().seq, .due = ended.at};
+  taken_slot(claim).changed = true;
+}
+
+void Backlog::put_back(Claim& claim) {
+  taken_slot(claim).run.resize(1);
+  claim.taken = false;
+  ready_.push_front(&claim);
+}
+
+void Backlog::park(Claim& claim) {
+  file(taken_slot(claim));
+  const auto turn = HeadRows::turn_of(claim.head);
+  due_from_ = ++waiting_ == 1 ? turn : std::min(due_from_, turn);
+  claims_.erase(std::string(claim.head.group));
+}
+
+void Backlog::finish(Claim& claim) {
+  expect(claim.run.empty(), "a group is finished only once its run has ended");
+  Slot& slot = taken_slot(claim);
+  auto followers = slot.may_have_followers ? owed_.write_out_and_list(claim.head.group, claim.head.seq, frontier_, 1)
+                                           : std::vector<Owed>();
+  if (followers.empty()) {
+    release(slot);
+    return;
+  }
+  claim.head.seq = followers.front().seq;
+  claim.run.push_back(std::move(followers.front()));
+  claim.taken = false;
+  ready_.push_back(&claim);
+}
+
+void Backlog::discard(const Owed& owed) {
+  // After a crash the relay would bring back one that was never written.
+  owed_.write_out();
+  const auto head = head_of(owed.group);
+  Claim* claim = head ? take_group(owed.group) : nullptr;
+  if (claim == nullptr || claim->head.seq != owed.seq) {
+    remove(owed);
+    if (claim != nullptr) park(*claim);
+    return;
+  }
+  end_head(*claim, false);
+  finish(*claim);
+  // A large discard must not gather every group in memory.
+  if (Claim* successor = claims_.contains(owed.group) ? take_group(owed.group) : nullptr) park(*successor);
+}
+
+bool Backlog::end_waits(Instant now, std::size_t count) {
+  std::vector<std::string> groups;
+  heads_.scan_by_due({now + 1ms, {}}, [&](HeadRows::Turn /*turn*/, const std::string& group) {
+    if (!claims_.contains(group)) groups.push_back(group);
+    return groups.size() < count;
   });
-  return oldest_written_;
+  for (const std::string& group : groups) {
+    if (Claim* claim = take_group(group)) {
+      claim->head.due = now;
+      park(*claim);
+    }
+  }
+  return groups.size() == count;
 }
 
-std::optional<Owed> Backlog::first_of_group(const std::string& group) {
+std::optional<Owed> Backlog::write_out_and_find_first(const std::string& group) {
   const auto head = head_of(group);
-  auto found = group_between(group, head ? head->seq : frontier_, next(tally_.newest), 1);
+  auto found = owed_.write_out_and_list(group, head ? head->seq : frontier_, next(tally().newest), 1);
   return found.empty() ? std::nullopt : std::optional(std::move(found.front()));
 }
 
-std::vector<Owed> Backlog::group_between(const std::string& group, Seq from, Seq below, std::size_t count) {
-  std::vector<Owed> found;
-  if (from >= below) return found;
-  deliveries().scan(key::by_group(destination_, group, from), key::by_group(destination_, group, below),
-                    [&](std::string_view /*key*/, std::string_view value) {
-                      found.push_back(decode<Owed>(value));
-                      return found.size() < count;
-                    });
-  return found;
-}
-
-std::optional<Head> Backlog::head_of(const std::string& group) {
+std::optional<Head> Backlog::head_of(const std::string& group) const {
   const Claim* claim = claim_of(group);
-  return claim != nullptr ? claim->head : filed_head(group);
+  return claim != nullptr ? claim->head : waiting_head(group);
 }
 
-std::optional<Head> Backlog::filed_head(const std::string& group) {
-  if (waiting_ == 0) return std::nullopt;
-  const auto value = queue_.reader().get(key::head(destination_, group));
-  return value ? std::optional(decode<Head>(*value)) : std::nullopt;
+std::optional<Head> Backlog::waiting_head(const std::string& group) const {
+  return waiting_ == 0 ? std::nullopt : heads_.find(group);
 }
 
 const Claim* Backlog::claim_of(const std::string& group) const {
@@ -192,9 +286,23 @@ const Claim* Backlog::claim_of(const std::string& group) const {
   return found == claims_.end() ? nullptr : &found->second;
 }
 
-Tally& Backlog::changing_tally() {
-  tally_changed_ = true;
-  return tally_;
+void Backlog::remove(const Owed& owed) {
+  owed_.remove(owed);
+  if (owed.seq < frontier_) return;
+  const auto kept = std::ranges::lower_bound(fresh_, owed.seq, {}, &Owed::seq);
+  if (kept != fresh_.end() && kept->seq == owed.seq) fresh_.erase(kept);
+}
+
+void Backlog::file(Slot& slot) {
+  owed_.write_out();
+  heads_.file(slot.head, slot.filed);
+  slot.filed = slot.head;
+  slot.changed = false;
+}
+
+void Backlog::release(Slot& slot) {
+  if (slot.filed) heads_.release(*slot.filed);
+  claims_.erase(std::string(slot.head.group));
 }
 
 }  // namespace outboxd

@@ -20,7 +20,7 @@ struct Owed {
 
 /// One destination's running counts.
 struct Tally {
-  /// The frontier as of the last checkpoint, where a restart takes up the search for work.
+  /// The frontier as of the last save, where a restart takes up the search for work.
   Seq resume{};
   /// The last entry added.
   Seq newest{};
@@ -51,6 +51,9 @@ struct QueueMeta {
 namespace key {
 inline constexpr std::string_view meta = "m";
 inline constexpr std::string_view destination_tables = "ghost";
+constexpr DestinationId after(DestinationId destination) {
+  return DestinationId{static_cast<std::int64_t>(destination) + 1};
+}
 /// Where a table's keys for a destination start.
 std::string start(char table, DestinationId destination);
 std::string attempt(Seq entry, DestinationId destination, int slot);

@@ -1,80 +1,61 @@
+// The working queue, in RocksDB. Its words:
+//   group     deliveries that must stay in order, such as those of one subject
+//   head      the first delivery that a group still owes; it is *filed* when it has a row
+//   frontier  every older delivery has ended, or waits behind a head
+//   claim     a group that is in memory because it is being worked on
+//   journal   the changes that SQLite is told at the next *save*
 #pragma once
 
 #include <map>
-#include <memory>
 #include <vector>
 
+#include "queue/attempt_log.hpp"
 #include "queue/backlog.hpp"
-#include "queue/format.hpp"
-#include "queue/key_store.hpp"
 
 namespace outboxd {
 
-/// The working queue: every destination's backlog, the relay's cursor, attempt history, and a journal of what SQLite
-/// has yet to be told. One thread at a time, but for `sync` and `compact`.
-///
-/// Writes gather until `commit` or the next read. So a method reads first and writes after, and any gap between two
-/// calls is a state that a crash may leave. After a `QueueFailure` the object must be dropped.
+/// Every destination's backlog, the relay's cursor, the attempts, and the journal. One thread at a time, but for `sync`
+/// and `compact`. After a `QueueFailure` the object must be dropped.
 class Queue {
  public:
   Queue(const std::string& path, rocksdb::Env* env);
-  ~Queue();
 
-  /// Whether this queue is at or past the given save, in the same history. If so, takes that save as done.
-  bool continues(const Checkpoint& saved, Seq last_seq);
-
+  /// Whether this queue is at or past the given save, and shares its past.
+  bool continues(const ProgressSave& saved, Seq last_seq) const;
   /// For a new queue: numbers its journal on from the given save.
-  void begin_after(const Checkpoint& saved) { meta_.journal_last = journal_saved_ = saved.journal_through; }
+  void begin_after(const ProgressSave& saved);
 
   /// Every entry up to here is fanned out.
-  Seq cursor() const { return cursor_; }
-  void set_cursor(Seq cursor);
+  Seq cursor() const { return tables_.cursor(); }
+  void set_cursor(Seq cursor) { tables_.set_cursor(cursor); }
 
   /// Makes an empty backlog from `start` if the destination has none.
   Backlog& open_backlog(const Progress& start);
   std::vector<DestinationId> destinations() const;
   void drop_backlog(DestinationId destination);
 
-  void journal(const Change& change);
-  std::vector<Change> unsaved_changes();
-  bool has_unsaved() const { return has_unsaved_; }
+  AttemptLog& attempts() { return attempts_; }
 
-  /// Commits, and describes the state reached. Sync the queue, commit the result to SQLite, then call `saved`.
-  Checkpoint checkpoint(std::int64_t token);
-  void saved(const Checkpoint& checkpoint);
+  void journal(const Change& change) { tables_.journal(change); }
+  std::vector<Change> read_journal();
+  bool has_unsaved() const { return tables_.has_unsaved(); }
 
-  /// `number` counts the delivery's tries from zero. The first hundred and the latest twenty are kept.
-  void record_attempt(Seq entry, DestinationId destination, int number, const Attempt& attempt);
-  std::vector<Attempt> attempts(Seq entry, DestinationId destination);
-  /// `entries` is in order.
-  void forget_attempts(const std::vector<Seq>& entries);
+  /// Commits, and describes the state reached. Sync the queue, commit the result to SQLite, then call `finish_save`.
+  ProgressSave prepare_save(std::int64_t token);
+  void finish_save(const ProgressSave& save);
 
   /// Writes some of the deliveries that have lingered in memory. Call it once a step.
   void write_out_lingering();
-  void commit();
-  void sync() { keys_.sync(); }
-  void compact() { keys_.compact(); }
-  std::int64_t bytes_on_disk() const { return keys_.bytes_on_disk(); }
+  void commit() { tables_.commit(); }
+  void sync() { tables_.keys().sync(); }
+  void compact() { tables_.keys().compact(); }
+  std::int64_t bytes_on_disk() const { return tables_.keys().bytes_on_disk(); }
 
  private:
-  friend class Backlog;
-
-  /// The store, with everything committed.
-  KeyStore& reader();
-  /// The store, for a write that SQLite must hear of.
-  KeyStore& writer();
-
-  /// Whether the relay had passed the entry before this queue was opened.
-  bool is_fanned_out_again(Seq seq) const { return seq <= reached_before_; }
-
-  KeyStore keys_;
-  QueueMeta meta_;
-  Seq cursor_{};
-  Seq reached_before_{};
-  bool meta_changed_ = false;
-  bool has_unsaved_ = true;
+  Tables tables_;
+  AttemptLog attempts_{tables_};
   std::int64_t journal_saved_ = 0;
-  std::map<DestinationId, std::unique_ptr<Backlog>> backlogs_;
+  std::map<DestinationId, Backlog> backlogs_;
 };
 
 }  // namespace outboxd

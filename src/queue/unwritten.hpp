@@ -2,7 +2,9 @@
 
 #include <algorithm>
 #include <deque>
+#include <optional>
 
+#include "base/expect.hpp"
 #include "queue/format.hpp"
 
 namespace outboxd {
@@ -25,8 +27,9 @@ class Unwritten {
 
   /// False if it is not here.
   bool remove(Seq seq) {
-    const auto slot = std::ranges::lower_bound(slots_, seq, {}, [](const Slot& each) { return each.owed.seq; });
+    const auto slot = std::ranges::lower_bound(slots_, seq, {}, seq_of);
     if (slot == slots_.end() || slot->owed.seq != seq) return false;
+    expect(!slot->removed, "a delivery ends once");
     slot->removed = true;
     --count_;
     bytes_ -= slot->owed.bytes;
@@ -34,13 +37,17 @@ class Unwritten {
     return true;
   }
 
-  /// Hands over every one, oldest first.
-  template <typename Take>
-  void drain(Take take) {
-    for (const Slot& slot : slots_) {
-      if (!slot.removed) take(slot.owed);
+  std::optional<Owed> find(Seq seq) const {
+    const auto slot = std::ranges::lower_bound(slots_, seq, {}, seq_of);
+    return slot == slots_.end() || slot->owed.seq != seq || slot->removed ? std::nullopt : std::optional(slot->owed);
+  }
+
+  /// Visits those from `from` on, oldest first, until `visit` returns false.
+  template <typename Visit>
+  void scan(Seq from, const Visit& visit) const {
+    for (auto slot = std::ranges::lower_bound(slots_, from, {}, seq_of); slot != slots_.end(); ++slot) {
+      if (!slot->removed && !visit(slot->owed)) return;
     }
-    *this = {};
   }
 
  private:
@@ -48,6 +55,8 @@ class Unwritten {
     Owed owed;
     bool removed = false;
   };
+
+  static Seq seq_of(const Slot& slot) { return slot.owed.seq; }
 
   std::deque<Slot> slots_;
   std::int64_t count_ = 0;

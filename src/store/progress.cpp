@@ -39,24 +39,24 @@ struct ChangeSaver {
 
 }  // namespace
 
-Checkpoint load_checkpoint(Database& database) {
-  Checkpoint checkpoint{read_counter(database, "queue_token"), read_counter(database, "journal_through")};
+ProgressSave load_last_save(Database& database) {
+  ProgressSave save{read_counter(database, "queue_token"), read_counter(database, "journal_through")};
   Rows rows = database.query("SELECT destination, frontier, delivered FROM progress");
   while (rows.next()) {
-    checkpoint.progress.push_back({DestinationId{rows.integer(0)}, Seq{rows.integer(1)}, rows.integer(2)});
+    save.progress.push_back({DestinationId{rows.integer(0)}, Seq{rows.integer(1)}, rows.integer(2)});
   }
-  return checkpoint;
+  return save;
 }
 
-void save_checkpoint(Database& database, const Checkpoint& checkpoint) {
-  write_counter(database, "queue_token", checkpoint.token);
-  write_counter(database, "journal_through", checkpoint.journal_through);
-  for (const Progress& progress : checkpoint.progress) {
+void commit_save(Database& database, const ProgressSave& save) {
+  write_counter(database, "queue_token", save.token);
+  write_counter(database, "journal_through", save.journal_through);
+  for (const Progress& progress : save.progress) {
     database.run("UPDATE progress SET frontier = ?, delivered = ? WHERE destination = ?", progress.frontier,
                  progress.delivered, progress.destination);
   }
   const auto existing = count_dead_letters(database);
-  for (const Change& change : checkpoint.changes) {
+  for (const Change& change : save.changes) {
     if (existing.contains(change.destination)) std::visit(ChangeSaver{database, change.destination}, change.what);
   }
 }

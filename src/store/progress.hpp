@@ -11,9 +11,9 @@
 namespace outboxd {
 
 /// The last save, without its changes.
-Checkpoint load_checkpoint(Database& database);
+ProgressSave load_last_save(Database& database);
 /// What concerns a destination that has since been deleted is passed over.
-void save_checkpoint(Database& database, const Checkpoint& checkpoint);
+void commit_save(Database& database, const ProgressSave& save);
 
 void scan_heads(Database& database, DestinationId destination, const std::function<void(const Head&)>& visit);
 

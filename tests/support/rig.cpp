@@ -2,7 +2,6 @@
 
 #include <algorithm>
 
-#include "admin/destinations.hpp"
 #include "domain/index.hpp"
 #include "sinks/index/kind.hpp"
 #include "store/writes.hpp"
@@ -12,14 +11,14 @@ namespace outboxd::test {
 Rig::Rig(EngineSettings settings, bool with_search, std::uint64_t seed) : random(seed), settings(settings) {
   this->settings.dispatch.queue_env = disk.rocksdb_env();
   start();
-  if (!with_search) delete_destination(dispatcher(), "search");
+  if (!with_search) engine->destinations().remove("search");
 }
 
 Rig::~Rig() { stop(Stop::kill); }
 
 void Rig::destination(const std::string& name, const std::string& fields) {
-  put_destination(dispatcher(), name,
-                  merge_patch(JsonView::trusted(R"({"kind":"scripted"})"), JsonText::parse(fields).view()).view());
+  engine->destinations().put(
+      name, merge_patch(JsonView::trusted(R"({"kind":"scripted"})"), JsonText::parse(fields).view()).view());
 }
 
 Seq Rig::put(const std::string& subject) {
@@ -56,12 +55,8 @@ Duration Rig::run_until_idle() {
 }
 
 bool Rig::is_index_busy() {
-  bool busy = false;
-  dispatcher().inspect([&](const Lanes& lanes, Queue* /*queue*/) {
-    const Lane* lane = lanes.find("search");
-    busy = lane != nullptr && lane->requests_in_flight() > 0;
-  });
-  return busy;
+  const auto lane = dispatcher().find_lane("search");
+  return lane && lane->in_flight > 0;
 }
 
 void Rig::run_for(Duration duration) {
@@ -70,6 +65,7 @@ void Rig::run_for(Duration duration) {
     // On a full disk a duty throws, and its thread would try again later.
     problem_code([&] { engine->keep_house(); });
     problem_code([&] { engine->refill(); });
+    engine->reconciler().join();
     const Duration idle = run_until_idle();
     if (clock.steady() == end) return;
     clock.advance(std::min(idle, end - clock.steady()));
@@ -116,7 +112,7 @@ LaneStatus Rig::lane(const std::string& name) {
   const Status now = status();
   LaneStatus lane = *std::ranges::find(now.lanes, name, &LaneStatus::name);
   // A test may keep this across a restart, and a sink must not outlive its kind.
-  lane.outlet.reset();
+  lane.target.reset();
   return lane;
 }
 
@@ -126,7 +122,8 @@ bool Rig::has_alert(const std::string& name) {
 
 std::vector<std::string> Rig::search(const std::string& words) {
   std::vector<std::string> subjects;
-  for (const SearchHit& hit : dispatcher().outlet_of("search")->sink->index()->search({.text = words, .limit = 1000})) {
+  for (const SearchHit& hit :
+       dispatcher().lane("search").target->sink->index()->search({.text = words, .limit = 1000})) {
     subjects.push_back(hit.key.subject());
   }
   return subjects;

@@ -39,13 +39,14 @@ class Rig {
   /// A kill, after which the queue is gone.
   void lose_queue();
 
-  Status status() { return read_status(dispatcher()); }
+  Status status() { return read_status(*store, dispatcher()); }
   LaneStatus lane(const std::string& name);
   bool has_alert(const std::string& name);
   std::int64_t count(const char* sql) { return store->readers().for_api()->integer(sql).value_or(0); }
   /// The subjects that the built-in index finds.
   std::vector<std::string> search(const std::string& words);
   Dispatcher& dispatcher() { return engine->dispatcher(); }
+  Controls& controls() { return engine->controls(); }
 
   TempFolder scratch;
   DataFolder folder{scratch.path()};

@@ -1,6 +1,5 @@
 #include <catch2/catch.hpp>
 
-#include "admin/controls.hpp"
 #include "support/rig.hpp"
 
 namespace outboxd::test {
@@ -151,13 +150,13 @@ TEST_CASE("attempts, snoozes, pauses and rate windows survive any stop") {
 TEST_CASE("an index gets one write for any number of changes, and a change during that write is not swallowed") {
   Rig rig;
   rig.destination("index", R"({"kind":"scripted_index"})");
-  pause_destination(rig.dispatcher(), "index");
+  rig.controls().pause("index");
   rig.put_many(3000, 3);
   rig.run_until_idle();
   CHECK(rig.lane("index").tally.pending == 3);
 
   rig.receiver.hold();
-  resume_destination(rig.dispatcher(), "index");
+  rig.controls().resume("index");
   rig.run_until_idle();
   rig.put("things/0");
   rig.run_until_idle();

@@ -1,8 +1,6 @@
 // Destinations do not suffer from each other, nor from a shutdown.
 #include <catch2/catch.hpp>
 
-#include "admin/controls.hpp"
-#include "admin/trace.hpp"
 #include "support/rig.hpp"
 
 namespace outboxd::test {
@@ -14,7 +12,7 @@ void add_three(Rig& rig, const std::string& fields = "{}") {
 
 std::vector<int> attempt_counts(Rig& rig, const std::string& destination) {
   std::vector<int> counts;
-  for (const OwedDelivery& owed : list_owed(rig.dispatcher(), {.destination = destination, .limit = 100})) {
+  for (const OwedDelivery& owed : rig.dispatcher().list_owed({.destination = destination, .limit = 100})) {
     counts.push_back(owed.trace.attempt_count);
   }
   return counts;

@@ -3,8 +3,6 @@
 #include <fstream>
 #include <set>
 
-#include "admin/controls.hpp"
-#include "admin/resend.hpp"
 #include "store/outbox.hpp"
 #include "support/rig.hpp"
 
@@ -56,7 +54,7 @@ TEST_CASE("power cut: just after pruning") {
   if (GENERATE(false, true)) rig.lose_queue();
 
   rig.receiver.answer(Verdict::delivered);
-  CHECK(redrive_dead_letters(rig.dispatcher(), {}) == 1);
+  CHECK(rig.engine->resender().redrive({}) == 1);
   rig.run_for(40s);
   CHECK(rig.receiver.arrived["erp"].size() == 30);
 }
@@ -67,7 +65,7 @@ TEST_CASE("power cut: just after a redrive") {
   rig.receiver.answer(Verdict::rejected);
   rig.put("things/1");
   rig.run_until_idle();
-  CHECK(redrive_dead_letters(rig.dispatcher(), {}) == 1);
+  CHECK(rig.engine->resender().redrive({}) == 1);
   rig.restart(Stop::power_cut);
   rig.receiver.answer(Verdict::delivered);
   rig.run_until_idle();
@@ -79,7 +77,7 @@ TEST_CASE("a kill repeats only what was in flight") {
   Rig rig;
   rig.destination("erp");
   rig.destination("paused");
-  pause_destination(rig.dispatcher(), "paused");
+  rig.controls().pause("paused");
   rig.receiver.on_send = [&](const Send& send) {
     send.event().seq == Seq{2} ? rig.receiver.held.push_back(send) : rig.receiver.reply(send, Verdict::delivered);
   };
@@ -117,13 +115,13 @@ TEST_CASE("a queue that is damaged, behind or from another history is rebuilt") 
   namespace fs = std::filesystem;
   Rig rig;
   rig.destination("erp");
-  pause_destination(rig.dispatcher(), "erp");
+  rig.controls().pause("erp");
   rig.put_many(10, 10);
   rig.run_for(1s);
   rig.stop(Stop::clean);
   fs::copy(rig.folder.queue(), rig.folder.path + "/behind");
   rig.start();
-  CHECK(discard_deliveries(rig.dispatcher(), {.destination = "erp", .before = Seq{4}}) == 3);
+  CHECK(rig.controls().discard({.destination = "erp", .before = Seq{4}}) == 3);
   rig.put_many(10, 10);
   rig.stop(Stop::clean);
 
@@ -137,7 +135,7 @@ TEST_CASE("a queue that is damaged, behind or from another history is rebuilt") 
     fs::copy(fault == "behind" ? rig.folder.path + "/behind" : other.folder.queue(), rig.folder.queue());
   }
   rig.start();
-  resume_destination(rig.dispatcher(), "erp");
+  rig.controls().resume("erp");
   rig.run_until_idle();
   CHECK(rig.receiver.arrived["erp"].size() == 17);
 }
@@ -145,13 +143,13 @@ TEST_CASE("a queue that is damaged, behind or from another history is rebuilt") 
 TEST_CASE("what was discarded stays so through a rebuild and the restart after it") {
   Rig rig;
   rig.destination("erp");
-  pause_destination(rig.dispatcher(), "erp");
+  rig.controls().pause("erp");
   rig.put_many(2, 2);
   const std::string id(find_entry(*rig.store->readers().for_api(), Seq{2}).value().event.id());
-  CHECK(discard_deliveries(rig.dispatcher(), {.destination = "erp", .event_ids = std::vector{id}}) == 1);
+  CHECK(rig.controls().discard({.destination = "erp", .event_ids = std::vector{id}}) == 1);
   rig.lose_queue();
   rig.restart(Stop::clean);
-  resume_destination(rig.dispatcher(), "erp");
+  rig.controls().resume("erp");
   rig.run_until_idle();
   CHECK(rig.receiver.seqs("erp") == std::vector{Seq{1}});
 }

@@ -1,6 +1,5 @@
 #include <catch2/catch.hpp>
 
-#include "admin/controls.hpp"
 #include "store/records.hpp"
 #include "support/rig.hpp"
 
@@ -9,10 +8,10 @@ namespace outboxd::test {
 TEST_CASE("saturation: read pool exhausted") {
   Rig rig;
   rig.destination("erp");
-  pause_destination(rig.dispatcher(), "erp");
+  rig.controls().pause("erp");
   rig.put("things/1");
   rig.run_until_idle();
-  resume_destination(rig.dispatcher(), "erp");
+  rig.controls().resume("erp");
   {
     std::vector<ReadPool::Lease> leases;
     while (!rig.store->readers().is_exhausted()) leases.push_back(rig.store->readers().for_lanes());
@@ -31,10 +30,10 @@ TEST_CASE("saturation: read pool exhausted") {
 TEST_CASE("deliveries keep connections of their own while requests and duties hold all of theirs") {
   Rig rig;
   rig.destination("erp");
-  pause_destination(rig.dispatcher(), "erp");
+  rig.controls().pause("erp");
   rig.put("things/1");
   rig.run_until_idle();
-  resume_destination(rig.dispatcher(), "erp");
+  rig.controls().resume("erp");
   ReadPool& readers = rig.store->readers();
   const auto borrow = GENERATE(&ReadPool::for_api, &ReadPool::for_worker);
   std::vector<ReadPool::Lease> leases;

@@ -5,8 +5,6 @@
 #include <catch2/catch.hpp>
 #include <set>
 
-#include "admin/controls.hpp"
-#include "admin/resend.hpp"
 #include "base/text.hpp"
 #include "store/outbox.hpp"
 #include "store/records.hpp"
@@ -62,10 +60,10 @@ class Simulation {
     if (roll < 800) return rig_.run_for(Duration(below(4000)));
     if (roll < 840) return void(rig_.engine->keep_house());
     if (roll < 870) return void(rig_.engine->prune());
-    if (roll < 890) return void(redrive_dead_letters(rig_.dispatcher(), {.filter = {name}}));
-    if (roll < 895) return pause_destination(rig_.dispatcher(), name);
-    if (roll < 925) return resume_destination(rig_.dispatcher(), name);
-    if (roll < 935) return retry_now(rig_.dispatcher(), name);
+    if (roll < 890) return void(rig_.engine->resender().redrive({.filter = {name}}));
+    if (roll < 895) return rig_.controls().pause(name);
+    if (roll < 925) return rig_.controls().resume(name);
+    if (roll < 935) return rig_.controls().retry(name);
     if (roll < 942) return discard(names[below(3)]);
     if (roll < 950) return rig_.clock.jump_wall((static_cast<int>(below(800)) - 400) * 24h);
     if (roll < 954) return rig_.disk.set_full(below(2) == 0, below(2) == 0);
@@ -95,7 +93,7 @@ class Simulation {
     } else {
       return;
     }
-    discard_deliveries(rig_.dispatcher(), request);
+    rig_.controls().discard(request);
   }
 
   void excuse(const std::string& name, Seq seq) {
@@ -151,25 +149,24 @@ class Simulation {
     rig_.receiver.answer(Verdict::delivered);
     for (int round = 0; round < 3; ++round) {
       rig_.run_for(2min);
-      for (const std::string& name : names) resume_destination(rig_.dispatcher(), name);
-      redrive_dead_letters(rig_.dispatcher(), {});
+      for (const std::string& name : names) rig_.controls().resume(name);
+      rig_.engine->resender().redrive({});
     }
     rig_.run_for(2min);
   }
 
   void check_counters() {
-    rig_.dispatcher().change([](Lanes& lanes, Queue& /*queue*/) {
-      for (const auto& lane : lanes) {
-        Tally recount;
-        lane->backlog()->scan({}, [&](const Owed& owed) {
-          recount.pending_bytes += owed.bytes;
-          return ++recount.pending > 0;
-        });
-        REQUIRE(lane->tally().pending == recount.pending);
-        REQUIRE(lane->tally().pending_bytes == recount.pending_bytes);
+    for (const std::string& name : names) {
+      Tally recount;
+      for (const OwedDelivery& owed : rig_.dispatcher().list_owed({.destination = name, .limit = 1'000'000})) {
+        recount.pending_bytes +=
+            std::ssize(find_entry(*rig_.store->readers().for_api(), owed.entry).value().event.body);
+        ++recount.pending;
       }
-    });
-    rig_.dispatcher().save();
+      REQUIRE(rig_.lane(name).tally.pending == recount.pending);
+      REQUIRE(rig_.lane(name).tally.pending_bytes == recount.pending_bytes);
+    }
+    rig_.engine->saver().save();
     std::int64_t dead = 0;
     std::int64_t heads = 0;
     for (const std::string& name : names) {

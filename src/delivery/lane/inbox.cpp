@@ -1,4 +1,4 @@
-#include "delivery/inbox.hpp"
+#include "delivery/lane/inbox.hpp"
 
 #include <utility>
 
@@ -14,7 +14,7 @@ class Inbox::Slip {
   void hand_in(std::vector<Outcome> outcomes) {
     if (handed_in_.exchange(true)) return;
     {
-      const std::lock_guard lock(inbox_->mutex_);
+      const Lock lock(inbox_->mutex_);
       inbox_->arrivals_.push_back({destination_, flight_, std::move(outcomes)});
     }
     inbox_->bell_.ring();
@@ -34,7 +34,7 @@ Sink::Done Inbox::done_for(DestinationId destination, std::uint64_t flight) {
 }
 
 std::vector<Inbox::Arrival> Inbox::take() {
-  const std::lock_guard lock(mutex_);
+  const Lock lock(mutex_);
   return std::exchange(arrivals_, {});
 }
 

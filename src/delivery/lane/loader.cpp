@@ -1,12 +1,12 @@
-#include "delivery/loader.hpp"
+#include "delivery/lane/loader.hpp"
 
 #include <fmt/core.h>
 
 #include <algorithm>
 
+#include "base/units.hpp"
 #include "queue/key_store.hpp"
 #include "store/outbox.hpp"
-#include "store/records.hpp"
 
 namespace outboxd {
 namespace {
@@ -27,21 +27,7 @@ std::shared_ptr<const Entry> RecentEntries::find(Seq seq) const {
   return found != entries_.end() && (*found)->seq == seq ? *found : nullptr;
 }
 
-Delivery Loader::load(const Destination& destination, const Owed& owed) {
-  if (!destination.traits().is_index) {
-    const auto entry = find(owed.seq);
-    return {.event = {entry, &entry->event}, .sink_state = entry->sink_state};
-  }
-  Document document{RecordKey::of_subject(owed.group), owed.seq};
-  auto record = find_record(database(), document.key);
-  if (record && destination.filter.takes_record(document.key.collection, record->data.view())) {
-    document.seq = record->seq;
-    document.data = std::move(record->data);
-  }
-  return {.document = std::move(document)};
-}
-
-std::shared_ptr<const Entry> Loader::find(Seq seq) {
+std::shared_ptr<const Entry> Loader::entry(Seq seq) {
   if (auto entry = recent_.find(seq)) return entry;
   auto stored = find_entry(database(), seq);
   if (!stored) {
@@ -58,11 +44,6 @@ Database& Loader::database() {
     lease_->run("BEGIN");
   }
   return *lease_;
-}
-
-std::size_t bytes_of(const Delivery& delivery) {
-  if (delivery.event) return delivery.event->body.size();
-  return delivery.document->key.id.size() + (delivery.document->data ? delivery.document->data->text().size() : 0);
 }
 
 }  // namespace outboxd

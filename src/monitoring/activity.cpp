@@ -1,9 +1,9 @@
-#include "monitoring/history.hpp"
+#include "monitoring/activity.hpp"
 
 namespace outboxd {
 
-void History::observe(Instant now, std::int64_t events_made, const Status& status) {
-  const std::lock_guard lock(mutex_);
+void Activity::observe(Instant now, std::int64_t events_made, const Status& status) {
+  const Lock lock(mutex_);
   const Instant start = now - now.time_since_epoch() % step;
   if (samples_.empty() || samples_.back().at != start) samples_.push_back({start});
   while (samples_.front().at <= start - step * static_cast<int>(steps_max)) samples_.pop_front();
@@ -16,7 +16,7 @@ void History::observe(Instant now, std::int64_t events_made, const Status& statu
     const auto count = [&](Verdict verdict) {
       return lane.metrics->verdicts.at(static_cast<std::size_t>(verdict)).load();
     };
-    const DestinationId id = lane.outlet->destination.id;
+    const DestinationId id = lane.target->destination.id;
     totals[id] = {count(Verdict::delivered), count(Verdict::unreachable) + count(Verdict::unavailable) +
                                                  count(Verdict::rejected) + count(Verdict::gone) +
                                                  count(Verdict::failed)};
@@ -27,8 +27,8 @@ void History::observe(Instant now, std::int64_t events_made, const Status& statu
   totals_ = std::move(totals);
 }
 
-std::vector<History::Sample> History::samples() const {
-  const std::lock_guard lock(mutex_);
+std::vector<Activity::Sample> Activity::samples() const {
+  const Lock lock(mutex_);
   return {samples_.begin(), samples_.end()};
 }
 

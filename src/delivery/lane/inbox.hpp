@@ -2,7 +2,6 @@
 
 #include <atomic>
 #include <memory>
-#include <mutex>
 #include <vector>
 
 #include "base/worker.hpp"
@@ -30,8 +29,8 @@ class Inbox : public std::enable_shared_from_this<Inbox> {
   class Slip;
 
   Bell bell_;
-  std::mutex mutex_;
-  std::vector<Arrival> arrivals_;
+  Mutex mutex_;
+  std::vector<Arrival> arrivals_ GUARDED_BY(mutex_);
 };
 
 }  // namespace outboxd

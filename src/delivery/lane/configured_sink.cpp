@@ -1,4 +1,4 @@
-#include "delivery/outlet.hpp"
+#include "delivery/lane/configured_sink.hpp"
 
 #include "base/text.hpp"
 #include "domain/limits.hpp"
@@ -6,7 +6,7 @@
 
 namespace outboxd {
 
-Outlet::Outlet(const SinkContext& context)
+ConfiguredSink::ConfiguredSink(const SinkContext& context)
     : destination(context.destination),
       sink(destination.kind->make_sink(context)),
       shape(sink->shape()),
@@ -14,24 +14,24 @@ Outlet::Outlet(const SinkContext& context)
   if (destination.retiring) secrets_.push_back(destination.retiring->secret);
 }
 
-std::string Outlet::fit_to_keep(std::string words) const {
+std::string ConfiguredSink::fit_to_keep(std::string words) const {
   if (words.empty()) return words;
   for (const std::string& secret : secrets_) replace_all(words, secret, secret_mask);
   // Through JSON and back, which mends invalid UTF-8.
   return JsonWriter().value(clip(words, limits::excerpt_bytes_max)).take_json().view().string();
 }
 
-void Outlet::make_fit_to_keep(Outcome& outcome) const {
+void ConfiguredSink::make_fit_to_keep(Outcome& outcome) const {
   outcome.error = fit_to_keep(std::move(outcome.error));
   outcome.excerpt = fit_to_keep(std::move(outcome.excerpt));
 }
 
-std::size_t Outlet::requests_max() const {
+std::size_t ConfiguredSink::requests_max() const {
   const auto wanted = static_cast<std::size_t>(destination.concurrency);
   return std::min(wanted, shape.requests_max.value_or(wanted));
 }
 
-Outcome Outlet::timed_out() const {
+Outcome ConfiguredSink::timed_out() const {
   return {.verdict = Verdict::unavailable,
           .error = "Timed out after " + format_duration(destination.timeout),
           .whole_batch = true};

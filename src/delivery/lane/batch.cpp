@@ -1,11 +1,18 @@
-#include "delivery/batch.hpp"
+#include "delivery/lane/batch.hpp"
 
 #include <algorithm>
+
+#include "delivery/lane/payloads.hpp"
 
 namespace outboxd {
 namespace {
 
 using Pick = Health::Pick;
+
+std::size_t bytes_of(const Delivery& delivery) {
+  if (delivery.event) return delivery.event->body.size();
+  return delivery.document->key.id.size() + (delivery.document->data ? delivery.document->data->text().size() : 0);
+}
 
 Claim* take_never_tried(Backlog& backlog) {
   Claim* claim = backlog.take_ready();
@@ -26,10 +33,14 @@ Claim* take_first(Backlog& backlog, const Health& health, Pick pick, Instant now
 
 class Assembly {
  public:
-  Assembly(Backlog& backlog, const Outlet& outlet, Loader& loader, std::size_t size_max)
-      : backlog_(backlog), outlet_(outlet), loader_(loader), size_max_(size_max) {}
+  Assembly(Backlog& backlog, const ConfiguredSink& target, Loader& loader, std::size_t size_max)
+      : backlog_(backlog),
+        target_(target),
+        payloads_(Payloads::of(target.destination)),
+        loader_(loader),
+        size_max_(size_max) {}
 
-  bool has_room() const { return batch_.items.size() < size_max_ && batch_.bytes < outlet_.shape.batch_bytes; }
+  bool has_room() const { return batch_.items.size() < size_max_ && batch_.bytes < target_.shape.batch_bytes; }
 
   /// False if the claim was split from a batch and this one is too large for it already.
   bool add(Claim& claim) {
@@ -46,7 +57,7 @@ class Assembly {
   void fill_with_followers() {
     for (Claim* claim : batch_.claims) {
       if (!has_room()) return;
-      backlog_.extend(*claim, size_max_ - batch_.items.size());
+      payloads_.extend(backlog_, *claim, size_max_ - batch_.items.size());
       std::size_t loaded = 1;
       for (; loaded < claim->run.size() && has_room(); ++loaded) load(*claim, claim->run[loaded]);
       claim->run.resize(loaded);
@@ -64,14 +75,15 @@ class Assembly {
 
  private:
   void load(Claim& claim, const Owed& owed) {
-    Delivery delivery = loader_.load(outlet_.destination, owed);
+    Delivery delivery = payloads_.load(loader_, target_.destination, owed);
     if (owed.seq == claim.head.seq && !claim.head.sink_state.empty()) delivery.sink_state = claim.head.sink_state;
     batch_.bytes += bytes_of(delivery);
     batch_.items.push_back({&claim, owed.seq, owed.at, delivery.sink_state, std::move(delivery)});
   }
 
   Backlog& backlog_;
-  const Outlet& outlet_;
+  const ConfiguredSink& target_;
+  const Payloads& payloads_;
   Loader& loader_;
   std::size_t size_max_;
   Batch batch_;
@@ -79,16 +91,16 @@ class Assembly {
 
 }  // namespace
 
-Batch assemble_batch(Backlog& backlog, const Outlet& outlet, Loader& loader, const Health& health, Pick pick,
+Batch assemble_batch(Backlog& backlog, const ConfiguredSink& target, Loader& loader, const Health& health, Pick pick,
                      Instant now) {
   // While the destination is in doubt one delivery goes alone, so that the answer is about that one.
-  Assembly assembly(backlog, outlet, loader, pick == Pick::any ? outlet.shape.batch_size : 1);
+  Assembly assembly(backlog, target, loader, pick == Pick::any ? target.shape.batch_size : 1);
   try {
     while (assembly.has_room()) {
       Claim* claim = take_first(backlog, health, pick, now);
       if (claim == nullptr || !assembly.add(*claim)) break;
     }
-    if (outlet.shape.batches_are_atomic && !outlet.destination.traits().is_index) assembly.fill_with_followers();
+    if (target.shape.batches_are_atomic) assembly.fill_with_followers();
   } catch (const Problem&) {
     assembly.undo();
     throw;

@@ -2,8 +2,8 @@
 
 #include <vector>
 
-#include "delivery/loader.hpp"
-#include "delivery/outlet.hpp"
+#include "delivery/lane/configured_sink.hpp"
+#include "delivery/lane/loader.hpp"
 #include "domain/health.hpp"
 #include "queue/backlog.hpp"
 
@@ -27,7 +27,7 @@ struct Batch {
 };
 
 /// Takes and loads what should go next; the batch is empty if nothing can. If loading throws, nothing stays taken.
-Batch assemble_batch(Backlog& backlog, const Outlet& outlet, Loader& loader, const Health& health, Health::Pick pick,
-                     Instant now);
+Batch assemble_batch(Backlog& backlog, const ConfiguredSink& target, Loader& loader, const Health& health,
+                     Health::Pick pick, Instant now);
 
 }  // namespace outboxd

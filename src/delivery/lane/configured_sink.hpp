@@ -8,9 +8,9 @@
 
 namespace outboxd {
 
-/// A destination as it was set up at one time, and its sink. A request in flight keeps the outlet it left by.
-struct Outlet {
-  explicit Outlet(const SinkContext& context);
+/// A destination as it was set up at one time, and its sink. A request in flight keeps the one that it left by.
+struct ConfiguredSink {
+  explicit ConfiguredSink(const SinkContext& context);
 
   /// A destination's words with secrets masked, cut to the length that is kept.
   std::string fit_to_keep(std::string words) const;

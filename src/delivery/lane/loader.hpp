@@ -3,8 +3,7 @@
 #include <deque>
 #include <memory>
 
-#include "domain/destination.hpp"
-#include "queue/format.hpp"
+#include "domain/event.hpp"
 #include "store/read_pool.hpp"
 
 namespace outboxd {
@@ -20,23 +19,19 @@ class RecentEntries {
   std::size_t bytes_ = 0;
 };
 
-/// Loads what batches send. It borrows a connection only if it needs one, and throws `overloaded` if none is free.
+/// Reads what batches send. It borrows a connection only if it needs one, and throws `overloaded` if none is free.
 class Loader {
  public:
   Loader(const RecentEntries& recent, ReadPool& readers) : recent_(recent), readers_(readers) {}
 
-  /// For an index, the record as it is now, so that no retry can bring back old or deleted data.
-  Delivery load(const Destination& destination, const Owed& owed);
-
- private:
-  std::shared_ptr<const Entry> find(Seq seq);
+  /// Throws a `QueueFailure` if the entry is not stored.
+  std::shared_ptr<const Entry> entry(Seq seq);
   Database& database();
 
+ private:
   const RecentEntries& recent_;
   ReadPool& readers_;
   ReadPool::Lease lease_;
 };
-
-std::size_t bytes_of(const Delivery& delivery);
 
 }  // namespace outboxd

@@ -2,15 +2,15 @@
 
 #include <deque>
 #include <map>
-#include <mutex>
 #include <vector>
 
+#include "base/mutex.hpp"
 #include "monitoring/status.hpp"
 
 namespace outboxd {
 
 /// The last hour's activity, for charts. It is kept in memory alone. Callable from any thread.
-class History {
+class Activity {
  public:
   static constexpr Duration step = 10s;
   static constexpr std::size_t steps_max = 360;
@@ -35,10 +35,10 @@ class History {
     std::int64_t failures = 0;
   };
 
-  mutable std::mutex mutex_;
-  std::deque<Sample> samples_;
-  std::int64_t events_made_ = 0;
-  std::map<DestinationId, Totals> totals_;
+  mutable Mutex mutex_;
+  std::deque<Sample> samples_ GUARDED_BY(mutex_);
+  std::int64_t events_made_ GUARDED_BY(mutex_) = 0;
+  std::map<DestinationId, Totals> totals_ GUARDED_BY(mutex_);
 };
 
 }  // namespace outboxd

@@ -1,0 +1,108 @@
+#include "delivery/lane/flights.hpp"
+
+#include <algorithm>
+#include <atomic>
+
+#include "base/expect.hpp"
+
+namespace outboxd {
+namespace {
+
+/// A sink knows best why a request is slow, so it gets the first chance to say so.
+constexpr Duration overdue_grace = 1s;
+
+/// Wraps `done`. The flag is set if it is told that every delivery was deferred.
+std::shared_ptr<std::atomic<bool>> watch_for_deferral(Sink::Done& done) {
+  auto deferred = std::make_shared<std::atomic<bool>>(false);
+  done = [deferred, inner = std::move(done)](std::vector<Outcome> outcomes) {
+    *deferred =
+        std::ranges::count(outcomes, Verdict::deferred, &Outcome::verdict) == std::ssize(outcomes) && !outcomes.empty();
+    inner(std::move(outcomes));
+  };
+  return deferred;
+}
+
+}  // namespace
+
+bool Flights::send(Flight flight) {
+  expect(!flight.batch.items.empty(), "a request carries something");
+  std::vector<Delivery> deliveries;
+  deliveries.reserve(flight.batch.items.size());
+  for (Batch::Item& item : flight.batch.items) deliveries.push_back(std::move(item.delivery));
+  const std::size_t count = deliveries.size();
+  load_.add(flight.batch.bytes);
+  budget_.used.add(flight.batch.bytes);
+  deliveries_ += std::ssize(deliveries);
+
+  const ConfiguredSink& target = *flight.target;
+  if (!target.shape.outlasts_timeout) flight.deadline = flight.left_at + target.destination.timeout + overdue_grace;
+  flight.id = ++made_;
+  Flight& out = flights_[made_] = std::move(flight);
+  Sink::Done done = inbox_.done_for(target.destination.id, out.id);
+  // Only a rate limit cares, and the watch costs an allocation.
+  const auto held_back = target.destination.rate_limit ? watch_for_deferral(done) : nullptr;
+  try {
+    out.cancel = target.sink->send(std::move(deliveries), done);
+  } catch (const std::exception& error) {
+    done(std::vector(count, Outcome{.error = error.what(), .whole_batch = true}));
+  } catch (...) {
+    done({});
+  }
+  return !held_back || !*held_back;
+}
+
+std::optional<Flight> Flights::take(std::uint64_t id) {
+  auto node = flights_.extract(id);
+  if (!node) return std::nullopt;
+  Flight& flight = node.mapped();
+  load_.remove(flight.batch.bytes);
+  budget_.used.remove(flight.batch.bytes);
+  deliveries_ -= std::ssize(flight.batch.items);
+  expect(load_.requests == flights_.size() && deliveries_ >= std::ssize(flights_), "requests in flight are counted");
+  return std::move(flight);
+}
+
+Flight Flights::cancel(std::uint64_t id) {
+  Flight flight = take(id).value();
+  if (flight.cancel) flight.cancel();
+  return flight;
+}
+
+std::optional<Flight> Flights::cancel_overdue(Instant now) {
+  if (next_deadline() > now) return std::nullopt;
+  return cancel(flights_.begin()->first);
+}
+
+std::optional<Flight> Flights::cancel_carrier_of(const Claim& claim) {
+  for (const auto& [id, flight] : flights_) {
+    if (std::ranges::count(flight.batch.claims, &claim) > 0) return cancel(id);
+  }
+  return std::nullopt;
+}
+
+std::vector<Flight> Flights::cancel_all() {
+  std::vector<Flight> cancelled;
+  while (!empty()) cancelled.push_back(cancel(flights_.begin()->first));
+  return cancelled;
+}
+
+bool Flights::any_left_in(int episode) const {
+  return std::ranges::any_of(flights_, [&](const auto& each) { return each.second.episode == episode; });
+}
+
+bool Flights::carries(Seq entry) const {
+  return std::ranges::any_of(flights_, [&](const auto& each) {
+    return std::ranges::binary_search(each.second.batch.items, entry, {}, &Batch::Item::seq);
+  });
+}
+
+std::vector<Seq> Flights::entries() const {
+  std::vector<Seq> entries;
+  for (const auto& [id, flight] : flights_) {
+    for (const Batch::Item& item : flight.batch.items) entries.push_back(item.seq);
+  }
+  std::ranges::sort(entries);
+  return entries;
+}
+
+}  // namespace outboxd

@@ -1,0 +1,64 @@
+#pragma once
+
+#include <map>
+#include <memory>
+
+#include "delivery/lane/batch.hpp"
+#include "delivery/lane/budget.hpp"
+#include "delivery/lane/inbox.hpp"
+
+namespace outboxd {
+
+/// A request that has left and not yet ended.
+struct Flight {
+  std::shared_ptr<const ConfiguredSink> target;
+  Batch batch;
+  Instant left_at;
+  /// The destination's `Health::episode` when it left.
+  int episode = 0;
+  /// The relay's cursor when the batch was read.
+  Seq cursor{};
+  /// Counts a lane's requests from one.
+  std::uint64_t id = 0;
+  Instant deadline = never;
+  Sink::Cancel cancel;
+};
+
+/// One lane's requests in flight, and their part of the budget.
+class Flights {
+ public:
+  Flights(Inbox& inbox, Budget& budget) : inbox_(inbox), budget_(budget) {}
+  Flights(const Flights&) = delete;
+  ~Flights() { cancel_all(); }
+
+  /// Hands the batch to its sink, whose answer comes through the inbox. False if the sink held all of it back, so that
+  /// no request left.
+  bool send(Flight flight);
+  /// Empty if it was cancelled.
+  std::optional<Flight> take(std::uint64_t id);
+  /// Cancels and takes a request that its sink has let run past the timeout.
+  std::optional<Flight> cancel_overdue(Instant now);
+  std::optional<Flight> cancel_carrier_of(const Claim& claim);
+  std::vector<Flight> cancel_all();
+
+  bool empty() const { return flights_.empty(); }
+  const Load& load() const { return load_; }
+  std::int64_t deliveries() const { return deliveries_; }
+  Instant next_deadline() const { return empty() ? never : flights_.begin()->second.deadline; }
+  bool any_left_in(int episode) const;
+  bool carries(Seq entry) const;
+  /// In order.
+  std::vector<Seq> entries() const;
+
+ private:
+  Flight cancel(std::uint64_t id);
+
+  Inbox& inbox_;
+  Budget& budget_;
+  std::map<std::uint64_t, Flight> flights_;
+  std::uint64_t made_ = 0;
+  Load load_;
+  std::int64_t deliveries_ = 0;
+};
+
+}  // namespace outboxd

@@ -1,0 +1,211 @@
+#include "delivery/lane/lane.hpp"
+
+#include "base/expect.hpp"
+#include "base/log.hpp"
+#include "delivery/lane/landing.hpp"
+#include "delivery/lane/payloads.hpp"
+#include "domain/misgivings.hpp"
+
+namespace outboxd {
+namespace {
+
+constexpr Duration store_retry_interval = 250ms;
+
+}  // namespace
+
+Lane::Lane(LaneServices& services, std::shared_ptr<const Intake> intake, std::shared_ptr<Notes> notes)
+    : services_(services),
+      notes_(std::move(notes)),
+      intake_(std::move(intake)),
+      pace_(notes_),
+      flights_(services.inbox, services.budget) {
+  make_sink();
+}
+
+void Lane::make_sink() {
+  const Store& store = services_.store;
+  target_ = std::make_shared<const ConfiguredSink>(
+      SinkContext{intake_->destination(), store.clock(), services_.random, notes_, store.source(), store.history()});
+  pace_.configure(destination());
+}
+
+void Lane::reconfigure(std::shared_ptr<const Intake> intake) {
+  // A new address or login may well be the cure. A new signing secret is no reason to cut a Retry-After short.
+  const auto unsigned_fields = [](const Destination& each) {
+    return merge_patch(each.fields.view(), JsonView::trusted(R"({"secret":null})"));
+  };
+  if (unsigned_fields(intake->destination()) != unsigned_fields(destination())) pace_.end_wait();
+  intake_ = std::move(intake);
+  make_sink();
+}
+
+void Lane::restore_notes(const Notes::Changes& changes) {
+  expect(flights_.empty(), "notes are restored before anything is sent");
+  for (const auto& [key, value] : changes) notes_->restore(key, value);
+  pace_.reread_notes();
+  make_sink();
+}
+
+void Lane::journal_notes() {
+  for (auto& [key, value] : notes_->take_changes()) queue_->journal({id(), NoteChange{key, std::move(value)}});
+}
+
+void Lane::journal_all_notes() {
+  for (auto& [key, value] : notes_->with_prefix("")) queue_->journal({id(), NoteChange{key, std::move(value)}});
+}
+
+void Lane::attach(Queue& queue, const Progress& start) {
+  queue_ = &queue;
+  backlog_ = &queue.open_backlog(start);
+}
+
+void Lane::detach() {
+  flights_.cancel_all();
+  last_tally_ = tally();
+  queue_ = nullptr;
+  backlog_ = nullptr;
+}
+
+Backlog& Lane::backlog() const {
+  expect(backlog_ != nullptr, "a backlog is used only while the queue is open");
+  return *backlog_;
+}
+
+void Lane::owe(std::vector<Owed> added) {
+  metrics_->coalesced += Payloads::of(destination()).owe(backlog(), std::move(added));
+}
+
+Instant Lane::launch(Instant now) {
+  full_ = false;
+  if (!pace_.paused().empty() || is_suspended()) return never;
+  Loader loader(services_.recent, services_.store.readers());
+  while (tally().pending > flights_.deliveries()) {
+    if (!has_free_slot()) {
+      full_ = true;
+      return never;
+    }
+    if (const Instant opens = pace_.opens_at(now); opens > now) return opens;
+    Batch batch;
+    try {
+      batch = assemble_batch(backlog(), *target_, loader, pace_.health(), pace_.pick(now), now);
+    } catch (const QueueFailure&) {
+      throw;
+    } catch (const Problem& problem) {
+      if (!problem.is(code::overloaded)) log::error("{}: {}", name(), problem.what());
+      ++metrics_->verdicts[static_cast<std::size_t>(Verdict::deferred)];
+      pace_.wait_until(now + store_retry_interval);
+      return pace_.opens_at(now);
+    }
+    if (batch.items.empty()) return backlog().has_fresh() ? now : backlog().next_due();
+    // What the sink held back was no request. Counting it would let one throttled mail recipient starve the others.
+    if (flights_.send({target_, std::move(batch), now, pace_.health().episode(), queue_->cursor()})) {
+      pace_.use_rate(now);
+    }
+  }
+  return never;
+}
+
+bool Lane::has_free_slot() const {
+  const Health& health = pace_.health();
+  if (health.state() == Health::State::failing) return flights_.empty();
+  if (flights_.load().requests >= target_->requests_max()) return false;
+  if (health.state() == Health::State::throttled) return !flights_.any_left_in(health.episode());
+  return services_.budget.allows_more(flights_.load());
+}
+
+void Lane::land(std::uint64_t flight_id, std::vector<Outcome> outcomes, Instant now) {
+  if (const auto flight = flights_.take(flight_id)) settle(*flight, std::move(outcomes), now);
+}
+
+void Lane::end_overdue(Instant now) {
+  while (const auto flight = flights_.cancel_overdue(now)) {
+    settle(*flight, std::vector(flight->batch.items.size(), flight->target->timed_out()), now);
+  }
+}
+
+void Lane::settle(const Flight& flight, std::vector<Outcome> outcomes, Instant now) {
+  outcomes.resize(flight.batch.items.size(), {.error = "The sink gave no result for this delivery"});
+  for (Outcome& outcome : outcomes) flight.target->make_fit_to_keep(outcome);
+  metrics_->request_time.observe(now - flight.left_at);
+  // A sink's notes must never be saved later than the outcomes that they go with.
+  journal_notes();
+
+  const BoxClock& clock = services_.store.clock();
+  const Landing::Ground ground{destination(), pace_.health(), *queue_, backlog(), *metrics_, clock, services_.random};
+  Landing::Result result = Landing(ground, flight, now).settle(outcomes);
+  dead_unsaved_ += result.dead_letters;
+  if (!result.last_error.empty()) latest_error_ = std::move(result.last_error);
+  pace_.observe(result.report, now, clock.wall());
+}
+
+void Lane::abandon() {
+  for (const Flight& flight : flights_.cancel_all()) {
+    for (Claim* claim : flight.batch.claims) backlog().put_back(*claim);
+  }
+}
+
+void Lane::discard(const Owed& owed) {
+  if (const Claim* claim = backlog().claim_of(owed.group); claim != nullptr && claim->taken) {
+    const auto flight = flights_.cancel_carrier_of(*claim);
+    expect(flight.has_value(), "a group that is taken is in flight");
+    for (Claim* each : flight->batch.claims) backlog().put_back(*each);
+  }
+  backlog().discard(owed);
+  ++metrics_->discarded;
+}
+
+void Lane::unsuspend() {
+  expect(is_suspended(), "a suspension ends once");
+  --suspensions_;
+}
+
+bool Lane::end_waits(Instant now, std::size_t count) {
+  pace_.end_wait();
+  return backlog().end_waits(now, count);
+}
+
+void Lane::note_success() {
+  const BoxClock& clock = services_.store.clock();
+  if (pace_.health().state() == Health::State::failing) {
+    pace_.observe({.verdict = Verdict::delivered}, clock.now(), clock.wall());
+  }
+}
+
+void Lane::ask_for_reconcile() {
+  if (target_->sink->index() != nullptr) notes_->set(lane_note::reconcile, std::to_string(services_.random.next()));
+}
+
+void Lane::finish_reconcile(const std::string& need) {
+  if (notes_->get(lane_note::reconcile) == need) notes_->set(lane_note::reconcile, "");
+}
+
+void Lane::count_dead_letters(std::int64_t saved, std::int64_t unsaved_change) {
+  dead_saved_ = saved;
+  dead_unsaved_ += unsaved_change;
+}
+
+LaneState Lane::state(Instant now) const {
+  const Health& health = pace_.health();
+  LaneState state{.target = target_,
+                  .metrics = metrics_,
+                  .filter_since = intake_->filter_since(),
+                  .health = health.state(),
+                  .failing_since = health.failing_since(),
+                  .recoveries = pace_.recoveries(),
+                  .paused = pace_.paused(),
+                  .last_error = health.last_error(),
+                  .tally = tally(),
+                  .in_flight = flights_.deliveries(),
+                  .dead = dead_saved_ + dead_unsaved_,
+                  .opens_at = pace_.opens_at(now),
+                  .full = full_,
+                  .reconcile_need = notes_->get(lane_note::reconcile).value_or(""),
+                  .suspect = notes_->get(misgivings_note).has_value()};
+  if (backlog_ == nullptr) return state;
+  if (const auto oldest = backlog_->owed().oldest()) state.oldest_at = oldest->at;
+  state.next_due = backlog_->next_due();
+  if (state.last_error.empty() && state.next_due != never) state.last_error = latest_error_;
+  return state;
+}
+
+}  // namespace outboxd

@@ -1,0 +1,118 @@
+// One destination at work. Its words:
+//   intake    which entries the destination is owed
+//   payload   what a delivery carries: an event, or for an index a document
+//   batch     the deliveries of one request
+//   flight    a request that is out; it *lands* when its outcomes are acted on
+//   pace      when the lane may send
+#pragma once
+
+#include <memory>
+#include <optional>
+
+#include "delivery/lane/flights.hpp"
+#include "delivery/lane/intake.hpp"
+#include "delivery/lane/pace.hpp"
+#include "delivery/lane/state.hpp"
+#include "queue/queue.hpp"
+#include "store/store.hpp"
+
+namespace outboxd {
+
+/// What all lanes use.
+struct LaneServices {
+  Store& store;
+  Random& random;
+  Inbox& inbox;
+  RecentEntries recent;
+  Budget budget;
+};
+
+/// Decides what goes out to one destination when, and acts on what comes back. It never blocks on the destination.
+/// Used under the dispatcher's lock.
+class Lane {
+ public:
+  Lane(LaneServices& services, std::shared_ptr<const Intake> intake, std::shared_ptr<Notes> notes);
+
+  /// Requests in flight end as they began.
+  void reconfigure(std::shared_ptr<const Intake> intake);
+  /// Takes up notes that the queue had and SQLite had not.
+  void restore_notes(const Notes::Changes& changes);
+  /// Hands changed notes to the queue's journal.
+  void journal_notes();
+  /// For a queue that failed, which memory is ahead of.
+  void journal_all_notes();
+
+  void attach(Queue& queue, const Progress& start);
+  /// Abandons all requests and forgets the queue, without touching it.
+  void detach();
+
+  /// Adds deliveries in order.
+  void owe(std::vector<Owed> added);
+  /// Sends what may go now. Returns when to call again, if nothing else happens first.
+  Instant launch(Instant now);
+  /// Acts on a request's outcomes, unless it was abandoned.
+  void land(std::uint64_t flight_id, std::vector<Outcome> outcomes, Instant now);
+  /// Ends requests that a sink has let run past the timeout.
+  void end_overdue(Instant now);
+  /// Cancels every request. What they carried stays pending with nothing spent.
+  void abandon();
+  /// Gives the delivery up, in flight or not.
+  void discard(const Owed& owed);
+
+  /// An empty reason resumes.
+  void set_paused(std::string reason) { pace_.set_paused(std::move(reason)); }
+  /// Nothing is launched until each call is undone: someone is changing the backlog in several steps.
+  void suspend() { ++suspensions_; }
+  void unsuspend();
+  /// Makes up to `count` waiting deliveries due at `now`. Returns true if more may be left.
+  bool end_waits(Instant now, std::size_t count);
+  /// A test has shown that the destination works.
+  void note_success();
+
+  /// Does nothing unless the destination is an index.
+  void ask_for_reconcile();
+  /// Does nothing if a newer need has come up since.
+  void finish_reconcile(const std::string& need);
+
+  /// SQLite holds `saved` dead letters, and the journal `unsaved_change` more than before.
+  void count_dead_letters(std::int64_t saved, std::int64_t unsaved_change);
+  std::int64_t dead_letters_unsaved() const { return dead_unsaved_; }
+
+  LaneState state(Instant now) const;
+  const std::shared_ptr<const Intake>& intake() const { return intake_; }
+  const std::shared_ptr<const ConfiguredSink>& target() const { return target_; }
+  const Destination& destination() const { return target_->destination; }
+  DestinationId id() const { return destination().id; }
+  const std::string& name() const { return destination().name; }
+  const Pace& pace() const { return pace_; }
+  const Flights& flights() const { return flights_; }
+  bool is_suspended() const { return suspensions_ > 0; }
+  const Tally& tally() const { return backlog_ != nullptr ? backlog_->tally() : last_tally_; }
+  /// Only while the queue is open.
+  Backlog& backlog() const;
+
+ private:
+  void make_sink();
+  bool has_free_slot() const;
+  void settle(const Flight& flight, std::vector<Outcome> outcomes, Instant now);
+
+  LaneServices& services_;
+  std::shared_ptr<Notes> notes_;
+  std::shared_ptr<LaneMetrics> metrics_ = std::make_shared<LaneMetrics>();
+  std::shared_ptr<const Intake> intake_;
+  std::shared_ptr<const ConfiguredSink> target_;
+  Pace pace_;
+  Flights flights_;
+
+  Queue* queue_ = nullptr;
+  Backlog* backlog_ = nullptr;
+  Tally last_tally_;
+
+  std::string latest_error_;
+  bool full_ = false;
+  int suspensions_ = 0;
+  std::int64_t dead_saved_ = 0;
+  std::int64_t dead_unsaved_ = 0;
+};
+
+}  // namespace outboxd

@@ -1,0 +1,94 @@
+#include "delivery/lane/payloads.hpp"
+
+#include "store/dead_letters.hpp"
+#include "store/records.hpp"
+
+namespace outboxd {
+namespace {
+
+class Events final : public Payloads {
+ public:
+  std::int64_t owe(Backlog& backlog, std::vector<Owed> added) const override {
+    return backlog.add(std::move(added), false);
+  }
+
+  bool loads_entries() const override { return true; }
+
+  Delivery load(Loader& loader, const Destination& /*destination*/, const Owed& owed) const override {
+    const auto entry = loader.entry(owed.seq);
+    return {.event = {entry, &entry->event}, .sink_state = entry->sink_state};
+  }
+
+  void extend(Backlog& backlog, Claim& claim, std::size_t count) const override { backlog.extend(claim, count); }
+
+  std::optional<Owed> find_carrier(Backlog& backlog, const Owed& entry) const override {
+    return backlog.owed().find(entry.seq);
+  }
+
+  bool died_with_another(Database& /*database*/, DestinationId /*destination*/, const Owed& /*entry*/) const override {
+    return false;
+  }
+
+  void append_snapshot(Transaction& transaction, DestinationId destination, const RecordKey& key,
+                       JsonView data) const override {
+    transaction.append(Fact::of_record(key, "snapshot", data), {}, destination);
+  }
+
+  bool needs_reconcile(const Destination& /*before*/, const Destination& /*after*/) const override { return false; }
+};
+
+class Documents final : public Payloads {
+ public:
+  std::int64_t owe(Backlog& backlog, std::vector<Owed> added) const override {
+    return backlog.add(std::move(added), true);
+  }
+
+  bool loads_entries() const override { return false; }
+
+  Delivery load(Loader& loader, const Destination& destination, const Owed& owed) const override {
+    Document document{RecordKey::of_subject(owed.group), owed.seq};
+    auto record = find_record(loader.database(), document.key);
+    if (record && destination.filter.takes_record(document.key.collection, record->data.view())) {
+      document.seq = record->seq;
+      document.data = std::move(record->data);
+    }
+    return {.document = std::move(document)};
+  }
+
+  void extend(Backlog& /*backlog*/, Claim& /*claim*/, std::size_t /*count*/) const override {}
+
+  std::optional<Owed> find_carrier(Backlog& backlog, const Owed& entry) const override {
+    if (auto own = backlog.owed().find(entry.seq)) return own;
+    const auto first = backlog.write_out_and_find_first(entry.group);
+    return first && first->seq < entry.seq ? first : std::nullopt;
+  }
+
+  bool died_with_another(Database& database, DestinationId destination, const Owed& entry) const override {
+    return outboxd::died_with_another(database, destination, entry.group, entry.seq);
+  }
+
+  void append_snapshot(Transaction& transaction, DestinationId destination, const RecordKey& key,
+                       JsonView /*data*/) const override {
+    append_refresh(transaction, destination, key);
+  }
+
+  bool needs_reconcile(const Destination& before, const Destination& after) const override {
+    return before.filter.to_json() != after.filter.to_json() ||
+           differs_in(FieldRole::address, after.traits().fields, before.fields.view(), after.fields.view());
+  }
+};
+
+}  // namespace
+
+const Payloads& Payloads::of(const Destination& destination) {
+  static const Events events;
+  static const Documents documents;
+  if (destination.traits().is_index) return documents;
+  return events;
+}
+
+void append_refresh(Transaction& transaction, DestinationId index, const RecordKey& key) {
+  transaction.append(Fact::of_record(key, "snapshot", JsonView::trusted("null")), {}, index);
+}
+
+}  // namespace outboxd

@@ -1,0 +1,79 @@
+#pragma once
+
+#include <array>
+#include <atomic>
+#include <memory>
+#include <optional>
+#include <string>
+
+#include "base/metrics.hpp"
+#include "delivery/lane/configured_sink.hpp"
+#include "domain/health.hpp"
+#include "queue/format.hpp"
+
+namespace outboxd {
+
+/// How the reason starts when a destination has paused itself.
+inline constexpr std::string_view gone_reason = "The destination says that it is gone";
+
+/// The notes that others than the lane write.
+namespace lane_note {
+/// Why it is paused; empty or absent if it is not.
+inline const std::string paused = "lane.paused";
+/// Not empty while an index needs a reconcile. Each new need writes a new value.
+inline const std::string reconcile = "lane.reconcile";
+}  // namespace lane_note
+
+/// Counts since this process started. Callable from any thread.
+struct LaneMetrics {
+  std::array<std::atomic<std::int64_t>, verdict_names.size()> verdicts{};
+  std::atomic<std::int64_t> retries = 0;
+  std::atomic<std::int64_t> dead_lettered = 0;
+  std::atomic<std::int64_t> redriven = 0;
+  std::atomic<std::int64_t> discarded = 0;
+  std::atomic<std::int64_t> coalesced = 0;
+  Histogram request_time;
+  /// From entering the outbox to being delivered.
+  Histogram delivery_time;
+};
+
+/// A lane at one moment: what everyone outside the dispatcher's lock sees of it.
+struct LaneState {
+  std::shared_ptr<const ConfiguredSink> target;
+  std::shared_ptr<LaneMetrics> metrics;
+  /// The first seq that today's filter holds for.
+  Seq filter_since{};
+
+  Health::State health = Health::State::ok;
+  std::optional<WallTime> failing_since;
+  /// How often it has come back from failing.
+  int recoveries = 0;
+  /// Why it is paused; empty if it is not.
+  std::string paused;
+  /// Stays after a success for as long as some delivery is still being retried.
+  std::string last_error;
+
+  Tally tally;
+  std::int64_t in_flight = 0;
+  std::int64_t dead = 0;
+  /// When the oldest delivery entered the outbox.
+  std::optional<Instant> oldest_at;
+  /// Nothing goes out earlier, by the destination's wish or our own limit.
+  Instant opens_at;
+  /// No delivery that waits to be retried is due earlier.
+  Instant next_due = never;
+  /// Deliveries are waiting because all the requests allowed are out.
+  bool full = false;
+
+  /// See `lane_note::reconcile`.
+  std::string reconcile_need;
+  /// Its sink has come upon signs of a loss.
+  bool suspect = false;
+
+  const Destination& destination() const { return target->destination; }
+  DestinationId id() const { return destination().id; }
+  const std::string& name() const { return destination().name; }
+  bool is_flowing() const { return paused.empty() && health == Health::State::ok; }
+};
+
+}  // namespace outboxd

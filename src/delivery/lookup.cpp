@@ -1,0 +1,95 @@
+#include "delivery/lookup.hpp"
+
+#include <algorithm>
+#include <array>
+
+#include "delivery/lane/payloads.hpp"
+
+namespace outboxd {
+namespace {
+
+DeliveryTrace trace_owed(const Lane& lane, const Owed& owed, const BoxClock& clock) {
+  DeliveryTrace trace{lane.name(),
+                      lane.flights().carries(owed.seq) ? DeliveryState::in_flight : DeliveryState::pending};
+  const auto head = lane.backlog().head_of(owed.group);
+  if (head && head->seq == owed.seq) trace.attempt_count = head->attempts;
+  if (trace.state == DeliveryState::pending && lane.pace().paused().empty()) {
+    trace.next_attempt_at = clock.wall_at(std::max(lane.pace().opens_at(clock.now()), head ? head->due : Instant()));
+  }
+  return trace;
+}
+
+}  // namespace
+
+std::string_view name_of(DeliveryState state) {
+  constexpr std::array<std::string_view, 5> names{"pending", "in_flight", "delivered", "dead", "discarded"};
+  return names.at(static_cast<std::size_t>(state));
+}
+
+std::vector<Sighting> sight_event(const Lanes& lanes, Queue& queue, const BoxClock& clock, const Entry& entry,
+                                  const Repeats& repeats) {
+  std::vector<Sighting> sightings;
+  for (const auto& lane : lanes) {
+    std::vector<Seq> entries;
+    if (lane->intake()->takes(entry)) entries.push_back(entry.seq);
+    for (const auto& [target, seq] : repeats) {
+      if (target == lane->id()) entries.push_back(seq);
+    }
+    if (entries.empty()) continue;
+
+    Sighting& sighting = sightings.emplace_back(Sighting{{lane->name()}, lane->intake()});
+    Owed latest = lane->intake()->delivery_of(entry);
+    latest.seq = entries.back();
+    if (const auto carrier = Payloads::of(lane->destination()).find_carrier(lane->backlog(), latest)) {
+      sighting.trace = trace_owed(*lane, *carrier, clock);
+    } else if (latest.seq <= queue.cursor()) {
+      sighting.ended = std::move(latest);
+    }
+    for (const Seq seq : entries) {
+      auto attempts = queue.attempts().list(seq, lane->id());
+      sighting.seen_delivered = !attempts.empty() && attempts.back().verdict == Verdict::delivered;
+      std::ranges::move(attempts, std::back_inserter(sighting.trace.attempts));
+    }
+  }
+  return sightings;
+}
+
+std::vector<OwedDelivery> list_owed(const Lanes& lanes, const BoxClock& clock, const OwedQuery& query) {
+  if (query.destination) lanes.named(*query.destination);
+  std::vector<OwedDelivery> found;
+  for (const auto& lane : lanes) {
+    if (lane->name() < query.after.first || query.destination.value_or(lane->name()) != lane->name()) continue;
+    const Seq from = lane->name() == query.after.first ? next(query.after.second) : Seq{};
+    const auto keep = [&](const Owed& owed) {
+      if (found.size() == query.limit) return false;
+      auto trace = trace_owed(*lane, owed, clock);
+      if (query.state.value_or(trace.state) == trace.state) found.push_back({owed.seq, std::move(trace)});
+      return true;
+    };
+    if (query.state != DeliveryState::in_flight) {
+      lane->backlog().owed().scan(from, keep);
+      continue;
+    }
+    for (const Seq seq : lane->flights().entries()) {
+      if (seq >= from) keep(lane->backlog().owed().find(seq).value());
+    }
+  }
+  return found;
+}
+
+std::vector<Seq> settled_among(const Lanes& lanes, Seq cursor, std::vector<Seq> entries) {
+  // A queue that was reopened has gone back, and does not know yet what the entries past its cursor owe.
+  std::erase_if(entries, [&](Seq seq) { return seq > cursor; });
+  for (const auto& lane : lanes) {
+    if (entries.empty()) break;
+    std::vector<Seq> owed;
+    lane->backlog().owed().scan(entries.front(), [&](const Owed& each) {
+      owed.push_back(each.seq);
+      return each.seq < entries.back();
+    });
+    std::erase_if(entries, [&](Seq seq) { return std::ranges::binary_search(owed, seq); });
+  }
+  return entries;
+}
+
+}  // namespace outboxd

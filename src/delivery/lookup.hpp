@@ -1,0 +1,63 @@
+// Questions about single deliveries. The dispatcher asks them under its lock.
+#pragma once
+
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "delivery/lanes.hpp"
+
+namespace outboxd {
+
+enum class DeliveryState { pending, in_flight, delivered, dead, discarded };
+
+std::string_view name_of(DeliveryState state);
+
+/// Where one event stands with one destination.
+struct DeliveryTrace {
+  std::string destination;
+  DeliveryState state = DeliveryState::pending;
+  /// The earliest that it may go. Empty unless it is pending and the destination is not paused.
+  std::optional<WallTime> next_attempt_at;
+  /// Spent since it was last owed afresh.
+  int attempt_count = 0;
+  /// With those of its redrives and replays. They live in the queue, so a rebuild forgets them.
+  std::vector<Attempt> attempts;
+};
+
+/// A trace as far as the queue knows it.
+struct Sighting {
+  DeliveryTrace trace;
+  std::shared_ptr<const Intake> intake;
+  /// The latest delivery of the event, if it is owed no more. Only SQLite knows how it ended, unless `seen_delivered`.
+  std::optional<Owed> ended;
+  /// By its own attempts, which a rebuilt queue has lost.
+  bool seen_delivered = false;
+};
+
+/// The later entries that carry an event again, each for one destination.
+using Repeats = std::vector<std::pair<DestinationId, Seq>>;
+
+std::vector<Sighting> sight_event(const Lanes& lanes, Queue& queue, const BoxClock& clock, const Entry& entry,
+                                  const Repeats& repeats);
+
+struct OwedQuery {
+  std::optional<std::string> destination;
+  std::optional<DeliveryState> state;
+  /// Starts past this destination's entry.
+  std::pair<std::string, Seq> after;
+  std::size_t limit = 0;
+};
+
+struct OwedDelivery {
+  Seq entry{};
+  DeliveryTrace trace;
+};
+
+/// By destination, then oldest first; without attempts.
+std::vector<OwedDelivery> list_owed(const Lanes& lanes, const BoxClock& clock, const OwedQuery& query);
+
+/// Those of `entries`, which are in order, that are fanned out and that nobody is owed.
+std::vector<Seq> settled_among(const Lanes& lanes, Seq cursor, std::vector<Seq> entries);
+
+}  // namespace outboxd

@@ -1,0 +1,30 @@
+#pragma once
+
+#include "base/mutex.hpp"
+#include "store/store.hpp"
+
+namespace outboxd {
+
+class Dispatcher;
+
+/// Carries the queue's progress to SQLite, waiting for both disks' syncs while the lanes go on. Callable from any
+/// thread.
+class ProgressSaver {
+ public:
+  ProgressSaver(Store& store, Dispatcher& dispatcher) : store_(store), dispatcher_(dispatcher) {}
+
+  /// Syncs the queue, then commits its progress together with whatever `also` does. Throws a `Problem`.
+  void save(const Writer::Work& also = {}) EXCLUDES(mutex_);
+  /// Saves if anything has changed, and never throws.
+  void save_when_due() EXCLUDES(mutex_);
+  /// Makes SQLite's list of dead letters complete.
+  void save_dead_letters() EXCLUDES(mutex_);
+
+ private:
+  Store& store_;
+  Dispatcher& dispatcher_;
+  /// One save at a time. Taken before the dispatcher's lock.
+  Mutex mutex_;
+};
+
+}  // namespace outboxd

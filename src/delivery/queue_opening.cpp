@@ -1,0 +1,99 @@
+#include "delivery/queue_opening.hpp"
+
+#include <algorithm>
+
+#include "base/log.hpp"
+#include "delivery/lane/payloads.hpp"
+#include "store/progress.hpp"
+
+namespace outboxd {
+namespace {
+
+constexpr std::int64_t heads_per_commit = 500;
+
+/// Fills an empty queue with all that the saved progress says is owed.
+void refill(Store& store, Queue& queue, const Intakes& intakes, const ProgressSave& saved) {
+  const Seq last = store.writer().last_seq();
+  const auto database = store.readers().for_worker();
+  std::map<DestinationId, SavedProgress> rules;
+  Seq first = next(last);
+  for (const Progress& progress : saved.progress) {
+    first = std::min(first, rules.try_emplace(progress.destination, *database, progress).first->second.first());
+    Backlog& backlog = queue.open_backlog(progress);
+    scan_heads(*database, progress.destination, [&](const Head& head) {
+      backlog.restore(head);
+      if (backlog.tally().heads % heads_per_commit == 0) queue.commit();
+    });
+  }
+  for (queue.set_cursor(previous(first)); queue.cursor() < last; queue.commit()) {
+    FanOut stretch = fan_out(*database, intakes, queue.cursor(), last, nullptr);
+    for (std::size_t index = 0; index < intakes.size(); ++index) {
+      const Destination& destination = intakes[index]->destination();
+      std::vector<Owed>& owed = stretch.owed[index];
+      std::erase_if(owed, [&](const Owed& each) { return !rules.at(destination.id).owes(each.seq, each.group); });
+      Payloads::of(destination).owe(queue.open_backlog({destination.id}), std::move(owed));
+    }
+    queue.set_cursor(stretch.reached);
+    queue.write_out_lingering();
+  }
+  // Going over an unwritten stretch after a restart would not know what was left out here.
+  for (const Progress& progress : saved.progress) queue.open_backlog(progress).write_out();
+}
+
+}  // namespace
+
+OpenedQueue QueueOpener::open(const Intakes& intakes, bool damaged) {
+  must_rebuild_ = must_rebuild_ || damaged;
+  OpenedQueue opened;
+  {
+    const auto database = store_.readers().for_worker();
+    opened.saved = load_last_save(*database);
+    opened.dead_letters = count_dead_letters(*database);
+  }
+  if (!must_rebuild_) opened.queue = adopt(opened.saved);
+  if (!opened.queue) {
+    opened.rebuilt_after_loss = had_queue(opened.saved);
+    if (opened.rebuilt_after_loss) {
+      log::warn("The queue is missing, damaged or from another history: rebuilding it from the database");
+    }
+    opened.queue = rebuild(intakes, opened.saved);
+    if (opened.rebuilt_after_loss) store_.writer().skip_seqs();
+  }
+  opened.journal = opened.queue->read_journal();
+  must_rebuild_ = false;
+  ever_opened_ = true;
+  return opened;
+}
+
+std::shared_ptr<Queue> QueueOpener::adopt(const ProgressSave& saved) try {
+  if (!path_exists(store_.folder().queue())) return nullptr;
+  auto queue = std::make_shared<Queue>(store_.folder().queue(), env_);
+  if (!queue->continues(saved, store_.writer().last_seq())) return nullptr;
+  queue->finish_save(saved);
+  for (const DestinationId id : queue->destinations()) {
+    if (std::ranges::count(saved.progress, id, &Progress::destination) == 0) queue->drop_backlog(id);
+  }
+  return queue;
+} catch (const QueueFailure& failure) {
+  if (!failure.damaged) throw;
+  log::warn("{}", failure.what());
+  return nullptr;
+}
+
+std::shared_ptr<Queue> QueueOpener::rebuild(const Intakes& intakes, const ProgressSave& saved) {
+  must_rebuild_ = true;
+  remove_path(store_.folder().queue());
+  auto queue = std::make_shared<Queue>(store_.folder().queue(), env_);
+  queue->begin_after(saved);
+  refill(store_, *queue, intakes, saved);
+  return queue;
+}
+
+bool QueueOpener::had_queue(const ProgressSave& saved) const {
+  // A command that makes the database before the first start leaves an empty queue, which a backup never has.
+  const bool never_served =
+      saved.token == 0 && store_.writer().last_seq() == Seq{} && path_exists(store_.folder().queue());
+  return !(store_.is_new() || never_served) || ever_opened_;
+}
+
+}  // namespace outboxd

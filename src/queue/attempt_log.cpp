@@ -1,0 +1,41 @@
+#include "queue/attempt_log.hpp"
+
+#include <algorithm>
+
+namespace outboxd {
+namespace {
+
+constexpr int first_tries_kept = 100;
+constexpr int latest_tries_kept = 20;
+
+}  // namespace
+
+void AttemptLog::record(Seq entry, DestinationId destination, int number, const Attempt& attempt) {
+  const int slot = number < first_tries_kept ? number : first_tries_kept + number % latest_tries_kept;
+  tables_.keys().put(key::attempt(entry, destination, slot), encode(attempt));
+}
+
+std::vector<Attempt> AttemptLog::list(Seq entry, DestinationId destination) const {
+  std::vector<Attempt> attempts;
+  tables_.commit_then_read().scan(key::attempt(entry, destination, 0), key::attempt(entry, key::after(destination), 0),
+                                  [&](std::string_view /*key*/, std::string_view value) {
+                                    attempts.push_back(decode<Attempt>(value));
+                                    return true;
+                                  });
+  if (attempts.size() > first_tries_kept) {
+    std::ranges::stable_sort(attempts.begin() + first_tries_kept, attempts.end(), {}, &Attempt::at);
+  }
+  return attempts;
+}
+
+void AttemptLog::forget(const std::vector<Seq>& entries) {
+  if (entries.empty()) return;
+  KeyStore& keys = tables_.commit_then_read();
+  keys.scan(key::attempt(entries.front(), {}, 0), key::attempt(next(entries.back()), {}, 0),
+            [&](std::string_view key, std::string_view /*value*/) {
+              if (std::ranges::binary_search(entries, Seq{key::number_from_end(key, 2)})) keys.erase(key);
+              return true;
+            });
+}
+
+}  // namespace outboxd
