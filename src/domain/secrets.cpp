@@ -85,6 +85,26 @@ JsonText rewrite_secrets(const FieldList& declared, JsonView fields, JsonView st
   return out.end_object().take_json();
 }
 
+bool is_tag(std::string_view text) {
+  return text.starts_with("{{") && text.size() >= 4 && text.find("}}") == text.size() - 2;
+}
+
+/// A header such as `Key abc123:{{source}}` goes out filled in, so what a receiver can echo is the text between tags.
+/// A tag alone is no secret, and errors name it.
+void allow_for_tags(std::vector<std::string>& values, std::string secret) {
+  constexpr std::size_t telling_bytes = 8;
+  if (secret.find("{{") == std::string::npos) return;
+  std::erase_if(values, is_tag);
+  replace_all(secret, "}}", "\n");
+  replace_all(secret, "{{", "\n{");
+  for (const std::string_view piece : split(secret, '\n')) {
+    if (piece.starts_with('{')) continue;
+    for (const std::string_view word : split(piece, ' ')) {
+      if (word.size() >= telling_bytes) values.emplace_back(word);
+    }
+  }
+}
+
 constexpr JsonView nothing = JsonView::trusted("{}");
 
 }  // namespace
@@ -104,7 +124,7 @@ JsonText restore_secrets(const KindTraits& kind, JsonView spec, JsonView stored)
 std::vector<std::string> secret_values(const KindTraits& kind, JsonView fields) {
   std::vector<std::string> values;
   rewrite_secrets(
-      kind.fields, fields, nothing, [&](const std::string& /*path*/, const std::string& secret, auto /*before*/) {
+      kind.fields, fields, nothing, [&](const std::string& path, const std::string& secret, auto /*before*/) {
         // A receiver may echo only the token of "Bearer token", the password of "user:password", or either encoded.
         const std::string decoded = percent_decode(secret).value_or(secret);
         const std::string escaped = JsonWriter().value(secret).take();
@@ -114,6 +134,7 @@ std::vector<std::string> secret_values(const KindTraits& kind, JsonView fields) 
         // Basic authentication adds the colon to a login that has no password.
         values.push_back(base64_encode(decoded + ':'));
         values.push_back(escaped.substr(1, escaped.size() - 2));
+        if (path.starts_with("headers.")) allow_for_tags(values, secret);
         return secret;
       });
   // Masking every "1" would garble messages and hide nothing.

@@ -45,6 +45,21 @@ describe("a webhook's shape", { concurrency: 4 }, () => {
     assert.match((await send({ headers }, { note: "x".repeat(9000) })).error, /Nothing was sent: headers.x-note/);
   });
 
+  test("a secret beside a tag is masked, and the tag is not", async (t) => {
+    const { receiver, send } = await startBench(t);
+    const headers = { "x-key": "Key a-secret-key:{{type}}", "x-id": "{{data.id}}" };
+    receiver.answer = (request) => ({ status: 400, body: request.headers["x-key"] });
+    assert.equal((await send({ headers })).excerpt, "Key ********orders.created");
+    assert.match((await send({ headers, url: `${receiver.url}/{{data.id}}` })).error, /{{data.id}} is empty/);
+  });
+
+  test("a 415 for gzip is no event's fault", async (t) => {
+    const { receiver, send } = await startBench(t);
+    receiver.answer = () => (receiver.requests.length === 1 ? 415 : 204);
+    assert.equal((await send({})).verdict, "rejected");
+    assert.equal((await send({ compression: "gzip", retry: quickly(2) })).verdict, "unavailable");
+  });
+
   test("a body goes as a form or as text, escaped for its place, and signed", async (t) => {
     const { send } = await startBench(t);
     const data = '{"note":"a&b=c <é>+","total":12.50,"tags":[1],"none":null}';

@@ -128,7 +128,7 @@ WebhookSettings WebhookSettings::read(JsonView settings) {
   };
   unless_given("content-type", result.body.content_type());
   unless_given("user-agent", "outboxd");
-  if (result.compresses) result.own_headers.emplace_back("content-encoding: gzip");
+  if (result.compresses) result.own_headers.emplace_back(gzip_header);
   return result;
 }
 

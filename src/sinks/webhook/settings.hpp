@@ -11,6 +11,8 @@
 
 namespace outboxd {
 
+inline constexpr std::string_view gzip_header = "content-encoding: gzip";
+
 struct WebhookSettings {
   WebhookTarget target;
   std::string secret;

@@ -1,5 +1,7 @@
 #include "sinks/webhook/sink.hpp"
 
+#include <algorithm>
+
 #include "base/text.hpp"
 #include "domain/destination.hpp"
 #include "sinks/link_fields.hpp"
@@ -9,11 +11,17 @@ namespace outboxd {
 namespace {
 
 constexpr int unauthorized = 401;
+constexpr int unsupported_media_type = 415;
 
 Network::Cancel post(Network& network, HttpRequest request, std::shared_ptr<const SuccessRule> success,
                      std::size_t count, Sink::Done done) {
-  auto hear = [success = std::move(success), count, done = std::move(done)](HttpReply reply) {
+  const bool is_compressed = std::ranges::count(request.headers, gzip_header) > 0;
+  auto hear = [success = std::move(success), count, is_compressed, done = std::move(done)](HttpReply reply) {
     Outcome outcome = success->judge(std::move(reply));
+    if (is_compressed && outcome.verdict == Verdict::rejected && outcome.status == unsupported_media_type) {
+      outcome.verdict = Verdict::unavailable;
+      outcome.error += ": the receiver may not take gzip. Check compression";
+    }
     // Each delivery gets a copy, so a long reply is cut here, with room left for masking a secret at the edge.
     const std::size_t bytes_max = count > 1 ? 8 * limits::excerpt_bytes_max : limits::reply_bytes_max;
     outcome.excerpt.resize(clip(outcome.excerpt, bytes_max).size());
