@@ -21,6 +21,7 @@ libraries = [
   dependency('spdlog'),
   dependency('nlohmann_json'),
   dependency('CLI11'),
+  dependency('libutf8proc'),
   dependency('tomlplusplus'),
   dependency('rdkafka', version: '>=2.0'),
   meson.get_compiler('cpp').find_library('csv', has_headers: 'csv.h'),
