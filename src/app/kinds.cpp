@@ -4,13 +4,16 @@
 #include "sinks/kafka/kind.hpp"
 #include "sinks/mail/kind.hpp"
 #include "sinks/meilisearch/kind.hpp"
+#include "sinks/mqtt/kind.hpp"
+#include "sinks/nats/kind.hpp"
 #include "sinks/webhook/kind.hpp"
 
 namespace outboxd {
 
 Kinds all_kinds(Network& network, const DataFolder& folder) {
   return {make_webhook_kind(network), make_index_kind(folder.search()), make_meilisearch_kind(network),
-          make_mail_kind(network), make_kafka_kind(network)};
+          make_mail_kind(network),    make_kafka_kind(network),         make_mqtt_kind(network),
+          make_nats_kind(network)};
 }
 
 }  // namespace outboxd

@@ -1,8 +1,11 @@
-sources += files('link_fields.cpp', 'shared_fields.cpp')
+sources += files('closer.cpp', 'link_fields.cpp', 'shared_fields.cpp')
 
+subdir('broker')
 subdir('index')
 subdir('kafka')
 subdir('mail')
 subdir('meilisearch')
+subdir('mqtt')
+subdir('nats')
 subdir('templates')
 subdir('webhook')

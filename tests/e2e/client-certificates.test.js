@@ -11,6 +11,7 @@ import { putOrders, quickly } from "./support/hook.js";
 import { startKafka } from "./support/kafka.js";
 import { startMailpit } from "./support/mail.js";
 import { startMeilisearch } from "./support/meilisearch.js";
+import { startMosquitto } from "./support/mosquitto.js";
 import { scratchFolder } from "./support/process.js";
 import { startReceiver } from "./support/receiver.js";
 import { listenOnLoopback } from "./support/wire.js";
@@ -46,6 +47,7 @@ const kinds = {
   webhook: async (t, gate, caFile) => behind(gate, await startReceiver(t), "https", caFile),
   mail: async (t, gate, caFile) => behind(gate, await startMailpit(t), "smtps", caFile),
   meilisearch: async (t, gate, caFile) => behind(gate, await startMeilisearch(t), "https", caFile),
+  mqtt: async (t, gate, caFile) => behind(gate, await startMosquitto(t), "mqtts", caFile),
   async kafka(t, gate, caFile) {
     const [kafka, gates] = [await startKafka(t, 1), new Map()];
     const advertiseGates = (bytes) => {

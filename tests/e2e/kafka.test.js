@@ -2,7 +2,7 @@ import assert from "node:assert/strict";
 import fs from "node:fs";
 import { describe, test } from "node:test";
 import { startBox } from "./support/box.js";
-import { kafkaError, startKafka } from "./support/kafka.js";
+import { kafkaError, sendsSoundScram, startKafka } from "./support/kafka.js";
 import { inParallel, range, until } from "./support/process.js";
 
 const quickRetry = { base: "20ms", cap: "100ms" };
@@ -219,4 +219,12 @@ test("a secret property is kept when a PUT masks it or leaves it out, and null r
   assert.deepEqual(await put(masked), masked);
   assert.deepEqual(await put({}), masked);
   assert.deepEqual(await put({ "sasl.password": null }), {});
+});
+
+test("a build warns of SCRAM exactly if its librdkafka sends the nonce twice", async (t) => {
+  const box = await startBox(t);
+  await box.put("/v1/destinations/plain", { kind: "kafka", brokers: "127.0.0.1:1", topic: "t", events: ["none"] });
+  const isSound = await sendsSoundScram(t, box);
+  const warned = [...box.log.matchAll(/destination (\w+): .*SCRAM login Kafka 4 refuses/g)].map((match) => match[1]);
+  assert.deepEqual([...new Set(warned)], isSound ? [] : ["scram"]);
 });

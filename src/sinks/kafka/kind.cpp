@@ -1,5 +1,6 @@
 #include "sinks/kafka/kind.hpp"
 
+#include "base/log.hpp"
 #include "domain/destination.hpp"
 #include "domain/secrets.hpp"
 #include "net/network.hpp"
@@ -20,8 +21,12 @@ class KafkaKind final : public Kind {
 
   std::shared_ptr<Sink> make_sink(const SinkContext& context) const override {
     const Destination& destination = context.destination;
+    const auto settings = KafkaSettings::read(context.settings().view());
+    if (const auto warning = scram_warning(settings.properties)) {
+      log::warn("destination {}: {}", destination.name, *warning);
+    }
     return std::make_shared<KafkaSink>(ProducerPlan{.destination = destination.name,
-                                                    .settings = KafkaSettings::read(context.settings().view()),
+                                                    .settings = settings,
                                                     .timeout = destination.timeout,
                                                     .policy = policy_,
                                                     .secrets = secret_values(traits(), destination.fields.view())},
@@ -41,7 +46,7 @@ class KafkaKind final : public Kind {
   }
 
   EgressPolicy policy_;
-  mutable PublisherCloser closer_;
+  mutable Closer closer_;
 };
 
 }  // namespace

@@ -83,6 +83,16 @@ std::optional<PropertyFault> fault_of(const KafkaProperties& properties) {
   return std::nullopt;
 }
 
+std::optional<std::string> scram_warning(const KafkaProperties& properties) {
+  constexpr int mended_in = 0x020601FF;
+  const bool chooses_scram = std::ranges::any_of(properties, [](const auto& property) {
+    return property.first.starts_with("sasl.mechanism") && property.second.starts_with("SCRAM");
+  });
+  if (!chooses_scram || rd_kafka_version() >= mended_in) return std::nullopt;
+  return std::string("this build has librdkafka ") + rd_kafka_version_str() +
+         ", whose SCRAM login Kafka 4 refuses. Use the released binary, or build with librdkafka 2.6.1 or later";
+}
+
 bool is_secret_property(std::string_view name) {
   return matches_pattern("*password*", name) || matches_pattern("*secret*", name) || name == "ssl.key.pem";
 }

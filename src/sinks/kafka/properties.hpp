@@ -23,4 +23,7 @@ std::optional<PropertyFault> fault_of(const KafkaProperties& properties);
 
 bool is_secret_property(std::string_view name);
 
+/// Set if the properties choose SCRAM, and the librdkafka that runs here sends its nonce twice.
+std::optional<std::string> scram_warning(const KafkaProperties& properties);
+
 }  // namespace outboxd

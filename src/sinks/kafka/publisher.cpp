@@ -80,10 +80,4 @@ bool Publisher::settle(Batch& batch, Duration now) const {
   return true;
 }
 
-void PublisherCloser::close(std::unique_ptr<Publisher> publisher) {
-  const Lock lock(mutex_);
-  closing_.remove_if([](const auto& closed) { return closed.wait_for(0s) == std::future_status::ready; });
-  closing_.push_back(std::async(std::launch::async, [owned = std::move(publisher)]() mutable { owned.reset(); }));
-}
-
 }  // namespace outboxd

@@ -1,7 +1,6 @@
 #pragma once
 
 #include <atomic>
-#include <future>
 #include <list>
 #include <memory>
 #include <optional>
@@ -52,17 +51,6 @@ class Publisher {
   std::optional<Producer> producer_;
 
   Worker worker_;
-};
-
-/// Destroys publishers in the background, and waits for them only when it is destroyed itself.
-class PublisherCloser {
- public:
-  /// Callable from any thread.
-  void close(std::unique_ptr<Publisher> publisher) EXCLUDES(mutex_);
-
- private:
-  Mutex mutex_;
-  std::list<std::future<void>> closing_ GUARDED_BY(mutex_);
 };
 
 }  // namespace outboxd

@@ -1,6 +1,7 @@
 #pragma once
 
 #include "domain/sink.hpp"
+#include "sinks/closer.hpp"
 #include "sinks/kafka/publisher.hpp"
 
 namespace outboxd {
@@ -8,7 +9,7 @@ namespace outboxd {
 /// Has no thread and no connection until its first send.
 class KafkaSink final : public Sink {
  public:
-  KafkaSink(ProducerPlan plan, PublisherCloser& closer) : plan_(std::move(plan)), closer_(closer) {}
+  KafkaSink(ProducerPlan plan, Closer& closer) : plan_(std::move(plan)), closer_(closer) {}
   ~KafkaSink() override;
 
   SinkShape shape() const override;
@@ -16,7 +17,7 @@ class KafkaSink final : public Sink {
 
  private:
   ProducerPlan plan_;
-  PublisherCloser& closer_;
+  Closer& closer_;
   std::unique_ptr<Publisher> publisher_;
 };
 

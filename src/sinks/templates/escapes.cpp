@@ -44,6 +44,12 @@ bool is_noncharacter(std::string_view character) {
   return ends_a_row && character.size() >= 3 && (character[character.size() - 3] & 0x0F) == 0x0F;
 }
 
+/// Topics that start with $ are a broker's own.
+std::string without_leading_dollar(std::string name) {
+  if (name.starts_with('$')) name.replace(0, 1, "%24");
+  return name;
+}
+
 }  // namespace
 
 std::string as_text(std::string_view value, Tag /*tag*/) { return std::string(value); }
@@ -83,10 +89,7 @@ std::string as_mqtt_level(std::string_view value, Tag /*tag*/) {
   const auto is_unfit = [](std::string_view character) {
     return is_one_of(character, "/+#%") || has_control_character(character) || is_noncharacter(character);
   };
-  std::string level = replacing(value, is_unfit, in_hex);
-  // Topics that start with $ are the broker's own.
-  if (level.starts_with('$')) level.replace(0, 1, "%24");
-  return level;
+  return without_leading_dollar(replacing(value, is_unfit, in_hex));
 }
 
 std::string as_nats_token(std::string_view value, Tag tag) {
@@ -95,7 +98,7 @@ std::string as_nats_token(std::string_view value, Tag tag) {
   const auto is_unfit = [&](std::string_view character) {
     return is_one_of(character, keeps_dots ? "*>% " : ".*>% ") || has_control_character(character);
   };
-  return replacing(value, is_unfit, in_hex);
+  return without_leading_dollar(replacing(value, is_unfit, in_hex));
 }
 
 }  // namespace outboxd

@@ -23,8 +23,8 @@ std::string as_header_value(std::string_view value, Tag tag);
 /// Percent-encodes `/`, `+`, `#`, `%`, a leading `$`, and the characters for which a broker may hang up.
 std::string as_mqtt_level(std::string_view value, Tag tag);
 
-/// Percent-encodes `.`, `*`, `>`, `%`, spaces and control characters. No token may be empty, so that gives `_`.
-/// An event's `type` is dotted names by design, and gives a token for each.
+/// Percent-encodes `.`, `*`, `>`, `%`, a leading `$`, spaces and control characters. No token may be empty, so that
+/// gives `_`. An event's `type` is dotted names by design, and gives a token for each.
 std::string as_nats_token(std::string_view value, Tag tag);
 
 }  // namespace outboxd

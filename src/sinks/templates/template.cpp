@@ -60,6 +60,16 @@ std::vector<Node> nodes_of(const mustache::component<std::string>& parent, int d
   return nodes;
 }
 
+std::string outline_of(const std::vector<Node>& nodes) {
+  std::string text;
+  for (const Node& node : nodes) {
+    if (node.type == Type::text || node.type == Type::newline) text += node.text;
+    if (node.type == Type::value || node.type == Type::raw_value) text += 'x';
+    text += outline_of(node.children);
+  }
+  return text;
+}
+
 /// Whether some tag opens a section or changes the delimiters.
 bool may_have_sections(std::string_view source) {
   for (auto open = source.find("{{"); open != std::string_view::npos; open = source.find("{{", open + 1)) {
@@ -111,6 +121,8 @@ bool Template::is_fixed() const {
   return std::ranges::all_of(nodes_,
                              [](const Node& node) { return node.type == Type::text || node.type == Type::newline; });
 }
+
+std::string Template::outline() const { return outline_of(nodes_); }
 
 std::string Template::render(JsonView event, Escape escape, std::size_t bytes_max) const {
   return Renderer(event, bytes_max).run(*this, escape);

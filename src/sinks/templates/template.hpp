@@ -50,6 +50,8 @@ class Template {
   const std::vector<Node>& nodes() const { return nodes_; }
   /// It has no tags, so every event gives the same.
   bool is_fixed() const;
+  /// Its own text, with `x` for each value and each section once: to judge its shape before there is an event.
+  std::string outline() const;
 
   /// Numbers keep their digits, objects and lists are written as JSON, and what is null or missing is empty.
   /// Throws `RenderError` where the result would be too large or take too long.

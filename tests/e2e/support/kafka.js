@@ -2,6 +2,7 @@
 import assert from "node:assert/strict";
 import path from "node:path";
 import { launch, root, run, until } from "./process.js";
+import { listenOnLoopback } from "./wire.js";
 
 /** Kafka's own numbers. */
 export const kafkaError = {
@@ -44,4 +45,47 @@ export async function startKafka(t, partitions = 6) {
   };
   await kafka.command(`topic events ${partitions}`);
   return kafka;
+}
+
+const int16 = (number) => Buffer.of(number >> 8, number & 255);
+const int32 = (number) => Buffer.concat([int16(number >> 16), int16(number & 0xffff)]);
+
+/** Plays a broker as far as the client's SCRAM proof. Gives whether that had the agreed nonce, as Kafka 4 insists. */
+export async function sendsSoundScram(t, box) {
+  const [saslHandshake, apiVersions, unsupportedVersion] = [17, 18, 35];
+  let nonce;
+  let proof;
+  const port = await listenOnLoopback(t, (socket) => {
+    const send = (...parts) => socket.write(Buffer.concat([int32(Buffer.concat(parts).length), ...parts]));
+    let isLoggingIn = false;
+    let bytes = Buffer.of();
+    socket.on("data", (more) => {
+      bytes = Buffer.concat([bytes, more]);
+      if (bytes.length < 4 || bytes.length < 4 + bytes.readInt32BE()) return;
+      const request = bytes.subarray(4);
+      bytes = Buffer.of();
+      const [text, id] = [request.toString(), request.subarray(4, 8)];
+      if (isLoggingIn && text.includes(",p=")) {
+        proof ??= text;
+      } else if (isLoggingIn) {
+        nonce ??= `${/,r=(.*)/.exec(text)[1]}broker`;
+        send(Buffer.from(`r=${nonce},s=c2FsdA==,i=4096`));
+      } else if (request.readInt16BE() === apiVersions) {
+        const offers = [saslHandshake, apiVersions].flatMap((key) => [int16(key), int32(0)]);
+        send(id, int16(request.readInt16BE(2) === 0 ? 0 : unsupportedVersion), int32(2), ...offers);
+      } else {
+        isLoggingIn = true;
+        send(id, int16(0), int32(0));
+      }
+    });
+  });
+  const properties = {
+    "security.protocol": "sasl_plaintext",
+    "sasl.mechanism": "SCRAM-SHA-512",
+    "sasl.username": "till-3",
+    "sasl.password": "a-kafka-password",
+  };
+  await box.put("/v1/destinations/scram", { kind: "kafka", brokers: `127.0.0.1:${port}`, topic: "events", properties });
+  await box.put("/v1/records/orders/1", {});
+  return (await until("the proof", () => proof)).includes(`,r=${nonce},p=`);
 }

@@ -5,6 +5,8 @@ import { find } from "./indexes.js";
 import { startKafka } from "./kafka.js";
 import { startMailpit } from "./mail.js";
 import { masterKey, startMeilisearch } from "./meilisearch.js";
+import { startMosquitto } from "./mosquitto.js";
+import { startNats } from "./nats.js";
 import { launch, until } from "./process.js";
 import { secret, startReceiver, verify } from "./receiver.js";
 
@@ -84,6 +86,34 @@ export const sinks = {
       ids: async () => (await kafka.read()).flatMap(({ event }) => event.record_id ?? []),
       stop: kafka.stop,
       start: kafka.start,
+    };
+  },
+
+  async mqtt(t) {
+    const broker = await startMosquitto(t, { login: ["till", "an-mqtt-password"] });
+    return {
+      destination: broker.destination(),
+      secrets: ["an-mqtt-password"],
+      badField: ["topic", "shop/#"],
+      ids: async () => (await broker.read()).flatMap(({ event }) => event.record_id ?? []),
+      stop: broker.stop,
+      start: broker.start,
+    };
+  },
+
+  async nats(t) {
+    const token = "a-nats-token";
+    const nats = await startNats(t, {
+      config: `authorization { token: ${token} }`,
+      client: { login: { auth_token: token } },
+    });
+    return {
+      destination: nats.destination({ token }),
+      secrets: [token],
+      badField: ["subject", "outboxd.>"],
+      ids: async () => (await nats.read()).flatMap(({ event }) => event.record_id ?? []),
+      stop: nats.stop,
+      start: nats.start,
     };
   },
 };

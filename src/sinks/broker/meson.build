@@ -1,0 +1,7 @@
+sources += files(
+  'courier.cpp',
+  'dialer.cpp',
+  'settings.cpp',
+  'sink.cpp',
+  'tls.cpp',
+)

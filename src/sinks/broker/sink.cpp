@@ -1,0 +1,29 @@
+#include "sinks/broker/sink.hpp"
+
+#include "domain/limits.hpp"
+
+namespace outboxd::broker {
+
+BrokerSink::~BrokerSink() {
+  if (courier_) closer_.close(std::move(courier_));
+}
+
+SinkShape BrokerSink::shape() const {
+  // Not atomic: a broker answers for each message alone.
+  return {.batch_size = limits::batch_size_max, .requests_max = 1, .outlasts_timeout = true};
+}
+
+Sink::Cancel BrokerSink::send(std::vector<Delivery> batch, Done done) {
+  return courier().carry(std::move(batch), false, std::move(done));
+}
+
+Sink::Cancel BrokerSink::test(std::shared_ptr<const Event> event, Done done) {
+  return courier().carry({Delivery{.event = std::move(event)}}, true, std::move(done));
+}
+
+Courier& BrokerSink::courier() {
+  if (!courier_) courier_ = std::make_shared<Courier>(std::move(plan_));
+  return *courier_;
+}
+
+}  // namespace outboxd::broker

@@ -1,0 +1,30 @@
+#pragma once
+
+#include <string>
+
+#include "domain/event.hpp"
+#include "sinks/broker/settings.hpp"
+#include "sinks/templates/template.hpp"
+
+namespace outboxd::mqtt {
+
+struct Settings {
+  broker::Access access;
+  Template topic;
+  bool retain = false;
+  /// Empty unless the user chose one.
+  std::string client_id;
+  /// `auto`, `5` or `3.1.1`.
+  std::string protocol;
+
+  static FieldList declare();
+  /// The rules that span fields. Throws `given.invalid(…)`.
+  static void check(JsonView fields, const Fields& given);
+  /// `settings` has passed the declarations' checks.
+  static Settings read(JsonView settings);
+
+  /// Throws `RenderError` if the event can have none.
+  std::string topic_of(const Event& event) const;
+};
+
+}  // namespace outboxd::mqtt

@@ -1,0 +1,91 @@
+// Mosquitto on loopback, read back by its own command-line clients.
+import assert from "node:assert/strict";
+import fs from "node:fs";
+import path from "node:path";
+import { freePort, launch, root, run, scratchFolder, until } from "./process.js";
+
+const installed = (name) => path.join(root, ".deps/mosquitto/usr", name);
+
+/**
+ * Options: `login` (`[name, password]`, which the box's port then insists on), `acl` (rules for that user), `tls`
+ * (`{key, cert, clientCaFile?}`), `config` (more lines), `reads` (false for a broker that nobody listens to).
+ * The reader has a port of its own, and a session that outlasts a restart.
+ */
+export async function startMosquitto(t, { login, acl, tls, config = "", reads = true } = {}) {
+  const [folder, port, readerPort] = [scratchFolder(t), await freePort(), await freePort()];
+  const file = (name, content) => {
+    fs.writeFileSync(path.join(folder, name), content);
+    return path.join(folder, name);
+  };
+  const lines = [
+    ...["per_listener_settings true", "user root", "max_queued_messages 0"],
+    ...[`persistence ${reads}`, `persistence_location ${folder}/`, config],
+    ...[`listener ${readerPort} 127.0.0.1`, "allow_anonymous true"],
+    ...[`listener ${port} 127.0.0.1`, `allow_anonymous ${!login}`],
+  ];
+  if (login) {
+    const passwords = file("passwords", "");
+    assert.equal((await run(t, installed("bin/mosquitto_passwd"), ["-b", passwords, ...login])).code, 0);
+    lines.push(`password_file ${passwords}`);
+  }
+  if (acl) lines.push(`acl_file ${file("acl", `user ${login[0]}\n${acl}\n`)}`);
+  if (tls) lines.push(`certfile ${file("cert.pem", tls.cert)}`, `keyfile ${file("key.pem", tls.key)}`);
+  if (tls?.clientCaFile)
+    lines.push(`cafile ${tls.clientCaFile}`, "require_certificate true", "use_identity_as_username true");
+  const configFile = file("mosquitto.conf", `${lines.join("\n")}\n`);
+
+  const client = ["-h", "127.0.0.1", "-p", `${readerPort}`, "-V", "5", "-q", "1", "--nodelay"];
+  const format = ["-F", "%t\t%r\t%P\t%p"];
+  const session = [...client, ...format, "-t", "#", "-c", "-i", "reader", "-x", "3600"];
+  const readers = [];
+  let marks = 0;
+  const parse = (text) =>
+    text
+      .split("\n")
+      .slice(0, -1)
+      .map((line) => line.split("\t"))
+      .filter(([topic]) => topic !== "mark")
+      .map(([topic, retained, properties, payload]) => ({ topic, retained: retained === "1", properties, payload }))
+      .map((message) => ({ ...message, event: JSON.parse(message.payload) }));
+
+  const broker = {
+    port,
+    destination: (fields) => ({
+      kind: "mqtt",
+      url: tls ? `mqtts://localhost:${port}` : `mqtt://127.0.0.1:${port}`,
+      topic: "shop/{{collection}}/{{record_id}}",
+      ...(login && { username: login[0], password: login[1] }),
+      ...fields,
+    }),
+    async start() {
+      const program = launch(t, installed("sbin/mosquitto"), ["-c", configFile]);
+      broker.program = program;
+      await until("Mosquitto", () => program.ended || / running\n/.test(program.stderr));
+      assert.ok(!program.ended, program.stderr);
+      if (!reads) return;
+      if (readers.length === 0) assert.equal((await run(t, "mosquitto_sub", [...session, "-E"])).code, 0);
+      readers.push(launch(t, "mosquitto_sub", session));
+    },
+    async stop() {
+      await broker.read();
+      await readers.at(-1).stop();
+      await broker.program.stop();
+    },
+    /** Every message so far, in order: `{topic, properties, payload, event}`. */
+    async read() {
+      const mark = `mark ${++marks}.`;
+      assert.equal((await run(t, "mosquitto_pub", [...client, "-t", "mark", "-m", mark])).code, 0);
+      await until("the reader", () => readers.at(-1).stdout.includes(mark));
+      return readers.flatMap((reader) => parse(reader.stdout));
+    },
+    /** What a subscriber that comes only now is given. */
+    async retained() {
+      assert.equal((await run(t, "mosquitto_pub", [...client, "-t", "mark", "-m", "last", "-r"])).code, 0);
+      const reader = launch(t, "mosquitto_sub", [...client, ...format, "-t", "shop/#", "-t", "mark"]);
+      await until("the retained messages", () => reader.stdout.includes("\tlast\n"));
+      return parse(reader.stdout);
+    },
+  };
+  await broker.start();
+  return broker;
+}
