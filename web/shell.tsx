@@ -10,6 +10,7 @@ import { useStore } from "./store";
 import { Button } from "./ui/button";
 import { Dialogs } from "./ui/dialog";
 import { Toasts } from "./ui/feedback";
+import { learnKinds } from "./views/destinations/kinds";
 import { SignIn } from "./views/sign-in";
 import { compact, span } from "./words";
 
@@ -19,12 +20,13 @@ export function Shell() {
 
 function SignedIn() {
   const { value: status, problem } = useResource<Status>(api(["status"]), { everyMs: refreshMs });
+  const kinds = useResource(api(["kinds"]), { parse: learnKinds });
   return (
     <div class="shell">
       <Sidebar status={status} />
       <main class={problem ? "stale" : ""}>
         {problem && <Unreachable problem={problem} stale={Boolean(status)} />}
-        {status && <CurrentView status={status} reachable={!problem} />}
+        {status && (kinds.value ?? kinds.problem) && <CurrentView status={status} reachable={!problem} />}
       </main>
       <Dialogs />
       <Toasts />

@@ -5,6 +5,7 @@ sources += files(
   'destination_routes.cpp',
   'event_routes.cpp',
   'import_routes.cpp',
+  'kind_routes.cpp',
   'metrics_routes.cpp',
   'openapi_routes.cpp',
   'page_routes.cpp',

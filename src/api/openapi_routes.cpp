@@ -1,14 +1,102 @@
-#include "api/routes.hpp"
+#include <cctype>
+
+#include "api/kind_routes.hpp"
 #include "base/embedded.hpp"
 
 namespace outboxd {
 
 EmbeddedFiles openapi_files();
 
-void add_openapi_routes(Router& router) {
-  router.add({"GET", "/openapi.json", Scope::read, {}, [](Call& /*call*/) {
-                return Reply{.body = std::string(openapi_files().front().content)};
-              }});
+namespace {
+
+/// The JSON types that a field takes. Empty for any.
+std::vector<std::string_view> json_types_of(FieldType type) {
+  switch (type) {
+    case FieldType::string:
+    case FieldType::line:
+    case FieldType::text:
+    case FieldType::duration:
+    case FieldType::rate: return {"string"};
+    case FieldType::joined: return {"string", "array"};
+    case FieldType::boolean: return {"boolean"};
+    case FieldType::integer: return {"integer"};
+    case FieldType::pairs:
+    case FieldType::object:
+    case FieldType::group: return {"object"};
+    case FieldType::json: break;
+  }
+  return {};
+}
+
+std::vector<std::string_view> required_of(const FieldList& fields, std::vector<std::string_view> names = {}) {
+  for (const Field& field : fields) {
+    if (field.required) names.push_back(field.name);
+  }
+  return names;
+}
+
+/// A member for each field, in the object being written.
+void write_properties(JsonWriter& out, const FieldList& fields) {
+  for (const Field& field : fields) {
+    out.key(field.name).begin_object().field("description", field.help);
+    auto types = json_types_of(field.type);
+    const bool may_be_null = !field.required && field.fallback.empty();
+    if (!types.empty() && may_be_null) types.emplace_back("null");
+    if (types.size() == 1) out.field("type", types.front());
+    if (types.size() > 1) out.field("type", types);
+    if (!field.fallback.empty()) out.field("default", JsonView::trusted(field.fallback));
+    if (!field.choices.empty()) {
+      std::vector<std::optional<std::string_view>> choices(field.choices.begin(), field.choices.end());
+      if (may_be_null) choices.emplace_back();
+      out.field("enum", choices);
+    }
+    if (field.type == FieldType::joined) out.field("items", json_object("type", "string"));
+    if (field.type == FieldType::integer) out.field("minimum", field.least).field("maximum", field.most);
+    if (field.type == FieldType::group) {
+      write_properties(out.field("required", required_of(field.fields)).key("properties").begin_object(), field.fields);
+      out.end_object();
+    }
+    out.end_object();
+  }
+}
+
+/// `shared` is the schema of what every destination has.
+JsonText schema_of(const KindTraits& kind, JsonView shared) {
+  JsonWriter own;
+  std::vector<std::string_view> required{"kind"};
+  if (kind.needs_events) required.emplace_back("events");
+  own.begin_object().field("description", kind.about).field("required", required_of(kind.fields, required));
+  own.key("properties").begin_object().field("kind", json_object("const", kind.name));
+  own.field(kind.is_index ? "events" : "collections", std::nullopt);
+  if (kind.needs_events) own.field("events", json_object("default", std::nullopt));
+  write_properties(own, kind.fields);
+  return merge_patch(shared, own.end_object().end_object().take_json().view());
+}
+
+/// The compiled-in document, with a schema for each kind in the place of `SharedDestination`.
+JsonText describe(const Kinds& kinds) {
+  const JsonView document = JsonView::trusted(openapi_files().front().content);
+  const JsonView shared = document["components"]["schemas"]["SharedDestination"];
+  JsonWriter schemas;
+  schemas.begin_object().field("SharedDestination", std::nullopt);
+  std::vector<JsonText> references;
+  std::vector<std::string_view> names;
+  for (const auto& kind : kinds) {
+    std::string title = std::string(names.emplace_back(kind->traits().name)) + "Destination";
+    title.front() = static_cast<char>(std::toupper(title.front()));
+    schemas.field(title, schema_of(kind->traits(), shared));
+    references.push_back(json_object("$ref", "#/components/schemas/" + title));
+  }
+  schemas.field("Destination", json_object("oneOf", references)).field("KindName", json_object("enum", names));
+  const JsonText patch = json_object("components", json_object("schemas", schemas.end_object().take_json()));
+  return merge_patch(document, patch.view());
+}
+
+}  // namespace
+
+void add_openapi_routes(Router& router, const Kinds& kinds) {
+  router.add(
+      {"GET", "/openapi.json", Scope::read, {}, [&kinds](Call& /*call*/) { return Reply::json(describe(kinds)); }});
 }
 
 }  // namespace outboxd

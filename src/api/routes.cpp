@@ -1,5 +1,8 @@
 #include "api/routes.hpp"
 
+#include "admin/destinations.hpp"
+#include "api/kind_routes.hpp"
+
 namespace outboxd {
 
 Router make_router(Api& api) {
@@ -16,7 +19,8 @@ Router make_router(Api& api) {
   add_metrics_routes(router, api);
   add_backup_routes(router, api);
   add_page_routes(router);
-  add_openapi_routes(router);
+  add_kind_routes(router, api.destinations.kinds());
+  add_openapi_routes(router, api.destinations.kinds());
   return router;
 }
 

@@ -51,6 +51,7 @@ Command tail_command();
 Command import_command();
 Command export_command();
 Command destinations_command();
+Command kinds_command();
 Command deliveries_command();
 Command dead_letters_command();
 

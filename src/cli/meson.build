@@ -8,6 +8,7 @@ sources += files(
   'destinations.cpp',
   'export.cpp',
   'import.cpp',
+  'kinds.cpp',
   'listen.cpp',
   'serve.cpp',
   'status.cpp',

@@ -32,8 +32,6 @@ struct KindTraits {
   bool signs = false;
   /// Its own settings, beside those that every destination has.
   FieldList fields;
-  /// Changing one of these points an index somewhere new.
-  std::vector<std::string_view> address_fields;
 };
 
 /// Whether a change to a destination could end its trouble: it has another address or other credentials.

@@ -107,6 +107,13 @@ test("real requests and replies fit the description, for every status that it gi
     meili: { kind: "meilisearch", url: `http://${nowhere}`, collections: ["none"], where: { paid: true } },
     mail: { kind: "mail", url: `smtp://${nowhere}`, from: "box@example.com", to: ["me@example.com"], ...idle },
     kafka: { kind: "kafka", brokers: nowhere, topic: "events", rate_limit: "5/s", ...idle },
+    mqtt: { kind: "mqtt", url: `mqtt://${nowhere}`, topic: "shop/{{type}}", retain: true, ...idle },
+    nats: { kind: "nats", url: `nats://${nowhere}`, subject: "outboxd.{{type}}", token: "sesame", ...idle },
+    api: receiver.destination({
+      oauth2: { token_url: `http://${nowhere}`, client_id: "box", client_secret: "sesame" },
+      success: { statuses: [200, 409], where: { ok: true } },
+      ...idle,
+    }),
   })) {
     const target = `/v1/destinations/${name}`;
     await send("PUT", target, destination);

@@ -121,6 +121,10 @@ test("in a browser", async (t) => {
     assert.deepEqual([mail.events, mail.text], [["orders.*", "stock.low"], "Two\nlines"]);
     const kafka = await add("Kafka", { Name: "fleet", Brokers: address, Topic: "tills", Properties: "linger.ms=7" });
     assert.deepEqual([kafka.properties, kafka.backfill], [{ "linger.ms": "7" }, false]);
+    const mqtt = await add("MQTT", { Name: "plant", Broker: `mqtt://${address}`, Topic: "shop/{{type}}" });
+    assert.deepEqual([mqtt.topic, mqtt.retain, mqtt.protocol], ["shop/{{type}}", false, "auto"]);
+    const nats = await add("NATS", { Name: "central", Servers: `nats://${address}`, Subject: "shop", Token: "sesame" });
+    assert.deepEqual([nats.subject, nats.token], ["shop", "********"]);
     const meilisearch = await add("Meilisearch", { Name: "shop", URL: `http://${address}`, "API key": "a key" });
     assert.deepEqual([meilisearch.api_key, meilisearch.backfill], ["********", true]);
     const index = await add("Built-in search", { Name: "notes", Collections: "notes", Attempts: "3" });

@@ -138,3 +138,25 @@ export interface Hit {
   snippet: string;
   data: JsonText;
 }
+
+export interface DescribedField {
+  name: string;
+  type: "string" | "text" | "boolean" | "integer" | "duration" | "rate" | "pairs" | "object" | "group" | "json";
+  default: unknown;
+  secret: boolean;
+  label: string;
+  help: string;
+  prominent: boolean;
+  example?: string;
+  choices?: string[];
+  fields?: DescribedField[];
+}
+
+export interface DescribedKind {
+  name: string;
+  label: string;
+  about: string;
+  is_index: boolean;
+  needs_events: boolean;
+  fields: DescribedField[];
+}

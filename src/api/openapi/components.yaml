@@ -215,7 +215,7 @@ schemas:
 
   Event:
     type: object
-    description: The same bytes in the feed, a webhook body and a Kafka message
+    description: The same bytes in the feed, a webhook body and a broker's message
     required: [id, seq, type, timestamp, source, subject, data]
     properties: &event
       id: { type: string, description: Receivers drop repeats by it }
@@ -271,104 +271,75 @@ schemas:
       <<: *answer
       ok: { type: boolean }
 
-  Destination:
-    oneOf:
-      - $ref: "#/components/schemas/WebhookDestination"
-      - $ref: "#/components/schemas/IndexDestination"
-      - $ref: "#/components/schemas/MeilisearchDestination"
-      - $ref: "#/components/schemas/MailDestination"
-      - $ref: "#/components/schemas/KafkaDestination"
+  # The server fills these two in, from the kinds' declarations.
+  Destination: {}
+  KindName: {}
 
   StoredDestination:
     allOf:
       - $ref: "#/components/schemas/Destination"
       - { type: object, required: [name, managed_by, status] }
 
-  IndexDestination:
+  # What all kinds have. The server makes each kind's schema from it, such as WebhookDestination.
+  SharedDestination:
     type: object
-    required: [kind]
     properties:
-      kind: { const: index }
-      collections: &collections { type: array, items: { type: string }, default: ["*"] }
-      <<: &destination
-        name: { type: string, readOnly: true }
-        managed_by: { enum: [api, file], readOnly: true }
-        status: { $ref: "#/components/schemas/DestinationStatus", readOnly: true }
-        where:
-          type: [object, "null"]
-          description: Conditions on `data` by dotted path. The operators are not, in, exists, gt, gte, lt and lte
-        backfill: { type: boolean, description: Start with the stored records. The default is true for indexes only }
-        ordering: { enum: [subject, strict, none], default: subject }
-        concurrency: { type: integer, minimum: 1, maximum: 256, default: 16 }
-        timeout: { $ref: "#/components/schemas/Duration", default: 15s }
-        retry:
-          type: object
-          properties:
-            base: { $ref: "#/components/schemas/Duration", default: 30s }
-            cap: { $ref: "#/components/schemas/Duration", default: 1h }
-            max_attempts: { type: integer, minimum: 1, maximum: 1000000, default: 12 }
-        cooldown: { $ref: "#/components/schemas/Duration", default: 5m }
-        rate_limit: { type: [string, "null"], examples: [100/s] }
+      events: { type: array, items: { type: string }, default: ["*"] }
+      collections: { type: array, items: { type: string }, default: ["*"] }
+      name: { type: string, readOnly: true }
+      managed_by: { enum: [api, file], readOnly: true }
+      status: { $ref: "#/components/schemas/DestinationStatus", readOnly: true }
+      where:
+        type: [object, "null"]
+        description: Conditions on `data` by dotted path. The operators are not, in, exists, gt, gte, lt and lte
+      backfill: { type: boolean, description: Start with the stored records. The default is true for indexes only }
+      ordering: { enum: [subject, strict, none], default: subject }
+      concurrency: { type: integer, minimum: 1, maximum: 256, default: 16 }
+      timeout: { $ref: "#/components/schemas/Duration", default: 15s }
+      retry:
+        type: object
+        properties:
+          base: { $ref: "#/components/schemas/Duration", default: 30s }
+          cap: { $ref: "#/components/schemas/Duration", default: 1h }
+          max_attempts: { type: integer, minimum: 1, maximum: 1000000, default: 12 }
+      cooldown: { $ref: "#/components/schemas/Duration", default: 5m }
+      rate_limit: { type: [string, "null"], examples: [100/s] }
 
-  MeilisearchDestination:
+  Kind:
     type: object
-    required: [kind, url]
+    required: [name, label, about, is_index, needs_events, fields]
     properties:
-      <<: *destination
-      kind: { const: meilisearch }
-      collections: *collections
-      url: { type: string }
-      api_key: { type: [string, "null"] }
-      index_prefix: { type: string }
-      settings: { type: object, description: Applied to each index that outboxd makes }
-      ca_file: { type: [string, "null"] }
+      name: { $ref: "#/components/schemas/KindName" }
+      label: { type: string }
+      about: { type: string }
+      is_index: { type: boolean, description: It takes `collections` in place of `events` }
+      needs_events: { type: boolean, description: "`events` has no default" }
+      fields: { type: array, items: { $ref: "#/components/schemas/KindField" } }
 
-  WebhookDestination:
+  KindField:
     type: object
-    required: [kind, url]
+    required: [name, type, required, default, secret, label, help, prominent]
     properties:
-      <<: *destination
-      kind: { const: webhook }
-      events: &events { type: array, items: { type: string }, default: ["*"] }
-      url: { type: string }
-      secret: { type: string, description: Starts with `whsec_`. One is made if it is absent }
-      method: { enum: [POST, PUT, PATCH, DELETE], default: POST }
-      headers: { type: object, additionalProperties: { type: string } }
-      body: { description: A JSON template that replaces the event }
-      batch_size: { type: integer, minimum: 1, maximum: 1000, default: 1 }
-      ca_file: { type: [string, "null"] }
-      proxy: { type: [string, "null"] }
+      name: { type: string }
+      type: { enum: [string, text, boolean, integer, duration, rate, pairs, object, group, json] }
+      required: { type: boolean }
+      default: { description: Null if it has none }
+      secret: { type: boolean, description: "It is masked in replies, or values in it are. A URL's login always is" }
+      label: { type: string }
+      help: { type: string }
+      prominent: { type: boolean, description: A form shows it without being asked }
+      example: { type: string }
+      choices: { type: array, items: { type: string } }
+      minimum: { type: integer }
+      maximum: { type: integer }
+      fields: { type: array, items: { $ref: "#/components/schemas/KindField" }, description: A group's members }
 
-  MailDestination:
+  KindPage:
     type: object
-    description: "`to`, `subject`, `text` and `html` are Mustache templates over the event"
-    required: [kind, events, url, from, to]
+    required: [items, next_cursor]
     properties:
-      <<: *destination
-      kind: { const: mail }
-      events: { type: array, items: { type: string } }
-      url: { type: string, examples: ["smtps://mail.example.com"] }
-      starttls: { type: [boolean, "null"] }
-      username: { type: [string, "null"] }
-      password: { type: [string, "null"] }
-      ca_file: { type: [string, "null"] }
-      from: { type: string }
-      to: { type: [string, array], items: { type: string } }
-      subject: { type: string }
-      text: { type: [string, "null"] }
-      html: { type: [string, "null"] }
-      recipient_limit: { type: string, default: 30/h }
-
-  KafkaDestination:
-    type: object
-    required: [kind, brokers, topic]
-    properties:
-      <<: *destination
-      kind: { const: kafka }
-      events: *events
-      brokers: { type: string, examples: ["k1:9092,k2:9092"] }
-      topic: { type: string }
-      properties: { type: object, description: Passed to librdkafka }
+      items: { type: array, items: { $ref: "#/components/schemas/Kind" } }
+      next_cursor: { type: "null" }
 
   DestinationPage:
     type: object
@@ -582,7 +553,7 @@ schemas:
        oldest_pending_seconds, last_error, ordering, reconciling, backfill]
     properties:
       name: { $ref: "#/components/schemas/Name" }
-      kind: { enum: [webhook, index, meilisearch, mail, kafka] }
+      kind: { $ref: "#/components/schemas/KindName" }
       state: { enum: [ok, throttled, failing, paused] }
       reason: { type: [string, "null"] }
       failing_since: { $ref: "#/components/schemas/OptionalTime" }

@@ -2,7 +2,7 @@ openapi: 3.1.0
 info:
   title: outboxd
   description: >-
-    Stores JSON records, and carries every change to webhooks, search indexes, mail and Kafka, at least once.
+    Stores JSON records, and carries every change to webhooks, search indexes, mail and brokers, at least once.
     Each operation's `security` names the least scope that it needs; a server with `auth = "none"` needs no token.
   license: { name: Apache-2.0, identifier: Apache-2.0 }
 servers:
@@ -306,6 +306,18 @@ paths:
           description: The event with its deliveries
           content:
             application/json: { schema: { $ref: "#/components/schemas/TracedEvent" } }
+
+  /v1/kinds:
+    get:
+      operationId: listKinds
+      tags: [Destinations]
+      summary: Describe each kind of destination and its own fields
+      security: [{ token: [read] }]
+      responses:
+        "200":
+          description: Every kind
+          content:
+            application/json: { schema: { $ref: "#/components/schemas/KindPage" } }
 
   /v1/destinations:
     get:

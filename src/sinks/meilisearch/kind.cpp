@@ -16,8 +16,7 @@ class MeilisearchKind final : public Kind {
                                    .label = "Meilisearch",
                                    .about = "An index per collection",
                                    .is_index = true,
-                                   .fields = meilisearch::Settings::declare(),
-                                   .address_fields = {"url", "index_prefix"}};
+                                   .fields = meilisearch::Settings::declare()};
     return traits;
   }
 

@@ -1,5 +1,6 @@
-// The fields of each kind of destination. The server checks their values; the form only shapes them.
+// The form of each kind of destination, made from the server's description of it. The server checks the values.
 import { type LucideIcon, Mail, Radio, Search, TextSearch, Webhook } from "lucide-preact";
+import type { DescribedField, DescribedKind, List } from "../../api/shapes";
 import type { FieldProps } from "../../ui/field";
 
 /** How a field's text becomes JSON: `list` is split at commas, and `pairs` has a `name: value` on each line. */
@@ -20,8 +21,6 @@ export interface Kind {
   more: Setting[];
 }
 
-const same = (...values: string[]) => values.map((value): [string, string] => [value, value]);
-
 const events: Setting = {
   name: "events",
   label: "Events",
@@ -40,140 +39,72 @@ const collections: Setting = {
   wide: true,
 };
 
-const caFile: Setting = { name: "ca_file", label: "CA file", help: "A path on the box, for a private authority." };
-
 const lines = { control: "lines", wide: true } as const;
 
-export const kinds: Record<string, Kind> = {
-  webhook: {
-    label: "Webhook",
-    about: "Signed HTTP requests",
-    icon: Webhook,
-    isIndex: false,
-    main: [{ name: "url", label: "URL", placeholder: "https://example.com/hooks/orders", wide: true }, events],
-    more: [
-      {
-        name: "secret",
-        label: "Signing secret",
-        placeholder: "whsec_…",
-        help: "A new webhook gets one if this is empty.",
-      },
-      { name: "method", label: "Method", choices: same("POST", "PUT", "PATCH", "DELETE") },
-      {
-        name: "headers",
-        label: "Headers",
-        shape: "pairs",
-        ...lines,
-        placeholder: "Name: value",
-        help: "One on each line.",
-      },
-      {
-        name: "body",
-        label: "Body template",
-        shape: "json",
-        ...lines,
-        placeholder: '{"text": "Order {{record_id}}"}',
-        help: "JSON to send in place of the event.",
-      },
-      {
-        name: "batch_size",
-        label: "Batch size",
-        shape: "integer",
-        placeholder: "1",
-        help: "Most events in one request.",
-      },
-      caFile,
-      { name: "proxy", label: "Proxy", placeholder: "http://proxy:3128" },
-    ],
-  },
-  meilisearch: {
-    label: "Meilisearch",
-    about: "An index per collection",
-    icon: TextSearch,
-    isIndex: true,
-    main: [
-      { name: "url", label: "URL", placeholder: "http://127.0.0.1:7700" },
-      { name: "api_key", label: "API key", control: "password" },
-      collections,
-    ],
-    more: [
-      { name: "index_prefix", label: "Index prefix", help: "Put before each collection's name." },
-      caFile,
-      {
-        name: "settings",
-        label: "Index settings",
-        shape: "json",
-        ...lines,
-        help: "JSON, applied to each index it makes.",
-      },
-    ],
-  },
-  mail: {
-    label: "Mail",
-    about: "Messages over SMTP",
-    icon: Mail,
-    isIndex: false,
-    main: [
-      { name: "url", label: "Server", placeholder: "smtp://mail.example.com:587", wide: true },
-      { name: "username", label: "User name" },
-      { name: "password", label: "Password", control: "password" },
-      { ...events, placeholder: "orders.created" },
-      { name: "from", label: "From", placeholder: "shop@example.com" },
-      { name: "to", label: "To", placeholder: "{{data.email}}" },
-      { name: "subject", label: "Subject", placeholder: "Order {{record_id}}", wide: true },
-      {
-        name: "text",
-        label: "Text",
-        ...lines,
-        help: "To, subject, text and HTML are Mustache templates over the event.",
-      },
-    ],
-    more: [
-      { name: "html", label: "HTML", ...lines },
-      {
-        name: "starttls",
-        label: "STARTTLS",
-        shape: "boolean",
-        choices: [
-          ["", "Required, except on loopback"],
-          ["true", "Required"],
-          ["false", "Off"],
-        ],
-      },
-      { name: "recipient_limit", label: "Limit per recipient", placeholder: "30/h" },
-      caFile,
-    ],
-  },
-  kafka: {
-    label: "Kafka",
-    about: "Messages on a topic",
-    icon: Radio,
-    isIndex: false,
-    main: [
-      { name: "brokers", label: "Brokers", placeholder: "kafka-1:9092,kafka-2:9092" },
-      { name: "topic", label: "Topic" },
-      events,
-    ],
-    more: [
-      {
-        name: "properties",
-        label: "Properties",
-        shape: "pairs",
-        ...lines,
-        placeholder: "security.protocol: SASL_SSL",
-        help: "For librdkafka, one on each line.",
-      },
-    ],
-  },
-  index: {
-    label: "Built-in search",
-    about: "Full text, on this box",
-    icon: Search,
-    isIndex: true,
-    main: [collections],
-    more: [],
-  },
+const icons: Record<string, LucideIcon> = { webhook: Webhook, index: Search, meilisearch: TextSearch, mail: Mail };
+
+const looks: Partial<Record<DescribedField["type"], Partial<Setting>>> = {
+  text: lines,
+  integer: { shape: "integer" },
+  boolean: { shape: "boolean" },
+  pairs: { shape: "pairs", ...lines },
+  object: { shape: "json", ...lines },
+  json: { shape: "json", ...lines },
 };
+
+function choicesOf(field: DescribedField): Setting["choices"] {
+  const yesOrNo = (value: unknown) => (value ? "Yes" : "No");
+  const named =
+    field.type === "boolean"
+      ? [true, false].map((value): [string, string] => [String(value), yesOrNo(value)])
+      : field.choices?.map((value): [string, string] => [value, value]);
+  const usual = named?.find(([value]) => value === String(field.default));
+  return named && [["", usual ? `Default: ${usual[1]}` : "Default"], ...named];
+}
+
+/** One setting, or one for each member of a group. */
+function settingsOf(field: DescribedField): Setting[] {
+  const { name, label, type, help } = field;
+  if (field.fields) {
+    const members = field.fields.flatMap(settingsOf);
+    return members.map((member) => ({ ...member, name: `${name}.${member.name}`, label: `${label}: ${member.label}` }));
+  }
+  const usual = field.default === null || typeof field.default === "object" ? undefined : String(field.default);
+  return [
+    {
+      name,
+      label,
+      help: type === "pairs" ? `${help} One on each line.` : help,
+      placeholder: field.example ?? usual,
+      choices: choicesOf(field),
+      control: field.secret && type === "string" ? "password" : undefined,
+      wide: name === "url",
+      ...looks[type],
+    },
+  ];
+}
+
+function formOf({ name, label, about, is_index, needs_events, fields }: DescribedKind): Kind {
+  const filter = is_index ? collections : { ...events, placeholder: needs_events ? "orders.created" : "*" };
+  return {
+    label,
+    about,
+    icon: icons[name] ?? Radio,
+    isIndex: is_index,
+    main: [...fields.filter((field) => field.prominent).flatMap(settingsOf), filter],
+    more: fields.filter((field) => !field.prominent).flatMap(settingsOf),
+  };
+}
+
+/** Filled before any view is drawn. */
+export const kinds: Record<string, Kind> = {};
+
+/** Takes the reply of `GET /v1/kinds`. */
+export function learnKinds(reply: string): Record<string, Kind> {
+  const described: List<DescribedKind> = JSON.parse(reply);
+  for (const kind of described.items) kinds[kind.name] = formOf(kind);
+  return kinds;
+}
 
 const ordering: Setting = {
   name: "ordering",
@@ -209,7 +140,7 @@ const delivery: Setting[] = [
   { name: "rate_limit", label: "Rate limit", placeholder: "None", help: "Such as 100/s or 30/h." },
 ];
 
-/** A kind that this page does not know still gets the settings that all kinds share. */
+/** A kind that the server has not described still gets the settings that all kinds share. */
 export const kindOf = (name: string): Kind =>
   kinds[name] ?? { label: name, about: "", icon: Webhook, isIndex: false, main: [], more: [] };
 

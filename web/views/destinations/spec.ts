@@ -6,7 +6,13 @@ import type { Setting } from "./kinds";
 function memberAt(spec: Members, path: string): JsonText | undefined {
   const [outer = "", inner] = path.split(".");
   const value = spec.get(outer);
-  return inner && value ? membersOf(value).get(inner) : value;
+  return inner && value && value !== "null" ? membersOf(value).get(inner) : value;
+}
+
+/** A group whose every member is emptied is itself gone. */
+function withMember(group: JsonText | undefined, name: string, value: JsonText): JsonText {
+  const members = membersOf(group && group !== "null" ? group : "{}").set(name, value);
+  return [...members.values()].every((each) => each === "null") ? "null" : objectOf(members);
 }
 
 const unquoted = (json: JsonText): string => (json.startsWith('"') ? JSON.parse(json) : json);
@@ -63,7 +69,7 @@ export function specOf(stored: Members, settings: Setting[], form: FormData): Js
     if (text === textOf(stored, setting)) continue;
     const json = text.trim() === "" ? "null" : jsonOf(text, setting);
     const [outer = "", inner] = setting.name.split(".");
-    spec.set(outer, inner ? objectOf(membersOf(spec.get(outer) ?? "{}").set(inner, json)) : json);
+    spec.set(outer, inner ? withMember(spec.get(outer), inner, json) : json);
   }
   return objectOf(spec);
 }

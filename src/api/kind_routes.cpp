@@ -1,0 +1,58 @@
+#include "api/kind_routes.hpp"
+
+namespace outboxd {
+namespace {
+
+std::string_view name_of(FieldType type) {
+  switch (type) {
+    case FieldType::string:
+    case FieldType::line:
+    case FieldType::joined: return "string";
+    case FieldType::text: return "text";
+    case FieldType::boolean: return "boolean";
+    case FieldType::integer: return "integer";
+    case FieldType::duration: return "duration";
+    case FieldType::rate: return "rate";
+    case FieldType::pairs: return "pairs";
+    case FieldType::object: return "object";
+    case FieldType::group: return "group";
+    case FieldType::json: break;
+  }
+  return "json";
+}
+
+void write_fields(JsonWriter& out, const FieldList& fields) {
+  out.key("fields").begin_array();
+  for (const Field& field : fields) {
+    out.begin_object().field("name", field.name).field("type", name_of(field.type)).field("required", field.required);
+    out.field("default", JsonView::trusted(field.fallback.empty() ? "null" : field.fallback));
+    out.field("secret", field.secret == Secret::whole || field.secret == Secret::values);
+    out.field("label", field.label).field("help", field.help).field("prominent", field.required || field.prominent);
+    if (!field.example.empty()) out.field("example", field.example);
+    if (!field.choices.empty()) out.field("choices", field.choices);
+    if (field.type == FieldType::integer) out.field("minimum", field.least).field("maximum", field.most);
+    if (field.type == FieldType::group) write_fields(out, field.fields);
+    out.end_object();
+  }
+  out.end_array();
+}
+
+Reply list(const Kinds& kinds) {
+  Page page(kinds.size());
+  for (const auto& kind : kinds) {
+    const KindTraits& traits = kind->traits();
+    JsonWriter& out = *page.add(std::string(traits.name));
+    out.begin_object().field("name", traits.name).field("label", traits.label).field("about", traits.about);
+    write_fields(out.field("is_index", traits.is_index).field("needs_events", traits.needs_events), traits.fields);
+    out.end_object();
+  }
+  return page.reply();
+}
+
+}  // namespace
+
+void add_kind_routes(Router& router, const Kinds& kinds) {
+  router.add({"GET", "/v1/kinds", Scope::read, {}, [&kinds](Call& /*call*/) { return list(kinds); }});
+}
+
+}  // namespace outboxd

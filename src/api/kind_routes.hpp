@@ -1,0 +1,13 @@
+#pragma once
+
+#include "domain/kind.hpp"
+#include "http/router.hpp"
+
+// The routes that are made from the kinds' declarations. `kinds` outlives the router.
+namespace outboxd {
+
+void add_kind_routes(Router& router, const Kinds& kinds);
+/// Serves the description in `openapi/`, which is compiled in, with a schema for each kind.
+void add_openapi_routes(Router& router, const Kinds& kinds);
+
+}  // namespace outboxd
