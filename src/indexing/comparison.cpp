@@ -3,6 +3,7 @@
 #include <fmt/core.h>
 
 #include "delivery/lane/payloads.hpp"
+#include "domain/every_index.hpp"
 #include "domain/index.hpp"
 #include "store/outbox.hpp"
 #include "store/records.hpp"
@@ -72,7 +73,8 @@ void strike_changed_since(Store& store, Listing& listing, Seq position) {
   for (std::size_t read = page_size; read == page_size && position < last;) {
     read = 0;
     scan_entries(*store.readers().for_worker(), position, [&](const Entry& entry) {
-      if (entry.event.about_record && !entry.target) listing.take(entry.event.subject.value());
+      if (entry.event.about_record && entry.target.value_or(every_index) == every_index)
+        listing.take(entry.event.subject.value());
       position = entry.seq;
       return ++read < page_size;
     });

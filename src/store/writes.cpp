@@ -6,6 +6,7 @@
 
 #include "base/json_writer.hpp"
 #include "base/text.hpp"
+#include "domain/every_index.hpp"
 #include "domain/limits.hpp"
 #include "store/checked_rows.hpp"
 #include "store/damage.hpp"
@@ -53,7 +54,8 @@ bool can_be_refused(const Op& op) {
          !expected.at_none_of.empty();
 }
 
-Receipt apply(Transaction& transaction, const Op& op, std::string_view traceparent, Allowance& allowance) {
+Receipt apply(Transaction& transaction, const Op& op, const WriteRequest& request, Allowance& allowance) {
+  const std::string_view traceparent = request.traceparent;
   if (op.verb == Op::Verb::emit) {
     allowance.spend(op.data.text().size());
     const Event event = transaction.append({op.type, op.subject, false, op.data}, traceparent);
@@ -84,7 +86,8 @@ Receipt apply(Transaction& transaction, const Op& op, std::string_view tracepare
   if (stored && stored->data.text() == data.text()) return {op.key, stored->seq};
 
   allowance.spend(data.text().size());
-  const Event event = transaction.append(Fact::of_record(op.key, stored ? "updated" : "created", data), traceparent);
+  const Event event = transaction.append(Fact::of_record(op.key, stored ? "updated" : "created", data), traceparent,
+                                         request.notifies ? std::nullopt : std::optional(every_index));
   const WallTime now = transaction.wall();
   save_record(transaction, op.key.collection,
               {op.key.id, event.seq, is_sound ? stored->created_at : now, now, JsonText(data)}, stored);
@@ -143,7 +146,7 @@ std::vector<Receipt> apply_all(Transaction& transaction, const WriteRequest& req
   receipts.reserve(request.ops.size());
   Allowance allowance;
   try {
-    for (const Op& op : request.ops) receipts.push_back(apply(transaction, op, request.traceparent, allowance));
+    for (const Op& op : request.ops) receipts.push_back(apply(transaction, op, request, allowance));
   } catch (const Problem& problem) {
     if (!request.is_transaction || problem.code.status >= 500) throw;
     throw problem.within(fmt::format("ops[{}]", receipts.size()));

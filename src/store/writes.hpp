@@ -54,6 +54,8 @@ struct WriteRequest {
   Duration idempotency_lifetime = 24h;
   /// As in `WriteRules`.
   bool yields = false;
+  /// If not, the events of puts are for the indexes alone, and stay out of the feed.
+  bool notifies = true;
 };
 
 /// Saves every op's record and event together, or none. All survive power loss once this returns.

@@ -2,13 +2,15 @@
 
 #include <algorithm>
 
+#include "domain/every_index.hpp"
 #include "queue/backlog.hpp"
 #include "store/alerts.hpp"
 
 namespace outboxd {
 
 bool Intake::takes(const Entry& entry) const {
-  if (entry.target) return *entry.target == destination_.id;
+  if (entry.target && (entry.target != every_index || !destination_.traits().is_index))
+    return entry.target == destination_.id;
   const auto later = std::ranges::upper_bound(filters_, entry.seq, {}, &DatedFilter::from);
   // An alert about a destination would only deepen that destination's trouble.
   return later != filters_.begin() && std::prev(later)->filter.takes(entry.event) &&
