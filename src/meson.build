@@ -33,6 +33,7 @@ sources = [migrations, page]
 folders = [
   'base',
   'domain',
+  'domain/query',
   'store',
   'queue',
   'net',

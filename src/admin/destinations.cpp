@@ -140,6 +140,7 @@ void Destinations::store_and_apply(const LaneState* lane, Destination destinatio
     throw Problem(code::too_many_destinations,
                   fmt::format("A box has at most {} destinations", limits::destinations_max));
   }
+  destination.filter.refuse_new_flaw(lane != nullptr ? &lane->destination().filter : nullptr);
   const ChangeUnderWay change(dispatcher_);
   if (lane != nullptr && lane->destination().ordering != destination.ordering) fence_for_new_ordering(destination.name);
   const bool reconcile = lane != nullptr && Payloads::of(destination).needs_reconcile(lane->destination(), destination);

@@ -1,7 +1,6 @@
 #include <fmt/core.h>
 
-#include <algorithm>
-
+#include "api/query_options.hpp"
 #include "api/routes.hpp"
 #include "api/views.hpp"
 #include "store/records.hpp"
@@ -13,35 +12,6 @@ namespace {
 /// A long search lets go of its snapshot this often, so that the log can start over.
 constexpr int rows_per_snapshot = 5000;
 
-/// `where.FIELD=VALUE`
-struct FieldMatch {
-  std::string path;
-  std::string text;
-  /// The value read as a number, `true`, `false` or `null`, if it is one.
-  std::optional<JsonText> literal;
-
-  bool holds(JsonView data) const {
-    const auto value = data.at_path(path);
-    if (!value) return false;
-    return value->is(JsonType::string) ? value->string() == text : literal && json_equal(*value, literal->view());
-  }
-};
-
-std::vector<FieldMatch> read_matches(const Call& call) {
-  constexpr std::string_view prefix = "where.";
-  std::vector<FieldMatch> matches;
-  for (const auto& [name, value] : call.query()) {
-    if (!name.starts_with(prefix)) continue;
-    FieldMatch& match = matches.emplace_back(FieldMatch{name.substr(prefix.size()), value});
-    try {
-      match.literal = JsonText::parse(value, 0);
-    } catch (const Problem&) {
-      // It can only match a string.
-    }
-  }
-  return matches;
-}
-
 Reply get_record(Store& store, const Call& call) {
   const RecordKey key = RecordKey::checked(call.segment(0), call.segment(1));
   const auto record = find_record(*store.readers().for_api(), key);
@@ -52,13 +22,13 @@ Reply get_record(Store& store, const Call& call) {
 Reply list_records(Store& store, const Call& call) {
   check_collection(call.segment(0));
   RecordRange range{call.segment(0), call.text("prefix").value_or(""), call.cursor(), call.is_descending()};
-  const auto matches = read_matches(call);
+  const Where where = read_where(call);
   Page page(call.limit());
   for (int rows = rows_per_snapshot; rows == rows_per_snapshot && !page.has_next();) {
     rows = 0;
     scan_records(*store.readers().for_api(), RecordRange(range), [&](const Record& record) {
       range.after = record.id;
-      if (std::ranges::all_of(matches, [&](const FieldMatch& match) { return match.holds(record.data.view()); })) {
+      if (where.holds(RecordView::of(record))) {
         if (JsonWriter* item = page.add(record.id)) write_record_item(*item, record);
       }
       return ++rows < rows_per_snapshot && !page.has_next();
@@ -88,7 +58,7 @@ void add_record_routes(Router& router, Api& api) {
   router.add({"GET",
               "/v1/records/{collection}",
               Scope::read,
-              {"limit", "cursor", "order", "prefix", "where.*"},
+              {"limit", "cursor", "order", "prefix", "where", "where.*"},
               [&store](Call& call) { return list_records(store, call); }});
   router.add({"GET", "/v1/collections", Scope::read, {"limit", "cursor"}, [&store](Call& call) {
                 return collections(store, call);

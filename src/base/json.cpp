@@ -61,33 +61,6 @@ void write_patched(JsonWriter& out, JsonView target, JsonView patch) {
   out.end_object();
 }
 
-/// `sign * 0.digits * 10^exponent`, with no zero at either end of the digits.
-struct Decimal {
-  int sign = 0;
-  std::int64_t exponent = 0;
-  std::string digits;
-};
-
-Decimal to_decimal(std::string_view number) {
-  Decimal decimal{.sign = number.starts_with('-') ? -1 : 1};
-  if (decimal.sign < 0) number.remove_prefix(1);
-  if (const auto mark = number.find_first_of("eE"); mark != std::string_view::npos) {
-    // An exponent too long to read is a negative one: the other kind is refused as out of range.
-    constexpr std::int64_t lowest = -(1LL << 60);
-    const auto exponent = parse_integer(number.substr(mark + (number[mark + 1] == '+' ? 2 : 1)));
-    decimal.exponent = std::clamp(exponent.value_or(lowest), lowest, -lowest);
-    number = number.substr(0, mark);
-  }
-  decimal.exponent += static_cast<std::int64_t>(std::min(number.find('.'), number.size()));
-  decimal.digits = number;
-  std::erase(decimal.digits, '.');
-  const auto first = decimal.digits.find_first_not_of('0');
-  if (first == std::string::npos) return {};
-  decimal.exponent -= static_cast<std::int64_t>(first);
-  decimal.digits = decimal.digits.substr(first, decimal.digits.find_last_not_of('0') + 1 - first);
-  return decimal;
-}
-
 }  // namespace
 
 JsonType JsonView::type() const {
@@ -158,9 +131,29 @@ JsonText merge_patch(JsonView target, JsonView patch) {
   return out.take_json();
 }
 
+NumberParts split_json_number(std::string_view number) {
+  NumberParts parts{.sign = number.starts_with('-') ? -1 : 1};
+  if (parts.sign < 0) number.remove_prefix(1);
+  if (const auto mark = number.find_first_of("eE"); mark != std::string_view::npos) {
+    // An exponent too long to read is a negative one: the other kind is refused as out of range.
+    constexpr std::int64_t lowest = -(1LL << 60);
+    const auto exponent = parse_integer(number.substr(mark + (number[mark + 1] == '+' ? 2 : 1)));
+    parts.exponent = std::clamp(exponent.value_or(lowest), lowest, -lowest);
+    number = number.substr(0, mark);
+  }
+  parts.exponent += static_cast<std::int64_t>(std::min(number.find('.'), number.size()));
+  parts.digits = number;
+  std::erase(parts.digits, '.');
+  const auto first = parts.digits.find_first_not_of('0');
+  if (first == std::string::npos) return {};
+  parts.exponent -= static_cast<std::int64_t>(first);
+  parts.digits = parts.digits.substr(first, parts.digits.find_last_not_of('0') + 1 - first);
+  return parts;
+}
+
 int compare_json_numbers(std::string_view left, std::string_view right) {
-  const Decimal first = to_decimal(left);
-  const Decimal second = to_decimal(right);
+  const NumberParts first = split_json_number(left);
+  const NumberParts second = split_json_number(right);
   if (first.sign != second.sign) return first.sign - second.sign;
   if (first.exponent != second.exponent) return first.exponent < second.exponent ? -first.sign : first.sign;
   return first.sign * std::clamp(first.digits.compare(second.digits), -1, 1);

@@ -81,6 +81,15 @@ std::string decode_json_string(std::string_view quoted);
 /// RFC 7396. What the patch leaves alone keeps its place and its spelling.
 JsonText merge_patch(JsonView target, JsonView patch);
 
+/// `sign * 0.digits * 10^exponent`, with no zero at either end of the digits.
+struct NumberParts {
+  int sign = 0;
+  std::int64_t exponent = 0;
+  std::string digits;
+};
+
+NumberParts split_json_number(std::string_view number);
+
 /// Compares two JSON numbers exactly: negative, zero or positive.
 int compare_json_numbers(std::string_view left, std::string_view right);
 

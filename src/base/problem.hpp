@@ -1,5 +1,6 @@
 #pragma once
 
+#include <optional>
 #include <stdexcept>
 #include <string>
 #include <string_view>
@@ -20,6 +21,7 @@ class Problem : public std::runtime_error {
   Problem within(std::string_view place) const {
     Problem located(code, std::string(place) + ": " + what(), hint);
     located.field = field;
+    located.op = op;
     return located;
   }
 
@@ -27,6 +29,8 @@ class Problem : public std::runtime_error {
   std::string hint;
   /// The dotted path of the field at fault, if one is.
   std::string field;
+  /// In a transaction, the index of the op at fault.
+  std::optional<std::size_t> op;
 };
 
 }  // namespace outboxd

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <memory>
 #include <string>
 #include <string_view>
 #include <vector>
@@ -10,6 +11,8 @@
 
 namespace outboxd {
 
+class Where;
+
 /// Which events a destination wants: `events` or `collections`, and `where`.
 class Filter {
  public:
@@ -19,6 +22,9 @@ class Filter {
   static Filter from_json(JsonView json);
 
   JsonText to_json() const;
+  /// Throws if `where` is ill-written, unless `in_use`, which may be null, has the very same: what an earlier release
+  /// took as plain names and values keeps working.
+  void refuse_new_flaw(const Filter* in_use) const;
 
   /// An index takes every change in its collections, because a record that stops matching has to leave it.
   bool takes(const Event& event) const;
@@ -28,27 +34,16 @@ class Filter {
   bool takes_collection(std::string_view collection) const;
 
  private:
-  enum class Test { equal, unequal, one_of, exists, greater, at_least, less, at_most };
-
-  struct Condition {
-    std::string path;
-    Test test;
-    JsonText operand;
-
-    bool holds(JsonView data) const;
-  };
-
-  void read_conditions(const Fields& fields, const std::string& path, JsonView wanted);
   bool takes_name(std::string_view type_or_collection) const;
-  bool conditions_hold(JsonView data) const;
 
   bool for_index_ = false;
   std::vector<std::string> patterns_;
-  JsonText where_;
-  std::vector<Condition> conditions_;
+  JsonText where_json_;
+  /// Null for none.
+  std::shared_ptr<const Where> where_;
 };
 
-/// Numbers are equal by value and strings by content, however either is spelt.
-bool json_equal(JsonView left, JsonView right);
+/// An event type, in which `*` may stand for any text.
+bool is_type_pattern(std::string pattern);
 
 }  // namespace outboxd

@@ -26,6 +26,20 @@ inline constexpr std::int64_t page_items_max = 1000;
 /// A page ends early, with a cursor, once it is this large.
 inline constexpr std::size_t page_bytes_max = 4 * mib;
 
+/// In one `where` of a list.
+inline constexpr std::size_t conditions_max = 256;
+/// In a sort, an index, or one parameter of an aggregate.
+inline constexpr std::size_t query_fields_max = 8;
+/// Only this much of a string, or so many digits of a number, decide its place in a sort.
+inline constexpr std::size_t key_value_bytes_max = 256;
+inline constexpr std::int64_t decimal_places_max = 400;
+inline constexpr std::size_t groups_max = 10'000;
+/// Of those that have settings.
+inline constexpr std::size_t collections_max = 256;
+/// In a collection's `indexes`, and again in its `unique`.
+inline constexpr std::size_t collection_indexes_max = 16;
+inline constexpr std::int64_t sequence_max = 9'999'999'999;
+
 inline constexpr std::size_t waiters_max = 64;
 inline constexpr Duration wait_max = 30s;
 inline constexpr int connections_max = 512;
@@ -39,6 +53,7 @@ inline constexpr std::size_t reply_budget_bytes = 32 * mib;
 /// For a destination, and for the body of any action.
 inline constexpr std::size_t action_bytes_max = 256 * kib;
 inline constexpr std::size_t tokens_max = 1000;
+inline constexpr std::size_t token_rules_max = 100;
 
 inline constexpr std::size_t import_bytes_max = 4 * gib;
 /// A row as it is written, which may be roomier than its record.

@@ -50,7 +50,7 @@ test("the description and the manual have exactly the routes' paths, methods and
     const { hint } = (await box.request(method, `${target}?undescribed=1`)).json;
     const taken = hint === "It takes none." ? [] : hint.replace("It takes: ", "").split(", ");
     const described = parameters.filter((each) => each.in === "query");
-    const names = described.map((each) => (each.explode ? `${each.name}.*` : each.name));
+    const names = described.map((each) => each.name);
     assert.deepEqual(names.sort(), taken.sort(), name);
   }
 });

@@ -19,7 +19,14 @@ parameters:
   where:
     name: where
     in: query
-    description: Any number of `where.FIELD=VALUE`, by dotted path. `42` matches the number or the string
+    description: Conditions as a JSON object, in the language of a destination's `where`
+    schema: { type: string, contentMediaType: application/json, examples: ['{"total":{"gte":100}}'] }
+  shortWhere:
+    name: where.*
+    in: query
+    description: >-
+      Any number of `where.PATH=VALUE` and `where.PATH[OPERATOR]=VALUE`. In a test of equality, `42` matches the number
+      or the string
     style: form
     explode: true
     schema: { type: object, propertyNames: { pattern: '^where\.' }, additionalProperties: { type: string } }
@@ -291,7 +298,9 @@ schemas:
       status: { $ref: "#/components/schemas/DestinationStatus", readOnly: true }
       where:
         type: [object, "null"]
-        description: Conditions on `data` by dotted path. The operators are not, in, exists, gt, gte, lt and lte
+        description: >-
+          Conditions on `data` by dotted path, and `$or`. The operators are not, in, exists, contains, gt, gte, lt, lte,
+          after and before
       backfill: { type: boolean, description: Start with the stored records. The default is true for indexes only }
       ordering: { enum: [subject, strict, none], default: subject }
       concurrency: { type: integer, minimum: 1, maximum: 256, default: 16 }

@@ -91,6 +91,7 @@ paths:
           description: Only ids that start with this
           schema: { type: string }
         - $ref: "#/components/parameters/where"
+        - $ref: "#/components/parameters/shortWhere"
       responses:
         "200":
           description: A page of records
