@@ -8,7 +8,7 @@ import { boxSendingTo, fileWith, linkTo } from "./support/brokers.js";
 import { startMosquitto } from "./support/mosquitto.js";
 import { startNats } from "./support/nats.js";
 import { freePort, range, until } from "./support/process.js";
-import { listenOnLoopback } from "./support/wire.js";
+import { listenOnLoopback, startWire } from "./support/wire.js";
 
 const login = ["till", "an,mqtt@password"];
 const idsIn = async (broker) => (await broker.read()).flatMap(({ event }) => event.record_id ?? []);
@@ -204,6 +204,27 @@ describe("mqtt", { concurrency: 3 }, () => {
       await until(`login ${count}`, () => logins() === count);
     }
     assert.deepEqual((await idsIn(broker)).sort(), ["a", "b", "b"]);
+  });
+
+  test("under TLS a damaged record costs no attempt, and a hang-up still finds its event", async (t) => {
+    const authority = await makeAuthority(t);
+    const broker = await startMosquitto(t, {
+      tls: await authority.issue("DNS:localhost"),
+      config: "max_packet_size 2000",
+    });
+    const wire = await startWire(t, broker.port);
+    const url = `mqtts://localhost:${wire.port}`;
+    const box = await boxSendingTo(t, broker.destination({ url, ca_file: authority.caFile, protocol: "3.1.1" }));
+    await box.write({ a: {} });
+    await box.drained("out");
+    wire.damages = true;
+    const { verdict, error } = await box.post("/v1/destinations/out/test");
+    assert.equal(verdict, "unreachable");
+    assert.match(error, /^TLS failed: .*bad record mac/);
+    wire.damages = false;
+    await box.write({ big: large, b: {} });
+    await box.drained("out");
+    assert.match((await box.deadLetters()).join(), /^big: Lost the connection[^,]*$/);
   });
 
   test("TLS names the host to the server", async (t) => {

@@ -11,6 +11,7 @@
 #include <utility>
 
 #include "base/files.hpp"
+#include "base/text.hpp"
 #include "base/units.hpp"
 #include "sinks/broker/tls.hpp"
 
@@ -105,6 +106,15 @@ struct MqttSession::Callbacks {
     if (const auto found = session.waiting_.extract(id)) session.acknowledged_.emplace_back(found.mapped(), reason);
   }
 
+  /// Only its log tells a fault in TLS from a broker that hung up.
+  static void on_log(mosquitto* /*client*/, void* owner, int level, const char* line) {
+    if (level != MOSQ_LOG_ERR) return;
+    const std::string_view text = line;
+    if (!text.starts_with("OpenSSL Error") || text.find("unexpected eof") != std::string_view::npos) return;
+    auto& end = self(owner).end_;
+    if (!end) end = {.verdict = Verdict::unreachable, .error = fmt::format("TLS failed: {}", split(text, ':').back())};
+  }
+
   static void on_end(mosquitto* /*client*/, void* owner, int reason) {
     // Anything less is the library's own error, which the call that met it returns.
     if (reason >= first_refusal) self(owner).note_end(reason);
@@ -136,6 +146,7 @@ void MqttSession::open(const broker::Server& server, const std::string& address,
   std::optional<broker::TlsTerms> tls;
   if (server.is_secure) {
     tls.emplace(access, server.tls_name, watchdog.timeout());
+    mosquitto_log_callback_set(client_.get(), Callbacks::on_log);
     mosquitto_int_option(client_.get(), MOSQ_OPT_SSL_CTX_WITH_DEFAULTS, 0);
     mosquitto_void_option(client_.get(), MOSQ_OPT_SSL_CTX, tls->context());
   }
