@@ -129,6 +129,22 @@ test("in a browser", async (t) => {
     assert.deepEqual([meilisearch.api_key, meilisearch.backfill], ["********", true]);
     const index = await add("Built-in search", { Name: "notes", Collections: "notes", Attempts: "3" });
     assert.deepEqual([index.collections, index.retry.max_attempts], [["notes"], 3]);
+
+    const login = {
+      "OAuth2: Token URL": `http://${address}`,
+      "OAuth2: Client ID": "box",
+      "OAuth2: Client secret": "s",
+    };
+    const { oauth2 } = await add("Webhook", { Name: "api", URL: `http://${address}`, ...login });
+    assert.deepEqual([oauth2.client_id, oauth2.client_secret], ["box", "********"]);
+    await tab.see(/^whsec_/);
+    await tab.page.keyboard.press("Escape");
+    await tab.visit("destinations/api/edit");
+    await tab.page.getByText("More settings").click();
+    await tab.fill(Object.fromEntries(Object.keys(login).map((label) => [label, ""])));
+    await tab.press("Save changes");
+    await tab.see("Webhook settings");
+    assert.equal((await box.get("/v1/destinations/api")).oauth2, undefined);
   });
 
   await t.test("each button of a destination does what it says", async (t) => {
