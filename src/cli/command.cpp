@@ -52,7 +52,7 @@ std::vector<Option> folder_options(std::vector<Option> own) {
 }
 
 int run_command_line(const std::vector<Command>& commands, int count, char** arguments) {
-  CLI::App app("Stores JSON records, and carries every change to webhooks, search, mail and Kafka.", "outboxd");
+  CLI::App app("Stores JSON records, and carries every change to webhooks, search, mail and brokers.", "outboxd");
   app.set_version_flag("--version", fmt::format("outboxd {}", OUTBOXD_VERSION));
   app.require_subcommand(0, 1);
   for (const Command& command : commands) declare(app, command);
