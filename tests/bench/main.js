@@ -1,8 +1,10 @@
 // Usage: main.js [--runs N] [SCENARIO...]. Prints the median of each figure.
 import { parseArgs } from "node:util";
-import { scenarios } from "./scenarios.js";
+import { brokerScenarios } from "./brokers.js";
+import { scenarios as boxScenarios } from "./scenarios.js";
 import { percentile } from "./tools.js";
 
+const scenarios = { ...boxScenarios, ...brokerScenarios };
 const { values, positionals } = parseArgs({
   allowPositionals: true,
   options: { runs: { type: "string", default: "3" } },

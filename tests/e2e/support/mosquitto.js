@@ -71,6 +71,8 @@ export async function startMosquitto(t, { login, acl, tls, config = "", reads = 
       await readers.at(-1).stop();
       await broker.program.stop();
     },
+    /** From now on the broker holds what comes, for a reader that is away. */
+    sendReaderAway: () => readers.at(-1).stop(),
     /** Every message so far, in order: `{topic, properties, payload, event}`. */
     async read() {
       const mark = `mark ${++marks}.`;
