@@ -17,7 +17,6 @@ libraries = [
   rocksdb,
   curl,
   openssl,
-  dependency('boost', version: '>=1.81', include_type: 'system'),
   dependency('spdlog'),
   dependency('nlohmann_json'),
   dependency('CLI11'),

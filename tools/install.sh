@@ -28,15 +28,18 @@ need_debian_files() {
 }
 
 conda_client() {
-  command -v micromamba || command -v mamba || command -v conda
+  # The last is where micromamba's installer puts it.
+  command -v micromamba || command -v mamba || command -v conda || command -v ~/.local/bin/micromamba
 }
 
-# Usage: need_conda FOLDER PACKAGE...; installs into .deps/FOLDER.
+# Usage: need_conda FOLDER PACKAGE...; installs into .deps/FOLDER. With no conda client it does nothing, and the tests
+# that need the package are left out; in CI that is a failure.
 need_conda() {
   local prefix=$PWD/.deps/$1 client
   shift
   [[ $(cat "$prefix/.wanted" 2>/dev/null) == "$*" ]] && return 0
   if ! client=$(conda_client); then
+    [[ -n ${CI:-} ]] || return 0
     echo "This needs $* from conda-forge. Install micromamba, mamba or conda, and run it again." >&2
     return 1
   fi
@@ -46,6 +49,21 @@ need_conda() {
   # Not --quiet, which hides micromamba's errors too.
   "$client" create -y -p "$prefix" --override-channels -c conda-forge "$@" >/dev/null
   echo "$*" >"$prefix/.wanted"
+}
+
+# Debian 12's cpp-httplib ignores its own body limit. src/http/protocol/meson.build chooses in the same order.
+need_httplib() {
+  local least=0.43.2 version
+  version=$(echo '#include <httplib.h>' | c++ -E -dM -x c++ - 2>/dev/null | sed -n 's/.* CPPHTTPLIB_VERSION "\(.*\)"/\1/p') || true
+  if printf '%s\n' "$least" "$version" | sort --version-sort --check=quiet; then return 0; fi
+  if conda_client >/dev/null; then
+    need_conda cpp-httplib "cpp-httplib=$least"
+    # In a folder by itself, since the environment also has another OpenSSL's headers.
+    mkdir -p .deps/include
+    ln -sf ../cpp-httplib/include/httplib.h .deps/include/httplib.h
+  else
+    need_debian git ca-certificates
+  fi
 }
 
 need_npm() {

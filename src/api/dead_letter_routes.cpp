@@ -16,7 +16,7 @@ Reply list(Api& api, const Call& call) {
   const DeadLetterFilter filter{call.text("destination"), call.text("last_error")};
   if (filter.destination) api.dispatcher.lane(*filter.destination);
   api.saver.save_dead_letters();
-  Page page(call.limit());
+  Page page(call);
   const auto database = api.store.readers().for_api();
   scan_dead_letters(
       *database, filter, call.numeric_cursor().value_or(0) + 1, number(seq_max), [&](const StoredDeadLetter& stored) {

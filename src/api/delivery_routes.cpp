@@ -26,7 +26,7 @@ Reply list(Api& api, const Call& call) {
   }
   const auto owed = api.dispatcher.list_owed(query);
 
-  Page page(call.limit());
+  Page page(call);
   const auto database = api.store.readers().for_api();
   for (const auto& [seq, trace] : owed) {
     JsonWriter* item = page.add(fmt::format("{}/{}", trace.destination, number(seq)));

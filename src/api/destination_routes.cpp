@@ -7,6 +7,7 @@
 #include "api/views.hpp"
 #include "base/text.hpp"
 #include "delivery/dispatcher.hpp"
+#include "http/preconditions.hpp"
 #include "indexing/reconciler.hpp"
 #include "maintenance/backfill.hpp"
 #include "monitoring/status.hpp"
@@ -35,7 +36,7 @@ Reply show(Api& api, const std::string& name, const PutResult& put = {}) {
 
 Reply list(Api& api, Call& call) {
   const std::string after = call.cursor().value_or("");
-  Page page(call.limit());
+  Page page(call);
   for (const LaneStatus& lane : read_status(api.store, api.dispatcher).lanes) {
     if (JsonWriter* item = lane.name() > after ? page.add(lane.name()) : nullptr) write_destination(*item, lane);
   }
@@ -45,12 +46,17 @@ Reply list(Api& api, Call& call) {
 Reply get(Api& api, Call& call) { return show(api, call.segment(0)); }
 
 Reply put(Api& api, Call& call) {
-  const PutResult result = api.destinations.put(call.segment(0), call.body());
+  const JsonView spec = call.body();
+  const Lock lock(api.changing_destination);
+  check_preconditions(call.request, api.dispatcher.find_lane(call.segment(0)).has_value());
+  const PutResult result = api.destinations.put(call.segment(0), spec);
   api.wake_backfills();
   return show(api, call.segment(0), result);
 }
 
 Reply remove(Api& api, Call& call) {
+  const Lock lock(api.changing_destination);
+  if (api.dispatcher.find_lane(call.segment(0))) check_preconditions(call.request, true);
   api.destinations.remove(call.segment(0));
   return {.body =
               JsonWriter().begin_object().field("name", call.segment(0)).field("deleted", true).end_object().take()};
@@ -114,7 +120,7 @@ void add_destination_routes(Router& router, Api& api) {
   const auto add = [&](std::string_view method, std::string_view pattern, Reply (*handle)(Api&, Call&),
                        std::vector<std::string_view> parameters = {}) {
     router.add({method, pattern, Scope::admin, std::move(parameters),
-                [&api, handle](Call& call) { return handle(api, call); }});
+                [&api, handle](Call& call) { return handle(api, call); }, method != "POST"});
   };
   add("GET", "/v1/destinations", list, {"limit", "cursor"});
   add("GET", "/v1/destinations/{name}", get);

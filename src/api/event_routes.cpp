@@ -24,7 +24,7 @@ Reply list_events(Store& store, const Call& call) {
                   .type = call.text("type"),
                   .subject = call.text("subject")};
   if (const auto cursor = call.numeric_cursor()) (query.descending ? query.before : query.after) = Seq{*cursor};
-  Page page(call.limit());
+  Page page(call);
   const auto add = [&](Seq seq, std::string_view body) {
     if (JsonWriter* item = page.add(std::to_string(number(seq)))) item->value(JsonView::trusted(body));
     return !page.has_next();
@@ -35,7 +35,8 @@ Reply list_events(Store& store, const Call& call) {
 }
 
 void follow(Store& store, FeedQuery query, ReplyStream& stream) {
-  if (!stream.write("retry: 1000\n\n")) return;
+  // With an id from the start, a client that reconnects before its first event still misses none.
+  if (!stream.write(fmt::format("retry: 1000\nid: {}\n\n", number(query.after)))) return;
   for (int quiet_checks = 0; stream.is_wanted();) {
     const Seq seen = store.writer().last_seq();
     std::string chunk;
@@ -72,8 +73,11 @@ Reply stream_events(Api& api, const Call& call) {
                   "Poll /v1/events instead.");
   }
   return {.content_type = "text/event-stream",
-          .headers = {{"Cache-Control", "no-store"}},
-          .stream = [&store, query, place](ReplyStream& stream) { follow(store, query, stream); }};
+          // The second keeps nginx from holding events back until its buffer is full.
+          .headers = {{"Cache-Control", "no-store"}, {"X-Accel-Buffering", "no"}},
+          .stream = [&store, query, place](ReplyStream& stream) { follow(store, query, stream); },
+          // Their number bounds them, and they would hold a share for ever.
+          .stream_bytes_max = 0};
 }
 
 void write_attempt(JsonWriter& out, const Attempt& attempt) {

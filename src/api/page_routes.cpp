@@ -30,16 +30,13 @@ std::string content_type_of(std::string_view name) {
   return type == types.end() ? "application/octet-stream" : type->second;
 }
 
-Reply serve(const Request& request, std::string_view name) {
+Reply serve(std::string_view name) {
   const EmbeddedFiles files = page_files();
   const auto file = std::ranges::find(files, name, &EmbeddedFile::name);
   if (file == files.end()) throw Problem(code::not_found, "The page has no file " + quote(name));
 
   const std::string tag = '"' + hex_encode(sha256({file->content})) + '"';
-  // Found, not compared: a proxy that compresses puts W/ before it.
-  const bool unchanged = request.header("If-None-Match").value_or("").find(tag) != std::string::npos;
-  return {.status = unchanged ? 304 : 200,
-          .body = std::string(unchanged ? "" : file->content),
+  return {.body = std::string(file->content),
           .content_type = content_type_of(name),
           // The browser asks each time, so that an upgraded box never meets the page of its old version.
           .headers = {{"Cache-Control", "no-cache"},
@@ -52,9 +49,8 @@ Reply serve(const Request& request, std::string_view name) {
 }  // namespace
 
 void add_page_routes(Router& router) {
-  router.add({"GET", "/", Scope::open, {}, [](Call& call) { return serve(call.request, "index.html"); }});
-  router.add(
-      {"GET", "/assets/{file}", Scope::open, {}, [](Call& call) { return serve(call.request, call.segment(0)); }});
+  router.add({"GET", "/", Scope::open, {}, [](Call& /*call*/) { return serve("index.html"); }});
+  router.add({"GET", "/assets/{file}", Scope::open, {}, [](Call& call) { return serve(call.segment(0)); }});
 }
 
 }  // namespace outboxd

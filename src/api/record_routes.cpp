@@ -23,7 +23,7 @@ Reply list_records(Store& store, const Call& call) {
   check_collection(call.segment(0));
   RecordRange range{call.segment(0), call.text("prefix").value_or(""), call.cursor(), call.is_descending()};
   const Where where = read_where(call);
-  Page page(call.limit());
+  Page page(call);
   for (int rows = rows_per_snapshot; rows == rows_per_snapshot && !page.has_next();) {
     rows = 0;
     scan_records(*store.readers().for_api(), RecordRange(range), [&](const Record& record) {
@@ -39,7 +39,7 @@ Reply list_records(Store& store, const Call& call) {
 
 Reply collections(Store& store, const Call& call) {
   const std::string after = call.cursor().value_or("");
-  Page page(call.limit());
+  Page page(call);
   for (const Collection& collection : list_collections(*store.readers().for_api())) {
     if (JsonWriter* item = collection.name > after ? page.add(collection.name) : nullptr) {
       item->begin_object().field("name", collection.name).field("records", collection.records).end_object();

@@ -5,6 +5,7 @@
 #include <memory>
 
 #include "base/metrics.hpp"
+#include "base/mutex.hpp"
 #include "domain/limits.hpp"
 #include "http/router.hpp"
 
@@ -24,15 +25,15 @@ class Store;
 class Tracer;
 class Waiters;
 
-/// Counts the long requests of one kind that are under way. Callable from any thread.
-class Places {
+/// Bounds how many long requests of one kind are under way. Callable from any thread.
+class ConcurrencyLimit {
  public:
-  explicit Places(int most) : most_(most) {}
+  explicit ConcurrencyLimit(int most) : most_(most) {}
 
-  /// Holds a place for as long as the result or a copy of it lives. Null if none is free.
+  /// Counts one more for as long as the result or a copy of it lives. Null if the limit is reached.
   std::shared_ptr<void> take() {
-    std::shared_ptr<void> place(this, [](Places* self) { --self->taken_; });
-    return ++taken_ <= most_ ? place : nullptr;
+    std::shared_ptr<void> ticket(this, [](ConcurrencyLimit* self) { --self->taken_; });
+    return ++taken_ <= most_ ? ticket : nullptr;
   }
 
   int taken() const { return taken_; }
@@ -65,8 +66,10 @@ struct Api {
 
   /// Set when shutdown begins, so that long requests end at their next step.
   std::atomic<bool> stopping = false;
-  Places imports{limits::imports_max};
-  Places streams{limits::streams_max};
+  /// Held from checking a request's conditions until its change is made.
+  Mutex changing_destination;
+  ConcurrencyLimit imports{limits::imports_max};
+  ConcurrencyLimit streams{limits::streams_max};
   std::atomic<std::int64_t> writes = 0;
   std::atomic<std::int64_t> writes_refused = 0;
   /// From a write's being read to its being on disk.
@@ -88,7 +91,5 @@ void add_status_routes(Router& router, Api& api);
 void add_metrics_routes(Router& router, Api& api);
 void add_backup_routes(Router& router, Api& api);
 void add_page_routes(Router& router);
-/// Serves the description in `openapi/`, which is compiled in.
-void add_openapi_routes(Router& router);
 
 }  // namespace outboxd

@@ -35,7 +35,7 @@ Reply search(Api& api, const Call& call) {
   if (query.collection) check_collection(*query.collection);
   const auto hits = choose_index(api.dispatcher, query.collection)->sink->index()->search(query);
 
-  Page page(call.limit());
+  Page page(call);
   std::int64_t position = query.offset;
   const auto database = api.store.readers().for_api();
   for (const SearchHit& hit : hits) {

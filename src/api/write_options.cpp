@@ -7,21 +7,20 @@
 #include "base/crypto.hpp"
 #include "base/text.hpp"
 #include "domain/limits.hpp"
+#include "http/preconditions.hpp"
 
 namespace outboxd {
 namespace {
 
-std::vector<Seq> versions_in(const char* header, std::string_view tags) {
+std::vector<Seq> versions_in(const char* header, const EntityTags& given) {
+  if (!given.is_well_formed) {
+    throw Problem(code::invalid_header, fmt::format(R"({} must be * or a record's ETag, such as "42")", header));
+  }
   std::vector<Seq> versions;
-  for (std::string_view tag : split(tags, ',')) {
-    tag = trim(tag);
-    const bool quoted = tag.size() >= 2 && tag.starts_with('"') && tag.ends_with('"');
-    const auto version = parse_integer(quoted ? tag.substr(1, tag.size() - 2) : tag);
-    if (!version && !quoted) {
-      throw Problem(code::invalid_header, fmt::format(R"({} must be * or a record's ETag, such as "42")", header));
-    }
+  for (const std::string& tag : given.tags) {
     // Any other tag is well formed, and matches no record.
-    if (version && *version > 0) versions.push_back(Seq{*version});
+    const auto version = parse_integer(tag);
+    if (version && *version > 0 && std::to_string(*version) == tag) versions.push_back(Seq{*version});
   }
   return versions;
 }
@@ -30,16 +29,14 @@ std::vector<Seq> versions_in(const char* header, std::string_view tags) {
 
 Precondition read_precondition(const Request& request) {
   Precondition expected;
-  if (const auto tags = request.header("If-Match")) {
+  if (const auto wanted = EntityTags::of(request, "If-Match")) {
     expected.must_exist = true;
-    if (*tags != "*") expected.at_one_of = versions_in("If-Match", *tags);
+    expected.at_one_of = versions_in("If-Match", *wanted);
+    if (wanted->is_any) expected.at_one_of.reset();
   }
-  if (const auto tags = request.header("If-None-Match")) {
-    if (*tags == "*") {
-      expected.at_one_of = {{Seq{}}};
-    } else {
-      expected.at_none_of = versions_in("If-None-Match", *tags);
-    }
+  if (const auto known = EntityTags::of(request, "If-None-Match")) {
+    expected.at_none_of = versions_in("If-None-Match", *known);
+    if (known->is_any) expected.at_one_of = {{Seq{}}};
   }
   return expected;
 }

@@ -57,6 +57,12 @@ void write_receipt(JsonWriter& out, const Receipt& receipt, std::optional<bool> 
   out.end_object();
 }
 
+/// Of what a POST has made, whose names need no escaping.
+std::string location_of(const Receipt& receipt) {
+  if (receipt.key) return fmt::format("/v1/records/{}/{}", receipt.key->collection, receipt.key->id);
+  return "/v1/events/" + receipt.event_id.value_or("");
+}
+
 Reply commit_one(Api& api, const Call& call, std::string_view body, Op op) {
   WriteRequest request;
   request.ops.push_back(std::move(op));
@@ -65,7 +71,9 @@ Reply commit_one(Api& api, const Call& call, std::string_view body, Op op) {
   JsonWriter out;
   out.reserve(160);
   write_receipt(out, receipt, written.indexed);
-  return {receipt.created ? 201 : 200, out.take()};
+  Reply reply{receipt.created ? 201 : 200, out.take()};
+  if (receipt.created && call.request.method() == "POST") reply.headers.emplace_back("Location", location_of(receipt));
+  return reply;
 }
 
 Reply write_record(Api& api, const Call& call, Verb verb, std::string id) {
@@ -173,7 +181,7 @@ Reply transact(Api& api, const Call& call) {
 
 void add_write_routes(Router& router, Api& api) {
   const auto add = [&](std::string_view method, std::string_view pattern, std::function<Reply(Call&)> handle) {
-    router.add({method, pattern, Scope::write, {"wait"}, std::move(handle)});
+    router.add({method, pattern, Scope::write, {"wait"}, std::move(handle), true});
   };
   const auto by_id = [&api](Verb verb) {
     return [&api, verb](Call& call) { return write_record(api, call, verb, call.segment(1)); };

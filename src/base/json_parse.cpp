@@ -1,12 +1,11 @@
 // The only file that includes nlohmann-json. Its document types sort keys and rewrite numbers, so it only judges
-// the text that does not pass the screen, and converts strings.
+// text and converts strings.
 #include <fmt/core.h>
 
 #include <algorithm>
 #include <nlohmann/json.hpp>
 
 #include "base/json.hpp"
-#include "base/json_screen.hpp"
 #include "base/problem.hpp"
 #include "base/text.hpp"
 
@@ -15,7 +14,10 @@ namespace {
 
 class Validator {
  public:
-  explicit Validator(int levels_max) : levels_max_(levels_max) {}
+  explicit Validator(int levels_max) : levels_max_(levels_max) {
+    keys_.reserve(usual_keys);
+    levels_.reserve(usual_levels);
+  }
 
   bool null() { return value_ended(); }
   bool boolean(bool /*value*/) { return value_ended(); }
@@ -62,6 +64,9 @@ class Validator {
   }
 
  private:
+  static constexpr std::size_t usual_keys = 16;
+  static constexpr std::size_t usual_levels = 4;
+
   struct Level {
     bool is_array;
     std::ptrdiff_t first_key;
@@ -126,8 +131,6 @@ std::string dump(std::string_view text, nlohmann::json::error_handler_t on_bad_u
 }  // namespace
 
 JsonText JsonText::parse(std::string_view text, int levels_max) {
-  if (is_plainly_valid_json(text, levels_max)) return trusted(without_white_space(text));
-
   // The library takes a NUL for the end of the input, and would ignore what follows.
   if (text.find('\0') != std::string_view::npos) {
     throw Problem(code::invalid_json, "Not valid JSON: it holds a NUL byte", "Send UTF-8, not UTF-16.");

@@ -6,7 +6,6 @@ sources += files(
   'files.cpp',
   'json.cpp',
   'json_parse.cpp',
-  'json_screen.cpp',
   'json_writer.cpp',
   'log.cpp',
   'metrics.cpp',

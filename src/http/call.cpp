@@ -24,6 +24,12 @@ std::optional<std::string> Call::text(std::string_view name) const {
   return found == query_.end() ? std::nullopt : std::optional(found->second);
 }
 
+std::vector<std::string> Call::texts(std::string_view name) const {
+  std::vector<std::string> values;
+  for (auto [each, end] = query_.equal_range(name); each != end; ++each) values.push_back(each->second);
+  return values;
+}
+
 std::optional<std::string> Call::choice(std::string_view name, std::initializer_list<std::string_view> choices) const {
   auto value = text(name);
   if (!value || std::ranges::count(choices, *value) > 0) return value;
@@ -83,9 +89,22 @@ std::optional<std::vector<std::string>> read_ids(Fields& fields, std::string_vie
 
 Page::Page(std::size_t limit) : room_(limit) { out_.begin_object().key("items").begin_array(); }
 
+Page::Page(const Call& call) : Page(call.limit()) { request_ = &call.request; }
+
+/// In two steps, since each that finds no room starts the page afresh.
+void Page::make_room() {
+  constexpr std::size_t modest_bytes = 256 * kib;
+  constexpr std::size_t full_bytes = limits::page_bytes_max + limits::record_bytes_max + 16 * kib;
+  if (request_ == nullptr || out_.size() <= Request::unbudgeted_bytes) return;
+  const std::size_t bytes = out_.size() <= modest_bytes ? modest_bytes : full_bytes;
+  request_->make_room_for_reply(bytes);
+  out_.reserve(bytes);
+}
+
 JsonWriter* Page::add(std::string position) {
   has_next_ = room_ == 0 || out_.size() >= limits::page_bytes_max;
   if (has_next_) return nullptr;
+  make_room();
   --room_;
   position_ = std::move(position);
   return &out_;

@@ -16,7 +16,7 @@ namespace outboxd {
 /// A request that has found its route. Each accessor throws a `Problem` that names the parameter if it is ill-formed.
 class Call {
  public:
-  using Query = std::map<std::string, std::string, std::less<>>;
+  using Query = std::multimap<std::string, std::string, std::less<>>;
 
   Call(Request& request, std::vector<std::string> segments, Query query)
       : request(request), segments_(std::move(segments)), query_(std::move(query)) {}
@@ -26,6 +26,8 @@ class Call {
 
   const Query& query() const { return query_; }
   std::optional<std::string> text(std::string_view name) const;
+  /// Every value of a repeatable parameter, in order.
+  std::vector<std::string> texts(std::string_view name) const;
   std::optional<std::string> choice(std::string_view name, std::initializer_list<std::string_view> choices) const;
   std::optional<std::int64_t> integer(std::string_view name, std::int64_t least, std::int64_t most) const;
   std::optional<Seq> seq(std::string_view name) const;
@@ -57,6 +59,9 @@ std::optional<std::vector<std::string>> read_ids(Fields& fields, std::string_vie
 /// Builds `{"items":[…],"next_cursor":…}`, bounded in items and in bytes.
 class Page {
  public:
+  /// Of `call.limit()` items. It takes room in the replies' budget as it grows.
+  explicit Page(const Call& call);
+  /// For a few small items.
   explicit Page(std::size_t limit);
 
   /// Where to write one more item, after which a next page would start at `position`. Null if the page is full, in
@@ -66,6 +71,9 @@ class Page {
   Reply reply();
 
  private:
+  void make_room();
+
+  Request* request_ = nullptr;
   JsonWriter out_;
   std::size_t room_;
   std::string position_;

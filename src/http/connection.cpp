@@ -6,8 +6,10 @@
 #include <sys/socket.h>
 
 #include <algorithm>
+#include <array>
 #include <cerrno>
 #include <cstring>
+#include <utility>
 
 namespace outboxd {
 namespace {
@@ -21,31 +23,81 @@ constexpr std::size_t read_bytes = 8192;
 constexpr auto linger_max = 2s;
 constexpr auto handshake_max = 10s;
 
-void set_timeout(int socket, int option, std::chrono::seconds timeout) {
-  const timeval value{.tv_sec = timeout.count()};
-  setsockopt(socket, SOL_SOCKET, option, &value, sizeof value);
+/// A connection is spare once it has sent nothing for this long from its start, or for that long since a reply.
+constexpr auto first_request_grace = 1s;
+constexpr auto next_request_grace = 10s;
+constexpr auto hurried_stint = 1s;
+
+/// Gives a socket call's result in the terms of `TlsSession`.
+template <typename Call>
+long plainly(Call call) {
+  for (;;) {
+    const long moved = call();
+    if (moved >= 0 || errno != EINTR) return moved < 0 && errno == EAGAIN ? TlsSession::timed_out : moved;
+  }
 }
 
 }  // namespace
 
-Connection::Connection(Descriptor socket) : socket_(std::move(socket)) {
+Connection::Connection(Descriptor socket)
+    : socket_(std::move(socket)), spare_since_(steady_clock::now() + first_request_grace) {
   const int on = 1;
   setsockopt(socket_.get(), IPPROTO_TCP, TCP_NODELAY, &on, sizeof on);
-  set_timeout(socket_.get(), SO_RCVTIMEO, patience);
-  set_timeout(socket_.get(), SO_SNDTIMEO, patience);
+  set_stint(patience);
+}
+
+void Connection::set_stint(std::chrono::seconds stint) {
+  if (std::exchange(stint_, stint) == stint) return;
+  const timeval value{.tv_sec = stint.count()};
+  for (const int option : {SO_RCVTIMEO, SO_SNDTIMEO}) setsockopt(socket(), SOL_SOCKET, option, &value, sizeof value);
 }
 
 TlsSession::Handshake Connection::start_tls(const TlsContext& context) {
+  const Time deadline = steady_clock::now() + handshake_max;
+  pollfd watched{.fd = socket(), .events = POLLIN};
+  if (poll(&watched, 1, handshake_max / 1ms) == 0 || !become_busy()) return TlsSession::Handshake::failed;
   tls_ = std::make_unique<TlsSession>(context, socket());
-  const auto result = tls_->handshake(steady_clock::now() + handshake_max);
+  const auto result = tls_->handshake(deadline);
   if (result != TlsSession::Handshake::done) tls_.reset();
+  spare_since_ = steady_clock::now() + first_request_grace;
   return result;
 }
 
 bool Connection::await_request() {
-  if (input_.empty() && fill() <= 0) return false;
+  if (input_.empty()) {
+    if (spare_since() == busy) spare_since_ = steady_clock::now() + next_request_grace;
+    if (fill() <= 0 || !become_busy()) return false;
+  }
   deadline_ = steady_clock::now() + patience;
   return true;
+}
+
+bool Connection::evict(Time spare_since) {
+  // Its thread may not have woken yet to a request that has come.
+  pollfd watched{.fd = socket(), .events = POLLIN};
+  if (poll(&watched, 1, 0) != 0 || !spare_since_.compare_exchange_strong(spare_since, evicted)) return false;
+  interrupt(true);
+  return true;
+}
+
+void Connection::hurry_while(std::function<bool()> others_wait) {
+  others_wait_ = std::move(others_wait);
+  set_stint(others_wait_ ? hurried_stint : patience);
+  if (others_wait_) stalled_at_ = steady_clock::now() + stall_max;
+}
+
+template <typename Step>
+long Connection::persist(Step step) {
+  for (auto waited = 0s; waited < patience; waited += stint_) {
+    const long moved = step();
+    if (others_wait_) {
+      const Time now = steady_clock::now();
+      stalled_at_ = std::min<Time>(stalled_at_ + std::max(moved, 0L) * time_per_byte, now + stall_max);
+      if (stalled_at_ <= now && others_wait_()) break;
+    }
+    if (moved != TlsSession::timed_out) return moved;
+  }
+  return -1;
 }
 
 bool Connection::receive() {
@@ -61,24 +113,26 @@ long Connection::fill() {
   if (kept == buffer_.size()) buffer_.resize(kept + read_bytes);
   char* const into = buffer_.data() + kept;
   const std::size_t room = buffer_.size() - kept;
-  long received = 0;
-  if (tls_) {
-    received = tls_->read(into, room, steady_clock::now() + patience);
-  } else {
-    do {
-      received = recv(socket(), into, room, 0);
-    } while (received < 0 && errno == EINTR);
-  }
+  const long received = persist([&] {
+    return tls_ ? tls_->read(into, room, steady_clock::now() + stint_)
+                : plainly([&] { return recv(socket(), into, room, 0); });
+  });
   input_ = {buffer_.data(), kept + static_cast<std::size_t>(std::max(received, 0L))};
   return received;
 }
 
 bool Connection::write(std::string_view bytes) {
   while (!bytes.empty()) {
-    const long sent = tls_ ? tls_->write(bytes, steady_clock::now() + patience)
-                           : send(socket(), bytes.data(), bytes.size(), MSG_NOSIGNAL);
-    if (sent <= 0 && (tls_ || errno != EINTR)) return false;
-    if (sent > 0) bytes.remove_prefix(static_cast<std::size_t>(sent));
+    const long sent = persist([&] {
+      return tls_ ? tls_->write(bytes, steady_clock::now() + stint_)
+                  : plainly([&] { return send(socket(), bytes.data(), bytes.size(), MSG_NOSIGNAL); });
+    });
+    if (sent <= 0) {
+      // Nothing may follow a part of a reply, or of a TLS record.
+      interrupt(true);
+      return false;
+    }
+    bytes.remove_prefix(static_cast<std::size_t>(sent));
   }
   return true;
 }
@@ -93,9 +147,10 @@ void Connection::finish() {
   tls_.reset();
   if (!stopped_reading_) return;
   shutdown(socket(), SHUT_WR);
-  set_timeout(socket(), SO_RCVTIMEO, linger_max);
-  for (const auto until = steady_clock::now() + linger_max; steady_clock::now() < until && fill() > 0;) {
-    input_ = {};
+  set_stint(linger_max);
+  std::array<char, read_bytes> dropped{};
+  const Time until = steady_clock::now() + linger_max;
+  while (steady_clock::now() < until && recv(socket(), dropped.data(), dropped.size(), 0) > 0) {
   }
 }
 

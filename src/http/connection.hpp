@@ -1,6 +1,8 @@
 #pragma once
 
+#include <atomic>
 #include <chrono>
+#include <functional>
 #include <memory>
 #include <string_view>
 #include <vector>
@@ -10,11 +12,16 @@
 
 namespace outboxd {
 
-/// One client's socket. Reads block, so an idle connection costs no wake-ups. One thread uses it, but for `interrupt`.
+/// One client's socket. Reads block, so an idle connection costs no wake-ups. One thread uses it, but for
+/// what is marked as callable from any.
 class Connection {
  public:
+  using Time = std::chrono::steady_clock::time_point;
+
   /// How long a connection may stay silent, and how long a request may take beyond what its size allows for.
   static constexpr std::chrono::seconds patience{60};
+  /// How far a client may fall behind while it holds what others are waiting for.
+  static constexpr std::chrono::seconds stall_max{10};
 
   explicit Connection(Descriptor socket);
 
@@ -34,6 +41,10 @@ class Connection {
   bool write(std::string_view bytes);
   bool is_peer_there() const;
 
+  /// From now on `receive` and `write` fail if the client is `stall_max` behind at a time when `others_wait`. An empty
+  /// function ends that.
+  void hurry_while(std::function<bool()> others_wait);
+
   /// Ends the connection after this reply, so that a body that was refused is not read to its end.
   void stop_reading() { stopped_reading_ = true; }
   /// Call it last. After `stop_reading` it lets the client read the reply first: closing with unread input would reset
@@ -42,15 +53,35 @@ class Connection {
 
   /// From any thread: ends waiting for input, and with `output` for the client to read too.
   void interrupt(bool output) const;
+  /// From any thread: since when it has been idle for long enough to make room for another. In the future if it has
+  /// not.
+  Time spare_since() const { return spare_since_; }
+  /// From any thread: ends it, unless a request has begun since `spare_since` gave that time.
+  bool evict(Time spare_since);
+  bool is_evicted() const { return spare_since() == evicted; }
 
  private:
+  static constexpr Time busy = Time::max();
+  static constexpr Time evicted = Time::max() - std::chrono::seconds(1);
+
+  /// False if it was evicted first.
+  bool become_busy() { return spare_since_.exchange(busy) != evicted; }
   long fill();
+  /// Repeats a read or a write that runs out of time, for as long as the client may be waited for.
+  template <typename Step>
+  long persist(Step step);
+  /// How long one read or write blocks.
+  void set_stint(std::chrono::seconds stint);
 
   Descriptor socket_;
   std::unique_ptr<TlsSession> tls_;
   std::vector<char> buffer_;
   std::string_view input_;
-  std::chrono::steady_clock::time_point deadline_;
+  Time deadline_;
+  std::atomic<Time> spare_since_;
+  std::chrono::seconds stint_{};
+  std::function<bool()> others_wait_;
+  Time stalled_at_;
   bool stopped_reading_ = false;
 };
 

@@ -9,6 +9,7 @@
 
 #include "base/json.hpp"
 #include "base/problem.hpp"
+#include "base/units.hpp"
 
 namespace outboxd {
 
@@ -17,11 +18,15 @@ class Request {
  public:
   using Take = std::function<void(std::string_view)>;
 
+  /// Bodies and replies up to this size are bounded by the number of connections, and never wait for memory.
+  static constexpr std::size_t unbudgeted_bytes = 32 * kib;
+
   virtual ~Request() = default;
 
   virtual std::string_view method() const = 0;
   /// The path and query, exactly as sent.
   virtual std::string_view target() const = 0;
+  /// Repeated lines are joined by commas.
   virtual std::optional<std::string> header(const char* name) const = 0;
 
   /// Hands the body to `take` in pieces, once. Throws a `Problem` with `too_large` as soon as it is known to pass
@@ -29,6 +34,12 @@ class Request {
   virtual void stream_body(std::size_t bytes_max, Code too_large, std::string_view what, const Take& take) = 0;
   /// The same, into memory, within a budget that all requests share.
   virtual std::string read_body(std::size_t bytes_max, Code too_large, std::string_view what) = 0;
+  /// Lets a body with a `Content-Encoding` be read, as it was sent. Otherwise reading one throws.
+  virtual void allow_compression() {}
+
+  /// Replies share a budget too, and a GET's handler calls this before it builds a large one. If there is no room, it
+  /// throws something that the handler must let pass: the handler is run again once there is.
+  virtual void make_room_for_reply(std::size_t /*bytes*/) {}
 };
 
 /// The body of a reply that is written as it is made.
@@ -49,12 +60,14 @@ struct Reply {
   std::vector<std::pair<std::string, std::string>> headers;
   /// Replaces `body`. If it throws, the connection is cut, so that the client cannot take the part for the whole.
   std::function<void(ReplyStream&)> stream;
+  /// The memory that `stream` holds at a time, which a GET takes from the replies' budget: a record and a chunk.
+  std::size_t stream_bytes_max = mib + 256 * kib;
 
   static Reply json(const JsonText& json, int status = 200) { return {status, json.text()}; }
   static Reply of_problem(const Problem& problem);
 };
 
-/// A `Problem` that it throws becomes the reply.
+/// A `Problem` that it throws becomes the reply. For a GET it may be run more than once.
 using Handler = std::function<Reply(Request&)>;
 
 }  // namespace outboxd

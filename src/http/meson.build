@@ -2,10 +2,11 @@ sources += files(
   'call.cpp',
   'connection.cpp',
   'exchange.cpp',
-  'http_protocol.cpp',
-  'incoming_request.cpp',
   'listener.cpp',
+  'preconditions.cpp',
   'router.cpp',
   'server.cpp',
   'tls.cpp',
 )
+
+subdir('protocol')

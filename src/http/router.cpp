@@ -5,6 +5,7 @@
 #include <algorithm>
 
 #include "base/text.hpp"
+#include "http/preconditions.hpp"
 
 namespace outboxd {
 namespace {
@@ -39,9 +40,21 @@ Call::Query read_query(std::string text, const Route& route) {
     }
     const std::string value = decoded(pair.substr(std::min(equals + 1, pair.size())));
     if (!is_utf8(value)) throw invalid_parameter(name, "is not valid UTF-8");
-    if (!query.emplace(name, value).second) throw invalid_parameter(name, "is given twice");
+    if (query.contains(name) && std::ranges::count(route.repeatable, name) == 0) {
+      throw invalid_parameter(name, "is given twice");
+    }
+    query.emplace(name, value);
   }
   return query;
+}
+
+Reply run(const Route& route, Call& call) {
+  if (route.method == "GET") return apply_preconditions(call.request, route.handle(call));
+  if (route.method == "PUT" && call.request.header("Content-Range")) {
+    throw Problem(code::bad_request, "A PUT replaces the whole, so it takes no Content-Range", "Use PATCH for a part.");
+  }
+  if (!route.is_conditional) check_preconditions(call.request, false);
+  return route.handle(call);
 }
 
 }  // namespace
@@ -72,7 +85,7 @@ Reply Router::handle(Request& request, const Guard& guard) const {
     }
     Call call(request, std::move(segments),
               read_query(std::string(target.substr(std::min(mark + 1, target.size()))), route));
-    return route.handle(call);
+    return run(route, call);
   }
 
   guard(request, Scope::read);

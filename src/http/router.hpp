@@ -19,6 +19,10 @@ struct Route {
   /// The query parameters that it takes; `*` in one stands for anything.
   std::vector<std::string_view> parameters;
   std::function<Reply(Call&)> handle;
+  /// A write that sees to `If-Match` and `If-None-Match` itself. For any other, they are held against nothing.
+  bool is_conditional = false;
+  /// Those of `parameters` that may be given more than once.
+  std::vector<std::string_view> repeatable;
 };
 
 /// Finds a request's route: the first that was added wins.

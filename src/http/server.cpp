@@ -3,6 +3,8 @@
 #include <fmt/core.h>
 #include <sys/socket.h>
 
+#include <algorithm>
+
 #include "base/worker.hpp"
 #include "domain/limits.hpp"
 
@@ -34,18 +36,22 @@ void Server::stop_intake() {
   if (stopping_.exchange(true)) return;
   shutdown(listener_.get(), SHUT_RDWR);
   acceptor_.join();
-  const std::lock_guard lock(mutex_);
+  const Lock lock(mutex_);
   for (const Client& client : clients_) client.connection.interrupt(false);
 }
 
 void Server::stop(Duration grace) {
   stop_intake();
-  std::unique_lock lock(mutex_);
-  left_.wait_for(lock, grace, [this] { return clients_.empty(); });
-  for (const Client& client : clients_) client.connection.interrupt(true);
-  left_.wait(lock, [this] { return clients_.empty(); });
-  lock.unlock();
-  if (last_to_leave_.joinable()) last_to_leave_.join();
+  std::thread last;
+  {
+    const Lock lock(mutex_);
+    const auto all_left = [this]() REQUIRES(mutex_) { return clients_.empty(); };
+    left_.wait_for(mutex_, grace, all_left);
+    for (const Client& client : clients_) client.connection.interrupt(true);
+    left_.wait(mutex_, all_left);
+    last = std::move(last_to_leave_);
+  }
+  if (last.joinable()) last.join();
 }
 
 void Server::accept_clients() {
@@ -62,18 +68,31 @@ void Server::accept_clients() {
 }
 
 void Server::admit(Descriptor socket) {
-  const std::lock_guard lock(mutex_);
-  if (clients_.size() >= limits::connections_max) {
+  const Lock lock(mutex_);
+  if (clients_.size() >= limits::connections_max && !make_room()) {
     // A TLS client is only hung up on: answering it would take a handshake, and so a thread.
     if (tls_ == nullptr) turn_away(std::move(socket));
     return;
   }
-  const auto client = clients_.insert(clients_.end(), {Connection(std::move(socket))});
+  const auto client = clients_.emplace(clients_.end(), std::move(socket));
   try {
     client->thread = std::thread([this, client] { serve(client); });
   } catch (const std::system_error&) {
     clients_.erase(client);
   }
+}
+
+bool Server::make_room() {
+  const auto now = std::chrono::steady_clock::now();
+  int staying = 0;
+  std::vector<std::pair<Connection::Time, Connection*>> spare;
+  for (Client& client : clients_) {
+    if (!client.connection.is_evicted()) ++staying;
+    if (const auto since = client.connection.spare_since(); since <= now) spare.emplace_back(since, &client.connection);
+  }
+  if (staying < limits::connections_max) return true;
+  std::ranges::sort(spare);
+  return std::ranges::any_of(spare, [](const auto& each) { return each.second->evict(each.first); });
 }
 
 void Server::turn_away(Descriptor socket) {
@@ -94,11 +113,13 @@ void Server::serve(std::list<Client>::iterator client) {
   }
   connection.finish();
 
-  std::unique_lock lock(mutex_);
-  std::thread before = std::exchange(last_to_leave_, std::move(client->thread));
-  clients_.erase(client);
-  left_.notify_all();
-  lock.unlock();
+  std::thread before;
+  {
+    const Lock lock(mutex_);
+    before = std::exchange(last_to_leave_, std::move(client->thread));
+    clients_.erase(client);
+    left_.notify_all();
+  }
   if (before.joinable()) before.join();
 }
 

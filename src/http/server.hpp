@@ -1,19 +1,18 @@
 #pragma once
 
 #include <atomic>
-#include <condition_variable>
 #include <deque>
 #include <list>
-#include <mutex>
 #include <thread>
 
+#include "base/mutex.hpp"
 #include "base/time.hpp"
-#include "http/http_protocol.hpp"
+#include "http/protocol/http_protocol.hpp"
 
 namespace outboxd {
 
-/// Serves each connection on a thread of its own, so that waiting and idle ones hold up no other. Past the limit on
-/// connections it answers 503 at once.
+/// Serves each connection on a thread of its own, so that waiting and idle ones hold up no other. At the limit on
+/// connections, the one that has been idle longest makes room; if none is spare, it answers 503 at once.
 class Server {
  public:
   /// With `tls`, which must outlive it, it speaks HTTPS only.
@@ -21,31 +20,34 @@ class Server {
   ~Server();
 
   /// Accepts nothing more, and closes idle connections. Requests that have been read are still answered.
-  void stop_intake();
+  void stop_intake() EXCLUDES(mutex_);
   /// Waits for those up to `grace`, then cuts their connections.
-  void stop(Duration grace);
+  void stop(Duration grace) EXCLUDES(mutex_);
 
  private:
   struct Client {
+    explicit Client(Descriptor socket) : connection(std::move(socket)) {}
+
     Connection connection;
     std::thread thread;
   };
 
   void accept_clients();
-  void admit(Descriptor socket);
-  void turn_away(Descriptor socket);
-  void serve(std::list<Client>::iterator client);
+  void admit(Descriptor socket) EXCLUDES(mutex_);
+  bool make_room() REQUIRES(mutex_);
+  void turn_away(Descriptor socket) REQUIRES(mutex_);
+  void serve(std::list<Client>::iterator client) EXCLUDES(mutex_);
 
   Descriptor listener_;
   const TlsContext* tls_;
   HttpProtocol protocol_;
   std::atomic<bool> stopping_ = false;
-  std::mutex mutex_;
-  std::condition_variable left_;
-  std::list<Client> clients_;
+  Mutex mutex_;
+  Condition left_;
+  std::list<Client> clients_ GUARDED_BY(mutex_);
   /// Each client that leaves joins the thread of the one before.
-  std::thread last_to_leave_;
-  std::deque<Descriptor> turned_away_;
+  std::thread last_to_leave_ GUARDED_BY(mutex_);
+  std::deque<Descriptor> turned_away_ GUARDED_BY(mutex_);
   std::thread acceptor_;
 };
 

@@ -78,7 +78,7 @@ long TlsSession::drive(Step step, Deadline deadline) {
     const int error = SSL_get_error(session_.get(), result);
     if (error == SSL_ERROR_ZERO_RETURN) return 0;
     broken_ = error != SSL_ERROR_WANT_READ && error != SSL_ERROR_WANT_WRITE;
-    if (!broken_ && !await(socket_, error == SSL_ERROR_WANT_READ ? POLLIN : POLLOUT, deadline)) break;
+    if (!broken_ && !await(socket_, error == SSL_ERROR_WANT_READ ? POLLIN : POLLOUT, deadline)) return timed_out;
   }
   return -1;
 }
@@ -97,11 +97,7 @@ long TlsSession::read(char* into, std::size_t size, Deadline deadline) {
 }
 
 long TlsSession::write(std::string_view bytes, Deadline deadline) {
-  const long sent =
-      drive([&](SSL* session) { return SSL_write(session, bytes.data(), at_most_int(bytes.size())); }, deadline);
-  // After half a record, nothing else may follow.
-  if (sent <= 0) broken_ = true;
-  return sent;
+  return drive([&](SSL* session) { return SSL_write(session, bytes.data(), at_most_int(bytes.size())); }, deadline);
 }
 
 void TlsSession::close() {

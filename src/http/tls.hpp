@@ -33,6 +33,7 @@ class TlsSession {
  public:
   using Deadline = std::chrono::steady_clock::time_point;
   enum class Handshake { done, plain_http, failed };
+  static constexpr long timed_out = -2;
 
   /// The socket does not block while this lives.
   TlsSession(const TlsContext& context, int socket);
@@ -40,7 +41,8 @@ class TlsSession {
   ~TlsSession();
 
   Handshake handshake(Deadline deadline);
-  // Each returns how many bytes it moved: zero at the end of input, negative on an error or past the deadline.
+  // Each returns how many bytes it moved: zero at the end of input, -1 on an error, and `timed_out` past the deadline.
+  // After that, only the same write may follow a write.
   long read(char* into, std::size_t size, Deadline deadline);
   long write(std::string_view bytes, Deadline deadline);
   /// Tells the client that nothing was cut off, if that takes no waiting.

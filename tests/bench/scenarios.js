@@ -5,6 +5,7 @@ import path from "node:path";
 import { setTimeout as sleep } from "node:timers/promises";
 import { outboxd } from "../e2e/support/box.js";
 import { range, scratchFolder, until } from "../e2e/support/process.js";
+import * as crowds from "./crowds.js";
 import * as tools from "./tools.js";
 
 const { allDelivered, boxWith, drain, fastReceiver, percentile, pileUp, receiver, secondsSince, trickle } = tools;
@@ -139,4 +140,9 @@ export const scenarios = {
   "backlog-100k": (t) => backlog(t, 100_000),
   "backlog-1m": (t) => backlog(t, 1_000_000),
   "import-1m": importing,
+  "200-lists": (t) => crowds.readers(t, 200, "/v1/records/notes"),
+  "500-lists": (t) => crowds.readers(t, 500, "/v1/records/notes"),
+  "500-exports": (t) => crowds.readers(t, 500, "/v1/export/notes"),
+  "100-large-writes": (t) => crowds.writers(t, 100),
+  "refused-transaction": crowds.amplifier,
 };

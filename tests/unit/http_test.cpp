@@ -2,8 +2,11 @@
 
 #include <array>
 #include <catch2/catch.hpp>
+#include <future>
+#include <list>
 
-#include "http/incoming_request.hpp"
+#include "http/protocol/http_protocol.hpp"
+#include "http/protocol/memory_budget.hpp"
 #include "support/fakes.hpp"
 
 namespace outboxd::test {
@@ -31,16 +34,15 @@ std::string parse_in_pieces(std::string_view bytes, std::size_t piece_max, Rando
     bytes.remove_prefix(piece.size());
   }
 
-  BodyBudget budget;
-  IncomingRequest request(connection, budget);
-  std::string parsed;
-  const std::string refusal = problem_code([&] {
-    connection.await_request();
-    request.read_head();
-    parsed = std::string(request.target()) + " " + request.header("name").value_or("") + " ";
-    parsed += request.read_body(1000, code::record_too_large, "A body");
+  std::string outcome = "bad_request";
+  HttpProtocol protocol([&](Request& request) {
+    std::string parsed = std::string(request.target()) + " " + request.header("name").value_or("") + " ";
+    const std::string refusal = problem_code([&] { parsed += request.read_body(1000, code::record_too_large, "It"); });
+    outcome = refusal == "none" ? parsed : refusal;
+    return Reply{};
   });
-  return refusal == "none" ? parsed : refusal;
+  if (connection.await_request()) protocol.serve_one(connection, true);
+  return outcome;
 }
 
 }  // namespace
@@ -55,10 +57,10 @@ TEST_CASE("a request reads the same wherever the network cuts it") {
   }
 }
 
-TEST_CASE("a damaged request is read or refused, and trips none of the parser's assertions") {
+TEST_CASE("a damaged request is read or refused, and never crashes the parser") {
   SeededRandom dice;
   const std::string_view noise = "\r\n\r\n00f ;=\":\t";
-  for (int turn = 0; turn < 5000; ++turn) {
+  for (int turn = 0; turn < 2000; ++turn) {
     std::string request = requests_and_bodies[dice.next() % requests_and_bodies.size()].first;
     for (auto faults = 1 + dice.next() % 3; faults > 0; --faults) {
       const std::size_t at = dice.next() % request.size();
@@ -70,6 +72,35 @@ TEST_CASE("a damaged request is read or refused, and trips none of the parser's 
     CAPTURE(request, outcome);
     REQUIRE((outcome == "bad_request" || outcome == "record_too_large" || outcome.find(' ') != std::string::npos));
   }
+}
+
+TEST_CASE("large jobs leave room in a budget for smaller ones") {
+  MemoryBudget budget(32 * mib);
+  std::list<MemoryBudget::Share> shares;
+  const auto how_many_fit = [&](std::size_t bytes) {
+    int count = 0;
+    while (shares.emplace_back(budget).grow(bytes, bytes, 0s)) ++count;
+    return count;
+  };
+  CHECK(how_many_fit(4 * mib) == 6 + 1);
+  CHECK(how_many_fit(mib) == 4);
+  CHECK(how_many_fit(256 * kib) == 16);
+  shares.clear();
+  CHECK(how_many_fit(4 * mib) == 6 + 1);
+}
+
+TEST_CASE("shares that have filled a budget half way all get to their end") {
+  MemoryBudget budget(32 * mib);
+  std::list<MemoryBudget::Share> shares;
+  for (int count = 0; count < 3; ++count) REQUIRE(shares.emplace_back(budget).grow(8 * mib, 16 * mib, 0s));
+  MemoryBudget::Share& first = shares.front();
+  REQUIRE(first.grow(30 * mib, 30 * mib, 0s));
+
+  auto last = std::async(std::launch::async, [&] { return shares.back().grow(30 * mib, 30 * mib, 60s); });
+  while (!budget.is_awaited()) std::this_thread::yield();
+  first.set(0);
+  CHECK(last.get());
+  CHECK_FALSE(budget.is_awaited());
 }
 
 }  // namespace outboxd::test

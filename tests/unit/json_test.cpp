@@ -2,7 +2,6 @@
 
 #include <catch2/catch.hpp>
 
-#include "base/json_screen.hpp"
 #include "base/json_writer.hpp"
 #include "support/fakes.hpp"
 
@@ -32,66 +31,6 @@ TEST_CASE("JSON that could be read in two ways is refused") {
   }));
   CAPTURE(text);
   CHECK(problem_code([text = text] { JsonText::parse(text); }) == code);
-}
-
-TEST_CASE("the screen passes nothing that the parser would refuse") {
-  const std::vector<std::string> pieces{"{",
-                                        "}",
-                                        "[",
-                                        "]",
-                                        ",",
-                                        ":",
-                                        "\"",
-                                        "\\",
-                                        " ",
-                                        "\n",
-                                        "\v",
-                                        "-",
-                                        "+",
-                                        ".",
-                                        "0",
-                                        "7",
-                                        "e",
-                                        "E999",
-                                        "true",
-                                        "nul",
-                                        "NaN",
-                                        "/**/",
-                                        R"("a":1,)",
-                                        R"("\u0061":)",
-                                        R"(\ud83d)",
-                                        R"(\ude00)",
-                                        R"(\u12)",
-                                        "\xC3",
-                                        "\xA9",
-                                        "\xC0\x80",
-                                        "\xED\xA0\x80",
-                                        "\xF4\x90\x80\x80",
-                                        "\xE0\x80\x80",
-                                        "\x7F",
-                                        std::string(1, '\0'),
-                                        std::string(310, '9'),
-                                        "[[["};
-  const std::string sound =
-      R"({"a":[1,-20.5,{"b":"\ud83d\ude00 é","":null}],"c\n":{"a":false},"d":18446744073709551617})";
-  REQUIRE(is_plainly_valid_json(sound, 3));
-  REQUIRE_FALSE(is_plainly_valid_json(sound, 2));
-
-  SeededRandom random;
-  int passed = 0;
-  for (int round = 0; round < 100'000; ++round) {
-    std::string text = sound;
-    for (auto edits = 1 + random.next() % 2; edits > 0; --edits) {
-      const std::size_t at = random.next() % (text.size() + 1);
-      const std::size_t dropped = random.next() % 3;
-      text.replace(at, dropped, pieces[random.next() % pieces.size()]);
-    }
-    if (!is_plainly_valid_json(text, 3)) continue;
-    ++passed;
-    // A byte order mark takes the text past the screen.
-    if (problem_code([&] { JsonText::parse("\xEF\xBB\xBF" + text, 3); }) != "none") FAIL(text);
-  }
-  CHECK(passed > 1000);
 }
 
 TEST_CASE("a merge patch keeps the place and spelling of what it leaves alone") {

@@ -4,7 +4,8 @@ import { once } from "node:events";
 import net from "node:net";
 import path from "node:path";
 import readline from "node:readline";
-import { defer, freePort, launch, root, scratchFolder, until } from "./process.js";
+import { defer, freePort, launch, scratchFolder, until } from "./process.js";
+import { serviceProgram } from "./services.js";
 
 const destinationFor = (url) => (fields) => ({
   kind: "mail",
@@ -18,6 +19,7 @@ const destinationFor = (url) => (fields) => ({
 });
 
 export async function startMailpit(t, flags = [], env = {}) {
+  const binary = serviceProgram(t, "mailpit");
   const [port, apiPort] = [await freePort(), await freePort()];
   const args = [
     ...["--smtp", `127.0.0.1:${port}`, "--listen", `127.0.0.1:${apiPort}`, "--max", "0"],
@@ -36,7 +38,7 @@ export async function startMailpit(t, flags = [], env = {}) {
     port,
     destination: destinationFor(`smtp://127.0.0.1:${port}`),
     async start() {
-      program = launch(t, path.join(root, ".deps/mailpit/bin/mailpit"), args, { env: { ...process.env, ...env } });
+      program = launch(t, binary, args, { env: { ...process.env, ...env } });
       await until("Mailpit", async () => program.ended || ((await accepts(apiPort)) && (await accepts(port))));
       assert.ok(!program.ended, program.stdout + program.stderr);
     },

@@ -2,10 +2,10 @@
 import assert from "node:assert/strict";
 import fs from "node:fs";
 import path from "node:path";
-import { freePort, launch, root, scratchFolder, until } from "./process.js";
+import { freePort, launch, scratchFolder, until } from "./process.js";
 import { startReceiver } from "./receiver.js";
+import { serviceProgram } from "./services.js";
 
-const program = path.join(root, ".deps/meilisearch/bin/meilisearch");
 export const masterKey = "a-master-key-that-only-tests-use";
 
 export async function startMeilisearch(t) {
@@ -17,6 +17,7 @@ export async function startMeilisearch(t) {
 class Meilisearch {
   constructor(t, port) {
     this.t = t;
+    this.binary = serviceProgram(t, "meilisearch");
     this.address = `127.0.0.1:${port}`;
     this.url = `http://${this.address}`;
     this.folder = scratchFolder(t);
@@ -24,7 +25,7 @@ class Meilisearch {
 
   async start() {
     const flags = ["--no-analytics", "--master-key", masterKey, "--http-addr", this.address, "--log-level", "ERROR"];
-    this.program = launch(this.t, program, [...flags, "--max-indexing-threads", "1"], { cwd: this.folder });
+    this.program = launch(this.t, this.binary, [...flags, "--max-indexing-threads", "1"], { cwd: this.folder });
     await until("Meilisearch to start", () => this.program.ended || this.request("GET", "/health").catch(() => false));
     assert.ok(!this.program.ended, `Meilisearch did not start: ${this.program.stderr}`);
   }

@@ -11,12 +11,16 @@ import { fileURLToPath } from "node:url";
 export const root = fileURLToPath(new URL("../../..", import.meta.url));
 
 const cleanups = new WeakMap();
+const ended = new WeakSet();
 
 /** Runs `cleanup` when the test ends, last registered first. */
 export function defer(t, cleanup) {
+  // A test can end while it is still starting a server.
+  if (ended.has(t)) return void cleanup();
   if (!cleanups.has(t)) {
     cleanups.set(t, []);
     t.after(async () => {
+      ended.add(t);
       const errors = [];
       for (const each of cleanups.get(t).reverse()) await (async () => each())().catch((error) => errors.push(error));
       if (errors.length > 0) throw errors[0];

@@ -1,22 +1,27 @@
+// HTTP/1.1 on a connection that the server has accepted. cpp-httplib parses each request and writes each reply; the
+// rest of this folder bounds what it is shown, and the memory that requests hold.
 #pragma once
 
-#include "http/body_budget.hpp"
+#include <memory>
+
 #include "http/connection.hpp"
 #include "http/exchange.hpp"
 
 namespace outboxd {
 
-/// Speaks HTTP/1.1 on connections that someone else accepts. Callable from any thread.
+/// Callable from any thread.
 class HttpProtocol {
  public:
-  explicit HttpProtocol(Handler handler) : handler_(std::move(handler)) {}
+  explicit HttpProtocol(Handler handler);
+  ~HttpProtocol();
 
   /// Reads one request and answers it. Returns false if the connection is of no further use.
   bool serve_one(Connection& connection, bool is_last);
 
  private:
-  Handler handler_;
-  BodyBudget budget_;
+  class Library;
+
+  std::unique_ptr<Library> library_;
 };
 
 /// A whole reply that ends its connection, for one whose request is never read.

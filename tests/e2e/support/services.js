@@ -1,0 +1,15 @@
+// The servers that come from conda-forge, which a machine with no conda client lacks.
+import fs from "node:fs";
+import path from "node:path";
+import { root } from "./process.js";
+
+export const leftOutMark = "left out for want of ";
+
+/** The path of a program in `.deps/FOLDER`. Without it the test ends here: left out, or in CI as a failure. */
+export function serviceProgram(t, folder, name = folder) {
+  const program = path.join(root, ".deps", folder, "bin", name);
+  if (fs.existsSync(program)) return program;
+  // The one way to end a running test without failing it or its parent. The reporter tells these from real ones.
+  if (!process.env.CI) t.todo(leftOutMark + name);
+  throw new Error(`${program} is missing; ./dev test installs it with a conda client`);
+}
