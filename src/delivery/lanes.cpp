@@ -92,11 +92,16 @@ void Lanes::land(Instant now) {
 Instant Lanes::launch(Instant now) {
   if (sequential_ && has_flights()) return never;
   Instant due = never;
+  std::optional<std::size_t> first_starved;
   for (std::size_t served = 0; served < lanes_.size(); ++served) {
-    Lane& lane = *lanes_[turn_++ % lanes_.size()];
+    const std::size_t index = turn_++ % lanes_.size();
+    Lane& lane = *lanes_[index];
     due = std::min(due, lane.launch(now));
     if (sequential_ && !lane.flights().empty()) break;
+    if (!first_starved && lane.is_starved()) first_starved = index;
   }
+  // Room in the budget goes to the lanes in turn, not always to the same ones.
+  if (first_starved) turn_ = *first_starved;
   return due;
 }
 

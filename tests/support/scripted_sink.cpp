@@ -28,6 +28,7 @@ class ScriptedSink final : public Sink, public Index {
   Index* index() override { return destination_.traits().is_index ? this : nullptr; }
 
   void list_versions(const Visit& visit) override {
+    receiver_.on_listing();
     for (const auto& [subject, version] : receiver_.documents) visit(RecordKey::of_subject(subject), version);
   }
 

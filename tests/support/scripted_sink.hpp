@@ -24,6 +24,8 @@ struct Send {
 struct Receiver {
   /// Answers through `reply`, at once or later, or in any other way that a sink might.
   std::function<void(const Send&)> on_send = [this](const Send& send) { reply(send, Verdict::delivered); };
+  /// Called on the comparison's thread before an index lists its documents.
+  std::function<void()> on_listing = [] {};
 
   /// Gives the same verdict on the whole request, and takes its content in if that is `delivered`.
   void reply(const Send& send, Verdict verdict, std::optional<Duration> retry_after = {});

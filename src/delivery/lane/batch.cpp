@@ -19,7 +19,10 @@ Claim* take_never_tried(Backlog& backlog) {
   return claim != nullptr ? claim : backlog.take_fresh();
 }
 
-Claim* take_first(Backlog& backlog, const Health& health, Pick pick, Instant now) {
+Claim* take_first(Backlog& backlog, const BatchRules& rules) {
+  const Health& health = rules.health;
+  const Pick pick = rules.pick;
+  const Instant now = rules.now;
   Claim* claim = nullptr;
   if (pick == Pick::any) claim = backlog.take_due(now);
   if (pick == Pick::newest) claim = backlog.take_newest();
@@ -33,25 +36,26 @@ Claim* take_first(Backlog& backlog, const Health& health, Pick pick, Instant now
 
 class Assembly {
  public:
-  Assembly(Backlog& backlog, const ConfiguredSink& target, Loader& loader, std::size_t size_max)
+  Assembly(Backlog& backlog, const ConfiguredSink& target, Loader& loader, std::size_t size_max, std::size_t bytes_max)
       : backlog_(backlog),
         target_(target),
         payloads_(Payloads::of(target.destination)),
         loader_(loader),
-        size_max_(size_max) {}
+        size_max_(size_max),
+        bytes_max_(bytes_max) {}
 
-  bool has_room() const { return batch_.items.size() < size_max_ && batch_.bytes < target_.shape.batch_bytes; }
+  bool has_room() const {
+    return batch_.bytes_refused == 0 && batch_.items.size() < size_max_ && batch_.bytes < target_.shape.batch_bytes;
+  }
 
-  /// False if the claim was split from a batch and this one is too large for it already.
+  /// False if it is over the budget, or was split from a batch and this one is too large for it already.
   bool add(Claim& claim) {
     if (claim.head.batch_max > 0) size_max_ = std::min(size_max_, static_cast<std::size_t>(claim.head.batch_max));
-    if (!has_room()) {
-      backlog_.put_back(claim);
-      return false;
-    }
     batch_.claims.push_back(&claim);
-    load(claim, claim.run.front());
-    return true;
+    if (has_room() && load(claim, claim.run.front())) return true;
+    batch_.claims.pop_back();
+    backlog_.put_back(claim);
+    return false;
   }
 
   void fill_with_followers() {
@@ -59,7 +63,7 @@ class Assembly {
       if (!has_room()) return;
       payloads_.extend(backlog_, *claim, size_max_ - batch_.items.size());
       std::size_t loaded = 1;
-      for (; loaded < claim->run.size() && has_room(); ++loaded) load(*claim, claim->run[loaded]);
+      while (loaded < claim->run.size() && has_room() && load(*claim, claim->run[loaded])) ++loaded;
       claim->run.resize(loaded);
     }
   }
@@ -74,11 +78,18 @@ class Assembly {
   }
 
  private:
-  void load(Claim& claim, const Owed& owed) {
+  /// False if it is over the budget.
+  bool load(Claim& claim, const Owed& owed) {
     Delivery delivery = payloads_.load(loader_, target_.destination, owed);
     if (owed.seq == claim.head.seq && !claim.head.sink_state.empty()) delivery.sink_state = claim.head.sink_state;
-    batch_.bytes += bytes_of(delivery);
+    const std::size_t bytes = bytes_of(delivery);
+    if (batch_.bytes + bytes > bytes_max_) {
+      batch_.bytes_refused = bytes;
+      return false;
+    }
+    batch_.bytes += bytes;
     batch_.items.push_back({&claim, owed.seq, owed.at, delivery.sink_state, std::move(delivery)});
+    return true;
   }
 
   Backlog& backlog_;
@@ -86,18 +97,18 @@ class Assembly {
   const Payloads& payloads_;
   Loader& loader_;
   std::size_t size_max_;
+  std::size_t bytes_max_;
   Batch batch_;
 };
 
 }  // namespace
 
-Batch assemble_batch(Backlog& backlog, const ConfiguredSink& target, Loader& loader, const Health& health, Pick pick,
-                     Instant now) {
+Batch assemble_batch(Backlog& backlog, const ConfiguredSink& target, Loader& loader, const BatchRules& rules) {
   // While the destination is in doubt one delivery goes alone, so that the answer is about that one.
-  Assembly assembly(backlog, target, loader, pick == Pick::any ? target.shape.batch_size : 1);
+  Assembly assembly(backlog, target, loader, rules.pick == Pick::any ? target.shape.batch_size : 1, rules.bytes_max);
   try {
     while (assembly.has_room()) {
-      Claim* claim = take_first(backlog, health, pick, now);
+      Claim* claim = take_first(backlog, rules);
       if (claim == nullptr || !assembly.add(*claim)) break;
     }
     if (target.shape.batches_are_atomic) assembly.fill_with_followers();

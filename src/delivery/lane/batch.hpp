@@ -24,10 +24,19 @@ struct Batch {
   /// By seq.
   std::vector<Item> items;
   std::size_t bytes = 0;
+  /// The size of a delivery that was put back because the budget had no room for it.
+  std::size_t bytes_refused = 0;
+};
+
+/// What the next request may carry.
+struct BatchRules {
+  const Health& health;
+  Health::Pick pick;
+  Instant now;
+  std::size_t bytes_max;
 };
 
 /// Takes and loads what should go next; the batch is empty if nothing can. If loading throws, nothing stays taken.
-Batch assemble_batch(Backlog& backlog, const ConfiguredSink& target, Loader& loader, const Health& health,
-                     Health::Pick pick, Instant now);
+Batch assemble_batch(Backlog& backlog, const ConfiguredSink& target, Loader& loader, const BatchRules& rules);
 
 }  // namespace outboxd

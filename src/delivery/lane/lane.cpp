@@ -10,6 +10,7 @@ namespace outboxd {
 namespace {
 
 constexpr Duration store_retry_interval = 250ms;
+constexpr Duration prompt_within = 1s;
 
 }  // namespace
 
@@ -80,14 +81,15 @@ Instant Lane::launch(Instant now) {
   if (!pace_.paused().empty() || is_suspended()) return never;
   Loader loader(services_.recent, services_.store.readers());
   while (tally().pending > flights_.deliveries()) {
-    if (!has_free_slot()) {
+    const std::size_t room = has_free_slot() ? services_.budget.room_for(flights_.load(), prompt_) : 0;
+    if (room <= room_wanted_) {
       full_ = true;
       return never;
     }
     if (const Instant opens = pace_.opens_at(now); opens > now) return opens;
     Batch batch;
     try {
-      batch = assemble_batch(backlog(), *target_, loader, pace_.health(), pace_.pick(now), now);
+      batch = assemble_batch(backlog(), *target_, loader, {pace_.health(), pace_.pick(now), now, room});
     } catch (const QueueFailure&) {
       throw;
     } catch (const Problem& problem) {
@@ -96,6 +98,8 @@ Instant Lane::launch(Instant now) {
       pace_.wait_until(now + store_retry_interval);
       return pace_.opens_at(now);
     }
+    room_wanted_ = batch.items.empty() ? batch.bytes_refused : 0;
+    if (room_wanted_ > 0) continue;
     if (batch.items.empty()) return backlog().has_fresh() ? now : backlog().next_due();
     // What the sink held back was no request. Counting it would let one throttled mail recipient starve the others.
     if (flights_.send({target_, std::move(batch), now, pace_.health().episode(), queue_->cursor()})) {
@@ -109,8 +113,7 @@ bool Lane::has_free_slot() const {
   const Health& health = pace_.health();
   if (health.state() == Health::State::failing) return flights_.empty();
   if (flights_.load().requests >= target_->requests_max()) return false;
-  if (health.state() == Health::State::throttled) return !flights_.any_left_in(health.episode());
-  return services_.budget.allows_more(flights_.load());
+  return health.state() == Health::State::ok || !flights_.any_left_in(health.episode());
 }
 
 void Lane::land(std::uint64_t flight_id, std::vector<Outcome> outcomes, Instant now) {
@@ -127,6 +130,7 @@ void Lane::settle(const Flight& flight, std::vector<Outcome> outcomes, Instant n
   outcomes.resize(flight.batch.items.size(), {.error = "The sink gave no result for this delivery"});
   for (Outcome& outcome : outcomes) flight.target->make_fit_to_keep(outcome);
   metrics_->request_time.observe(now - flight.left_at);
+  prompt_ = now - flight.left_at < prompt_within;
   // A sink's notes must never be saved later than the outcomes that they go with.
   journal_notes();
 
@@ -152,6 +156,7 @@ void Lane::discard(const Owed& owed) {
   }
   backlog().discard(owed);
   ++metrics_->discarded;
+  room_wanted_ = 0;
 }
 
 void Lane::unsuspend() {

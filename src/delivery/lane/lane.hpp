@@ -86,6 +86,8 @@ class Lane {
   const std::string& name() const { return destination().name; }
   const Pace& pace() const { return pace_; }
   const Flights& flights() const { return flights_; }
+  /// It has something to send and nothing out, and waits for room in the budget.
+  bool is_starved() const { return full_ && flights_.empty(); }
   bool is_suspended() const { return suspensions_ > 0; }
   const Tally& tally() const { return backlog_ != nullptr ? backlog_->tally() : last_tally_; }
   /// Only while the queue is open.
@@ -110,6 +112,10 @@ class Lane {
 
   std::string latest_error_;
   bool full_ = false;
+  /// Its last request ended within a second.
+  bool prompt_ = false;
+  /// The size of the delivery that waits for room in the budget, so that it is not read again and again.
+  std::size_t room_wanted_ = 0;
   int suspensions_ = 0;
   std::int64_t dead_saved_ = 0;
   std::int64_t dead_unsaved_ = 0;
