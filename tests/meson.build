@@ -10,6 +10,7 @@ unit_sources = files(
   'unit/isolation_test.cpp',
   'unit/json_test.cpp',
   'unit/mail_test.cpp',
+  'unit/outages_test.cpp',
   'unit/recovery_test.cpp',
   'unit/rules_test.cpp',
   'unit/saturation_test.cpp',

@@ -41,10 +41,8 @@ void Controls::set_paused(const std::string& name, const std::string& reason) {
 }
 
 void Controls::retry(const std::string& name) {
-  const DestinationId id = dispatcher_.lane(name).id();
-  const Instant now = store_.clock().now();
-  const auto suspension = dispatcher_.suspend(id);
-  for (bool more = true; more; saver_.save()) more = dispatcher_.end_waits(id, now);
+  dispatcher_.end_waits(dispatcher_.lane(name).id());
+  saver_.save();
 }
 
 TestResult Controls::test(const std::string& name) {

@@ -25,6 +25,7 @@ void write_lane_status(JsonWriter& out, const LaneStatus& lane) {
       .field("pending_bytes", lane.tally.pending_bytes)
       .field("in_flight", lane.in_flight);
   out.field("delivered", lane.tally.delivered).field("dead", lane.dead);
+  if (lane.tally.held > 0) out.field("held", lane.tally.held);
   out.field("oldest_pending_seconds", seconds(lane.oldest_pending)).field("last_error", lane.last_error);
   out.field("ordering", name_of(destination.ordering)).field("reconciling", lane.reconciling).key("backfill");
   if (lane.backfill) {

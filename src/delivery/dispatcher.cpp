@@ -10,7 +10,6 @@ namespace outboxd {
 namespace {
 
 constexpr Duration relay_retry_interval = 250ms;
-constexpr std::size_t waits_ended_per_call = 2000;
 
 /// Keeps at hand the entries that some lane is about to send.
 FanOut fan_out_and_keep(Database& database, Lanes& lanes, Seq after, Seq last) {
@@ -316,10 +315,9 @@ std::shared_ptr<void> Dispatcher::suspend(DestinationId id) {
           }};
 }
 
-bool Dispatcher::end_waits(DestinationId id, Instant now) {
-  return with_queue([&](Lanes& lanes, Queue& /*queue*/) {
-    Lane* lane = lanes.find(id);
-    return lane != nullptr && lane->end_waits(now, waits_ended_per_call);
+void Dispatcher::end_waits(DestinationId id) {
+  with_queue([&](Lanes& lanes, Queue& /*queue*/) {
+    if (Lane* lane = lanes.find(id)) lane->end_waits();
   });
 }
 

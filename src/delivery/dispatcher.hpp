@@ -92,7 +92,7 @@ class Dispatcher {
   void set_paused(DestinationId id, std::string reason) EXCLUDES(mutex_);
   /// Lasts as long as the result.
   [[nodiscard]] std::shared_ptr<void> suspend(DestinationId id) EXCLUDES(mutex_);
-  bool end_waits(DestinationId id, Instant now) EXCLUDES(mutex_);
+  void end_waits(DestinationId id) EXCLUDES(mutex_);
   std::int64_t discard_entries(DestinationId id, const std::vector<Seq>& entries, bool dry_run) EXCLUDES(mutex_);
   bool step_discard(DestinationId id, SpanDiscard& discard) EXCLUDES(mutex_);
   /// A sink takes one call at a time, so a test begins and ends here.

@@ -14,7 +14,8 @@ DeliveryTrace trace_owed(const Lane& lane, const Owed& owed, const BoxClock& clo
   const auto head = lane.backlog().head_of(owed.group);
   if (head && head->seq == owed.seq) trace.attempt_count = head->attempts;
   if (trace.state == DeliveryState::pending && lane.pace().paused().empty()) {
-    trace.next_attempt_at = clock.wall_at(std::max(lane.pace().opens_at(clock.now()), head ? head->due : Instant()));
+    trace.next_attempt_at =
+        clock.wall_at(std::max(lane.pace().opens_at(clock.now()), head ? lane.backlog().due_of(*head) : Instant()));
   }
   return trace;
 }

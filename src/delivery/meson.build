@@ -11,6 +11,7 @@ sources += files(
   'lane/loader.cpp',
   'lane/pace.cpp',
   'lane/payloads.cpp',
+  'lane/recovery.cpp',
   'lanes.cpp',
   'lookup.cpp',
   'progress_saver.cpp',

@@ -16,11 +16,17 @@ void refill(Store& store, Queue& queue, const Intakes& intakes, const ProgressSa
   const Seq last = store.writer().last_seq();
   const auto database = store.readers().for_worker();
   std::map<DestinationId, SavedProgress> rules;
+  const auto is_held = [&](DestinationId id, const Head& head) {
+    return std::ranges::any_of(intakes, [&](const auto& intake) {
+      return intake->destination().id == id && intake->destination().retry.holds(head.attempts);
+    });
+  };
   Seq first = next(last);
   for (const Progress& progress : saved.progress) {
     first = std::min(first, rules.try_emplace(progress.destination, *database, progress).first->second.first());
     Backlog& backlog = queue.open_backlog(progress);
-    scan_heads(*database, progress.destination, [&](const Head& head) {
+    scan_heads(*database, progress.destination, [&](Head head) {
+      if (is_held(progress.destination, head)) head.held_since = store.clock().now();
       backlog.restore(head);
       if (backlog.tally().heads % heads_per_commit == 0) queue.commit();
     });

@@ -8,6 +8,8 @@
 namespace outboxd {
 namespace {
 
+constexpr Duration patience_max = 3650 * 24h;
+
 RetryPolicy read_retry(Fields fields) {
   RetryPolicy retry;
   const auto base = fields.duration("base");
@@ -17,6 +19,7 @@ RetryPolicy read_retry(Fields fields) {
   retry.cap = cap.value_or(std::max(retry.cap, retry.base));
   retry.max_attempts =
       static_cast<int>(fields.integer("max_attempts", 1, limits::attempts_max).value_or(retry.max_attempts));
+  retry.patience = fields.duration("patience", 0s, patience_max);
   fields.refuse_unknown();
   return retry;
 }
@@ -56,8 +59,8 @@ Destination Destination::read(std::string name, JsonView spec, const Kinds& kind
   const KindTraits& kind = result.traits();
 
   Fields fields(spec);
-  // GET adds the last three, and what GET gave can be PUT back.
-  for (const char* passed_over : {"kind", "name", "managed_by", "status"}) fields.any(passed_over);
+  // Replies add all but the first, and what a reply gave can be PUT back.
+  for (const char* passed_over : {"kind", "name", "managed_by", "status", "note"}) fields.any(passed_over);
   if (kind.needs_events && !fields.any("events")) throw fields.invalid("events", "is required for this kind");
   result.filter = Filter::read(fields, kind.is_index);
   result.backfill = fields.boolean("backfill").value_or(kind.is_index);
@@ -83,7 +86,9 @@ JsonText Destination::spec_with(const JsonText& own_fields) const {
   out.field("backfill", backfill).field("ordering", name_of(ordering)).field("concurrency", concurrency);
   out.field("timeout", format_duration(timeout));
   out.key("retry").begin_object().field("base", format_duration(retry.base)).field("cap", format_duration(retry.cap));
-  out.field("max_attempts", retry.max_attempts).end_object();
+  out.field("max_attempts", retry.max_attempts);
+  if (retry.patience) out.field("patience", format_duration(*retry.patience));
+  out.end_object();
   out.field("cooldown", format_duration(cooldown));
   out.field("rate_limit", rate_limit ? std::optional(format_rate(*rate_limit)) : std::nullopt);
   return out.end_object().take_json();

@@ -60,6 +60,8 @@ class Health {
   void observe(const Report& report, Instant now, WallTime wall, const Rules& rules);
   /// Lets the next probe or scout go at once.
   void end_wait() { not_before_ = {}; }
+  /// Counts the failure from now, for a destination that has not been tried in a while.
+  void restart_failing_since(WallTime wall) { failing_since_ = wall; }
   void reset();
 
  private:

@@ -53,9 +53,17 @@ struct Outcome {
 Verdict verdict_of_status(int status, bool has_retry_after);
 
 struct RetryPolicy {
+  static constexpr int default_attempts = 12;
+
   Duration base = 30s;
   Duration cap = 1h;
-  int max_attempts = 12;
+  int max_attempts = default_attempts;
+  /// How long a delivery that has used up its attempts is *held*, while nothing shows that the destination works.
+  std::optional<Duration> patience;
+
+  /// Whoever chose a number of attempts is taken to mean it.
+  Duration patience_in_force() const { return patience.value_or(max_attempts == default_attempts ? 7 * 24h : 0h); }
+  bool holds(int attempts) const { return attempts >= max_attempts && patience_in_force() > 0ms; }
 };
 
 /// What the decision needs to know about the try, besides its outcome.
@@ -64,6 +72,16 @@ struct TryFacts {
   int attempts = 0;
   int batch_size = 1;
   bool destination_failing = false;
+  /// Set if the try left before it was due: when that was.
+  std::optional<Instant> cut_short_from;
+  /// Set if the delivery is held.
+  std::optional<Instant> held_since;
+  /// Just before this try, the destination accepted a request that had left since `held_since`.
+  bool destination_works = false;
+  /// Before this one, counted or not.
+  int tries = 0;
+  /// How many of the destination's deliveries are held.
+  std::int64_t held_count = 0;
 };
 
 struct NextStep {
@@ -73,6 +91,8 @@ struct NextStep {
   bool attempt_spent;
   /// When to try again, for `retry` and `split`.
   Instant due;
+  /// Set if the delivery is held from now on, or still.
+  std::optional<Instant> held_since;
 };
 
 /// What follows a try. `jitter` is at least 0 and below 1.

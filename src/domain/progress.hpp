@@ -21,6 +21,10 @@ struct Head {
   int batch_max = 0;
   Instant due;
   std::string sink_state;
+  /// Set while it is held: its attempts ran out then. SQLite does not keep it, so a rebuild starts patience afresh.
+  std::optional<Instant> held_since;
+  /// The number of the lane's latest *wake* when its last try left. A later wake ends its wait.
+  std::int64_t wake = 0;
 };
 
 struct DeadLetter {

@@ -22,6 +22,10 @@ void explain(LaneStatus& status, const LaneState& lane, Instant now) {
     status.state = "paused";
     status.reason = lane.paused;
     status.broken = lane.paused.starts_with(gone_reason);
+  } else if (lane.held_since && lane.health != Health::State::failing) {
+    status.broken = true;
+    status.state = "failing";
+    status.reason = "Deliveries that have used up their attempts are held until the destination accepts something";
   } else if (lane.health != Health::State::ok) {
     status.broken = lane.health == Health::State::failing;
     status.state = status.broken ? "failing" : "throttled";
@@ -34,7 +38,7 @@ void explain(LaneStatus& status, const LaneState& lane, Instant now) {
   } else if (lane.full) {
     status.reason = "All the requests allowed are in flight";
     status.saturated = true;
-  } else if (lane.destination().ordering == Ordering::strict && lane.next_due != never) {
+  } else if (lane.destination().ordering == Ordering::strict && lane.retrying) {
     status.reason = "Under strict ordering, one delivery that is retrying holds back all the others";
   }
 }
@@ -50,6 +54,7 @@ LaneStatus status_of(const LaneState& lane, const BoxClock& clock, Instant now) 
                     .reconciling = !lane.reconcile_need.empty()};
   if (!lane.last_error.empty()) status.last_error = lane.last_error;
   explain(status, lane, now);
+  if (lane.held_since && !status.failing_since) status.failing_since = clock.wall_at(*lane.held_since);
   if (!lane.oldest_at) return status;
   status.oldest_pending = std::max(0ms, now - *lane.oldest_at);
   const Instant next_try = lane.opens_at > now ? lane.opens_at : lane.next_due;

@@ -140,6 +140,42 @@ Claim* Backlog::take_due(Instant time) {
   return nullptr;
 }
 
+Claim* Backlog::take_woken() {
+  if (!is_waking()) return nullptr;
+  std::optional<Head> woken;
+  int passed = 0;
+  heads_.scan_by_due(std::max(*waking_from_, due_from_), [&](HeadRows::Turn turn, const std::string& group) {
+    waking_from_ = turn;
+    auto head = claims_.contains(group) ? std::nullopt : waiting_head(group);
+    if (head && head->wake < wake_) woken = std::move(head);
+    return !woken && ++passed < passed_over_max;
+  });
+  if (woken) return claim_filed(*woken);
+  if (passed < passed_over_max) waking_from_.reset();
+  return nullptr;
+}
+
+Claim* Backlog::take_held(Instant time) {
+  if (oldest_held_since().value_or(never) > time) return nullptr;
+  std::optional<Head> held;
+  heads_.scan_held(held_from_, [&](HeadRows::Turn turn, const std::string& group) {
+    if (turn.first <= time && !claims_.contains(group)) held = waiting_head(group);
+    return turn.first <= time && !held;
+  });
+  return held ? claim_filed(*held) : nullptr;
+}
+
+std::optional<Instant> Backlog::oldest_held_since() const {
+  std::optional<Instant> since;
+  if (tally().held == 0) return since;
+  heads_.scan_held(held_from_, [&](HeadRows::Turn turn, const std::string& /*group*/) {
+    since = turn.first;
+    held_from_ = {turn.first, {}};
+    return false;
+  });
+  return since;
+}
+
 Claim* Backlog::take_group(const std::string& group) {
   if (const auto found = claims_.find(group); found != claims_.end()) {
     if (std::erase(ready_, &found->second) == 0) return nullptr;
@@ -217,6 +253,7 @@ void Backlog::park(Claim& claim) {
   file(taken_slot(claim));
   const auto turn = HeadRows::turn_of(claim.head);
   due_from_ = ++waiting_ == 1 ? turn : std::min(due_from_, turn);
+  if (claim.head.tries > 0 && claim.head.wake < wake_) waking_from_ = std::min(waking_from_.value_or(turn), turn);
   claims_.erase(std::string(claim.head.group));
 }
 
@@ -233,6 +270,8 @@ void Backlog::finish(Claim& claim) {
   claim.run.push_back(std::move(followers.front()));
   claim.taken = false;
   ready_.push_back(&claim);
+  // The count of held heads must not wait for the next save.
+  if (slot.filed && slot.filed->held_since) file(slot);
 }
 
 void Backlog::discard(const Owed& owed) {
@@ -251,19 +290,9 @@ void Backlog::discard(const Owed& owed) {
   if (Claim* successor = claims_.contains(owed.group) ? take_group(owed.group) : nullptr) park(*successor);
 }
 
-bool Backlog::end_waits(Instant now, std::size_t count) {
-  std::vector<std::string> groups;
-  heads_.scan_by_due({now + 1ms, {}}, [&](HeadRows::Turn /*turn*/, const std::string& group) {
-    if (!claims_.contains(group)) groups.push_back(group);
-    return groups.size() < count;
-  });
-  for (const std::string& group : groups) {
-    if (Claim* claim = take_group(group)) {
-      claim->head.due = now;
-      park(*claim);
-    }
-  }
-  return groups.size() == count;
+void Backlog::wake(std::int64_t number) {
+  wake_ = number;
+  if (waiting_ > 0) waking_from_ = due_from_;
 }
 
 std::optional<Owed> Backlog::write_out_and_find_first(const std::string& group) {
@@ -296,6 +325,7 @@ void Backlog::remove(const Owed& owed) {
 void Backlog::file(Slot& slot) {
   owed_.write_out();
   heads_.file(slot.head, slot.filed);
+  if (slot.head.held_since) held_from_ = std::min(held_from_, {*slot.head.held_since, {}});
   slot.filed = slot.head;
   slot.changed = false;
 }

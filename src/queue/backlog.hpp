@@ -51,13 +51,17 @@ class Backlog {
   Claim* take_fresh();
   /// The waiting group that is due first, if that is by `time`.
   Claim* take_due(Instant time);
+  /// A waiting group that has not been tried since the last `wake`, due or not. May give up early: see `is_waking`.
+  Claim* take_woken();
+  /// The waiting group whose head has been held longest, if that is since `time` or earlier.
+  Claim* take_held(Instant time);
   Claim* take_group(const std::string& group);
   /// The group of the newest delivery.
   Claim* take_newest();
 
   bool has_fresh() const { return frontier_ <= tally().newest; }
   /// No waiting group is due earlier.
-  Instant next_due() const { return waiting_ > 0 ? due_from_.first : never; }
+  Instant next_due() const { return waiting_ == 0 ? never : is_waking() ? Instant() : due_from_.first; }
 
   /// Adds up to `count` of the group's followers to its run.
   void extend(Claim& claim, std::size_t count);
@@ -72,8 +76,12 @@ class Backlog {
 
   /// Its group must not be taken.
   void discard(const Owed& owed);
-  /// Makes up to `count` waiting heads due at `now`. Returns true if more may be left.
-  bool end_waits(Instant now, std::size_t count);
+  /// Ends the wait of every head whose last try left under a lower number, also of one that is parked later.
+  void wake(std::int64_t number);
+  bool is_waking() const { return waking_from_.has_value(); }
+  /// When its wait ends.
+  Instant due_of(const Head& head) const { return is_waking() && head.wake < wake_ ? Instant() : head.due; }
+  std::optional<Instant> oldest_held_since() const;
 
   std::optional<Owed> write_out_and_find_first(const std::string& group);
   std::optional<Head> head_of(const std::string& group) const;
@@ -116,6 +124,10 @@ class Backlog {
   std::int64_t waiting_;
   /// Seeking to the start of the range would walk over every tombstone in it.
   HeadRows::Turn due_from_;
+  mutable HeadRows::Turn held_from_;
+  std::int64_t wake_ = 0;
+  /// How far `take_woken` has come through the waiting heads. Waking rewrites none of them, so it costs nothing itself.
+  std::optional<HeadRows::Turn> waking_from_;
 };
 
 }  // namespace outboxd

@@ -24,6 +24,10 @@ auto fields(NoteChange& v) { return std::tie(v.key, v.value); }
 auto fields(Change& v) { return std::tie(v.destination, v.what); }
 auto fields(Attempt& v) { return std::tie(v.at, v.duration, v.verdict, v.counted, v.status, v.error, v.excerpt); }
 
+// Fields that follow those above, and that a value written by an earlier release ends without.
+auto later_fields(Tally& v) { return std::tie(v.held); }
+auto later_fields(Head& v) { return std::tie(v.held_since, v.wake); }
+
 /// Walks a value in either direction. `Stream` moves numbers and strings; the rest is made of those.
 template <typename Stream, typename Value>
 void transfer(Stream& stream, Value& value) {
@@ -51,7 +55,11 @@ void transfer(Stream& stream, Value& value) {
     (std::make_index_sequence<std::variant_size_v<Value>>());
     std::visit([&](auto& alternative) { transfer(stream, alternative); }, value);
   } else {
-    std::apply([&](auto&... field) { (transfer(stream, field), ...); }, fields(value));
+    const auto transfer_each = [&](auto&... field) { (transfer(stream, field), ...); };
+    std::apply(transfer_each, fields(value));
+    if constexpr (requires { later_fields(value); }) {
+      if (!Stream::reads || !stream.bytes.empty()) std::apply(transfer_each, later_fields(value));
+    }
   }
 }
 
@@ -120,8 +128,8 @@ std::string key::head(DestinationId destination, std::string_view group) {
 }
 std::string key::journal(std::int64_t number) { return followed_by("j", number); }
 std::string key::by_age(DestinationId destination, Seq seq) { return followed_by("o", destination, seq); }
-std::string key::by_due(DestinationId destination, Instant due, Seq seq) {
-  return followed_by("t", destination, millis(due), seq);
+std::string key::by_time(char table, DestinationId destination, Instant time, Seq seq) {
+  return followed_by({table}, destination, millis(time), seq);
 }
 
 std::string key::by_group(DestinationId destination, std::string_view group, Seq seq) {

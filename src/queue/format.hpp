@@ -28,6 +28,8 @@ struct Tally {
   std::int64_t pending_bytes = 0;
   std::int64_t heads = 0;
   std::int64_t delivered = 0;
+  /// Filed heads that are held.
+  std::int64_t held = 0;
 };
 
 struct QueueMeta {
@@ -48,9 +50,10 @@ struct QueueMeta {
 ///     g dest group 0 seq   Owed, by group        o dest seq      Owed, by age
 ///     h dest group         a Head                s dest          a Tally
 ///     j number             an unsaved Change     t dest due seq  a head's group, by when it is due
+///     k dest since seq     a held head's group
 namespace key {
 inline constexpr std::string_view meta = "m";
-inline constexpr std::string_view destination_tables = "ghost";
+inline constexpr std::string_view destination_tables = "ghkost";
 constexpr DestinationId after(DestinationId destination) {
   return DestinationId{static_cast<std::int64_t>(destination) + 1};
 }
@@ -61,7 +64,8 @@ std::string by_group(DestinationId destination, std::string_view group, Seq seq)
 std::string head(DestinationId destination, std::string_view group);
 std::string journal(std::int64_t number);
 std::string by_age(DestinationId destination, Seq seq);
-std::string by_due(DestinationId destination, Instant due, Seq seq);
+/// For the tables `t` and `k`.
+std::string by_time(char table, DestinationId destination, Instant time, Seq seq);
 /// The number that ends `skipped` numbers before the end of a key.
 std::int64_t number_from_end(std::string_view key, std::size_t skipped = 0);
 }  // namespace key

@@ -8,10 +8,11 @@
 
 namespace outboxd {
 
-/// One destination's filed heads, by group and by when they are due. Each change goes into the journal.
+/// One destination's filed heads, by group, by when they are due, and by since when they are held. Each change goes
+/// into the journal.
 class HeadRows {
  public:
-  /// Where a head stands in the order of due times.
+  /// Where a head stands in an order of times.
   using Turn = std::pair<Instant, Seq>;
   /// Returns false to end the scan.
   using Visit = std::function<bool(Turn, const std::string& group)>;
@@ -22,7 +23,8 @@ class HeadRows {
   static Turn turn_of(const Head& head) { return {head.due, head.seq}; }
 
   std::optional<Head> find(const std::string& group) const;
-  void scan_by_due(Turn from, const Visit& visit) const;
+  void scan_by_due(Turn from, const Visit& visit) const { scan('t', from, visit); }
+  void scan_held(Turn from, const Visit& visit) const { scan('k', from, visit); }
 
   /// `before` is the group's head as it is filed now, if it is.
   void file(const Head& head, const std::optional<Head>& before);
@@ -31,6 +33,7 @@ class HeadRows {
   void restore(const Head& head) { put(head); }
 
  private:
+  void scan(char table, Turn from, const Visit& visit) const;
   void put(const Head& head);
   /// All but the row by group.
   void unlist(const Head& filed);

@@ -59,13 +59,15 @@ bool Rig::is_index_busy() {
   return lane && lane->in_flight > 0;
 }
 
-void Rig::run_for(Duration duration) {
+void Rig::run_for(Duration duration, Duties duties) {
   for (const Duration end = clock.steady() + duration;;) {
-    run_until_idle();
-    // On a full disk a duty throws, and its thread would try again later.
-    problem_code([&] { engine->keep_house(); });
-    problem_code([&] { engine->refill(); });
-    engine->reconciler().join();
+    if (duties == Duties::all) {
+      run_until_idle();
+      // On a full disk a duty throws, and its thread would try again later.
+      problem_code([&] { engine->keep_house(); });
+      problem_code([&] { engine->refill(); });
+      engine->reconciler().join();
+    }
     const Duration idle = run_until_idle();
     if (clock.steady() == end) return;
     clock.advance(std::min(idle, end - clock.steady()));

@@ -28,8 +28,9 @@ class Rig {
 
   /// Steps the dispatcher until it has nothing to do. Returns how long that stays so.
   Duration run_until_idle();
-  /// Moves the clock from one due time to the next, running every duty on the way.
-  void run_for(Duration duration);
+  enum class Duties { all, dispatch_alone };
+  /// Moves the clock from one due time to the next, running the duties on the way.
+  void run_for(Duration duration, Duties duties = Duties::all);
   void prune();
 
   enum class Stop { clean, kill, power_cut };

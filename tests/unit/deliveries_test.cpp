@@ -85,7 +85,7 @@ TEST_CASE("probes double from a second to a minute, and alternate between the ol
 TEST_CASE("a retry holds back only its own subject, or under strict ordering everything") {
   Rig rig;
   rig.destination("subject");
-  rig.destination("strict", R"({"ordering":"strict"})");
+  rig.destination("strict", R"({"ordering":"strict","retry":{"patience":"0s"}})");
   rig.destination("none", R"({"ordering":"none"})");
   rig.receiver.answer(
       [](const Send& send) { return send.event().seq == Seq{1} ? Verdict::failed : Verdict::delivered; });
@@ -96,7 +96,7 @@ TEST_CASE("a retry holds back only its own subject, or under strict ordering eve
   CHECK(rig.receiver.seqs("strict").empty());
   CHECK_THAT(rig.lane("strict").reason.value(), Catch::Contains("strict ordering"));
 
-  rig.run_for(24h);
+  rig.run_for(24h, Rig::Duties::dispatch_alone);
   CHECK(rig.lane("strict").dead == 1);
   CHECK(rig.receiver.seqs("strict") == std::vector{Seq{2}, Seq{3}});
 }

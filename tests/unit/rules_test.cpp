@@ -48,7 +48,20 @@ TEST_CASE("what follows each verdict") {
       {{.verdict = Verdict::failed, .whole_batch = true}, {0, 2}, Action::split, false, 0s},
       {{Verdict::failed}, {2, 2, true}, Action::retry, true, 120s},
       {{Verdict::failed}, {10}, Action::retry, true, 1h},
-      {{Verdict::failed}, {11}, Action::dead, true, 0s},
+      {{Verdict::failed}, {11}, Action::retry, true, 30s},
+      {{Verdict::failed}, {.attempts = 3, .cut_short_from = Instant(5min)}, Action::retry, false, 5min},
+      {{Verdict::failed}, {.attempts = 12, .held_since = Instant(), .tries = 12}, Action::retry, false, 1min},
+      {{Verdict::failed},
+       {.attempts = 12, .held_since = Instant(), .tries = 12, .held_count = 900},
+       Action::retry,
+       false,
+       1h},
+      {{Verdict::failed},
+       {.attempts = 12, .held_since = Instant(), .destination_works = true},
+       Action::dead,
+       false,
+       0s},
+      {{Verdict::failed}, {.attempts = 12, .held_since = Instant(-7 * 24h)}, Action::dead, false, 0s},
   };
   for (const Row& row : rows) {
     CAPTURE(&row - rows.data());

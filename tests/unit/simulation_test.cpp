@@ -20,11 +20,14 @@ class Simulation {
  public:
   explicit Simulation(std::uint64_t seed)
       : dice_(seed),
+        patient_(seed % 3 != 0),
         rig_({.dispatch = {.sequential = seed % 5 == 0}, .retention = {.events_bytes = 4 * kib}}, false, seed) {
     const auto add = [&](const std::string& name, const std::string& fields) {
-      rig_.destination(name, fmt::format(R"({{"retry":{{"base":"2s","cap":"20s","max_attempts":{}}},"cooldown":"10s",)"
-                                         R"("concurrency":{},"batch_size":{},{}}})",
-                                         attempts_max, 1 + below(6), 1 + below(2) * below(6), fields));
+      rig_.destination(
+          name,
+          fmt::format(R"({{"retry":{{"base":"2s","cap":"20s","max_attempts":{},"patience":"{}"}},"cooldown":"10s",)"
+                      R"("concurrency":{},"batch_size":{},{}}})",
+                      attempts_max, patient_ ? "7d" : "0s", 1 + below(6), 1 + below(2) * below(6), fields));
     };
     for (const char* ordering : {"subject", "strict", "none"}) {
       add(ordering, fmt::format(R"("ordering":"{}")", ordering));
@@ -32,6 +35,7 @@ class Simulation {
     add("index", R"("kind":"scripted_index")");
     rig_.receiver.on_send = [this](const Send& send) {
       check_send(send);
+      if (outage_) return *outage_ ? rig_.receiver.reply(send, **outage_) : silent_.push_back(send);
       below(4) == 0 && !send.batch.front().document ? rig_.receiver.held.push_back(send) : answer(send);
     };
   }
@@ -68,9 +72,35 @@ class Simulation {
     if (roll < 950) return rig_.clock.jump_wall((static_cast<int>(below(800)) - 400) * 24h);
     if (roll < 954) return rig_.disk.set_full(below(2) == 0, below(2) == 0);
     rig_.disk.set_full(false, false);
+    if (roll < 958 && patient_) return sit_through_an_outage();
     if (roll < 970) return;
     if (roll < 980) return check_counters();
     roll < 995 ? rig_.restart(static_cast<Rig::Stop>(below(3))) : rig_.lose_queue();
+  }
+
+  /// Longer than the retry budget, with writes and restarts on the way. Only what was on trial as it began may die.
+  void sit_through_an_outage() {
+    const std::array<std::optional<Verdict>, 3> kinds{Verdict::unavailable, Verdict::failed, std::nullopt};
+    outage_ = kinds.at(below(kinds.size()));
+    std::ranges::move(std::exchange(rig_.receiver.held, {}), std::back_inserter(silent_));
+    rig_.run_for(2min, Rig::Duties::dispatch_alone);
+    rig_.run_for(1s);
+    const std::int64_t dead_before = count_dead();
+    for (int round = 0; round < 3; ++round) {
+      // The disk may still count as full.
+      problem_code([&] { write(); });
+      rig_.run_for(1min, Rig::Duties::dispatch_alone);
+      if (below(3) == 0) rig_.restart(static_cast<Rig::Stop>(below(3)));
+    }
+    REQUIRE(count_dead() <= dead_before);
+    outage_.reset();
+    silent_.clear();
+  }
+
+  std::int64_t count_dead() {
+    std::int64_t dead = 0;
+    for (const std::string& name : names) dead += rig_.lane(name).dead;
+    return dead;
   }
 
   void write() {
@@ -167,13 +197,9 @@ class Simulation {
       REQUIRE(rig_.lane(name).tally.pending_bytes == recount.pending_bytes);
     }
     rig_.engine->saver().save();
-    std::int64_t dead = 0;
     std::int64_t heads = 0;
-    for (const std::string& name : names) {
-      dead += rig_.lane(name).dead;
-      heads += rig_.lane(name).tally.heads;
-    }
-    REQUIRE(dead == rig_.count("SELECT count(*) FROM dead_letters"));
+    for (const std::string& name : names) heads += rig_.lane(name).tally.heads;
+    REQUIRE(count_dead() == rig_.count("SELECT count(*) FROM dead_letters"));
     REQUIRE(heads == rig_.count("SELECT count(*) FROM held"));
     REQUIRE(rig_.store->writer().events_bytes() == rig_.count("SELECT sum(bytes) FROM outbox"));
     REQUIRE(rig_.count("SELECT value FROM counters WHERE name = 'records/things'") ==
@@ -184,6 +210,7 @@ class Simulation {
     for (const std::string& name : names) {
       CAPTURE(name);
       REQUIRE(rig_.lane(name).tally.pending == 0);
+      REQUIRE(rig_.lane(name).tally.held == 0);
       REQUIRE(rig_.lane(name).dead == 0);
       if (name == "index") continue;
       for (const Seq seq : rig_.receiver.seqs(name)) discarded_[name].insert(seq);
@@ -196,7 +223,11 @@ class Simulation {
   }
 
   SeededRandom dice_;
+  bool patient_;
+  /// How every request is answered during an outage; nothing stands for a hang.
+  std::optional<std::optional<Verdict>> outage_;
   Rig rig_;
+  std::vector<Send> silent_;
   std::map<Seq, std::string> written_;
   std::map<std::string, std::set<Seq>> ended_;
   std::map<std::string, std::set<Seq>> discarded_;

@@ -311,6 +311,9 @@ schemas:
           base: { $ref: "#/components/schemas/Duration", default: 30s }
           cap: { $ref: "#/components/schemas/Duration", default: 1h }
           max_attempts: { type: integer, minimum: 1, maximum: 1000000, default: 12 }
+          patience:
+            $ref: "#/components/schemas/Duration"
+            description: How long a delivery that has used up its attempts is held. Unset, it is 7d with 12 attempts, and else 0s
       cooldown: { $ref: "#/components/schemas/Duration", default: 5m }
       rate_limit: { type: [string, "null"], examples: [100/s] }
 
@@ -572,6 +575,7 @@ schemas:
       in_flight: { $ref: "#/components/schemas/Count" }
       delivered: { $ref: "#/components/schemas/Count" }
       dead: { $ref: "#/components/schemas/Count" }
+      held: { type: integer, minimum: 1, description: Deliveries that have used up their attempts. Absent if there are none }
       oldest_pending_seconds: { type: number }
       last_error: { type: [string, "null"] }
       ordering: { enum: [subject, strict, none] }

@@ -19,19 +19,24 @@ Claim* take_never_tried(Backlog& backlog) {
   return claim != nullptr ? claim : backlog.take_fresh();
 }
 
+Claim* take_retry(Backlog& backlog, const BatchRules& rules) {
+  Claim* claim = rules.evidence ? backlog.take_held(*rules.evidence) : nullptr;
+  if (claim == nullptr) claim = backlog.take_due(rules.now);
+  return claim != nullptr ? claim : backlog.take_woken();
+}
+
 Claim* take_first(Backlog& backlog, const BatchRules& rules) {
   const Health& health = rules.health;
   const Pick pick = rules.pick;
-  const Instant now = rules.now;
   Claim* claim = nullptr;
-  if (pick == Pick::any) claim = backlog.take_due(now);
+  if (pick == Pick::any) claim = take_retry(backlog, rules);
   if (pick == Pick::newest) claim = backlog.take_newest();
   if (pick == Pick::scout) claim = backlog.take_group(health.scout());
   if (claim == nullptr) claim = take_never_tried(backlog);
   if (claim != nullptr || pick == Pick::any || backlog.has_fresh()) return claim;
   // A probe goes whether it is due or not, as it spends nothing while the destination stays away.
   const bool is_probe = pick != Pick::never_tried_first && health.state() == Health::State::failing;
-  return backlog.take_due(is_probe ? never : now);
+  return is_probe ? backlog.take_due(never) : take_retry(backlog, rules);
 }
 
 class Assembly {

@@ -34,6 +34,8 @@ struct BatchRules {
   Health::Pick pick;
   Instant now;
   std::size_t bytes_max;
+  /// Deliveries that have been held since then or earlier go first.
+  std::optional<Instant> evidence;
 };
 
 /// Takes and loads what should go next; the batch is empty if nothing can. If loading throws, nothing stays taken.

@@ -86,6 +86,12 @@ std::vector<Flight> Flights::cancel_all() {
   return cancelled;
 }
 
+bool Flights::carries_retry() const {
+  return std::ranges::any_of(flights_, [](const auto& each) {
+    return std::ranges::any_of(each.second.batch.claims, [](const Claim* claim) { return claim->head.tries > 0; });
+  });
+}
+
 bool Flights::any_left_in(int episode) const {
   return std::ranges::any_of(flights_, [&](const auto& each) { return each.second.episode == episode; });
 }

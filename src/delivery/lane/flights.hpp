@@ -18,6 +18,9 @@ struct Flight {
   int episode = 0;
   /// The relay's cursor when the batch was read.
   Seq cursor{};
+  /// What `Recovery` said when it left.
+  std::int64_t wake = 0;
+  std::optional<Instant> evidence;
   /// Counts a lane's requests from one.
   std::uint64_t id = 0;
   Instant deadline = never;
@@ -45,6 +48,10 @@ class Flights {
   const Load& load() const { return load_; }
   std::int64_t deliveries() const { return deliveries_; }
   Instant next_deadline() const { return empty() ? never : flights_.begin()->second.deadline; }
+  /// How many requests have left in all.
+  std::uint64_t made() const { return made_; }
+  /// Whether some request carries a delivery that was tried before.
+  bool carries_retry() const;
   bool any_left_in(int episode) const;
   bool carries(Seq entry) const;
   /// In order.

@@ -33,6 +33,7 @@ Landing::Result Landing::settle(const std::vector<Outcome>& outcomes) {
     const bool speaks = index == 0 || weight_of(outcome.verdict) > weight_of(report.verdict);
     if (speaks) {
       report = {outcome.verdict, flight_.episode, claim.head.attempts == 0, {}, claim.head.group, outcome.error};
+      result_.early = facts_of(claim.head).cut_short_from.has_value();
     }
     const NextStep step = settle_item(items[index], outcome);
     if (speaks) report.due = step.due;
@@ -44,11 +45,23 @@ Landing::Result Landing::settle(const std::vector<Outcome>& outcomes) {
   return std::move(result_);
 }
 
+TryFacts Landing::facts_of(const Head& head) const {
+  const Health::State health = ground_.health.state();
+  const bool early = head.attempts > 0 && head.due > flight_.left_at;
+  return {.attempts = head.attempts,
+          .batch_size = static_cast<int>(flight_.batch.items.size()),
+          .destination_failing = health == Health::State::failing,
+          .cut_short_from = early ? std::optional(head.due) : std::nullopt,
+          .held_since = head.held_since,
+          .destination_works = health == Health::State::ok && flight_.evidence >= head.held_since.value_or(never),
+          .tries = head.tries,
+          .held_count = ground_.backlog.tally().held};
+}
+
 NextStep Landing::settle_item(const Batch::Item& item, const Outcome& outcome) {
   Head& head = item.claim->head;
   expect(head.seq == item.seq, "a delivery is settled only as the head of its group");
-  const int batch_size = static_cast<int>(flight_.batch.items.size());
-  const TryFacts facts{head.attempts, batch_size, ground_.health.state() == Health::State::failing};
+  const TryFacts facts = facts_of(head);
   const double jitter = outcome.verdict == Verdict::delivered ? 0 : ground_.random.fraction();
   const NextStep step = decide(outcome, facts, ground_.destination.retry, now_, jitter);
 
@@ -62,6 +75,10 @@ NextStep Landing::settle_item(const Batch::Item& item, const Outcome& outcome) {
   if (step.attempt_spent) ++head.attempts;
   head.sink_state = outcome.sink_state.value_or(item.sink_state);
   head.due = step.due;
+  result_.began_hold = result_.began_hold || (step.held_since && !head.held_since);
+  head.held_since = step.held_since;
+  // The halves of a woken batch are still to be woken.
+  if (step.action != Action::split) head.wake = flight_.wake;
 
   switch (step.action) {
     case Action::done:
@@ -69,7 +86,7 @@ NextStep Landing::settle_item(const Batch::Item& item, const Outcome& outcome) {
       ground_.backlog.end_head(*item.claim, true);
       break;
     case Action::dead: bury(item, outcome); break;
-    case Action::split: head.batch_max = (batch_size + 1) / 2; break;
+    case Action::split: head.batch_max = (facts.batch_size + 1) / 2; break;
     case Action::retry:
       if (!step.attempt_spent) break;
       ++ground_.metrics.retries;

@@ -26,6 +26,10 @@ class Landing {
     /// What the request says of the destination.
     Health::Report report;
     std::int64_t dead_letters = 0;
+    /// The delivery that the report is of left before it was due.
+    bool early = false;
+    /// Some delivery has just used up its attempts, and is held.
+    bool began_hold = false;
     /// Empty if no try failed.
     std::string last_error;
   };
@@ -36,6 +40,7 @@ class Landing {
   Result settle(const std::vector<Outcome>& outcomes);
 
  private:
+  TryFacts facts_of(const Head& head) const;
   NextStep settle_item(const Batch::Item& item, const Outcome& outcome);
   void bury(const Batch::Item& item, const Outcome& outcome);
 

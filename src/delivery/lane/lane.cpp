@@ -11,6 +11,8 @@ namespace {
 
 constexpr Duration store_retry_interval = 250ms;
 constexpr Duration prompt_within = 1s;
+/// How long a destination that is owed nothing still reads `failing`.
+constexpr Duration failing_while_idle = 10s;
 
 }  // namespace
 
@@ -19,6 +21,7 @@ Lane::Lane(LaneServices& services, std::shared_ptr<const Intake> intake, std::sh
       notes_(std::move(notes)),
       intake_(std::move(intake)),
       pace_(notes_),
+      recovery_(notes_),
       flights_(services.inbox, services.budget) {
   make_sink();
 }
@@ -36,6 +39,11 @@ void Lane::reconfigure(std::shared_ptr<const Intake> intake) {
     return merge_patch(each.fields.view(), JsonView::trusted(R"({"secret":null})"));
   };
   if (unsigned_fields(intake->destination()) != unsigned_fields(destination())) pace_.end_wait();
+  if (address_or_credentials_differ(destination(), intake->destination())) {
+    // A probe that hangs on the old address would hold up the first try of the new one.
+    if (pace_.health().state() == Health::State::failing) abandon();
+    end_waits();
+  }
   intake_ = std::move(intake);
   make_sink();
 }
@@ -44,6 +52,8 @@ void Lane::restore_notes(const Notes::Changes& changes) {
   expect(flights_.empty(), "notes are restored before anything is sent");
   for (const auto& [key, value] : changes) notes_->restore(key, value);
   pace_.reread_notes();
+  recovery_.reread_notes();
+  if (recovery_.is_waking()) backlog().wake(recovery_.wake());
   make_sink();
 }
 
@@ -58,6 +68,7 @@ void Lane::journal_all_notes() {
 void Lane::attach(Queue& queue, const Progress& start) {
   queue_ = &queue;
   backlog_ = &queue.open_backlog(start);
+  if (recovery_.is_waking()) backlog_->wake(recovery_.wake());
 }
 
 void Lane::detach() {
@@ -78,7 +89,28 @@ void Lane::owe(std::vector<Owed> added) {
 
 Instant Lane::launch(Instant now) {
   full_ = false;
+  note_whether_idle(now);
   if (!pace_.paused().empty() || is_suspended()) return never;
+  if (recovery_.wake_due() <= now) wake(false);
+  const Instant due = send_all_due(now);
+  if (!backlog().is_waking() || tally().pending == 0) recovery_.end_wake();
+  return std::min(due, recovery_.wake_due());
+}
+
+void Lane::note_whether_idle(Instant now) {
+  if (tally().pending == 0) {
+    idle_since_ = std::min(idle_since_, now);
+    return;
+  }
+  if (has_lapsed(now)) pace_.restart_failing_since(services_.store.clock().wall());
+  idle_since_ = never;
+}
+
+bool Lane::has_lapsed(Instant now) const {
+  return pace_.health().state() == Health::State::failing && idle_since_ <= now - failing_while_idle;
+}
+
+Instant Lane::send_all_due(Instant now) {
   Loader loader(services_.recent, services_.store.readers());
   while (tally().pending > flights_.deliveries()) {
     const std::size_t room = has_free_slot() ? services_.budget.room_for(flights_.load(), prompt_) : 0;
@@ -89,7 +121,8 @@ Instant Lane::launch(Instant now) {
     if (const Instant opens = pace_.opens_at(now); opens > now) return opens;
     Batch batch;
     try {
-      batch = assemble_batch(backlog(), *target_, loader, {pace_.health(), pace_.pick(now), now, room});
+      batch = assemble_batch(backlog(), *target_, loader,
+                             {pace_.health(), pace_.pick(now), now, room, recovery_.evidence(now)});
     } catch (const QueueFailure&) {
       throw;
     } catch (const Problem& problem) {
@@ -100,9 +133,10 @@ Instant Lane::launch(Instant now) {
     }
     room_wanted_ = batch.items.empty() ? batch.bytes_refused : 0;
     if (room_wanted_ > 0) continue;
-    if (batch.items.empty()) return backlog().has_fresh() ? now : backlog().next_due();
+    if (batch.items.empty()) return backlog().has_fresh() ? now : std::max(now, backlog().next_due());
     // What the sink held back was no request. Counting it would let one throttled mail recipient starve the others.
-    if (flights_.send({target_, std::move(batch), now, pace_.health().episode(), queue_->cursor()})) {
+    if (flights_.send({target_, std::move(batch), now, pace_.health().episode(), queue_->cursor(), recovery_.wake(),
+                       recovery_.evidence(now)})) {
       pace_.use_rate(now);
     }
   }
@@ -139,7 +173,15 @@ void Lane::settle(const Flight& flight, std::vector<Outcome> outcomes, Instant n
   Landing::Result result = Landing(ground, flight, now).settle(outcomes);
   dead_unsaved_ += result.dead_letters;
   if (!result.last_error.empty()) latest_error_ = std::move(result.last_error);
+  if (result.began_hold) last_hold_ = {now, flights_.made()};
+
+  const Health::State before = pace_.health().state();
   pace_.observe(result.report, now, clock.wall());
+  // The clock is too coarse to tell that a request left before a hold that began in the same millisecond.
+  const bool left_before_hold = flight.left_at == last_hold_.first && flight.id <= last_hold_.second;
+  const Instant left_at = left_before_hold ? flight.left_at - 1ms : flight.left_at;
+  recovery_.observe({result.report.verdict, left_at, result.early, before, pace_.health().state()}, destination().retry,
+                    now);
 }
 
 void Lane::abandon() {
@@ -164,16 +206,22 @@ void Lane::unsuspend() {
   --suspensions_;
 }
 
-bool Lane::end_waits(Instant now, std::size_t count) {
+void Lane::end_waits() {
   pace_.end_wait();
-  return backlog().end_waits(now, count);
+  wake(true);
+  if (tally().pending == 0) idle_since_ = Instant() - failing_while_idle;
+}
+
+void Lane::wake(bool asked) {
+  recovery_.begin_wake(asked);
+  if (backlog_ != nullptr) backlog_->wake(recovery_.wake());
 }
 
 void Lane::note_success() {
   const BoxClock& clock = services_.store.clock();
-  if (pace_.health().state() == Health::State::failing) {
-    pace_.observe({.verdict = Verdict::delivered}, clock.now(), clock.wall());
-  }
+  const bool failing = pace_.health().state() == Health::State::failing;
+  if (failing) pace_.observe({.verdict = Verdict::delivered}, clock.now(), clock.wall());
+  if (failing || tally().held > 0) wake(true);
 }
 
 void Lane::ask_for_reconcile() {
@@ -206,10 +254,16 @@ LaneState Lane::state(Instant now) const {
                   .full = full_,
                   .reconcile_need = notes_->get(lane_note::reconcile).value_or(""),
                   .suspect = notes_->get(misgivings_note).has_value()};
+  if (has_lapsed(now)) {
+    state.health = Health::State::ok;
+    state.failing_since.reset();
+  }
   if (backlog_ == nullptr) return state;
   if (const auto oldest = backlog_->owed().oldest()) state.oldest_at = oldest->at;
   state.next_due = backlog_->next_due();
-  if (state.last_error.empty() && state.next_due != never) state.last_error = latest_error_;
+  state.held_since = backlog_->oldest_held_since();
+  state.retrying = state.next_due != never || flights_.carries_retry();
+  if (state.last_error.empty() && state.retrying) state.last_error = latest_error_;
   return state;
 }
 

@@ -4,6 +4,8 @@
 //   batch     the deliveries of one request
 //   flight    a request that is out; it *lands* when its outcomes are acted on
 //   pace      when the lane may send
+//   held      a delivery that has used up its attempts, and waits for evidence that it is itself to blame
+//   wake      the end of every retry wait
 #pragma once
 
 #include <memory>
@@ -12,6 +14,7 @@
 #include "delivery/lane/flights.hpp"
 #include "delivery/lane/intake.hpp"
 #include "delivery/lane/pace.hpp"
+#include "delivery/lane/recovery.hpp"
 #include "delivery/lane/state.hpp"
 #include "queue/queue.hpp"
 #include "store/store.hpp"
@@ -64,8 +67,8 @@ class Lane {
   /// Nothing is launched until each call is undone: someone is changing the backlog in several steps.
   void suspend() { ++suspensions_; }
   void unsuspend();
-  /// Makes up to `count` waiting deliveries due at `now`. Returns true if more may be left.
-  bool end_waits(Instant now, std::size_t count);
+  /// Ends every retry wait, pause between probes and Retry-After.
+  void end_waits();
   /// A test has shown that the destination works.
   void note_success();
 
@@ -95,6 +98,10 @@ class Lane {
 
  private:
   void make_sink();
+  void wake(bool asked);
+  void note_whether_idle(Instant now);
+  bool has_lapsed(Instant now) const;
+  Instant send_all_due(Instant now);
   bool has_free_slot() const;
   void settle(const Flight& flight, std::vector<Outcome> outcomes, Instant now);
 
@@ -104,6 +111,7 @@ class Lane {
   std::shared_ptr<const Intake> intake_;
   std::shared_ptr<const ConfiguredSink> target_;
   Pace pace_;
+  Recovery recovery_;
   Flights flights_;
 
   Queue* queue_ = nullptr;
@@ -111,6 +119,10 @@ class Lane {
   Tally last_tally_;
 
   std::string latest_error_;
+  /// Since when nothing is owed.
+  Instant idle_since_ = never;
+  /// When a delivery was last put on hold, and how many requests had left by then.
+  std::pair<Instant, std::uint64_t> last_hold_;
   bool full_ = false;
   /// Its last request ended within a second.
   bool prompt_ = false;

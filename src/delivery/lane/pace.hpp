@@ -31,6 +31,7 @@ class Pace {
   void set_paused(std::string reason);
   /// Lets the next probe or scout go at once.
   void end_wait() { health_.end_wait(); }
+  void restart_failing_since(WallTime wall) { health_.restart_failing_since(wall); }
   /// The box itself cannot send before then.
   void wait_until(Instant time) { own_wait_until_ = time; }
 

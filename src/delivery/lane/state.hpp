@@ -44,6 +44,7 @@ struct LaneState {
   /// The first seq that today's filter holds for.
   Seq filter_since{};
 
+  /// A destination that is owed nothing soon counts as `ok`, since nothing could show that it is.
   Health::State health = Health::State::ok;
   std::optional<WallTime> failing_since;
   /// How often it has come back from failing.
@@ -58,6 +59,10 @@ struct LaneState {
   std::int64_t dead = 0;
   /// When the oldest delivery entered the outbox.
   std::optional<Instant> oldest_at;
+  /// Of the delivery that has been held longest.
+  std::optional<Instant> held_since;
+  /// Some delivery waits to be tried again, or is being.
+  bool retrying = false;
   /// Nothing goes out earlier, by the destination's wish or our own limit.
   Instant opens_at;
   /// No delivery that waits to be retried is due earlier.
