@@ -86,6 +86,10 @@ LinkFailure Transfer::failure_of(CURLcode result) const {
   const bool reached = connected_ && result != CURLE_COULDNT_CONNECT && result != CURLE_COULDNT_RESOLVE_HOST &&
                        result != CURLE_SSL_CONNECT_ERROR && result != CURLE_PEER_FAILED_VERIFICATION;
   const std::string message = message_[0] != '\0' ? message_.data() : curl_easy_strerror(result);
+  if (result == CURLE_SSL_CERTPROBLEM) {
+    return {Verdict::unreachable,
+            "client_certificate and client_key must be a pair, in PEM, with no password: " + message};
+  }
   if (!reached || has_tls_fault()) return {Verdict::unreachable, message};
   if (tls_.is_unanswered()) {
     return {Verdict::unreachable, "The server asked for a client certificate, and then hung up: " + message};

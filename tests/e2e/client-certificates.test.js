@@ -80,8 +80,11 @@ describe("client certificates", { concurrency: 4 }, () => {
       await putOrders(box, [0]);
       await box.untilLane("out", (lane) => /Cannot read client_certificate/.test(lane.last_error));
 
-      install(await stranger.issue("DNS:stranger"));
-      assert.equal((await box.post("/v1/destinations/out/test")).verdict, "unreachable");
+      const foreign = await stranger.issue("DNS:stranger");
+      for (const pair of [{ ...(await authority.issue("DNS:half-renewed")), key: foreign.key }, foreign]) {
+        install(pair);
+        assert.equal((await box.post("/v1/destinations/out/test")).verdict, "unreachable");
+      }
       for (const name of ["DNS:first", "DNS:renewed"]) {
         install(await authority.issue(name));
         await putOrders(box, [name.slice(4)]);
