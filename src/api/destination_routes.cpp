@@ -69,6 +69,17 @@ Reply act_and_show(Api& api, Call& call) {
   return show(api, call.segment(0));
 }
 
+Reply retry(Api& api, Call& call) {
+  call.fields().refuse_unknown();
+  const bool owed = api.dispatcher.lane(call.segment(0)).tally.pending > 0;
+  api.controls.retry(call.segment(0));
+  Reply reply = show(api, call.segment(0));
+  if (owed) return reply;
+  JsonWriter out;
+  out.begin_object().members_of(JsonView::trusted(reply.body)).field("note", "There was nothing to send");
+  return {.body = out.end_object().take()};
+}
+
 Reply test(Api& api, Call& call) {
   call.fields().refuse_unknown();
   const auto [outcome, duration] = api.controls.test(call.segment(0));
@@ -128,7 +139,7 @@ void add_destination_routes(Router& router, Api& api) {
   add("DELETE", "/v1/destinations/{name}", remove);
   add("POST", "/v1/destinations/{name}/pause", act_and_show<&Controls::pause>);
   add("POST", "/v1/destinations/{name}/resume", act_and_show<&Controls::resume>);
-  add("POST", "/v1/destinations/{name}/retry", act_and_show<&Controls::retry>);
+  add("POST", "/v1/destinations/{name}/retry", retry);
   add("POST", "/v1/destinations/{name}/test", test);
   add("POST", "/v1/destinations/{name}/replay", replay_events);
   add("POST", "/v1/destinations/{name}/backfill", backfill);

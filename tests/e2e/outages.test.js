@@ -95,3 +95,15 @@ test("mending a wrong path or a wrong key sends everything at once, and a new si
   assert.equal((await box.drained("hook")).delivered, 3);
   assert.deepEqual(idsTaken(receiver).sort(), ["0", "1", "2"]);
 });
+
+test("with nothing owed, retry says that there was nothing to send, and the destination is failing no more", async (t) => {
+  const { box, receiver } = await startHook(t);
+  await receiver.stop();
+  await putOrders(box, [1]);
+  await box.untilLane("hook", ({ state }) => state === "failing");
+  assert.equal((await box.post("/v1/destinations/hook/retry")).note, undefined);
+  await box.post("/v1/deliveries/discard", { destination: "hook" });
+  const reply = await box.post("/v1/destinations/hook/retry");
+  assert.deepEqual([reply.name, reply.status.state, reply.note], ["hook", "ok", "There was nothing to send"]);
+  await box.put("/v1/destinations/hook", reply);
+});

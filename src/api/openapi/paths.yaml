@@ -398,6 +398,7 @@ paths:
       operationId: retryDestination
       tags: [Destinations]
       summary: End every wait now
+      description: If nothing is owed, the reply also has a `note` that says so.
       security: [{ token: [admin] }]
       responses:
         "200": { $ref: "#/components/responses/Destination" }

@@ -15,7 +15,10 @@ const act = <T,>(name: string, action: string, body?: object) => post<T>(["desti
 
 export const pause = (name: string) => act(name, "pause").then(() => `Paused ${name}. Its events keep queueing.`);
 const resume = (name: string) => act(name, "resume").then(() => `Resumed ${name}.`);
-const retry = (name: string) => act(name, "retry").then(() => `Trying ${name} again now.`);
+const retry = (name: string) =>
+  act<{ note?: string }>(name, "retry").then(({ note }) =>
+    note ? `${note} to ${name}.` : `Trying ${name} again now.`,
+  );
 
 /** The one button that may get a held-up destination going. */
 export function Remedy({ lane, small }: { lane: Lane; small?: boolean }) {
