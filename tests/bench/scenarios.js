@@ -86,6 +86,19 @@ async function backlog(t, count) {
   };
 }
 
+async function largeToSlow(t) {
+  const names = range(256).map((n) => `hook${n}`);
+  const url = await receiver(t, () => sleep(1500));
+  const box = await boxWith(t, Object.fromEntries(names.map((name) => [name, { url }])));
+  const [, peak] = await tools.withPeakMemory(box, async () => {
+    for (const id of range(20)) await box.put(`/v1/records/scans/${id}`, { image: "x".repeat(1_040_000) });
+    await until("each destination's turn", async () =>
+      (await box.get("/v1/status")).destinations.every(({ delivered }) => delivered > 0),
+    );
+  });
+  return { "peak MiB": peak };
+}
+
 /** Differs for each `n` below 2^32, in no order. */
 const scattered = (n) => (Math.imul(n, 0x9e3779b1) >>> 0).toString(16);
 
@@ -137,6 +150,7 @@ export const scenarios = {
   "receiver-20ms": (t) => slow(t, 20, 1),
   "receiver-100ms": (t) => slow(t, 100, 1),
   "three-receivers-100ms": (t) => slow(t, 100, 3),
+  "large-events-to-256-slow": largeToSlow,
   "backlog-100k": (t) => backlog(t, 100_000),
   "backlog-1m": (t) => backlog(t, 1_000_000),
   "import-1m": importing,
