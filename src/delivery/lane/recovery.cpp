@@ -1,6 +1,7 @@
 #include "delivery/lane/recovery.hpp"
 
 #include <algorithm>
+#include <utility>
 
 #include "base/json_writer.hpp"
 
