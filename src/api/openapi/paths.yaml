@@ -6,7 +6,8 @@ info:
     Each operation's `security` names the least scope that it needs; a server with `auth = "none"` needs no token.
   license: { name: Apache-2.0, identifier: Apache-2.0 }
 servers:
-  - url: /
+  # Relative to this document, so that it holds under a proxy's sub-path too.
+  - url: .
 
 paths:
   /v1/records/{collection}/{id}:
@@ -18,6 +19,9 @@ paths:
       tags: [Records]
       summary: Read a record
       security: [{ token: [read] }]
+      parameters:
+        - { name: If-Match, in: header, description: "412 unless the record has one of these ETags", schema: { type: string } }
+        - { name: If-None-Match, in: header, description: "304 if it has one of these", schema: { type: string } }
       responses:
         "200":
           description: The record itself
@@ -25,6 +29,8 @@ paths:
             ETag: { description: The record's seq in quotes, required: true, schema: { type: string } }
           content:
             application/json: { schema: { $ref: "#/components/schemas/Record" } }
+        "304":
+          description: It has not changed
     put:
       operationId: putRecord
       tags: [Records]
@@ -133,6 +139,7 @@ paths:
       operationId: transact
       tags: [Records]
       summary: Apply up to 1,000 ops, all or nothing
+      description: The body is at most 16 MiB, and may write at most 64 MiB of records and events. More gets 413.
       security: [{ token: [write] }]
       parameters:
         - $ref: "#/components/parameters/wait"
