@@ -15,8 +15,11 @@ const ended = new WeakSet();
 
 /** Runs `cleanup` when the test ends, last registered first. */
 export function defer(t, cleanup) {
-  // A test can end while it is still starting a server.
-  if (ended.has(t)) return void cleanup();
+  // A test can end while it is still starting a server, which must then get no further.
+  if (ended.has(t)) {
+    cleanup();
+    throw new Error("the test has ended");
+  }
   if (!cleanups.has(t)) {
     cleanups.set(t, []);
     t.after(async () => {

@@ -1,7 +1,7 @@
 // The servers that come from conda-forge, which a machine with no conda client lacks.
 import fs from "node:fs";
 import path from "node:path";
-import { root } from "./process.js";
+import { defer, root } from "./process.js";
 
 export const leftOutMark = "left out for want of ";
 
@@ -9,6 +9,8 @@ export const leftOutMark = "left out for want of ";
 export function serviceProgram(t, folder, name = folder) {
   const program = path.join(root, ".deps", folder, "bin", name);
   if (fs.existsSync(program)) return program;
+  // So that servers which are starting beside this one learn that the test has ended.
+  defer(t, () => {});
   // The one way to end a running test without failing it or its parent. The reporter tells these from real ones.
   if (!process.env.CI) t.todo(leftOutMark + name);
   throw new Error(`${program} is missing; ./dev test installs it with a conda client`);
