@@ -1,6 +1,6 @@
 # Applied in this order. A released migration is never edited.
 migrations = custom_target(
-  input: ['0001_initial.sql', '0002_tokens.sql', '0003_checksums.sql'],
+  input: ['0001_initial.sql', '0002_tokens.sql', '0003_checksums.sql', '0004_collections.sql'],
   output: 'migration_files.cpp',
   command: [embed, 'migration_files', '@OUTPUT@', '@INPUT@'],
 )

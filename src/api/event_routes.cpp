@@ -22,7 +22,8 @@ Reply list_events(Store& store, const Call& call) {
   FeedQuery query{.after = after.value_or(Seq{}),
                   .descending = call.is_descending(),
                   .type = call.text("type"),
-                  .subject = call.text("subject")};
+                  .subject = call.text("subject"),
+                  .collections = call.rights().readable()};
   if (const auto cursor = call.numeric_cursor()) (query.descending ? query.before : query.after) = Seq{*cursor};
   Page page(call);
   const auto add = [&](Seq seq, std::string_view body) {
@@ -56,7 +57,8 @@ Reply stream_events(Api& api, const Call& call) {
   Store& store = api.store;
   FeedQuery query{.after = call.seq("after").value_or(store.writer().last_seq()),
                   .type = call.text("type"),
-                  .subject = call.text("subject")};
+                  .subject = call.text("subject"),
+                  .collections = call.rights().readable()};
   if (const auto last_seen = call.request.header("Last-Event-ID")) {
     const auto seq = parse_integer(*last_seen);
     const auto resumed = seq && *seq >= 0 ? Seq{*seq} : seq_of_event_id(*last_seen);
@@ -87,10 +89,16 @@ void write_attempt(JsonWriter& out, const Attempt& attempt) {
 
 Reply get_event(Api& api, const Call& call) {
   const auto entry = find_event(*api.store.readers().for_api(), call.segment(0));
-  if (!entry) throw Problem(code::not_found, "There is no event " + quote(call.segment(0)), "It may have been pruned.");
+  const Rights& rights = call.rights();
+  const bool is_shown =
+      entry && (!rights.is_narrow() ||
+                (entry->event.about_record && rights.allows(Right::read, entry->event.record_key().collection)));
+  if (!is_shown)
+    throw Problem(code::not_found, "There is no event " + quote(call.segment(0)), "It may have been pruned.");
   JsonWriter out;
   out.begin_object().members_of(entry->event.json()).key("deliveries").begin_array();
-  for (const DeliveryTrace& trace : api.tracer.trace(*entry)) {
+  // A destination answers for batches, so what it said may be about any collection.
+  for (const DeliveryTrace& trace : rights.is_narrow() ? std::vector<DeliveryTrace>() : api.tracer.trace(*entry)) {
     out.begin_object().field("destination", trace.destination).field("state", name_of(trace.state));
     out.field("next_attempt_at", trace.next_attempt_at).key("attempts").begin_array();
     for (const Attempt& attempt : trace.attempts) write_attempt(out, attempt);
@@ -102,14 +110,16 @@ Reply get_event(Api& api, const Call& call) {
 }  // namespace
 
 void add_event_routes(Router& router, Api& api) {
-  router.add(
+  router.add_for_narrow_tokens(
       {"GET", "/v1/events", Scope::read, {"limit", "cursor", "order", "after", "type", "subject"}, [&api](Call& call) {
          return list_events(api.store, call);
        }});
-  router.add({"GET", "/v1/events/stream", Scope::read, {"after", "type", "subject"}, [&api](Call& call) {
-                return stream_events(api, call);
-              }});
-  router.add({"GET", "/v1/events/{id}", Scope::read, {}, [&api](Call& call) { return get_event(api, call); }});
+  router.add_for_narrow_tokens(
+      {"GET", "/v1/events/stream", Scope::read, {"after", "type", "subject"}, [&api](Call& call) {
+         return stream_events(api, call);
+       }});
+  router.add_for_narrow_tokens(
+      {"GET", "/v1/events/{id}", Scope::read, {}, [&api](Call& call) { return get_event(api, call); }});
 }
 
 }  // namespace outboxd

@@ -1,9 +1,11 @@
 sources += files(
   'backup_routes.cpp',
+  'collection_routes.cpp',
   'dead_letter_routes.cpp',
   'delivery_routes.cpp',
   'destination_routes.cpp',
   'event_routes.cpp',
+  'export_routes.cpp',
   'import_routes.cpp',
   'kind_routes.cpp',
   'metrics_routes.cpp',

@@ -51,6 +51,7 @@ void write_properties(JsonWriter& out, const FieldList& fields) {
       out.field("enum", choices);
     }
     if (field.type == FieldType::joined) out.field("items", json_object("type", "string"));
+    if (field.type == FieldType::pairs || field.type == FieldType::object) out.field("additionalProperties", true);
     if (field.type == FieldType::integer) out.field("minimum", field.least).field("maximum", field.most);
     if (field.type == FieldType::group) {
       write_properties(out.field("required", required_of(field.fields)).key("properties").begin_object(), field.fields);
@@ -95,7 +96,7 @@ JsonText describe(const Kinds& kinds) {
 }  // namespace
 
 void add_openapi_routes(Router& router, const Kinds& kinds) {
-  router.add(
+  router.add_for_narrow_tokens(
       {"GET", "/openapi.json", Scope::read, {}, [&kinds](Call& /*call*/) { return Reply::json(describe(kinds)); }});
 }
 

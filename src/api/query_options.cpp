@@ -36,4 +36,15 @@ SortTerms read_terms(const Call& call, std::string_view name) {
   return terms;
 }
 
+RecordQuery read_record_query(const Call& call) {
+  check_collection(call.segment(0));
+  call.rights().demand(Right::read, call.segment(0));
+  RecordQuery query{call.segment(0), read_where(call), read_terms(call, "sort"), call.is_descending(),
+                    call.text("prefix").value_or("")};
+  if (query.descending && !query.sort.empty()) {
+    throw invalid_parameter("order", "is for the order of ids. In sort, put a - before a field instead");
+  }
+  return query;
+}
+
 }  // namespace outboxd

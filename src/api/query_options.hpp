@@ -1,6 +1,6 @@
 #pragma once
 
-#include "domain/query/where.hpp"
+#include "collections/query.hpp"
 #include "http/call.hpp"
 
 namespace outboxd {
@@ -11,5 +11,7 @@ namespace outboxd {
 Where read_where(const Call& call);
 /// A parameter such as `sort=-total,till`. Empty if it is not given.
 SortTerms read_terms(const Call& call, std::string_view name);
+/// The collection in the path, with `where`, `sort`, `order` and `prefix`. Throws unless the caller may read it.
+RecordQuery read_record_query(const Call& call);
 
 }  // namespace outboxd

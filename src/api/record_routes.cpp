@@ -1,68 +1,71 @@
 #include <fmt/core.h>
 
+#include <algorithm>
+
 #include "api/query_options.hpp"
 #include "api/routes.hpp"
 #include "api/views.hpp"
+#include "collections/aggregate.hpp"
+#include "collections/listing.hpp"
 #include "store/records.hpp"
 #include "store/store.hpp"
 
 namespace outboxd {
 namespace {
 
-/// A long search lets go of its snapshot this often, so that the log can start over.
-constexpr int rows_per_snapshot = 5000;
-
 Reply get_record(Store& store, const Call& call) {
   const RecordKey key = RecordKey::checked(call.segment(0), call.segment(1));
+  call.rights().demand(Right::read, key.collection);
   const auto record = find_record(*store.readers().for_api(), key);
   if (!record) throw Problem(code::not_found, "There is no record " + key.subject());
   return {.body = record->data.text(), .headers = {{"ETag", fmt::format("\"{}\"", number(record->seq))}}};
 }
 
-Reply list_records(Store& store, const Call& call) {
-  check_collection(call.segment(0));
-  RecordRange range{call.segment(0), call.text("prefix").value_or(""), call.cursor(), call.is_descending()};
-  const Where where = read_where(call);
+Reply list_records(Queries& queries, const Call& call) {
+  RecordQuery query = read_record_query(call);
+  if (const auto position = call.cursor(); position && !start_after(query, *position)) {
+    throw invalid_parameter("cursor", "is not one that this list gave with this sort");
+  }
   Page page(call);
-  for (int rows = rows_per_snapshot; rows == rows_per_snapshot && !page.has_next();) {
-    rows = 0;
-    scan_records(*store.readers().for_api(), RecordRange(range), [&](const Record& record) {
-      range.after = record.id;
-      if (where.holds(RecordView::of(record))) {
-        if (JsonWriter* item = page.add(record.id)) write_record_item(*item, record);
-      }
-      return ++rows < rows_per_snapshot && !page.has_next();
-    });
+  // The records are in memory before the page is, so its room is taken for them.
+  const auto make_room = [&](std::size_t bytes) { page.make_room(bytes); };
+  for (Record& found : first_records(queries, query, call.limit(), make_room)) {
+    const Record record = std::move(found);
+    if (JsonWriter* item = page.add(position_of(query, record))) write_record_item(*item, record);
   }
   return page.reply();
 }
 
-Reply collections(Store& store, const Call& call) {
-  const std::string after = call.cursor().value_or("");
-  Page page(call);
-  for (const Collection& collection : list_collections(*store.readers().for_api())) {
-    if (JsonWriter* item = collection.name > after ? page.add(collection.name) : nullptr) {
-      item->begin_object().field("name", collection.name).field("records", collection.records).end_object();
-    }
-  }
-  return page.reply();
+SortTerms read_fields(const Call& call, std::string_view name) {
+  SortTerms terms = read_terms(call, name);
+  if (std::ranges::any_of(terms, &SortTerm::descending))
+    throw invalid_parameter(name, "takes fields with no - before them");
+  return terms;
+}
+
+Reply aggregate(Queries& queries, const Call& call) {
+  const RecordQuery query = read_record_query(call);
+  const Aggregate asked{read_terms(call, "group_by"), read_fields(call, "sum"), read_fields(call, "min"),
+                        read_fields(call, "max")};
+  return Reply::json(json_object("items", aggregate_records(queries, query, asked)));
 }
 
 }  // namespace
 
 void add_record_routes(Router& router, Api& api) {
-  Store& store = api.store;
-  router.add({"GET", "/v1/records/{collection}/{id}", Scope::read, {}, [&store](Call& call) {
-                return get_record(store, call);
-              }});
-  router.add({"GET",
-              "/v1/records/{collection}",
-              Scope::read,
-              {"limit", "cursor", "order", "prefix", "where", "where.*"},
-              [&store](Call& call) { return list_records(store, call); }});
-  router.add({"GET", "/v1/collections", Scope::read, {"limit", "cursor"}, [&store](Call& call) {
-                return collections(store, call);
-              }});
+  router.add_for_narrow_tokens({"GET", "/v1/records/{collection}/{id}", Scope::read, {}, [&api](Call& call) {
+                                  return get_record(api.store, call);
+                                }});
+  router.add_for_narrow_tokens({"GET",
+                                "/v1/records/{collection}",
+                                Scope::read,
+                                {"limit", "cursor", "order", "prefix", "sort", "where", "where.*"},
+                                [&api](Call& call) { return list_records(api.queries, call); }});
+  router.add_for_narrow_tokens({"GET",
+                                "/v1/aggregate/{collection}",
+                                Scope::read,
+                                {"group_by", "sum", "min", "max", "where", "where.*"},
+                                [&api](Call& call) { return aggregate(api.queries, call); }});
 }
 
 }  // namespace outboxd

@@ -9,6 +9,8 @@ Router make_router(Api& api) {
   Router router;
   add_write_routes(router, api);
   add_record_routes(router, api);
+  add_collection_routes(router, api);
+  add_export_routes(router, api);
   add_import_routes(router, api);
   add_event_routes(router, api);
   add_search_routes(router, api);

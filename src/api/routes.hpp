@@ -14,10 +14,12 @@ namespace outboxd {
 class Activity;
 class Alerts;
 class Backups;
+class Collections;
 class Controls;
 class Destinations;
 class Dispatcher;
 class ProgressSaver;
+class Queries;
 class Random;
 class Reconciler;
 class Resender;
@@ -47,6 +49,8 @@ class ConcurrencyLimit {
 struct Api {
   Store& store;
   Random& random;
+  Collections& collections;
+  Queries& queries;
   Dispatcher& dispatcher;
   ProgressSaver& saver;
   Destinations& destinations;
@@ -69,6 +73,7 @@ struct Api {
   /// Held from checking a request's conditions until its change is made.
   Mutex changing_destination;
   ConcurrencyLimit imports{limits::imports_max};
+  ConcurrencyLimit sorted_exports{limits::imports_max};
   ConcurrencyLimit streams{limits::streams_max};
   std::atomic<std::int64_t> writes = 0;
   std::atomic<std::int64_t> writes_refused = 0;
@@ -81,7 +86,9 @@ Router make_router(Api& api);
 
 void add_write_routes(Router& router, Api& api);
 void add_record_routes(Router& router, Api& api);
+void add_collection_routes(Router& router, Api& api);
 void add_import_routes(Router& router, Api& api);
+void add_export_routes(Router& router, Api& api);
 void add_event_routes(Router& router, Api& api);
 void add_search_routes(Router& router, Api& api);
 void add_destination_routes(Router& router, Api& api);

@@ -4,7 +4,9 @@
 #include "api/write_options.hpp"
 #include "base/crypto.hpp"
 #include "domain/limits.hpp"
+#include "domain/query/increment.hpp"
 #include "indexing/waiters.hpp"
+#include "store/ops.hpp"
 #include "store/store.hpp"
 
 namespace outboxd {
@@ -25,6 +27,9 @@ Written commit(Api& api, const Call& call, std::string_view body, WriteRequest r
   const auto wait = read_wait(call);
   request.traceparent = read_traceparent(call.request);
   request.idempotency = read_idempotency(call.request, body);
+  request.rights = &call.rights();
+  if (request.idempotency && call.rights().is_narrow())
+    request.idempotency->key.insert(0, call.rights().owner() + '\n');
   request.idempotency_lifetime = api.idempotency_lifetime;
 
   Written written;
@@ -53,6 +58,7 @@ void write_receipt(JsonWriter& out, const Receipt& receipt, std::optional<bool> 
   if (receipt.key) out.field("collection", receipt.key->collection).field("id", receipt.key->id);
   out.field("seq", receipt.seq).field("event_id", receipt.event_id);
   if (receipt.key) out.field("changed", receipt.event_id.has_value());
+  if (receipt.value) out.field("value", receipt.value);
   if (indexed) out.field("indexed", *indexed && receipt.key);
   out.end_object();
 }
@@ -79,7 +85,8 @@ Reply commit_one(Api& api, const Call& call, std::string_view body, Op op) {
 Reply write_record(Api& api, const Call& call, Verb verb, std::string id) {
   Op op{.verb = verb,
         .key = RecordKey::checked(call.segment(0), std::move(id)),
-        .expected = read_precondition(call.request)};
+        .expected = read_precondition(call.request),
+        .id = call.request.method() == "POST" ? Op::Id::suggested : Op::Id::given};
   const std::string body = call.request.read_body(limits::record_bytes_max, code::record_too_large, "A record");
   JsonText data;
   if (verb != Verb::remove) {
@@ -112,15 +119,22 @@ Op read_emit(Fields& fields) {
 Op read_op(JsonView json) {
   if (!json.is(JsonType::object)) throw Problem(code::not_an_object, "An op must be a JSON object");
   Fields fields(json);
-  const auto verb = fields.choice("op", {"put", "patch", "delete", "emit"});
+  const auto verb = fields.choice("op", {"put", "patch", "delete", "emit", "increment"});
   if (!verb) throw fields.invalid("op", "is required");
   if (verb == "emit") return read_emit(fields);
 
-  std::string collection = fields.required_string("collection");
-  Op op{.verb = Verb::remove, .key = RecordKey::checked(std::move(collection), fields.required_string("id"))};
+  Op op{.verb = Verb::remove, .key = {fields.required_string("collection")}};
+  if (verb == "put" && !fields.string("id")) {
+    check_collection(op.key.collection);
+    op.id = Op::Id::missing;
+  } else {
+    op.key = RecordKey::checked(op.key.collection, fields.required_string("id"));
+  }
   if (const auto version = fields.integer("if_seq", 0, number(seq_max))) op.expected.at_one_of = {{Seq{*version}}};
-  const auto data = fields.any("data");
-  if (verb != "delete") {
+  if (verb == "increment") {
+    op.verb = Verb::increment;
+    op.increment = std::make_shared<Increment>(Increment::read(fields));
+  } else if (const auto data = fields.any("data"); verb != "delete") {
     if (!data) throw fields.invalid("data", "is required");
     op.verb = verb == "put" ? Verb::put : Verb::patch;
     op.data = *data;
@@ -165,7 +179,7 @@ Reply transact(Api& api, const Call& call) {
   try {
     for (const JsonView op : ops) request.ops.push_back(read_op(op));
   } catch (const Problem& problem) {
-    throw problem.within(fmt::format("ops[{}]", request.ops.size()));
+    throw in_op(problem, request.ops.size());
   }
   const Written written = commit(api, call, body, std::move(request));
 
@@ -181,7 +195,7 @@ Reply transact(Api& api, const Call& call) {
 
 void add_write_routes(Router& router, Api& api) {
   const auto add = [&](std::string_view method, std::string_view pattern, std::function<Reply(Call&)> handle) {
-    router.add({method, pattern, Scope::write, {"wait"}, std::move(handle), true});
+    router.add_for_narrow_tokens({method, pattern, Scope::write, {"wait"}, std::move(handle), true});
   };
   const auto by_id = [&api](Verb verb) {
     return [&api, verb](Call& call) { return write_record(api, call, verb, call.segment(1)); };

@@ -3,6 +3,8 @@
 #include <algorithm>
 
 #include "app/settings.hpp"
+#include "auth/cors.hpp"
+#include "auth/tokens.hpp"
 #include "base/text.hpp"
 #include "domain/limits.hpp"
 #include "net/url.hpp"
@@ -45,6 +47,45 @@ void read_access(Config& config, Fields& fields) {
     if (certificate && !key) throw table.invalid("key", "must be set together with tls.certificate");
     if (key && !certificate) throw table.invalid("certificate", "must be set together with tls.key");
     if (certificate && key) config.tls = {*certificate, *key};
+  });
+}
+
+/// Reads each table under `[name]`.
+template <typename Read>
+void read_each(Fields& fields, std::string_view name, Read read) {
+  for (const auto& [key, table] : fields.object(name).value_or(JsonView::trusted("{}")).members()) {
+    try {
+      read(key.string(), table);
+    } catch (const Problem& problem) {
+      throw problem.within(fmt::format("{}.{}", name, printable(key.string())));
+    }
+  }
+}
+
+void read_callers(Config& config, Fields& fields) {
+  read_table(fields, "cors", [&](Fields& table) { config.origins = Origins::read(table); });
+  read_each(fields, "tokens", [&](const std::string& name, JsonView json) {
+    Fields table(json);
+    StoredToken token = read_file_token(name, table);
+    if (std::ranges::count(config.tokens, token.digest, &StoredToken::digest) > 0)
+      throw table.invalid("digest", "is another token's too");
+    config.tokens.push_back(std::move(token));
+  });
+}
+
+void read_collections(Config& config, Fields& fields) {
+  read_table(fields, "queries", [&](Fields& table) { config.query_time_limit = table.duration("time_limit").value(); });
+  read_each(fields, "collections", [&](const std::string& name, JsonView json) {
+    check_collection(name);
+    // TOML has no null and rounds decimals, so a schema may be given as JSON in a string.
+    JsonWriter settings;
+    settings.begin_object();
+    for (const auto& [key, value] : json.members()) {
+      const bool is_text = key.string() == "schema" && value.is(JsonType::string);
+      settings.key(key).value(is_text ? JsonText::parse(value.string()) : JsonText(value));
+    }
+    config.collections[name] =
+        CollectionSettings::read(json.is(JsonType::object) ? settings.end_object().take_json().view() : json);
   });
 }
 
@@ -100,6 +141,8 @@ Config Config::load(const Arguments& arguments) {
     Config config;
     Fields fields(all.view());
     read_access(config, fields);
+    read_callers(config, fields);
+    read_collections(config, fields);
     read_box(config, fields);
     read_engine(config.engine, fields);
     config.destinations = JsonText(fields.object("destinations").value_or(JsonView::trusted("{}")));

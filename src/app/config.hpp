@@ -7,10 +7,12 @@
 #include "app/arguments.hpp"
 #include "app/engine.hpp"
 #include "base/log.hpp"
+#include "collections/collections.hpp"
 #include "http/listener.hpp"
 #include "http/tls.hpp"
 #include "maintenance/backups.hpp"
 #include "net/egress.hpp"
+#include "store/tokens.hpp"
 
 namespace outboxd {
 
@@ -24,6 +26,10 @@ struct Config {
   EngineSettings engine;
   BackupSettings backup;
   EgressPolicy egress;
+  std::vector<std::string> origins;
+  std::vector<StoredToken> tokens;
+  FileCollections collections;
+  Duration query_time_limit{};
   /// The file's `[destinations]` table.
   JsonText destinations;
 

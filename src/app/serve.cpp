@@ -8,6 +8,7 @@
 #include "app/process_limits.hpp"
 #include "app/signals.hpp"
 #include "auth/guards.hpp"
+#include "collections/queries.hpp"
 #include "domain/limits.hpp"
 #include "http/server.hpp"
 #include "net/url.hpp"
@@ -34,7 +35,8 @@ bool once_there_is_room(const StopSignals& signals, const std::function<void()>&
 /// The server is of use without it, so a failure is only logged. False if only a full disk is in the way.
 bool open_control_socket(std::optional<ControlSocket>& control, const DataFolder& folder, const Router& router) {
   try {
-    control.emplace(folder, [&router](Request& request) { return router.handle(request, [](const auto&...) {}); });
+    control.emplace(
+        folder, [&router](Request& request) { return router.handle(request, [](const auto&...) { return nullptr; }); });
   } catch (const Problem& problem) {
     log::warn("{}; outboxd token cannot reach this server", problem.what());
     return !problem.is(code::disk_full);
@@ -81,13 +83,19 @@ int serve(const Arguments& arguments) {
   if (!opened) return 0;
   Engine engine(*store, kinds, system_random(), config.engine);
   if (!once_there_is_room(signals, [&] { engine.destinations().apply_file(file_destinations); })) return 0;
+  Collections collections(*store);
+  if (!once_there_is_room(signals, [&] { collections.apply_file(config.collections); })) return 0;
+  Queries queries(*store, config.query_time_limit);
   Backups backups(*store, engine.saver(), engine.alerts(), config.backup);
   engine.start();
   backups.start();
+  collections.start();
 
   Api api{
       .store = *store,
       .random = system_random(),
+      .collections = collections,
+      .queries = queries,
       .dispatcher = engine.dispatcher(),
       .saver = engine.saver(),
       .destinations = engine.destinations(),
@@ -106,11 +114,15 @@ int serve(const Arguments& arguments) {
   };
   const Router router = make_router(api);
   Tokens tokens(*store, system_random());
+  tokens.apply_file(config.tokens);
+  const Origins origins(config.origins);
   const Router token_router = make_token_router(tokens);
   std::optional<ControlSocket> control;
   bool settled = open_control_socket(control, store->folder(), token_router);
   Server server(std::move(listener),
-                config.needs_token ? guard_by_token(router, tokens) : guard_by_origin(router, is_loopback_host),
+                with_cors(config.needs_token ? guard_by_token(router, tokens)
+                                             : guard_by_origin(router, origins, is_loopback_host),
+                          origins),
                 tls.get());
   greet(config, *store, tokens);
 
@@ -120,6 +132,7 @@ int serve(const Arguments& arguments) {
   api.stopping = true;
   server.stop_intake();
   backups.stop();
+  collections.stop();
   const Instant deadline = store->clock().now() + limits::shutdown_grace;
   engine.stop(limits::shutdown_grace);
   server.stop(std::max<Duration>(1s, deadline - store->clock().now()));

@@ -10,18 +10,22 @@ namespace {
 /// Throws rather than ending quietly, so that the client cannot take a part of an export for the whole.
 class RevocableStream final : public ReplyStream {
  public:
-  RevocableStream(ReplyStream& stream, const Grant& grant) : stream_(stream), grant_(grant) {}
+  RevocableStream(ReplyStream& stream, const Tokens& tokens, const Grant& grant)
+      : stream_(stream), tokens_(tokens), grant_(grant) {}
 
   bool write(std::string_view bytes) override { return checked().write(bytes); }
   bool is_wanted() const override { return checked().is_wanted(); }
 
  private:
   ReplyStream& checked() const {
-    if (grant_.revoked) throw Problem(code::invalid_token, "the token " + grant_.name + " was revoked");
+    if (grant_.revoked) throw Problem(code::invalid_token, "the token " + grant_.token.name + " was revoked");
+    if (tokens_.has_expired(grant_))
+      throw Problem(code::invalid_token, "the token " + grant_.token.name + " has expired");
     return stream_;
   }
 
   ReplyStream& stream_;
+  const Tokens& tokens_;
   const Grant& grant_;
 };
 
@@ -42,9 +46,14 @@ std::shared_ptr<const Grant> admit(const Tokens& tokens, const Request& request,
   if (!token) throw Problem(code::missing_token, "This request needs a token", how_to_get_in(tokens));
   auto grant = tokens.find(*token);
   if (!grant) throw Problem(code::invalid_token, "The token is unknown or was revoked", how_to_get_in(tokens));
+  if (tokens.has_expired(*grant)) {
+    throw Problem(code::invalid_token, "The token expired at " + format_time(grant->token.expires_at.value()),
+                  how_to_get_in(tokens));
+  }
   if (grant->scope < scope) {
+    grant->rights.demand_all();
     throw Problem(code::insufficient_scope,
-                  fmt::format("The token {} has the scope {}, and this route needs {}", quote(grant->name),
+                  fmt::format("The token {} has the scope {}, and this route needs {}", quote(grant->token.name),
                               name_of(grant->scope), name_of(scope)),
                   fmt::format("Use a token made with --scope {}.", name_of(scope)));
   }
@@ -63,7 +72,7 @@ struct Authority {
   }
 };
 
-void refuse_foreign(const Request& request, bool (*is_loopback)(std::string_view)) {
+void refuse_foreign(const Request& request, const Origins& origins, bool (*is_loopback)(std::string_view)) {
   constexpr const char* hint = "Without tokens, outboxd answers only its own machine. Start it with --auth token.";
   // A page whose name has been made to resolve to loopback is its own origin, and only Host gives it away.
   const std::string host = request.header("Host").value_or("localhost");
@@ -73,13 +82,14 @@ void refuse_foreign(const Request& request, bool (*is_loopback)(std::string_view
   }
   // Content-Type is ignored, so any page could post a write here without the browser asking first.
   const auto origin = request.header("Origin");
-  if (!origin) return;
+  if (!origin || origins.allows(*origin)) return;
   for (const std::string_view scheme : {"http://", "https://"}) {
     if (!origin->starts_with(scheme)) continue;
     const Authority theirs = Authority::of(std::string_view(*origin).substr(scheme.size()));
     if (is_loopback(theirs.host) && theirs.port == ours.port) return;
   }
-  throw Problem(code::foreign_origin, "The request comes from a page of another origin, " + quote(*origin), hint);
+  throw Problem(code::foreign_origin, "The request comes from a page of another origin, " + quote(*origin),
+                "Name it in cors.origins, if it may do anything here.");
 }
 
 }  // namespace
@@ -90,10 +100,11 @@ Handler guard_by_token(const Router& router, const Tokens& tokens) {
     try {
       Reply reply = router.handle(request, [&](const Request& asking, Scope scope) {
         if (scope != Scope::open) grant = admit(tokens, asking, scope);
+        return grant ? std::shared_ptr<const Rights>(grant, &grant->rights) : nullptr;
       });
       if (reply.stream && grant) {
-        reply.stream = [make = std::move(reply.stream), grant](ReplyStream& stream) {
-          RevocableStream revocable(stream, *grant);
+        reply.stream = [make = std::move(reply.stream), &tokens, grant](ReplyStream& stream) {
+          RevocableStream revocable(stream, tokens, *grant);
           make(revocable);
         };
       }
@@ -106,9 +117,10 @@ Handler guard_by_token(const Router& router, const Tokens& tokens) {
   };
 }
 
-Handler guard_by_origin(const Router& router, bool (*is_loopback)(std::string_view host)) {
-  const Router::Guard guard = [is_loopback](const Request& request, Scope /*scope*/) {
-    refuse_foreign(request, is_loopback);
+Handler guard_by_origin(const Router& router, const Origins& origins, bool (*is_loopback)(std::string_view host)) {
+  const Router::Guard guard = [&origins, is_loopback](const Request& request, Scope /*scope*/) {
+    refuse_foreign(request, origins, is_loopback);
+    return nullptr;
   };
   return [&router, guard](Request& request) { return router.handle(request, guard); };
 }

@@ -1,4 +1,5 @@
 sources += files(
+  'cors.cpp',
   'guards.cpp',
   'tokens.cpp',
 )

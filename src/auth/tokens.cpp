@@ -10,7 +10,6 @@
 #include "base/text.hpp"
 #include "domain/limits.hpp"
 #include "store/store.hpp"
-#include "store/tokens.hpp"
 
 namespace outboxd {
 namespace {
@@ -18,8 +17,9 @@ namespace {
 constexpr std::size_t random_bytes = 24;
 constexpr auto scope_names = std::to_array<std::string_view>({"open", "read", "write", "admin"});
 
-auto named(const std::string& name) {
-  return [&name](const auto& entry) { return entry.second->name == name; };
+bool same_terms(const StoredToken& left, const StoredToken& right) {
+  return left.name == right.name && left.scope == right.scope && left.digest == right.digest &&
+         left.allow == right.allow && left.expires_at == right.expires_at;
 }
 
 }  // namespace
@@ -33,70 +33,155 @@ std::optional<Scope> parse_scope(std::string_view name) {
   return std::nullopt;
 }
 
-Tokens::Tokens(Store& store, Random& random) : store_(store), random_(random) {
+std::string make_token(Random& random) { return "obx_" + hex_encode(random.bytes(random_bytes)); }
+
+StoredToken read_token_terms(const std::string& name, Fields& fields) {
+  check_name("token", name);
+  const auto scope = fields.choice("scope", {"read", "write", "admin"});
+  const auto allow = fields.strings("allow");
+  if (scope.has_value() == allow.has_value()) throw fields.invalid("scope", "or allow is needed, and not both");
+  if (allow) const Rights checked(name, *allow);
+  return {.name = name,
+          .scope = scope.value_or("write"),
+          .allow = allow.value_or(std::vector<std::string>()),
+          .expires_at = fields.time("expires_at")};
+}
+
+StoredToken read_file_token(const std::string& name, Fields& fields) {
+  StoredToken token = read_token_terms(name, fields);
+  std::string hex = to_lower(fields.required_string("digest"));
+  if (hex.starts_with("sha256:")) hex.erase(0, hex.find(':') + 1);
+  if (hex.size() != 64 || hex.find_first_not_of("0123456789abcdef") != std::string::npos) {
+    throw fields.invalid("digest", "must be the token's SHA-256 in 64 hex digits, as outboxd token generate prints it");
+  }
+  for (std::size_t at = 0; at < hex.size(); at += 2)
+    token.digest += static_cast<char>(std::stoi(hex.substr(at, 2), nullptr, 16));
+  if (token.digest == sha256({""})) throw fields.invalid("digest", "is that of an empty token");
+  token.from_file = true;
+  fields.refuse_unknown();
+  return token;
+}
+
+Grant::Grant(StoredToken stored)
+    : token(std::move(stored)),
+      scope(parse_scope(token.scope).value()),
+      rights(token.allow.empty() ? Rights() : Rights(token.name, token.allow)) {}
+
+Tokens::Tokens(Store& store, Random& random)
+    : store_(store), random_(random), revocations_(load_revocations(*store.readers().for_api(), store.folder())) {
+  std::vector<std::string> restored;
   for (const StoredToken& token : load_tokens(*store.readers().for_api())) {
-    grants_[token.digest] = std::make_shared<Grant>(token.name, parse_scope(token.scope).value());
+    if (revocations_.contains(token.digest)) {
+      log::info("The token {} came back with a restore, and stays revoked", token.name);
+      restored.push_back(token.digest);
+    } else {
+      grants_[token.digest] = std::make_shared<Grant>(token);
+    }
+  }
+  if (restored.empty()) return;
+  try {
+    store.writer().write([&](Transaction& transaction) {
+      for (const std::string& digest : restored) save_revocation(transaction, digest);
+    });
+  } catch (const Problem& problem) {
+    log::warn("{}; until the next start, backups lack those revocations", problem.what());
   }
 }
 
-std::string Tokens::create(const std::string& name, Scope scope) {
-  check_name("token", name);
-  const std::lock_guard changing(changing_);
-  if (std::ranges::any_of(grants_, named(name))) {
-    throw Problem(code::token_exists, "There is already a token named " + quote(name),
+void Tokens::apply_file(const std::vector<StoredToken>& declared) {
+  const Lock changing(changing_);
+  const Lock lock(mutex_);
+  std::erase_if(grants_, [&](const auto& entry) {
+    Grant& grant = *entry.second;
+    const auto is_same = [&](const StoredToken& token) { return same_terms(token, grant.token); };
+    if (!grant.token.from_file || std::ranges::any_of(declared, is_same)) return false;
+    grant.revoked = true;
+    return true;
+  });
+  for (const StoredToken& token : declared) {
+    if (revocations_.contains(token.digest)) {
+      log::warn("The token {} in the configuration file was revoked on this box", token.name);
+    } else if (!grants_.try_emplace(token.digest, std::make_shared<Grant>(token)).first->second->token.from_file) {
+      log::warn("The token {} in the configuration file is a stored one, whose own terms hold", token.name);
+    }
+  }
+}
+
+std::string Tokens::create(StoredToken terms) {
+  const Lock changing(changing_);
+  if (!named(terms.name).empty()) {
+    throw Problem(code::token_exists, "There is already a token named " + quote(terms.name),
                   "Choose another name, or revoke that one first.");
   }
-  if (grants_.size() >= limits::tokens_max) {
+  if (const Lock lock(mutex_); grants_.size() >= limits::tokens_max) {
     throw Problem(code::too_many_tokens, fmt::format("There can be at most {} tokens", limits::tokens_max),
                   "Revoke those that are no longer used.");
   }
-  std::string token = "obx_" + hex_encode(random_.bytes(random_bytes));
-  const std::string digest = sha256({token});
+  std::string token = make_token(random_);
+  terms.digest = sha256({token});
+  terms.created_at = store_.clock().wall();
   // Not held to the free-space floor: it takes a token to get in and mend a full disk.
-  store_.writer().write([&](Transaction& transaction) {
-    save_token(transaction, {name, std::string(name_of(scope)), digest, transaction.wall()});
-  });
-  const std::lock_guard lock(mutex_);
-  grants_[digest] = std::make_shared<Grant>(name, scope);
+  store_.writer().write([&](Transaction& transaction) { save_token(transaction, terms); });
+  const Lock lock(mutex_);
+  grants_[terms.digest] = std::make_shared<Grant>(terms);
   return token;
 }
 
 void Tokens::revoke(const std::string& name) {
-  const std::lock_guard changing(changing_);
-  const auto found = std::ranges::find_if(grants_, named(name));
-  if (found == grants_.end()) {
+  const Lock changing(changing_);
+  const auto grants = named(name);
+  if (grants.empty()) {
     throw Problem(code::not_found, "There is no token named " + quote(name), "outboxd token list shows the names.");
   }
-  found->second->revoked = true;
-  try {
-    store_.writer().write([&](Transaction& transaction) { delete_token(transaction, name); });
-  } catch (const Problem& problem) {
-    throw Problem(problem.code, problem.what(),
-                  "The token would work again after the server's next start. Mend the disk and revoke it again.");
+  for (const auto& grant : grants) grant->revoked = true;
+  for (const auto& grant : grants) {
+    const std::string& digest = grant->token.digest;
+    revocations_.insert(digest);
+    try {
+      store_.writer().write([&](Transaction& transaction) { save_revocation(transaction, digest); });
+      file_revocation(store_.folder(), digest);
+    } catch (const Problem& problem) {
+      throw Problem(
+          problem.code, problem.what(),
+          "The token would work again after the server's next start, or a restore. Mend the disk and revoke it again.");
+    }
+    const Lock lock(mutex_);
+    grants_.erase(digest);
   }
-  const std::lock_guard lock(mutex_);
-  grants_.erase(found);
 }
 
 std::shared_ptr<const Grant> Tokens::find(std::string_view token) const {
   const std::string digest = sha256({token});
-  const std::shared_lock lock(mutex_);
+  const Lock lock(mutex_);
   const auto found = grants_.find(digest);
   return found == grants_.end() || found->second->revoked ? nullptr : found->second;
 }
 
+bool Tokens::has_expired(const Grant& grant) const {
+  return grant.token.expires_at && store_.clock().wall() >= *grant.token.expires_at;
+}
+
 bool Tokens::empty() const {
-  const std::shared_lock lock(mutex_);
+  const Lock lock(mutex_);
   return grants_.empty();
+}
+
+std::vector<std::shared_ptr<Grant>> Tokens::named(const std::string& name) const {
+  const Lock lock(mutex_);
+  std::vector<std::shared_ptr<Grant>> found;
+  for (const auto& [digest, grant] : grants_) {
+    if (grant->token.name == name) found.push_back(grant);
+  }
+  return found;
 }
 
 Router make_token_router(Tokens& tokens) {
   const auto create = [&tokens](Call& call) {
-    const std::string name = call.fields().required_string("name");
-    const auto scope = parse_scope(call.fields().required_string("scope"));
-    if (!scope) throw call.fields().invalid("scope", "must be read, write or admin");
-    const std::string token = tokens.create(name, *scope);
-    log::info("Made the token {} with the scope {}", name, name_of(*scope));
+    const StoredToken terms = read_token_terms(call.fields().required_string("name"), call.fields());
+    call.fields().refuse_unknown();
+    const std::string token = tokens.create(terms);
+    log::info("Made the token {} with {}", terms.name,
+              terms.allow.empty() ? "the scope " + terms.scope : "narrow rights");
     return Reply::json(json_object("token", token), 201);
   };
   const auto revoke = [&tokens](Call& call) {

@@ -2,13 +2,15 @@
 
 #include <atomic>
 #include <memory>
-#include <mutex>
 #include <optional>
-#include <shared_mutex>
+#include <set>
 #include <string>
 #include <unordered_map>
+#include <vector>
 
+#include "base/mutex.hpp"
 #include "http/router.hpp"
+#include "store/tokens.hpp"
 
 namespace outboxd {
 
@@ -19,12 +21,19 @@ std::string_view name_of(Scope scope);
 /// Any scope that a token can have.
 std::optional<Scope> parse_scope(std::string_view name);
 
+std::string make_token(Random& random);
+/// Reads `scope` or `allow`, and `expires_at`. Throws a `Problem` that names the field at fault.
+StoredToken read_token_terms(const std::string& name, Fields& fields);
+/// The same, and `digest`: a table under the file's `[tokens]`.
+StoredToken read_file_token(const std::string& name, Fields& fields);
+
 /// What one token allows. A request that outlasts its admission keeps hold of it.
 struct Grant {
-  Grant(std::string name, Scope scope) : name(std::move(name)), scope(scope) {}
+  explicit Grant(StoredToken stored);
 
-  const std::string name;
+  const StoredToken token;
   const Scope scope;
+  const Rights rights;
   std::atomic<bool> revoked = false;
 };
 
@@ -33,23 +42,30 @@ class Tokens {
  public:
   Tokens(Store& store, Random& random);
 
+  /// Replaces the tokens that the configuration file declares. One that was revoked stays so.
+  void apply_file(const std::vector<StoredToken>& declared) EXCLUDES(changing_, mutex_);
   /// Returns the token, which is kept nowhere. It works from now on, and survives power loss.
-  std::string create(const std::string& name, Scope scope);
+  std::string create(StoredToken terms) EXCLUDES(changing_, mutex_);
   /// If the store fails, the token is still refused for as long as this process runs.
-  void revoke(const std::string& name);
+  void revoke(const std::string& name) EXCLUDES(changing_, mutex_);
 
-  /// Null unless `token` is valid.
-  std::shared_ptr<const Grant> find(std::string_view token) const;
-  bool empty() const;
+  /// Null if `token` is unknown or revoked.
+  std::shared_ptr<const Grant> find(std::string_view token) const EXCLUDES(mutex_);
+  /// By the calendar.
+  bool has_expired(const Grant& grant) const;
+  bool empty() const EXCLUDES(mutex_);
 
  private:
+  std::vector<std::shared_ptr<Grant>> named(const std::string& name) const EXCLUDES(mutex_);
+
   Store& store_;
   Random& random_;
   /// Held across a change's commit, which checking a token never waits for.
-  std::mutex changing_;
-  mutable std::shared_mutex mutex_;
+  Mutex changing_;
+  std::set<std::string> revocations_ GUARDED_BY(changing_);
+  mutable Mutex mutex_;
   /// By digest, so the time that a look-up takes says nothing about a token.
-  std::unordered_map<std::string, std::shared_ptr<Grant>> grants_;
+  std::unordered_map<std::string, std::shared_ptr<Grant>> grants_ GUARDED_BY(mutex_);
 };
 
 /// The routes that make and revoke tokens. They are for the data folder's owner, and are never served over TCP.

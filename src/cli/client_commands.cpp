@@ -3,8 +3,11 @@
 #include <fmt/core.h>
 
 #include <algorithm>
+#include <fstream>
+#include <iostream>
 #include <limits>
 
+#include "base/files.hpp"
 #include "base/text.hpp"
 #include "cli/terminal.hpp"
 #include "domain/limits.hpp"
@@ -48,6 +51,8 @@ std::vector<Option> list_options(std::vector<Option> own) {
 }
 
 Option dry_run_option() { return {"--dry-run", "", "Only count them"}; }
+Option where_option() { return {"--where", "JSON", R"(Only records that match, as in {"total":{"gte":100}})"}; }
+Option sort_option() { return {"--sort", "FIELDS", "Their order, as in --sort=-total,till (by id)"}; }
 
 std::optional<std::int64_t> number_option(const Arguments& arguments, const std::string& flag, std::int64_t least) {
   const auto text = arguments.get(flag);
@@ -69,6 +74,21 @@ void write_strings(JsonWriter& out, const Arguments& arguments, std::initializer
   for (const std::string& flag : flags) {
     if (const auto value = arguments.get(flag)) out.field(api_name(flag), *value);
   }
+}
+
+std::string read_fields(const std::string& given) {
+  if (trim(given).starts_with('{')) return given;
+  std::ifstream file;
+  if (given != "-") file.open(given.starts_with('@') ? given.substr(1) : given, std::ios::binary);
+  std::istream& in = given == "-" ? std::cin : file;
+  // One byte past the limit, so that the server refuses it by name.
+  std::string text(limits::action_bytes_max + 1, '\0');
+  if (!in || in.read(text.data(), std::ssize(text)).bad()) {
+    throw Problem(code::storage_error, "Cannot read the file of fields: " + error_text(errno),
+                  "Give a JSON object, the path of a file that holds one, or - for standard input.");
+  }
+  text.resize(static_cast<std::size_t>(in.gcount()));
+  return text;
 }
 
 bool print_if_json(const Arguments& arguments, const JsonText& reply) {

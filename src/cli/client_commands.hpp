@@ -17,6 +17,8 @@ std::vector<Option> reply_options(std::vector<Option> own = {});
 /// The same, and `--limit`.
 std::vector<Option> list_options(std::vector<Option> own = {});
 Option dry_run_option();
+Option where_option();
+Option sort_option();
 
 /// Throws a `UsageError` unless the flag, if given, is a whole number of at least `least`.
 std::optional<std::int64_t> number_option(const Arguments& arguments, const std::string& flag, std::int64_t least);
@@ -24,6 +26,9 @@ std::optional<std::int64_t> number_option(const Arguments& arguments, const std:
 std::string query_of(const Arguments& arguments, std::initializer_list<std::string> flags);
 /// A string member for each of the flags that was given.
 void write_strings(JsonWriter& out, const Arguments& arguments, std::initializer_list<std::string> flags);
+
+/// A JSON object that is given as it is, as the path of a file, or as `-` for standard input.
+std::string read_fields(const std::string& given);
 
 /// Prints the reply as it came if `--json` was given, and says whether it did.
 bool print_if_json(const Arguments& arguments, const JsonText& reply);

@@ -48,6 +48,8 @@ Command listen_command();
 // These talk to a running server.
 Command status_command();
 Command tail_command();
+Command records_command();
+Command collections_command();
 Command import_command();
 Command export_command();
 Command destinations_command();

@@ -1,13 +1,8 @@
 #include <fmt/core.h>
 
-#include <fstream>
-#include <iostream>
-
-#include "base/files.hpp"
 #include "base/text.hpp"
 #include "cli/client_commands.hpp"
 #include "cli/terminal.hpp"
-#include "domain/limits.hpp"
 
 namespace outboxd {
 namespace {
@@ -61,21 +56,6 @@ int print_destination(const Arguments& arguments, const JsonText& reply) {
 
 int show(const Arguments& arguments) {
   return print_destination(arguments, Client(arguments).get(target_of(arguments)));
-}
-
-std::string read_fields(const std::string& given) {
-  if (trim(given).starts_with('{')) return given;
-  std::ifstream file;
-  if (given != "-") file.open(given.starts_with('@') ? given.substr(1) : given, std::ios::binary);
-  std::istream& in = given == "-" ? std::cin : file;
-  // One byte past the limit, so that the server refuses it by name.
-  std::string text(limits::action_bytes_max + 1, '\0');
-  if (!in || in.read(text.data(), std::ssize(text)).bad()) {
-    throw Problem(code::storage_error, "Cannot read the file of fields: " + error_text(errno),
-                  "Give a JSON object, the path of a file that holds one, or - for standard input.");
-  }
-  text.resize(static_cast<std::size_t>(in.gcount()));
-  return text;
 }
 
 int put(const Arguments& arguments) {

@@ -28,12 +28,14 @@ std::int64_t count_records(const Client& client, const std::string& collection) 
 }
 
 /// Returns how many records there were.
-std::int64_t download(const Client& client, const std::string& collection, bool may_draw, const Write& write) {
+std::int64_t download(const Client& client, const Arguments& arguments, bool may_draw, const Write& write) {
+  const std::string collection = arguments.get("COLLECTION").value();
   ProgressBar bar;
   may_draw = may_draw && bar.is_visible();
-  const std::int64_t total = may_draw ? count_records(client, collection) : 0;
+  const std::int64_t total = may_draw && !arguments.has("--where") ? count_records(client, collection) : 0;
   std::int64_t done = 0;
-  client.send({.target = "/v1/export/" + percent_encode(collection), .download = [&](std::string_view piece) {
+  client.send({.target = "/v1/export/" + percent_encode(collection) + '?' + query_of(arguments, {"--where", "--sort"}),
+               .download = [&](std::string_view piece) {
                  write(piece);
                  done += std::ranges::count(piece, '\n');
                  if (may_draw) bar.draw("Exporting", done, total, counted(done, "record"));
@@ -42,7 +44,7 @@ std::int64_t download(const Client& client, const std::string& collection, bool 
 }
 
 /// A file gets its name only once it is whole, so that a failed export never passes for one or replaces one.
-std::int64_t download_to_file(const Client& client, const std::string& collection, const std::string& path) {
+std::int64_t download_to_file(const Client& client, const Arguments& arguments, const std::string& path) {
   const auto status = std::filesystem::symlink_status(path);
   const bool in_place = std::filesystem::exists(status) && !std::filesystem::is_regular_file(status);
   const std::string draft = in_place ? path : fmt::format("{}.partial-{}", path, getpid());
@@ -52,7 +54,7 @@ std::int64_t download_to_file(const Client& client, const std::string& collectio
                                                              std::fclose);
   if (!file) throw failure();
   const std::unique_ptr<const char, int (*)(const char*)> leftover(in_place ? nullptr : draft.c_str(), unlink);
-  const std::int64_t records = download(client, collection, true, [&](std::string_view piece) {
+  const std::int64_t records = download(client, arguments, true, [&](std::string_view piece) {
     if (std::fwrite(piece.data(), 1, piece.size(), file.get()) != piece.size()) throw failure();
   });
   if (std::fflush(file.get()) != 0) throw failure();
@@ -66,11 +68,13 @@ int export_collection(const Arguments& arguments) {
   const std::string path = arguments.get("FILE").value_or("-");
   if (path == "-") {
     // On a terminal, the records and a bar would be drawn over each other.
-    const std::int64_t records = download(client, collection, isatty(STDOUT_FILENO) == 0, print_out);
-    if (records == 0) fmt::print(stderr, "The collection {} holds no records.\n", quote(collection));
+    const std::int64_t records = download(client, arguments, isatty(STDOUT_FILENO) == 0, print_out);
+    if (records == 0)
+      fmt::print(stderr, "The collection {} holds no records{}.\n", quote(collection),
+                 arguments.has("--where") ? " that match" : "");
     return 0;
   }
-  const std::int64_t records = download_to_file(client, collection, path);
+  const std::int64_t records = download_to_file(client, arguments, path);
   if (!print_if_json(arguments, json_object("exported", records))) {
     print_out(fmt::format("Exported {} to {}.\n", counted(records, "record"), printable(path)));
   }
@@ -83,8 +87,10 @@ Command export_command() {
   return {.name = "export",
           .help = "Write a collection's records as NDJSON, which `import --data-field data` reads back",
           .examples = {"outboxd export orders orders.ndjson", "outboxd export orders | gzip > orders.ndjson.gz"},
-          .options = reply_options(
-              {{"COLLECTION", "NAME", "The collection", true}, {"FILE", "PATH", "Where to write (standard output)"}}),
+          .options = reply_options({{"COLLECTION", "NAME", "The collection", true},
+                                    {"FILE", "PATH", "Where to write (standard output)"},
+                                    where_option(),
+                                    sort_option()}),
           .run = export_collection};
 }
 

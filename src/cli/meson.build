@@ -1,6 +1,7 @@
 sources += files(
   'client.cpp',
   'client_commands.cpp',
+  'collections.cpp',
   'command.cpp',
   'data_commands.cpp',
   'dead_letters.cpp',
@@ -10,6 +11,7 @@ sources += files(
   'import.cpp',
   'kinds.cpp',
   'listen.cpp',
+  'records.cpp',
   'serve.cpp',
   'status.cpp',
   'tail.cpp',

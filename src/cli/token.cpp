@@ -8,6 +8,7 @@
 #include "app/config.hpp"
 #include "app/control_socket.hpp"
 #include "auth/tokens.hpp"
+#include "base/crypto.hpp"
 #include "base/text.hpp"
 #include "cli/client.hpp"
 #include "cli/terminal.hpp"
@@ -20,14 +21,15 @@ namespace {
 /// The folder may be held by a server that is starting or stopping, or by another command.
 constexpr auto patience = 15s;
 
-StoreSettings existing_store(const Arguments& arguments) {
-  StoreSettings settings = Config::load(arguments).store;
+Config existing_box(const Arguments& arguments) {
+  Config config = Config::load(arguments);
+  const StoreSettings& settings = config.store;
   if (access(settings.folder.database().c_str(), R_OK) != 0) {
     const int cause = errno;
     throw Problem(code::storage_error, fmt::format("Cannot read {}: {}", settings.folder.database(), error_text(cause)),
                   "Name the server's data folder with --data-dir, and run this as the server's user.");
   }
-  return settings;
+  return config;
 }
 
 /// Files that root made in the server's folder would lock the server out.
@@ -40,8 +42,9 @@ void refuse_foreign_folder(const DataFolder& folder) {
 }
 
 /// Makes a change ourselves if the folder is free, and through its server if not.
-void change(const StoreSettings& settings, const std::function<void(Tokens&)>& directly,
+void change(const Config& config, const std::function<void(Tokens&)>& directly,
             const std::function<void(const Client&)>& by_server) {
+  const StoreSettings& settings = config.store;
   for (const auto deadline = std::chrono::steady_clock::now() + patience;; std::this_thread::sleep_for(50ms)) {
     if (const auto lock = FolderLock::try_take(settings.folder)) {
       if (!path_exists(settings.folder.database())) refuse_foreign_folder(settings.folder);
@@ -49,6 +52,7 @@ void change(const StoreSettings& settings, const std::function<void(Tokens&)>& d
       // A database with no queue beside it would be taken for a restored one.
       if (store.is_new()) make_folder(settings.folder.queue());
       Tokens tokens(store, system_random());
+      tokens.apply_file(config.tokens);
       directly(tokens);
       return;
     }
@@ -71,30 +75,76 @@ std::string read_name(const Arguments& arguments) {
   return name;
 }
 
-int create(const Arguments& arguments) {
-  const std::string name = read_name(arguments);
-  const auto scope = parse_scope(arguments.get("--scope").value());
-  if (!scope) throw UsageError("--scope must be read, write or admin");
-  std::string token;
-  change(
-      Config::load(arguments).store, [&](Tokens& tokens) { token = tokens.create(name, *scope); },
-      [&](const Client& server) {
-        JsonWriter body;
-        body.begin_object().field("name", name).field("scope", name_of(*scope)).end_object();
-        token = server.call("POST", "/tokens", body.take()).view()["token"].string();
-      });
+/// As the fields that `read_token_terms` reads.
+JsonText read_terms(const Arguments& arguments) {
+  if (arguments.has("--scope") && arguments.has("--allow")) throw UsageError("Give --scope or --allow, not both");
+  if (!arguments.has("--scope") && !arguments.has("--allow")) throw UsageError("--scope is required, or else --allow");
+  JsonWriter terms;
+  terms.begin_object().field("name", read_name(arguments));
+  if (const auto scope = arguments.get("--scope")) {
+    if (!parse_scope(*scope)) throw UsageError("--scope must be read, write or admin");
+    terms.field("scope", scope);
+  } else {
+    terms.field("allow", arguments.values.at("--allow"));
+  }
+  if (const auto text = arguments.get("--expires")) {
+    const auto lifetime = parse_duration(*text);
+    const auto end = lifetime ? system_clock().wall() + *lifetime : parse_time(*text);
+    if (!end || *end <= system_clock().wall())
+      throw UsageError("--expires must be a duration such as 90d, or a time to come");
+    terms.field("expires_at", end);
+  }
+  return terms.end_object().take_json();
+}
+
+StoredToken checked_terms(const JsonText& terms) try {
+  Fields fields(terms.view());
+  return read_token_terms(fields.required_string("name"), fields);
+} catch (const Problem& problem) {
+  throw UsageError(fmt::format("--{}. {}", problem.what(), problem.hint));
+}
+
+std::string rights_of(const StoredToken& token) {
+  return token.allow.empty() ? token.scope : join({token.allow.begin(), token.allow.end()}, " ");
+}
+
+void print_token(const std::string& token) {
   fmt::print("{}\n", token);
   if (std::fflush(stdout) != 0) {
     throw Problem(code::storage_error, "Cannot print the token: " + error_text(errno), "Revoke it, and make it again.");
   }
-  fmt::print(stderr, "Made the token {} with the scope {}. It is shown only this once.\n", name, name_of(*scope));
+}
+
+int create(const Arguments& arguments) {
+  const JsonText json = read_terms(arguments);
+  const StoredToken terms = checked_terms(json);
+  std::string token;
+  change(
+      Config::load(arguments), [&](Tokens& tokens) { token = tokens.create(terms); },
+      [&](const Client& server) { token = server.call("POST", "/tokens", json.text()).view()["token"].string(); });
+  print_token(token);
+  fmt::print(stderr, "Made the token {} with the {} {}{}. It is shown only this once.\n", terms.name,
+             terms.allow.empty() ? "scope" : "rights", rights_of(terms),
+             terms.expires_at ? ", until " + format_time(*terms.expires_at) : "");
+  return 0;
+}
+
+int generate(const Arguments& arguments) {
+  const JsonText json = read_terms(arguments);
+  const StoredToken terms = checked_terms(json);
+  const std::string token = make_token(system_random());
+  print_token(token);
+  fmt::print(stderr, "[tokens.{}]\ndigest = \"{}\"\n", terms.name, hex_encode(sha256({token})));
+  for (const auto& [key, value] : json.view().members()) {
+    if (key.string() != "name") fmt::print(stderr, "{} = {}\n", key.string(), value.text());
+  }
   return 0;
 }
 
 int revoke(const Arguments& arguments) {
   const std::string name = read_name(arguments);
   change(
-      existing_store(arguments), [&](Tokens& tokens) { tokens.revoke(name); },
+      existing_box(arguments), [&](Tokens& tokens) { tokens.revoke(name); },
       [&](const Client& server) { server.call("DELETE", "/tokens/" + name); });
   fmt::print("Revoked the token {}.\n", name);
   return 0;
@@ -104,24 +154,39 @@ void print_json(const std::vector<StoredToken>& tokens) {
   JsonWriter out;
   out.begin_object().key("items").begin_array();
   for (const StoredToken& token : tokens) {
-    out.begin_object().field("name", token.name).field("scope", token.scope);
-    out.field("created_at", token.created_at).end_object();
+    out.begin_object().field("name", token.name).field("scope", token.allow.empty() ? token.scope : "narrow");
+    out.field("created_at", token.from_file ? std::nullopt : std::optional(token.created_at));
+    if (!token.allow.empty()) out.field("allow", token.allow);
+    if (token.expires_at) out.field("expires_at", token.expires_at);
+    if (token.from_file) out.field("managed_by", "file");
+    out.end_object();
   }
   fmt::print("{}\n", out.end_array().end_object().take());
 }
 
 void print_table(const std::vector<StoredToken>& tokens) {
   Table table;
-  table.add({"NAME", "SCOPE", "CREATED"});
-  for (const StoredToken& token : tokens) table.add({token.name, token.scope, format_time(token.created_at)});
+  const bool any_expires = std::ranges::any_of(tokens, [](const auto& token) { return token.expires_at.has_value(); });
+  const auto add = [&](std::vector<std::string> cells) {
+    if (!any_expires) cells.pop_back();
+    table.add(cells);
+  };
+  add({"NAME", "SCOPE", "CREATED", "EXPIRES"});
+  for (const StoredToken& token : tokens) {
+    add({token.name, rights_of(token), token.from_file ? "in the file" : format_time(token.created_at),
+         token.expires_at ? format_time(*token.expires_at) : "-"});
+  }
   table.print();
 }
 
 int list(const Arguments& arguments) {
-  constexpr std::int64_t first_version_with_tokens = 2;
-  Database database(existing_store(arguments).folder.database(), Database::Access::read_only);
-  std::vector<StoredToken> tokens;
-  if (checked_version(database) >= first_version_with_tokens) tokens = load_tokens(database);
+  const Config config = existing_box(arguments);
+  Database database(config.store.folder.database(), Database::Access::read_only);
+  checked_version(database);
+  std::vector<StoredToken> tokens = load_tokens(database);
+  tokens.insert(tokens.end(), config.tokens.begin(), config.tokens.end());
+  const auto revoked = load_revocations(database, config.store.folder);
+  std::erase_if(tokens, [&](const StoredToken& token) { return revoked.contains(token.digest); });
   if (arguments.has("--json")) {
     print_json(tokens);
   } else if (tokens.empty()) {
@@ -136,25 +201,36 @@ int list(const Arguments& arguments) {
 
 Command token_command() {
   const Option name{"NAME", "TEXT", "What the token is for, such as till-3", true};
-  const Option scope{"--scope", "SCOPE", "read; write (also records and events); admin (everything)", true};
+  const Option scope{"--scope", "SCOPE", "read; write (also records and events); admin (everything)"};
+  const Option allow{"--allow", "RULE",
+                     "In place of a scope: COLLECTION:read, :create, :update or :delete, or TYPE_PATTERN:emit", false,
+                     true};
+  const Option expires{"--expires", "DURATION", "Refuse it after this long, such as 90d, or from this time on"};
   return {.name = "token",
           .help = "Make, list and revoke API tokens, whether the server runs or not",
           .examples = {"outboxd token create till-3 --scope write --data-dir /var/lib/outboxd"},
-          .subcommands = {{.name = "create",
-                           .help = "Print a new token, which is never shown again",
-                           .examples = {"export OUTBOXD_TOKEN=$(outboxd token create me --scope admin)"},
-                           .options = folder_options({name, scope}),
-                           .run = create},
-                          {.name = "list",
-                           .help = "List the tokens' names and scopes",
-                           .examples = {"outboxd token list --data-dir /var/lib/outboxd"},
-                           .options = folder_options({{"--json", "", "Print JSON"}}),
-                           .run = list},
-                          {.name = "revoke",
-                           .help = "Refuse a token from now on, and end its open streams",
-                           .examples = {"outboxd token revoke till-3"},
-                           .options = folder_options({name}),
-                           .run = revoke}}};
+          .subcommands = {
+              {.name = "create",
+               .help = "Print a new token, which is never shown again",
+               .examples = {"export OUTBOXD_TOKEN=$(outboxd token create me --scope admin)",
+                            "outboxd token create till --allow orders:create --allow prices:read --expires 90d"},
+               .options = folder_options({name, scope, allow, expires}),
+               .run = create},
+              {.name = "generate",
+               .help = "Print a new token, and on standard error its table for a configuration file",
+               .examples = {"outboxd token generate till --allow orders:create 2>>outboxd.toml"},
+               .options = {name, scope, allow, expires},
+               .run = generate},
+              {.name = "list",
+               .help = "List the tokens' names and scopes",
+               .examples = {"outboxd token list --data-dir /var/lib/outboxd"},
+               .options = folder_options({{"--json", "", "Print JSON"}}),
+               .run = list},
+              {.name = "revoke",
+               .help = "Refuse a token from now on, and end its open streams",
+               .examples = {"outboxd token revoke till-3"},
+               .options = folder_options({name}),
+               .run = revoke}}};
 }
 
 }  // namespace outboxd

@@ -9,5 +9,6 @@ sources += files(
   'outcome.cpp',
   'rate_window.cpp',
   'record.cpp',
+  'rights.cpp',
   'secrets.cpp',
 )

@@ -92,11 +92,11 @@ Page::Page(std::size_t limit) : room_(limit) { out_.begin_object().key("items").
 Page::Page(const Call& call) : Page(call.limit()) { request_ = &call.request; }
 
 /// In two steps, since each that finds no room starts the page afresh.
-void Page::make_room() {
+void Page::make_room(std::size_t item_bytes) {
   constexpr std::size_t modest_bytes = 256 * kib;
   constexpr std::size_t full_bytes = limits::page_bytes_max + limits::record_bytes_max + 16 * kib;
-  if (request_ == nullptr || out_.size() <= Request::unbudgeted_bytes) return;
-  const std::size_t bytes = out_.size() <= modest_bytes ? modest_bytes : full_bytes;
+  if (request_ == nullptr || item_bytes <= Request::unbudgeted_bytes) return;
+  const std::size_t bytes = item_bytes <= modest_bytes ? modest_bytes : full_bytes;
   request_->make_room_for_reply(bytes);
   out_.reserve(bytes);
 }
@@ -104,7 +104,7 @@ void Page::make_room() {
 JsonWriter* Page::add(std::string position) {
   has_next_ = room_ == 0 || out_.size() >= limits::page_bytes_max;
   if (has_next_) return nullptr;
-  make_room();
+  make_room(out_.size());
   --room_;
   position_ = std::move(position);
   return &out_;

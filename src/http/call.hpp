@@ -2,6 +2,7 @@
 
 #include <initializer_list>
 #include <map>
+#include <memory>
 #include <optional>
 #include <string>
 #include <vector>
@@ -9,6 +10,7 @@
 #include "base/fields.hpp"
 #include "base/json_writer.hpp"
 #include "domain/record.hpp"
+#include "domain/rights.hpp"
 #include "http/exchange.hpp"
 
 namespace outboxd {
@@ -18,8 +20,10 @@ class Call {
  public:
   using Query = std::multimap<std::string, std::string, std::less<>>;
 
-  Call(Request& request, std::vector<std::string> segments, Query query)
-      : request(request), segments_(std::move(segments)), query_(std::move(query)) {}
+  Call(Request& request, std::vector<std::string> segments, Query query, std::shared_ptr<const Rights> rights = {})
+      : request(request), segments_(std::move(segments)), query_(std::move(query)), rights_(std::move(rights)) {}
+
+  const Rights& rights() const { return rights_ ? *rights_ : Rights::all(); }
 
   /// What stood at the pattern's first, second, … `{placeholder}`, decoded once.
   const std::string& segment(std::size_t index) const { return segments_.at(index); }
@@ -47,6 +51,7 @@ class Call {
  private:
   std::vector<std::string> segments_;
   Query query_;
+  std::shared_ptr<const Rights> rights_;
   std::optional<JsonText> body_;
   std::optional<Fields> fields_;
 };
@@ -68,11 +73,11 @@ class Page {
   /// which case there is a next page.
   JsonWriter* add(std::string position);
   bool has_next() const { return has_next_; }
+  /// Takes room in the budget now, for items of so many bytes that are held elsewhere.
+  void make_room(std::size_t item_bytes);
   Reply reply();
 
  private:
-  void make_room();
-
   Request* request_ = nullptr;
   JsonWriter out_;
   std::size_t room_;

@@ -61,7 +61,13 @@ Reply run(const Route& route, Call& call) {
 
 void Router::add(Route route) {
   patterns_.push_back(split(route.pattern, '/'));
+  takes_narrow_tokens_.push_back(route.scope == Scope::open);
   routes_.push_back(std::move(route));
+}
+
+void Router::add_for_narrow_tokens(Route route) {
+  add(std::move(route));
+  takes_narrow_tokens_.back() = true;
 }
 
 Reply Router::handle(Request& request, const Guard& guard) const {
@@ -78,13 +84,14 @@ Reply Router::handle(Request& request, const Guard& guard) const {
       if (std::ranges::count(other_methods, route.method) == 0) other_methods.push_back(route.method);
       continue;
     }
-    guard(request, route.scope);
+    auto rights = guard(request, route.scope);
+    if (rights && !takes_narrow_tokens_[index]) rights->demand_all();
     std::vector<std::string> segments;
     for (std::size_t part = 0; part < path.size(); ++part) {
       if (is_placeholder(patterns_[index][part])) segments.push_back(decoded(path[part]));
     }
     Call call(request, std::move(segments),
-              read_query(std::string(target.substr(std::min(mark + 1, target.size()))), route));
+              read_query(std::string(target.substr(std::min(mark + 1, target.size()))), route), std::move(rights));
     return run(route, call);
   }
 

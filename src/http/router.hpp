@@ -28,10 +28,13 @@ struct Route {
 /// Finds a request's route: the first that was added wins.
 class Router {
  public:
-  /// Throws a `Problem` unless the request may use a route of that scope.
-  using Guard = std::function<void(const Request&, Scope)>;
+  /// Throws a `Problem` unless the request may use a route of that scope. Gives the caller's rights, or null for all.
+  using Guard = std::function<std::shared_ptr<const Rights>(const Request&, Scope)>;
 
+  /// Unless its scope is `open`, narrow tokens are kept out.
   void add(Route route);
+  /// The route's handler holds to `Call::rights` itself.
+  void add_for_narrow_tokens(Route route);
   const std::vector<Route>& routes() const { return routes_; }
 
   Reply handle(Request& request, const Guard& guard) const;
@@ -39,6 +42,7 @@ class Router {
  private:
   std::vector<Route> routes_;
   std::vector<std::vector<std::string_view>> patterns_;
+  std::vector<bool> takes_narrow_tokens_;
 };
 
 }  // namespace outboxd

@@ -10,6 +10,7 @@ sources += files(
   'disk.cpp',
   'folder.cpp',
   'inspection.cpp',
+  'ops.cpp',
   'outbox.cpp',
   'progress.cpp',
   'read_pool.cpp',

@@ -2,6 +2,8 @@
 
 #include <fmt/core.h>
 
+#include <algorithm>
+
 #include "base/problem.hpp"
 #include "base/text.hpp"
 #include "store/checked_rows.hpp"
@@ -113,14 +115,18 @@ bool scan_feed(Database& database, FeedQuery& query, bool must_be_whole,
                   "Read the records afresh, and follow the feed from the latest seq.");
   }
   Rows rows = database.query(
-      query.descending ? "SELECT seq, target, type, subject FROM outbox WHERE seq > ? AND seq < ? ORDER BY seq DESC"
-                       : "SELECT seq, target, type, subject FROM outbox WHERE seq > ? AND seq < ? ORDER BY seq",
+      query.descending
+          ? "SELECT seq, target, type, subject, about_record FROM outbox WHERE seq > ? AND seq < ? ORDER BY seq DESC"
+          : "SELECT seq, target, type, subject, about_record FROM outbox WHERE seq > ? AND seq < ? ORDER BY seq",
       query.after, query.before);
   for (int read = 0; read < feed_rows_max; ++read) {
     if (!rows.next()) return false;
     const Seq seq{rows.integer(0)};
     const bool wanted = rows.is_null(1) && (!query.type || matches_pattern(*query.type, rows.text(2))) &&
-                        (!query.subject || (!rows.is_null(3) && *query.subject == rows.text(3)));
+                        (!query.subject || (!rows.is_null(3) && *query.subject == rows.text(3))) &&
+                        (!query.collections ||
+                         (rows.integer(4) != 0 &&
+                          std::ranges::count(*query.collections, RecordKey::of_subject(rows.text(3)).collection) > 0));
     if (wanted) {
       auto row = EntryRow::find(database, seq);
       if (!row) fail_as_damaged(database, fmt::format("Event {} is out of its place", number(seq)));

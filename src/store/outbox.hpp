@@ -36,6 +36,8 @@ struct FeedQuery {
   /// A pattern, in which `*` stands for anything.
   std::optional<std::string> type;
   std::optional<std::string> subject;
+  /// Only events about the records of these.
+  std::optional<std::vector<std::string>> collections;
 };
 
 /// Visits matching events until `visit` returns false, and moves the query's bound past what was read. It reads a

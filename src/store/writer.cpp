@@ -68,15 +68,15 @@ Writer::~Writer() {
 }
 
 void Writer::write(const Work& work, WriteRules rules) {
-  Job job{work, rules};
+  Job job{work, std::move(rules)};
   std::shared_future<void> ended;
   {
     const Lock lock(mutex_);
     if (waiting_.empty() || waiting_.back()->weight >= group_weight_max) waiting_.push_back(std::make_unique<Group>());
     Group& group = *waiting_.back();
     group.jobs.push_back(&job);
-    group.weight += rules.weight;
-    group.yields = group.yields || rules.yields;
+    group.weight += job.rules.weight;
+    group.yields = group.yields || job.rules.yields;
     ended = group.ended;
   }
   arrived_.notify_one();
@@ -180,7 +180,7 @@ void Writer::hand_over(Job& job) {
 
 void Writer::apply(Job& job, Transaction& transaction) {
   std::optional<Transaction> before;
-  if (!job.rules.checks_first) {
+  if (!job.rules.checks_first || (job.rules.may_fail_late && job.rules.may_fail_late(database_))) {
     before = transaction;
     database_.run("SAVEPOINT job");
   }

@@ -23,6 +23,8 @@ struct WriteRules {
   std::size_t weight = 1;
   /// It is part of a long job that others are writing beside, so the log is checkpointed in smaller steps.
   bool yields = false;
+  /// Overrules `checks_first`, where that depends on what is stored. May be null.
+  std::function<bool(Database&)> may_fail_late;
 };
 
 /// The one thread that writes and checkpoints the database: SQLite before 3.51.3 can corrupt a file that one connection

@@ -1,12 +1,16 @@
 #pragma once
 
+#include <memory>
 #include <optional>
 #include <string>
 #include <vector>
 
+#include "domain/rights.hpp"
 #include "store/writer.hpp"
 
 namespace outboxd {
+
+struct Increment;
 
 /// What must be stored already for a write to go ahead.
 struct Precondition {
@@ -19,7 +23,15 @@ struct Precondition {
 
 /// One change, already validated. `data` must outlive it.
 struct Op {
-  enum class Verb { put, patch, remove, emit };
+  enum class Verb { put, patch, remove, emit, increment };
+  /// Where a put's id comes from.
+  enum class Id {
+    given,
+    /// From the collection's sequence, or else the one in `key`.
+    suggested,
+    /// From the collection's sequence, which it must have.
+    missing,
+  };
 
   Verb verb = Verb::put;
   RecordKey key;
@@ -28,6 +40,8 @@ struct Op {
   /// For `emit`.
   std::string type;
   std::optional<std::string> subject;
+  Id id = Id::given;
+  std::shared_ptr<const Increment> increment;
 };
 
 struct Receipt {
@@ -37,12 +51,17 @@ struct Receipt {
   /// Empty where nothing changed.
   std::optional<std::string> event_id;
   bool created = false;
+  /// After an increment, for a caller who may read it.
+  std::optional<JsonText> value;
 };
 
 struct Idempotency {
+  /// A narrow token's keys are its own: they start with its name and a line break, which no header can hold.
   std::string key;
   /// Of the method, path and body.
   std::string fingerprint;
+
+  std::string shown() const { return key.substr(key.find('\n') + 1); }
 };
 
 struct WriteRequest {
@@ -56,6 +75,7 @@ struct WriteRequest {
   bool yields = false;
   /// If not, the events of puts are for the indexes alone, and stay out of the feed.
   bool notifies = true;
+  const Rights* rights = &Rights::all();
 };
 
 /// Saves every op's record and event together, or none. All survive power loss once this returns.

@@ -1,5 +1,5 @@
--- For wrk. Arguments: a record as JSON, and how many to store with each request.
-local record, per_request
+-- For wrk. Arguments: a record as JSON, how many to store with each request, and whether amounts and tills vary.
+local record, per_request, varies
 local made = 0
 
 local function scattered_id()
@@ -8,16 +8,23 @@ local function scattered_id()
 end
 
 function init(arguments)
-  record, per_request = arguments[1], tonumber(arguments[2])
+  record, per_request, varies = arguments[1], tonumber(arguments[2]), arguments[3] == "true"
+  if varies then
+    record = record:gsub('"till":"[^"]*"', '"till":"till-%%d"'):gsub('"amount":%d+', '"amount":%%d')
+  end
+end
+
+local function next_record()
+  return varies and record:format(math.random(3), math.random(100000)) or record
 end
 
 function request()
   if per_request == 1 then
-    return wrk.format("PUT", "/v1/records/sales/" .. scattered_id(), nil, record)
+    return wrk.format("PUT", "/v1/records/sales/" .. scattered_id(), nil, next_record())
   end
   local ops = {}
   for n = 1, per_request do
-    ops[n] = '{"op":"put","collection":"sales","id":"' .. scattered_id() .. '","data":' .. record .. "}"
+    ops[n] = '{"op":"put","collection":"sales","id":"' .. scattered_id() .. '","data":' .. next_record() .. "}"
   end
   return wrk.format("POST", "/v1/transactions", nil, '{"ops":[' .. table.concat(ops, ",") .. "]}")
 end

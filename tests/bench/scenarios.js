@@ -5,6 +5,7 @@ import path from "node:path";
 import { setTimeout as sleep } from "node:timers/promises";
 import { outboxd } from "../e2e/support/box.js";
 import { range, scratchFolder, until } from "../e2e/support/process.js";
+import { collectionScenarios } from "./collections.js";
 import * as crowds from "./crowds.js";
 import * as tools from "./tools.js";
 
@@ -141,6 +142,7 @@ async function idle(t) {
 }
 
 export const scenarios = {
+  ...collectionScenarios,
   writes: (t) => throughput(t, {}),
   "writes-with-search": (t) => throughput(t, { search: true }),
   transactions: (t) => throughput(t, { connections: 16, perRequest: 100 }),

@@ -15,6 +15,9 @@ const destinations = ["back-office", "receipts"];
 const probesInAnHour = 65;
 const hurry = destinations.map((name) => `[destinations.${name}.retry]\ncap = "10ms"\n`).join("");
 
+/** So that the shop's day does not end during the test. */
+const zoneAtNoon = `SHOP${new Date().getUTCHours() - 12}`;
+
 async function probesOf(box, name) {
   const { text } = await box.request("GET", "/metrics");
   return Number(text.match(new RegExp(`destination="${name}",verdict="unreachable"} (\\d+)`))[1]);
@@ -27,24 +30,30 @@ test("a till sells and searches through an hour's outage and a kill, and then ev
     env: { BACK_OFFICE_URL: office.url, BACK_OFFICE_SECRET: secret, SMTP_URL: `smtp://127.0.0.1:${mailpit.port}` },
   });
   const till = async (...args) => {
-    const env = { PATH: process.env.PATH, OUTBOXD_URL: box.url };
+    const env = { PATH: process.env.PATH, OUTBOXD_URL: box.url, TZ: zoneAtNoon };
     const { code, stdout, stderr } = await run(t, path.join(example, "till"), args, { env });
     assert.equal(code, 0, stdout + stderr);
     return stdout;
   };
   const allTold = () => Promise.all([...destinations, "search"].map((name) => box.drained(name)));
 
-  await till("sell", "1001", "Teapot", "129.50", "first@example.com");
+  for (const item of ["Teapot", 'Crème brûlée dish, 5"', "Tea towel"]) await till("stock", item, "1");
+  await till("sell", "Teapot", "129.50", "first@example.com");
+  await assert.rejects(till("sell", "Teapot", "129.50"), /out_of_range/);
   await allTold();
   await Promise.all([office.stop(), mailpit.stop()]);
 
-  await till("sell", "1002", 'Crème brûlée dish, 5"', "8.90", "second@example.com");
-  await till("sell", "1003", "Tea towel", "4.00");
-  await till("refund", "1002");
+  await till("sell", 'Crème brûlée dish, 5"', "8.90", "second@example.com");
+  await till("sell", "Tea towel", "4.00");
+  await till("refund", "2");
   await box.restart("SIGKILL");
   for (const name of destinations) await until("an hour", async () => (await probesOf(box, name)) >= probesInAnHour);
   await box.drained("search");
-  assert.equal(await till("find", "creme"), '1002 Crème brûlée dish, 5" refunded\n');
+  assert.equal(await till("find", "creme"), '0000000002 Crème brûlée dish, 5" refunded\n');
+  assert.match(
+    await till("report"),
+    /"paid"},"count":2,"sum":{"price":133\.50}.*"refunded"},"count":1,"sum":{"price":8\.90}/,
+  );
   assert.equal(await till("owed"), "back-office failing 3\nreceipts failing 1\nsearch ok 0\n");
 
   await Promise.all([office.start(), mailpit.start()]);
@@ -53,8 +62,15 @@ test("a till sells and searches through an hour's outage and a kill, and then ev
   assert.deepEqual(await box.list("/v1/dead-letters"), []);
   const told = office.requests.map((request) => verify(request));
   const statusesOf = (id) => told.filter(({ record_id }) => record_id === id).map(({ data }) => data.status);
-  assert.deepEqual(["1001", "1002", "1003"].map(statusesOf), [["paid"], ["paid", "refunded"], ["paid"]]);
+  assert.deepEqual(["0000000001", "0000000002", "0000000003"].map(statusesOf), [
+    ["paid"],
+    ["paid", "refunded"],
+    ["paid"],
+  ]);
   const [, receipt] = await mailpit.untilMessages(2);
-  assert.deepEqual([receipt.To[0].Address, receipt.Subject], ["second@example.com", "Your receipt for order 1002"]);
+  assert.deepEqual(
+    [receipt.To[0].Address, receipt.Subject],
+    ["second@example.com", "Your receipt for order 0000000002"],
+  );
   assert.match(receipt.Text, /^Crème brûlée dish, 5": 8\.90/);
 });

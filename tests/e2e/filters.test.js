@@ -76,3 +76,16 @@ test("the short form takes operators, and what is ill-written is refused", async
     assertProblem(await box.request("GET", `/v1/records/orders?${query}`), 422, "invalid_parameter", cause);
   }
 });
+
+test("a new destination with an ill-written filter is refused, and the path is named", async (t) => {
+  const box = await startBox(t);
+  for (const [where, field] of [
+    [{ $or: "paid" }, "where.$or"],
+    [{ $or: [{ total: { over: 1 } }] }, "where.$or.0.total"],
+    [{ at: { after: "soon" } }, "where.at"],
+    [{ "@created_at": { gt: "2026-03-14T00:00:00Z" } }, "where.@created_at"],
+  ]) {
+    const reply = await box.request("PUT", "/v1/destinations/d", { kind: "index", where });
+    assert.deepEqual([reply.status, reply.json.field], [422, field]);
+  }
+});

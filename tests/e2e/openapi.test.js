@@ -62,6 +62,7 @@ test("every route takes the scopes that it should, and no others", async (t) => 
   const rule = ({ method, path }) => {
     if (["/", "/assets/{file}", "/healthz", "/readyz"].includes(path)) return "open";
     if (/^\/v1\/(destinations|dead-letters|backup|deliveries\/discard)/.test(path)) return "admin";
+    if (path.startsWith("/v1/collections") && method !== "GET") return "admin";
     return method === "GET" ? "read" : "write";
   };
   const callers = [
@@ -127,10 +128,15 @@ test("real requests and replies fit the description, for every status that it gi
   await send("POST", "/v1/events", { type: "till.opened", data: 1 });
   const ops = [
     { op: "put", collection: "notes", id: "1", data: {}, if_seq: 0 },
+    { op: "increment", collection: "notes", id: "1", field: "n", by: 1, max: 1 },
     { op: "emit", type: "till.closed", subject: "till", data: {} },
   ];
   await send("POST", "/v1/transactions?wait=30s", { ops });
   await send("DELETE", "/v1/records/notes/1");
+  const settings = await send("PUT", "/v1/collections/notes", { indexes: [["n"]], ids: "sequence", schema: {} });
+  await send("PUT", "/v1/collections/notes", settings.json);
+  await send("POST", "/v1/collections/notes/sequence", { next: 5 });
+  await send("DELETE", "/v1/collections/notes");
   await send("POST", "/v1/import/notes", [{ id: "2" }], { "content-type": "application/json" });
   for (const query of ["", "?on_error=skip", "?on_error=skip&progress=true"]) {
     await send("POST", `/v1/import/notes${query}`, '{"id":"3"}\n{}\n', { "content-type": "application/x-ndjson" });
@@ -141,6 +147,8 @@ test("real requests and replies fit the description, for every status that it gi
     "/v1/records/{collection}/{id}": "/v1/records/orders/1",
     "/v1/records/{collection}": "/v1/records/orders?limit=1",
     "/v1/export/{collection}": "/v1/export/orders",
+    "/v1/aggregate/{collection}": "/v1/aggregate/orders?group_by=paid&sum=n&min=item&max=n",
+    "/v1/collections/{name}": "/v1/collections/orders",
     "/v1/search": "/v1/search?q=teapot",
     "/v1/events/{id}": `/v1/events/${dead}`,
     "/assets/{file}": "/assets/main.js",

@@ -30,6 +30,11 @@ parameters:
     style: form
     explode: true
     schema: { type: object, propertyNames: { pattern: '^where\.' }, additionalProperties: { type: string } }
+  sort:
+    name: sort
+    in: query
+    description: Dotted paths, `@created_at` or `@updated_at` between commas, with `-` for descending
+    schema: { type: string, examples: ["-total,till"] }
   after:
     name: after
     in: query
@@ -53,6 +58,10 @@ parameters:
   ifNoneMatch: { name: If-None-Match, in: header, description: "`*` to create only", schema: { type: string } }
 
 responses:
+  Collection:
+    description: The collection's settings and state
+    content:
+      application/json: { schema: { $ref: "#/components/schemas/StoredCollection" } }
   Problem:
     description: A refusal. 503 and 507 come with `Retry-After`
     content:
@@ -87,6 +96,7 @@ schemas:
       detail: { type: string }
       hint: { type: string, description: What to do next }
       field: { type: string, description: The dotted path of the field at fault }
+      op: { type: integer, description: The index of the transaction's op at fault }
       errors: { type: array, items: { $ref: "#/components/schemas/ImportError" } }
 
   Record: { type: object, description: Any JSON object of up to 1 MiB. Key order and every digit are kept }
@@ -114,6 +124,50 @@ schemas:
     properties:
       name: { $ref: "#/components/schemas/Name" }
       records: { $ref: "#/components/schemas/Count" }
+
+  FieldLists: { type: array, maxItems: 16, items: { type: array, minItems: 1, maxItems: 8, items: { type: string } } }
+
+  CollectionSettings:
+    type: object
+    properties: &collection-settings
+      indexes: { $ref: "#/components/schemas/FieldLists" }
+      unique: { $ref: "#/components/schemas/FieldLists" }
+      ids: { enum: [time, sequence], description: Without it `time` }
+      schema: { type: [object, boolean, "null"], description: JSON Schema draft 7 for each record }
+      name: { type: string, readOnly: true }
+      records: { $ref: "#/components/schemas/Count", readOnly: true }
+      next_id: { type: string, readOnly: true, description: Only for a sequence }
+      managed_by: { enum: [api, file], readOnly: true }
+      building:
+        type: [object, "null"]
+        readOnly: true
+        description: Null once every index is ready
+        required: [indexes, done, total]
+        properties:
+          indexes: { type: array, items: { type: array, items: { type: string } } }
+          done: { $ref: "#/components/schemas/Count" }
+          total: { $ref: "#/components/schemas/Count" }
+
+  StoredCollection:
+    type: object
+    required: [name, records, indexes, unique, ids, schema, managed_by, building]
+    properties: *collection-settings
+
+  Aggregate:
+    type: object
+    required: [items]
+    properties:
+      items:
+        type: array
+        items:
+          type: object
+          required: [group, count]
+          properties:
+            group: { type: object, description: The value at each path of `group_by` }
+            count: { $ref: "#/components/schemas/Count" }
+            sum: { type: object, additionalProperties: { type: number } }
+            min: { type: object, additionalProperties: { type: [number, string, "null"] } }
+            max: { type: object, additionalProperties: { type: [number, string, "null"] } }
 
   CollectionPage:
     type: object
@@ -148,6 +202,7 @@ schemas:
       seq: { $ref: "#/components/schemas/Seq" }
       event_id: { type: [string, "null"], description: Null if nothing changed }
       changed: { type: boolean }
+      value: { type: number, description: "After an increment, if the caller may read the record" }
       indexed: { type: boolean, description: Only with `wait` }
 
   EventReceipt:
@@ -175,12 +230,26 @@ schemas:
 
   RecordOp:
     type: object
-    required: [op, collection, id]
+    required: [op, collection]
     properties:
       op: { enum: [put, patch, delete] }
       collection: { $ref: "#/components/schemas/Name" }
-      id: { type: string }
+      id: { type: string, description: Only a put to a collection with a sequence may leave it out }
       data: { $ref: "#/components/schemas/Record" }
+      if_seq: { type: integer, format: int64, description: The seq that the record must be at; 0 if it must not exist }
+
+  IncrementOp:
+    type: object
+    required: [op, collection, id, field, by]
+    properties:
+      op: { const: increment }
+      collection: { $ref: "#/components/schemas/Name" }
+      id: { type: string }
+      field: { type: string, description: A dotted path. A missing field counts as 0 }
+      by: { type: number }
+      min: { type: number, description: A result below it fails the transaction with 409 }
+      max: { type: number, description: A result above it fails the transaction with 409 }
+      create: { type: boolean, description: Make the record if it is missing }
       if_seq: { type: integer, format: int64, description: The seq that the record must be at; 0 if it must not exist }
 
   Transaction:
@@ -191,7 +260,10 @@ schemas:
         type: array
         maxItems: 1000
         items:
-          oneOf: [{ $ref: "#/components/schemas/RecordOp" }, { $ref: "#/components/schemas/EmitOp" }]
+          oneOf:
+            - $ref: "#/components/schemas/RecordOp"
+            - $ref: "#/components/schemas/IncrementOp"
+            - $ref: "#/components/schemas/EmitOp"
 
   TransactionResult:
     type: object

@@ -11,4 +11,10 @@ document.info.version = version;
 for (const { parameters: _, ...operations } of Object.values(document.paths)) {
   for (const { responses } of Object.values(operations)) responses.default = { $ref: "#/components/responses/Problem" };
 }
+// Client generators take an object that names no members for one that may have none.
+(function leaveOpen(node) {
+  if (typeof node !== "object" || node === null) return;
+  if ([node.type].flat().includes("object") && !node.properties) node.additionalProperties ??= true;
+  Object.values(node).forEach(leaveOpen);
+})([document, components]);
 fs.writeFileSync(output, JSON.stringify({ ...document, components }));

@@ -4,6 +4,7 @@ info:
   description: >-
     Stores JSON records, and carries every change to webhooks, search indexes, mail and brokers, at least once.
     Each operation's `security` names the least scope that it needs; a server with `auth = "none"` needs no token.
+    A narrow token reaches only its collections' records, events and search hits, by its rules.
   license: { name: Apache-2.0, identifier: Apache-2.0 }
 servers:
   # Relative to this document, so that it holds under a proxy's sub-path too.
@@ -86,7 +87,7 @@ paths:
     get:
       operationId: listRecords
       tags: [Records]
-      summary: List records by id, bytewise
+      summary: List the records that match, by id or sorted
       security: [{ token: [read] }]
       parameters:
         - $ref: "#/components/parameters/limit"
@@ -98,6 +99,7 @@ paths:
           schema: { type: string }
         - $ref: "#/components/parameters/where"
         - $ref: "#/components/parameters/shortWhere"
+        - $ref: "#/components/parameters/sort"
       responses:
         "200":
           description: A page of records
@@ -106,7 +108,7 @@ paths:
     post:
       operationId: createRecord
       tags: [Records]
-      summary: Create a record under a new id that sorts by time
+      summary: Create a record under a new id, which sorts by time or is the next of the collection's sequence
       security: [{ token: [write] }]
       parameters:
         - $ref: "#/components/parameters/wait"
@@ -118,6 +120,27 @@ paths:
           application/json: { schema: { $ref: "#/components/schemas/Record" } }
       responses:
         "201": { $ref: "#/components/responses/Receipt" }
+
+  /v1/aggregate/{collection}:
+    parameters:
+      - $ref: "#/components/parameters/collection"
+    get:
+      operationId: aggregateRecords
+      tags: [Records]
+      summary: Count the records that match, and total their fields exactly
+      security: [{ token: [read] }]
+      parameters:
+        - $ref: "#/components/parameters/where"
+        - $ref: "#/components/parameters/shortWhere"
+        - { name: group_by, in: query, description: Dotted paths between commas, schema: { type: string } }
+        - { name: sum, in: query, description: Dotted paths between commas, schema: { type: string } }
+        - { name: min, in: query, description: Dotted paths between commas, schema: { type: string } }
+        - { name: max, in: query, description: Dotted paths between commas, schema: { type: string } }
+      responses:
+        "200":
+          description: An item for each group, in order
+          content:
+            application/json: { schema: { $ref: "#/components/schemas/Aggregate" } }
 
   /v1/collections:
     get:
@@ -133,6 +156,59 @@ paths:
           description: A page of collections
           content:
             application/json: { schema: { $ref: "#/components/schemas/CollectionPage" } }
+
+  /v1/collections/{name}:
+    parameters:
+      - $ref: "#/components/parameters/name"
+    get:
+      operationId: getCollection
+      tags: [Records]
+      summary: Read a collection's settings, and how far its indexes are built
+      security: [{ token: [read] }]
+      responses:
+        "200": { $ref: "#/components/responses/Collection" }
+    put:
+      operationId: putCollection
+      tags: [Records]
+      summary: Replace a collection's settings
+      security: [{ token: [admin] }]
+      requestBody:
+        required: true
+        content:
+          application/json: { schema: { $ref: "#/components/schemas/CollectionSettings" } }
+      responses:
+        "200": { $ref: "#/components/responses/Collection" }
+        "201": { $ref: "#/components/responses/Collection" }
+    delete:
+      operationId: deleteCollection
+      tags: [Records]
+      summary: Delete a collection's settings, and keep its records
+      security: [{ token: [admin] }]
+      responses:
+        "200":
+          description: The settings are gone
+          content:
+            application/json: { schema: { $ref: "#/components/schemas/Deleted" } }
+
+  /v1/collections/{name}/sequence:
+    parameters:
+      - $ref: "#/components/parameters/name"
+    post:
+      operationId: setSequence
+      tags: [Records]
+      summary: Say where a collection's sequence of ids goes on
+      security: [{ token: [admin] }]
+      requestBody:
+        required: true
+        content:
+          application/json:
+            schema:
+              type: object
+              required: [next]
+              properties:
+                next: { type: integer, format: int64, minimum: 1, maximum: 9999999999 }
+      responses:
+        "200": { $ref: "#/components/responses/Collection" }
 
   /v1/transactions:
     post:
@@ -231,8 +307,12 @@ paths:
     get:
       operationId: exportRecords
       tags: [Records]
-      summary: Export a collection
+      summary: Export a collection, or the records that match
       security: [{ token: [read] }]
+      parameters:
+        - $ref: "#/components/parameters/where"
+        - $ref: "#/components/parameters/shortWhere"
+        - $ref: "#/components/parameters/sort"
       responses:
         "200":
           description: A `RecordItem` on each line

@@ -1,0 +1,115 @@
+#include <algorithm>
+#include <map>
+
+#include "api/routes.hpp"
+#include "collections/collections.hpp"
+#include "http/preconditions.hpp"
+#include "store/collections/index_entries.hpp"
+#include "store/collections/sequence.hpp"
+#include "store/records.hpp"
+#include "store/schema.hpp"
+#include "store/store.hpp"
+
+namespace outboxd {
+namespace {
+
+const std::string& name_in(const Call& call) {
+  check_collection(call.segment(0));
+  return call.segment(0);
+}
+
+void write_building(JsonWriter& out, Database& database, const CollectionRules& rules, std::int64_t records) {
+  std::vector<JsonText> building;
+  std::int64_t done = 0;
+  for (const RecordIndex& index : rules.indexes) {
+    if (index.state == IndexState::ready) continue;
+    building.push_back(to_json(SortTerms(index.terms().begin(), index.terms().end())));
+    done += std::min(records, records_built(database, index));
+  }
+  if (building.empty()) {
+    out.value(std::nullopt);
+    return;
+  }
+  out.begin_object().field("indexes", building).field("done", done).field("total", records * std::ssize(building));
+  out.end_object();
+}
+
+Reply show(Store& store, const std::string& name, int status = 200) {
+  const auto database = store.readers().for_api();
+  database->run("BEGIN");
+  const auto catalog = Catalog::of(*database);
+  const CollectionRules& rules = catalog->rules(name);
+  const std::int64_t records = read_counter(*database, "records/" + name);
+  if (!rules.is_declared && records == 0) {
+    throw Problem(code::not_found, "The collection " + name + " has neither records nor settings");
+  }
+  JsonWriter out;
+  out.begin_object().field("name", name).field("records", records).members_of(rules.settings.to_json().view());
+  if (rules.settings.has_sequence) out.field("next_id", sequence_id(first_free_in_sequence(*database, name)));
+  write_building(out.field("managed_by", rules.from_file ? "file" : "api").key("building"), *database, rules, records);
+  return {status, out.end_object().take()};
+}
+
+Reply list(Store& store, const Call& call) {
+  std::map<std::string, std::int64_t> counts;
+  {
+    const auto database = store.readers().for_api();
+    const auto catalog = Catalog::of(*database);
+    for (const auto& [name, rules] : catalog->all()) counts[name] = 0;
+    for (const Collection& collection : list_collections(*database)) counts[collection.name] = collection.records;
+  }
+  const std::string after = call.cursor().value_or("");
+  Page page(call);
+  for (const auto& [name, records] : counts) {
+    if (JsonWriter* item = name > after && call.rights().allows(Right::read, name) ? page.add(name) : nullptr) {
+      item->begin_object().field("name", name).field("records", records).end_object();
+    }
+  }
+  return page.reply();
+}
+
+Reply get(Store& store, const Call& call) {
+  call.rights().demand(Right::read, name_in(call));
+  return show(store, name_in(call));
+}
+
+Collections::Precondition precondition_of(const Call& call) {
+  return [&call](bool has_settings) { check_preconditions(call.request, has_settings); };
+}
+
+Reply put(Api& api, Call& call) {
+  const std::string& name = name_in(call);
+  const bool is_new = api.collections.put(name, CollectionSettings::read(call.body()), precondition_of(call));
+  return show(api.store, name, is_new ? 201 : 200);
+}
+
+Reply remove(Api& api, const Call& call) {
+  api.collections.remove(name_in(call), precondition_of(call));
+  return {.body = JsonWriter().begin_object().field("name", name_in(call)).field("deleted", true).end_object().take()};
+}
+
+Reply set_sequence(Api& api, Call& call) {
+  const auto next = call.fields().integer("next", 1, limits::sequence_max);
+  if (!next) throw call.fields().invalid("next", "is required");
+  call.fields().refuse_unknown();
+  api.collections.set_next_id(name_in(call), *next);
+  return show(api.store, name_in(call));
+}
+
+}  // namespace
+
+void add_collection_routes(Router& router, Api& api) {
+  router.add_for_narrow_tokens({"GET", "/v1/collections", Scope::read, {"limit", "cursor"}, [&api](Call& call) {
+                                  return list(api.store, call);
+                                }});
+  router.add_for_narrow_tokens(
+      {"GET", "/v1/collections/{name}", Scope::read, {}, [&api](Call& call) { return get(api.store, call); }});
+  router.add({"PUT", "/v1/collections/{name}", Scope::admin, {}, [&api](Call& call) { return put(api, call); }, true});
+  router.add(
+      {"DELETE", "/v1/collections/{name}", Scope::admin, {}, [&api](Call& call) { return remove(api, call); }, true});
+  router.add({"POST", "/v1/collections/{name}/sequence", Scope::admin, {}, [&api](Call& call) {
+                return set_sequence(api, call);
+              }});
+}
+
+}  // namespace outboxd

@@ -1,0 +1,9 @@
+sources += files(
+  'aggregate.cpp',
+  'collections.cpp',
+  'listing.cpp',
+  'plan.cpp',
+  'queries.cpp',
+  'record_stream.cpp',
+  'walk.cpp',
+)

@@ -1,0 +1,6 @@
+sources += files(
+  'catalog.cpp',
+  'index_entries.cpp',
+  'sequence.cpp',
+  'settings.cpp',
+)
