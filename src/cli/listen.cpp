@@ -7,6 +7,7 @@
 #include "cli/command.hpp"
 #include "http/listener.hpp"
 #include "http/server.hpp"
+#include "sinks/webhook/gzip.hpp"
 #include "sinks/webhook/signature.hpp"
 
 namespace outboxd {
@@ -48,7 +49,9 @@ int listen(const Arguments& arguments) {
   Endpoint endpoint{"127.0.0.1", read_number(arguments, "--port", 8471, 0, 65535)};
 
   const Server server(listen_on(endpoint), [&](Request& request) {
-    const std::string body = request.read_body(body_bytes_max, code::body_too_large, "A webhook");
+    request.allow_compression();
+    std::string body = request.read_body(body_bytes_max, code::body_too_large, "A webhook");
+    if (request.header("content-encoding") == "gzip") body = gunzip(body, body_bytes_max).value_or(body);
     fmt::print("{} {} {}, answered {}\n{}\n", format_time(system_clock().wall()),
                printable(request.header("webhook-id").value_or("-")), judge(request, body, secret), status,
                printable(body));

@@ -34,6 +34,8 @@ struct SinkShape {
   std::size_t batch_size = 1;
   /// A batch ends once it is this large; one delivery always fits.
   std::size_t batch_bytes = 1 << 20;
+  /// How long after its oldest delivery was written a batch with room may still wait for more.
+  Duration batch_wait{};
   /// Caps the destination's `concurrency`.
   std::optional<std::size_t> requests_max;
   /// A batch arrives whole and in order or not at all, so it may carry several events of one subject.
@@ -58,6 +60,9 @@ class Sink {
 
   virtual SinkShape shape() const = 0;
   virtual Cancel send(std::vector<Delivery> batch, Done done) = 0;
+
+  /// Only deliveries that give the same text can share a request.
+  virtual std::string batch_key(const Delivery& /*delivery*/) const { return {}; }
 
   /// Tries the destination now, and reports one outcome. An index overrides this and stores nothing.
   virtual Cancel test(std::shared_ptr<const Event> event, Done done) {

@@ -1,10 +1,11 @@
 // Usage: main.js [--runs N] [SCENARIO...]. Prints the median of each figure.
 import { parseArgs } from "node:util";
 import { brokerScenarios } from "./brokers.js";
+import { metered } from "./metered.js";
 import { scenarios as boxScenarios } from "./scenarios.js";
 import { percentile } from "./tools.js";
 
-const scenarios = { ...boxScenarios, ...brokerScenarios };
+const scenarios = { ...boxScenarios, ...brokerScenarios, metered };
 const { values, positionals } = parseArgs({
   allowPositionals: true,
   options: { runs: { type: "string", default: "3" } },

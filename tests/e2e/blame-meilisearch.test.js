@@ -2,7 +2,8 @@
 import assert from "node:assert/strict";
 import test from "node:test";
 import { startBox } from "./support/box.js";
-import { deliveryOf, quickly } from "./support/hook.js";
+import { MiB, smallDisk } from "./support/disk.js";
+import { deliveryOf, putOrders, quickly } from "./support/hook.js";
 import { isAddition, startMeilisearch, startProxy } from "./support/meilisearch.js";
 import { freePort } from "./support/process.js";
 import { startWire } from "./support/wire.js";
@@ -50,6 +51,21 @@ test("each of Meilisearch's errors is laid at the right door", async (t) => {
     const { state, attempts } = await deliveryOf(box, receipt, "meili");
     assert.deepEqual([attempts[0].verdict, state], [verdict, verdict === "rejected" ? "dead" : "delivered"], json.code);
   }
+});
+
+test("a Meilisearch whose disk is full gets everything once there is room", async (t) => {
+  const disk = await smallDisk(t, 16 * MiB);
+  const [box, meili] = await Promise.all([startBox(t), startMeilisearch(t, disk)]);
+  await box.put("/v1/destinations/meili", meili.destination({ retry: quickly(1) }));
+  await putOrders(box, ["before"]);
+  await box.drained("meili");
+  disk.fill();
+  await putOrders(box, ["a", "b", "c"]);
+  const lane = await box.untilLane("meili", ({ state, dead }) => state === "failing" || dead > 0);
+  assert.match(lane.last_error, /no_space_left_on_device/);
+  disk.free();
+  const { delivered, dead } = await box.drained("meili");
+  assert.deepEqual([delivered, dead], [4, 0]);
 });
 
 test("Meilisearch is reached through a proxy", async (t) => {

@@ -53,4 +53,16 @@ describe("recipes", { concurrency: 4 }, () => {
     const form = Object.fromEntries(new URLSearchParams(receiver.requests[0].body));
     assert.deepEqual(form, { to: "+44 7700 900000", text: "Order 7 is ready" });
   });
+
+  test("a metered uplink", async (t) => {
+    const { box, receiver } = await cook(t, "A metered uplink");
+    for (const celsius of [20, 21, 22]) await box.put("/v1/records/readings/fridge", { celsius });
+    await box.drained("hook");
+    const [{ url, headers, json }] = receiver.requests;
+    assert.deepEqual([url, headers["content-encoding"]], [`/ingest/${json.data[0].source}`, "gzip"]);
+    assert.deepEqual(
+      receiver.events().map(({ data }) => data.celsius),
+      [20, 21, 22],
+    );
+  });
 });

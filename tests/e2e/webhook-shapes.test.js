@@ -1,9 +1,10 @@
 // Requests in the shape that a receiver wants, and replies judged as it means them.
 import assert from "node:assert/strict";
 import { describe, test } from "node:test";
+import { binary } from "./support/box.js";
 import { deliveryOf, putOrders, quickly, startHook } from "./support/hook.js";
-import { range } from "./support/process.js";
-import { verify } from "./support/receiver.js";
+import { freePort, launch, range, until } from "./support/process.js";
+import { secret, verify } from "./support/receiver.js";
 
 /** Gives `send(fields, data)`, which sets the destination up, writes a record and gives its delivery and request. */
 async function startBench(t) {
@@ -118,6 +119,17 @@ describe("a webhook's shape", { concurrency: 4 }, () => {
     assert.equal(receiver.events().length, 100);
   });
 
+  test("outboxd listen unpacks gzip before it checks the signature", async (t) => {
+    const port = await freePort();
+    const listener = launch(t, binary, ["listen", "--port", `${port}`, "--secret", secret]);
+    await until("the listener", () => listener.stdout.includes("Waiting"));
+    const { box } = await startHook(t, undefined, { url: `http://127.0.0.1:${port}/`, compression: "gzip" });
+    await putOrders(box, [1]);
+    assert.equal((await box.drained("hook")).delivered, 1);
+    await until("the event", () => listener.stdout.includes("orders.created"));
+    assert.match(listener.stdout, /signature valid/);
+  });
+
   test("settings that cannot work are refused", async (t) => {
     const { box, receiver } = await startHook(t);
     for (const [fields, complaint] of [
@@ -128,6 +140,8 @@ describe("a webhook's shape", { concurrency: 4 }, () => {
       [{ body_format: "text", body: "{{total}}" }, /^body/],
       [{ body_format: "form", body: [1] }, /^body must be an object/],
       [{ body_format: "form", batch_size: 2 }, /^batch_size must be 1/],
+      [{ batch_wait: "5s" }, /^batch_wait needs/],
+      [{ batch_wait: "2h", batch_size: 2 }, /^batch_wait/],
       [{ compression: "gzip", headers: { "Content-Encoding": "br" } }, /^headers must not set/],
       [{ success: { statuses: [] } }, /^success.statuses/],
       [{ success: { statuses: ["200"] } }, /^success.statuses/],

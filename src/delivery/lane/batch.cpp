@@ -53,7 +53,7 @@ class Assembly {
     return batch_.bytes_refused == 0 && batch_.items.size() < size_max_ && batch_.bytes < target_.shape.batch_bytes;
   }
 
-  /// False if it is over the budget, or was split from a batch and this one is too large for it already.
+  /// False if it can't be loaded, or was split from a batch and this one is too large for it already.
   bool add(Claim& claim) {
     if (claim.head.batch_max > 0) size_max_ = std::min(size_max_, static_cast<std::size_t>(claim.head.batch_max));
     batch_.claims.push_back(&claim);
@@ -73,19 +73,22 @@ class Assembly {
     }
   }
 
-  void undo() {
-    for (auto claim = batch_.claims.rbegin(); claim != batch_.claims.rend(); ++claim) backlog_.put_back(**claim);
-  }
+  void undo() { put_back(backlog_, batch_); }
 
   Batch take() {
     std::ranges::sort(batch_.items, {}, &Batch::Item::seq);
+    if (has_room() && !met_other_key_ && batch_.bytes > 0) {
+      const std::size_t by_bytes = (target_.shape.batch_bytes - batch_.bytes) * batch_.items.size() / batch_.bytes + 1;
+      batch_.room = std::min(size_max_ - batch_.items.size(), by_bytes);
+    }
     return std::move(batch_);
   }
 
  private:
-  /// False if it is over the budget.
+  /// False if it is over the budget, or cannot share a request with the others.
   bool load(Claim& claim, const Owed& owed) {
     Delivery delivery = payloads_.load(loader_, target_.destination, owed);
+    if (size_max_ > 1 && !joins(target_.sink->batch_key(delivery))) return false;
     if (owed.seq == claim.head.seq && !claim.head.sink_state.empty()) delivery.sink_state = claim.head.sink_state;
     const std::size_t bytes = bytes_of(delivery);
     if (batch_.bytes + bytes > bytes_max_) {
@@ -97,6 +100,12 @@ class Assembly {
     return true;
   }
 
+  bool joins(const std::string& key) {
+    if (batch_.items.empty()) key_ = key;
+    met_other_key_ = met_other_key_ || key != key_;
+    return key == key_;
+  }
+
   Backlog& backlog_;
   const ConfiguredSink& target_;
   const Payloads& payloads_;
@@ -104,9 +113,15 @@ class Assembly {
   std::size_t size_max_;
   std::size_t bytes_max_;
   Batch batch_;
+  std::string key_;
+  bool met_other_key_ = false;
 };
 
 }  // namespace
+
+void put_back(Backlog& backlog, const Batch& batch) {
+  for (auto claim = batch.claims.rbegin(); claim != batch.claims.rend(); ++claim) backlog.put_back(**claim);
+}
 
 Batch assemble_batch(Backlog& backlog, const ConfiguredSink& target, Loader& loader, const BatchRules& rules) {
   // While the destination is in doubt one delivery goes alone, so that the answer is about that one.

@@ -26,7 +26,12 @@ struct Batch {
   std::size_t bytes = 0;
   /// The size of a delivery that was put back because the budget had no room for it.
   std::size_t bytes_refused = 0;
+  /// About how many more deliveries it could carry.
+  std::size_t room = 0;
 };
+
+/// Gives the batch's groups back, untried and in their order.
+void put_back(Backlog& backlog, const Batch& batch);
 
 /// What the next request may carry.
 struct BatchRules {

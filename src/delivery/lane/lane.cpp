@@ -31,6 +31,7 @@ void Lane::make_sink() {
   target_ = std::make_shared<const ConfiguredSink>(
       SinkContext{intake_->destination(), store.clock(), services_.random, notes_, store.source(), store.history()});
   pace_.configure(destination());
+  filling_.configure(target_->shape);
 }
 
 void Lane::reconfigure(std::shared_ptr<const Intake> intake) {
@@ -113,10 +114,13 @@ bool Lane::has_lapsed(Instant now) const {
 Instant Lane::send_all_due(Instant now) {
   Loader loader(services_.recent, services_.store.readers());
   while (tally().pending > flights_.deliveries()) {
+    const std::int64_t waiting = tally().pending - flights_.deliveries();
+    if (const auto until = filling_.lasts_until(waiting, now)) return *until;
     const std::size_t room = has_free_slot() ? services_.budget.room_for(flights_.load(), prompt_) : 0;
     if (room <= room_wanted_) {
-      full_ = true;
-      return never;
+      const auto excused = filling_.excuses_until(waiting, now);
+      full_ = !excused;
+      return excused.value_or(never);
     }
     if (const Instant opens = pace_.opens_at(now); opens > now) return opens;
     Batch batch;
@@ -134,6 +138,12 @@ Instant Lane::send_all_due(Instant now) {
     room_wanted_ = batch.items.empty() ? batch.bytes_refused : 0;
     if (room_wanted_ > 0) continue;
     if (batch.items.empty()) return backlog().has_fresh() ? now : std::max(now, backlog().next_due());
+    if (filling_.keeps(batch, waiting, backlog().next_due(), now)) {
+      put_back(backlog(), batch);
+      // A backlog that gave up early may have more for this batch.
+      if (backlog().has_fresh()) filling_.look_again();
+      return filling_.lasts_until(waiting, now).value_or(now);
+    }
     // What the sink held back was no request. Counting it would let one throttled mail recipient starve the others.
     if (flights_.send({target_, std::move(batch), now, pace_.health().episode(), queue_->cursor(), recovery_.wake(),
                        recovery_.evidence(now)})) {
@@ -167,6 +177,7 @@ void Lane::settle(const Flight& flight, std::vector<Outcome> outcomes, Instant n
   prompt_ = now - flight.left_at < prompt_within;
   // A sink's notes must never be saved later than the outcomes that they go with.
   journal_notes();
+  filling_.look_again();
 
   const BoxClock& clock = services_.store.clock();
   const Landing::Ground ground{destination(), pace_.health(), *queue_, backlog(), *metrics_, clock, services_.random};
@@ -209,11 +220,13 @@ void Lane::unsuspend() {
 void Lane::end_waits() {
   pace_.end_wait();
   wake(true);
+  filling_.flush(services_.store.clock().now());
   if (tally().pending == 0) idle_since_ = Instant() - failing_while_idle;
 }
 
 void Lane::wake(bool asked) {
   recovery_.begin_wake(asked);
+  filling_.look_again();
   if (backlog_ != nullptr) backlog_->wake(recovery_.wake());
 }
 

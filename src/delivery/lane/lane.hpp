@@ -11,6 +11,7 @@
 #include <memory>
 #include <optional>
 
+#include "delivery/lane/filling.hpp"
 #include "delivery/lane/flights.hpp"
 #include "delivery/lane/intake.hpp"
 #include "delivery/lane/pace.hpp"
@@ -112,6 +113,7 @@ class Lane {
   std::shared_ptr<const ConfiguredSink> target_;
   Pace pace_;
   Recovery recovery_;
+  Filling filling_;
   Flights flights_;
 
   Queue* queue_ = nullptr;

@@ -3,6 +3,7 @@
 #define ZLIB_CONST
 #include <zlib.h>
 
+#include <array>
 #include <new>
 
 namespace outboxd {
@@ -31,6 +32,21 @@ std::string gzip(std::string_view bytes) {
   packed.resize(stream.total_out);
   deflateEnd(&stream);
   return packed;
+}
+
+std::optional<std::string> gunzip(std::string_view packed, std::size_t bytes_max) {
+  z_stream stream = stream_over(packed);
+  std::string bytes;
+  std::array<char, 16384> piece{};
+  int result = inflateInit2(&stream, gzip_window);
+  while (result == Z_OK && bytes.size() <= bytes_max) {
+    stream.next_out = reinterpret_cast<Bytef*>(piece.data());
+    stream.avail_out = piece.size();
+    result = inflate(&stream, Z_NO_FLUSH);
+    bytes.append(piece.data(), piece.size() - stream.avail_out);
+  }
+  inflateEnd(&stream);
+  return result == Z_STREAM_END && bytes.size() <= bytes_max ? std::optional(std::move(bytes)) : std::nullopt;
 }
 
 }  // namespace outboxd

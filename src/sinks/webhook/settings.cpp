@@ -21,6 +21,8 @@ std::optional<std::string> header_of(JsonView settings, std::string_view name) {
   return WebhookTarget::header_in(settings["headers"], name);
 }
 
+Duration batch_wait_of(JsonView settings) { return Fields(settings).duration("batch_wait", 0ms).value_or(0ms); }
+
 WebhookBody body_of(JsonView settings) {
   return {settings["body_format"].string(), settings["body"], header_of(settings, "content-type").value_or("")};
 }
@@ -76,6 +78,14 @@ FieldList WebhookSettings::declare() {
        .fallback = "1",
        .least = 1,
        .most = limits::batch_size_max},
+      {.name = "batch_wait",
+       .type = FieldType::duration,
+       .label = "Batch wait",
+       .help = "How long an event may wait for its batch to fill.",
+       .example = "5s",
+       .fallback = R"("0s")",
+       .only_when_set = true,
+       .most = Duration(1h).count()},
       {.name = "compression",
        .label = "Compression",
        .help = "The signature is over the uncompressed body.",
@@ -103,6 +113,9 @@ void WebhookSettings::check(JsonView stored, const Fields& given) {
   if (settings["body_format"].string() != "json" && settings["batch_size"].integer() != 1) {
     throw given.invalid("batch_size", "must be 1 unless body_format is json");
   }
+  if (batch_wait_of(settings) > 0ms && settings["batch_size"].integer() == 1) {
+    throw given.invalid("batch_wait", "needs a batch_size above 1");
+  }
   if (settings["compression"].string() != "none" && header_of(settings, "content-encoding")) {
     throw given.invalid("headers", "must not set content-encoding beside compression");
   }
@@ -122,6 +135,7 @@ WebhookSettings WebhookSettings::read(JsonView settings) {
                          .body = body_of(settings),
                          .compresses = settings["compression"].string() == "gzip",
                          .batch_size = static_cast<std::size_t>(settings["batch_size"].integer().value_or(1)),
+                         .batch_wait = batch_wait_of(settings),
                          .success = std::make_shared<const SuccessRule>(settings["success"])};
   const auto unless_given = [&](const std::string& name, std::string_view value) {
     if (!header_of(settings, name)) result.own_headers.push_back((name + ": ").append(value));

@@ -22,6 +22,7 @@ struct WebhookSettings {
   WebhookBody body;
   bool compresses = false;
   std::size_t batch_size = 1;
+  Duration batch_wait{};
   /// Shared with the requests in flight.
   std::shared_ptr<const SuccessRule> success;
 

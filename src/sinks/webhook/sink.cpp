@@ -49,9 +49,23 @@ WebhookSink::WebhookSink(WebhookSettings settings, const SinkContext& context, N
 }
 
 SinkShape WebhookSink::shape() const {
-  return {.batch_size = settings_.target.is_fixed() ? settings_.batch_size : 1,
+  return {.batch_size = settings_.batch_size,
+          .batch_wait = settings_.batch_wait,
           .batches_are_atomic = true,
           .outlasts_timeout = token_ != nullptr};
+}
+
+std::string WebhookSink::batch_key(const Delivery& delivery) const {
+  if (settings_.target.is_fixed()) return {};
+  try {
+    HttpRequest request;
+    settings_.target.aim(request, delivery.event->json());
+    for (const std::string& line : request.headers) request.link.url.append("\n").append(line);
+    return std::move(request.link.url);
+  } catch (const RenderError&) {
+    // It goes alone, to be rejected.
+    return std::string(delivery.event->id());
+  }
 }
 
 Sink::Cancel WebhookSink::send(std::vector<Delivery> batch, Done done) {

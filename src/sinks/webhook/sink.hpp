@@ -13,6 +13,7 @@ class WebhookSink final : public Sink {
   WebhookSink(WebhookSettings settings, const SinkContext& context, Network& network);
 
   SinkShape shape() const override;
+  std::string batch_key(const Delivery& delivery) const override;
   Cancel send(std::vector<Delivery> batch, Done done) override;
 
  private:

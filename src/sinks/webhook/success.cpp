@@ -22,15 +22,9 @@ void check_statuses(JsonView value) {
   }
 }
 
-Filter filter_of(JsonView where) {
-  const JsonText spec = json_object("where", where);
-  Fields fields(spec.view());
-  return Filter::read(fields, true);
-}
-
 void check_where(JsonView value) {
   try {
-    filter_of(value);
+    if (const auto flaw = Where::of_events(value).flaw()) throw Problem(*flaw);
   } catch (const Problem& problem) {
     throw std::invalid_argument(fmt::format("is no filter: {}", problem.what()));
   }
@@ -62,10 +56,10 @@ Field SuccessRule::declare() {
 
 SuccessRule::SuccessRule(JsonView success) {
   for (const JsonView status : success["statuses"].elements()) statuses_.push_back(status.integer().value_or(0));
-  if (success["where"].is(JsonType::object)) where_ = filter_of(success["where"]);
+  if (success["where"].is(JsonType::object)) where_ = Where::of_events(success["where"]);
 }
 
-std::size_t SuccessRule::reply_bytes_max() const { return !where_ ? limits::reply_bytes_max : judged_bytes_max; }
+std::size_t SuccessRule::reply_bytes_max() const { return where_.empty() ? limits::reply_bytes_max : judged_bytes_max; }
 
 Outcome SuccessRule::judge(HttpReply reply) const {
   const bool is_2xx = reply.status / 100 == 2;
@@ -85,7 +79,7 @@ Outcome SuccessRule::judge(HttpReply reply) const {
 }
 
 std::optional<LinkFailure> SuccessRule::fault_in_body(const HttpReply& reply) const {
-  if (!where_) return std::nullopt;
+  if (where_.empty()) return std::nullopt;
   if (reply.breakage) {
     if (reply.body.size() < judged_bytes_max) {
       return LinkFailure{reply.breakage->verdict, "the reply broke off: " + reply.breakage->message};
@@ -95,7 +89,7 @@ std::optional<LinkFailure> SuccessRule::fault_in_body(const HttpReply& reply) co
   // Checked first, or a portal's page would pass a filter that only asks for an error to be absent.
   const JsonText body = reply.json();
   if (body.view().is(JsonType::null)) return LinkFailure{Verdict::failed, "success.where needs a reply in JSON"};
-  if (where_->takes_record("reply", body.view())) return std::nullopt;
+  if (where_.holds({.data = body.view()})) return std::nullopt;
   return LinkFailure{Verdict::failed, "the reply does not match success.where"};
 }
 

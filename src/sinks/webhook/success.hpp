@@ -4,7 +4,7 @@
 #include <vector>
 
 #include "domain/field.hpp"
-#include "domain/filter.hpp"
+#include "domain/query/where.hpp"
 #include "net/http.hpp"
 
 namespace outboxd {
@@ -26,7 +26,7 @@ class SuccessRule {
 
   /// Empty for any 2xx.
   std::vector<std::int64_t> statuses_;
-  std::optional<Filter> where_;
+  Where where_;
 };
 
 }  // namespace outboxd

@@ -8,15 +8,17 @@ import { serviceProgram } from "./services.js";
 
 export const masterKey = "a-master-key-that-only-tests-use";
 
-export async function startMeilisearch(t) {
-  const server = new Meilisearch(t, await freePort());
+/** `disk` is a `smallDisk` to keep its data on. */
+export async function startMeilisearch(t, disk) {
+  const server = new Meilisearch(t, await freePort(), disk);
   await server.start();
   return server;
 }
 
 class Meilisearch {
-  constructor(t, port) {
+  constructor(t, port, disk) {
     this.t = t;
+    this.wrapper = disk ? [...disk.wrapper, "env", "-C", disk.folder] : [];
     this.binary = serviceProgram(t, "meilisearch");
     this.address = `127.0.0.1:${port}`;
     this.url = `http://${this.address}`;
@@ -25,7 +27,8 @@ class Meilisearch {
 
   async start() {
     const flags = ["--no-analytics", "--master-key", masterKey, "--http-addr", this.address, "--log-level", "ERROR"];
-    this.program = launch(this.t, this.binary, [...flags, "--max-indexing-threads", "1"], { cwd: this.folder });
+    const [command, ...words] = [...this.wrapper, this.binary, ...flags, "--max-indexing-threads", "1"];
+    this.program = launch(this.t, command, words, { cwd: this.folder });
     await until("Meilisearch to start", () => this.program.ended || this.request("GET", "/health").catch(() => false));
     assert.ok(!this.program.ended, `Meilisearch did not start: ${this.program.stderr}`);
   }
