@@ -1,25 +1,99 @@
 #include <fmt/core.h>
 
+#include <set>
+
 #include "api/query_options.hpp"
 #include "api/routes.hpp"
 #include "api/views.hpp"
+#include "base/text.hpp"
 #include "collections/record_stream.hpp"
+#include "import/csv_export.hpp"
 
 namespace outboxd {
 namespace {
 
-void write_export(Store& store, const RecordQuery& query, ReplyStream& stream) {
+constexpr std::size_t chunk_bytes = 256 * kib;
+
+void send(ReplyStream& stream, const std::string& lines) {
+  if (lines.empty() ? !stream.is_wanted() : !stream.write(lines)) {
+    throw std::runtime_error("an export was stopped before its end");
+  }
+}
+
+/// Writes what `append` makes of each record.
+void write_export(Store& store, const RecordQuery& query, ReplyStream& stream,
+                  const std::function<void(std::string&, const Record&)>& append) {
   stream_records(store, query, [&](const std::vector<Record>& batch) {
     std::string lines;
     for (const Record& record : batch) {
-      JsonWriter line;
-      write_record_item(line, record);
-      lines.append(line.take()).append(1, '\n');
+      append(lines, record);
+      // A sparse table's rows can be far longer than their records.
+      if (lines.size() >= chunk_bytes) send(stream, std::exchange(lines, {}));
     }
-    if (lines.empty() ? !stream.is_wanted() : !stream.write(lines)) {
-      throw std::runtime_error("an export was stopped before its end");
-    }
+    send(stream, lines);
   });
+}
+
+void append_json_line(std::string& lines, const Record& record) {
+  JsonWriter line;
+  write_record_item(line, record);
+  lines.append(line.take()).append(1, '\n');
+}
+
+/// Names with commas between them, or a JSON array of names.
+std::vector<std::string> read_fields(const std::string& list) {
+  std::vector<std::string> names;
+  if (list.starts_with("[\"")) {
+    const JsonText array = JsonText::parse(list, 1);
+    for (const JsonView name : array.view().elements()) names.push_back(name.string());
+  } else {
+    for (const std::string_view name : split(list, ',')) names.emplace_back(trim(name));
+  }
+  const std::set<std::string> different(names.begin(), names.end());
+  if (different.size() < names.size() || different.contains("")) {
+    throw invalid_parameter("fields", "must name each field once, with commas between them");
+  }
+  return names;
+}
+
+CsvStyle read_style(const Call& call) {
+  const std::string separator = call.text("separator").value_or("comma");
+  CsvStyle style{.decimal_mark = call.choice("decimal", {"point", "comma"}) == "comma" ? ',' : '.'};
+  if (separator == "semicolon" || separator == ";") {
+    style.separator = ';';
+  } else if (separator == "tab" || separator == "\t") {
+    style.separator = '\t';
+  } else if (separator != "comma" && separator != ",") {
+    throw invalid_parameter("separator", "must be one of: comma, semicolon, tab");
+  }
+  return style;
+}
+
+/// Reads the matches once before the export does, since the header comes first.
+std::shared_ptr<const ExportColumns> find_columns(Api& api, RecordQuery query) {
+  const auto columns = std::make_shared<ExportColumns>();
+  query.sort.clear();
+  stream_records(api.store, query, [&](const std::vector<Record>& batch) {
+    if (api.stopping) throw Problem(code::overloaded, "The server is stopping");
+    for (const Record& record : batch) columns->add(record);
+  });
+  return columns;
+}
+
+Reply export_csv(Api& api, const Call& call, const RecordQuery& query, const std::shared_ptr<void>& ticket) {
+  const CsvStyle style = read_style(call);
+  const auto fields = call.text("fields");
+  const auto columns = fields ? nullptr : find_columns(api, query);
+  const CsvExport csv(fields ? read_fields(*fields) : columns->names(), style);
+  const auto append = [csv, columns](std::string& lines, const Record& record) {
+    if (columns && !columns->covers(record)) throw std::runtime_error("a record got a new field during a CSV export");
+    csv.append_row(lines, record);
+  };
+  return {.content_type = "text/csv; charset=utf-8",
+          .stream = [&api, query, ticket, header = csv.header(), append](ReplyStream& stream) {
+            send(stream, header);
+            write_export(api.store, query, stream, append);
+          }};
 }
 
 Reply export_records(Api& api, const Call& call) {
@@ -29,17 +103,23 @@ Reply export_records(Api& api, const Call& call) {
     throw Problem(code::overloaded, fmt::format("{} sorted exports are running already", limits::imports_max),
                   "Try again when one has ended.");
   }
-  return {.content_type = "application/x-ndjson",
-          .stream = [&api, query, ticket](ReplyStream& stream) { write_export(api.store, query, stream); }};
+  if (call.choice("format", {"ndjson", "csv"}) == "csv") return export_csv(api, call, query, ticket);
+  for (const char* name : {"fields", "separator", "decimal"}) {
+    if (call.text(name)) throw invalid_parameter(name, "is for format=csv only");
+  }
+  return {.content_type = "application/x-ndjson", .stream = [&api, query, ticket](ReplyStream& stream) {
+            write_export(api.store, query, stream, append_json_line);
+          }};
 }
 
 }  // namespace
 
 void add_export_routes(Router& router, Api& api) {
-  router.add_for_narrow_tokens(
-      {"GET", "/v1/export/{collection}", Scope::read, {"sort", "where", "where.*"}, [&api](Call& call) {
-         return export_records(api, call);
-       }});
+  router.add_for_narrow_tokens({"GET",
+                                "/v1/export/{collection}",
+                                Scope::read,
+                                {"sort", "where", "where.*", "format", "fields", "separator", "decimal"},
+                                [&api](Call& call) { return export_records(api, call); }});
 }
 
 }  // namespace outboxd

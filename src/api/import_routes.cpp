@@ -46,6 +46,7 @@ void write_rows_and_progress(const Api& api, Import& job, ReplyStream& stream) {
 Reply import_records(Api& api, const Call& call) {
   ImportOptions options = ImportOptions::of(call);
   const bool reports_progress = call.choice("progress", {"true", "false"}) == "true";
+  const bool is_dry_run = options.is_dry_run;
   const auto place = api.imports.take();
   if (!place) {
     throw Problem(code::overloaded, fmt::format("{} imports are running already", limits::imports_max),
@@ -59,6 +60,8 @@ Reply import_records(Api& api, const Call& call) {
     if (!api.stopping) throw;
     throw Problem(code::import_interrupted, "The server is stopping. Nothing was imported", "Run the import again.");
   }
+  if (is_dry_run && !reports_progress) return Reply::json(job->rehearse());
+  if (is_dry_run) return {.body = job->rehearse().text() + '\n', .content_type = ndjson};
   if (reports_progress) {
     return {.content_type = ndjson,
             .stream = [&api, job, place](ReplyStream& stream) { write_rows_and_progress(api, *job, stream); }};
@@ -70,11 +73,14 @@ Reply import_records(Api& api, const Call& call) {
 }  // namespace
 
 void add_import_routes(Router& router, Api& api) {
-  router.add({"POST",
+  router.add_for_narrow_tokens({"POST",
               "/v1/import/{collection}",
               Scope::write,
-              {"id_field", "data_field", "types", "charset", "on_error", "progress"},
-              [&api](Call& call) { return import_records(api, call); }});
+              {"id_field", "auto_id", "data_field", "types", "decimal", "date_order", "header_line", "totals",
+               "unescape", "charset", "on_error", "dry_run", "notify", "progress"},
+              [&api](Call& call) { return import_records(api, call); },
+              false,
+              {"id_field"}});
 }
 
 }  // namespace outboxd

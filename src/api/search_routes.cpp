@@ -1,11 +1,20 @@
+#include <fmt/core.h>
+
+#include <algorithm>
+
+#include "api/query_options.hpp"
 #include "api/routes.hpp"
 #include "delivery/dispatcher.hpp"
 #include "domain/index.hpp"
+#include "monitoring/status.hpp"
 #include "store/records.hpp"
 #include "store/store.hpp"
 
 namespace outboxd {
 namespace {
+
+/// Fetched from the index where the first few did not fill the page.
+constexpr std::int64_t hits_at_once = 2500;
 
 /// Of the built-in indexes, one that takes the collection, and among those `search` before any other.
 std::shared_ptr<const ConfiguredSink> choose_index(Dispatcher& dispatcher,
@@ -28,34 +37,69 @@ std::shared_ptr<const ConfiguredSink> choose_index(Dispatcher& dispatcher,
   return best;
 }
 
+/// Why the answer may differ from the records as they are now. Empty if nothing is known to.
+std::string_view lag_of(Api& api, const ConfiguredSink& index) {
+  const Status status = read_status(api.store, api.dispatcher);
+  const auto lane = std::ranges::find(status.lanes, index.destination.name, &LaneStatus::name);
+  if (lane == status.lanes.end()) return {};
+  if (lane->state == "paused") return "paused";
+  return status.unfanned > 0 || lane->tally.pending > 0 || lane->backfill || lane->reconciling ? "behind" : "";
+}
+
 Reply search(Api& api, const Call& call) {
   if (!call.text("q")) throw invalid_parameter("q", "is required");
-  const SearchQuery query{*call.text("q"), call.text("collection"), call.numeric_cursor().value_or(0),
-                          static_cast<std::int64_t>(call.limit()) + 1};
-  if (query.collection) check_collection(*query.collection);
-  const auto hits = choose_index(api.dispatcher, query.collection)->sink->index()->search(query);
+  SearchQuery query{*call.text("q"), call.text("collection"), call.cursor(),
+                    static_cast<std::int64_t>(call.limit()) + 1};
+  if (query.collection) {
+    check_collection(*query.collection);
+    call.rights().demand(Right::read, *query.collection);
+  }
+  query.readable = call.rights().readable();
+  const Where where = read_where(call);
+  const auto chosen = choose_index(api.dispatcher, query.collection);
+  Index& index = *chosen->sink->index();
+  // Asked first, so that an answer that says nothing holds everything that was written before it.
+  std::string_view lag = lag_of(api, *chosen);
 
   Page page(call);
-  std::int64_t position = query.offset;
-  const auto database = api.store.readers().for_api();
-  for (const SearchHit& hit : hits) {
-    // One that was deleted a moment ago is still in the index.
-    const auto record = find_sound_record(*database, hit.key);
-    JsonWriter* item = page.add(std::to_string(++position));
-    if (item == nullptr) break;
-    if (!record) continue;
-    item->begin_object().field("collection", hit.key.collection).field("id", record->id).field("seq", record->seq);
-    item->field("data", record->data).field("snippet", hit.snippet).end_object();
+  const Instant deadline = api.store.clock().now() + limits::search_time_max / 2;
+  for (bool more = true; more && !page.has_next(); query.limit = hits_at_once) {
+    if (api.store.clock().now() > deadline) {
+      // The page ends here, short, and the next goes on from the last hit that was looked at.
+      while (page.add(query.after.value_or("")) != nullptr) {
+      }
+      break;
+    }
+    const std::vector<SearchHit> hits = index.search(query);
+    if (index.was_rebuilding() && lag.empty()) lag = "rebuilding";
+    more = std::ssize(hits) == query.limit;
+    const auto database = api.store.readers().for_api();
+    for (const SearchHit& hit : hits) {
+      query.after = hit.position;
+      // One that was deleted a moment ago is still in the index.
+      const auto record = find_sound_record(*database, hit.key);
+      if (!record || !where.holds(RecordView::of(*record))) continue;
+      JsonWriter* item = page.add(hit.position);
+      if (item == nullptr) break;
+      item->begin_object().field("collection", hit.key.collection).field("id", record->id).field("seq", record->seq);
+      item->field("data", record->data).field("snippet", index.snippet(query.text, *record)).end_object();
+    }
   }
-  return page.reply();
+  Reply reply = page.reply();
+  // Whether the index is behind would tell a narrow token of writes that it may not see.
+  if (!lag.empty() && !call.rights().is_narrow())
+    reply.body.insert(reply.body.size() - 1, fmt::format(R"(,"index":"{}")", lag));
+  return reply;
 }
 
 }  // namespace
 
 void add_search_routes(Router& router, Api& api) {
-  router.add({"GET", "/v1/search", Scope::read, {"q", "collection", "limit", "cursor"}, [&api](Call& call) {
-                return search(api, call);
-              }});
+  router.add_for_narrow_tokens({"GET",
+                                "/v1/search",
+                                Scope::read,
+                                {"q", "collection", "where", "where.*", "limit", "cursor"},
+                                [&api](Call& call) { return search(api, call); }});
 }
 
 }  // namespace outboxd

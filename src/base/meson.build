@@ -13,6 +13,7 @@ sources += files(
   'sqlite.cpp',
   'text.cpp',
   'time.cpp',
+  'unicode.cpp',
   'units.cpp',
   'worker.cpp',
 )

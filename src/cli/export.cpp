@@ -27,20 +27,50 @@ std::int64_t count_records(const Client& client, const std::string& collection) 
   }
 }
 
+/// By `--format`, or else by the file's ending.
+std::string format_of(const Arguments& arguments) {
+  const std::string ending = to_lower(std::filesystem::path(arguments.get("FILE").value_or("")).extension().string());
+  return arguments.get("--format").value_or(ending == ".csv" ? "csv" : "ndjson");
+}
+
+/// Counts the records in an export that comes in pieces.
+class RecordCount {
+ public:
+  explicit RecordCount(bool is_csv) : is_csv_(is_csv) {}
+
+  void add(std::string_view piece) {
+    for (const char byte : piece) {
+      if (is_csv_ && byte == '"') is_quoted_ = !is_quoted_;
+      if (byte == '\n' && !is_quoted_) ++lines_;
+    }
+  }
+
+  std::int64_t records() const { return std::max<std::int64_t>(0, lines_ - (is_csv_ ? 1 : 0)); }
+
+ private:
+  bool is_csv_;
+  bool is_quoted_ = false;
+  std::int64_t lines_ = 0;
+};
+
 /// Returns how many records there were.
 std::int64_t download(const Client& client, const Arguments& arguments, bool may_draw, const Write& write) {
   const std::string collection = arguments.get("COLLECTION").value();
   ProgressBar bar;
   may_draw = may_draw && bar.is_visible();
   const std::int64_t total = may_draw && !arguments.has("--where") ? count_records(client, collection) : 0;
-  std::int64_t done = 0;
-  client.send({.target = "/v1/export/" + percent_encode(collection) + '?' + query_of(arguments, {"--where", "--sort"}),
-               .download = [&](std::string_view piece) {
-                 write(piece);
-                 done += std::ranges::count(piece, '\n');
-                 if (may_draw) bar.draw("Exporting", done, total, counted(done, "record"));
-               }});
-  return done;
+  const std::string format = format_of(arguments);
+  RecordCount count(format == "csv");
+  const auto take = [&](std::string_view piece) {
+    write(piece);
+    count.add(piece);
+    if (may_draw) bar.draw("Exporting", count.records(), total, counted(count.records(), "record"));
+  };
+  client.send(
+      {.target = fmt::format("/v1/export/{}?format={}{}", percent_encode(collection), percent_encode(format),
+                             query_of(arguments, {"--where", "--sort", "--fields", "--separator", "--decimal"})),
+       .download = take});
+  return count.records();
 }
 
 /// A file gets its name only once it is whole, so that a failed export never passes for one or replaces one.
@@ -84,14 +114,20 @@ int export_collection(const Arguments& arguments) {
 }  // namespace
 
 Command export_command() {
-  return {.name = "export",
-          .help = "Write a collection's records as NDJSON, which `import --data-field data` reads back",
-          .examples = {"outboxd export orders orders.ndjson", "outboxd export orders | gzip > orders.ndjson.gz"},
-          .options = reply_options({{"COLLECTION", "NAME", "The collection", true},
-                                    {"FILE", "PATH", "Where to write (standard output)"},
-                                    where_option(),
-                                    sort_option()}),
-          .run = export_collection};
+  return {
+      .name = "export",
+      .help = "Write a collection's records as NDJSON or CSV, which `import` reads back",
+      .examples = {"outboxd export orders orders.ndjson", "outboxd export orders | gzip > orders.ndjson.gz",
+                   "outboxd export orders orders.csv --fields id,total --separator semicolon --decimal comma"},
+      .options = reply_options({{"COLLECTION", "NAME", "The collection", true},
+                                {"FILE", "PATH", "Where to write (standard output)"},
+                                where_option(),
+                                sort_option(),
+                                {"--format", "FORMAT", "ndjson or csv (csv for a file that ends in .csv)"},
+                                {"--fields", "LIST", "The CSV columns, with commas between them (id and every field)"},
+                                {"--separator", "NAME", "comma, semicolon or tab (comma)"},
+                                {"--decimal", "MARK", "point or comma, in CSV numbers (point)"}}),
+      .run = export_collection};
 }
 
 }  // namespace outboxd

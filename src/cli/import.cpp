@@ -15,7 +15,7 @@ namespace outboxd {
 namespace {
 
 constexpr std::size_t errors_shown = 20;
-constexpr std::size_t line_bytes_max = mib;
+constexpr std::size_t line_bytes_max = 4 * mib;
 constexpr const char* rerun_hint = "Run the import again to finish it: rows that are stored make no second event.";
 
 std::string content_type_of(const Arguments& arguments, const std::string& path) {
@@ -29,13 +29,29 @@ std::string content_type_of(const Arguments& arguments, const std::string& path)
 
 /// The server's hints name its parameters, which are flags here.
 std::string with_flags(std::string hint) {
-  replace_all(hint, "id_field=", "--id-field ");
-  replace_all(hint, "data_field=", "--data-field ");
-  replace_all(hint, "charset=", "--charset ");
-  replace_all(hint, "on_error=", "--on-error ");
+  replace_all(hint, "auto_id=true", "--auto-id");
+  for (const std::string name :
+       {"id_field", "data_field", "charset", "on_error", "decimal", "date_order", "header_line", "totals"}) {
+    std::string flag = "--" + name + ' ';
+    std::ranges::replace(flag, '_', '-');
+    replace_all(hint, name + '=', flag);
+  }
   replace_all(hint, "Send one object a line as application/x-ndjson, and one array of objects as application/json",
               "Use --format ndjson for one object a line, and --format json for one array of objects");
   return hint;
+}
+
+std::string query_for(const Arguments& arguments) {
+  std::string query = query_of(arguments, {"--data-field", "--types", "--decimal", "--date-order", "--header-line",
+                                           "--totals", "--charset", "--on-error"});
+  if (arguments.has("--no-notify")) query += "&notify=false";
+  if (arguments.has("--id-field")) {
+    for (const std::string& name : arguments.values.at("--id-field")) query += "&id_field=" + percent_encode(name);
+  }
+  if (arguments.has("--auto-id")) query += "&auto_id=true";
+  if (arguments.has("--unescape")) query += "&unescape=true";
+  if (arguments.has("--dry-run")) query += "&dry_run=true";
+  return query;
 }
 
 void print_bad_rows(JsonView errors, const std::string& path) {
@@ -79,8 +95,7 @@ int import_file(const Arguments& arguments) {
   const std::string path = arguments.get("FILE").value();
   ClientRequest request{
       .method = "POST",
-      .target = fmt::format("/v1/import/{}?progress=true{}", percent_encode(collection),
-                            query_of(arguments, {"--id-field", "--data-field", "--types", "--charset", "--on-error"})),
+      .target = fmt::format("/v1/import/{}?progress=true{}", percent_encode(collection), query_for(arguments)),
       .content_type = content_type_of(arguments, path)};
 
   const std::unique_ptr<std::FILE, int (*)(std::FILE*)> file(path == "-" ? stdin : std::fopen(path.c_str(), "rbe"),
@@ -105,31 +120,48 @@ int import_file(const Arguments& arguments) {
   if (result.find("detail")) throw Refusal(503, shown(result["detail"]), shown(result["hint"]), reply);
   if (!result.find("written")) throw NoReply("The server did not say how the import ended", rerun_hint);
   if (print_if_json(arguments, reply)) return 0;
+  for (const JsonView line : result["passed_over"].elements()) {
+    fmt::print(stderr, "{}:{}: passed over: {}\n", printable(path), shown(line["line"]), shown(line["text"]));
+  }
   print_bad_rows(result["errors"], path);
-  print_out(fmt::format("{}: {} written, {} unchanged, {} skipped.\n", printable(collection), shown(result["written"]),
-                        shown(result["unchanged"]), shown(result["skipped"])));
+  for (const JsonView record : result["records"].elements()) {
+    print_out(fmt::format("{}  {}\n", shown(record["id"]), printable(record["data"].text())));
+  }
+  print_out(fmt::format("{}: {} {}, {} unchanged, {} skipped.\n", printable(collection), shown(result["written"]),
+                        result["dry_run"].is_true() ? "would be written" : "written", shown(result["unchanged"]),
+                        shown(result["skipped"])));
   return 0;
 }
 
 }  // namespace
 
 Command import_command() {
-  return {.name = "import",
-          .help = "Store the rows of a CSV, NDJSON or JSON file as records",
-          .examples = {"outboxd import products products.csv --id-field sku --types qty:number,paid:boolean",
-                       "outboxd import orders orders.ndjson --data-field data",
-                       "zcat orders.json.gz | outboxd import orders - --format json"},
-          .options = reply_options({
-              {"COLLECTION", "NAME", "Where the records go", true},
-              {"FILE", "PATH", "The file, or - for standard input", true},
-              {"--format", "FORMAT", "csv, ndjson or json (by the file's ending)"},
-              {"--id-field", "NAME", "The field or column that holds the ids (id)"},
-              {"--data-field", "NAME", "The field that holds each record: data, for an export"},
-              {"--types", "LIST", "CSV columns that are not text, as COLUMN:number, :boolean or :json"},
-              {"--charset", "NAME", "The file's encoding, such as windows-1252 (UTF-8)"},
-              {"--on-error", "WHAT", "skip, to leave out bad rows (fail: nothing is written)"},
-          }),
-          .run = import_file};
+  return {
+      .name = "import",
+      .help = "Store the rows of a CSV, NDJSON or JSON file as records",
+      .examples = {"outboxd import products products.csv --id-field sku --types qty:number,paid:boolean",
+                   "outboxd import rain rain.csv --auto-id --types day:date,mm:number --dry-run",
+                   "outboxd import orders orders.ndjson --data-field data",
+                   "zcat orders.json.gz | outboxd import orders - --format json"},
+      .options = reply_options({
+          {"COLLECTION", "NAME", "Where the records go", true},
+          {"FILE", "PATH", "The file, or - for standard input", true},
+          {"--format", "FORMAT", "csv, ndjson or json (by the file's ending)"},
+          {"--id-field", "NAME", "The field or column that holds the ids (id). Repeat it to join several", false, true},
+          {"--auto-id", "", "Make the ids from the rows"},
+          {"--data-field", "NAME", "The field that holds each record: data, for an export"},
+          {"--types", "LIST", "Columns that are not text, as COLUMN:number, :boolean, :date or :json"},
+          {"--decimal", "MARK", "point or comma (as the file's numbers show)"},
+          {"--date-order", "ORDER", "dmy or mdy (as the file's dates show)"},
+          {"--header-line", "N", "The line that names the columns (found by itself)"},
+          {"--totals", "WHAT", "keep, to store a last row of totals (refuse: it is a bad row)"},
+          {"--unescape", "", "Read a file from `export --format csv`"},
+          {"--charset", "NAME", "The file's encoding, such as windows-1252 (UTF-8)"},
+          {"--on-error", "WHAT", "skip, to leave out bad rows (fail: nothing is written)"},
+          {"--no-notify", "", "Send the records to the indexes only, as for old data"},
+          {"--dry-run", "", "Only say what would happen, and show the first records"},
+      }),
+      .run = import_file};
 }
 
 }  // namespace outboxd

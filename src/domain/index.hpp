@@ -13,14 +13,17 @@ struct SearchQuery {
   /// Plain words.
   std::string text;
   std::optional<std::string> collection;
-  std::int64_t offset = 0;
+  /// The position of the last hit that was given before.
+  std::optional<std::string> after;
   std::int64_t limit = 0;
+  /// The only collections that may be searched, unless all may.
+  std::optional<std::vector<std::string>> readable;
 };
 
 struct SearchHit {
   RecordKey key;
-  /// Plain text.
-  std::string snippet;
+  /// A search that goes on from here neither skips nor repeats a document that has not changed.
+  std::string position;
 };
 
 /// The reading side of a sink that is an index. Calls block, may come from any thread while sends go on, and throw a
@@ -45,8 +48,12 @@ class Index {
 
   /// Whether `/v1/search` may be answered from here.
   virtual bool can_search() const { return false; }
-  /// Best first.
+  /// Best first. Fewer than the limit only if there are no more.
   virtual std::vector<SearchHit> search(const SearchQuery& /*query*/) { return {}; }
+  /// Whether the last search was answered from an index of another version, which may miss ways of writing a word.
+  virtual bool was_rebuilding() const { return false; }
+  /// Plain text from the record, around the words of `text`.
+  virtual std::string snippet(std::string_view /*text*/, const Record& /*record*/) const { return {}; }
 };
 
 }  // namespace outboxd

@@ -12,7 +12,6 @@ namespace outboxd {
 struct CsvColumn {
   /// The field's name in records. Empty for a column with no name, whose cells must be empty too.
   std::string name;
-  CellType type = CellType::string;
 };
 
 struct CsvHeader {
@@ -21,11 +20,16 @@ struct CsvHeader {
   /// As they are written.
   std::vector<std::string> cells;
   std::vector<CsvColumn> columns;
-  std::size_t id_column = 0;
+  /// One for each id field.
+  std::vector<std::size_t> id_columns;
+  /// By the columns' names.
+  ColumnTypes types;
+  /// Where the row under the header seems to hold units, not values.
+  std::optional<std::int64_t> units_line;
 
-  /// Reads the first row of `head`, the start of a file, under the separator that gives it an id column. Empty for a
-  /// blank file. Throws a `LineFault` that says why no row is the header.
-  static std::optional<CsvHeader> find(std::string_view head, const ImportOptions& options);
+  /// Finds the header in `head`, the start of a file or all of it, and names and types its columns. Empty for a blank
+  /// file. Throws a `LineFault` that says why no row is the header.
+  static std::optional<CsvHeader> find(std::string_view head, bool is_whole, const ImportOptions& options);
 };
 
 }  // namespace outboxd

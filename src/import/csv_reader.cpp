@@ -1,69 +1,142 @@
 #include <fmt/core.h>
 
 #include <algorithm>
-#include <cctype>
 
+#include "base/json_writer.hpp"
 #include "base/text.hpp"
 #include "import/csv_header.hpp"
-#include "import/csv_splitter.hpp"
+#include "import/formulas.hpp"
+#include "import/totals.hpp"
+#include "import/typed_rows.hpp"
 
 namespace outboxd {
 namespace {
 
-bool starts_with_digit(std::string_view text) {
-  return !text.empty() && std::isdigit(static_cast<unsigned char>(text.front())) != 0;
-}
+constexpr std::string_view code_fence = "```";
 
-/// Drops a plus and leading zeros, and completes `.5`. Every digit that counts stays.
-std::string as_json_number(std::string_view cell) {
-  std::string number = cell.starts_with('-') ? "-" : "";
-  if (cell.starts_with('-') || cell.starts_with('+')) cell.remove_prefix(1);
-  while (cell.starts_with('0') && starts_with_digit(cell.substr(1))) cell.remove_prefix(1);
-  if (cell.starts_with('.')) {
-    number += '0';
-  } else if (!starts_with_digit(cell)) {
-    return {};
-  }
-  return number.append(cell);
-}
-
-std::string as_json_boolean(std::string_view cell) {
-  const std::string word = to_lower(cell);
-  if (word == "true" || word == "yes" || word == "1") return "true";
-  return word == "false" || word == "no" || word == "0" ? "false" : "";
-}
-
-JsonText typed_value(std::int64_t line, const CsvColumn& column, std::string_view cell) {
-  cell = trim(cell);
-  if (cell.empty()) return {};
-  try {
-    if (column.type == CellType::json) return JsonText::parse(cell, JsonText::depth_max - 1);
-    return JsonText::parse(column.type == CellType::number ? as_json_number(cell) : as_json_boolean(cell));
-  } catch (const Problem& problem) {
-    const std::string start = fmt::format("The column {} holds {}, which is not ", quote(column.name), quote(cell));
-    if (column.type == CellType::json) throw LineFault(line, start + "JSON that a record can hold", problem.what());
-    if (column.type == CellType::boolean) throw LineFault(line, start + "true, false, yes, no, 1 or 0");
-    throw LineFault(line, start + "a number",
-                    "Write it like -1234.50, with a decimal point and no grouping or unit, or leave the column text.");
-  }
-}
-
-class CsvReader final : public RowReader {
+/// Makes records of the rows below a header.
+class CsvTable {
  public:
-  CsvReader(const ImportOptions& options, RowSink& sink) : options_(options), sink_(sink) {}
+  CsvTable(CsvHeader header, const ImportOptions& options, Scratch& scratch, RowSink& sink)
+      : header_(std::move(header)),
+        options_(options),
+        sink_(options, header_.types, header_.dialect.separator == ',' && header_.columns.size() > 1, scratch, sink),
+        totals_(header_) {}
 
-  void feed(std::string_view text) override {
-    if (splitter_) {
-      splitter_->feed(text);
-    } else if (head_.append(text).size() >= limits::import_header_bytes_max) {
-      start();
-      if (!splitter_) throw header_too_far();
+  const CsvHeader& header() const { return header_; }
+
+  void take(const CsvRow& row) {
+    if (const auto fault = fault_of(row)) {
+      // Notes under a table end it as the file's end does.
+      release_suspect(row.cells.size() < header_.columns.size());
+      sink_.refuse(*fault);
+      return;
+    }
+    release_suspect(false);
+    if (const auto column = options_.keeps_totals ? std::nullopt : totals_.add(row.cells)) {
+      suspect_.emplace(row, *column);
+    } else {
+      pass_on(row);
     }
   }
 
+  void finish() {
+    release_suspect(true);
+    sink_.finish();
+  }
+
+ private:
+  void release_suspect(bool is_last) {
+    if (!suspect_) return;
+    const auto [row, column] = *std::exchange(suspect_, std::nullopt);
+    if (!is_last) {
+      pass_on(row);
+      return;
+    }
+    sink_.refuse({row.line,
+                  fmt::format("This is a totals row: {} is the sum of the column {}", quote(trim(row.cells[column])),
+                              quote(header_.columns[column].name)),
+                  "Remove it, or if it is a record, give totals=keep."});
+  }
+
+  std::optional<LineFault> fault_of(const CsvRow& row) const {
+    if (row.fault) return row.fault;
+    if (row.cells == header_.cells && !options_.unescapes) {
+      return LineFault(row.line, "The row repeats the header", "Remove it.");
+    }
+    const auto& columns = header_.columns;
+    for (std::size_t at = 0; at < std::max(row.cells.size(), columns.size()); ++at) {
+      const bool is_named = at < columns.size() && !columns[at].name.empty();
+      const bool has_cell = at < row.cells.size();
+      if (is_named && has_cell && !is_utf8(row.cells[at])) {
+        return LineFault(row.line, fmt::format("The column {} is not UTF-8", quote(columns[at].name)), charset_hint);
+      }
+      if (is_named ? has_cell : !has_cell || trim(row.cells[at]).empty()) continue;
+      if (has_cell && at < columns.size()) {
+        return LineFault(row.line, fmt::format("Column {} holds {}, but has no name", at + 1, quote(row.cells[at])),
+                         "Name it in the header, or remove it.");
+      }
+      return LineFault(
+          row.line,
+          fmt::format("The row has {}, and the header {}", counted(std::ssize(row.cells), "cell"), columns.size()),
+          "Give each row a cell for each column, and quote cells that hold the separator or a line break.");
+    }
+    const auto is_empty = [&](std::size_t column) { return row.cells[column].empty(); };
+    if (row.line == header_.units_line && std::ranges::all_of(header_.id_columns, is_empty)) {
+      return LineFault(row.line, "This is a row of units: it has no values where the rows below it have",
+                       fmt::format("Remove it, or if it is a record, give header_line={}.", header_.line));
+    }
+    return std::nullopt;
+  }
+
+  void pass_on(const CsvRow& row) {
+    const auto text_at = [&](std::size_t at) {
+      return options_.unescapes ? unescape_formula(row.cells[at]) : std::string_view(row.cells[at]);
+    };
+    JsonWriter out;
+    out.begin_object();
+    for (std::size_t at = 0; at < header_.columns.size(); ++at) {
+      if (header_.columns[at].name.empty() || (options_.unescapes && row.is_bare[at])) continue;
+      out.field(header_.columns[at].name, text_at(at));
+    }
+    const JsonText record = out.end_object().take_json();
+    std::vector<std::string> id_parts;
+    id_parts.reserve(header_.id_columns.size());
+    for (const std::size_t column : header_.id_columns) id_parts.emplace_back(text_at(column));
+    sink_.accept({row.line, std::move(id_parts), record.view()});
+  }
+
+  CsvHeader header_;
+  const ImportOptions& options_;
+  TypedRows sink_;
+  ColumnSums totals_;
+  /// A row that is one of totals if it proves to be the last, and the column that shows it.
+  std::optional<std::pair<CsvRow, std::size_t>> suspect_;
+};
+
+class CsvReader final : public RowReader {
+ public:
+  CsvReader(const ImportOptions& options, Scratch& scratch, RowSink& sink)
+      : options_(options), scratch_(scratch), sink_(sink) {}
+
+  void feed(std::string_view text) override {
+    if (!splitter_) {
+      // The header is always looked for in the same bytes, however the network cuts them.
+      const std::string_view part = text.substr(0, limits::import_header_bytes_max - head_.size());
+      head_ += part;
+      text.remove_prefix(part.size());
+      if (text.empty()) return;
+      start(false);
+      if (!splitter_) throw header_too_far();
+    }
+    splitter_->feed(text);
+  }
+
   void finish() override {
-    if (!splitter_) start();
-    if (splitter_) splitter_->finish();
+    if (!splitter_) start(true);
+    if (!splitter_ || !table_) return;
+    splitter_->finish();
+    table_->finish();
   }
 
  private:
@@ -71,80 +144,53 @@ class CsvReader final : public RowReader {
     return {1, "The header must end within the first " + format_size(limits::import_header_bytes_max)};
   }
 
-  void start() {
-    auto header = CsvHeader::find(head_, options_);
+  void start(bool is_whole) {
+    auto header = CsvHeader::find(head_, is_whole, options_);
     if (!header) return;
-    header_ = std::move(*header);
-    splitter_.emplace(header_.dialect, [this](const CsvRow& row) { take(row); });
+    pass_over_preamble(*header);
+    splitter_.emplace(header->dialect, header->line, [this](const CsvRow& row) { take(row); });
+    table_ = std::make_unique<CsvTable>(std::move(*header), options_, scratch_, sink_);
     splitter_->feed(std::exchange(head_, {}));
   }
 
+  void pass_over_preamble(const CsvHeader& header) {
+    const std::string padding{' ', '\t', '"', header.dialect.separator};
+    std::string_view rest = head_;
+    for (std::int64_t line = 1; line < header.line; ++line) {
+      const std::string_view text = rest.substr(0, rest.find_first_of("\r\n"));
+      rest.remove_prefix(text.size());
+      rest.remove_prefix(std::min<std::size_t>(rest.size(), rest.starts_with("\r\n") ? 2 : 1));
+      if (text.find_first_not_of(padding) == std::string_view::npos) continue;
+      is_fenced_ = is_fenced_ || text.starts_with(code_fence);
+      sink_.pass_over(line, text);
+    }
+  }
+
   void take(const CsvRow& row) {
-    if (row.line == header_.line) {
-      if (row.cells != header_.cells) throw header_too_far();
-      return;
+    if (row.line == table_->header().line) {
+      if (row.cells != table_->header().cells) throw header_too_far();
+    } else if (is_fenced_ && row.cells.size() == 1 && trim(row.cells[0]) == code_fence) {
+      sink_.pass_over(row.line, code_fence);
+    } else {
+      table_->take(row);
     }
-    JsonText record;
-    try {
-      record = record_of(row);
-    } catch (const LineFault& fault) {
-      sink_.refuse(fault);
-      return;
-    }
-    sink_.accept(row.line, row.cells[header_.id_column], record.view());
-  }
-
-  void check_shape(const CsvRow& row) const {
-    if (row.fault) throw LineFault(*row.fault);
-    if (row.cells == header_.cells) throw LineFault(row.line, "The row repeats the header", "Remove it.");
-    const auto& columns = header_.columns;
-    for (std::size_t at = 0; at < std::max(row.cells.size(), columns.size()); ++at) {
-      const bool is_named = at < columns.size() && !columns[at].name.empty();
-      const bool has_cell = at < row.cells.size();
-      if (is_named ? has_cell : !has_cell || trim(row.cells[at]).empty()) continue;
-      if (has_cell && at < columns.size()) {
-        throw LineFault(row.line, fmt::format("Column {} holds {}, but has no name", at + 1, quote(row.cells[at])),
-                        "Name it in the header, or remove it.");
-      }
-      throw LineFault(
-          row.line,
-          fmt::format("The row has {}, and the header {}", counted(std::ssize(row.cells), "cell"), columns.size()),
-          "Give each row a cell for each column, and quote cells that hold the separator or a line break.");
-    }
-  }
-
-  JsonText record_of(const CsvRow& row) const {
-    check_shape(row);
-    JsonWriter out;
-    out.begin_object();
-    for (std::size_t at = 0; at < header_.columns.size(); ++at) {
-      const CsvColumn& column = header_.columns[at];
-      if (column.name.empty()) continue;
-      const std::string& cell = row.cells[at];
-      if (!is_utf8(cell)) {
-        throw LineFault(row.line, fmt::format("The column {} is not UTF-8", quote(column.name)), charset_hint);
-      }
-      if (column.type == CellType::string) {
-        out.field(column.name, cell);
-      } else {
-        out.field(column.name, typed_value(row.line, column, cell));
-      }
-    }
-    return out.end_object().take_json();
   }
 
   const ImportOptions& options_;
+  Scratch& scratch_;
   RowSink& sink_;
   /// The start of the file, kept until the header has been found in it.
   std::string head_;
-  CsvHeader header_;
+  /// It was copied from a chat or a manual, with the fence around it.
+  bool is_fenced_ = false;
+  std::unique_ptr<CsvTable> table_;
   std::optional<CsvSplitter> splitter_;
 };
 
 }  // namespace
 
-std::unique_ptr<RowReader> make_csv_reader(const ImportOptions& options, RowSink& sink) {
-  return std::make_unique<CsvReader>(options, sink);
+std::unique_ptr<RowReader> make_csv_reader(const ImportOptions& options, Scratch& scratch, RowSink& sink) {
+  return std::make_unique<CsvReader>(options, scratch, sink);
 }
 
 }  // namespace outboxd

@@ -11,7 +11,7 @@
 namespace outboxd {
 namespace {
 
-constexpr unsigned char lenient = CSV_REPALL_NL;
+constexpr unsigned char lenient = CSV_REPALL_NL | CSV_EMPTY_IS_NULL;
 constexpr unsigned char strict = lenient | CSV_STRICT | CSV_STRICT_FINI;
 constexpr const char* quote_hint =
     R"(A cell that starts with a quote ends with one, and any quote inside it is doubled: "3"" pipe".)";
@@ -22,8 +22,8 @@ bool is_line_end(char byte) { return byte == '\n' || byte == '\r'; }
 
 }  // namespace
 
-CsvSplitter::CsvSplitter(CsvDialect dialect, std::function<void(const CsvRow&)> take)
-    : parser_(std::make_unique<csv_parser>()), take_(std::move(take)) {
+CsvSplitter::CsvSplitter(CsvDialect dialect, std::int64_t first_line, std::function<void(const CsvRow&)> take)
+    : parser_(std::make_unique<csv_parser>()), take_(std::move(take)), first_line_(first_line) {
   csv_init(parser_.get(), strict);
   csv_set_delim(parser_.get(), static_cast<unsigned char>(dialect.separator));
   // Left to itself it would trim every cell, and grow its buffer by 128 bytes at a time.
@@ -38,11 +38,12 @@ void CsvSplitter::feed(std::string_view text) {
     const auto end = static_cast<std::size_t>(std::ranges::find_if(text, is_line_end) - text.begin());
     const std::string_view piece = text.substr(0, end + 1);
     text.remove_prefix(piece.size());
-    if (!row_.fault) parse(piece);
+    const bool is_read = line_ >= first_line_;
+    if (is_read && !row_.fault) parse(piece);
 
     if (is_line_end(piece.back())) {
       if (!after_carriage_return_ || piece != "\n") ++line_;
-      if (row_ended_ || row_.fault) end_row();
+      if (row_ended_ || row_.fault || !is_read) end_row();
     }
     after_carriage_return_ = piece.back() == '\r';
   }
@@ -83,6 +84,7 @@ void CsvSplitter::end_row() {
   }
   if (row_.fault || !is_blank) take_(row_);
   row_.cells.clear();
+  row_.is_bare.clear();
   row_.fault.reset();
   row_.line = cell_line_ = line_;
   row_bytes_ = 0;
@@ -99,6 +101,7 @@ void CsvSplitter::on_cell(void* bytes, std::size_t size, void* self) {
   auto& splitter = *static_cast<CsvSplitter*>(self);
   splitter.cell_line_ = splitter.line_;
   if (splitter.row_.cells.size() > limits::import_columns_max) return;
+  splitter.row_.is_bare.push_back(bytes == nullptr);
   splitter.row_.cells.emplace_back(size == 0 ? "" : static_cast<const char*>(bytes), size);
 }
 

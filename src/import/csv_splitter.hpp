@@ -25,13 +25,16 @@ struct CsvRow {
   std::vector<std::string> cells;
   /// Set where the row cannot be read, though its end is certain.
   std::optional<LineFault> fault;
+  /// For each cell: it is empty, and has no quotes either.
+  std::vector<bool> is_bare;
 };
 
 /// Splits CSV text into rows of cells, and leaves out blank rows. Throws a `LineFault` where a
 /// quote leaves the end of a row uncertain, so that rows never merge.
 class CsvSplitter {
  public:
-  CsvSplitter(CsvDialect dialect, std::function<void(const CsvRow&)> take);
+  /// The lines before `first_line` are not read at all.
+  CsvSplitter(CsvDialect dialect, std::int64_t first_line, std::function<void(const CsvRow&)> take);
   CsvSplitter(const CsvSplitter&) = delete;
   ~CsvSplitter();
 
@@ -50,6 +53,7 @@ class CsvSplitter {
 
   std::unique_ptr<csv_parser> parser_;
   std::function<void(const CsvRow&)> take_;
+  std::int64_t first_line_;
   CsvRow row_;
   std::size_t row_bytes_ = 0;
   bool row_ended_ = false;

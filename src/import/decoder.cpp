@@ -7,6 +7,7 @@
 #include <cerrno>
 
 #include "base/text.hpp"
+#include "http/call.hpp"
 
 namespace outboxd {
 namespace {

@@ -7,6 +7,8 @@
 
 #include "base/text.hpp"
 #include "import/decoder.hpp"
+#include "import/ids.hpp"
+#include "import/schema_types.hpp"
 #include "store/store.hpp"
 #include "store/writes.hpp"
 
@@ -14,18 +16,28 @@ namespace outboxd {
 namespace {
 
 constexpr Duration pause_max = 50ms;
+constexpr std::size_t records_shown = 10;
+constexpr std::size_t line_bytes_shown = 200;
 
-std::unique_ptr<RowReader> make_reader(const ImportOptions& options, RowSink& sink) {
-  if (options.format == ImportFormat::csv) return make_csv_reader(options, sink);
-  return options.format == ImportFormat::array ? make_array_reader(options, sink) : make_ndjson_reader(options, sink);
+std::unique_ptr<RowReader> make_reader(const ImportOptions& options, Scratch& scratch, RowSink& sink) {
+  if (options.format == ImportFormat::csv) return make_csv_reader(options, scratch, sink);
+  if (options.format == ImportFormat::array) return make_array_reader(options, scratch, sink);
+  return make_ndjson_reader(options, scratch, sink);
 }
 
 }  // namespace
 
-Import::Import(Store& store, ImportOptions options) : store_(store), options_(std::move(options)), stage_(store) {}
+Import::Import(Store& store, ImportOptions options)
+    : store_(store),
+      options_(std::move(options)),
+      scratch_(store),
+      stage_(store, scratch_, options_.collection),
+      rules_(store, options_, scratch_, stage_) {
+  options_.declared_types = types_in_schema(rules_.schema());
+}
 
 bool Import::check(Request& request) {
-  const auto reader = make_reader(options_, *this);
+  const auto reader = make_reader(options_, scratch_, *this);
   Decoder decoder(options_.charset, *reader);
   try {
     request.stream_body(limits::import_bytes_max, code::import_too_large, "An import",
@@ -39,23 +51,36 @@ bool Import::check(Request& request) {
   }
   read_to_end_ = true;
   if (bad_rows_ > 0 && !options_.skips_bad_rows) return false;
-  stage_.check_room(options_.collection);
+  stage_.check_room();
   last_seq_ = store_.writer().last_seq();
   return true;
 }
 
-void Import::accept(std::int64_t line, std::string_view id, JsonView record) {
+void Import::accept(ImportRow row) {
+  const std::string id =
+      options_.id_fields.empty() ? stage_.id_apart(id_from_content(row.record)) : joined_id(row.id_parts);
   try {
     check_record_id(id);
-    check_record_data(record);
+    check_record_data(row.record);
   } catch (const Problem& problem) {
-    refuse({line, id.empty() ? "The row's id is empty" : problem.what(), problem.hint});
+    refuse({row.line, id.empty() ? "The row's id is empty" : problem.what(), problem.hint});
     return;
   }
-  if (const auto first = stage_.add(line, id, record)) {
-    refuse({line, fmt::format("The id {} is repeated from line {}", quote(id), *first),
-            "Keep one row for each id, or name a field that is unique with id_field=NAME."});
+  try {
+    rules_.admit(row.line, id, row.record);
+  } catch (const Problem& problem) {
+    if (problem.code.status >= 500) throw;
+    refuse({row.line, problem});
+    return;
   }
+  if (const auto first = stage_.add(row.line, id, row.record)) {
+    refuse({row.line, fmt::format("The id {} is repeated from line {}", quote(id), *first),
+            std::string("Keep one row for each id. ") + ids_hint});
+  }
+}
+
+void Import::pass_over(std::int64_t line, std::string_view text) {
+  if (passed_over_.size() < limits::import_errors_max) passed_over_.emplace_back(line, clip(text, line_bytes_shown));
 }
 
 void Import::refuse(const LineFault& fault) {
@@ -74,16 +99,18 @@ Reply Import::refusal() const {
   std::string hint = cause.hint;
   if (read_to_end_) hint.append(hint.empty() ? "" : " ").append("With on_error=skip, bad rows are left out.");
 
-  Reply reply = Reply::of_problem({code::invalid_import, detail, hint});
+  Problem problem(cause.code, detail, hint);
+  problem.field = cause.field;
+  Reply reply = Reply::of_problem(problem);
   JsonWriter out;
-  write_errors(out.begin_object().members_of(JsonView::trusted(reply.body)));
+  write_lines(out.begin_object().members_of(JsonView::trusted(reply.body)));
   reply.body = out.end_object().take();
   return reply;
 }
 
 void Import::write_group() {
   const std::vector<StagedRow> rows = stage_.group_after(done());
-  WriteRequest request{.yields = has_company_};
+  WriteRequest request{.yields = has_company_, .notifies = options_.notifies, .rights = &options_.rights};
   for (const StagedRow& row : rows) {
     request.ops.push_back({.key = {options_.collection, row.id}, .data = row.record.view()});
   }
@@ -105,18 +132,32 @@ void Import::write_group() {
 
 JsonText Import::result() const {
   JsonWriter out;
-  write_errors(
-      out.begin_object().field("written", written_).field("unchanged", unchanged_).field("skipped", bad_rows_));
+  write_lines(out.begin_object().field("written", written_).field("unchanged", unchanged_).field("skipped", bad_rows_));
   return out.end_object().take_json();
 }
 
-void Import::write_errors(JsonWriter& out) const {
+JsonText Import::rehearse() {
+  written_ = stage_.changes().rows;
+  unchanged_ = total() - written_;
+  JsonWriter out;
+  out.begin_object().members_of(result().view()).field("dry_run", true).key("records").begin_array();
+  std::vector<StagedRow> first = stage_.group_after(0);
+  first.resize(std::min(first.size(), records_shown));
+  for (const StagedRow& row : first) out.begin_object().field("id", row.id).field("data", row.record).end_object();
+  return out.end_array().end_object().take_json();
+}
+
+void Import::write_lines(JsonWriter& out) const {
   out.key("errors").begin_array();
   for (const LineFault& fault : faults_) {
     out.begin_object().field("line", fault.line).field("detail", fault.what());
     if (!fault.hint.empty()) out.field("hint", fault.hint);
     out.end_object();
   }
+  out.end_array();
+  if (passed_over_.empty()) return;
+  out.key("passed_over").begin_array();
+  for (const auto& [line, text] : passed_over_) out.begin_object().field("line", line).field("text", text).end_object();
   out.end_array();
 }
 

@@ -4,7 +4,10 @@
 #include <string>
 #include <vector>
 
+#include "http/call.hpp"
 #include "import/rows.hpp"
+#include "import/rule_check.hpp"
+#include "import/scratch.hpp"
 #include "import/stage.hpp"
 
 namespace outboxd {
@@ -24,19 +27,25 @@ class Import final : private RowSink {
   std::int64_t done() const { return written_ + unchanged_; }
   std::int64_t total() const { return stage_.size(); }
 
-  /// `{written, unchanged, skipped, errors}`
+  /// `{written, unchanged, skipped, errors}`, and `passed_over` if anything was.
   JsonText result() const;
+  /// In place of writing: the result that it would have now, and the first records.
+  JsonText rehearse();
 
  private:
-  void accept(std::int64_t line, std::string_view id, JsonView record) override;
+  void accept(ImportRow row) override;
   void refuse(const LineFault& fault) override;
-  void write_errors(JsonWriter& out) const;
+  void pass_over(std::int64_t line, std::string_view text) override;
+  void write_lines(JsonWriter& out) const;
 
   Store& store_;
   ImportOptions options_;
+  Scratch scratch_;
   Stage stage_;
+  RuleCheck rules_;
   /// The first few.
   std::vector<LineFault> faults_;
+  std::vector<std::pair<std::int64_t, std::string>> passed_over_;
   std::int64_t bad_rows_ = 0;
   bool read_to_end_ = false;
   std::int64_t written_ = 0;

@@ -3,13 +3,23 @@
 #include <algorithm>
 
 #include "base/text.hpp"
-#include "import/rows.hpp"
+#include "import/typed_rows.hpp"
 
 namespace outboxd {
 namespace {
 
 constexpr const char* formats_hint =
     "Send one object a line as application/x-ndjson, and one array of objects as application/json.";
+
+/// Names what people leave in a file, and JSON does not allow.
+std::string likely_cause(std::string_view row, std::string_view detail) {
+  row = trim(row);
+  if (row.starts_with('`')) return "This is a code fence from a chat or a manual. Remove it.";
+  if (row.starts_with('/') || row.starts_with('#')) return "JSON has no comments. Remove this one.";
+  const bool ends_early = detail.find("unexpected '}'; expected string") != std::string_view::npos ||
+                          detail.find("unexpected ']'; expected '['") != std::string_view::npos;
+  return ends_early || row.ends_with("},") ? "JSON allows no comma after the last item. Remove it." : "";
+}
 
 /// The parser counts lines from the start of the row. This counts them from the start of the file.
 LineFault syntax_fault(std::int64_t row_line, std::string_view row, const Problem& problem) {
@@ -21,19 +31,23 @@ LineFault syntax_fault(std::int64_t row_line, std::string_view row, const Proble
     row_line += parse_integer(detail.substr(digits, detail.find(',', digits) - digits)).value_or(1) - 1;
     detail.erase(start, detail.find(": ", digits) + 2 - start);
   }
-  return {row_line, detail};
+  return {row_line, detail, likely_cause(row, detail)};
 }
 
 /// Gathers the text of one row, and makes a record of it.
 class JsonReader : public RowReader {
  public:
-  JsonReader(const ImportOptions& options, RowSink& sink) : options_(options), sink_(sink) {}
+  JsonReader(const ImportOptions& options, Scratch& scratch, RowSink& sink)
+      : options_(options), sink_(options, options.types, false, scratch, sink) {}
 
  protected:
   void gather(std::string_view text) {
     too_long_ = too_long_ || row_.size() + text.size() > limits::import_row_bytes_max;
     if (!too_long_) row_ += text;
   }
+
+  bool ends_with_brace() const { return trim(row_).ends_with('}'); }
+  void end_file() { sink_.finish(); }
 
   bool is_blank() const { return !too_long_ && trim(row_).empty(); }
 
@@ -66,25 +80,26 @@ class JsonReader : public RowReader {
   }
 
   void take(std::int64_t line, JsonView row) {
-    const auto id = row.find(options_.id_field);
-    const auto record = options_.data_field ? row.find(*options_.data_field) : row;
-    if (!row.is(JsonType::object)) {
-      sink_.refuse({line, "The row is not a JSON object", formats_hint});
-    } else if (!id) {
-      sink_.refuse({line, "The row has no field " + quote(options_.id_field),
-                    "Name the field that holds the ids with id_field=NAME."});
-    } else if (!id->is(JsonType::string) && !id->is(JsonType::number)) {
-      sink_.refuse({line, fmt::format("The id in {} must be a string or a number", quote(options_.id_field))});
-    } else if (!record) {
-      sink_.refuse({line, "The row has no field " + quote(options_.data_field.value_or("")),
-                    "Use data_field=NAME only where each row holds its record in that field."});
-    } else {
-      sink_.accept(line, id->string(), *record);
+    if (!row.is(JsonType::object)) return sink_.refuse({line, "The row is not a JSON object", formats_hint});
+    std::vector<std::string> id_parts;
+    for (const std::string& name : options_.id_fields) {
+      const auto id = row.find(name);
+      if (!id) return sink_.refuse({line, "The row has no field " + quote(name), ids_hint});
+      if (!id->is(JsonType::string) && !id->is(JsonType::number)) {
+        return sink_.refuse({line, fmt::format("The id in {} must be a string or a number", quote(name)), ids_hint});
+      }
+      id_parts.push_back(id->string());
     }
+    const auto record = options_.data_field ? row.find(*options_.data_field) : row;
+    if (!record) {
+      return sink_.refuse({line, "The row has no field " + quote(options_.data_field.value_or("")),
+                           "Use data_field=NAME only where each row holds its record in that field."});
+    }
+    sink_.accept({line, std::move(id_parts), *record});
   }
 
   const ImportOptions& options_;
-  RowSink& sink_;
+  TypedRows sink_;
   std::string row_;
   bool too_long_ = false;
 };
@@ -94,18 +109,27 @@ class NdjsonReader final : public JsonReader {
   using JsonReader::JsonReader;
 
   void feed(std::string_view text) override {
-    for (auto end = text.find('\n'); end != std::string_view::npos; end = text.find('\n')) {
-      gather(text.substr(0, end));
-      end_row(line_++);
-      text.remove_prefix(end + 1);
+    while (!text.empty()) {
+      // A carriage return alone may be white space in a row, but not between `}` and `{`.
+      if (after_carriage_return_ && text.front() == '{' && ends_with_brace()) end_row(line_++);
+      const auto end = static_cast<std::size_t>(
+          std::ranges::find_if(text, [](char byte) { return byte == '\n' || byte == '\r'; }) - text.begin());
+      const std::string_view piece = text.substr(0, end + 1);
+      text.remove_prefix(piece.size());
+      after_carriage_return_ = piece.back() == '\r';
+      gather(piece.back() == '\n' ? piece.substr(0, end) : piece);
+      if (piece.back() == '\n') end_row(line_++);
     }
-    gather(text);
   }
 
-  void finish() override { end_row(line_); }
+  void finish() override {
+    end_row(line_);
+    end_file();
+  }
 
  private:
   std::int64_t line_ = 1;
+  bool after_carriage_return_ = false;
 };
 
 /// Only finds where each element ends, so that the array is never in memory. The parser judges the elements.
@@ -126,7 +150,7 @@ class ArrayReader final : public JsonReader {
 
   void finish() override {
     if (place_ == Place::before) throw LineFault(1, "The body holds no JSON array", formats_hint);
-    if (place_ == Place::after) return;
+    if (place_ == Place::after) return end_file();
     throw LineFault(place_ == Place::in_row ? row_line_ : line_, "The array is not closed after this row",
                     "The file may be cut short, or the row may lack a closing bracket or quote.");
   }
@@ -136,6 +160,9 @@ class ArrayReader final : public JsonReader {
 
   void read_between_rows(char byte) {
     if (byte == '\0' || byte == '\xFE' || byte == '\xFF') throw LineFault(line_, "This is not UTF-8", charset_hint);
+    if (const std::string cause = likely_cause({&byte, 1}, ""); !cause.empty()) {
+      throw LineFault(line_, "Not valid JSON", cause);
+    }
     if (place_ == Place::after) throw LineFault(line_, "There is more text after the array", formats_hint);
     if (place_ == Place::before) {
       if (byte != '[') throw LineFault(line_, "The body is not a JSON array", formats_hint);
@@ -179,12 +206,12 @@ class ArrayReader final : public JsonReader {
 
 }  // namespace
 
-std::unique_ptr<RowReader> make_ndjson_reader(const ImportOptions& options, RowSink& sink) {
-  return std::make_unique<NdjsonReader>(options, sink);
+std::unique_ptr<RowReader> make_ndjson_reader(const ImportOptions& options, Scratch& scratch, RowSink& sink) {
+  return std::make_unique<NdjsonReader>(options, scratch, sink);
 }
 
-std::unique_ptr<RowReader> make_array_reader(const ImportOptions& options, RowSink& sink) {
-  return std::make_unique<ArrayReader>(options, sink);
+std::unique_ptr<RowReader> make_array_reader(const ImportOptions& options, Scratch& scratch, RowSink& sink) {
+  return std::make_unique<ArrayReader>(options, scratch, sink);
 }
 
 }  // namespace outboxd

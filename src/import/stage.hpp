@@ -1,7 +1,6 @@
 #pragma once
 
 #include <cstdint>
-#include <memory>
 #include <optional>
 #include <string>
 #include <vector>
@@ -10,7 +9,7 @@
 
 namespace outboxd {
 
-class Database;
+class Scratch;
 class Store;
 
 struct StagedRow {
@@ -18,32 +17,38 @@ struct StagedRow {
   JsonText record;
 };
 
-/// An import's checked rows, in a scratch database in the data folder. Its file has no name, so its space comes back
-/// however the process ends. Memory does not grow with the rows. One thread at a time.
+/// An import's checked rows, which wait in the scratch database, so that memory does not grow with them.
 class Stage {
  public:
-  explicit Stage(Store& store);
-  ~Stage();
+  Stage(Store& store, Scratch& scratch, std::string collection);
 
-  /// Adds the row, or returns the line of the earlier one that has its id. Throws `disk_full` rather than take the disk
-  /// to its floor, where other writes would be refused.
+  /// Adds the row, or returns the line of the earlier one that has its id. Throws as `Scratch::count` does.
   std::optional<std::int64_t> add(std::int64_t line, std::string_view id, JsonView record);
+  std::optional<std::int64_t> line_of(std::string_view id);
+  /// `id`, or if a row has that, `id-2`, `id-3` and so on at each call.
+  std::string id_apart(const std::string& id);
 
   /// Throws `disk_full` unless there is room to store the rows and their events.
-  void check_room(const std::string& collection);
+  void check_room();
+
+  struct Changes {
+    std::int64_t rows = 0;
+    /// About what they take once stored, with their events.
+    std::int64_t bytes = 0;
+  };
+  /// The rows that differ from what is stored now.
+  Changes changes();
 
   std::int64_t size() const { return rows_; }
   /// The next few rows after the first `done`, in the file's order.
   std::vector<StagedRow> group_after(std::int64_t done);
 
  private:
-  std::int64_t room() const;
-
   Store& store_;
-  std::unique_ptr<Database> database_;
+  Scratch& scratch_;
+  std::string collection_;
   std::int64_t rows_ = 0;
   std::int64_t bytes_ = 0;
-  std::int64_t bytes_at_last_look_ = 0;
 };
 
 }  // namespace outboxd

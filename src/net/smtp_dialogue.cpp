@@ -4,6 +4,7 @@
 #include <utility>
 
 #include "base/text.hpp"
+#include "base/unicode.hpp"
 #include "domain/limits.hpp"
 
 namespace outboxd {
@@ -19,10 +20,6 @@ std::string stuffed(std::string_view message) {
 }
 
 }  // namespace
-
-bool is_ascii(std::string_view text) {
-  return std::ranges::all_of(text, [](unsigned char byte) { return byte < 0x80; });
-}
 
 SmtpDialogue::SmtpDialogue(Envelope envelope, bool offers_utf8)
     : envelope_(std::move(envelope)),

@@ -20,8 +20,6 @@ struct Envelope {
   std::string ascii_message;
 };
 
-bool is_ascii(std::string_view text);
-
 /// One SMTP transaction, from MAIL FROM to QUIT, as bytes in and bytes out. No I/O.
 class SmtpDialogue {
  public:

@@ -128,6 +128,29 @@ async function importing(t) {
   };
 }
 
+/** The first page for a word that every record holds, at two sizes of one index. */
+async function searching(t) {
+  const box = await boxWith(t, {}, { search: true });
+  const figures = {};
+  let stored = 0;
+  for (const [name, size] of Object.entries({ "100k": 100_000, "1m": 1_000_000 })) {
+    const rows = range(size - stored).map((n) => `${1e7 + stored + n},Wooden crate ${n % 90}\n`);
+    await box.post("/v1/import/stock", `id,title\n${rows.join("")}`, { "Content-Type": "text/csv" });
+    await tools.allDelivered(box);
+    stored = size;
+    for (const words of ["crate", "cra"]) {
+      const times = [];
+      for (const _ of range(21)) {
+        const asked = performance.now();
+        assert.equal((await box.get(`/v1/search?q=${words}`)).items.length, 100);
+        times.push(performance.now() - asked);
+      }
+      figures[`"${words}" at ${name} ms`] = percentile(times, 0.5);
+    }
+  }
+  return figures;
+}
+
 async function idle(t) {
   const box = await boxWith(t, { hook: { url: await fastReceiver(t) } }, { search: true });
   await trickle(box, (n) => n < 20);
@@ -156,6 +179,7 @@ export const scenarios = {
   "backlog-100k": (t) => backlog(t, 100_000),
   "backlog-1m": (t) => backlog(t, 1_000_000),
   "import-1m": importing,
+  "search-1m": searching,
   "200-lists": (t) => crowds.readers(t, 200, "/v1/records/notes"),
   "500-lists": (t) => crowds.readers(t, 500, "/v1/records/notes"),
   "500-exports": (t) => crowds.readers(t, 500, "/v1/export/notes"),

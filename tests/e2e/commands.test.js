@@ -203,6 +203,25 @@ test("import and export move a collection through files and pipes", async (t) =>
   assert.deepEqual(await recordsOf(box, "copy"), await recordsOf(box, "stock"));
 });
 
+test("import rehearses, names its flags in hints, and says what it passed over", async (t) => {
+  const box = await startBox(t);
+  const cwd = scratchFolder(t);
+  fs.writeFileSync(path.join(cwd, "rain.csv"), "Rain\nday;city;mm\n1.2.2026;Oslo;1.200\n");
+  const attempt = (flags) => outboxd(t, ["import", "rain", "rain.csv", "--url", box.url, ...flags.split(" ")], { cwd });
+  assert.match((await attempt("--dry-run")).stderr, /--id-field NAME.*--auto-id/);
+  assert.match((await attempt("--auto-id --types mm:number")).stderr, /--decimal point or --decimal comma/);
+
+  const flags = "--id-field day --id-field city --types day:date,mm:number --decimal comma --date-order dmy";
+  const rehearsed = await attempt(`${flags} --dry-run`);
+  assert.equal(rehearsed.stderr, "rain.csv:1: passed over: Rain\n");
+  assert.equal(
+    rehearsed.stdout,
+    '2026-02-01~Oslo  {"day":"2026-02-01","city":"Oslo","mm":1200}\nrain: 1 would be written, 0 unchanged, 0 skipped.\n',
+  );
+  assert.equal((await attempt(`${flags} --no-notify`)).stdout, "rain: 1 written, 0 unchanged, 0 skipped.\n");
+  assert.deepEqual(await box.list("/v1/events"), []);
+});
+
 test("an export that breaks off leaves the earlier file as it was", async (t) => {
   const server = await startReceiver(t, (_request, response) => {
     response.write('{"id":"1"}\n', () => response.destroy());

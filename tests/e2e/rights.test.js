@@ -68,12 +68,16 @@ test("a narrow token learns nothing of another collection by any route", async (
     }
   }
   const routes =
-    "/openapi.json aggregate/{collection} collections collections/{name} events events/stream events/{id} export/{collection} records/{collection} records/{collection}/{id}";
+    "/openapi.json aggregate/{collection} collections collections/{name} events events/stream events/{id} export/{collection} records/{collection} records/{collection}/{id} search";
   assert.deepEqual(
     [...answered].sort(),
     routes.split(" ").map((route) => `GET ${route.startsWith("/") ? "" : "/v1/"}${route}`),
   );
+  await box.drained("search");
+  await box.post("/v1/destinations/search/pause");
   box.headers = till;
+  const { items, index } = await box.get("/v1/search?q=teapot");
+  assert.deepEqual([items.map(({ collection }) => collection), index], [["prices"], undefined]);
   assert.deepEqual(
     (await box.list("/v1/events")).map(({ id }) => id),
     [shown.event_id],

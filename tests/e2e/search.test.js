@@ -5,7 +5,7 @@ import path from "node:path";
 import test from "node:test";
 import { startBox } from "./support/box.js";
 import { deleteOp, fill, find, inStep, putOp, reconcile, transact } from "./support/indexes.js";
-import { range, until } from "./support/process.js";
+import { range, root, scratchFolder, until } from "./support/process.js";
 
 const subdivisions = JSON.parse(fs.readFileSync("/usr/share/iso-codes/json/iso_3166-2.json"))["3166-2"];
 
@@ -168,4 +168,60 @@ test("reconcile mends an index while writes go on", async (t) => {
   await box.drained("search");
   assert.deepEqual(await reconcile(box, "search"), inStep);
   assert.deepEqual(await find(box, "crate 2999"), ["2999"]);
+});
+
+test("a cursor goes on where it was, though an earlier hit is deleted", async (t) => {
+  const box = await startBox(t);
+  await fill(box, "things", 4);
+  await box.drained("search");
+  const first = await box.get("/v1/search?q=crate&limit=2");
+  await box.delete(`/v1/records/things/${first.items[0].id}?wait=30s`);
+  const second = await box.get(`/v1/search?q=crate&limit=2&cursor=${first.next_cursor}`);
+  assert.deepEqual([...first.items, ...second.items].map((item) => item.id).sort(), ["0", "1", "2", "3"]);
+  assert.equal(second.next_cursor, null);
+});
+
+test("search takes where as lists do, and fills its pages", async (t) => {
+  const box = await startBox(t);
+  await fill(box, "things", 40, (n) => ({ name: "crate", n, shelf: n % 10 }));
+  await box.drained("search");
+  const where = `&where=${encodeURIComponent('{"n":{"gte":20}}')}&where.shelf=7`;
+  assert.deepEqual(await find(box, "crate", where), ["27", "37"]);
+  const first = await box.get(`/v1/search?q=crate&limit=1${where}`);
+  const second = await box.get(`/v1/search?q=crate&limit=1${where}&cursor=${first.next_cursor}`);
+  assert.deepEqual([first.items[0].id, second.items[0].id, second.next_cursor], ["27", "37", null]);
+  assert.equal((await box.request("GET", "/v1/search?q=crate&where=[")).status, 422);
+});
+
+test("a reply says when the index is paused or behind, and nothing when it is in step", async (t) => {
+  const box = await startBox(t);
+  const state = async () => (await box.get("/v1/search?q=crate")).index;
+  await box.put("/v1/records/things/1?wait=30s", { name: "crate" });
+  await box.drained("search");
+  assert.equal(await state(), undefined);
+  await box.post("/v1/destinations/search/pause");
+  assert.equal(await state(), "paused");
+
+  await box.delete("/v1/destinations/search");
+  // Below the free-space floor a backfill stands still.
+  await box.restart("SIGTERM", { config: 'disk.floor = "1000000GiB"\n[destinations.search]\nkind = "index"\n' });
+  assert.equal(await state(), "behind");
+});
+
+test("an index of the last release answers at once, and is rebuilt by itself", async (t) => {
+  const fixture = path.join(root, "tests/fixtures/0.1.0");
+  const dataDir = path.join(scratchFolder(t), "data");
+  fs.cpSync(path.join(fixture, "data"), dataDir, { recursive: true });
+  const box = await startBox(t, { dataDir });
+  box.headers.authorization = `Bearer ${JSON.parse(fs.readFileSync(path.join(fixture, "holds.json"))).token}`;
+  // The destination is paused, so these can only come from the old file.
+  assert.deepEqual(await find(box, "teekanne FÜR"), ["delivered"]);
+  await box.post("/v1/destinations/search/resume");
+  await until("the rebuild", async () => (await box.get("/v1/search?q=kettle")).index === undefined);
+  await box.put("/v1/records/orders/delivered", { item: "ﾕｰｻﾞｰ" });
+  await box.drained("search");
+  assert.deepEqual([await find(box, "teekanne"), await find(box, "ユーザー")], [[], ["delivered"]]);
+  assert.deepEqual(await find(box, "ket", "&collection=orders"), ["retried"]);
+  assert.deepEqual(await reconcile(box, "search"), inStep);
+  assert.doesNotMatch(box.log, /made again/);
 });

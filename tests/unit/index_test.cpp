@@ -5,11 +5,16 @@
 #include <fstream>
 #include <future>
 #include <map>
+#include <set>
 
 #include "base/sqlite.hpp"
 #include "domain/destination.hpp"
 #include "domain/index.hpp"
+#include "sinks/index/documents.hpp"
+#include "sinks/index/file.hpp"
 #include "sinks/index/kind.hpp"
+#include "sinks/index/ranking.hpp"
+#include "sinks/index/rebuild.hpp"
 #include "support/fakes.hpp"
 
 namespace outboxd::test {
@@ -59,8 +64,19 @@ struct IndexRig {
     return ids;
   }
 
-  std::string snippet(const std::string& text) const {
-    return index().search({.text = text, .limit = 1}).at(0).snippet;
+  std::string snippet(const std::string& text, const std::string& id, const std::string& json) const {
+    return index().snippet(text, {.id = id, .data = JsonText::parse(json)});
+  }
+
+  /// Follows the positions to the end, and calls `between` after each page.
+  Ids page_through(const std::string& text, std::int64_t limit, const std::function<void()>& between) const {
+    Ids ids;
+    for (SearchQuery query{.text = text, .limit = limit};; between()) {
+      const auto hits = index().search(query);
+      for (const SearchHit& hit : hits) ids.push_back(hit.key.id);
+      if (std::ssize(hits) < limit) return ids;
+      query.after = hits.back().position;
+    }
   }
 
   Versions versions(std::size_t which = 0) const {
@@ -119,11 +135,170 @@ TEST_CASE_METHOD(IndexRig, "index: case and accents are ignored, in any script")
   CHECK(find("東京").empty());
 }
 
+TEST_CASE_METHOD(IndexRig, "index: ways of writing one word find each other") {
+  const std::vector<std::pair<std::string, std::string>> same{{"ﾕｰｻﾞｰ", "ユーザー"},
+                                                              {"ユーサ\u3099ー", "ゆーざー"},
+                                                              {"ハ゜ン", "パン"},
+                                                              {"\u1109\u1165\u110B\u116E\u11AF", "서울"},
+                                                              {"\uF900", "\u8C48"},
+                                                              {"㍿", "株式会社"},
+                                                              {"葛\U000E0100城", "葛城"},
+                                                              {"Vie\u0323\u0302t", "VIỆT"},
+                                                              {"oﬃce", "office"},
+                                                              {"Donau\u00ADschiff", "Donauschiff"},
+                                                              {"𝐁𝐨𝐥𝐝", "bold"},
+                                                              {"35 µm", "35 μm"},
+                                                              {"2㎡", "2 m2"},
+                                                              {"Acme™ nail", "acme tm nail"},
+                                                              {"ὁδός", "ΟΔΟΣ"},
+                                                              {"Маи\u0306", "МАЙ"},
+                                                              {"ᲗᲑᲘᲚᲘᲡᲘ", "თბილისი"},
+                                                              {"שָׁלוֹם", "שלום"},
+                                                              {"أَحْمَد", "احمـــد"},
+                                                              {"كتابي", "کتابی"},
+                                                              {"\uFEFB", "لا"},
+                                                              {"می\u200Cروم", "میروم"},
+                                                              {"١٢٣", "123"},
+                                                              {"४२", "๔๒"},
+                                                              {"\u095Bरा", "जरा"},
+                                                              {"கெ\u0BBEடி", "க\u0BCAடி"},
+                                                              {"น\u0E33", "น\u0E4D\u0E32"}};
+  for (const auto& [one, other] : same) {
+    for (const auto& [stored, typed] : {std::pair(one, other), std::pair(other, one)}) {
+      CAPTURE(stored, typed);
+      put("x", json_object("name", "a " + stored + " z").text());
+      CHECK(find(typed + " z") == Ids{"x"});
+    }
+  }
+  const std::vector<std::pair<std::string, std::string>> different{{"ガス", "カス"}, {"パン", "バン"}, {"한", "하"},
+                                                                   {"мой", "мои"},   {"काम", "कम"},    {"ข้าว", "ขาว"}};
+  for (const auto& [stored, typed] : different) {
+    CAPTURE(stored, typed);
+    put("x", json_object("name", stored + " z").text());
+    CHECK(find(typed + " z").empty());
+  }
+}
+
+TEST_CASE_METHOD(IndexRig, "index: a value that equals the query comes first") {
+  put("longer", R"({"sku":"AB-1000"})");
+  put("mention", R"({"note":"AB-100 AB-100"})");
+  put("spaced", R"({"sku":"ab 100"})");
+  put("very", R"({"sku":"AB-100","name":"Steel hinge for garden gates"})");
+  CHECK(find("AB-100") == Ids{"very", "spaced", "mention", "longer"});
+  put("twice", R"({"name":"tea tea"})");
+  put("tea", R"({"name":"A pot with a long description"})");
+  CHECK(find("TEA") == Ids{"tea", "twice"});
+  put("city", R"({"name":"東京","note":"one two three four five six"})");
+  put("tower", R"({"name":"東京塔"})");
+  CHECK(find("東京") == Ids{"city", "tower"});
+}
+
+TEST_CASE_METHOD(IndexRig, "index: a search keeps to the collections that may be read") {
+  put("1", R"({"v":"crate"})");
+  const auto count = [&](const std::optional<std::string>& collection, const Ids& readable) {
+    return index().search({.text = "crate", .collection = collection, .limit = 9, .readable = readable}).size();
+  };
+  CHECK(count({}, {"other", "things"}) == 1);
+  CHECK(count("things", {"things"}) == 1);
+  CHECK(count({}, {"Things", "thing"}) == 0);
+  CHECK(count("things", {"other"}) == 0);
+  CHECK(count({}, {}) == 0);
+}
+
+TEST_CASE_METHOD(IndexRig, "index: paging neither skips nor repeats what did not change") {
+  // More than two windows of a finished word, and more longer words than are listed one by one.
+  constexpr int count = 12'500;
+  const auto text_for = [&](int kind) {
+    if (kind % 25 == 0) return std::string(R"({"v":"crate"})");
+    if (kind % 25 == 1) return R"({"v":"crate)" + std::to_string(kind) + R"("})";
+    return R"({"v":"crate)" + repeated(" x", 1 + kind % 7) + R"("})";
+  };
+  std::vector<Delivery> batch;
+  std::set<std::string> unchanged;
+  for (int each = 0; each < count; ++each) {
+    batch.push_back(change(*unchanged.insert(std::to_string(each)).first, 1, text_for(each)));
+  }
+  send(std::move(batch));
+
+  int fresh = count;
+  const Ids found = page_through("crate", 450, [&] {
+    std::vector<Delivery> changes;
+    for (int each = 0; each < 30; ++each) {
+      const std::string id = std::to_string(each % 3 == 0 ? ++fresh : random.next() % count);
+      unchanged.erase(id);
+      changes.push_back(change(id, 2, each % 3 == 1 ? "" : text_for(static_cast<int>(random.next() % 1000))));
+    }
+    send(std::move(changes));
+  });
+  Ids kept;
+  std::ranges::copy_if(found, std::back_inserter(kept), [&](const std::string& id) { return unchanged.contains(id); });
+  std::ranges::sort(kept);
+  CHECK((kept == Ids(unchanged.begin(), unchanged.end())));
+  CHECK(problem_code([&] { index().search({.text = "crate", .after = "2", .limit = 1}); }) == "invalid_parameter");
+}
+
+TEST_CASE("index: words of another version answer, and follow changes, until they are rebuilt") {
+  TempFolder folder;
+  const std::string path = folder.path() + "/search.db";
+  std::optional<SearchFile> file(std::in_place, path, "", "ours");
+  const auto in_transaction = [&](const std::function<void(Database&)>& work) {
+    file->write([&](Database& database) {
+      database.run("BEGIN");
+      work(database);
+      database.run("COMMIT");
+    });
+  };
+  const auto store = [&](const std::vector<Delivery>& batch) {
+    in_transaction([&](Database& database) { store_documents(database, DestinationId{1}, batch); });
+  };
+  const auto step = [&] {
+    bool went_on = false;
+    in_transaction([&](Database& database) { went_on = continue_rebuild(database); });
+    return went_on;
+  };
+  const auto find = [&](const std::string& text) {
+    Ids ids;
+    file->read([&](Database& database) {
+      const SearchQuery query{.text = text, .collection = "things", .limit = 10'000};
+      for (const SearchHit& hit : find_hits(database, DestinationId{1}, query, {})) ids.push_back(hit.key.id);
+    });
+    std::ranges::sort(ids);
+    return ids;
+  };
+  const auto reopen_as_another_version = [&] {
+    file->write([](Database& database) { database.run("UPDATE origin SET format = 1"); });
+    file.emplace(path, "", "ours");
+  };
+
+  std::vector<Delivery> batch;
+  for (int each = 1000; each < 6000; ++each) batch.push_back(change(std::to_string(each), 1, R"({"v":"old crate"})"));
+  store(batch);
+  reopen_as_another_version();
+  CHECK(find("old cra").size() == 5000);
+  REQUIRE(step());
+  // Two that are rebuilt already, and the last two, which are not.
+  const std::string changed = R"({"v":"new crate"})";
+  store({change("1000", 2, changed), change("1001", 2), change("5998", 2, changed), change("5999", 2)});
+  store({change("added", 2, changed)});
+
+  SECTION("across a restart") { file.emplace(path, "", "ours"); }
+  SECTION("across yet another version") { reopen_as_another_version(); }
+  int steps = 0;
+  do {
+    CHECK(find("new") == Ids{"1000", "5998", "added"});
+    CHECK(find("old").size() == 4996);
+  } while (step() && ++steps < 10);
+  CHECK((steps > 0 && steps < 10));
+  store({change("1000", 3), change("5998", 3), change("added", 3)});
+  file->read([](Database& database) { CHECK(database.integer("SELECT count(*) FROM words('new')") == 0); });
+}
+
 TEST_CASE_METHOD(IndexRig, "index: values at any depth and the id are found, keys are not") {
-  put("INV-7", R"({"customer":{"tags":[["rush"]],"note":"two\nlines\u0000here"},"total":12950,"paid":true})");
+  const char* json = R"({"customer":{"tags":[["rush"]],"note":"two\nlines\u0000here"},"total":12950,"paid":true})";
+  put("INV-7", json);
   for (const char* text : {"rush", "12950", "inv-7", "lines here"}) CHECK(find(text) == Ids{"INV-7"});
   for (const char* text : {"customer", "true", "rush absent", "rus 12950"}) CHECK(find(text).empty());
-  CHECK(snippet("rush") == "rush · two lines here · 12950 · INV-7");
+  CHECK(snippet("rush", "INV-7", json) == "rush · two lines here · 12950 · INV-7");
 }
 
 TEST_CASE_METHOD(IndexRig, "index: nothing in a query is syntax") {
@@ -155,11 +330,11 @@ TEST_CASE_METHOD(IndexRig, "index: finished words, words in order and short reco
 
 TEST_CASE_METHOD(IndexRig, "index: a snippet shows where the words are, also in a huge record") {
   const std::string filler = repeated("lörem ", 60'000);
-  put("1", json_object("text", "red " + filler + "a red bicycle " + filler).text());
-  const std::string found = snippet("red bicy");
+  const std::string json = json_object("text", "red " + filler + "a red bicycle " + filler).text();
+  const std::string found = snippet("red bicy", "1", json);
   CHECK_THAT(found, Catch::StartsWith("…lörem ") && Catch::Contains("a red bicycle") && Catch::EndsWith(" lörem…"));
   CHECK(found.size() < 170);
-  CHECK_THAT(snippet("lorem"), Catch::StartsWith("red lörem"));
+  CHECK_THAT(snippet("lorem", "1", json), Catch::StartsWith("red lörem"));
 }
 
 TEST_CASE_METHOD(IndexRig, "index: replaced and removed documents leave no words behind") {

@@ -192,6 +192,9 @@ schemas:
     properties:
       items: { type: array, items: { $ref: "#/components/schemas/SearchHit" } }
       next_cursor: { type: [string, "null"] }
+      index:
+        enum: [paused, behind, rebuilding]
+        description: Only where the hits may not show the records as they are now
 
   Receipt:
     type: object
@@ -291,6 +294,26 @@ schemas:
       unchanged: { $ref: "#/components/schemas/Count" }
       skipped: { $ref: "#/components/schemas/Count" }
       errors: { type: array, maxItems: 100, items: { $ref: "#/components/schemas/ImportError" } }
+      passed_over:
+        type: array
+        description: Only where lines such as a title were no part of the table
+        items:
+          type: object
+          required: [line, text]
+          properties:
+            line: { type: integer }
+            text: { type: string }
+      dry_run: { const: true, description: Only in a dry run }
+      records:
+        type: array
+        description: Only in a dry run. The first records, as they would be stored
+        maxItems: 10
+        items:
+          type: object
+          required: [id, data]
+          properties:
+            id: { type: string }
+            data: { $ref: "#/components/schemas/Record" }
 
   Event:
     type: object

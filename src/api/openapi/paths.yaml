@@ -249,6 +249,8 @@ paths:
           in: query
           description: Only this collection
           schema: { $ref: "#/components/schemas/Name" }
+        - $ref: "#/components/parameters/where"
+        - $ref: "#/components/parameters/shortWhere"
       responses:
         "200":
           description: A page of hits, best first
@@ -266,16 +268,48 @@ paths:
       parameters:
         - name: id_field
           in: query
-          description: The field that holds each id. It stays in the record
-          schema: { type: string, default: id }
+          description: The field that holds each id. It stays in the record. Repeat it to join several
+          schema: { type: [string, array], items: { type: string }, default: id }
+        - name: auto_id
+          in: query
+          description: Make each id from its record, so that the same file adds nothing twice
+          schema: { type: boolean, default: false }
         - name: data_field
           in: query
           description: The field that holds each record; `data` reads an export back
           schema: { type: string }
         - name: types
           in: query
-          description: CSV columns as `total:number,paid:boolean,tags:json`. The others are strings
+          description: Columns as `total:number,paid:boolean,day:date,tags:json`. Other CSV columns are strings
           schema: { type: string }
+        - name: decimal
+          in: query
+          description: The mark before a number's decimals. By default, as the file's numbers show
+          schema: { enum: [point, comma] }
+        - name: date_order
+          in: query
+          description: Whether a date's day or month comes first. By default, as the file's dates show
+          schema: { enum: [dmy, mdy] }
+        - name: header_line
+          in: query
+          description: The CSV line that names the columns. By default it is found
+          schema: { type: integer, minimum: 1 }
+        - name: totals
+          in: query
+          description: Whether a CSV file's last row of totals is a bad row or a record
+          schema: { enum: [refuse, keep], default: refuse }
+        - name: unescape
+          in: query
+          description: The file is a CSV export, whose guards against formulas are removed
+          schema: { type: boolean, default: false }
+        - name: dry_run
+          in: query
+          description: Write nothing, and answer what would happen, with the first records
+          schema: { type: boolean, default: false }
+        - name: notify
+          in: query
+          description: With `false`, the records are sent to the indexes only, and stay out of the feed
+          schema: { type: boolean, default: true }
         - name: charset
           in: query
           description: The encoding of the file, if it is not UTF-8
@@ -313,11 +347,28 @@ paths:
         - $ref: "#/components/parameters/where"
         - $ref: "#/components/parameters/shortWhere"
         - $ref: "#/components/parameters/sort"
+        - name: format
+          in: query
+          description: CSV is for spreadsheets, and import reads it back with `unescape`
+          schema: { enum: [ndjson, csv], default: ndjson }
+        - name: fields
+          in: query
+          description: The CSV columns, with commas between them or as a JSON array. By default `id` and every top-level field
+          schema: { type: string }
+        - name: separator
+          in: query
+          description: Between CSV cells
+          schema: { enum: [comma, semicolon, tab], default: comma }
+        - name: decimal
+          in: query
+          description: The mark before a CSV number's decimals
+          schema: { enum: [point, comma], default: point }
       responses:
         "200":
-          description: A `RecordItem` on each line
+          description: A `RecordItem` on each line, or a CSV table
           content:
             application/x-ndjson: {}
+            text/csv: {}
 
   /v1/events:
     get:

@@ -3,6 +3,9 @@
 #include <algorithm>
 #include <tuple>
 
+#include "sinks/index/rebuild.hpp"
+#include "sinks/index/tokens.hpp"
+
 namespace outboxd {
 namespace {
 
@@ -30,51 +33,72 @@ void append_values(std::string& text, JsonView json) {
   }
 }
 
-/// What can be found: the record's strings and numbers, then its id unless that is one of them.
-std::string text_of(const Document& document) {
+/// Changes documents together with their words, within one transaction.
+class Changes {
+ public:
+  explicit Changes(Database& database) : database_(database), rebuild_(find_rebuild(database)) {}
+
+  void add(DestinationId destination, const Document& document) {
+    const std::string text = text_of(document.key.id, document.data->view());
+    const auto number = rebuild_ ? std::optional(++rebuild_->last_number) : std::nullopt;
+    database_.run("INSERT OR FAIL INTO documents VALUES(?1, ?2, ?3, ?4, ?5, ?6)", number, destination,
+                  document.key.collection, document.key.id, document.seq, text);
+    const std::string indexed = indexed_text(text, document.key.collection);
+    if (!rebuild_) return add_words(database_.last_rowid(), indexed);
+    database_.run("INSERT INTO old_words(rowid, text) VALUES(?1, ?2)", number, indexed);
+    database_.run("UPDATE OR FAIL rebuild SET last_number = ?1", number);
+  }
+
+  /// False if the document was removed instead, and must be added again.
+  bool replace(std::int64_t number, const Document& document) {
+    const std::string text = text_of(document.key.id, document.data->view());
+    const std::string before = stored_text(number);
+    const std::string after = indexed_text(text, document.key.collection);
+    if (after != before && rebuild_) {
+      remove(number);
+      return false;
+    }
+    database_.run("UPDATE OR FAIL documents SET seq = ?2, text = ?3 WHERE number = ?1", number, document.seq, text);
+    if (after == before) return true;
+    remove_words(number, before);
+    add_words(number, after);
+    return true;
+  }
+
+  void remove(std::int64_t number) {
+    if (!rebuild_ || number <= rebuild_->done) remove_words(number, stored_text(number));
+    database_.run("DELETE FROM documents WHERE number = ?1", number);
+  }
+
+ private:
+  /// As FTS5 was given it.
+  std::string stored_text(std::int64_t number) {
+    Rows row = database_.query("SELECT text, collection FROM documents WHERE number = ?1", number);
+    return row.next() ? indexed_text(row.text(0), row.text(1)) : "";
+  }
+
+  void add_words(std::int64_t number, const std::string& text) {
+    database_.run("INSERT INTO words(rowid, text) VALUES(?1, ?2)", number, text);
+  }
+
+  void remove_words(std::int64_t number, const std::string& text) {
+    database_.run("INSERT INTO words(words, rowid, text) VALUES('delete', ?1, ?2)", number, text);
+  }
+
+  Database& database_;
+  std::optional<Rebuild> rebuild_;
+};
+
+}  // namespace
+
+std::string text_of(std::string_view id, JsonView data) {
   std::string text(1, value_separator);
-  append_values(text, document.data->view());
-  if (text.find(value_separator + document.key.id + value_separator) == std::string::npos) {
-    append_value(text, document.key.id);
+  append_values(text, data);
+  if (text.find(value_separator + std::string(id) + value_separator) == std::string::npos) {
+    append_value(text, std::string(id));
   }
   return text.substr(1, text.size() - 2);
 }
-
-void add_words(Database& database, std::int64_t number, const std::string& text) {
-  database.run("INSERT INTO words(rowid, text) VALUES(?1, ?2)", number, text);
-}
-
-void remove_words(Database& database, std::int64_t number, const std::string& text) {
-  database.run("INSERT INTO words(words, rowid, text) VALUES('delete', ?1, ?2)", number, text);
-}
-
-std::string stored_text(Database& database, std::int64_t number) {
-  Rows row = database.query("SELECT text FROM documents WHERE number = ?1", number);
-  return row.next() ? row.string(0) : "";
-}
-
-void remove(Database& database, std::int64_t number) {
-  remove_words(database, number, stored_text(database, number));
-  database.run("DELETE FROM documents WHERE number = ?1", number);
-}
-
-void replace(Database& database, std::int64_t number, const Document& document) {
-  const std::string before = stored_text(database, number);
-  const std::string after = text_of(document);
-  database.run("UPDATE OR FAIL documents SET seq = ?2, text = ?3 WHERE number = ?1", number, document.seq, after);
-  if (after == before) return;
-  remove_words(database, number, before);
-  add_words(database, number, after);
-}
-
-void add(Database& database, DestinationId destination, const Document& document) {
-  const std::string text = text_of(document);
-  database.run("INSERT OR FAIL INTO documents(destination, collection, id, seq, text) VALUES(?1, ?2, ?3, ?4, ?5)",
-               destination, document.key.collection, document.key.id, document.seq, text);
-  add_words(database, database.last_rowid(), text);
-}
-
-}  // namespace
 
 // FTS5 writes out a segment whenever a rowid falls or a statement opens a journal of its own. So documents are
 // changed in the order of their numbers, and with OR FAIL, which needs no such journal.
@@ -100,10 +124,15 @@ void store_documents(Database& database, DestinationId destination, const std::v
     }
   }
   std::ranges::sort(stored);
+  Changes changes(database);
   for (const auto& [number, document] : stored) {
-    document->data ? replace(database, number, *document) : remove(database, number);
+    if (!document->data) {
+      changes.remove(number);
+    } else if (!changes.replace(number, *document)) {
+      fresh.push_back(document);
+    }
   }
-  for (const Document* document : fresh) add(database, destination, *document);
+  for (const Document* document : fresh) changes.add(destination, *document);
 }
 
 bool remove_some_documents(Database& database, DestinationId destination) {
@@ -114,7 +143,8 @@ bool remove_some_documents(Database& database, DestinationId destination) {
     numbers.push_back(rows.integer(0));
   }
   std::ranges::sort(numbers);
-  for (const std::int64_t number : numbers) remove(database, number);
+  Changes changes(database);
+  for (const std::int64_t number : numbers) changes.remove(number);
   return !numbers.empty();
 }
 

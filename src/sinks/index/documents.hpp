@@ -7,8 +7,8 @@
 
 namespace outboxd {
 
-/// Stands between two values in a document's text.
-inline constexpr char value_separator = '\n';
+/// What can be found: the record's strings and numbers, then its id unless that is one of them.
+std::string text_of(std::string_view id, JsonView data);
 
 /// Brings the destination's documents in line with the batch, within the caller's transaction.
 void store_documents(Database& database, DestinationId destination, const std::vector<Delivery>& batch);

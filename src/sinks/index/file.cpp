@@ -4,11 +4,13 @@
 
 #include "base/files.hpp"
 #include "base/log.hpp"
+#include "sinks/index/rebuild.hpp"
+#include "sinks/index/tokens.hpp"
+#include "sinks/index/words.hpp"
 
 namespace outboxd {
 namespace {
 
-constexpr std::int64_t format = 1;
 constexpr int steps_between_stop_checks = 1000;
 
 constexpr const char* writer_settings = R"(
@@ -21,15 +23,13 @@ constexpr const char* writer_settings = R"(
   PRAGMA journal_size_limit = 16777216;
 )";
 
-// `words` keeps no text of its own. Merging eight segments at a time, not four, rewrites each word less often.
+// `format` is the version of the words. A change to these tables needs another name for `origin`.
 constexpr const char* schema = R"(
   CREATE TABLE origin(history TEXT NOT NULL, format INTEGER NOT NULL);
   CREATE TABLE destinations(id INTEGER PRIMARY KEY, generation INTEGER NOT NULL, forgotten INTEGER NOT NULL);
   CREATE TABLE documents(
     number INTEGER PRIMARY KEY, destination INTEGER NOT NULL, collection TEXT NOT NULL, id TEXT NOT NULL,
     seq INTEGER NOT NULL, text TEXT NOT NULL, UNIQUE(destination, collection, id));
-  CREATE VIRTUAL TABLE words USING fts5(text, content = '', tokenize = outboxd);
-  INSERT INTO words(words, rank) VALUES('automerge', 8), ('crisismerge', 24);
 )";
 
 bool has_moved(Database& database) {
@@ -51,23 +51,23 @@ void SearchFile::write(const std::function<void(Database&)>& work, const Stop& s
       database, [&] { work(database); }, stop);
 }
 
-void SearchFile::read(const std::function<void(Database&, const Words&)>& work, const Stop& stop) {
+void SearchFile::read(const std::function<void(Database&)>& work, const Stop& stop) {
   Connection& reader = readers_.at(reads_++ % readers_.size());
   while (!try_read(reader, work, stop)) write([](Database& /*opened*/) {});
 }
 
-bool SearchFile::try_read(Connection& reader, const std::function<void(Database&, const Words&)>& work,
-                          const Stop& stop) {
+bool SearchFile::try_read(Connection& reader, const std::function<void(Database&)>& work, const Stop& stop) {
   const Lock lock(reader.mutex);
   if (!open_ || damaged_) return false;
   if (!reader.database) reader.database.emplace(path_, Database::Access::read_only, vfs_);
   Database& database = *reader.database;
   const auto prepare_and_work = [&]() REQUIRES(reader.mutex) {
-    if (reader.words == nullptr) {
+    if (!reader.is_prepared) {
       database.script("PRAGMA cache_size = -512; PRAGMA temp_store = MEMORY");
-      reader.words = &Words::install(database);
+      install_tokens(database);
+      reader.is_prepared = true;
     }
-    work(database, *reader.words);
+    work(database);
   };
   run(database, prepare_and_work, stop);
   return true;
@@ -112,18 +112,27 @@ void SearchFile::open() {
   Database& database = writer_.database.emplace(path_, Database::Access::read_write, vfs_);
   const auto prepare = [&] {
     database.script(writer_settings);
-    Words::install(database);
+    install_tokens(database);
     if (!database.integer("SELECT 1 FROM sqlite_schema")) {
       database.script(std::string("BEGIN;") + schema);
-      database.run("INSERT INTO origin VALUES(?1, ?2)", history_, format);
+      database.run("INSERT INTO origin VALUES(?1, ?2)", history_, words_version());
+      make_word_tables(database);
       database.run("COMMIT");
     }
     // Another history's versions may equal ours by chance, so comparing them would prove nothing.
     if (!database.integer("SELECT 1 FROM sqlite_schema WHERE name = 'origin'") ||
-        !database.integer("SELECT 1 FROM origin WHERE history = ?1 AND format = ?2", history_, format)) {
+        !database.integer("SELECT 1 FROM origin WHERE history = ?1", history_)) {
       damaged_ = true;
       throw Problem(code::storage_error, path_ + " belongs to other data");
     }
+    if (database.integer("SELECT format FROM origin") != words_version()) {
+      log::info("{} is of another version. It is rebuilt in the background, and answers meanwhile", path_);
+      database.run("BEGIN");
+      make_word_tables(database);
+      database.run("UPDATE origin SET format = ?1", words_version());
+      database.run("COMMIT");
+    }
+    find_rebuild(database);
     database.integer("SELECT rowid FROM words WHERE words MATCH 'outboxd'");
   };
   run(database, prepare, {});
@@ -135,7 +144,7 @@ void SearchFile::close() {
   for (Connection& reader : readers_) {
     const Lock lock(reader.mutex);
     reader.database.reset();
-    reader.words = nullptr;
+    reader.is_prepared = false;
   }
   writer_.database.reset();
 }

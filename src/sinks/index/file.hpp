@@ -8,12 +8,11 @@
 
 #include "base/mutex.hpp"
 #include "base/sqlite.hpp"
-#include "sinks/index/words.hpp"
 
 namespace outboxd {
 
 /// `search.db` and its connections. It holds nothing that the records can't give again, so a file that is damaged,
-/// of another format or from another history is deleted and made anew. Callable from any thread.
+/// of an unknown format or from another history is deleted and made anew. Callable from any thread.
 class SearchFile {
  public:
   /// Asked again and again while SQLite works. True ends the work with a `Problem`.
@@ -24,7 +23,7 @@ class SearchFile {
   /// Runs `work` on the only connection that writes or checkpoints. A transaction that it leaves open is rolled back.
   void write(const std::function<void(Database&)>& work, const Stop& stop = {});
   /// Runs `work` on a read-only connection, without waiting for a write.
-  void read(const std::function<void(Database&, const Words&)>& work, const Stop& stop = {});
+  void read(const std::function<void(Database&)>& work, const Stop& stop = {});
 
   bool exists() const;
   /// Deletes the file if `is_unused` says so.
@@ -36,7 +35,7 @@ class SearchFile {
   struct Connection {
     Mutex mutex;
     std::optional<Database> database GUARDED_BY(mutex);
-    const Words* words GUARDED_BY(mutex) = nullptr;
+    bool is_prepared GUARDED_BY(mutex) = false;
   };
 
   void keep_open() REQUIRES(writer_.mutex);
@@ -44,7 +43,7 @@ class SearchFile {
   void close() REQUIRES(writer_.mutex);
   void remove() REQUIRES(writer_.mutex);
   /// False, having done nothing, if the file must be opened first.
-  bool try_read(Connection& reader, const std::function<void(Database&, const Words&)>& work, const Stop& stop)
+  bool try_read(Connection& reader, const std::function<void(Database&)>& work, const Stop& stop)
       EXCLUDES(reader.mutex);
 
   void run(Database& database, const std::function<void()>& work, const Stop& stop);

@@ -3,7 +3,10 @@ sources += files(
   'file.cpp',
   'kind.cpp',
   'query.cpp',
+  'ranking.cpp',
+  'rebuild.cpp',
   'sink.cpp',
+  'tokens.cpp',
   'words.cpp',
   'writer.cpp',
 )

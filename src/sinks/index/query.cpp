@@ -3,10 +3,10 @@
 #include <fmt/format.h>
 
 #include <algorithm>
-#include <set>
 
 #include "base/text.hpp"
-#include "sinks/index/documents.hpp"
+#include "sinks/index/tokens.hpp"
+#include "sinks/index/words.hpp"
 
 namespace outboxd {
 namespace {
@@ -18,34 +18,59 @@ constexpr std::string_view gaps = " \n";
 
 }  // namespace
 
-Query::Query(std::string_view text, const Words& words) : words_(words) {
-  // A term is a word, or a run of unspaced characters, which must then be found side by side. Words hold no quotes.
-  std::vector<std::string> terms;
-  std::size_t run_end = nowhere;
-  words.split(text, [&](const Word& word) {
-    if (!word.unspaced || word.begin != run_end) terms.emplace_back();
-    terms.back() += text.substr(word.begin, word.end - word.begin);
-    run_end = word.unspaced ? word.end : nowhere;
+Query::Query(std::string_view text, bool also_as_typed) : also_as_typed_(also_as_typed) {
+  ValueDigest digest;
+  std::size_t words = 0;
+  split_words(text, [&](const Word& word) {
+    if (!word.continues_run || terms_.empty()) terms_.push_back({.unspaced = word.unspaced});
+    Term& term = terms_.back();
+    const std::string_view gap = term.folded.empty() ? "" : " ";
+    term.folded.append(gap).append(word.folded);
+    term.typed.append(gap).append(to_lower(text.substr(word.begin, word.end - word.begin)));
+    digest.add(word.folded);
+    ++words;
     last_ = word.folded;
     if (std::ranges::find(wanted_, last_) == wanted_.end()) wanted_.push_back(last_);
     return true;
   });
-  if (terms.empty()) return;
+  value_token_ = words == 1 ? lone_word_token(last_) : digest.token();
+}
 
-  for (const std::string& term : std::set(terms.begin(), terms.end() - 1)) {
-    expression_ += fmt::format(R"("{}" AND )", term);
+std::string Query::choices_for(const Term& term) const {
+  std::string choices = fmt::format(R"x(("{}")x", term.folded);
+  if (term.folded.find(' ') == nowhere) choices += fmt::format(R"( OR "{}")", lone_word_token(term.folded));
+  if (also_as_typed_ && term.typed != term.folded) choices += fmt::format(R"( OR "{}")", term.typed);
+  return choices + ')';
+}
+
+std::string Query::all_but_last() const {
+  std::string expression;
+  for (auto term = terms_.begin(); term + 1 != terms_.end(); ++term) {
+    const bool is_repeat = std::ranges::find(terms_, term->folded, &Term::folded) != term;
+    if (!is_repeat) expression += choices_for(*term) + " AND ";
   }
-  // The other choices find nothing more. They add to the score of the finished word, and of the words in this order.
-  expression_ += fmt::format(R"(("{0}"* OR "{0}")", terms.back());
-  if (terms.size() > 1) expression_ += fmt::format(R"( OR "{}"*)", fmt::join(terms, " "));
-  expression_ += ')';
+  return expression;
+}
+
+std::string Query::equal_value() const { return fmt::format(R"("{}")", value_token_); }
+
+std::string Query::all_terms() const { return all_but_last() + choices_for(terms_.back()); }
+
+std::optional<std::string> Query::last_word() const {
+  return terms_.back().unspaced ? std::nullopt : std::optional(last_);
+}
+
+std::string Query::all_terms_unfinished(const std::optional<std::vector<std::string>>& longer) const {
+  const std::string begun =
+      longer ? fmt::format(R"x(("{}"))x", fmt::join(*longer, R"(" OR ")")) : fmt::format(R"("{}"*)", last_);
+  return fmt::format("({}{}) NOT {}", all_but_last(), begun, choices_for(terms_.back()));
 }
 
 std::size_t Query::best_place(std::string_view text) const {
   std::vector<std::size_t> seen_at(wanted_.size(), nowhere);
   std::size_t best = 0;
   std::size_t best_count = 0;
-  words_.split(text, [&](const Word& word) {
+  split_words(text, [&](const Word& word) {
     auto found = std::ranges::find(wanted_, word.folded);
     if (found == wanted_.end() && word.folded.starts_with(last_)) found = std::ranges::find(wanted_, last_);
     if (found == wanted_.end()) return true;

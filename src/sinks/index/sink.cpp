@@ -8,6 +8,8 @@
 #include "domain/misgivings.hpp"
 #include "sinks/index/documents.hpp"
 #include "sinks/index/query.hpp"
+#include "sinks/index/ranking.hpp"
+#include "sinks/index/rebuild.hpp"
 
 namespace outboxd {
 namespace {
@@ -110,7 +112,7 @@ void IndexSink::list_versions(const Visit& visit) {
   // In pages, because an open reader makes the WAL grow.
   for (RecordKey after;;) {
     std::vector<std::pair<RecordKey, Seq>> page;
-    file_.read([&](Database& database, const Words& /*words*/) {
+    file_.read([&](Database& database) {
       Rows rows = database.query(R"(SELECT collection, id, seq FROM documents
                                     WHERE destination = ?1 AND (collection, id) > (?2, ?3)
                                     ORDER BY collection, id LIMIT ?4)",
@@ -132,21 +134,13 @@ std::vector<SearchHit> IndexSink::search(const SearchQuery& query) {
   }
   if (!is_utf8(query.text)) throw Problem(code::invalid_parameter, "q is not valid UTF-8");
 
+  const auto after = query.after ? std::optional(HitPlace::parse(*query.after)) : std::nullopt;
   std::vector<SearchHit> hits;
   const SearchFile::Stop late = stop_after(limits::search_time_max);
-  const auto find = [&](Database& database, const Words& words) {
-    const Query wanted(query.text, words);
-    if (wanted.expression().empty()) return;
-    // Only numbers are sorted: the texts of a thousand hits could fill the memory.
-    Rows ranked = database.query(R"(SELECT number FROM words CROSS JOIN documents ON number = words.rowid
-                                    WHERE words MATCH ?1 AND destination = ?2 AND (?3 IS NULL OR collection = ?3)
-                                    ORDER BY bm25(words), number LIMIT ?4 OFFSET ?5)",
-                                 wanted.expression(), destination_, query.collection, query.limit, query.offset);
-    while (ranked.next()) {
-      if (late()) throw Problem(code::storage_error, "interrupted");
-      Rows row = database.query("SELECT collection, id, text FROM documents WHERE number = ?1", ranked.integer(0));
-      if (row.next()) hits.push_back({{row.string(0), row.string(1)}, wanted.snippet(row.text(2))});
-    }
+  const auto find = [&](Database& database) {
+    database.run("BEGIN");
+    hits = find_hits(database, destination_, query, after);
+    was_rebuilding_ = is_rebuilding(database);
   };
   try {
     file_.read(find, late);
@@ -157,6 +151,10 @@ std::vector<SearchHit> IndexSink::search(const SearchQuery& query) {
                   "Use rarer words, or a lower limit.");
   }
   return hits;
+}
+
+std::string IndexSink::snippet(std::string_view text, const Record& record) const {
+  return Query(text).snippet(text_of(record.id, record.data.view()));
 }
 
 }  // namespace outboxd

@@ -25,6 +25,8 @@ class IndexSink final : public Sink, public Index, public std::enable_shared_fro
   void clear_suspicion() override;
   bool can_search() const override { return true; }
   std::vector<SearchHit> search(const SearchQuery& query) override;
+  bool was_rebuilding() const override { return was_rebuilding_; }
+  std::string snippet(std::string_view text, const Record& record) const override;
 
  private:
   /// Runs `work` on the writer's thread, and reports `count` outcomes.
@@ -39,6 +41,7 @@ class IndexSink final : public Sink, public Index, public std::enable_shared_fro
   std::shared_ptr<Notes> notes_;
   SearchFile& file_;
   IndexWriter& writer_;
+  std::atomic<bool> was_rebuilding_ = false;
 };
 
 }  // namespace outboxd

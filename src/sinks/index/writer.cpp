@@ -1,6 +1,7 @@
 #include "sinks/index/writer.hpp"
 
 #include "sinks/index/documents.hpp"
+#include "sinks/index/rebuild.hpp"
 
 namespace outboxd {
 namespace {
@@ -44,10 +45,22 @@ Duration IndexWriter::run_once() {
     return 0ms;
   }
   if (sweep_owed_) sweep_owed_ = sweep();
-  if (sweep_owed_) return 0ms;
+  if (!sweep_owed_ && rebuild_owed_) rebuild_owed_ = rebuild();
+  if (sweep_owed_ || rebuild_owed_) return 0ms;
   if (!jobs.empty()) return caches_kept_for;
   file_.release_memory();
   return 1h;
+}
+
+bool IndexWriter::rebuild() {
+  if (!file_.exists()) return false;
+  bool went_on = false;
+  file_.write([&](Database& database) {
+    database.run("BEGIN");
+    went_on = continue_rebuild(database);
+    database.run("COMMIT");
+  });
+  return went_on;
 }
 
 bool IndexWriter::sweep() {

@@ -9,8 +9,8 @@
 
 namespace outboxd {
 
-/// The one thread that writes `search.db`. Between jobs it clears away the documents of deleted destinations.
-/// Callable from any thread.
+/// The one thread that writes `search.db`. Between jobs it clears away the documents of deleted destinations, and
+/// rebuilds words of another version. Callable from any thread.
 class IndexWriter {
  public:
   /// Must not throw.
@@ -26,6 +26,8 @@ class IndexWriter {
   Duration run_once() EXCLUDES(mutex_);
   /// False when nothing is left to clear away.
   bool sweep();
+  /// False when nothing is left to rebuild.
+  bool rebuild();
 
   SearchFile& file_;
   Mutex mutex_;
@@ -33,6 +35,7 @@ class IndexWriter {
   std::deque<DestinationId> forgotten_ GUARDED_BY(mutex_);
   /// True at first, because the last run may have ended amid a sweep.
   bool sweep_owed_ = true;
+  bool rebuild_owed_ = true;
   Bell bell_;
   Worker worker_;
 };

@@ -5,6 +5,7 @@
 #include <algorithm>
 
 #include "base/text.hpp"
+#include "base/unicode.hpp"
 #include "domain/destination.hpp"
 #include "net/access_token.hpp"
 #include "sinks/link_fields.hpp"

@@ -1,0 +1,42 @@
+#pragma once
+
+#include <optional>
+#include <string>
+#include <string_view>
+
+namespace outboxd {
+
+/// One of the two customs of writing a type. Numbers: with a decimal point, or a decimal comma. Dates: the day first,
+/// or the month first.
+enum class Custom { first, second };
+
+inline constexpr Custom decimal_point = Custom::first;
+inline constexpr Custom decimal_comma = Custom::second;
+inline constexpr Custom day_first = Custom::first;
+inline constexpr Custom month_first = Custom::second;
+
+/// What a text means under each custom. Empty where it means nothing.
+struct Readings {
+  std::string first;
+  std::string second;
+  /// For a number, its currency sign. For a date, what stands between its day and month.
+  std::string mark;
+
+  const std::string& under(Custom custom) const { return custom == Custom::first ? first : second; }
+  bool is_empty() const { return first.empty() && second.empty(); }
+  /// It means two different things, as `1.200` and `1/2/2026` do.
+  bool is_doubtful() const { return !first.empty() && !second.empty() && first != second; }
+  /// The one custom under which it means something.
+  std::optional<Custom> custom_shown() const {
+    if (first.empty() == second.empty()) return std::nullopt;
+    return first.empty() ? Custom::second : Custom::first;
+  }
+};
+
+/// As JSON numbers, which keep every digit but leading zeros. Their range is not checked.
+Readings read_number(std::string_view text);
+
+/// As `YYYY-MM-DD`.
+Readings read_date(std::string_view text);
+
+}  // namespace outboxd
