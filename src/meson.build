@@ -38,6 +38,7 @@ folders = [
   'store',
   'store/collections',
   'collections',
+  'recovery',
   'queue',
   'net',
   'sinks',

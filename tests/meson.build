@@ -3,6 +3,8 @@ unit_sources = files(
   'support/main.cpp',
   'support/rig.cpp',
   'support/scripted_sink.cpp',
+  'unit/damage_simulation_test.cpp',
+  'unit/damage_test.cpp',
   'unit/deliveries_test.cpp',
   'unit/fields_test.cpp',
   'unit/http_test.cpp',

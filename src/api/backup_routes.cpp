@@ -21,8 +21,9 @@ void send_file(const Descriptor& file, ReplyStream& stream) {
 }
 
 /// The whole file is made first, so that a slow client holds no snapshot open and a failure still has a status.
-Reply download(Backups& backups) {
-  const auto file = std::make_shared<Descriptor>(backups.make_nameless());
+Reply download(Backups& backups, const Call& call) {
+  const auto file =
+      std::make_shared<Descriptor>(backups.make_nameless(call.choice("allow_damage", {"true", "false"}) == "true"));
   return {.content_type = "application/vnd.sqlite3",
           .headers = {{"Content-Disposition", R"(attachment; filename="outboxd-backup.db")"},
                       {"Cache-Control", "no-store"}},
@@ -32,7 +33,9 @@ Reply download(Backups& backups) {
 }  // namespace
 
 void add_backup_routes(Router& router, Api& api) {
-  router.add({"GET", "/v1/backup", Scope::admin, {}, [&api](Call& /*call*/) { return download(api.backups); }});
+  router.add({"GET", "/v1/backup", Scope::admin, {"allow_damage"}, [&api](Call& call) {
+                return download(api.backups, call);
+              }});
 }
 
 }  // namespace outboxd

@@ -1,6 +1,7 @@
 sources += files(
   'backup_routes.cpp',
   'collection_routes.cpp',
+  'damage_routes.cpp',
   'dead_letter_routes.cpp',
   'delivery_routes.cpp',
   'destination_routes.cpp',

@@ -1,6 +1,7 @@
 #include <fmt/core.h>
 
 #include "api/routes.hpp"
+#include "maintenance/scrub.hpp"
 #include "monitoring/alerts.hpp"
 #include "monitoring/status.hpp"
 #include "store/store.hpp"
@@ -48,6 +49,10 @@ void write_box(MetricsText& out, Api& api, const Status& status) {
   out.sample(sqlite_file_bytes(store.folder().database()), R"(store="database")")
       .sample(status.queue_bytes, R"(store="queue")");
   out.sample(sqlite_file_bytes(store.folder().search()), R"(store="search")");
+  if (const auto at = Scrub::last_finished(*store.readers().for_api())) {
+    gauge("outboxd_last_scrub_timestamp_seconds", "When the scrub last had read everything.",
+          seconds(at->time_since_epoch()));
+  }
   if (const auto at = api.alerts.backup().last_at) {
     gauge("outboxd_last_backup_timestamp_seconds", "When the last backup was made.", seconds(at->time_since_epoch()));
   }

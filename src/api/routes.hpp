@@ -97,6 +97,7 @@ void add_dead_letter_routes(Router& router, Api& api);
 void add_status_routes(Router& router, Api& api);
 void add_metrics_routes(Router& router, Api& api);
 void add_backup_routes(Router& router, Api& api);
+void add_damage_routes(Router& router, Api& api);
 void add_page_routes(Router& router);
 
 }  // namespace outboxd

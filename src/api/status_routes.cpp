@@ -1,6 +1,7 @@
 #include "api/routes.hpp"
 #include "api/views.hpp"
 #include "domain/limits.hpp"
+#include "maintenance/scrub.hpp"
 #include "monitoring/activity.hpp"
 #include "monitoring/alerts.hpp"
 #include "monitoring/status.hpp"
@@ -38,7 +39,9 @@ Reply status(Api& api) {
       .end_object();
 
   const BackupState backup = api.alerts.backup();
-  out.key("backup").begin_object().field("last_at", backup.last_at).field("last_error", backup.last_error).end_object();
+  out.key("backup").begin_object().field("last_at", backup.last_at).field("last_error", backup.last_error);
+  out.field("damaged", backup.damaged).end_object();
+  out.key("scrub").begin_object().field("last_at", Scrub::last_finished(*store.readers().for_api())).end_object();
 
   out.key("destinations").begin_array();
   for (const LaneStatus& lane : status.lanes) write_lane_status(out, lane);

@@ -123,6 +123,7 @@ void read_engine(EngineSettings& engine, Fields& fields) {
     engine.retention = {table.duration("events_age").value(), table.size("events_size").value(),
                         table.duration("idempotency_age").value()};
   });
+  read_table(fields, "scrub", [&](Fields& table) { engine.scrub_every = table.duration("every").value(); });
   read_table(fields, "alerts", [&](Fields& table) {
     engine.alerts = {table.integer("backlog_events", 0, count_max).value(),
                      table.duration("backlog_age").value(),

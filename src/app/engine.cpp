@@ -29,9 +29,12 @@ void Engine::start() {
   duty_workers_.emplace_back("housekeeping", house_bell_, [this] { return keep_house(); });
   duty_workers_.emplace_back("retention", prune_bell_, [this] { return prune(); });
   duty_workers_.emplace_back("refill", refill_bell_, [this] { return refill(); });
+  duty_workers_.emplace_back("repair", store_.suspicion().bell(), [this] { return repair(); });
+  duty_workers_.emplace_back("scrub", scrub_bell_, [this] { return scrub(); });
 }
 
 void Engine::stop(Duration grace) {
+  repairs_.stop();
   reconciler_.stop();
   dispatcher_.shut_down(grace);
   try {

@@ -10,7 +10,9 @@
 #include "delivery/progress_saver.hpp"
 #include "indexing/reconciler.hpp"
 #include "indexing/waiters.hpp"
+#include "maintenance/repairs.hpp"
 #include "maintenance/retention.hpp"
+#include "maintenance/scrub.hpp"
 #include "monitoring/activity.hpp"
 #include "monitoring/alerts.hpp"
 
@@ -20,6 +22,7 @@ struct EngineSettings {
   DispatchSettings dispatch;
   RetentionSettings retention;
   AlertSettings alerts;
+  Duration scrub_every = 7 * 24h;
 };
 
 /// The dispatcher and the background duties around it. Each duty is a step: `start` gives the steps threads that repeat
@@ -36,6 +39,10 @@ class Engine {
   /// Tends the disk, saves progress and announces alerts.
   Duration keep_house();
   Duration prune();
+  /// Looks into any sign of damage.
+  Duration repair() { return repairs_.run_once(); }
+  Duration scrub() { return scrub_.run_once(); }
+  bool is_scrubbing() const { return scrub_.is_under_way(); }
   /// Steps the backfills, and starts the reconciles that are due.
   Duration refill();
   /// There may be a new backfill or reconcile to do.
@@ -67,6 +74,8 @@ class Engine {
   Waiters waiters_{store_, dispatcher_, saver_};
   Reconciler reconciler_{store_, dispatcher_};
   Retention retention_;
+  Repairs repairs_{store_, dispatcher_, saver_};
+  Scrub scrub_{store_, repairs_, settings_.scrub_every};
   Alerts alerts_;
   Activity activity_;
   bool was_below_floor_ = false;
@@ -74,6 +83,7 @@ class Engine {
   Bell house_bell_;
   Bell prune_bell_;
   Bell refill_bell_;
+  Bell scrub_bell_;
   std::optional<Worker> dispatch_worker_;
   std::list<Worker> duty_workers_;
 };

@@ -10,8 +10,9 @@
 #include "auth/guards.hpp"
 #include "collections/queries.hpp"
 #include "domain/limits.hpp"
-#include "http/server.hpp"
+#include "http/start_gate.hpp"
 #include "net/url.hpp"
+#include "recovery/opening.hpp"
 #include "version.h"
 
 namespace outboxd {
@@ -72,12 +73,13 @@ int serve(const Arguments& arguments) {
   const Kinds kinds = all_kinds(network, config.store.folder);
   const auto file_destinations = config.read_destinations(kinds);
   const auto tls = config.tls ? std::make_unique<TlsContext>(*config.tls) : nullptr;
-  Descriptor listener = listen_on(config.listen);
+  auto starting = std::make_unique<StartGate>(listen_on(config.listen), tls.get());
 
   std::optional<FolderLock> lock;
   std::optional<Store> store;
   const bool opened = once_there_is_room(signals, [&] {
     if (!lock) lock = FolderLock::take(config.store.folder);
+    make_fit_to_open(config.store, system_clock().wall());
     store.emplace(config.store, system_clock(), system_random());
   });
   if (!opened) return 0;
@@ -119,11 +121,12 @@ int serve(const Arguments& arguments) {
   const Router token_router = make_token_router(tokens);
   std::optional<ControlSocket> control;
   bool settled = open_control_socket(control, store->folder(), token_router);
-  Server server(std::move(listener),
-                with_cors(config.needs_token ? guard_by_token(router, tokens)
-                                             : guard_by_origin(router, origins, is_loopback_host),
-                          origins),
-                tls.get());
+  // From here on it must end before what it serves.
+  const std::unique_ptr<StartGate> gate = std::move(starting);
+  gate->open(with_cors(
+      config.needs_token ? guard_by_token(router, tokens) : guard_by_origin(router, origins, is_loopback_host),
+      origins));
+  Server& server = gate->server();
   greet(config, *store, tokens);
 
   while (!settled && !signals.wait_for(10s)) settled = open_control_socket(control, store->folder(), token_router);

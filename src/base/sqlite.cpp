@@ -60,8 +60,10 @@ std::string_view Rows::text(int column) const {
   return {bytes == nullptr ? "" : bytes, static_cast<std::size_t>(sqlite3_column_bytes(statement_, column))};
 }
 
+int Rows::columns() const { return sqlite3_column_count(statement_); }
+
 SqlRow Rows::row() const {
-  SqlRow row(static_cast<std::size_t>(sqlite3_column_count(statement_)));
+  SqlRow row(static_cast<std::size_t>(columns()));
   int column = 0;
   for (SqlValue& value : row) value = SqlValue::of(sqlite3_column_value(statement_, column++));
   return row;

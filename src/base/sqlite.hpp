@@ -61,6 +61,7 @@ class Rows {
   std::string string(int column) const { return std::string(text(column)); }
   Instant instant(int column) const { return Instant(Duration(integer(column))); }
   WallTime wall_time(int column) const { return WallTime(Duration(integer(column))); }
+  int columns() const;
   SqlRow row() const;
 
  private:

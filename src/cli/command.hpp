@@ -56,10 +56,12 @@ Command destinations_command();
 Command kinds_command();
 Command deliveries_command();
 Command dead_letters_command();
+Command damage_command();
 
 // These work on a data folder.
 Command backup_command();
 Command restore_command();
+Command salvage_command();
 Command check_command();
 Command token_command();
 

@@ -3,12 +3,14 @@
 #include "app/config.hpp"
 #include "app/kinds.hpp"
 #include "app/signals.hpp"
+#include "base/text.hpp"
 #include "cli/command.hpp"
-#include "store/backup.hpp"
+#include "recovery/backup.hpp"
+#include "recovery/inspection.hpp"
+#include "recovery/restore.hpp"
+#include "recovery/salvage.hpp"
 #include "store/destinations.hpp"
-#include "store/inspection.hpp"
 #include "store/progress.hpp"
-#include "store/restore.hpp"
 #include "store/schema.hpp"
 
 namespace outboxd {
@@ -19,6 +21,22 @@ namespace fs = std::filesystem;
 std::string last_event_of(Database& database) {
   const auto time = read_counter(database, "last_event_time");
   return time == 0 ? "It has had no event." : "Its last event is from " + format_time(WallTime(Duration(time))) + ".";
+}
+
+/// A line for each thing that the database lists as lost.
+std::string losses_in(Database& database) {
+  std::string lines;
+  if (!has_checksums(database)) return lines;
+  scan_damage(database, 0, [&](const Damage& damage) {
+    if (damage.lost || damage.damaged) lines += "\n  " + printable(damage.detail);
+    return true;
+  });
+  return lines;
+}
+
+std::string report_losses(Database& database) {
+  const std::string lines = losses_in(database);
+  return lines.empty() ? "" : "Damage has cost it some data:" + lines + '\n';
 }
 
 void refuse_unfit_target(const std::string& file, const DataFolder& folder) {
@@ -37,15 +55,26 @@ int back_up(const Arguments& arguments) {
   const StopSignals signals;
   const StoreSettings store = Config::load(arguments).store;
   const std::string file = arguments.get("FILE").value();
-  const auto source = open_to_inspect(store.folder);
+  const bool allows_damage = arguments.has("--allow-damage");
+  const WallTime now = system_clock().wall();
+  const std::string log_damage = find_log_damage(store.folder.database());
+  if (!log_damage.empty() && !allows_damage) throw backup_refusal(log_damage);
+  // SQLite would read too little of such a log. A running server still knows where its pages are.
+  const auto lock = log_damage.empty() ? std::nullopt : FolderLock::try_take(store.folder);
+  const auto source = lock ? nullptr : open_to_inspect(store.folder);
   refuse_unfit_target(file, store.folder);
 
   DraftFile draft(file);
-  write_backup(*source, draft, {store.folder, store.disk.floor_bytes, [&] { return signals.wait_for(0s); }});
+  if (source) {
+    write_backup(*source, draft,
+                 {store.folder, store.disk.floor_bytes, [&] { return signals.wait_for(0s); }, allows_damage, now});
+  } else {
+    salvage(PageFile(store.folder.database()), draft.path(), {}, now);
+  }
   draft.give_name();
   Database copy(fs::absolute(file), Database::Access::read_only);
-  fmt::print("Backed up {} to {} ({}).\n{}\n", describe_contents(copy), file, format_size(file_bytes(file)),
-             last_event_of(copy));
+  fmt::print("Backed up {} to {} ({}).\n{}\n{}", describe_contents(copy), file, format_size(file_bytes(file)),
+             last_event_of(copy), report_losses(copy));
   return 0;
 }
 
@@ -59,17 +88,20 @@ std::string pause_outside_destinations(Database& database, const Kinds& kinds) {
   return report;
 }
 
-int restore_folder(const Arguments& arguments) {
+int fill_folder(const Arguments& arguments, bool salvages) {
   const Config config = Config::load(arguments);
   const DataFolder& folder = config.store.folder;
   Network network(config.egress);
   std::string report;
   const auto prepare = [&](Database& database) {
-    report = fmt::format("Restored {} to {}.\n{}\n", describe_contents(database), folder.path, last_event_of(database));
+    report = fmt::format("{} {} to {}.\n{}\n", salvages ? "Salvaged" : "Restored", describe_contents(database),
+                         folder.path, last_event_of(database));
+    const std::string losses = report_losses(database);
+    report += salvages && losses.empty() ? "Nothing is missing.\n" : losses;
     if (arguments.has("--paused")) report += pause_outside_destinations(database, all_kinds(network, folder));
   };
-  const auto aside =
-      restore({arguments.get("SOURCE").value(), folder, arguments.has("--force"), system_clock().wall(), prepare});
+  const auto aside = restore(
+      {arguments.get("SOURCE").value(), folder, arguments.has("--force"), system_clock().wall(), prepare, salvages});
   fmt::print("{}", report);
   if (aside) fmt::print("The data that was there is now in {}. Remove it once you no longer need it.\n", *aside);
   return 0;
@@ -108,15 +140,21 @@ int check(const Arguments& arguments) {
     return 0;
   }
 
+  const auto unsound = [&](const std::string& lines) {
+    return Problem(code::storage_error, fmt::format("The data in {} is not sound:{}", folder.path, lines),
+                   "A server repairs what it can. Otherwise use outboxd restore --force, or outboxd salvage.");
+  };
+  // SQLite would see too little of the data to say more.
+  if (const std::string damage = find_log_damage(folder.database()); !damage.empty()) throw unsound("\n  " + damage);
   const auto database = open_to_inspect(folder);
-  auto findings = find_damage(*database);
-  if (findings.empty()) findings = find_inconsistencies(*database);
-  if (findings.empty()) findings = find_unusable_destinations(*database, kinds, in_file);
-  if (!findings.empty()) {
-    std::string report = fmt::format("The data in {} is not sound:", folder.path);
-    for (const std::string& finding : findings) report += "\n  " + finding;
-    throw Problem(code::storage_error, report, "If it is damaged, restore a backup with outboxd restore --force.");
+  const Survey found = survey(*database);
+  std::string report;
+  for (const std::string& finding : found.findings) report += "\n  " + finding;
+  if (!found.pages_are_broken) {
+    for (const std::string& finding : find_unusable_destinations(*database, kinds, in_file)) report += "\n  " + finding;
+    if (!known_damage(*database).empty()) report += losses_in(*database);
   }
+  if (!report.empty()) throw unsound(report);
   fmt::print("The data in {} is sound: {}.\n", folder.path, describe_contents(*database));
   return 0;
 }
@@ -127,7 +165,8 @@ Command backup_command() {
   return {.name = "backup",
           .help = "Write the data to one verified file, whether the server runs or not",
           .examples = {"outboxd backup /mnt/stick/till-3.db --data-dir /var/lib/outboxd"},
-          .options = folder_options({{"FILE", "FILE", "The file to write or replace", true}}),
+          .options = folder_options({{"FILE", "FILE", "The file to write or replace", true},
+                                     {"--allow-damage", "", "Back up what is sound of damaged data"}}),
           .run = back_up};
 }
 
@@ -139,7 +178,18 @@ Command restore_command() {
           .options = folder_options({{"SOURCE", "SOURCE", "The backup file or the copied folder", true},
                                      {"--force", "", "Move data that is already there aside"},
                                      {"--paused", "", "Pause every destination outside the box, for a drill"}}),
-          .run = restore_folder};
+          .run = [](const Arguments& arguments) { return fill_folder(arguments, false); }};
+}
+
+Command salvage_command() {
+  return {
+      .name = "salvage",
+      .help = "Make a sound data folder of what can be read of a damaged one, and list what is missing",
+      .examples = {"outboxd salvage /var/lib/outboxd --data-dir /mnt/new/outboxd"},
+      .options = folder_options({{"SOURCE", "SOURCE", "The damaged folder or backup file, which is only read", true},
+                                 {"--force", "", "Move data that is already there aside"},
+                                 {"--paused", "", "Pause every destination outside the box"}}),
+      .run = [](const Arguments& arguments) { return fill_folder(arguments, true); }};
 }
 
 Command check_command() {

@@ -3,6 +3,7 @@ sources += files(
   'client_commands.cpp',
   'collections.cpp',
   'command.cpp',
+  'damage.cpp',
   'data_commands.cpp',
   'dead_letters.cpp',
   'deliveries.cpp',

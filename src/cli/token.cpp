@@ -12,6 +12,7 @@
 #include "base/text.hpp"
 #include "cli/client.hpp"
 #include "cli/terminal.hpp"
+#include "recovery/opening.hpp"
 #include "store/schema.hpp"
 #include "store/tokens.hpp"
 
@@ -48,6 +49,7 @@ void change(const Config& config, const std::function<void(Tokens&)>& directly,
   for (const auto deadline = std::chrono::steady_clock::now() + patience;; std::this_thread::sleep_for(50ms)) {
     if (const auto lock = FolderLock::try_take(settings.folder)) {
       if (!path_exists(settings.folder.database())) refuse_foreign_folder(settings.folder);
+      make_fit_to_open(settings, system_clock().wall());
       Store store(settings, system_clock(), system_random());
       // A database with no queue beside it would be taken for a restored one.
       if (store.is_new()) make_folder(settings.folder.queue());

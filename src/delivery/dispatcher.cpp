@@ -404,6 +404,12 @@ void Dispatcher::try_again_now() {
   bell().ring();
 }
 
+void Dispatcher::rebuild_queue() {
+  const Lock opening(opening_mutex_);
+  const Lock lock(mutex_, turnstile_);
+  close_queue(QueueFailure(code::storage_error, "The database was repaired, so the queue is made again", true));
+}
+
 void Dispatcher::forget_attempts(const std::vector<Seq>& entries) {
   with_queue([&](Lanes& /*lanes*/, Queue& queue) { queue.attempts().forget(entries); });
 }

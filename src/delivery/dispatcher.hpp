@@ -115,6 +115,8 @@ class Dispatcher {
 
   /// Ends the wait before a failed queue or save is tried again.
   void try_again_now() EXCLUDES(mutex_);
+  /// Closes the queue, to be made again from the saved progress.
+  void rebuild_queue() EXCLUDES(mutex_, opening_mutex_);
   void forget_attempts(const std::vector<Seq>& entries) EXCLUDES(mutex_);
   void compact_queue() EXCLUDES(mutex_);
 

@@ -54,6 +54,11 @@ void ProgressSaver::save_when_due() try {
   // Noted as trouble already.
 }
 
+void ProgressSaver::hold_saves(const std::function<void()>& work) {
+  const Lock lock(mutex_);
+  work();
+}
+
 void ProgressSaver::save_dead_letters() {
   if (dispatcher_.has_unsaved_dead_letters()) save();
 }

@@ -19,6 +19,8 @@ class ProgressSaver {
   void save_when_due() EXCLUDES(mutex_);
   /// Makes SQLite's list of dead letters complete.
   void save_dead_letters() EXCLUDES(mutex_);
+  /// Runs `work`, during which no save is made.
+  void hold_saves(const std::function<void()>& work) EXCLUDES(mutex_);
 
  private:
   Store& store_;

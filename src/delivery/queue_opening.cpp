@@ -4,6 +4,7 @@
 
 #include "base/log.hpp"
 #include "delivery/lane/payloads.hpp"
+#include "recovery/mending.hpp"
 #include "store/progress.hpp"
 
 namespace outboxd {
@@ -58,6 +59,12 @@ OpenedQueue QueueOpener::open(const Intakes& intakes, bool damaged) {
   }
   if (!must_rebuild_) opened.queue = adopt(opened.saved);
   if (!opened.queue) {
+    must_rebuild_ = true;
+    list_lost_entries();
+    // A rebuild would take an event that the database cannot find for one that was pruned.
+    if (const auto sign = store_.suspicion().pending()) {
+      throw Problem(code::storage_error, "The database is being checked for damage: " + *sign);
+    }
     opened.rebuilt_after_loss = had_queue(opened.saved);
     if (opened.rebuilt_after_loss) {
       log::warn("The queue is missing, damaged or from another history: rebuilding it from the database");
@@ -74,7 +81,10 @@ OpenedQueue QueueOpener::open(const Intakes& intakes, bool damaged) {
 std::shared_ptr<Queue> QueueOpener::adopt(const ProgressSave& saved) try {
   if (!path_exists(store_.folder().queue())) return nullptr;
   auto queue = std::make_shared<Queue>(store_.folder().queue(), env_);
-  if (!queue->continues(saved, store_.writer().last_seq())) return nullptr;
+  const Seq last_seq = store_.writer().last_seq();
+  if (queue->reached() > last_seq) lost_entries_ = {next(last_seq), queue->reached()};
+  if (!queue->continues(saved, last_seq)) return nullptr;
+  queue->verify(saved);
   queue->finish_save(saved);
   for (const DestinationId id : queue->destinations()) {
     if (std::ranges::count(saved.progress, id, &Progress::destination) == 0) queue->drop_backlog(id);
@@ -87,12 +97,22 @@ std::shared_ptr<Queue> QueueOpener::adopt(const ProgressSave& saved) try {
 }
 
 std::shared_ptr<Queue> QueueOpener::rebuild(const Intakes& intakes, const ProgressSave& saved) {
-  must_rebuild_ = true;
   remove_path(store_.folder().queue());
   auto queue = std::make_shared<Queue>(store_.folder().queue(), env_);
   queue->begin_after(saved);
   refill(store_, *queue, intakes, saved);
   return queue;
+}
+
+void QueueOpener::list_lost_entries() {
+  if (!lost_entries_) return;
+  Damage damage = lost_events(*lost_entries_, {});
+  damage.detail += ", with their writes. The queue had seen them, and the database has not";
+  damage.damaged = false;
+  damage.found_at = store_.clock().wall();
+  log::error("{}", damage.detail);
+  store_.writer().write([&](Transaction& transaction) { list_damage(transaction.database(), damage); });
+  lost_entries_.reset();
 }
 
 bool QueueOpener::had_queue(const ProgressSave& saved) const {

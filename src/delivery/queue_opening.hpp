@@ -35,6 +35,7 @@ class QueueOpener {
   /// Null if the queue on disk will not do.
   std::shared_ptr<Queue> adopt(const ProgressSave& saved);
   std::shared_ptr<Queue> rebuild(const Intakes& intakes, const ProgressSave& saved);
+  void list_lost_entries();
   bool had_queue(const ProgressSave& saved) const;
 
   Store& store_;
@@ -42,6 +43,8 @@ class QueueOpener {
   /// Stays set until a rebuild has come to its end.
   bool must_rebuild_ = false;
   bool ever_opened_ = false;
+  /// The first and last of those that the queue on disk knows and the database lacks, until they are listed.
+  std::optional<std::pair<Seq, Seq>> lost_entries_;
 };
 
 }  // namespace outboxd

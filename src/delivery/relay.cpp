@@ -18,7 +18,7 @@ FanOut fan_out(Database& database, const Intakes& intakes, Seq after, Seq last, 
   std::size_t bytes = 0;
   std::vector<std::size_t> takers;
 
-  scan_entries(database, after, [&](Entry entry) {
+  scan_every_entry(database, after, [&](Entry entry) {
     if (entry.seq > last) return false;
     takers.clear();
     for (std::size_t index = 0; index < intakes.size(); ++index) {

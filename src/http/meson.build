@@ -6,6 +6,7 @@ sources += files(
   'preconditions.cpp',
   'router.cpp',
   'server.cpp',
+  'start_gate.cpp',
   'tls.cpp',
 )
 

@@ -2,6 +2,7 @@
 
 #include <fcntl.h>
 
+#include <algorithm>
 #include <filesystem>
 #include <map>
 
@@ -9,8 +10,8 @@
 #include "base/text.hpp"
 #include "delivery/progress_saver.hpp"
 #include "monitoring/alerts.hpp"
-#include "store/backup.hpp"
-#include "store/restore.hpp"
+#include "recovery/backup.hpp"
+#include "recovery/restore.hpp"
 #include "store/schema.hpp"
 
 namespace outboxd {
@@ -24,9 +25,10 @@ constexpr std::size_t history_digits = 8;
 struct KeptBackup {
   std::string path;
   WallTime made_at;
+  bool damaged = false;
 };
 
-/// The files named `PREFIX000012-2026-03-14T09-26-53.120Z.db`, by their number.
+/// The files named `PREFIX000012-2026-03-14T09-26-53.120Z.db` or `…Z-damaged.db`, by their number.
 std::map<std::int64_t, KeptBackup> list_kept(const std::string& prefix) {
   const std::string start = fs::path(prefix).filename();
   std::map<std::int64_t, KeptBackup> kept;
@@ -35,10 +37,11 @@ std::map<std::int64_t, KeptBackup> list_kept(const std::string& prefix) {
     const std::string name = entry.path().stem();
     if (!name.starts_with(start) || entry.path().extension() != ".db") continue;
     const auto parts = split(std::string_view(name).substr(start.size()), '-');
-    if (parts.size() != 6) continue;
+    const bool damaged = parts.size() == 7 && parts.back() == "damaged";
+    if (parts.size() != 6 && !damaged) continue;
     const auto number = parse_integer(parts[0]);
     const auto time = parse_time(fmt::format("{}-{}-{}:{}:{}", parts[1], parts[2], parts[3], parts[4], parts[5]));
-    if (number && time) kept[*number] = {entry.path(), *time};
+    if (number && time) kept[*number] = {entry.path(), *time, damaged};
   }
   return kept;
 }
@@ -75,7 +78,7 @@ void Backups::resume_schedule() {
     const Duration by_box = clock.now() - Instant(Duration(read_counter(database, "box_time")));
     const Duration by_calendar = clock.wall() - last.made_at;
     due_ = clock.now() + *settings_.every - std::max({0ms, by_box, by_calendar});
-    alerts_.set_backup({.last_at = last.made_at});
+    alerts_.set_backup({.last_at = last.made_at, .damaged = last.damaged});
   } catch (const Problem& problem) {
     log::warn("The last backup, {}, cannot be read: {}", last.path, problem.what());
   }
@@ -90,7 +93,7 @@ Duration Backups::run_once() {
   } catch (const std::exception& error) {
     if (stopping_) return pause;
     log::error("The scheduled backup failed: {}", error.what());
-    alerts_.set_backup({alerts_.backup().last_at, error.what()});
+    alerts_.set_backup({alerts_.backup().last_at, error.what(), alerts_.backup().damaged});
     pause = std::min(pause, retry_interval);
   }
   due_ = clock.now() + pause;
@@ -102,35 +105,41 @@ void Backups::make_scheduled() {
   DraftFile::remove_leftovers(prefix_);
   auto kept = list_kept(prefix_);
   const WallTime now = store_.clock().wall();
-  const std::string name =
-      fmt::format("{}{:06}-{}.db", prefix_, kept.empty() ? 1 : kept.rbegin()->first + 1, format_time_for_file(now));
-  DraftFile draft(name);
-  fill(draft);
-  draft.give_name();
+  const std::string stem =
+      fmt::format("{}{:06}-{}", prefix_, kept.empty() ? 1 : kept.rbegin()->first + 1, format_time_for_file(now));
+  DraftFile draft(stem + ".db");
+  const std::string damage = fill(draft, true);
+  const std::string name = stem + (damage.empty() ? ".db" : "-damaged.db");
+  draft.give_name(name);
+  if (!damage.empty()) {
+    log::warn("The backup is of damaged data: {}", damage);
+    const auto sound = std::find_if(kept.rbegin(), kept.rend(), [](const auto& each) { return !each.second.damaged; });
+    if (sound != kept.rend()) kept.erase(std::prev(sound.base()));
+  }
   // Only now, so that a backup that fails never costs a good one.
   for (; std::ssize(kept) >= settings_.keep; kept.erase(kept.begin())) remove_path(kept.begin()->second.path);
-  alerts_.set_backup({.last_at = now});
+  alerts_.set_backup({.last_at = now, .damaged = !damage.empty()});
   log::info("Backed up to {} ({})", name, format_size(file_bytes(name)));
 }
 
-Descriptor Backups::make_nameless() {
+Descriptor Backups::make_nameless(bool allow_damage) {
   const DraftFile draft(download_name(store_));
-  fill(draft);
+  fill(draft, allow_damage);
   Descriptor file(open(draft.path().c_str(), O_RDONLY | O_CLOEXEC));
   if (!file) throw storage_problem("read " + draft.path(), errno);
   return file;
 }
 
-void Backups::fill(const DraftFile& draft) {
+std::string Backups::fill(const DraftFile& draft, bool allow_damage) {
   const std::lock_guard lock(one_at_a_time_);
   try {
     saver_.save();
   } catch (const Problem& problem) {
     log::warn("The backup lacks the latest progress, so a restore would repeat some deliveries: {}", problem.what());
   }
-  // A connection of its own, since one of the pool's would be missed for as long as this takes.
-  Database source(store_.folder().database(), Database::Access::read_only);
-  write_backup(source, draft, {store_.folder(), store_.disk().floor_bytes(), [this] { return stopping_.load(); }});
+  const auto is_stopping = [this] { return stopping_.load(); };
+  return write_backup(*store_.readers().open_another(), draft,
+                      {store_.folder(), store_.disk().floor_bytes(), is_stopping, allow_damage, store_.clock().wall()});
 }
 
 }  // namespace outboxd

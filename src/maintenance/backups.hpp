@@ -26,7 +26,8 @@ struct BackupSettings {
 /// The running server's backups, one at a time: on a schedule, and on request.
 ///
 /// The schedule's only memory is its files. Their names carry the database's history, so that a box never removes
-/// another's backups, nor those of the data that it lost; and a number, so that their order needs no clock.
+/// another's backups, nor those of the data that it lost; and a number, so that their order needs no clock. One of
+/// damaged data says so in its name, and never takes the place of the last sound one.
 class Backups {
  public:
   Backups(Store& store, ProgressSaver& saver, Alerts& alerts, BackupSettings settings);
@@ -41,12 +42,13 @@ class Backups {
   Duration run_once();
   /// A fresh backup, open for reading. It has no name, so its space comes back when it is closed.
   /// Callable from any thread.
-  Descriptor make_nameless();
+  Descriptor make_nameless(bool allow_damage);
 
  private:
   void resume_schedule();
   void make_scheduled();
-  void fill(const DraftFile& draft);
+  /// Returns what is damaged in it, or empty.
+  std::string fill(const DraftFile& draft, bool allow_damage);
 
   Store& store_;
   ProgressSaver& saver_;

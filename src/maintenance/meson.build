@@ -1,5 +1,8 @@
 sources += files(
+
   'backfill.cpp',
   'backups.cpp',
+  'repairs.cpp',
   'retention.cpp',
+  'scrub.cpp',
 )

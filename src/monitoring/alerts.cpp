@@ -10,6 +10,23 @@ namespace {
 
 std::string rounded(Duration duration) { return format_duration(std::chrono::floor<std::chrono::seconds>(duration)); }
 
+std::vector<Alert> damage_alerts(Store& store, const std::vector<Alert>& before) {
+  DamageSummary listed;
+  try {
+    listed = summarise_damage(*store.readers().for_api());
+  } catch (const Problem&) {
+    // What was listed has not gone away because the list cannot be read.
+    for (const Alert& alert : before) (alert.name == "data_lost" ? listed.lost : listed.damaged) = alert.detail;
+  }
+  std::vector<Alert> alerts;
+  const std::string suspected = store.suspicion().describe();
+  if (!suspected.empty() || !listed.damaged.empty()) {
+    alerts.push_back({"storage_damaged", "", suspected.empty() ? listed.damaged : suspected});
+  }
+  if (!listed.lost.empty()) alerts.push_back({"data_lost", "", listed.lost});
+  return alerts;
+}
+
 }  // namespace
 
 Alerts::Alerts(Store& store, AlertSettings settings) : store_(store), settings_(settings) {
@@ -55,7 +72,8 @@ std::vector<Alert> Alerts::conditions(const Status& status) const {
 
 std::vector<Alert> Alerts::evaluate(const Status& status) {
   const std::lock_guard lock(mutex_);
-  auto alerts = conditions(status);
+  auto alerts = damage_ = damage_alerts(store_, damage_);
+  std::ranges::copy(conditions(status), std::back_inserter(alerts));
   std::map<Key, WallTime> since;
   for (Alert& alert : alerts) {
     const Key key{alert.name, alert.destination};
@@ -78,6 +96,7 @@ void Alerts::announce(const Status& status) {
   for (const auto& [key, alert] : announced_) {
     if (!current.contains(key)) changes.emplace_back(alert, false);
   }
+  if (changes.empty() && current.contains({"storage_damaged", ""})) store_.suspicion().note_mended(std::nullopt);
   if (changes.empty()) return;
 
   store_.writer().write([&](Transaction& transaction) {

@@ -25,6 +25,8 @@ struct BackupState {
   std::optional<WallTime> last_at;
   /// Of the latest try, if it failed.
   std::optional<std::string> last_error;
+  /// The last one was made of damaged data.
+  bool damaged = false;
 };
 
 /// Says what is wrong now, and announces changes as events. Callable from any thread.
@@ -49,6 +51,7 @@ class Alerts {
   AlertSettings settings_;
   mutable std::mutex mutex_;
   BackupState backup_;
+  std::vector<Alert> damage_;
   std::map<Key, WallTime> since_;
   std::map<Key, Alert> announced_;
   std::map<Key, Instant> quiet_until_;

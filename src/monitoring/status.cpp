@@ -62,6 +62,14 @@ LaneStatus status_of(const LaneState& lane, const BoxClock& clock, Instant now) 
   return status;
 }
 
+/// Status is how damage is told, so damage must not fail it.
+template <typename Read>
+void unless_damaged(Store& store, const Read& read) try {
+  read(*store.readers().for_api());
+} catch (const Problem&) {
+  if (store.suspicion().describe().empty()) throw;
+}
+
 std::optional<std::string> why_saturated(const Status& status, Store& store) {
   if (status.unfanned > unfanned_when_saturated) return "Events are being written faster than they are fanned out";
   if (store.readers().is_exhausted()) return "Every database connection is busy";
@@ -76,7 +84,8 @@ std::optional<std::string> why_saturated(const Status& status, Store& store) {
 Status read_status(Store& store, Dispatcher& dispatcher) {
   // Work moves from a backfill to the outbox to the lanes, and a reconcile adds to the outbox before it ends. Read in
   // this order, none is missed on its way.
-  const auto backfills = load_backfills(*store.readers().for_api());
+  std::vector<Backfill> backfills;
+  unless_damaged(store, [&](Database& database) { backfills = load_backfills(database); });
   const DispatchState dispatch = dispatcher.state();
   const Seq cursor = dispatch.cursor;
   const Instant now = store.clock().now();
@@ -88,15 +97,14 @@ Status read_status(Store& store, Dispatcher& dispatcher) {
     const auto backfill = std::ranges::find(backfills, lane.id(), &Backfill::destination);
     if (backfill != backfills.end()) status.lanes.back().backfill = *backfill;
   }
-  {
-    const auto database = store.readers().for_api();
-    status.last_seq = Seq{read_counter(*database, "last_seq")};
-    if (const auto oldest = time_of_entry_after(*database, cursor)) {
+  unless_damaged(store, [&](Database& database) {
+    status.last_seq = Seq{read_counter(database, "last_seq")};
+    if (const auto oldest = time_of_entry_after(database, cursor)) {
       status.oldest_unfanned = std::max(0ms, store.clock().now() - *oldest);
       status.unfanned = std::max<std::int64_t>(1, number(status.last_seq) - number(cursor));
-      if (status.unfanned > seq_jump_min) status.unfanned = count_entries_after(*database, cursor);
+      if (status.unfanned > seq_jump_min) status.unfanned = count_entries_after(database, cursor);
     }
-  }
+  });
 
   if (!status.reason) status.reason = why_saturated(status, store);
   if (status.reason) status.state = "saturated";

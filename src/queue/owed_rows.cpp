@@ -27,6 +27,7 @@ void OwedRows::remove(const Owed& owed) {
   if (!account_.unwritten.remove(owed.seq)) {
     tables_.write().erase_once_put(key::by_age(destination_, owed.seq));
     tables_.write().erase_once_put(key::by_group(destination_, owed.group, owed.seq));
+    account_.written_sum -= static_cast<std::uint64_t>(owed.seq);
     if (oldest_written_ && oldest_written_->seq == owed.seq) oldest_written_.reset();
   }
   Tally& tally = account_.change_tally();
@@ -50,6 +51,7 @@ void OwedRows::write_out() {
   unwritten().scan({}, [&](const Owed& owed) {
     by_group.emplace_back(key::by_group(destination_, owed.group, owed.seq), encode(owed));
     tables_.write().put(key::by_age(destination_, owed.seq), by_group.back().second);
+    account_.written_sum += static_cast<std::uint64_t>(owed.seq);
     return true;
   });
   std::ranges::sort(by_group);

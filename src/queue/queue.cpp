@@ -1,5 +1,7 @@
 #include "queue/queue.hpp"
 
+#include <algorithm>
+
 namespace outboxd {
 namespace {
 
@@ -15,6 +17,22 @@ bool Queue::continues(const ProgressSave& saved, Seq last_seq) const {
   const QueueMeta& meta = tables_.meta();
   return saved.token != 0 && (saved.token == meta.token_saved || saved.token == meta.token_offered) &&
          meta.reached <= last_seq;
+}
+
+void Queue::verify(const ProgressSave& saved) {
+  tables_.verify();
+  const auto is_behind = [&](const Progress& progress) {
+    const auto found = tables_.accounts().find(progress.destination);
+    // A destination that was made since the last save may have no account yet, and has then been owed nothing.
+    if (found == tables_.accounts().end()) return progress.frontier <= tables_.cursor();
+    return found->second.tally.resume < progress.frontier || found->second.tally.delivered < progress.delivered;
+  };
+  std::int64_t journaled = saved.journal_through;
+  tables_.keys().scan(key::journal(journaled + 1), key::journal(tables_.meta().journal_last + 1),
+                      [&](std::string_view /*key*/, std::string_view /*value*/) { return ++journaled != 0; });
+  if (std::ranges::any_of(saved.progress, is_behind) || journaled != tables_.meta().journal_last) {
+    throw QueueFailure(code::storage_error, "The queue is behind the progress that the database has saved", true);
+  }
 }
 
 void Queue::begin_after(const ProgressSave& saved) {

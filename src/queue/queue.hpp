@@ -22,6 +22,11 @@ class Queue {
 
   /// Whether this queue is at or past the given save, and shares its past.
   bool continues(const ProgressSave& saved, Seq last_seq) const;
+  /// For a queue that continues the save, before anything else: throws a `QueueFailure` if it has lost some of its
+  /// rows.
+  void verify(const ProgressSave& saved);
+  /// The last entry that the relay had seen.
+  Seq reached() const { return tables_.meta().reached; }
   /// For a new queue: numbers its journal on from the given save.
   void begin_after(const ProgressSave& saved);
 

@@ -15,6 +15,8 @@ struct Account {
   Unwritten unwritten;
   /// The newest delivery that was written.
   Seq written_through{};
+  /// Of the seqs of the deliveries that are written.
+  std::uint64_t written_sum = 0;
   bool changed = true;
 
   Tally& change_tally() {
@@ -31,6 +33,10 @@ struct Account {
 class Tables {
  public:
   Tables(const std::string& path, rocksdb::Env* env);
+
+  /// Reads every delivery and head, and throws a `QueueFailure` unless they are those that the last commit counted.
+  /// With a damaged MANIFEST, RocksDB drops whole files without a word. It must come before any write.
+  void verify();
 
   void commit();
   /// The store does not see what has gathered, so a read commits first.
@@ -60,8 +66,13 @@ class Tables {
   void drop_destination(DestinationId destination);
 
  private:
+  /// Of all that the accounts say is written. It is stored behind the meta.
+  std::string digest() const;
+
   KeyStore keys_;
   QueueMeta meta_;
+  /// Empty in a queue from 0.1.0.
+  std::string stored_digest_;
   Seq cursor_{};
   Seq reached_before_{};
   bool meta_changed_ = false;

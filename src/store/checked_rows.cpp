@@ -144,7 +144,9 @@ std::optional<Entry> EntryRow::mended(Database& database) const {
   if (repeats()) return std::nullopt;
   Entry again = entry;
   Event& event = again.event;
-  const auto fits = [&] { return checksum ? *checksum == checksum_of(again) : is_json_object(event.body); };
+  // The checksum ends the row, and is lost with the last page of a large one.
+  const bool is_provable = checksum.value_or(0) != 0;
+  const auto fits = [&] { return is_provable ? *checksum == checksum_of(again) : is_json_object(event.body); };
 
   const auto data_at = event.body.find(data_mark);
   if (const auto record = sound_record_of(database, event); record && data_at != std::string::npos) {
@@ -152,7 +154,7 @@ std::optional<Entry> EntryRow::mended(Database& database) const {
     if (fits()) return again;
     event.body = entry.event.body;
   }
-  if (!checksum) return std::nullopt;
+  if (!is_provable) return std::nullopt;
   // No record holds the rest of an event. It is short enough to search for a single flipped bit.
   const bool found = flip_until(event.body, std::min(data_at, envelope_bytes_max), fits) ||
                      flip_until(event.type, envelope_bytes_max, fits) ||

@@ -71,6 +71,21 @@ std::optional<std::string> Suspicion::pending() const {
   return pending_;
 }
 
+void Suspicion::note_unrepaired(std::optional<std::string> why) {
+  const Lock lock(mutex_);
+  unrepaired_ = std::move(why);
+}
+
+void Suspicion::note_mended(std::optional<std::string> what) {
+  const Lock lock(mutex_);
+  mended_ = std::move(what);
+}
+
+std::string Suspicion::describe() const {
+  const Lock lock(mutex_);
+  return unrepaired_.value_or(pending_.value_or(mended_.value_or("")));
+}
+
 void Suspicion::lay_to_rest() {
   const Lock lock(mutex_);
   pending_.reset();

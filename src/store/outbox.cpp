@@ -44,8 +44,25 @@ Entry entry_at(Database& database, const Rows& rows) {
 }  // namespace
 
 void scan_entries(Database& database, Seq after, const std::function<bool(Entry)>& visit) {
-  Rows rows = database.query("SELECT * FROM outbox WHERE seq > ? ORDER BY seq", after);
-  while (rows.next() && visit(entry_at(database, rows))) {
+  for (;;) {
+    // Seeking past `after` would read its page, which may be the damaged one.
+    Rows rows = database.query("SELECT * FROM outbox WHERE seq >= ? + 1 ORDER BY seq", after);
+    for (;;) {
+      std::optional<Entry> entry;
+      try {
+        if (!rows.next()) return;
+        entry = entry_at(database, rows);
+      } catch (const Problem&) {
+        // Where there is no room to repair the outbox, what cannot be read is listed as lost and left in it.
+        const auto last = database.integer(
+            "SELECT last_seq FROM damage WHERE damaged AND first_seq <= ?1 + 1 AND last_seq > ?1", after);
+        if (!last) throw;
+        after = Seq{*last};
+        break;
+      }
+      after = entry->seq;
+      if (!visit(std::move(*entry))) return;
+    }
   }
 }
 

@@ -9,6 +9,7 @@
 #include "base/embedded.hpp"
 #include "base/problem.hpp"
 #include "store/destinations.hpp"
+#include "store/seals.hpp"
 
 namespace outboxd {
 
@@ -37,20 +38,29 @@ void furnish(Database& database, Random& random) {
 
 std::int64_t schema_version() { return std::ssize(migration_files()); }
 
+void refuse_newer(std::int64_t version) {
+  throw Problem(
+      code::storage_error,
+      fmt::format("The database is from a newer version of outboxd: it has format {}, and this version reads up to {}",
+                  version, schema_version()),
+      "Run the newer version, or restore a backup made by this one.");
+}
+
+void make_schema(Database& database, std::int64_t version) {
+  database.script(fmt::format("PRAGMA auto_vacuum = INCREMENTAL; BEGIN; PRAGMA application_id = {}", application_id));
+  for (const EmbeddedFile& file : migration_files().first(static_cast<std::size_t>(version))) {
+    database.script(std::string(file.content));
+  }
+  database.script(fmt::format("PRAGMA user_version = {}; COMMIT", version));
+}
+
 std::int64_t checked_version(Database& database) {
   if (database.integer("SELECT count(*) FROM sqlite_schema") == 0) return 0;
   if (database.integer("PRAGMA application_id") != application_id) {
     throw Problem(code::storage_error, "This SQLite database was not made by outboxd");
   }
   const auto version = database.integer("PRAGMA user_version").value_or(0);
-  if (version > schema_version()) {
-    throw Problem(
-        code::storage_error,
-        fmt::format(
-            "The database is from a newer version of outboxd: it has format {}, and this version reads up to {}",
-            version, schema_version()),
-        "Run the newer version, or restore a backup made by this one.");
-  }
+  if (version > schema_version()) refuse_newer(version);
   return version;
 }
 
@@ -61,6 +71,7 @@ bool migrate(Database& database, Random& random) {
   for (const EmbeddedFile& file : migration_files().subspan(static_cast<std::size_t>(version))) {
     database.script(std::string(file.content));
   }
+  forget_seals(database);
   if (version == 0) furnish(database, random);
   database.script(fmt::format("PRAGMA user_version = {}; COMMIT", schema_version()));
   return version == 0;

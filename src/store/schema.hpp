@@ -13,8 +13,16 @@ std::int64_t schema_version();
 /// The database's own version; zero if it is empty. Throws a `Problem` if it is not ours, or is from a newer outboxd.
 std::int64_t checked_version(Database& database);
 
+[[noreturn]] void refuse_newer(std::int64_t version);
+
+/// Gives an empty database the tables of a format, and nothing in them that a box would add.
+void make_schema(Database& database, std::int64_t version);
+
 /// Brings the database up to date, all or nothing. True if it was empty: it then gets an identity and `search`.
 bool migrate(Database& database, Random& random);
+
+/// About 140 years. A later box time can only come from damage.
+inline constexpr std::int64_t box_time_max = std::int64_t{1} << 42;
 
 /// Zero where there is none.
 std::int64_t read_counter(Database& database, std::string_view name);

@@ -3,6 +3,7 @@
 #include <sqlite3.h>
 
 #include "store/schema.hpp"
+#include "store/seals.hpp"
 
 namespace outboxd {
 namespace {
@@ -25,7 +26,9 @@ bool prepare(Database& database, const std::string& path, Random& random) try {
   )");
   // A killed process may have left commits that were never synced. Nothing may be delivered from them until they are.
   sqlite3_wal_checkpoint_v2(database.handle(), nullptr, SQLITE_CHECKPOINT_PASSIVE, nullptr, nullptr);
-  return migrate(database, random);
+  const bool is_new = migrate(database, random);
+  keep_seals(database);
+  return is_new;
 } catch (const Problem& problem) {
   throw problem.within(path);
 }

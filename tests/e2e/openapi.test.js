@@ -61,7 +61,7 @@ test("every route takes the scopes that it should, and no others", async (t) => 
   const scopes = ["open", "read", "write", "admin"];
   const rule = ({ method, path }) => {
     if (["/", "/assets/{file}", "/healthz", "/readyz"].includes(path)) return "open";
-    if (/^\/v1\/(destinations|dead-letters|backup|deliveries\/discard)/.test(path)) return "admin";
+    if (/^\/v1\/(destinations|dead-letters|backup|damage|deliveries\/discard)/.test(path)) return "admin";
     if (path.startsWith("/v1/collections") && method !== "GET") return "admin";
     return method === "GET" ? "read" : "write";
   };
@@ -96,7 +96,8 @@ test("real requests and replies fit the description, for every status that it gi
     checkReply(operation, reply);
     unseen.delete(`${operation.name} ${reply.status}`);
     // An empty list would fit any schema.
-    if (reply.json?.items && target !== "/v1/history") assert.ok(reply.json.items.length > 0, target);
+    if (reply.json?.items && !["/v1/history", "/v1/damage"].includes(target))
+      assert.ok(reply.json.items.length > 0, target);
     return reply;
   }
 
@@ -164,6 +165,7 @@ test("real requests and replies fit the description, for every status that it gi
   await send("POST", "/v1/destinations/erp/rotate-secret", { overlap: "1h" });
   await send("POST", "/v1/destinations/search/reconcile", { repair: true });
   await send("POST", "/v1/dead-letters/redrive", { destination: "erp", last_error: "other", dry_run: true });
+  await send("POST", "/v1/damage/clear");
   await send("POST", "/v1/dead-letters/discard", { ids: ["dl_1"] });
   await send("POST", "/v1/deliveries/discard", { destination: "erp", event_ids: [dead], before: 100 });
   await send("POST", "/v1/destinations/erp/resume");

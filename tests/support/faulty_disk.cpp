@@ -9,10 +9,12 @@
 #include <atomic>
 #include <map>
 #include <mutex>
+#include <random>
 #include <vector>
 
 #include "base/expect.hpp"
 #include "base/files.hpp"
+#include "support/harm.hpp"
 
 namespace outboxd::test {
 
@@ -29,6 +31,8 @@ struct FaultyDisk::State {
   std::atomic<bool> queue_full = false;
 
   std::mutex mutex;
+  int syncs_until_cut = 0;
+  std::mt19937_64 dice{std::random_device::result_type{1}};
   std::map<std::string, std::vector<Undo>> sqlite_unsynced;
   /// RocksDB only appends.
   std::map<std::string, std::uint64_t> queue_synced_sizes;
@@ -86,6 +90,7 @@ int truncate_file(sqlite3_file* file, sqlite3_int64 size) {
 int sync_file(sqlite3_file* file, int /*flags*/) {
   const Patch& patch = patch_of(file);
   const std::lock_guard lock(patch.state->mutex);
+  if (patch.state->syncs_until_cut > 0 && --patch.state->syncs_until_cut == 0) patch.state->off = true;
   if (patch.state->off) return SQLITE_IOERR_FSYNC;
   patch.state->sqlite_unsynced.erase(patch.path);
   return SQLITE_OK;
@@ -181,6 +186,24 @@ class QueueFileSystem final : public rocksdb::FileSystemWrapper {
   State& state_;
 };
 
+constexpr std::size_t sector_bytes = 512;
+
+/// The file has had its writes undone. This lets some sectors of `written` reach it after all.
+void tear(const std::string& path, const std::string& written, std::mt19937_64& dice) {
+  std::string bytes = read_file(path);
+  if (dice() % 2 == 0) bytes.resize(std::max(bytes.size(), written.size()));
+  // Often nearly all arrives, which is the hardest case to tell from damage.
+  const auto sides = dice() % 2 == 0 ? 4U : 40U;
+  for (std::size_t start = 0; start < std::min(bytes.size(), written.size()); start += sector_bytes) {
+    const auto fate = dice() % sides;
+    for (std::size_t at = start; fate != 0 && at < std::min({start + sector_bytes, bytes.size(), written.size()});
+         ++at) {
+      if (bytes[at] != written[at]) bytes[at] = fate == 1 ? static_cast<char>(dice()) : written[at];
+    }
+  }
+  overwrite(path, 0, bytes);
+}
+
 }  // namespace
 
 FaultyDisk::FaultyDisk() : state_(std::make_unique<State>()) {
@@ -211,17 +234,30 @@ void FaultyDisk::cut_power() {
   state_->off = true;
 }
 
+void FaultyDisk::cut_power_at_sync(int count) {
+  const std::lock_guard lock(state_->mutex);
+  state_->syncs_until_cut = count;
+  state_->dice.discard(static_cast<unsigned>(count));
+}
+
 void FaultyDisk::restore_power() {
   for (const auto& [path, undos] : std::exchange(state_->sqlite_unsynced, {})) {
     const Descriptor file(open(path.c_str(), O_WRONLY | O_CLOEXEC));
-    for (auto undo = undos.rbegin(); file && undo != undos.rend(); ++undo) {
+    if (!file) continue;
+    const std::string written = read_file(path);
+    for (auto undo = undos.rbegin(); undo != undos.rend(); ++undo) {
       expect(pwrite(file.get(), undo->bytes.data(), undo->bytes.size(), undo->offset) >= 0 &&
                  ftruncate(file.get(), undo->size) == 0,
              "a write can be undone");
     }
+    tear(path, written, state_->dice);
   }
   for (const auto& [path, size] : std::exchange(state_->queue_synced_sizes, {})) {
-    expect(truncate(path.c_str(), static_cast<off_t>(size)) == 0 || errno == ENOENT, "a file can be cut");
+    if (static_cast<std::uint64_t>(file_bytes(path)) <= size) continue;
+    expect(truncate(path.c_str(), static_cast<off_t>(size)) == 0, "a file can be cut");
+    std::string torn(state_->dice() % 2 == 0 ? 0 : sector_bytes - size % sector_bytes, '\0');
+    for (char& byte : torn) byte = static_cast<char>(state_->dice());
+    overwrite(path, size, torn);
   }
   state_->off = false;
 }

@@ -24,7 +24,10 @@ class FaultyDisk {
 
   /// From now on nothing reaches the disk.
   void cut_power();
-  /// Once every file is closed: undoes all that was not synced before the cut.
+  /// Cuts it amid the `count`th sync of SQLite's from now.
+  void cut_power_at_sync(int count);
+  /// Once every file is closed: tears what was not synced before the cut. Each of SQLite's sectors is old, new or
+  /// rubbish, and each of RocksDB's files ends at its last sync, or in a torn sector after it.
   void restore_power();
 
   struct State;

@@ -1,8 +1,10 @@
 #include "support/rig.hpp"
 
 #include <algorithm>
+#include <filesystem>
 
 #include "domain/index.hpp"
+#include "recovery/opening.hpp"
 #include "sinks/index/kind.hpp"
 #include "store/writes.hpp"
 
@@ -63,6 +65,7 @@ void Rig::run_for(Duration duration, Duties duties) {
   for (const Duration end = clock.steady() + duration;;) {
     if (duties == Duties::all) {
       run_until_idle();
+      engine->repair();
       // On a full disk a duty throws, and its thread would try again later.
       problem_code([&] { engine->keep_house(); });
       problem_code([&] { engine->refill(); });
@@ -82,6 +85,21 @@ void Rig::prune() {
   }
 }
 
+void Rig::scrub() {
+  clock.jump_wall(settings.scrub_every);
+  do {
+    engine->scrub();
+  } while (engine->is_scrubbing());
+}
+
+void Rig::stop_as_it_is() {
+  const TempFolder copy;
+  std::filesystem::copy(folder.path, copy.path(), std::filesystem::copy_options::recursive);
+  stop(Stop::kill);
+  remove_path(folder.path);
+  std::filesystem::rename(copy.path(), folder.path);
+}
+
 void Rig::stop(Stop how) {
   if (how == Stop::clean) engine->stop(0s);
   if (how == Stop::power_cut) disk.cut_power();
@@ -93,7 +111,9 @@ void Rig::stop(Stop how) {
 
 void Rig::start() {
   const DiskSettings space{.ballast_bytes = 4 * kib, .measure_free = [this] { return free_bytes.load(); }};
-  store = std::make_unique<Store>(StoreSettings{folder, "box", space, disk.sqlite_vfs()}, clock, random);
+  const StoreSettings stored{folder, "box", space, disk.sqlite_vfs()};
+  make_fit_to_open(stored, clock.wall());
+  store = std::make_unique<Store>(stored, clock, random);
   const Kinds kinds{make_scripted_kind(receiver, false), make_scripted_kind(receiver, true),
                     make_index_kind(folder.search(), disk.sqlite_vfs())};
   engine = std::make_unique<Engine>(*store, kinds, random, settings);

@@ -32,9 +32,13 @@ class Rig {
   /// Moves the clock from one due time to the next, running the duties on the way.
   void run_for(Duration duration, Duties duties = Duties::all);
   void prune();
+  /// Lets a week pass by the calendar, and runs the scrub to its end.
+  void scrub();
 
   enum class Stop { clean, kill, power_cut };
   void stop(Stop how);
+  /// Leaves the files as they are at this moment. After `Stop::kill`, SQLite has still folded its log in.
+  void stop_as_it_is();
   void start();
   void restart(Stop how);
   /// A kill, after which the queue is gone.

@@ -606,6 +606,7 @@ schemas:
       streams: { $ref: "#/components/schemas/Usage" }
       disk: { $ref: "#/components/schemas/DiskStatus" }
       backup: { $ref: "#/components/schemas/BackupStatus" }
+      scrub: { $ref: "#/components/schemas/ScrubStatus" }
       destinations: { type: array, items: { $ref: "#/components/schemas/DestinationStatus" } }
 
   Alert:
@@ -615,7 +616,7 @@ schemas:
       name:
         enum:
           [events_backlog, destination_backlog, destination_failing, dead_letters, disk_low, writes_refused,
-           backup_failed]
+           backup_failed, storage_damaged, data_lost]
       destination: { type: [string, "null"] }
       detail: { type: string }
       since: { $ref: "#/components/schemas/Time" }
@@ -648,10 +649,43 @@ schemas:
 
   BackupStatus:
     type: object
-    required: [last_at, last_error]
+    required: [last_at, last_error, damaged]
     properties:
       last_at: { $ref: "#/components/schemas/OptionalTime" }
       last_error: { type: [string, "null"] }
+      damaged: { type: boolean, description: The last one is of damaged data }
+
+  ScrubStatus:
+    type: object
+    required: [last_at]
+    properties:
+      last_at: { $ref: "#/components/schemas/OptionalTime" }
+
+  Damage:
+    type: object
+    description: With neither `lost` nor `damaged`, it was mended.
+    required: [found_at, detail, lost, damaged, record, first_seq, last_seq]
+    properties:
+      found_at: { $ref: "#/components/schemas/Time" }
+      detail: { type: string }
+      lost: { type: boolean, description: It keeps the alert `data_lost` up }
+      damaged: { type: boolean, description: It keeps the alert `storage_damaged` up }
+      record: { type: [string, "null"], description: "`COLLECTION/ID`, if it is about a record" }
+      first_seq: { type: [integer, "null"], description: If it is about events }
+      last_seq: { type: [integer, "null"] }
+
+  DamagePage:
+    type: object
+    required: [items, next_cursor]
+    properties:
+      items: { type: array, items: { $ref: "#/components/schemas/Damage" } }
+      next_cursor: { type: [string, "null"] }
+
+  Cleared:
+    type: object
+    required: [cleared]
+    properties:
+      cleared: { $ref: "#/components/schemas/Count" }
 
   DestinationStatus:
     type: object

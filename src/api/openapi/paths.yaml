@@ -745,11 +745,44 @@ paths:
       tags: [Watching]
       summary: Download a fresh backup
       security: [{ token: [admin] }]
+      parameters:
+        - name: allow_damage
+          in: query
+          description: Back up what is sound of damaged data, instead of answering `data_damaged`
+          schema: { type: boolean, default: false }
       responses:
         "200":
           description: One SQLite file. It holds the destinations' secrets
           content:
             application/vnd.sqlite3: {}
+
+  /v1/damage:
+    get:
+      operationId: listDamage
+      tags: [Watching]
+      summary: List what was found damaged on the disk
+      security: [{ token: [admin] }]
+      parameters:
+        - $ref: "#/components/parameters/limit"
+        - $ref: "#/components/parameters/cursor"
+      responses:
+        "200":
+          description: A page of what was mended or lost, oldest first
+          content:
+            application/json: { schema: { $ref: "#/components/schemas/DamagePage" } }
+
+  /v1/damage/clear:
+    post:
+      operationId: clearDamage
+      tags: [Watching]
+      summary: Accept the losses
+      description: Ends the alert `data_lost`, and empties the list but for records that are still damaged.
+      security: [{ token: [admin] }]
+      responses:
+        "200":
+          description: How many losses were cleared
+          content:
+            application/json: { schema: { $ref: "#/components/schemas/Cleared" } }
 
   /metrics:
     get:

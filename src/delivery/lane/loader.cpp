@@ -31,8 +31,10 @@ std::shared_ptr<const Entry> Loader::entry(Seq seq) {
   if (auto entry = recent_.find(seq)) return entry;
   auto stored = find_entry(database(), seq);
   if (!stored) {
-    throw QueueFailure(code::storage_error, fmt::format("The queue owes entry {}, which is not stored", number(seq)),
-                       true);
+    // Either store may be the damaged one.
+    const std::string what = fmt::format("The queue owes entry {}, which is not stored", number(seq));
+    database().report_damage(what);
+    throw QueueFailure(code::storage_error, what, true);
   }
   return std::make_shared<const Entry>(std::move(*stored));
 }

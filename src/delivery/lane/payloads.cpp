@@ -47,7 +47,7 @@ class Documents final : public Payloads {
 
   Delivery load(Loader& loader, const Destination& destination, const Owed& owed) const override {
     Document document{RecordKey::of_subject(owed.group), owed.seq};
-    auto record = find_record(loader.database(), document.key);
+    auto record = find_sound_record(loader.database(), document.key);
     if (record && destination.filter.takes_record(document.key.collection, record->data.view())) {
       document.seq = record->seq;
       document.data = std::move(record->data);

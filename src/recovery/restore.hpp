@@ -18,12 +18,17 @@ struct RestoreRequest {
   WallTime now;
   /// Sees the restored database once it is verified, and may change it or throw.
   std::function<void(Database&)> prepare;
+  /// Takes what can be read of a damaged source, instead of refusing.
+  bool salvages = false;
 };
 
 /// Makes the source's database the folder's. Returns where the data that was there has gone, if there was any.
 /// Throws a `Problem`, with that data untouched, if a server runs in either place or the source is damaged.
 /// The queue and the search index are left for the next start to rebuild.
 std::optional<std::string> restore(const RestoreRequest& request);
+
+/// So that a command run by root leaves a file that the server's own user can open.
+void give_to_owner_of(const std::string& folder, const std::string& path);
 
 /// Like `format_time`, without the colons that some file systems refuse.
 std::string format_time_for_file(WallTime time);

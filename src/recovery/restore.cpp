@@ -1,4 +1,4 @@
-#include "store/restore.hpp"
+#include "recovery/restore.hpp"
 
 #include <fmt/core.h>
 #include <sys/stat.h>
@@ -8,9 +8,11 @@
 #include <filesystem>
 #include <vector>
 
-#include "store/backup.hpp"
-#include "store/inspection.hpp"
+#include "recovery/backup.hpp"
+#include "recovery/inspection.hpp"
+#include "recovery/salvage.hpp"
 #include "store/schema.hpp"
+#include "store/seals.hpp"
 
 namespace outboxd {
 namespace {
@@ -19,7 +21,7 @@ namespace fs = std::filesystem;
 
 /// The database comes last: until it has moved, a restore that is cut short has only cost a rebuild.
 std::vector<fs::path> data_in(const DataFolder& folder) {
-  std::vector<fs::path> paths{folder.queue()};
+  std::vector<fs::path> paths{folder.queue(), folder.path + "/needs-survey"};
   for (const std::string& file : {folder.search(), folder.database()}) {
     for (const char* ending : {"", "-wal", "-shm"}) paths.emplace_back(file + ending);
   }
@@ -44,14 +46,23 @@ void copy_if_there(const std::string& from, const std::string& to) {
   if (error) throw storage_problem(fmt::format("copy {} into {}", from, folder_of(to)), error.value());
 }
 
+Problem damaged(const std::string& finding) {
+  return {code::data_damaged, "It is damaged: " + finding, "outboxd salvage saves what is left of it."};
+}
+
 /// SQLite never opens the source itself, since even reading a database can change the files beside it.
-void copy_database(const std::string& source, const DraftFile& draft) {
+void copy_database(const std::string& source, const DraftFile& draft, const RestoreRequest& request) {
   const DataFolder home{folder_of(source)};
   std::optional<FolderLock> lock;
   if (source == home.database() && !(lock = FolderLock::try_take(home))) {
     throw Problem(code::storage_error, fmt::format("The source {} is in use by an outboxd", home.path),
                   "Take a backup of it with outboxd backup, and restore that.");
   }
+  if (request.salvages) {
+    salvage(PageFile(source), draft.path(), {}, request.now);
+    return;
+  }
+  if (const std::string damage = find_log_damage(source); !damage.empty()) throw damaged(damage);
   copy_if_there(source, draft.path());
   // After a kill, the latest commits are only in the log.
   copy_if_there(source + "-wal", draft.path() + "-wal");
@@ -61,25 +72,22 @@ void verify(Database& database, std::int64_t bytes) {
   if (checked_version(database) == 0) throw Problem(code::storage_error, "It is empty");
   // SQLite would read the missing end of a last page as zeros.
   if (bytes % database.integer("PRAGMA page_size").value() != 0) throw Problem(code::storage_error, "It is cut short");
-  const auto damage = find_damage(database);
-  if (!damage.empty()) throw Problem(code::storage_error, "It is damaged: " + damage.front());
+  const Survey found = survey(database);
+  if (!found.findings.empty()) throw damaged(found.findings.front());
 }
 
-void verify_and_prepare(const DraftFile& draft, const RestoreRequest& request) try {
+void fill(const DraftFile& draft, const std::string& source, const RestoreRequest& request) try {
+  copy_database(source, draft, request);
   Database database(draft.path(), Database::Access::read_write);
   verify(database, file_bytes(draft.path()));
   // Folds the log into the file.
   database.script("PRAGMA journal_mode = DELETE");
+  if (!known_damage(database).empty()) write_off_damage(database);
+  forget_seals(database);
   request.prepare(database);
 } catch (const Problem& problem) {
-  throw problem.within(fmt::format("{} cannot be restored, and nothing was changed", request.source));
-}
-
-/// So that a restore by root leaves a file that the server's own user can open.
-void give_to_owner_of(const std::string& folder, const std::string& path) {
-  struct stat facts {};
-  if (geteuid() != 0 || stat(folder.c_str(), &facts) != 0 || facts.st_uid == 0) return;
-  if (chown(path.c_str(), facts.st_uid, facts.st_gid) != 0) throw storage_problem("set the owner of " + path, errno);
+  throw problem.within(fmt::format("{} cannot be {}, and nothing was changed", request.source,
+                                   request.salvages ? "salvaged" : "restored"));
 }
 
 void move_into(const fs::path& folder, const std::vector<fs::path>& paths) {
@@ -89,6 +97,12 @@ void move_into(const fs::path& folder, const std::vector<fs::path>& paths) {
 }
 
 }  // namespace
+
+void give_to_owner_of(const std::string& folder, const std::string& path) {
+  struct stat facts {};
+  if (geteuid() != 0 || stat(folder.c_str(), &facts) != 0 || facts.st_uid == 0) return;
+  if (chown(path.c_str(), facts.st_uid, facts.st_gid) != 0) throw storage_problem("set the owner of " + path, errno);
+}
 
 std::string format_time_for_file(WallTime time) {
   std::string text = format_time(time);
@@ -111,8 +125,7 @@ std::optional<std::string> restore(const RestoreRequest& request) {
 
   DraftFile::remove_leftovers(folder.database());
   DraftFile draft(folder.database());
-  copy_database(source, draft);
-  verify_and_prepare(draft, request);
+  fill(draft, source, request);
   give_to_owner_of(folder.path, draft.path());
 
   std::optional<std::string> aside;
