@@ -1,5 +1,7 @@
 #include <fmt/core.h>
 
+#include <utility>
+
 #include "base/text.hpp"
 #include "cli/client_commands.hpp"
 #include "cli/terminal.hpp"
