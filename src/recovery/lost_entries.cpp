@@ -2,6 +2,7 @@
 #include <fmt/core.h>
 
 #include <algorithm>
+#include <iterator>
 
 #include "recovery/inspection.hpp"
 #include "recovery/mending.hpp"

@@ -3,7 +3,9 @@
 #include <fmt/core.h>
 #include <sqlite3.h>
 
+#include <algorithm>
 #include <filesystem>
+#include <set>
 #include <span>
 
 #include "base/log.hpp"

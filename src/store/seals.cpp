@@ -5,6 +5,7 @@
 
 #include <array>
 #include <cstring>
+#include <utility>
 
 #include "store/checked_rows.hpp"
 #include "store/schema.hpp"

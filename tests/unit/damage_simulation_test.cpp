@@ -1,7 +1,10 @@
 // Each seed runs a box, harms one of its files, and holds what follows against what was acknowledged.
 #include <fmt/core.h>
 
+#include <algorithm>
+#include <array>
 #include <catch2/catch.hpp>
+#include <map>
 #include <set>
 
 #include "base/text.hpp"
