@@ -65,6 +65,21 @@ groups:
         annotations:
           summary: "Scheduled backups are failing on {{ $labels.instance }}"
 
+      - alert: OutboxdReloadFailed
+        expr: outboxd_alert{name=~"reload_failed|certificate_unusable"} == 1
+        for: 5m
+        labels:
+          severity: warning
+        annotations:
+          summary: "{{ $labels.instance }} could not take up its configuration or certificate, and would not start again"
+
+      - alert: OutboxdCertificateExpiring
+        expr: outboxd_tls_certificate_expiry_timestamp_seconds - time() < 14 * 24 * 3600
+        labels:
+          severity: warning
+        annotations:
+          summary: "The certificate of {{ $labels.instance }} expires within 14 days"
+
       # For daily backups.
       - alert: OutboxdBackupOld
         expr: time() - outboxd_last_backup_timestamp_seconds > 2 * 24 * 3600

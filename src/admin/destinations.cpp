@@ -19,7 +19,7 @@ const std::string left_the_file = "It was taken out of the configuration file";
 void refuse_if_from_file(const LaneState& lane) {
   if (!lane.destination().from_file) return;
   throw Problem(code::managed_by_file, fmt::format("The destination {} is set in the configuration file", lane.name()),
-                "Change it there, and restart.");
+                "Change it there, and reload the server with SIGHUP.");
 }
 
 void refuse_another_kind(const LaneState& lane, const Kind& kind) {
@@ -28,6 +28,19 @@ void refuse_another_kind(const LaneState& lane, const Kind& kind) {
                 fmt::format("The destination {} is of kind {}, and a kind cannot change", lane.name(),
                             lane.destination().traits().name),
                 "Delete it first, or use another name.");
+}
+
+void refuse_one_more_than(std::size_t count) {
+  if (count < limits::destinations_max) return;
+  throw Problem(code::too_many_destinations,
+                fmt::format("A box has at most {} destinations", limits::destinations_max));
+}
+
+void refuse_new_ordering(const LaneState& lane) {
+  if (lane.tally.pending == 0) return;
+  throw Problem(code::destination_conflict,
+                fmt::format("The ordering of {} cannot change while it has a backlog", lane.name()),
+                "Wait for the backlog to drain, or discard it.");
 }
 
 JsonText with_secret(const JsonText& spec, const std::string& secret) {
@@ -83,12 +96,33 @@ void Destinations::remove(const std::string& name) {
   log::info("{}: deleted", name);
 }
 
+void Destinations::check_file(const std::vector<Destination>& wanted) const {
+  std::size_t count = dispatcher_.state().lanes.size();
+  for (const Destination& destination : wanted) {
+    const auto lane = dispatcher_.find_lane(destination.name);
+    if (!lane) {
+      refuse_one_more_than(count++);
+      continue;
+    }
+    refuse_another_kind(*lane, *destination.kind);
+    if (lane->destination().ordering != destination.ordering) refuse_new_ordering(*lane);
+  }
+}
+
+void Destinations::reconnect_all() {
+  const Lock lock(mutex_);
+  for (const LaneState& lane : dispatcher_.state().lanes) {
+    if (lane.destination().traits().is_local) continue;
+    store_and_apply(&lane, lane.destination());
+    // Every refusal by the policy names its setting.
+    if (lane.last_error.find("egress.") != std::string::npos) dispatcher_.end_waits(lane.id());
+  }
+}
+
 // A change needs the queue, which a full disk keeps closed. Without one, the box can start all the same.
 void Destinations::apply_file(const std::vector<Destination>& wanted) {
   const Lock lock(mutex_);
-  for (const Destination& destination : wanted) {
-    if (const auto lane = dispatcher_.find_lane(destination.name)) refuse_another_kind(*lane, *destination.kind);
-  }
+  check_file(wanted);
   for (const Destination& destination : wanted) apply_from_file(destination);
   for (const LaneState& lane : dispatcher_.state().lanes) {
     if (lane.destination().from_file && std::ranges::count(wanted, lane.name(), &Destination::name) == 0) {
@@ -136,11 +170,7 @@ std::string Destinations::rotate_secret(const std::string& name, std::optional<s
 }
 
 void Destinations::store_and_apply(const LaneState* lane, Destination destination) {
-  if (lane == nullptr && dispatcher_.state().lanes.size() >= limits::destinations_max) {
-    throw Problem(code::too_many_destinations,
-                  fmt::format("A box has at most {} destinations", limits::destinations_max));
-  }
-  destination.filter.refuse_new_flaw(lane != nullptr ? &lane->destination().filter : nullptr);
+  if (lane == nullptr) refuse_one_more_than(dispatcher_.state().lanes.size());
   const ChangeUnderWay change(dispatcher_);
   if (lane != nullptr && lane->destination().ordering != destination.ordering) fence_for_new_ordering(destination.name);
   const bool reconcile = lane != nullptr && Payloads::of(destination).needs_reconcile(lane->destination(), destination);
@@ -171,10 +201,7 @@ void Destinations::fence_for_new_ordering(const std::string& name) {
   const Seq last = store_.writer().last_seq();
   dispatcher_.fence_relay(last);
   dispatcher_.catch_up(last);
-  if (dispatcher_.lane(name).tally.pending == 0) return;
-  throw Problem(code::destination_conflict,
-                fmt::format("The ordering of {} cannot change while it has a backlog", name),
-                "Wait for the backlog to drain, or discard it.");
+  refuse_new_ordering(dispatcher_.lane(name));
 }
 
 }  // namespace outboxd

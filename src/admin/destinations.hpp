@@ -29,8 +29,12 @@ class Destinations {
 
   PutResult put(const std::string& name, JsonView spec) EXCLUDES(mutex_);
   void remove(const std::string& name) EXCLUDES(mutex_);
+  /// Throws what `apply_file` would refuse, and changes nothing.
+  void check_file(const std::vector<Destination>& wanted) const;
   /// Makes the configuration file's destinations so, and pauses those that have left it.
   void apply_file(const std::vector<Destination>& wanted) EXCLUDES(mutex_);
+  /// Gives each destination outside the box a new sink, after the egress policy has changed.
+  void reconnect_all() EXCLUDES(mutex_);
   /// Signs with `secret`, or with a new one, and for `overlap` with the old one too. Returns the secret now in force.
   std::string rotate_secret(const std::string& name, std::optional<std::string> secret, Duration overlap)
       EXCLUDES(mutex_);

@@ -21,6 +21,8 @@ void write_box(MetricsText& out, Api& api, const Status& status) {
     out.family(name, "gauge", help).sample(static_cast<double>(value));
   };
 
+  out.family("outboxd_build_info", "gauge", "1, with the program's version.")
+      .sample(1.0, fmt::format(R"(version="{}")", api.version));
   counter("outboxd_writes_total", "Record writes and emitted events that were acknowledged, imports aside.",
           api.writes);
   counter("outboxd_writes_refused_total", "Write requests refused because storage was full or failed.",
@@ -51,6 +53,10 @@ void write_box(MetricsText& out, Api& api, const Status& status) {
   out.sample(sqlite_file_bytes(store.folder().search()), R"(store="search")");
   if (const auto at = Scrub::last_finished(*store.readers().for_api())) {
     gauge("outboxd_last_scrub_timestamp_seconds", "When the scrub last had read everything.",
+          seconds(at->time_since_epoch()));
+  }
+  if (const auto at = api.alerts.certificate_expiry()) {
+    gauge("outboxd_tls_certificate_expiry_timestamp_seconds", "When the server's certificate expires.",
           seconds(at->time_since_epoch()));
   }
   if (const auto at = api.alerts.backup().last_at) {

@@ -5,6 +5,7 @@
 #include "app/settings.hpp"
 #include "auth/cors.hpp"
 #include "auth/tokens.hpp"
+#include "base/local_path.hpp"
 #include "base/text.hpp"
 #include "domain/limits.hpp"
 #include "net/url.hpp"
@@ -92,6 +93,11 @@ void read_collections(Config& config, Fields& fields) {
 void read_box(Config& config, Fields& fields) {
   config.store.folder.path = fields.required_string("data_dir");
   if (config.store.folder.path.empty()) throw fields.invalid("data_dir", "must not be empty");
+  // Data that is there already stays in use, whatever its folder is called.
+  if (const auto why = why_not_a_local_path(config.store.folder.path);
+      why && !path_exists(config.store.folder.database())) {
+    throw fields.invalid("data_dir", *why);
+  }
   config.store.source = fields.line("name").value_or("");
   if (config.store.source.size() > limits::source_bytes_max) {
     throw fields.invalid("name", fmt::format("must be at most {} bytes", limits::source_bytes_max));
@@ -111,6 +117,7 @@ void read_box(Config& config, Fields& fields) {
   read_table(fields, "backup", [&](Fields& table) {
     config.backup = {table.duration("every"), table.integer("keep", 1, 10'000).value(),
                      table.string("folder").value_or("")};
+    if (const auto why = why_not_a_local_path(config.backup.folder)) throw table.invalid("folder", *why);
   });
 }
 
@@ -137,9 +144,12 @@ void read_engine(EngineSettings& engine, Fields& fields) {
 }  // namespace
 
 Config Config::load(const Arguments& arguments) {
-  const JsonText all = gather_settings(arguments);
+  FileVariables variables;
+  const JsonText all = gather_settings(arguments, variables);
   try {
     Config config;
+    config.given = all;
+    config.destinations_fault = variables.unset_in_destinations;
     Fields fields(all.view());
     read_access(config, fields);
     read_callers(config, fields);
@@ -155,6 +165,7 @@ Config Config::load(const Arguments& arguments) {
 }
 
 std::vector<Destination> Config::read_destinations(const Kinds& kinds) const {
+  if (destinations_fault) throw Problem(*destinations_fault);
   std::vector<Destination> result;
   for (const auto& [name, spec] : destinations.view().members()) {
     try {

@@ -32,6 +32,10 @@ struct Config {
   Duration query_time_limit{};
   /// The file's `[destinations]` table.
   JsonText destinations;
+  /// For a variable that they name and that is not set. Commands that use no destination need none of their secrets.
+  std::optional<Problem> destinations_fault;
+  /// Every setting as it was written.
+  JsonText given;
 
   /// Throws a `Problem` that names a setting that is unknown or ill-typed.
   static Config load(const Arguments& arguments);

@@ -57,6 +57,7 @@ class Engine {
   Tracer& tracer() { return tracer_; }
   Waiters& waiters() { return waiters_; }
   Reconciler& reconciler() { return reconciler_; }
+  Retention& retention() { return retention_; }
   Alerts& alerts() { return alerts_; }
   Activity& activity() { return activity_; }
   const EngineSettings& settings() const { return settings_; }

@@ -1,9 +1,11 @@
 sources += files(
+  'certificate.cpp',
   'config.cpp',
   'control_socket.cpp',
   'engine.cpp',
   'kinds.cpp',
   'process_limits.cpp',
+  'reloader.cpp',
   'serve.cpp',
   'settings.cpp',
   'toml_file.cpp',

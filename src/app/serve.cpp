@@ -6,6 +6,7 @@
 #include "app/control_socket.hpp"
 #include "app/kinds.hpp"
 #include "app/process_limits.hpp"
+#include "app/reloader.hpp"
 #include "app/signals.hpp"
 #include "auth/guards.hpp"
 #include "collections/queries.hpp"
@@ -64,7 +65,7 @@ void greet(const Config& config, const Store& store, const Tokens& tokens) {
 }  // namespace
 
 int serve(const Arguments& arguments) {
-  const StopSignals signals;
+  const ServerSignals signals;
   Config config = Config::load(arguments);
   log::configure(config.log_level, config.log_format);
   raise_open_files_limit();
@@ -72,8 +73,9 @@ int serve(const Arguments& arguments) {
   Network network(config.egress);
   const Kinds kinds = all_kinds(network, config.store.folder);
   const auto file_destinations = config.read_destinations(kinds);
-  const auto tls = config.tls ? std::make_unique<TlsContext>(*config.tls) : nullptr;
-  auto starting = std::make_unique<StartGate>(listen_on(config.listen), tls.get());
+  const auto certificate = config.tls ? std::make_unique<Certificate>(*config.tls) : nullptr;
+  auto starting =
+      std::make_unique<StartGate>(listen_on(config.listen), certificate ? &certificate->context() : nullptr);
 
   std::optional<FolderLock> lock;
   std::optional<Store> store;
@@ -127,10 +129,15 @@ int serve(const Arguments& arguments) {
       config.needs_token ? guard_by_token(router, tokens) : guard_by_origin(router, origins, is_loopback_host),
       origins));
   Server& server = gate->server();
+  Reloader reloader(arguments, config, {engine, network, backups, api, tokens, certificate.get()});
   greet(config, *store, tokens);
 
-  while (!settled && !signals.wait_for(10s)) settled = open_control_socket(control, store->folder(), token_router);
-  if (settled) signals.wait();
+  using Order = ServerSignals::Order;
+  for (Order order{}; (order = signals.next(certificate && settled ? 2s : 10s)) != Order::stop;) {
+    if (order == Order::reload) reloader.reload();
+    reloader.run_once();
+    if (!settled) settled = open_control_socket(control, store->folder(), token_router);
+  }
   log::info("Stopping");
   api.stopping = true;
   server.stop_intake();

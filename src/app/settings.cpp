@@ -104,16 +104,15 @@ void refuse_unknown_variables(std::set<std::string> known) {
 
 }  // namespace
 
-JsonText gather_settings(const Arguments& arguments) {
+JsonText gather_settings(const Arguments& arguments, FileVariables& variables) {
   JsonText all = JsonText::trusted("{}");
   for (const Setting& setting : settings) {
     if (!setting.preset.empty()) overlay(all, setting, setting.preset);
   }
-  std::set<std::string> variables_in_file;
   const char* from_variable = std::getenv("OUTBOXD_CONFIG");
   const std::string file = arguments.get("--config").value_or(from_variable == nullptr ? "" : from_variable);
-  if (!file.empty()) all = merge_patch(all.view(), read_toml_file(file, variables_in_file).view());
-  refuse_unknown_variables(std::move(variables_in_file));
+  if (!file.empty()) all = merge_patch(all.view(), read_toml_file(file, variables).view());
+  refuse_unknown_variables(variables.used);
   for (const Setting& setting : settings) {
     if (const char* value = std::getenv(variable_of(setting).c_str())) overlay(all, setting, value);
     if (const auto value = arguments.get(flag_of(setting))) overlay(all, setting, *value);

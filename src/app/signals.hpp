@@ -27,8 +27,29 @@ class StopSignals {
     return sigtimedwait(&signals_, nullptr, &timeout) > 0;
   }
 
- private:
+ protected:
   sigset_t signals_{};
+};
+
+/// Keeps SIGHUP too. One that comes while the server is starting waits for the first `next`.
+class ServerSignals : public StopSignals {
+ public:
+  enum class Order { none, stop, reload };
+
+  ServerSignals() : all_(signals_) {
+    sigaddset(&all_, SIGHUP);
+    pthread_sigmask(SIG_BLOCK, &all_, nullptr);
+  }
+
+  Order next(std::chrono::seconds longest) const {
+    const timespec timeout{.tv_sec = longest.count()};
+    const int received = sigtimedwait(&all_, nullptr, &timeout);
+    if (received <= 0) return Order::none;
+    return received == SIGHUP ? Order::reload : Order::stop;
+  }
+
+ private:
+  sigset_t all_;
 };
 
 }  // namespace outboxd

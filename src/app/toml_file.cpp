@@ -17,7 +17,17 @@ Problem fault_at(const toml::source_region& place, std::string_view complaint) {
   return {code::invalid_field, fmt::format("line {}: {}", place.begin.line, complaint)};
 }
 
-std::string with_variables(const toml::value<std::string>& node, std::set<std::string>& variables_used) {
+Problem unset_variable(const toml::node& node, const std::string& name) {
+  return fault_at(node.source(), fmt::format("the variable {} is not set", name));
+}
+
+struct Filling {
+  FileVariables& variables;
+  const toml::node* destinations;
+  bool is_in_destinations = false;
+};
+
+std::string with_variables(const toml::value<std::string>& node, Filling filling) {
   std::string result;
   std::string_view rest = node.get();
   for (auto open = rest.find("${"); open != std::string_view::npos; open = rest.find("${")) {
@@ -31,30 +41,35 @@ std::string with_variables(const toml::value<std::string>& node, std::set<std::s
     if (close == std::string_view::npos) {
       throw fault_at(node.source(), "a ${ has no } after it; write $${ for those two characters");
     }
-    const std::string& name = *variables_used.emplace(rest.substr(open + 2, close - open - 2)).first;
-    const char* value = std::getenv(name.c_str());
-    if (value == nullptr) throw fault_at(node.source(), fmt::format("the variable {} is not set", name));
-    result += value;
+    const std::string& name = *filling.variables.used.emplace(rest.substr(open + 2, close - open - 2)).first;
+    if (const char* value = std::getenv(name.c_str())) {
+      result += value;
+    } else if (!filling.is_in_destinations) {
+      throw unset_variable(node, name);
+    } else if (!filling.variables.unset_in_destinations) {
+      filling.variables.unset_in_destinations = unset_variable(node, name);
+    }
     rest.remove_prefix(close + 1);
   }
   return result.append(rest);
 }
 
-void write_node(JsonWriter& out, const toml::node& node, std::set<std::string>& variables_used) {
+void write_node(JsonWriter& out, const toml::node& node, Filling filling) {
+  if (&node == filling.destinations) filling.is_in_destinations = true;
   if (const auto* table = node.as_table()) {
     std::vector<const toml::key*> keys;
     for (const auto& entry : *table) keys.push_back(&entry.first);
     std::ranges::sort(keys,
                       [](const auto* left, const auto* right) { return left->source().begin < right->source().begin; });
     out.begin_object();
-    for (const toml::key* key : keys) write_node(out.key(key->str()), *table->get(*key), variables_used);
+    for (const toml::key* key : keys) write_node(out.key(key->str()), *table->get(*key), filling);
     out.end_object();
   } else if (const auto* array = node.as_array()) {
     out.begin_array();
-    for (const toml::node& element : *array) write_node(out, element, variables_used);
+    for (const toml::node& element : *array) write_node(out, element, filling);
     out.end_array();
   } else if (const auto* text = node.as_string()) {
-    out.value(with_variables(*text, variables_used));
+    out.value(with_variables(*text, filling));
   } else if (const auto* whole = node.as_integer()) {
     out.value(whole->get());
   } else if (const auto* fraction = node.as_floating_point()) {
@@ -68,10 +83,12 @@ void write_node(JsonWriter& out, const toml::node& node, std::set<std::string>& 
 
 }  // namespace
 
-JsonText read_toml_file(const std::string& path, std::set<std::string>& variables_used) try {
+JsonText read_toml_file(const std::string& path, FileVariables& variables) try {
   try {
     JsonWriter out;
-    write_node(out, toml::parse_file(path), variables_used);
+    const toml::table file = toml::parse_file(path);
+    write_node(out, file, {variables, file.get("destinations")});
+    if (auto& unset = variables.unset_in_destinations) unset = unset->within(path);
     return out.take_json();
   } catch (const toml::parse_error& error) {
     throw fault_at(error.source(), error.description());

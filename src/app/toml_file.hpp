@@ -1,14 +1,23 @@
 #pragma once
 
+#include <optional>
 #include <set>
 #include <string>
 
 #include "base/json.hpp"
+#include "base/problem.hpp"
 
 namespace outboxd {
 
+/// What came of the `${VARIABLE}`s in a file.
+struct FileVariables {
+  std::set<std::string> used;
+  /// The first that is not set under `[destinations]`. It is an error only to what uses the destinations.
+  std::optional<Problem> unset_in_destinations;
+};
+
 /// A TOML file as JSON, with keys in the order written and each `${VARIABLE}` in a string filled from the environment.
-/// `$${` stands for `${`. Adds the names of the variables to `variables_used`.
-JsonText read_toml_file(const std::string& path, std::set<std::string>& variables_used);
+/// `$${` stands for `${`.
+JsonText read_toml_file(const std::string& path, FileVariables& variables);
 
 }  // namespace outboxd

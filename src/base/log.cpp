@@ -3,13 +3,15 @@
 #include <spdlog/logger.h>
 #include <spdlog/sinks/stdout_sinks.h>
 
+#include <atomic>
+
 #include "base/json_writer.hpp"
 #include "base/text.hpp"
 
 namespace outboxd::log {
 namespace {
 
-Format chosen_format = Format::text;
+std::atomic<Format> chosen_format = Format::text;
 
 spdlog::logger& logger() {
   static spdlog::logger instance("outboxd", std::make_shared<spdlog::sinks::stderr_sink_mt>());

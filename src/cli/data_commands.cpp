@@ -1,10 +1,14 @@
+#include <unistd.h>
+
 #include <filesystem>
 
 #include "app/config.hpp"
 #include "app/kinds.hpp"
 #include "app/signals.hpp"
+#include "base/local_path.hpp"
 #include "base/text.hpp"
 #include "cli/command.hpp"
+#include "cli/standard_streams.hpp"
 #include "recovery/backup.hpp"
 #include "recovery/inspection.hpp"
 #include "recovery/restore.hpp"
@@ -41,6 +45,7 @@ std::string report_losses(Database& database) {
 
 void refuse_unfit_target(const std::string& file, const DataFolder& folder) {
   if (file.empty()) throw UsageError("FILE must not be empty");
+  if (const auto why = why_not_a_local_path(file)) throw UsageError("FILE " + *why);
   if (fs::exists(file) && !fs::is_regular_file(file)) {
     throw Problem(code::storage_error, file + " is not a file", "Name the backup file itself, such as backup.db.");
   }
@@ -49,6 +54,12 @@ void refuse_unfit_target(const std::string& file, const DataFolder& folder) {
   if (path == live || path == live + "-wal" || path == live + "-shm" || path_exists(path + "-wal")) {
     throw Problem(code::storage_error, file + " belongs to a database that may be in use", "Choose another name.");
   }
+}
+
+std::string describe_backup(const std::string& path, std::string_view name) {
+  Database copy(path, Database::Access::read_only);
+  return fmt::format("Backed up {} to {} ({}).\n{}\n{}", describe_contents(copy), name, format_size(file_bytes(path)),
+                     last_event_of(copy), report_losses(copy));
 }
 
 int back_up(const Arguments& arguments) {
@@ -62,19 +73,28 @@ int back_up(const Arguments& arguments) {
   // SQLite would read too little of such a log. A running server still knows where its pages are.
   const auto lock = log_damage.empty() ? std::nullopt : FolderLock::try_take(store.folder);
   const auto source = lock ? nullptr : open_to_inspect(store.folder);
-  refuse_unfit_target(file, store.folder);
+  const bool is_piped = means_standard_output(file);
+  if (is_piped) {
+    refuse_terminal(STDOUT_FILENO);
+  } else {
+    refuse_unfit_target(file, store.folder);
+  }
 
-  DraftFile draft(file);
+  // A piped one is verified before its first byte goes out. The server's next start clears what a kill leaves here.
+  DraftFile draft(is_piped ? store.folder.path + "/download" : file);
   if (source) {
     write_backup(*source, draft,
                  {store.folder, store.disk.floor_bytes, [&] { return signals.wait_for(0s); }, allows_damage, now});
   } else {
     salvage(PageFile(store.folder.database()), draft.path(), {}, now);
   }
-  draft.give_name();
-  Database copy(fs::absolute(file), Database::Access::read_only);
-  fmt::print("Backed up {} to {} ({}).\n{}\n{}", describe_contents(copy), file, format_size(file_bytes(file)),
-             last_event_of(copy), report_losses(copy));
+  const std::string report = describe_backup(draft.path(), is_piped ? "standard output" : file);
+  if (is_piped) {
+    copy_to_standard_output(draft.path(), signals);
+  } else {
+    draft.give_name();
+  }
+  fmt::print(is_piped ? stderr : stdout, "{}", report);
   return 0;
 }
 
@@ -100,29 +120,35 @@ int fill_folder(const Arguments& arguments, bool salvages) {
     report += salvages && losses.empty() ? "Nothing is missing.\n" : losses;
     if (arguments.has("--paused")) report += pause_outside_destinations(database, all_kinds(network, folder));
   };
-  const auto aside = restore(
-      {arguments.get("SOURCE").value(), folder, arguments.has("--force"), system_clock().wall(), prepare, salvages});
+  std::string source = arguments.get("SOURCE").value();
+  std::optional<DraftFile> piped;
+  if (source == "-") {
+    refuse_terminal(STDIN_FILENO);
+    source = piped.emplace(fs::temp_directory_path() / "outboxd-restore").path();
+    copy_from_standard_input(source);
+  }
+  const auto aside = restore({source, folder, arguments.has("--force"), system_clock().wall(), prepare, salvages});
   fmt::print("{}", report);
   if (aside) fmt::print("The data that was there is now in {}. Remove it once you no longer need it.\n", *aside);
   return 0;
 }
 
-std::vector<std::string> find_unusable_destinations(Database& database, const Kinds& kinds,
-                                                    const std::vector<Destination>& in_file) {
-  std::vector<std::string> findings;
+/// Throws for a stored destination that the file contradicts, or that this machine cannot run. Neither is damage.
+void refuse_unusable_destinations(Database& database, const Kinds& kinds, const std::vector<Destination>& in_file) {
   for (const StoredDestination& stored : load_destinations(database)) {
+    const KindTraits* kind = nullptr;
     try {
-      const Destination destination = Destination::read(stored.name, stored.spec.view(), kinds);
-      const auto twin = std::ranges::find(in_file, stored.name, &Destination::name);
-      if (twin != in_file.end() && twin->kind != destination.kind) {
-        findings.push_back(fmt::format("The destination {} is stored as {}, and the file cannot change it to {}",
-                                       stored.name, destination.traits().name, twin->traits().name));
-      }
+      kind = &Destination::read(stored.name, stored.spec.view(), kinds).traits();
     } catch (const Problem& problem) {
-      findings.push_back(fmt::format("The stored destination {}: {}", stored.name, problem.what()));
+      throw problem.within("The stored destination " + stored.name);
     }
+    const auto twin = std::ranges::find(in_file, stored.name, &Destination::name);
+    if (twin == in_file.end() || twin->traits().name == kind->name) continue;
+    throw Problem(code::destination_conflict,
+                  fmt::format("Configuration: destinations.{}: it is stored as {}, and the file cannot change it to {}",
+                              stored.name, kind->name, twin->traits().name),
+                  "The data is sound. Use another name in the file, or delete the destination first.");
   }
-  return findings;
 }
 
 int check(const Arguments& arguments) {
@@ -132,11 +158,10 @@ int check(const Arguments& arguments) {
   const Kinds kinds = all_kinds(network, folder);
   const auto in_file = config.read_destinations(kinds);
   if (config.tls) const TlsContext loadable(*config.tls);
-  fmt::print("The configuration is valid.\n");
   std::error_code unreadable;
   // A configuration may be checked before the first start, but a folder that was asked for must be there.
   if (!fs::exists(folder.database(), unreadable) && !unreadable && !arguments.has("--data-dir")) {
-    fmt::print("There is no data in {} yet.\n", folder.path);
+    fmt::print("The configuration is valid.\nThere is no data in {} yet.\n", folder.path);
     return 0;
   }
 
@@ -150,12 +175,17 @@ int check(const Arguments& arguments) {
   const Survey found = survey(*database);
   std::string report;
   for (const std::string& finding : found.findings) report += "\n  " + finding;
-  if (!found.pages_are_broken) {
-    for (const std::string& finding : find_unusable_destinations(*database, kinds, in_file)) report += "\n  " + finding;
-    if (!known_damage(*database).empty()) report += losses_in(*database);
+  if (!found.pages_are_broken && !known_damage(*database).empty()) report += losses_in(*database);
+  if (!report.empty()) {
+    try {
+      if (!found.pages_are_broken) refuse_unusable_destinations(*database, kinds, {});
+    } catch (const Problem& problem) {
+      report += fmt::format("\n  {}", problem.what());
+    }
+    throw unsound(report);
   }
-  if (!report.empty()) throw unsound(report);
-  fmt::print("The data in {} is sound: {}.\n", folder.path, describe_contents(*database));
+  refuse_unusable_destinations(*database, kinds, in_file);
+  fmt::print("The configuration is valid.\nThe data in {} is sound: {}.\n", folder.path, describe_contents(*database));
   return 0;
 }
 
@@ -165,7 +195,7 @@ Command backup_command() {
   return {.name = "backup",
           .help = "Write the data to one verified file, whether the server runs or not",
           .examples = {"outboxd backup /mnt/stick/till-3.db --data-dir /var/lib/outboxd"},
-          .options = folder_options({{"FILE", "FILE", "The file to write or replace", true},
+          .options = folder_options({{"FILE", "FILE", "The file to write or replace, or - for standard output", true},
                                      {"--allow-damage", "", "Back up what is sound of damaged data"}}),
           .run = back_up};
 }
@@ -175,9 +205,10 @@ Command restore_command() {
           .help = "Fill a data folder from a backup file, or from a copy of a data folder",
           .examples = {"outboxd restore /mnt/stick/till-3.db --data-dir /var/lib/outboxd",
                        "outboxd restore /mnt/stick/till-3.db --data-dir /tmp/drill --paused"},
-          .options = folder_options({{"SOURCE", "SOURCE", "The backup file or the copied folder", true},
-                                     {"--force", "", "Move data that is already there aside"},
-                                     {"--paused", "", "Pause every destination outside the box, for a drill"}}),
+          .options =
+              folder_options({{"SOURCE", "SOURCE", "The backup file, the copied folder, or - for standard input", true},
+                              {"--force", "", "Move data that is already there aside"},
+                              {"--paused", "", "Pause every destination outside the box, for a drill"}}),
           .run = [](const Arguments& arguments) { return fill_folder(arguments, false); }};
 }
 

@@ -6,6 +6,7 @@
 #include <memory>
 
 #include "base/files.hpp"
+#include "base/local_path.hpp"
 #include "base/text.hpp"
 #include "cli/client_commands.hpp"
 #include "cli/terminal.hpp"
@@ -104,6 +105,7 @@ int export_collection(const Arguments& arguments) {
                  arguments.has("--where") ? " that match" : "");
     return 0;
   }
+  if (const auto why = why_not_a_local_path(path)) throw UsageError("FILE " + *why);
   const std::int64_t records = download_to_file(client, arguments, path);
   if (!print_if_json(arguments, json_object("exported", records))) {
     print_out(fmt::format("Exported {} to {}.\n", counted(records, "record"), printable(path)));

@@ -14,6 +14,7 @@ sources += files(
   'listen.cpp',
   'records.cpp',
   'serve.cpp',
+  'standard_streams.cpp',
   'status.cpp',
   'tail.cpp',
   'terminal.cpp',

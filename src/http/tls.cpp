@@ -8,6 +8,7 @@
 
 #include <algorithm>
 #include <climits>
+#include <ctime>
 #include <utility>
 
 #include "base/expect.hpp"
@@ -35,8 +36,9 @@ bool await(int socket, short event, TlsSession::Deadline deadline) {
 
 }  // namespace
 
-TlsContext::TlsContext(const TlsFiles& files) : context_(SSL_CTX_new(TLS_server_method()), SSL_CTX_free) {
-  SSL_CTX* context = context_.get();
+TlsContext::TlsContext(const TlsFiles& files)
+    : context_(std::shared_ptr<SSL_CTX>(SSL_CTX_new(TLS_server_method()), SSL_CTX_free)) {
+  SSL_CTX* context = context_.get().get();
   expect(context != nullptr, "OpenSSL has TLS");
   SSL_CTX_set_min_proto_version(context, TLS1_2_VERSION);
   // HTTP knows its own lengths, and the end of input must leave the way open for a reply.
@@ -61,8 +63,15 @@ TlsContext::TlsContext(const TlsFiles& files) : context_(SSL_CTX_new(TLS_server_
   }
 }
 
+WallTime TlsContext::expires_at() const {
+  const auto context = context_.get();
+  std::tm end{};
+  ASN1_TIME_to_tm(X509_get0_notAfter(SSL_CTX_get0_certificate(context.get())), &end);
+  return WallTime(std::chrono::seconds(timegm(&end)));
+}
+
 TlsSession::TlsSession(const TlsContext& context, int socket)
-    : socket_(socket), session_(SSL_new(context.context_.get()), SSL_free) {
+    : socket_(socket), session_(SSL_new(context.context_.get().get()), SSL_free) {
   // On a blocking socket OpenSSL would wait for the rest of a record for as long as a client drips it.
   broken_ = !session_ || fcntl(socket, F_SETFL, O_NONBLOCK) != 0 || SSL_set_fd(session_.get(), socket) != 1;
 }

@@ -5,6 +5,9 @@
 #include <string>
 #include <string_view>
 
+#include "base/shared_value.hpp"
+#include "base/time.hpp"
+
 struct ssl_ctx_st;
 struct ssl_st;
 
@@ -22,10 +25,14 @@ class TlsContext {
   /// Throws a `Problem` that names the file that is unreadable, or says that the two do not belong together.
   explicit TlsContext(const TlsFiles& files);
 
+  /// Sessions that begin from now on get the other's certificate.
+  void adopt(const TlsContext& other) { context_.set(other.context_.get()); }
+  WallTime expires_at() const;
+
  private:
   friend class TlsSession;
 
-  std::unique_ptr<ssl_ctx_st, void (*)(ssl_ctx_st*)> context_;
+  SharedValue<std::shared_ptr<ssl_ctx_st>> context_;
 };
 
 /// The server's side of TLS on one socket, which must outlive it. One thread at a time.

@@ -46,20 +46,36 @@ std::map<std::int64_t, KeptBackup> list_kept(const std::string& prefix) {
   return kept;
 }
 
+BackupSettings with_folder(BackupSettings settings, const Store& store) {
+  if (settings.folder.empty()) settings.folder = store.folder().path + "/backups";
+  return settings;
+}
+
 std::string download_name(const Store& store) { return store.folder().path + "/download"; }
 
 }  // namespace
 
 Backups::Backups(Store& store, ProgressSaver& saver, Alerts& alerts, BackupSettings settings)
-    : store_(store), saver_(saver), alerts_(alerts), settings_(std::move(settings)) {
-  if (settings_.folder.empty()) settings_.folder = store.folder().path + "/backups";
-  prefix_ = fmt::format("{}/outboxd-{}-", settings_.folder, store.history().substr(0, history_digits));
+    : store_(store), saver_(saver), alerts_(alerts), wanted_(with_folder(std::move(settings), store)) {
   DraftFile::remove_leftovers(download_name(store));
+  adopt(wanted_.get());
+}
+
+void Backups::adopt(const BackupSettings& settings) {
+  settings_ = settings;
+  prefix_ = fmt::format("{}/outboxd-{}-", settings_.folder, store_.history().substr(0, history_digits));
+  due_ = {};
+  alerts_.set_backup({});
   if (settings_.every) resume_schedule();
 }
 
+void Backups::reconfigure(const BackupSettings& settings) {
+  wanted_.set(with_folder(settings, store_));
+  bell_.ring();
+}
+
 void Backups::start() {
-  if (settings_.every) worker_.emplace("backup", bell_, [this] { return run_once(); });
+  worker_.emplace("backup", bell_, [this] { return run_once(); });
 }
 
 void Backups::stop() {
@@ -85,6 +101,8 @@ void Backups::resume_schedule() {
 }
 
 Duration Backups::run_once() {
+  if (const BackupSettings wanted = wanted_.get(); wanted != settings_) adopt(wanted);
+  if (!settings_.every) return 24h;
   const BoxClock& clock = store_.clock();
   if (clock.now() < due_) return due_ - clock.now();
   Duration pause = settings_.every.value();

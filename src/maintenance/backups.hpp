@@ -6,6 +6,7 @@
 #include <string>
 
 #include "base/files.hpp"
+#include "base/shared_value.hpp"
 #include "base/worker.hpp"
 
 namespace outboxd {
@@ -21,6 +22,8 @@ struct BackupSettings {
   std::int64_t keep = 7;
   /// Empty for `backups` in the data folder.
   std::string folder;
+
+  bool operator==(const BackupSettings&) const = default;
 };
 
 /// The running server's backups, one at a time: on a schedule, and on request.
@@ -33,10 +36,12 @@ class Backups {
   Backups(Store& store, ProgressSaver& saver, Alerts& alerts, BackupSettings settings);
   ~Backups() { stop(); }
 
-  /// Gives `run_once` a thread, if there is a schedule.
+  /// Gives `run_once` a thread.
   void start();
   /// Gives up a backup that is under way, and refuses further ones.
   void stop();
+  /// Takes effect at the next `run_once`. Callable from any thread.
+  void reconfigure(const BackupSettings& settings);
 
   /// Makes the scheduled backup if it is due, and tells the alerts how that went. Returns how long until the next.
   Duration run_once();
@@ -45,6 +50,7 @@ class Backups {
   Descriptor make_nameless(bool allow_damage);
 
  private:
+  void adopt(const BackupSettings& settings);
   void resume_schedule();
   void make_scheduled();
   /// Returns what is damaged in it, or empty.
@@ -53,6 +59,7 @@ class Backups {
   Store& store_;
   ProgressSaver& saver_;
   Alerts& alerts_;
+  SharedValue<BackupSettings> wanted_;
   BackupSettings settings_;
   /// How the paths of this history's scheduled backups start.
   std::string prefix_;

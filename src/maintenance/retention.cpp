@@ -28,8 +28,9 @@ bool Retention::run_once() {
 
 bool Retention::prune_events(Instant now, bool tight) {
   const Seq cursor = dispatcher_.cursor_unless_troubled().value_or(Seq{});
-  std::int64_t excess = store_.writer().events_bytes() - settings_.events_bytes;
-  const auto is_due = [&](Instant at) { return tight || excess > 0 || at < now - settings_.events_age; };
+  const RetentionSettings settings = settings_.get();
+  std::int64_t excess = store_.writer().events_bytes() - settings.events_bytes;
+  const auto is_due = [&](Instant at) { return tight || excess > 0 || at < now - settings.events_age; };
   const auto oldest_at = time_of_entry_after(*store_.readers().for_worker(), position_);
   std::vector<PruneCandidate> candidates;
   if (oldest_at && is_due(*oldest_at)) {
@@ -78,7 +79,7 @@ bool Retention::prune_events(Instant now, bool tight) {
 }
 
 bool Retention::expire_idempotency_keys(Instant now) {
-  const Instant cutoff = now - settings_.idempotency_age;
+  const Instant cutoff = now - settings_.get().idempotency_age;
   if (!has_keys_before(*store_.readers().for_worker(), cutoff)) return false;
   store_.writer().write([&](Transaction& transaction) { expire_keys(transaction, cutoff); });
   return has_keys_before(*store_.readers().for_worker(), cutoff);
@@ -86,7 +87,7 @@ bool Retention::expire_idempotency_keys(Instant now) {
 
 bool Retention::give_back(bool tight) {
   const std::int64_t unused = unused_bytes(*store_.readers().for_worker());
-  const bool vacuum = unused > (tight ? 0 : std::min(slack_bytes, settings_.events_bytes / 4));
+  const bool vacuum = unused > (tight ? 0 : std::min(slack_bytes, settings_.get().events_bytes / 4));
   const bool shrink = tight && (vacuum || file_bytes(store_.folder().database() + "-wal") > log_bytes_when_tight);
   if (vacuum || shrink) {
     store_.writer().write([&](Transaction& transaction) {

@@ -1,5 +1,6 @@
 #pragma once
 
+#include "base/shared_value.hpp"
 #include "base/units.hpp"
 #include "domain/event.hpp"
 
@@ -25,6 +26,8 @@ class Retention {
 
   /// One small step. Returns true if the next should follow at once.
   bool run_once();
+  /// Callable from any thread.
+  void reconfigure(const RetentionSettings& settings) { settings_.set(settings); }
 
  private:
   bool prune_events(Instant now, bool tight);
@@ -34,7 +37,7 @@ class Retention {
   Store& store_;
   Dispatcher& dispatcher_;
   ProgressSaver& saver_;
-  RetentionSettings settings_;
+  SharedValue<RetentionSettings> settings_;
   /// The sweep goes on from here. What lies before was needed when it was passed.
   Seq position_{};
   std::int64_t passed_over_ = 0;

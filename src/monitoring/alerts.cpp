@@ -8,6 +8,8 @@
 namespace outboxd {
 namespace {
 
+constexpr Duration certificate_notice = 14 * 24h;
+
 std::string rounded(Duration duration) { return format_duration(std::chrono::floor<std::chrono::seconds>(duration)); }
 
 std::vector<Alert> damage_alerts(Store& store, const std::vector<Alert>& before) {
@@ -51,7 +53,13 @@ std::vector<Alert> Alerts::conditions(const Status& status) const {
                       fmt::format("{} events are not fanned out yet; the oldest has waited {}", status.unfanned,
                                   rounded(status.oldest_unfanned))});
   }
+  for (const auto& [name, detail] : set_conditions_) alerts.push_back({name, "", detail});
   const WallTime wall = store_.clock().wall();
+  if (certificate_expiry_ && *certificate_expiry_ - wall <= certificate_notice) {
+    alerts.push_back({"certificate_expiring", "",
+                      fmt::format("The TLS certificate {} at {}", *certificate_expiry_ > wall ? "expires" : "expired",
+                                  format_time(*certificate_expiry_))});
+  }
   for (const LaneStatus& lane : status.lanes) {
     const std::string& name = lane.name();
     if (lane.broken && (!lane.failing_since || std::chrono::abs(wall - *lane.failing_since) >= settings_.failing_for)) {
@@ -85,13 +93,16 @@ std::vector<Alert> Alerts::evaluate(const Status& status) {
 
 void Alerts::announce(const Status& status) {
   const Instant now = store_.clock().now();
-  std::erase_if(quiet_until_, [&](const auto& quiet) { return quiet.second <= now; });
+  {
+    const std::lock_guard lock(mutex_);
+    std::erase_if(announced_at_, [&](const auto& each) { return each.second + settings_.quiet <= now; });
+  }
   std::map<Key, Alert> current;
   std::vector<std::pair<Alert, bool>> changes;
   for (const Alert& alert : evaluate(status)) {
     const Key key{alert.name, alert.destination};
     current[key] = alert;
-    if (!announced_.contains(key) && !quiet_until_.contains(key)) changes.emplace_back(alert, true);
+    if (!announced_.contains(key) && !announced_at_.contains(key)) changes.emplace_back(alert, true);
   }
   for (const auto& [key, alert] : announced_) {
     if (!current.contains(key)) changes.emplace_back(alert, false);
@@ -107,12 +118,33 @@ void Alerts::announce(const Status& status) {
     if (raised) {
       log::warn("Alert {}: {}", alert.name, alert.detail);
       announced_[key] = alert;
-      quiet_until_[key] = now + settings_.quiet;
+      announced_at_[key] = now;
     } else {
       log::info("Alert {} cleared{}{}", alert.name, alert.destination.empty() ? "" : " for ", alert.destination);
       announced_.erase(key);
     }
   }
+}
+
+std::optional<WallTime> Alerts::certificate_expiry() const {
+  const std::lock_guard lock(mutex_);
+  return certificate_expiry_;
+}
+
+void Alerts::set_certificate_expiry(WallTime time) {
+  const std::lock_guard lock(mutex_);
+  certificate_expiry_ = time;
+}
+
+void Alerts::set_condition(const std::string& name, const std::optional<std::string>& detail) {
+  const std::lock_guard lock(mutex_);
+  set_conditions_.erase(name);
+  if (detail) set_conditions_[name] = *detail;
+}
+
+void Alerts::reconfigure(const AlertSettings& settings) {
+  const std::lock_guard lock(mutex_);
+  settings_ = settings;
 }
 
 BackupState Alerts::backup() const {

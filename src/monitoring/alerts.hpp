@@ -41,6 +41,12 @@ class Alerts {
 
   BackupState backup() const;
   void set_backup(BackupState state);
+  /// Empty without TLS.
+  std::optional<WallTime> certificate_expiry() const;
+  void set_certificate_expiry(WallTime time);
+  /// Raises an alert of the whole box, or with no `detail` clears it.
+  void set_condition(const std::string& name, const std::optional<std::string>& detail);
+  void reconfigure(const AlertSettings& settings);
 
  private:
   using Key = std::pair<std::string, std::string>;
@@ -51,10 +57,14 @@ class Alerts {
   AlertSettings settings_;
   mutable std::mutex mutex_;
   BackupState backup_;
+  std::optional<WallTime> certificate_expiry_;
+  /// Details by name.
+  std::map<std::string, std::string> set_conditions_;
   std::vector<Alert> damage_;
   std::map<Key, WallTime> since_;
   std::map<Key, Alert> announced_;
-  std::map<Key, Instant> quiet_until_;
+  /// Of those that are still in their quiet time.
+  std::map<Key, Instant> announced_at_;
 };
 
 }  // namespace outboxd

@@ -12,7 +12,7 @@ namespace outboxd {
 /// libcurl's multi handle, driven through its socket interface. Used only on the loop, but for `ticket`.
 class Network::Multi {
  public:
-  Multi(EventLoop& loop, const EgressPolicy& policy) : loop_(loop), policy_(policy) {
+  Multi(EventLoop& loop, EgressPolicy policy) : loop_(loop), policy_(std::move(policy)) {
     expect(curl_global_init(CURL_GLOBAL_DEFAULT) == CURLE_OK, "libcurl starts");
     multi_ = curl_multi_init();
     curl_multi_setopt(multi_, CURLMOPT_SOCKETFUNCTION, on_socket);
@@ -30,6 +30,8 @@ class Network::Multi {
     for (CURL* easy : spare_) curl_easy_cleanup(easy);
     curl_multi_cleanup(multi_);
   }
+
+  void set_policy(EgressPolicy policy) { policy_ = std::move(policy); }
 
   std::uintptr_t ticket() { return ++tickets_; }
 
@@ -116,7 +118,7 @@ class Network::Multi {
   }
 
   EventLoop& loop_;
-  const EgressPolicy& policy_;
+  EgressPolicy policy_;
   CURLM* multi_ = nullptr;
   EventLoop::Timer timer_;
   std::atomic<std::uintptr_t> tickets_ = 0;
@@ -124,9 +126,15 @@ class Network::Multi {
   std::vector<CURL*> spare_;
 };
 
-Network::Network(EgressPolicy policy) : policy_(std::move(policy)), multi_(std::make_unique<Multi>(loop_, policy_)) {}
+Network::Network(EgressPolicy policy)
+    : policy_(std::move(policy)), multi_(std::make_unique<Multi>(loop_, policy_.get())) {}
 
 Network::~Network() { loop_.stop(); }
+
+void Network::set_policy(const EgressPolicy& policy) {
+  policy_.set(policy);
+  loop_.post([this, policy] { multi_->set_policy(policy); });
+}
 
 Network::Cancel Network::start(std::unique_ptr<Transfer> transfer) {
   const auto ticket = multi_->ticket();

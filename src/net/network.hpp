@@ -4,6 +4,7 @@
 #include <memory>
 
 #include "base/event_loop.hpp"
+#include "base/shared_value.hpp"
 #include "net/egress.hpp"
 
 namespace outboxd {
@@ -24,12 +25,15 @@ class Network {
 
   /// For timers between transfers.
   EventLoop& loop() { return loop_; }
-  const EgressPolicy& policy() const { return policy_; }
+  /// As it is now. A sink that connects by itself asks when it is made, and is made afresh after a change.
+  EgressPolicy policy() const { return policy_.get(); }
+  /// It holds for every transfer that is started from now on, also on a connection that is already open.
+  void set_policy(const EgressPolicy& policy);
 
  private:
   class Multi;
 
-  EgressPolicy policy_;
+  SharedValue<EgressPolicy> policy_;
   EventLoop loop_;
   std::unique_ptr<Multi> multi_;
 };

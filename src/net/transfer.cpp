@@ -36,7 +36,7 @@ bool Transfer::prepare(CURL* easy, const EgressPolicy& policy) {
   curl_easy_setopt(easy, CURLOPT_PROXY_CAPATH, nullptr);
   // libcurl would go on trusting what a destination's own file held for a day after it was renewed.
   if (!link_.ca_file.empty()) curl_easy_setopt(easy, CURLOPT_CA_CACHE_TIMEOUT, 0L);
-  // Pooled connections skip this callback, which is safe because the policy never changes while we run.
+  // Pooled connections skip this callback, and are judged in the next.
   curl_easy_setopt(easy, CURLOPT_OPENSOCKETFUNCTION, open_socket);
   curl_easy_setopt(easy, CURLOPT_OPENSOCKETDATA, this);
   curl_easy_setopt(easy, CURLOPT_PREREQFUNCTION, note_connected);
@@ -76,7 +76,8 @@ bool Transfer::has_tls_fault() const {
 
 LinkFailure Transfer::failure_of(CURLcode result) const {
   // Our own refusal looks like a refused connection to libcurl.
-  if (refusal_ && result == CURLE_COULDNT_CONNECT) return {Verdict::unreachable, *refusal_};
+  if (refusal_ && (result == CURLE_COULDNT_CONNECT || result == CURLE_ABORTED_BY_CALLBACK))
+    return {Verdict::unreachable, *refusal_};
   if (result == CURLE_OPERATION_TIMEDOUT) {
     return {connected_ ? Verdict::unavailable : Verdict::unreachable,
             fmt::format("Timed out after {} {}", format_duration(link_.timeout),
@@ -109,8 +110,13 @@ curl_socket_t Transfer::open_socket(void* self, curlsocktype /*purpose*/, curl_s
   return socket(address->family, address->socktype | SOCK_CLOEXEC, address->protocol);
 }
 
-int Transfer::note_connected(void* self, char* /*remote*/, char* /*local*/, int /*remote_port*/, int /*local_port*/) {
+int Transfer::note_connected(void* self, char* remote, char* /*local*/, int /*remote_port*/, int /*local_port*/) {
   auto& transfer = *static_cast<Transfer*>(self);
+  // The policy may have changed since an earlier transfer opened it.
+  if (const auto address = transfer.opened_ ? std::nullopt : IpAddress::parse(remote)) {
+    transfer.refusal_ = transfer.policy_->refusal(*address);
+    if (transfer.refusal_) return CURL_PREREQFUNC_ABORT;
+  }
   transfer.connected_ = true;
   const curl_tlssessioninfo* tls = nullptr;
   if (transfer.opened_ && curl_easy_getinfo(transfer.handle_, CURLINFO_TLS_SSL_PTR, &tls) == CURLE_OK &&

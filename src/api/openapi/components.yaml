@@ -616,7 +616,7 @@ schemas:
       name:
         enum:
           [events_backlog, destination_backlog, destination_failing, dead_letters, disk_low, writes_refused,
-           backup_failed, storage_damaged, data_lost]
+           backup_failed, reload_failed, certificate_expiring, certificate_unusable, storage_damaged, data_lost]
       destination: { type: [string, "null"] }
       detail: { type: string }
       since: { $ref: "#/components/schemas/Time" }

@@ -11,7 +11,7 @@ namespace {
 
 class KafkaKind final : public Kind {
  public:
-  explicit KafkaKind(Network& network) : policy_(network.policy()) {}
+  explicit KafkaKind(Network& network) : network_(network) {}
 
   const KindTraits& traits() const override {
     static const KindTraits traits{
@@ -28,7 +28,7 @@ class KafkaKind final : public Kind {
     return std::make_shared<KafkaSink>(ProducerPlan{.destination = destination.name,
                                                     .settings = settings,
                                                     .timeout = destination.timeout,
-                                                    .policy = policy_,
+                                                    .policy = network_.policy(),
                                                     .secrets = secret_values(traits(), destination.fields.view())},
                                        closer_);
   }
@@ -45,7 +45,7 @@ class KafkaKind final : public Kind {
     return merge_patch(fields.view(), patch.end_object().end_object().take_json().view());
   }
 
-  EgressPolicy policy_;
+  Network& network_;
   mutable Closer closer_;
 };
 

@@ -40,7 +40,7 @@ class MqttProtocol final : public broker::Protocol {
 
 class MqttKind final : public Kind {
  public:
-  explicit MqttKind(Network& network) : policy_(network.policy()) {}
+  explicit MqttKind(Network& network) : network_(network) {}
 
   const KindTraits& traits() const override {
     static const KindTraits traits{
@@ -55,7 +55,7 @@ class MqttKind final : public Kind {
     return std::make_shared<broker::BrokerSink>(broker::Plan{.name = "mqtt",
                                                              .protocol = std::make_unique<MqttProtocol>(settings),
                                                              .access = settings.access,
-                                                             .policy = policy_,
+                                                             .policy = network_.policy(),
                                                              .timeout = context.destination.timeout},
                                                 closer_);
   }
@@ -66,7 +66,7 @@ class MqttKind final : public Kind {
     return fields;
   }
 
-  EgressPolicy policy_;
+  Network& network_;
   mutable Closer closer_;
 };
 

@@ -25,7 +25,7 @@ class NatsProtocol final : public broker::Protocol {
 
 class NatsKind final : public Kind {
  public:
-  explicit NatsKind(Network& network) : policy_(network.policy()) {}
+  explicit NatsKind(Network& network) : network_(network) {}
 
   const KindTraits& traits() const override {
     static const KindTraits traits{.name = "nats",
@@ -40,7 +40,7 @@ class NatsKind final : public Kind {
     return std::make_shared<broker::BrokerSink>(broker::Plan{.name = "nats",
                                                              .protocol = std::make_unique<NatsProtocol>(settings),
                                                              .access = settings.access,
-                                                             .policy = policy_,
+                                                             .policy = network_.policy(),
                                                              .timeout = context.destination.timeout},
                                                 closer_);
   }
@@ -51,7 +51,7 @@ class NatsKind final : public Kind {
     return fields;
   }
 
-  EgressPolicy policy_;
+  Network& network_;
   mutable Closer closer_;
 };
 

@@ -32,6 +32,9 @@ const alertWords: Record<string, string> = {
   writes_refused: "Writes are refused",
   disk_low: "The disk is nearly full",
   backup_failed: "The last backup failed",
+  reload_failed: "The configuration was not reloaded",
+  certificate_expiring: "The TLS certificate needs renewing",
+  certificate_unusable: "The new TLS certificate cannot be used",
   events_backlog: "Events arrive faster than they are queued",
 };
 
