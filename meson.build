@@ -16,20 +16,10 @@ subdir('migrations')
 subdir('web')
 subdir('src')
 
-# The sanitizers bring an allocator of their own.
-allocator = []
-if get_option('b_sanitize') == 'none'
-  allocator = declare_dependency(
-    sources: 'src/app/allocator.cpp',
-    dependencies: meson.get_compiler('cpp').find_library('jemalloc_pic', static: true),
-    link_args: '-Wl,--wrap=clock_gettime,--wrap=pthread_cond_init',
-  )
-endif
-
 executable(
   'outboxd',
   'src/cli/main.cpp',
-  dependencies: [allocator, product],
+  dependencies: product,
   install: true,
 )
 

@@ -19,6 +19,5 @@ sources += files(
   'tokens.cpp',
   'transaction.cpp',
   'writer.cpp',
-  'writer_vfs.cpp',
   'writes.cpp',
 )

@@ -38,8 +38,7 @@ bool prepare(Database& database, const std::string& path, Random& random) try {
 Store::Store(StoreSettings settings, const Clock& clock, Random& random)
     : settings_(std::move(settings)),
       disk_(folder().path, settings_.disk),
-      vfs_(settings_.vfs),
-      database_(folder().database(), Database::Access::read_write, vfs_.name()),
+      database_(folder().database(), Database::Access::read_write, settings_.vfs),
       is_new_(prepare(database_, folder().database(), random)),
       clock_(clock, Instant(Duration(read_counter(database_, "box_time")))),
       source_(settings_.source.empty() ? read_property(database_, "source") : settings_.source),

@@ -7,7 +7,6 @@
 #include "store/folder.hpp"
 #include "store/read_pool.hpp"
 #include "store/writer.hpp"
-#include "store/writer_vfs.hpp"
 
 namespace outboxd {
 
@@ -44,7 +43,6 @@ class Store {
   StoreSettings settings_;
   Disk disk_;
   Suspicion suspicion_;
-  WriterVfs vfs_;
   Database database_;
   bool is_new_;
   BoxClock clock_;
