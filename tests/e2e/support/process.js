@@ -1,5 +1,6 @@
 // Scratch folders, ports, child processes and waiting, each tied to the life of one test.
 import { spawn } from "node:child_process";
+import dgram from "node:dgram";
 import { once } from "node:events";
 import fs from "node:fs";
 import net from "node:net";
@@ -38,14 +39,16 @@ export function scratchFolder(t) {
   return folder;
 }
 
-const portsGiven = new Set();
-
 /** A free port below the ephemeral range, so that no outgoing connection takes it while its server is stopped. */
 export async function freePort() {
   for (;;) {
     const port = 12000 + Math.floor(Math.random() * 20000);
-    if (portsGiven.has(port)) continue;
-    portsGiven.add(port);
+    // The UDP port of the same number, held until this process ends, tells every test process that it is given out.
+    const token = dgram.createSocket("udp4").unref().bind(port, "127.0.0.1");
+    if (!(await once(token, "listening").catch(() => false))) {
+      token.close();
+      continue;
+    }
     const probe = net.createServer().listen(port, "127.0.0.1");
     const free = await once(probe, "listening").catch(() => false);
     await new Promise((closed) => probe.close(closed));
