@@ -67,7 +67,7 @@ OpenedQueue QueueOpener::open(const Intakes& intakes, bool damaged) {
     }
     opened.rebuilt_after_loss = had_queue(opened.saved);
     if (opened.rebuilt_after_loss) {
-      log::warn("The queue is missing, damaged or from another history: rebuilding it from the database");
+      log::warn("The queue is missing, damaged or from another lineage: rebuilding it from the database");
     }
     opened.queue = rebuild(intakes, opened.saved);
     if (opened.rebuilt_after_loss) store_.writer().skip_seqs();

@@ -46,7 +46,7 @@ struct SinkContext {
   /// The box's name, as in an event's `source`.
   std::string source;
   /// Unique to this data folder and its backups.
-  std::string history;
+  std::string lineage;
 
   /// The kind's own fields, with every default filled in.
   JsonText settings() const;

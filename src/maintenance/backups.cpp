@@ -20,7 +20,7 @@ namespace {
 namespace fs = std::filesystem;
 
 constexpr Duration retry_interval = 5min;
-constexpr std::size_t history_digits = 8;
+constexpr std::size_t lineage_digits = 8;
 
 struct KeptBackup {
   std::string path;
@@ -63,7 +63,7 @@ Backups::Backups(Store& store, ProgressSaver& saver, Alerts& alerts, BackupSetti
 
 void Backups::adopt(const BackupSettings& settings) {
   settings_ = settings;
-  prefix_ = fmt::format("{}/outboxd-{}-", settings_.folder, store_.history().substr(0, history_digits));
+  prefix_ = fmt::format("{}/outboxd-{}-", settings_.folder, store_.lineage().substr(0, lineage_digits));
   due_ = {};
   alerts_.set_backup({});
   if (settings_.every) resume_schedule();

@@ -28,7 +28,7 @@ struct BackupSettings {
 
 /// The running server's backups, one at a time: on a schedule, and on request.
 ///
-/// The schedule's only memory is its files. Their names carry the database's history, so that a box never removes
+/// The schedule's only memory is its files. Their names carry the database's lineage, so that a box never removes
 /// another's backups, nor those of the data that it lost; and a number, so that their order needs no clock. One of
 /// damaged data says so in its name, and never takes the place of the last sound one.
 class Backups {
@@ -61,7 +61,7 @@ class Backups {
   Alerts& alerts_;
   SharedValue<BackupSettings> wanted_;
   BackupSettings settings_;
-  /// How the paths of this history's scheduled backups start.
+  /// How the paths of this lineage's scheduled backups start.
   std::string prefix_;
   Instant due_;
   std::mutex one_at_a_time_;

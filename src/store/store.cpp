@@ -42,7 +42,7 @@ Store::Store(StoreSettings settings, const Clock& clock, Random& random)
       is_new_(prepare(database_, folder().database(), random)),
       clock_(clock, Instant(Duration(read_counter(database_, "box_time")))),
       source_(settings_.source.empty() ? read_property(database_, "source") : settings_.source),
-      history_(read_property(database_, "history")),
+      lineage_(read_property(database_, "history")),
       readers_(folder().database(), settings_.vfs, suspicion_),
       writer_(database_, disk_, clock_, random, source_) {
   database_.on_damage([this](const std::string& what) { suspicion_.raise(what); });

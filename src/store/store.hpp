@@ -35,7 +35,7 @@ class Store {
   const BoxClock& clock() const { return clock_; }
   const std::string& source() const { return source_; }
   /// Unique to this data folder and its backups.
-  const std::string& history() const { return history_; }
+  const std::string& lineage() const { return lineage_; }
   /// Whether this process made the database.
   bool is_new() const { return is_new_; }
 
@@ -47,7 +47,7 @@ class Store {
   bool is_new_;
   BoxClock clock_;
   std::string source_;
-  std::string history_;
+  std::string lineage_;
   ReadPool readers_;
   Writer writer_;
 };

@@ -37,12 +37,12 @@ struct IndexRig {
     kind.reset();
   }
 
-  void start(const std::string& history = "ours", Duration timeout = 1min) {
+  void start(const std::string& lineage = "ours", Duration timeout = 1min) {
     stop();
     kind = make_index_kind(path);
     for (const auto& own_notes : notes) {
       const Destination destination{.id = DestinationId{std::ssize(sinks) + 1}, .timeout = timeout};
-      sinks.push_back(kind->make_sink({destination, clock, random, own_notes, "box", history}));
+      sinks.push_back(kind->make_sink({destination, clock, random, own_notes, "box", lineage}));
     }
   }
 
@@ -374,10 +374,10 @@ TEST_CASE_METHOD(IndexRig, "index: a file that lost documents stays suspect unti
   std::filesystem::copy(path, path + ".old");
   start();
   put("b", "{}");
-  std::string history = "ours";
+  std::string lineage = "ours";
 
   SECTION("deleted while in use") { remove_path(path); }
-  SECTION("from another history") { start(history = "theirs"); }
+  SECTION("from another lineage") { start(lineage = "theirs"); }
   SECTION("behind") {
     stop();
     std::filesystem::rename(path + ".old", path);
@@ -404,7 +404,7 @@ TEST_CASE_METHOD(IndexRig, "index: a file that lost documents stays suspect unti
   for (const char* id : {"c", "d", "e"}) put(id, "{}");
   CHECK_FALSE(versions().contains("b"));
   CHECK(index().is_suspect());
-  start(history);
+  start(lineage);
   CHECK(index().is_suspect());
   index().clear_suspicion();
   put("b", "{}");

@@ -4,7 +4,7 @@
 #include "base/log.hpp"
 #include "delivery/lane/landing.hpp"
 #include "delivery/lane/payloads.hpp"
-#include "domain/misgivings.hpp"
+#include "domain/suspect_note.hpp"
 
 namespace outboxd {
 namespace {
@@ -29,7 +29,7 @@ Lane::Lane(LaneServices& services, std::shared_ptr<const Intake> intake, std::sh
 void Lane::make_sink() {
   const Store& store = services_.store;
   target_ = std::make_shared<const ConfiguredSink>(
-      SinkContext{intake_->destination(), store.clock(), services_.random, notes_, store.source(), store.history()});
+      SinkContext{intake_->destination(), store.clock(), services_.random, notes_, store.source(), store.lineage()});
   pace_.configure(destination());
   filling_.configure(target_->shape);
 }
@@ -266,7 +266,7 @@ LaneState Lane::state(Instant now) const {
                   .opens_at = pace_.opens_at(now),
                   .full = full_,
                   .reconcile_need = notes_->get(lane_note::reconcile).value_or(""),
-                  .suspect = notes_->get(misgivings_note).has_value()};
+                  .suspect = notes_->get(suspect_note).has_value()};
   if (has_lapsed(now)) {
     state.health = Health::State::ok;
     state.failing_since.reset();

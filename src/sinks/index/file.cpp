@@ -40,8 +40,8 @@ bool has_moved(Database& database) {
 
 }  // namespace
 
-SearchFile::SearchFile(std::string path, std::string vfs, std::string history)
-    : path_(std::move(path)), vfs_(std::move(vfs)), history_(std::move(history)) {}
+SearchFile::SearchFile(std::string path, std::string vfs, std::string lineage)
+    : path_(std::move(path)), vfs_(std::move(vfs)), lineage_(std::move(lineage)) {}
 
 void SearchFile::write(const std::function<void(Database&)>& work, const Stop& stop) {
   const Lock lock(writer_.mutex);
@@ -115,13 +115,13 @@ void SearchFile::open() {
     install_tokens(database);
     if (!database.integer("SELECT 1 FROM sqlite_schema")) {
       database.script(std::string("BEGIN;") + schema);
-      database.run("INSERT INTO origin VALUES(?1, ?2)", history_, words_version());
+      database.run("INSERT INTO origin VALUES(?1, ?2)", lineage_, words_version());
       make_word_tables(database);
       database.run("COMMIT");
     }
-    // Another history's versions may equal ours by chance, so comparing them would prove nothing.
+    // Another lineage's versions may equal ours by chance, so comparing them would prove nothing.
     if (!database.integer("SELECT 1 FROM sqlite_schema WHERE name = 'origin'") ||
-        !database.integer("SELECT 1 FROM origin WHERE history = ?1", history_)) {
+        !database.integer("SELECT 1 FROM origin WHERE history = ?1", lineage_)) {
       damaged_ = true;
       throw Problem(code::storage_error, path_ + " belongs to other data");
     }

@@ -12,13 +12,13 @@
 namespace outboxd {
 
 /// `search.db` and its connections. It holds nothing that the records can't give again, so a file that is damaged,
-/// of an unknown format or from another history is deleted and made anew. Callable from any thread.
+/// of an unknown format or from another lineage is deleted and made anew. Callable from any thread.
 class SearchFile {
  public:
   /// Asked again and again while SQLite works. True ends the work with a `Problem`.
   using Stop = std::function<bool()>;
 
-  SearchFile(std::string path, std::string vfs, std::string history);
+  SearchFile(std::string path, std::string vfs, std::string lineage);
 
   /// Runs `work` on the only connection that writes or checkpoints. A transaction that it leaves open is rolled back.
   void write(const std::function<void(Database&)>& work, const Stop& stop = {});
@@ -50,7 +50,7 @@ class SearchFile {
 
   std::string path_;
   std::string vfs_;
-  std::string history_;
+  std::string lineage_;
   /// Declared first and so closed last: only the last connection folds the WAL into the file.
   Connection writer_;
   std::array<Connection, 2> readers_;

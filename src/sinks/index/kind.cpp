@@ -20,7 +20,7 @@ class IndexKind final : public Kind {
 
   std::shared_ptr<Sink> make_sink(const SinkContext& context) const override {
     std::call_once(started_, [&] {
-      file_.emplace(path_, vfs_, context.history);
+      file_.emplace(path_, vfs_, context.lineage);
       writer_.emplace(*file_);
     });
     return std::make_shared<IndexSink>(context, *file_, *writer_);

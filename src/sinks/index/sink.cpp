@@ -5,7 +5,7 @@
 #include "base/text.hpp"
 #include "domain/destination.hpp"
 #include "domain/limits.hpp"
-#include "domain/misgivings.hpp"
+#include "domain/suspect_note.hpp"
 #include "sinks/index/documents.hpp"
 #include "sinks/index/query.hpp"
 #include "sinks/index/ranking.hpp"
@@ -79,7 +79,7 @@ void IndexSink::store(Database& database, const std::vector<Delivery>& batch, In
   database.run("REPLACE INTO destinations VALUES(?1, ?2, 0)", destination_, generation);
   store_documents(database, destination_, batch);
   database.run("COMMIT");
-  in_step ? notes_->set(generation_note, std::to_string(generation)) : notes_->set(misgivings_note, "1");
+  in_step ? notes_->set(generation_note, std::to_string(generation)) : notes_->set(suspect_note, "1");
 }
 
 std::int64_t IndexSink::stored_generation(Database& database) const {
@@ -94,7 +94,7 @@ bool IndexSink::is_in_step(std::int64_t stored) const {
 }
 
 bool IndexSink::is_suspect() {
-  notes_->erase(misgivings_note);
+  notes_->erase(suspect_note);
   if (!file_.exists() && is_in_step(0)) return false;
   bool in_step = false;
   file_.write([&](Database& database) { in_step = is_in_step(stored_generation(database)); });
@@ -145,7 +145,7 @@ std::vector<SearchHit> IndexSink::search(const SearchQuery& query) {
   try {
     file_.read(find, late);
   } catch (const Problem& problem) {
-    notes_->set(misgivings_note, "1");
+    notes_->set(suspect_note, "1");
     if (!late()) throw Problem(code::index_unavailable, std::string("The index can't be read: ") + problem.what());
     throw Problem(code::index_unavailable, "The search took longer than " + format_duration(limits::search_time_max),
                   "Use rarer words, or a lower limit.");

@@ -2,7 +2,7 @@
 
 #include <algorithm>
 
-#include "domain/misgivings.hpp"
+#include "domain/suspect_note.hpp"
 
 namespace outboxd::meilisearch {
 namespace {
@@ -90,8 +90,8 @@ void Ledger::saw_documents(const std::string& collection, const std::vector<Stam
   });
 }
 
-bool Ledger::is_suspect() const { return notes_->get(misgivings_note).has_value(); }
-void Ledger::suspect() { notes_->set(misgivings_note, "1"); }
-void Ledger::clear_suspicion() { notes_->erase(misgivings_note); }
+bool Ledger::is_suspect() const { return notes_->get(suspect_note).has_value(); }
+void Ledger::suspect() { notes_->set(suspect_note, "1"); }
+void Ledger::clear_suspicion() { notes_->erase(suspect_note); }
 
 }  // namespace outboxd::meilisearch

@@ -4,6 +4,6 @@ namespace outboxd {
 
 /// The note that an index sets when a send or a search comes upon signs of a loss. `Index::is_suspect` is then asked
 /// before its time.
-inline constexpr const char* misgivings_note = "suspect";
+inline constexpr const char* suspect_note = "suspect";
 
 }  // namespace outboxd
