@@ -149,7 +149,7 @@ Descriptor Backups::make_nameless(bool allow_damage) {
 }
 
 std::string Backups::fill(const DraftFile& draft, bool allow_damage) {
-  const std::lock_guard lock(one_at_a_time_);
+  const Lock lock(one_at_a_time_);
   try {
     saver_.save();
   } catch (const Problem& problem) {

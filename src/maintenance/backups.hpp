@@ -1,7 +1,6 @@
 #pragma once
 
 #include <atomic>
-#include <mutex>
 #include <optional>
 #include <string>
 
@@ -64,7 +63,7 @@ class Backups {
   /// How the paths of this lineage's scheduled backups start.
   std::string prefix_;
   Instant due_;
-  std::mutex one_at_a_time_;
+  Mutex one_at_a_time_;
   std::atomic<bool> stopping_ = false;
   Bell bell_;
   std::optional<Worker> worker_;

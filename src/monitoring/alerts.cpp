@@ -40,8 +40,8 @@ Alerts::Alerts(Store& store, AlertSettings settings) : store_(store), settings_(
 
 std::vector<Alert> Alerts::conditions(const Status& status) const {
   std::vector<Alert> alerts;
-  const auto is_backlog = [&](std::int64_t count, Duration age) {
-    return count > settings_.backlog_events || age > settings_.backlog_age;
+  const auto is_backlog = [limits = settings_](std::int64_t count, Duration age) {
+    return count > limits.backlog_events || age > limits.backlog_age;
   };
   if (status.writes_refused) alerts.push_back({"writes_refused", "", status.reason.value()});
   if (status.free_bytes < settings_.disk_low_bytes) {
@@ -79,7 +79,7 @@ std::vector<Alert> Alerts::conditions(const Status& status) const {
 }
 
 std::vector<Alert> Alerts::evaluate(const Status& status) {
-  const std::lock_guard lock(mutex_);
+  const Lock lock(mutex_);
   auto alerts = damage_ = damage_alerts(store_, damage_);
   std::ranges::copy(conditions(status), std::back_inserter(alerts));
   std::map<Key, WallTime> since;
@@ -94,8 +94,8 @@ std::vector<Alert> Alerts::evaluate(const Status& status) {
 void Alerts::announce(const Status& status) {
   const Instant now = store_.clock().now();
   {
-    const std::lock_guard lock(mutex_);
-    std::erase_if(announced_at_, [&](const auto& each) { return each.second + settings_.quiet <= now; });
+    const Lock lock(mutex_);
+    std::erase_if(announced_at_, [&, quiet = settings_.quiet](const auto& each) { return each.second + quiet <= now; });
   }
   std::map<Key, Alert> current;
   std::vector<std::pair<Alert, bool>> changes;
@@ -127,33 +127,33 @@ void Alerts::announce(const Status& status) {
 }
 
 std::optional<WallTime> Alerts::certificate_expiry() const {
-  const std::lock_guard lock(mutex_);
+  const Lock lock(mutex_);
   return certificate_expiry_;
 }
 
 void Alerts::set_certificate_expiry(WallTime time) {
-  const std::lock_guard lock(mutex_);
+  const Lock lock(mutex_);
   certificate_expiry_ = time;
 }
 
 void Alerts::set_condition(const std::string& name, const std::optional<std::string>& detail) {
-  const std::lock_guard lock(mutex_);
+  const Lock lock(mutex_);
   set_conditions_.erase(name);
   if (detail) set_conditions_[name] = *detail;
 }
 
 void Alerts::reconfigure(const AlertSettings& settings) {
-  const std::lock_guard lock(mutex_);
+  const Lock lock(mutex_);
   settings_ = settings;
 }
 
 BackupState Alerts::backup() const {
-  const std::lock_guard lock(mutex_);
+  const Lock lock(mutex_);
   return backup_;
 }
 
 void Alerts::set_backup(BackupState state) {
-  const std::lock_guard lock(mutex_);
+  const Lock lock(mutex_);
   backup_ = std::move(state);
 }
 

@@ -1,10 +1,10 @@
 #pragma once
 
 #include <map>
-#include <mutex>
 #include <optional>
 #include <vector>
 
+#include "base/mutex.hpp"
 #include "monitoring/status.hpp"
 #include "store/alerts.hpp"
 
@@ -51,17 +51,18 @@ class Alerts {
  private:
   using Key = std::pair<std::string, std::string>;
 
-  std::vector<Alert> conditions(const Status& status) const;
+  std::vector<Alert> conditions(const Status& status) const REQUIRES(mutex_);
 
   Store& store_;
-  AlertSettings settings_;
-  mutable std::mutex mutex_;
-  BackupState backup_;
-  std::optional<WallTime> certificate_expiry_;
+  mutable Mutex mutex_;
+  AlertSettings settings_ GUARDED_BY(mutex_);
+  BackupState backup_ GUARDED_BY(mutex_);
+  std::optional<WallTime> certificate_expiry_ GUARDED_BY(mutex_);
   /// Details by name.
-  std::map<std::string, std::string> set_conditions_;
-  std::vector<Alert> damage_;
-  std::map<Key, WallTime> since_;
+  std::map<std::string, std::string> set_conditions_ GUARDED_BY(mutex_);
+  std::vector<Alert> damage_ GUARDED_BY(mutex_);
+  std::map<Key, WallTime> since_ GUARDED_BY(mutex_);
+  /// This and the next belong to the one thread that announces.
   std::map<Key, Alert> announced_;
   /// Of those that are still in their quiet time.
   std::map<Key, Instant> announced_at_;

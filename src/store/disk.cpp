@@ -27,7 +27,7 @@ std::optional<Problem> Disk::below_floor() const {
 
 std::optional<Problem> Disk::refusal() const {
   if (auto problem = below_floor()) return problem;
-  const std::lock_guard lock(mutex_);
+  const Lock lock(mutex_);
   return failed_ ? failure_ : std::nullopt;
 }
 
@@ -35,7 +35,7 @@ bool Disk::is_tight() const { return free_bytes() < settings_.floor_bytes + sett
 
 void Disk::note_failed_commit(const Problem& problem) {
   if (problem.is(code::disk_full)) release_ballast();
-  const std::lock_guard lock(mutex_);
+  const Lock lock(mutex_);
   failure_ = problem;
   if (!failed_.exchange(true)) log::error("A commit failed: {}", problem.what());
 }
@@ -48,7 +48,7 @@ void Disk::tend_ballast() {
   const auto free = free_bytes();
   if (free < std::min(settings_.ballast_bytes, settings_.floor_bytes) / 4) release_ballast();
 
-  const std::lock_guard lock(mutex_);
+  const Lock lock(mutex_);
   const bool has_room = free >= settings_.floor_bytes * 3 / 2 + settings_.ballast_bytes;
   if (failed_ || !has_room || file_bytes(ballast_path()) == settings_.ballast_bytes) return;
   const Descriptor file(open(ballast_path().c_str(), O_WRONLY | O_CREAT | O_TRUNC | O_CLOEXEC, 0600));
@@ -56,7 +56,7 @@ void Disk::tend_ballast() {
 }
 
 void Disk::release_ballast() {
-  const std::lock_guard lock(mutex_);
+  const Lock lock(mutex_);
   if (unlink(ballast_path().c_str()) == 0) {
     log::warn("The disk is full: gave up the ballast, so that outcomes can be saved");
   }

@@ -2,10 +2,10 @@
 
 #include <atomic>
 #include <functional>
-#include <mutex>
 #include <optional>
 #include <string>
 
+#include "base/mutex.hpp"
 #include "base/problem.hpp"
 #include "base/units.hpp"
 
@@ -48,9 +48,9 @@ class Disk {
 
   std::string folder_;
   DiskSettings settings_;
-  mutable std::mutex mutex_;
+  mutable Mutex mutex_;
   std::atomic<bool> failed_ = false;
-  std::optional<Problem> failure_;
+  std::optional<Problem> failure_ GUARDED_BY(mutex_);
 };
 
 }  // namespace outboxd
