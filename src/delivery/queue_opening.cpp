@@ -57,6 +57,12 @@ OpenedQueue QueueOpener::open(const Intakes& intakes, bool damaged) {
     opened.saved = load_last_save(*database);
     opened.dead_letters = count_dead_letters(*database);
   }
+  for (const auto& intake : intakes) {
+    if (opened.dead_letters.contains(intake->destination().id)) continue;
+    const std::string what = "the progress of " + intake->destination().name + " is missing";
+    store_.suspicion().raise(what);
+    throw Problem(code::storage_error, "The database is damaged: " + what);
+  }
   if (!must_rebuild_) opened.queue = adopt(opened.saved);
   if (!opened.queue) {
     must_rebuild_ = true;

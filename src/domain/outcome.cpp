@@ -25,8 +25,10 @@ Duration snooze(const Outcome& outcome, const RetryPolicy& policy) {
 /// Together, a destination's held deliveries are tried about once a minute, so a quiet box soon notices a recovery.
 NextStep hold(Instant since, bool attempt_spent, const TryFacts& facts, const RetryPolicy& policy, Instant now,
               double jitter) {
+  // They leave most of a rate limit to new events.
+  const Duration interval = std::max<Duration>(1min, 4 * std::min<Duration>(facts.rate_interval, 24h));
   const Duration pace =
-      std::min<Duration>(backoff(facts.tries + 1, policy, 0), 1min * std::max<std::int64_t>(facts.held_count, 1));
+      std::min<Duration>(backoff(facts.tries + 1, policy, 0), interval * std::max<std::int64_t>(facts.held_count, 1));
   // Downwards, since the pace must never be slower than the cap.
   const Duration spread(static_cast<std::int64_t>(static_cast<double>(pace.count()) * jitter / 10));
   return {Action::retry, attempt_spent, std::min(now + pace - spread, since + policy.patience_in_force()), since};

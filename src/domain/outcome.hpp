@@ -82,6 +82,8 @@ struct TryFacts {
   int tries = 0;
   /// How many of the destination's deliveries are held.
   std::int64_t held_count = 0;
+  /// The time for each request that the destination's `rate_limit` allows.
+  Duration rate_interval{};
 };
 
 struct NextStep {

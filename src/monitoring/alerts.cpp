@@ -66,7 +66,7 @@ std::vector<Alert> Alerts::conditions(const Status& status) const {
       alerts.push_back({"destination_failing", name,
                         fmt::format("{} is failing: {}", name, lane.last_error.value_or(lane.reason.value()))});
     }
-    if (is_backlog(lane.tally.pending, lane.oldest_pending)) {
+    if (is_backlog(lane.tally.pending, lane.oldest_pending - lane.target->shape.batch_wait)) {
       alerts.push_back({"destination_backlog", name,
                         fmt::format("{} is owed {} deliveries; the oldest has waited {}", name, lane.tally.pending,
                                     rounded(lane.oldest_pending))});

@@ -59,6 +59,48 @@ TEST_CASE("a bad event is held until a later good one is accepted, and then dies
   CHECK(rig.lane("erp").tally.held == 0);
 }
 
+TEST_CASE("a receiver that takes one request and falls over again kills few of the held") {
+  const auto [relapse, dead_max] = GENERATE(table<Verdict, int>({{Verdict::unavailable, 5}, {Verdict::failed, 100}}));
+  Rig rig;
+  rig.destination("erp", R"({"retry":{"max_attempts":1,"patience":"1d"}})");
+  rig.receiver.answer(Verdict::failed);
+  rig.put_many(300, 300);
+  rig.run_until_idle();
+  rig.receiver.answer([relapse = relapse, first = true](const Send& /*send*/) mutable {
+    return std::exchange(first, false) ? Verdict::delivered : relapse;
+  });
+  rig.run_for(10min, Rig::Duties::dispatch_alone);
+  CHECK(rig.lane("erp").tally.delivered == 1);
+  CHECK(rig.lane("erp").dead <= dead_max);
+}
+
+TEST_CASE("under a slow rate limit a held event keeps no good one waiting, and is still shown up") {
+  Rig rig;
+  rig.destination("erp", R"({"rate_limit":"1/5m","retry":{"max_attempts":1,"patience":"1d"}})");
+  fail_only(rig, rig.put("a/bad"));
+  rig.run_for(2min);
+  const Seq good = rig.put("a/good");
+  rig.run_for(4min);
+  CHECK(rig.receiver.seqs("erp") == std::vector{good});
+  rig.run_for(5min);
+  CHECK(rig.lane("erp").dead == 1);
+}
+
+TEST_CASE("a removal that an index takes is no evidence against a document that it cannot store") {
+  Rig rig;
+  rig.destination("erp", R"({"kind":"scripted_index","retry":{"max_attempts":1,"patience":"1d"}})");
+  rig.put("a/old");
+  rig.run_until_idle();
+  rig.receiver.answer(
+      [](const Send& send) { return send.batch.front().document->data ? Verdict::unavailable : Verdict::delivered; });
+  rig.put("a/new");
+  rig.run_for(1s);
+  rig.remove("a/old");
+  rig.run_for(5min);
+  CHECK(rig.lane("erp").tally.delivered == 2);
+  CHECK(rig.lane("erp").dead == 0);
+}
+
 TEST_CASE("a request that left before the attempts ran out is no evidence, however late it is accepted") {
   Rig rig;
   rig.destination("erp", R"({"retry":{"max_attempts":1,"patience":"1d"}})");

@@ -29,7 +29,9 @@ Claim* take_first(Backlog& backlog, const BatchRules& rules) {
   const Health& health = rules.health;
   const Pick pick = rules.pick;
   Claim* claim = nullptr;
-  if (pick == Pick::any) claim = take_retry(backlog, rules);
+  // Only a delivery that is accepted can show a held one up, so held ones must not use up a rate limit before it.
+  if (pick == Pick::any && backlog.tally().held > 0 && !rules.evidence) claim = take_never_tried(backlog);
+  if (pick == Pick::any && claim == nullptr) claim = take_retry(backlog, rules);
   if (pick == Pick::newest) claim = backlog.take_newest();
   if (pick == Pick::scout) claim = backlog.take_group(health.scout());
   if (claim == nullptr) claim = take_never_tried(backlog);
@@ -96,6 +98,7 @@ class Assembly {
       return false;
     }
     batch_.bytes += bytes;
+    batch_.has_content = batch_.has_content || delivery.event || delivery.document->data;
     batch_.items.push_back({&claim, owed.seq, owed.at, delivery.sink_state, std::move(delivery)});
     return true;
   }

@@ -24,6 +24,8 @@ struct Batch {
   /// By seq.
   std::vector<Item> items;
   std::size_t bytes = 0;
+  /// Some item is an event or a document to store, not a removal.
+  bool has_content = false;
   /// The size of a delivery that was put back because the budget had no room for it.
   std::size_t bytes_refused = 0;
   /// About how many more deliveries it could carry.

@@ -47,15 +47,18 @@ Landing::Result Landing::settle(const std::vector<Outcome>& outcomes) {
 
 TryFacts Landing::facts_of(const Head& head) const {
   const Health::State health = ground_.health.state();
+  const auto& rate = ground_.destination.rate_limit;
   const bool early = head.attempts > 0 && head.due > flight_.left_at;
   return {.attempts = head.attempts,
           .batch_size = static_cast<int>(flight_.batch.items.size()),
           .destination_failing = health == Health::State::failing,
           .cut_short_from = early ? std::optional(head.due) : std::nullopt,
           .held_since = head.held_since,
-          .destination_works = health == Health::State::ok && flight_.evidence >= head.held_since.value_or(never),
+          .destination_works =
+              !ground_.recovery.is_evidence_withdrawn() && flight_.evidence >= head.held_since.value_or(never),
           .tries = head.tries,
-          .held_count = ground_.backlog.tally().held};
+          .held_count = ground_.backlog.tally().held,
+          .rate_interval = rate ? rate->period / rate->count : 0ms};
 }
 
 NextStep Landing::settle_item(const Batch::Item& item, const Outcome& outcome) {

@@ -1,6 +1,7 @@
 #pragma once
 
 #include "delivery/lane/flights.hpp"
+#include "delivery/lane/recovery.hpp"
 #include "delivery/lane/state.hpp"
 #include "queue/queue.hpp"
 
@@ -15,6 +16,7 @@ class Landing {
     /// As it is now, which may be newer than the flight's.
     const Destination& destination;
     const Health& health;
+    const Recovery& recovery;
     Queue& queue;
     Backlog& backlog;
     LaneMetrics& metrics;

@@ -41,8 +41,8 @@ void Lane::reconfigure(std::shared_ptr<const Intake> intake) {
   };
   if (unsigned_fields(intake->destination()) != unsigned_fields(destination())) pace_.end_wait();
   if (address_or_credentials_differ(destination(), intake->destination())) {
-    // A probe that hangs on the old address would hold up the first try of the new one.
-    if (pace_.health().state() == Health::State::failing) abandon();
+    // A probe or a retry that hangs on the old address would hold up the first try of the new one.
+    if (pace_.health().state() == Health::State::failing || flights_.carries_retry()) abandon();
     end_waits();
   }
   intake_ = std::move(intake);
@@ -180,7 +180,8 @@ void Lane::settle(const Flight& flight, std::vector<Outcome> outcomes, Instant n
   filling_.look_again();
 
   const BoxClock& clock = services_.store.clock();
-  const Landing::Ground ground{destination(), pace_.health(), *queue_, backlog(), *metrics_, clock, services_.random};
+  const Landing::Ground ground{destination(), pace_.health(), recovery_, *queue_,
+                               backlog(),     *metrics_,      clock,     services_.random};
   Landing::Result result = Landing(ground, flight, now).settle(outcomes);
   dead_unsaved_ += result.dead_letters;
   if (!result.last_error.empty()) latest_error_ = std::move(result.last_error);
@@ -191,8 +192,9 @@ void Lane::settle(const Flight& flight, std::vector<Outcome> outcomes, Instant n
   // The clock is too coarse to tell that a request left before a hold that began in the same millisecond.
   const bool left_before_hold = flight.left_at == last_hold_.first && flight.id <= last_hold_.second;
   const Instant left_at = left_before_hold ? flight.left_at - 1ms : flight.left_at;
-  recovery_.observe({result.report.verdict, left_at, result.early, before, pace_.health().state()}, destination().retry,
-                    now);
+  recovery_.observe({result.report.verdict, left_at, result.early, before, pace_.health().state(),
+                     !flight.batch.has_content, pace_.opens_at(now)},
+                    destination().retry, now);
 }
 
 void Lane::abandon() {

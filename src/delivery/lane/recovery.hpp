@@ -22,6 +22,10 @@ class Recovery {
     /// The destination's health before and after it.
     Health::State before;
     Health::State after;
+    /// It carried only removals, which an index may take while it can store nothing.
+    bool hollow = false;
+    /// The next request cannot leave earlier.
+    Instant next_chance;
   };
 
   explicit Recovery(std::shared_ptr<Notes> notes) : notes_(std::move(notes)) { reread_notes(); }
@@ -29,8 +33,11 @@ class Recovery {
   void reread_notes();
   void observe(const Sign& sign, const RetryPolicy& policy, Instant now);
 
-  /// When the latest accepted request left, if it has only just been accepted.
+  /// When the latest accepted request left, if it has only just been accepted and little has failed since.
   std::optional<Instant> evidence(Instant now) const;
+
+  /// Whether it has been withdrawn since, however old it is.
+  bool is_evidence_withdrawn() const { return !accepted_left_at_; }
 
   /// When a recovery calls for a wake; `never` if none does.
   Instant wake_due() const { return wake_wanted_ ? rest_until_ : never; }
@@ -54,7 +61,9 @@ class Recovery {
   bool wake_was_asked_ = true;
   Instant rest_until_;
   std::optional<Instant> accepted_left_at_;
-  Instant accepted_at_;
+  Instant evidence_until_;
+  /// What the failures since the last accepted request weigh against it.
+  int doubt_ = 0;
 };
 
 }  // namespace outboxd
