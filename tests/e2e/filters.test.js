@@ -61,7 +61,12 @@ test("the short form takes operators, and what is ill-written is refused", async
   ]) {
     assert.equal(await ids(box, query), expected, query);
   }
+  await box.put("/v1/records/orders/e", { "Weight [kg]": 5, "tags[]": "x", "items[0]": "y" });
+  for (const query of ["where.Weight%20[kg]=5", "where.Weight%20[kg][gt]=4", "where.tags[]=x", "where.items[0]=y"]) {
+    assert.equal(await ids(box, query), "e", query);
+  }
   for (const [query, cause] of [
+    [Array.from({ length: 40 }, (_, n) => `where.${"a.".repeat(60)}k${n}=1`).join("&"), /more than 256 conditions/],
     ["where.total[above]=1", /none of not, in/],
     ["where.total[gte=1", /needs a \]/],
     ["where.at[after]=yesterday", /RFC 3339/],

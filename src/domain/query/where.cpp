@@ -19,6 +19,14 @@ Problem invalid(const std::string& place, std::string_view complaint) {
   return problem;
 }
 
+/// Brackets also stand in the names of fields, such as `Weight [kg]`, `tags[]` and `items[0]`.
+bool opens_operator(std::string_view name, std::size_t bracket) {
+  if (bracket == std::string_view::npos || bracket == 0 || name[bracket - 1] == ' ') return false;
+  std::string_view inside = name.substr(bracket + 1);
+  if (inside.ends_with(']')) inside.remove_suffix(1);
+  return !inside.empty() && inside.find_first_not_of("abcdefghijklmnopqrstuvwxyz$<=>!") == std::string_view::npos;
+}
+
 Operator read_operator(std::string_view name, const std::string& place, std::string_view advice) {
   const auto known = FieldCondition::operator_named(name);
   if (known) return *known;
@@ -139,13 +147,14 @@ void Where::read_choice(JsonView alternatives, Subject subject, const std::strin
 void Where::add_short_form(std::string_view name, const std::string& text) {
   const std::string place = "where." + std::string(name);
   Operator test = Operator::equal;
-  if (const auto bracket = name.rfind('['); bracket != std::string_view::npos) {
+  if (const auto bracket = name.rfind('['); opens_operator(name, bracket)) {
     if (!name.ends_with(']')) throw invalid(place, "needs a ] after its operator");
     test = read_operator(name.substr(bracket + 1, name.size() - bracket - 2), place,
                          "use where=JSON for a field with brackets in its name");
     name = name.substr(0, bracket);
     refuse_ill_written(FieldPath::in_record(name), place);
-    if (name.ends_with(']')) throw invalid(place, "takes one operator; give the parameter again for another");
+    if (opens_operator(name, name.rfind('[')))
+      throw invalid(place, "takes one operator; give the parameter again for another");
   }
   if (name == "$or") throw invalid(place, "can only be written as where=JSON");
   const FieldPath path = FieldPath::in_record(name);
@@ -166,7 +175,9 @@ bool Where::holds(const RecordView& record) const {
 }
 
 std::size_t Where::size() const {
-  std::size_t size = conditions_.size();
+  std::size_t size = 0;
+  // Each step may read the whole record again.
+  for (const FieldCondition& condition : conditions_) size += 1 + condition.path().steps().size() / 8;
   for (const auto& choice : choices_) {
     for (const Where& alternative : choice) size += alternative.size();
   }
