@@ -101,6 +101,12 @@ class Ops {
                   "Set its next id, or use another collection.");
   }
 
+  /// Numbered records that are imported in order take the sequence along, so it need not pass over them all later.
+  void pass_over_if_next(const RecordKey& key) {
+    const std::int64_t next = next_in_sequence(transaction_.database(), key.collection);
+    if (key.id == sequence_id(next)) set_next_in_sequence(transaction_, key.collection, next + 1);
+  }
+
   Receipt change(const Op& op, const RecordKey& key, const CollectionRules& rules) {
     const auto stored = find_record_to_replace(transaction_.database(), key);
     check(op, key, stored);
@@ -150,6 +156,7 @@ class Ops {
     record.seq = event.seq;
     save_record(transaction_, key.collection, record, stored);
     update_entries(transaction_, rules, before, &after);
+    if (!stored && rules.settings.has_sequence) pass_over_if_next(key);
     return {key, event.seq, std::string(event.id()), !stored};
   }
 

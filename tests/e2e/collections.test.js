@@ -233,6 +233,9 @@ test("a sequence has no gaps, passes over taken ids, and can be set", async (t) 
   await box.delete("/v1/records/orders/0000000005");
   assert.equal(await next(), "0000000006");
   assert.deepEqual(await box.get("/v1/records/orders/0000000003"), { own: true });
+  for (const id of ["0000000007", "0000000008"]) await box.put(`/v1/records/orders/${id}`, { own: true });
+  await box.delete("/v1/records/orders/0000000007");
+  assert.equal(await next(), "0000000009");
 
   await box.post("/v1/collections/orders/sequence", { next: 9_999_999_999 });
   assert.equal(await next(), "9999999999");
