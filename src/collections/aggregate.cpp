@@ -43,7 +43,11 @@ class Totals {
     ++group.count;
     for (std::size_t at = 0; at < group.sums.size(); ++at) {
       const JsonView value = value_of(aggregate_.sum[at], record);
-      if (value.is(JsonType::number)) group.sums[at] += Decimal(value);
+      try {
+        if (value.is(JsonType::number)) group.sums[at] += Decimal(value);
+      } catch (const Problem& problem) {
+        throw problem.within(fmt::format("{} of the record {}", aggregate_.sum[at].field.text(), record.id));
+      }
     }
     keep_best(group.least, aggregate_.min, record, -1);
     keep_best(group.greatest, aggregate_.max, record, 1);

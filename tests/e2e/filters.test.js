@@ -82,6 +82,13 @@ test("the short form takes operators, and what is ill-written is refused", async
   }
 });
 
+test("a number that cannot be added exactly is refused by its record", async (t) => {
+  const box = await startBox(t);
+  await box.put("/v1/records/orders/odd", '{"total":1e-401}');
+  const reply = await box.request("GET", "/v1/aggregate/orders?sum=total");
+  assertProblem(reply, 422, "number_out_of_range", /total of the record odd/);
+});
+
 test("a new destination with an ill-written filter is refused, and the path is named", async (t) => {
   const box = await startBox(t);
   for (const [where, field] of [
