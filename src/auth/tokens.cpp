@@ -78,13 +78,14 @@ Tokens::Tokens(Store& store, Random& random)
       grants_[token.digest] = std::make_shared<Grant>(token);
     }
   }
-  if (restored.empty()) return;
   try {
+    file_stored_revocations(*store.readers().for_api(), store.folder());
+    if (restored.empty()) return;
     store.writer().write([&](Transaction& transaction) {
       for (const std::string& digest : restored) save_revocation(transaction, digest);
     });
   } catch (const Problem& problem) {
-    log::warn("{}; until the next start, backups lack those revocations", problem.what());
+    log::warn("{}; until the next start, a restore may undo some revocations", problem.what());
   }
 }
 

@@ -18,6 +18,24 @@ bool has_table(Database& database, std::string_view name) {
   return database.integer("SELECT 1 FROM sqlite_schema WHERE name = ?", name).has_value();
 }
 
+std::set<std::string> stored_revocations(Database& database) {
+  std::set<std::string> digests;
+  if (!has_table(database, "revoked_tokens")) return digests;
+  for (Rows rows = database.query("SELECT digest FROM revoked_tokens"); rows.next();) digests.insert(rows.string(0));
+  return digests;
+}
+
+std::set<std::string> filed_revocations(const DataFolder& folder) {
+  std::set<std::string> digests;
+  const std::string path = revocations_path(folder);
+  std::ifstream file(path);
+  if (!file && path_exists(path)) throw storage_problem("read " + path, errno);
+  for (std::string line; std::getline(file, line);) {
+    if (const auto digest = base64_decode(line); digest && !digest->empty()) digests.insert(*digest);
+  }
+  return digests;
+}
+
 }  // namespace
 
 std::vector<StoredToken> load_tokens(Database& database) {
@@ -45,17 +63,16 @@ void save_token(Transaction& transaction, const StoredToken& token) {
 }
 
 std::set<std::string> load_revocations(Database& database, const DataFolder& folder) {
-  std::set<std::string> digests;
-  if (has_table(database, "revoked_tokens")) {
-    for (Rows rows = database.query("SELECT digest FROM revoked_tokens"); rows.next();) digests.insert(rows.string(0));
-  }
-  const std::string path = revocations_path(folder);
-  std::ifstream file(path);
-  if (!file && path_exists(path)) throw storage_problem("read " + path, errno);
-  for (std::string line; std::getline(file, line);) {
-    if (const auto digest = base64_decode(line); digest && !digest->empty()) digests.insert(*digest);
-  }
+  std::set<std::string> digests = filed_revocations(folder);
+  digests.merge(stored_revocations(database));
   return digests;
+}
+
+void file_stored_revocations(Database& database, const DataFolder& folder) {
+  const std::set<std::string> filed = filed_revocations(folder);
+  for (const std::string& digest : stored_revocations(database)) {
+    if (!filed.contains(digest)) file_revocation(folder, digest);
+  }
 }
 
 void save_revocation(Transaction& transaction, const std::string& digest) {

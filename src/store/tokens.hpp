@@ -35,5 +35,7 @@ std::set<std::string> load_revocations(Database& database, const DataFolder& fol
 /// Deletes the token too, if it is stored.
 void save_revocation(Transaction& transaction, const std::string& digest);
 void file_revocation(const DataFolder& folder, const std::string& digest);
+/// Files those that came with a backup, so that a later restore of an older one keeps them too.
+void file_stored_revocations(Database& database, const DataFolder& folder);
 
 }  // namespace outboxd

@@ -1,6 +1,7 @@
 // Narrow tokens, tokens that expire or come from the file, and pages of other origins.
 import assert from "node:assert/strict";
 import { once } from "node:events";
+import fs from "node:fs";
 import http from "node:http";
 import path from "node:path";
 import { test } from "node:test";
@@ -172,6 +173,10 @@ test("tokens expire, come from the file, and stay revoked through a restore", as
   const backup = path.join(box.folder, "backup.db");
   assert.equal((await outboxd(t, ["backup", backup, "--data-dir", box.dataDir])).code, 0);
   for (const name of ["lost", "fleet"]) await token(t, box, "revoke", name);
+  // As on a new box, whose revocations came with a backup alone.
+  await box.stop();
+  fs.rmSync(path.join(box.dataDir, "revoked-tokens"));
+  await box.start();
   await box.stop();
   assert.equal((await outboxd(t, ["restore", backup, "--force", "--data-dir", box.dataDir])).code, 0);
   assert.deepEqual(await names(), ["admin", "brief", "read", "write"]);
