@@ -57,6 +57,14 @@ groups:
           summary: "{{ $labels.destination }} has {{ $value }} dead letters on {{ $labels.instance }}"
           description: Mend the cause and redrive them, or discard them.
 
+      - alert: OutboxdDamage
+        expr: outboxd_alert{name=~"storage_damaged|data_lost"} == 1
+        labels:
+          severity: critical
+        annotations:
+          summary: "{{ $labels.instance }} reports {{ $labels.name }}"
+          description: Run outboxd damage to see what was mended and what is lost.
+
       - alert: OutboxdBackupFailed
         expr: outboxd_alert{name="backup_failed"} == 1
         for: 15m
