@@ -47,6 +47,23 @@ void refill(Store& store, Queue& queue, const Intakes& intakes, const ProgressSa
   for (const Progress& progress : saved.progress) queue.open_backlog(progress).write_out();
 }
 
+/// Damage to the log of a running box may take the commit that made a destination. No repair brings that back.
+void refuse_lost_destinations(Store& store, const Intakes& intakes, const ProgressSave& saved) {
+  for (const auto& intake : intakes) {
+    const Destination& destination = intake->destination();
+    if (std::ranges::count(saved.progress, destination.id, &Progress::destination) > 0) continue;
+    if (store.readers().for_worker()->integer("SELECT 1 FROM destinations WHERE id = ?", destination.id)) continue;
+    const Damage loss{.detail = "The destination " + destination.name + " is lost, with what it was owed",
+                      .lost = true,
+                      .found_at = store.clock().wall()};
+    store.writer().write([&](Transaction& transaction) {
+      Database& database = transaction.database();
+      if (!database.integer("SELECT 1 FROM damage WHERE detail = ?", loss.detail)) list_damage(database, loss);
+    });
+    throw Problem(code::storage_error, loss.detail + ". Restart the server, and make it again");
+  }
+}
+
 }  // namespace
 
 OpenedQueue QueueOpener::open(const Intakes& intakes, bool damaged) {
@@ -57,6 +74,7 @@ OpenedQueue QueueOpener::open(const Intakes& intakes, bool damaged) {
     opened.saved = load_last_save(*database);
     opened.dead_letters = count_dead_letters(*database);
   }
+  refuse_lost_destinations(store_, intakes, opened.saved);
   for (const auto& intake : intakes) {
     if (opened.dead_letters.contains(intake->destination().id)) continue;
     const std::string what = "the progress of " + intake->destination().name + " is missing";
