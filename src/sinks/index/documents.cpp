@@ -40,8 +40,8 @@ class Changes {
 
   void add(DestinationId destination, const Document& document) {
     const std::string text = text_of(document.key.id, document.data->view());
-    const auto number = rebuild_ ? std::optional(++rebuild_->last_number) : std::nullopt;
-    database_.run("INSERT OR FAIL INTO documents VALUES(?1, ?2, ?3, ?4, ?5, ?6)", number, destination,
+    const std::int64_t number = rebuild_ ? ++rebuild_->last_number : 0;
+    database_.run("INSERT OR FAIL INTO documents VALUES(nullif(?1, 0), ?2, ?3, ?4, ?5, ?6)", number, destination,
                   document.key.collection, document.key.id, document.seq, text);
     const std::string indexed = indexed_text(text, document.key.collection);
     if (!rebuild_) return add_words(database_.last_rowid(), indexed);
