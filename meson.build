@@ -16,10 +16,16 @@ subdir('migrations')
 subdir('web')
 subdir('src')
 
+# The C library's allocator is slow under libcurl's and cpp-httplib's many small blocks. The sanitizers bring their own.
+allocator = []
+if get_option('b_sanitize') == 'none'
+  allocator = meson.get_compiler('cpp').find_library('tcmalloc_minimal', static: true)
+endif
+
 executable(
   'outboxd',
   'src/cli/main.cpp',
-  dependencies: product,
+  dependencies: [allocator, product],
   install: true,
 )
 

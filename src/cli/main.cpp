@@ -2,7 +2,6 @@
 
 #include <csignal>
 
-#include "app/process_limits.hpp"
 #include "cli/command.hpp"
 
 int main(int count, char** arguments) {
@@ -11,7 +10,6 @@ int main(int count, char** arguments) {
   umask(077);
   (void)std::signal(SIGPIPE, SIG_IGN);
   (void)std::signal(SIGXFSZ, SIG_IGN);
-  bound_allocator();
   const std::vector<Command> commands{
       serve_command(),       listen_command(),       status_command(), tail_command(),         records_command(),
       collections_command(), import_command(),       export_command(), destinations_command(), kinds_command(),
