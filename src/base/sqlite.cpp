@@ -134,6 +134,8 @@ sqlite3_stmt* Database::prepared(const char* sql) {
       sqlite3_prepare_v3(handle_, sql, -1, SQLITE_PREPARE_PERSISTENT, &statement, nullptr) != SQLITE_OK) {
     fail();
   }
+  // A caller further out is still reading from it. The linker gives equal literals one address, also across files.
+  if (sqlite3_stmt_busy(statement) != 0) return prepared(keep(std::string(sql) + ' '));
   return statement;
 }
 

@@ -1,5 +1,6 @@
 #include <catch2/catch.hpp>
 
+#include "base/sqlite.hpp"
 #include "domain/filter.hpp"
 #include "domain/outcome.hpp"
 #include "domain/rate_window.hpp"
@@ -76,6 +77,16 @@ TEST_CASE("late delays stay at the cap, and jitter only adds") {
   const RetryPolicy policy{10ms, 100ms, 100'000};
   CHECK(decide({}, {99'000}, policy, Instant(), 0).due == Instant(100ms));
   CHECK(decide({}, {99'000}, policy, Instant(), 0.999).due == Instant(109ms));
+}
+
+TEST_CASE("a query may be run again while its rows are being read") {
+  Database database(":memory:", Database::Access::read_write);
+  const char* const sql = "SELECT ?1 UNION ALL SELECT ?1 + 1";
+  Rows outer = database.query(sql, 10);
+  REQUIRE(outer.next());
+  CHECK(database.integer(sql, 20) == 20);
+  REQUIRE(outer.next());
+  CHECK(outer.integer(0) == 11);
 }
 
 TEST_CASE("a rate window never lets more through than its rate, also once restored") {
