@@ -57,6 +57,8 @@ void Recovery::observe(const Sign& sign, const RetryPolicy& policy, Instant now)
   }
   if (sign.after != Health::State::ok) wake_wanted_ = false;
   if (failed) doubt_ = std::min(doubt_ + (sign.verdict == Verdict::unavailable ? doubt_of_unavailable : 1), doubt_max);
+  // What was accepted earlier in this millisecond left before a hold that begins now.
+  if (failed && accepted_left_at_ == now) accepted_left_at_ = now - 1ms;
   if (doubt_ == doubt_max) accepted_left_at_.reset();
   // A held delivery that was deferred would otherwise be picked again and again.
   if (sign.after != Health::State::ok || sign.verdict == Verdict::deferred || sign.verdict == Verdict::gone) {
