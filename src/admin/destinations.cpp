@@ -100,6 +100,7 @@ void Destinations::check_file(const std::vector<Destination>& wanted) const {
   std::size_t count = dispatcher_.state().lanes.size();
   for (const Destination& destination : wanted) {
     const auto lane = dispatcher_.find_lane(destination.name);
+    destination.filter.refuse_new_flaw(lane ? &lane->destination().filter : nullptr);
     if (!lane) {
       refuse_one_more_than(count++);
       continue;
@@ -171,6 +172,7 @@ std::string Destinations::rotate_secret(const std::string& name, std::optional<s
 
 void Destinations::store_and_apply(const LaneState* lane, Destination destination) {
   if (lane == nullptr) refuse_one_more_than(dispatcher_.state().lanes.size());
+  destination.filter.refuse_new_flaw(lane != nullptr ? &lane->destination().filter : nullptr);
   const ChangeUnderWay change(dispatcher_);
   if (lane != nullptr && lane->destination().ordering != destination.ordering) fence_for_new_ordering(destination.name);
   const bool reconcile = lane != nullptr && Payloads::of(destination).needs_reconcile(lane->destination(), destination);
