@@ -310,6 +310,7 @@ test("the scrub finds damage that nobody reads, and status says when it last fin
   await box.restart("SIGTERM", { config: '[scrub]\nevery = "100ms"' });
   await until("the record's mending", async () => (await box.list("/v1/damage"))[0]?.record === "orders/17");
   await until("the end of a pass", async () => (await box.get("/v1/status")).scrub.last_at);
+  assert.match((await box.request("GET", "/metrics")).text, /^outboxd_last_scrub_timestamp_seconds \d/m);
 });
 
 test("data from format 2 gains its checksums while the box serves", async (t) => {

@@ -61,8 +61,9 @@ test("/metrics counts what happened, in a form that promtool accepts", async (t)
   };
   assert.deepEqual(Object.fromEntries(Object.keys(expected).map((series) => [series, samples.get(series)])), expected);
 
-  // The tests of reloading have a box with a certificate.
-  const families = [...namesIn(text, /^# TYPE (\S+)/gm), "outboxd_tls_certificate_expiry_timestamp_seconds"].sort();
+  // The tests of reloading have a box with a certificate, and those of damage one whose scrub has finished.
+  const elsewhere = ["outboxd_tls_certificate_expiry_timestamp_seconds", "outboxd_last_scrub_timestamp_seconds"];
+  const families = [...new Set([...namesIn(text, /^# TYPE (\S+)/gm), ...elsewhere])].sort();
   assert.deepEqual(
     namesIn(fs.readFileSync(path.join(root, "docs/operating.md"), "utf8"), /^\| `(outboxd_\w+)`/gm),
     families,
