@@ -74,13 +74,13 @@ Reply import_records(Api& api, const Call& call) {
 
 void add_import_routes(Router& router, Api& api) {
   router.add_for_narrow_tokens({"POST",
-              "/v1/import/{collection}",
-              Scope::write,
-              {"id_field", "auto_id", "data_field", "types", "decimal", "date_order", "header_line", "totals",
-               "unescape", "charset", "on_error", "dry_run", "notify", "progress"},
-              [&api](Call& call) { return import_records(api, call); },
-              false,
-              {"id_field"}});
+                                "/v1/import/{collection}",
+                                Scope::write,
+                                {"id_field", "auto_id", "data_field", "types", "decimal", "date_order", "header_line",
+                                 "totals", "unescape", "charset", "on_error", "dry_run", "notify", "progress"},
+                                [&api](Call& call) { return import_records(api, call); },
+                                false,
+                                {"id_field"}});
 }
 
 }  // namespace outboxd
