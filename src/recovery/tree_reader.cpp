@@ -154,9 +154,10 @@ std::vector<std::uint32_t> TreeReader::roots() const { return mapped_children(0,
 
 std::vector<std::uint32_t> TreeReader::mapped_children(std::uint32_t parent, Use use) const {
   std::vector<std::uint32_t> children;
-  for (const std::uint32_t page :
-       std::ranges::equal_range(by_parent_, parent, {}, [&](std::uint32_t each) { return places_[each].parent; })) {
-    if (places_[page].use == use) children.push_back(page);
+  auto page =
+      std::ranges::lower_bound(by_parent_, parent, {}, [&](std::uint32_t each) { return places_[each].parent; });
+  for (; page != by_parent_.end() && places_[*page].parent == parent; ++page) {
+    if (places_[*page].use == use) children.push_back(*page);
   }
   return children;
 }

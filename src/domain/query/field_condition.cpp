@@ -80,7 +80,7 @@ std::optional<std::string> FieldCondition::add(Operator test, const std::vector<
     }
   }
   std::ranges::sort(added.keys);
-  added.keys.erase(std::ranges::unique(added.keys).begin(), added.keys.end());
+  added.keys.erase(std::unique(added.keys.begin(), added.keys.end()), added.keys.end());
   // A record's own times are such text already.
   if (path_.is_time() && is_about_instants(test))
     added.test = is_lower_bound(test) ? Operator::greater : Operator::less;
