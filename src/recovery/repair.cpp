@@ -172,7 +172,7 @@ Mended pass_over_unreadable(Database& database, const RepairRules& rules) {
 }
 
 std::string make_aside_folder(const DataFolder& folder, WallTime now) {
-  const std::string path = fmt::format("{}/damaged-{}", folder.path, format_time_for_file(now));
+  std::string path = fmt::format("{}/damaged-{}", folder.path, format_time_for_file(now));
   std::set<std::string> earlier;
   std::error_code unreadable;
   for (const auto& entry : fs::directory_iterator(folder.path, unreadable)) {

@@ -161,7 +161,7 @@ class Ordeal {
   }
 
   std::string restore_backup() {
-    const std::string ending = refusal_of([&] { fill_folder(backup_, false); });
+    std::string ending = refusal_of([&] { fill_folder(backup_, false); });
     if (ending == "started") rig_.start();
     return ending;
   }
@@ -169,7 +169,7 @@ class Ordeal {
   /// False if there is nothing to salvage.
   bool salvage(const std::string& source) {
     if (problem_code([&] { fill_folder(source, true); }) != "none") return false;
-    REQUIRE(survey(*open_to_inspect(rig_.folder)).findings == std::vector<std::string>());
+    REQUIRE_THAT(survey(*open_to_inspect(rig_.folder)).findings, Catch::Equals(std::vector<std::string>()));
     rig_.start();
     return true;
   }
@@ -202,7 +202,7 @@ class Ordeal {
     }
 
     const auto database = rig_.store->readers().open_another();
-    REQUIRE(survey(*database).findings == std::vector<std::string>());
+    REQUIRE_THAT(survey(*database).findings, Catch::Equals(std::vector<std::string>()));
     std::vector<Damage> losses;
     scan_damage(*database, 0, [&](const Damage& damage) {
       UNSCOPED_INFO("Listed: " << damage.detail);
@@ -227,7 +227,7 @@ class Ordeal {
         faults.push_back("altered " + subject);
       }
     }
-    REQUIRE(faults == std::vector<std::string>());
+    REQUIRE_THAT(faults, Catch::Equals(std::vector<std::string>()));
     REQUIRE(rig_.has_alert("data_lost") == !losses.empty());
 
     // Whatever was lost, the box goes on.

@@ -215,6 +215,7 @@ TEST_CASE_METHOD(IndexRig, "index: paging neither skips nor repeats what did not
   };
   std::vector<Delivery> batch;
   std::set<std::string> unchanged;
+  batch.reserve(static_cast<std::size_t>(count));
   for (int each = 0; each < count; ++each) {
     batch.push_back(change(*unchanged.insert(std::to_string(each)).first, 1, text_for(each)));
   }
