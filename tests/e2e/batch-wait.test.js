@@ -19,6 +19,7 @@ describe("a batch that fills", { concurrency: 4 }, () => {
       for (const n of range(23)) await putOrders(box, [idOf(n)], () => ({ n }));
       await untilWaiting(box, 3);
       assert.deepEqual(sizes(receiver), [10, 10]);
+      await box.drained("search");
       assert.equal((await box.get("/v1/status")).state, "normal");
 
       await box.restart("SIGKILL");
@@ -62,6 +63,7 @@ describe("a batch that fills", { concurrency: 4 }, () => {
     const { box } = await startHook(t, () => held, { ...patient, concurrency: 1 });
     await putOrders(box, range(15));
     await box.untilLane("hook", (lane) => lane.in_flight === 10 && lane.pending === 15);
+    await box.drained("search");
     assert.equal((await box.get("/v1/status")).state, "normal");
     await putOrders(box, ["a", "b", "c", "d", "e"]);
     await box.untilLane("hook", (lane) => /in flight/.test(lane.reason));
