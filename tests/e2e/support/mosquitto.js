@@ -18,7 +18,8 @@ export async function startMosquitto(t, { login, acl, tls, config = "", reads = 
     return path.join(folder, name);
   };
   const lines = [
-    ...["per_listener_settings true", "user root", "max_queued_messages 0"],
+    // With 0, for no limit, Debian's Mosquitto hangs up after each message that it refuses.
+    ...["per_listener_settings true", "user root", "max_queued_messages 100000000"],
     ...[`persistence ${reads}`, `persistence_location ${folder}/`, config],
     ...[`listener ${readerPort} 127.0.0.1`, "allow_anonymous true"],
     ...[`listener ${port} 127.0.0.1`, `allow_anonymous ${!login}`],
