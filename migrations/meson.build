@@ -1,6 +1,16 @@
 # Applied in this order. A released migration is never edited.
 migrations = custom_target(
-  input: ['0001_initial.sql', '0002_tokens.sql', '0003_checksums.sql', '0004_collections.sql'],
+  input: [
+    '0001_initial.sql',
+    '0002_tokens.sql',
+    '0003_checksums.sql',
+    '0004_collections.sql',
+    '0005_changes.sql',
+    '0006_expiry.sql',
+    '0007_replica.sql',
+    '0008_sealing.sql',
+    '0009_actions.sql',
+  ],
   output: 'migration_files.cpp',
   command: [embed, 'migration_files', '@OUTPUT@', '@INPUT@'],
 )
