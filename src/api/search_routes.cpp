@@ -15,6 +15,7 @@ namespace {
 
 /// Fetched from the index where the first few did not fill the page.
 constexpr std::int64_t hits_at_once = 2500;
+constexpr Duration catch_up_patience = 250ms;
 
 /// Of the built-in indexes, one that takes the collection, and among those `search` before any other.
 std::shared_ptr<const ConfiguredSink> choose_index(Dispatcher& dispatcher,
@@ -35,6 +36,13 @@ std::shared_ptr<const ConfiguredSink> choose_index(Dispatcher& dispatcher,
                   R"(Make one: PUT {"kind":"index"} to /v1/destinations/search.)");
   }
   return best;
+}
+
+/// An index that is sparing the disk takes what it has put off, now that someone looks.
+void let_index_catch_up(Api& api, const ConfiguredSink& index) {
+  const auto lane = api.dispatcher.find_lane(index.destination.name);
+  if (!lane || !lane->filling) return;
+  api.dispatcher.await_deliveries({{lane->id(), api.store.writer().last_seq()}}, catch_up_patience);
 }
 
 /// Why the answer may differ from the records as they are now. Empty if nothing is known to.
@@ -58,6 +66,7 @@ Reply search(Api& api, const Call& call) {
   const Where where = read_where(call);
   const auto chosen = choose_index(api.dispatcher, query.collection);
   Index& index = *chosen->sink->index();
+  let_index_catch_up(api, *chosen);
   // Asked first, so that an answer that says nothing holds everything that was written before it.
   std::string_view lag = lag_of(api, *chosen);
 

@@ -233,6 +233,9 @@ bool Dispatcher::await_deliveries(std::vector<Awaited> awaited, Duration patienc
   {
     const Lock lock(mutex_, turnstile_);
     if (stopping_ || !keeper_.is_open()) return false;
+    for (const Awaited& each : awaited) {
+      if (Lane* lane = lanes_.find(each.destination)) lane->stop_filling();
+    }
     // Box time is rounded down to the millisecond, and a wait must not end early.
     met = watches_.add(std::move(awaited), store_.clock().now() + patience + 1ms);
   }

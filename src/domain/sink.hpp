@@ -36,6 +36,8 @@ struct SinkShape {
   std::size_t batch_bytes = 1 << 20;
   /// How long after its oldest delivery was written a batch with room may still wait for more.
   Duration batch_wait{};
+  /// Once a burst of batches with room has left, further ones leave this far apart, unless someone waits for them.
+  Duration batch_gap{};
   /// Caps the destination's `concurrency`.
   std::optional<std::size_t> requests_max;
   /// A batch arrives whole and in order or not at all, so it may carry several events of one subject.

@@ -4,8 +4,9 @@ import { brokerScenarios } from "./brokers.js";
 import { metered } from "./metered.js";
 import { scenarios as boxScenarios } from "./scenarios.js";
 import { percentile } from "./tools.js";
+import { wearScenarios } from "./wear.js";
 
-const scenarios = { ...boxScenarios, ...brokerScenarios, metered };
+const scenarios = { ...boxScenarios, ...brokerScenarios, ...wearScenarios, metered };
 const { values, positionals } = parseArgs({
   allowPositionals: true,
   options: { runs: { type: "string", default: "3" } },

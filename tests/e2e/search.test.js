@@ -208,6 +208,15 @@ test("a reply says when the index is paused or behind, and nothing when it is in
   assert.equal(await state(), "behind");
 });
 
+test("a search or a wait makes the index take the steady writes that it had put off", async (t) => {
+  const box = await startBox(t);
+  for (const n of range(30)) await box.put(`/v1/records/things/${n}`, { name: "crate" });
+  assert.equal((await box.put("/v1/records/things/30?wait=30s", { name: "crate" })).indexed, true);
+  await box.put("/v1/records/things/31", { name: "crate" });
+  const { items, index } = await box.get("/v1/search?q=crate");
+  assert.ok(items.length === 32 || index === "behind");
+});
+
 test("an index of the last release answers at once, and is rebuilt by itself", async (t) => {
   const fixture = path.join(root, "tests/fixtures/0.1.0");
   const dataDir = path.join(scratchFolder(t), "data");

@@ -169,6 +169,25 @@ TEST_CASE("an index gets one write for any number of changes, and a change durin
   CHECK(rig.receiver.documents["things/0"] == latest);
 }
 
+TEST_CASE("the built-in index takes a burst of writes at once, and steady ones together") {
+  Rig rig({}, true);
+  rig.run_for(1s);
+  const auto write = [&, count = 0]() mutable {
+    rig.put("things/" + std::to_string(++count));
+    rig.run_for(20ms, Rig::Duties::dispatch_alone);
+    return rig.lane("search").tally.pending;
+  };
+  for (int each = 0; each < 10; ++each) CHECK(write() == 0);
+
+  std::vector<std::int64_t> pending;
+  while (pending.size() < 150) pending.push_back(write());
+  CHECK(std::ranges::count(pending, 0) == 3);
+  CHECK(std::ranges::max(pending) == 49);
+
+  rig.run_for(10s);
+  CHECK(write() == 0);
+}
+
 TEST_CASE("a clock set back a day and then forward a year stalls nothing and expires nothing") {
   Rig rig;
   rig.destination("erp");

@@ -7,8 +7,9 @@
 
 namespace outboxd {
 
-/// Lets a batch fill until its oldest delivery has waited the sink's `batch_wait`. The deliveries stay in the backlog
-/// meanwhile, and are assembled again only when enough have come. `waiting` counts all that are owed and not in flight.
+/// Lets a batch fill until its oldest delivery has waited the sink's `batch_wait`, and its `batch_gap` has passed. The
+/// deliveries stay in the backlog meanwhile, and are assembled again only when enough have come. `waiting` counts all
+/// that are owed and not in flight.
 class Filling {
  public:
   void configure(const SinkShape& shape);
@@ -27,6 +28,9 @@ class Filling {
 
  private:
   Duration wait_{};
+  Duration gap_{};
+  /// When the batches with room so far would all have left, had each kept its gap.
+  Instant gaps_end_;
   std::int64_t batch_size_ = 1;
   Instant until_;
   std::int64_t enough_ = 0;

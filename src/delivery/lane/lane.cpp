@@ -222,9 +222,11 @@ void Lane::unsuspend() {
 void Lane::end_waits() {
   pace_.end_wait();
   wake(true);
-  filling_.flush(services_.store.clock().now());
+  stop_filling();
   if (tally().pending == 0) idle_since_ = Instant() - failing_while_idle;
 }
+
+void Lane::stop_filling() { filling_.flush(services_.store.clock().now()); }
 
 void Lane::wake(bool asked) {
   recovery_.begin_wake(asked);
@@ -267,6 +269,7 @@ LaneState Lane::state(Instant now) const {
                   .dead = dead_saved_ + dead_unsaved_,
                   .opens_at = pace_.opens_at(now),
                   .full = full_,
+                  .filling = filling_.lasts_until(tally().pending - flights_.deliveries(), now).has_value(),
                   .reconcile_need = notes_->get(lane_note::reconcile).value_or(""),
                   .suspect = notes_->get(suspect_note).has_value()};
   if (has_lapsed(now)) {

@@ -70,6 +70,8 @@ class Lane {
   void unsuspend();
   /// Ends every retry wait, pause between probes and Retry-After.
   void end_waits();
+  /// What is owed by now no longer waits for a fuller batch.
+  void stop_filling();
   /// A test has shown that the destination works.
   void note_success();
 

@@ -69,6 +69,8 @@ struct LaneState {
   Instant next_due = never;
   /// Deliveries are waiting because all the requests allowed are out.
   bool full = false;
+  /// Deliveries are waiting for a fuller batch.
+  bool filling = false;
 
   /// See `lane_note::reconcile`.
   std::string reconcile_need;
