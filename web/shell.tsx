@@ -3,13 +3,14 @@ import { Activity, Database, Gauge, LogOut, MailX, Send, Unplug } from "lucide-p
 import { address, link } from "./address";
 import { api, type Problem } from "./api/client";
 import { refreshMs, useResource } from "./api/resource";
-import { locked, signOut, token } from "./api/session";
+import { locked, scope, signOut, token } from "./api/session";
 import type { Status } from "./api/shapes";
 import { CurrentView } from "./routes";
 import { useStore } from "./store";
 import { Button } from "./ui/button";
 import { Dialogs } from "./ui/dialog";
 import { Toasts } from "./ui/feedback";
+import { Badge } from "./ui/marks";
 import { learnKinds } from "./views/destinations/kinds";
 import { SignIn } from "./views/sign-in";
 import { compact, span } from "./words";
@@ -21,6 +22,8 @@ export function Shell() {
 function SignedIn() {
   const { value: status, problem } = useResource<Status>(api(["status"]), { everyMs: refreshMs });
   const kinds = useResource(api(["kinds"]), { parse: learnKinds });
+  // Every view is drawn again with what the token may do.
+  useStore(scope);
   return (
     <div class="shell">
       <Sidebar status={status} />
@@ -93,6 +96,9 @@ function Sidebar({ status }: { status?: Status }) {
         ))}
       </nav>
       <div class="sidebar-foot">
+        {scope.value !== "admin" && status && (
+          <Badge tone="quiet">{scope.value === "read" ? "Read only" : "Not an admin"}</Badge>
+        )}
         {token.value && (
           <Button look="small" icon={LogOut} run={signOut}>
             Sign out

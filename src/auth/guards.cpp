@@ -102,6 +102,9 @@ Handler guard_by_token(const Router& router, const Tokens& tokens) {
         if (scope != Scope::open) grant = admit(tokens, asking, scope);
         return grant ? std::shared_ptr<const Rights>(grant, &grant->rights) : nullptr;
       });
+      if (grant && request.method() == "GET" && !grant->rights.is_narrow()) {
+        reply.headers.emplace_back("Token-Scope", name_of(grant->scope));
+      }
       if (reply.stream && grant) {
         reply.stream = [make = std::move(reply.stream), &tokens, grant](ReplyStream& stream) {
           RevocableStream revocable(stream, tokens, *grant);

@@ -1,7 +1,13 @@
 import { pathOf, type Query } from "../address";
 import { Store } from "../store";
 import { decode } from "./json";
-import { signOut, token } from "./session";
+import { endSession, type Scope, scope, token } from "./session";
+
+export interface BadRow {
+  line: number;
+  detail: string;
+  hint?: string;
+}
 
 /** Why something was refused. A `status` of zero means that no reply came. */
 export class Problem extends Error {
@@ -10,8 +16,10 @@ export class Problem extends Error {
   hint = "";
   /** The dotted path of the field at fault, if one is. */
   field = "";
+  /** An import's bad rows. */
+  errors: BadRow[] = [];
 
-  constructor(detail: string, facts: Partial<Pick<Problem, "status" | "code" | "hint" | "field">> = {}) {
+  constructor(detail: string, facts: Partial<Pick<Problem, "status" | "code" | "hint" | "field" | "errors">> = {}) {
     super(detail);
     Object.assign(this, facts);
   }
@@ -25,30 +33,45 @@ export class Problem extends Error {
 /** Relative, so that the page also works under a proxy's path prefix. */
 export const api = (parts: string[], query?: Query) => pathOf(["v1", ...parts], query);
 
-async function problemOf(reply: Response): Promise<Problem> {
-  // A proxy in between answers with its own page.
-  const body = await reply.json().catch(() => null);
-  const { detail = `The server answered with status ${reply.status}.`, code = "", hint = "", field = "" } = body ?? {};
-  return new Problem(detail, { status: reply.status, code, hint, field });
+function problemOf(status: number, text: string): Problem {
+  try {
+    const { detail, code = "", hint = "", field = "", errors = [] } = JSON.parse(text);
+    if (detail) return new Problem(detail, { status, code, hint, field, errors });
+  } catch {
+    // A proxy in between answers with its own page.
+  }
+  return new Problem(`The server answered with status ${status}.`, { status });
 }
+
+/** The problem in a reply that is no success. If that is the session's token, the session ends. */
+export function refusal(status: number, text: string, bearer: string | null): Problem {
+  const problem = problemOf(status, text);
+  if (status === 401 && bearer === token.value) endSession(`${problem.message}, so you were signed out.`);
+  return problem;
+}
+
+export const authorization = (bearer: string | null): Record<string, string> =>
+  bearer ? { Authorization: `Bearer ${bearer}` } : {};
 
 /** Throws a `Problem` unless the server answers with success. */
 export async function request(path: string, options: RequestInit = {}, bearer = token.value): Promise<Response> {
-  const headers: HeadersInit = bearer ? { Authorization: `Bearer ${bearer}` } : {};
+  const headers = { ...options.headers, ...authorization(bearer) };
   const reply = await fetch(path, { ...options, headers, cache: "no-store" });
-  if (reply.ok) return reply;
-  if (reply.status === 401 && bearer === token.value) signOut();
-  throw await problemOf(reply);
+  if (!reply.ok) throw refusal(reply.status, await reply.text().catch(() => ""), bearer);
+  if (!options.method && bearer === token.value) scope.set((reply.headers.get("Token-Scope") as Scope) ?? "admin");
+  return reply;
 }
 
 /** Rises after each action, which makes every view load afresh. */
 export const changes = new Store(0);
 
+export const loadAfresh = () => changes.set(changes.value + 1);
+
 /** A string goes as it is, anything else as JSON. */
-export async function send<T>(method: string, path: string, body: object | string = {}): Promise<T> {
-  const reply = await request(path, { method, body: typeof body === "string" ? body : JSON.stringify(body) });
+export async function send<T>(method: string, path: string, body: object | string = {}, headers = {}): Promise<T> {
+  const reply = await request(path, { method, headers, body: typeof body === "string" ? body : JSON.stringify(body) });
   const text = await reply.text();
-  changes.set(changes.value + 1);
+  loadAfresh();
   return decode<T>(text || "null");
 }
 

@@ -1,6 +1,6 @@
 // Reading from the API, for as long as a view is shown.
-import { useEffect, useState } from "preact/hooks";
-import type { Query } from "../address";
+import { useEffect, useRef, useState } from "preact/hooks";
+import { address, amend, type Query } from "../address";
 import { useStore, visible } from "../store";
 import { api, changes, Problem, request } from "./client";
 import { decode } from "./json";
@@ -14,6 +14,8 @@ const patienceMs = 10_000;
 /** After a failure `value` is still the last one that loaded. */
 export interface Resource<T> {
   value?: T;
+  /** Its ETag. */
+  version?: string;
   problem?: Problem;
 }
 
@@ -21,9 +23,14 @@ interface Options<T> {
   /** Load again this long after each reply. Without it, only a failure or an action does that. */
   everyMs?: number;
   parse?: (text: string) => T;
+  /** For a form, which must go on knowing the version that it was filled from: actions do not load it again. */
+  once?: boolean;
 }
 
-export function useResource<T>(path: string, { everyMs, parse = decode<T> }: Options<T> = {}): Resource<T> {
+// A proxy that compresses a reply makes its tag a weak one, which If-Match does not take.
+const versionOf = (reply: Response) => reply.headers.get("ETag")?.replace(/^W\//, "");
+
+export function useResource<T>(path: string, { everyMs, parse = decode<T>, once }: Options<T> = {}): Resource<T> {
   const [state, setState] = useState<Resource<T> & { path: string }>({ path });
   const change = useStore(changes);
   const polling = useStore(visible) && everyMs;
@@ -37,11 +44,11 @@ export function useResource<T>(path: string, { everyMs, parse = decode<T> }: Opt
       running = new AbortController();
       timer = setTimeout(() => running.abort(), patienceMs);
       const result: Resource<T> = await request(path, { signal: running.signal })
-        .then(async (reply) => ({ value: parse(await reply.text()) }))
+        .then(async (reply) => ({ value: parse(await reply.text()), version: versionOf(reply) }))
         .catch((error) => ({ problem: Problem.from(error) }));
       clearTimeout(timer);
       if (stopped) return;
-      setState((before) => ({ path, value: before.path === path ? before.value : undefined, ...result }));
+      setState((before) => ({ ...(before.path === path && before), path, problem: undefined, ...result }));
       const passing = result.problem && (result.problem.status === 0 || result.problem.status >= 500);
       if (polling || passing) timer = setTimeout(load, everyMs ?? refreshMs);
     }
@@ -52,30 +59,58 @@ export function useResource<T>(path: string, { everyMs, parse = decode<T> }: Opt
       running.abort();
       clearTimeout(timer);
     };
-  }, [path, change, polling]);
+  }, [path, once || change, polling]);
 
   return state.path === path ? state : {};
 }
 
 export const pageItems = 50;
 
+/** A list's cursors only lead on, so the address also holds those of so many pages before. */
+const cursorsKeptMax = 12;
+
 export interface Pages<Item> extends Resource<List<Item>> {
   number: number;
+  /** `value` is still the page that is being left. */
+  turning: boolean;
+  first?: () => void;
   previous?: () => void;
   next?: () => void;
 }
 
-/** One page of a list at a time, so that memory does not grow with the list. */
+/** What an address must lose to show the first page. */
+export const firstPage = { page: null, cursors: null };
+
+/** One page of a list at a time, so that memory does not grow with the list. Which page it is stands in the address. */
 export function usePages<Item>(parts: string[], query: Query = {}, everyMs?: number): Pages<Item> {
-  const list = api(parts, query);
-  const [place, setPlace] = useState({ list, cursors: [] as string[] });
-  const cursors = place.list === list ? place.cursors : [];
+  const place = useStore(address).query;
+  const cursors = place.get("cursors")?.split(".").filter(Boolean) ?? [];
+  const number =
+    cursors.length > 0 ? Math.max(Number.parseInt(place.get("page") ?? "", 10) || 0, cursors.length + 1) : 1;
   const page = useResource<List<Item>>(api(parts, { limit: pageItems, ...query, cursor: cursors.at(-1) }), { everyMs });
+
+  const turnTo = (to: number, through: string[], how?: "replace") =>
+    amend(through.length > 0 ? { page: to, cursors: through.slice(-cursorsKeptMax).join(".") } : firstPage, how);
   const next = page.value?.next_cursor;
+
+  // The last page can be emptied while it is shown, which does not mean that the list is empty.
+  const emptied = number > 1 && page.value?.items.length === 0 && !next;
+  useEffect(() => {
+    if (emptied) turnTo(number - 1, cursors.slice(0, -1), "replace");
+  }, [emptied, number]);
+
+  const list = api(parts, query);
+  const shown = useRef({ list, value: page.value });
+  const turning = emptied || (!page.value && !page.problem);
+  if (!turning || shown.current.list !== list) shown.current = { list, value: turning ? undefined : page.value };
+
   return {
-    ...page,
-    number: cursors.length + 1,
-    previous: cursors.length > 0 ? () => setPlace({ list, cursors: cursors.slice(0, -1) }) : undefined,
-    next: next ? () => setPlace({ list, cursors: [...cursors, next] }) : undefined,
+    value: shown.current.value,
+    problem: page.problem,
+    number,
+    turning,
+    first: number > 1 ? () => turnTo(1, []) : undefined,
+    previous: number === 2 || cursors.length > 1 ? () => turnTo(number - 1, cursors.slice(0, -1)) : undefined,
+    next: next ? () => turnTo(number + 1, [...cursors, next]) : undefined,
   };
 }

@@ -2,24 +2,27 @@ import type { LucideIcon } from "lucide-preact";
 import type { ComponentChildren } from "preact";
 import { useState } from "preact/hooks";
 import { Problem } from "../api/client";
+import { can, type Scope } from "../api/session";
 import { toast } from "./feedback";
 
 interface Look {
   icon?: LucideIcon;
   /** Any of `primary`, `danger`, `small` and `plain`. */
   look?: string;
+  /** With a lesser token it is not offered. */
+  needs?: Scope;
   children: ComponentChildren;
 }
 
 /** While `run` works it takes no second press. A string that `run` gives, or its failure, is shown as a toast. */
-export function Button({ icon: Icon, look = "", run, children }: Look & { run?: () => unknown }) {
+export function Button({ icon: Icon, look = "", needs = "read", run, children }: Look & { run?: () => unknown }) {
   const [busy, setBusy] = useState(false);
 
   async function press() {
-    if (busy) return;
+    if (busy || !run) return;
     setBusy(true);
     try {
-      const result = await run?.();
+      const result = await run();
       if (typeof result === "string") toast(result);
     } catch (error) {
       const { message, hint } = Problem.from(error);
@@ -28,15 +31,18 @@ export function Button({ icon: Icon, look = "", run, children }: Look & { run?: 
     setBusy(false);
   }
 
+  if (!can(needs)) return null;
+  // Not `disabled`, which would take the keyboard's focus away from it.
   return (
-    <button type="button" class={`button ${look}`} disabled={!run} aria-busy={busy} onClick={press}>
+    <button type="button" class={`button ${look}`} aria-disabled={!run} aria-busy={busy} onClick={press}>
       {Icon && <Icon />}
       {children}
     </button>
   );
 }
 
-export function LinkButton({ icon: Icon, look = "", href, children }: Look & { href: string }) {
+export function LinkButton({ icon: Icon, look = "", needs = "read", href, children }: Look & { href: string }) {
+  if (!can(needs)) return null;
   return (
     <a class={`button ${look}`} href={href}>
       {Icon && <Icon />}

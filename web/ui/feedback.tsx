@@ -38,6 +38,8 @@ export function toast(text: string, failed = false): void {
   setTimeout(() => latest.value === message && latest.set(null), failed ? 12_000 : 5000);
 }
 
+token.subscribe(() => latest.set(null));
+
 export function Toasts() {
   const message = useStore(latest);
   return (

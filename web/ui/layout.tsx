@@ -2,6 +2,7 @@
 import { ChevronRight, type LucideIcon } from "lucide-preact";
 import type { ComponentChildren } from "preact";
 import { useEffect, useLayoutEffect, useRef } from "preact/hooks";
+import { Exact, inLine } from "./exact";
 
 interface ViewProps {
   title: string;
@@ -16,7 +17,7 @@ interface ViewProps {
 export function View({ title, trail = [], badge, about, actions, children }: ViewProps) {
   const heading = useRef<HTMLHeadingElement>(null);
   useEffect(() => {
-    document.title = `${title} · outboxd`;
+    document.title = `${inLine(title)} · outboxd`;
   }, [title]);
   // As after a page load, the keyboard and screen readers start at the top of a new view.
   useLayoutEffect(() => {
@@ -32,14 +33,14 @@ export function View({ title, trail = [], badge, about, actions, children }: Vie
             <nav class="trail" aria-label="Breadcrumb">
               {trail.map(([label, href]) => (
                 <a key={href} href={href}>
-                  {label} <ChevronRight />
+                  <Exact text={label} /> <ChevronRight />
                 </a>
               ))}
             </nav>
           )}
           <div class="row">
             <h1 ref={heading} tabIndex={-1}>
-              {title}
+              <Exact text={title} />
             </h1>
             {badge}
           </div>

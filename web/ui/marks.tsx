@@ -1,6 +1,7 @@
 // Small things inside a line of text.
 import type { ComponentChildren } from "preact";
 import { capitalise, moment, relative } from "../words";
+import { Exact } from "./exact";
 
 export type Tone = "good" | "busy" | "warn" | "bad" | "quiet";
 
@@ -41,5 +42,5 @@ export function Time({ at }: { at: string | null }) {
 }
 
 export function Subject({ of }: { of: { subject: string | null } }) {
-  return of.subject === null ? <None /> : <span>{of.subject}</span>;
+  return of.subject === null ? <None /> : <Exact text={of.subject} />;
 }

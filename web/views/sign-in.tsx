@@ -1,6 +1,6 @@
 import { useEffect, useState } from "preact/hooks";
 import { api, Problem, request } from "../api/client";
-import { signIn } from "../api/session";
+import { ending, signIn } from "../api/session";
 import { Code } from "../ui/code";
 import { Field } from "../ui/field";
 
@@ -22,7 +22,11 @@ export function SignIn() {
       signIn(token, form.has("remember"));
     } catch (thrown) {
       const problem = Problem.from(thrown);
-      setError(problem.status === 401 ? "This token is not known here, or was revoked." : problem.message);
+      setError(
+        problem.status === 401 && !problem.message.includes("expired")
+          ? "This token is not known here, or was revoked."
+          : problem.message,
+      );
     }
   }
 
@@ -31,6 +35,11 @@ export function SignIn() {
       <form class="card" onSubmit={submit}>
         <img src="assets/icon.svg" alt="" width="40" height="40" />
         <h1>Sign in to outboxd</h1>
+        {ending.value && (
+          <div class="note warn" role="alert">
+            <p>{ending.value}</p>
+          </div>
+        )}
         <Field name="token" label="API token" control="password" error={error} />
         <Field name="remember" label="Stay signed in on this device" control="checkbox" />
         <button type="submit" class="button primary">
