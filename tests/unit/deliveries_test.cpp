@@ -172,7 +172,8 @@ TEST_CASE("an index gets one write for any number of changes, and a change durin
 TEST_CASE("the built-in index takes a burst of writes at once, and steady ones together") {
   Rig rig({}, true);
   rig.run_for(1s);
-  const auto write = [&, count = 0]() mutable {
+  int count = 0;
+  const auto write = [&] {
     rig.put("things/" + std::to_string(++count));
     rig.run_for(20ms, Rig::Duties::dispatch_alone);
     return rig.lane("search").tally.pending;
