@@ -3,12 +3,14 @@
 #include <algorithm>
 
 #include "base/log.hpp"
+#include "base/text.hpp"
 #include "delivery/dispatcher.hpp"
 #include "delivery/lane/payloads.hpp"
 #include "delivery/progress_saver.hpp"
 #include "domain/limits.hpp"
 #include "domain/secrets.hpp"
 #include "maintenance/backfill.hpp"
+#include "store/deleted_destinations.hpp"
 #include "store/progress.hpp"
 
 namespace outboxd {
@@ -41,6 +43,15 @@ void refuse_new_ordering(const LaneState& lane) {
   throw Problem(code::destination_conflict,
                 fmt::format("The ordering of {} cannot change while it has a backlog", lane.name()),
                 "Wait for the backlog to drain, or discard it.");
+}
+
+void refuse_to_give_up_more(const LaneState& lane, std::int64_t at_most) {
+  if (lane.tally.pending + lane.dead <= at_most) return;
+  throw Problem(code::destination_conflict,
+                fmt::format("The destination {} was not deleted: it has {} and {}, which is more than {}", lane.name(),
+                            counted(lane.tally.pending, "pending delivery", "pending deliveries"),
+                            counted(lane.dead, "dead letter"), at_most),
+                "Raise at_most, or leave it out to give up whatever there is.");
 }
 
 JsonText with_secret(const JsonText& spec, const std::string& secret) {
@@ -85,13 +96,17 @@ PutResult Destinations::put(const std::string& name, JsonView spec) {
   return result;
 }
 
-void Destinations::remove(const std::string& name) {
+void Destinations::remove(const std::string& name, std::optional<std::int64_t> at_most) {
   const Lock lock(mutex_);
   const LaneState lane = dispatcher_.lane(name);
   refuse_if_from_file(lane);
   const ChangeUnderWay change(dispatcher_);
   const auto suspension = dispatcher_.suspend(lane.id());
-  store_.writer().write([&](Transaction& transaction) { delete_destination(transaction.database(), lane.id()); });
+  if (at_most) refuse_to_give_up_more(fence_and_catch_up(name), *at_most);
+  store_.writer().write([&](Transaction& transaction) {
+    remember_as_deleted(transaction, lane.id());
+    delete_destination(transaction.database(), lane.id());
+  });
   dispatcher_.remove_lane(lane.id());
   log::info("{}: deleted", name);
 }
@@ -174,7 +189,9 @@ void Destinations::store_and_apply(const LaneState* lane, Destination destinatio
   if (lane == nullptr) refuse_one_more_than(dispatcher_.state().lanes.size());
   destination.filter.refuse_new_flaw(lane != nullptr ? &lane->destination().filter : nullptr);
   const ChangeUnderWay change(dispatcher_);
-  if (lane != nullptr && lane->destination().ordering != destination.ordering) fence_for_new_ordering(destination.name);
+  if (lane != nullptr && lane->destination().ordering != destination.ordering) {
+    refuse_new_ordering(fence_and_catch_up(destination.name));
+  }
   const bool reconcile = lane != nullptr && Payloads::of(destination).needs_reconcile(lane->destination(), destination);
 
   Seq from{};
@@ -199,11 +216,11 @@ void Destinations::store_and_apply(const LaneState* lane, Destination destinatio
   }
 }
 
-void Destinations::fence_for_new_ordering(const std::string& name) {
+LaneState Destinations::fence_and_catch_up(const std::string& name) {
   const Seq last = store_.writer().last_seq();
   dispatcher_.fence_relay(last);
   dispatcher_.catch_up(last);
-  refuse_new_ordering(dispatcher_.lane(name));
+  return dispatcher_.lane(name);
 }
 
 }  // namespace outboxd

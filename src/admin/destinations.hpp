@@ -28,7 +28,8 @@ class Destinations {
       : store_(store), random_(random), kinds_(kinds), dispatcher_(dispatcher), saver_(saver) {}
 
   PutResult put(const std::string& name, JsonView spec) EXCLUDES(mutex_);
-  void remove(const std::string& name) EXCLUDES(mutex_);
+  /// Refuses if its pending deliveries and dead letters together are more than `at_most`.
+  void remove(const std::string& name, std::optional<std::int64_t> at_most = {}) EXCLUDES(mutex_);
   /// Throws what `apply_file` would refuse, and changes nothing.
   void check_file(const std::vector<Destination>& wanted) const;
   /// Makes the configuration file's destinations so, and pauses those that have left it.
@@ -46,7 +47,8 @@ class Destinations {
   void free_from_file(const LaneState& lane) REQUIRES(mutex_);
   /// `lane` is null for a new destination.
   void store_and_apply(const LaneState* lane, Destination destination) REQUIRES(mutex_);
-  void fence_for_new_ordering(const std::string& name) REQUIRES(mutex_);
+  /// The lane with all that it is owed by now. Nothing more reaches it until the fence is lifted.
+  LaneState fence_and_catch_up(const std::string& name) REQUIRES(mutex_);
 
   Store& store_;
   Random& random_;

@@ -32,7 +32,7 @@ class LetterWalk {
       return letters.size() < chunk_size;
     };
     if (choice_.ids) {
-      for (const std::int64_t id : ids_) scan_dead_letters(database, choice_.filter, id, id, keep);
+      for (const std::int64_t id : ids_) scan_dead_letters(database, choice_.filter, id, std::min(id, last_id_), keep);
     } else {
       scan_dead_letters(database, choice_.filter, next_id_, last_id_, keep);
     }
@@ -57,7 +57,7 @@ std::int64_t Resender::act_on_letters(const DeadLetterChoice& choice,
   if (choice.filter.destination) dispatcher_.lane(*choice.filter.destination);
   saver_.save_dead_letters();
   ReadPool& readers = store_.readers();
-  LetterWalk walk(choice, last_dead_letter_id(*readers.for_api()));
+  LetterWalk walk(choice, std::min(choice.last_id, last_dead_letter_id(*readers.for_api())));
   std::int64_t count = 0;
   while (!walk.is_over()) {
     if (choice.dry_run) {
@@ -93,7 +93,7 @@ std::int64_t Resender::discard_dead_letters(const DeadLetterChoice& choice) {
 std::int64_t Resender::replay(const std::string& name, const ReplayRequest& request) {
   const LaneState lane = dispatcher_.lane(name);
   const Destination& destination = lane.destination();
-  const Seq last = store_.writer().last_seq();
+  const Seq last = std::min(request.through, store_.writer().last_seq());
   std::int64_t count = 0;
   for (Seq position = request.after; position < last;) {
     std::vector<Seq> events;

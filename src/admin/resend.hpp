@@ -18,12 +18,15 @@ struct DeadLetterChoice {
   std::optional<std::vector<std::int64_t>> ids;
   DeadLetterFilter filter;
   bool dry_run = false;
+  /// Ids only grow, so this leaves out the letters that came later.
+  std::int64_t last_id = number(seq_max);
 };
 
 struct ReplayRequest {
   Seq after{};
   std::optional<WallTime> since;
   bool dry_run = false;
+  Seq through = seq_max;
 };
 
 /// Owes events again, and gives up dead letters. Each call works in small commits between other writes, on what was

@@ -3,7 +3,10 @@
 #include <memory>
 
 #include "api/routes.hpp"
+#include "base/log.hpp"
 #include "maintenance/backups.hpp"
+#include "store/schema.hpp"
+#include "store/store.hpp"
 
 namespace outboxd {
 namespace {
@@ -20,22 +23,32 @@ void send_file(const Descriptor& file, ReplyStream& stream) {
   }
 }
 
+void note_download(Store& store) try {
+  store.writer().write([](Transaction& transaction) {
+    write_counter(transaction.database(), "backup_downloaded_at", millis(transaction.wall()));
+  });
+} catch (const Problem& problem) {
+  // A box that cannot write is the very one whose backup must get out.
+  log::warn("The download of a backup was not noted: {}", problem.what());
+}
+
 /// The whole file is made first, so that a slow client holds no snapshot open and a failure still has a status.
-Reply download(Backups& backups, const Call& call) {
+Reply download(Api& api, const Call& call) {
   const auto file =
-      std::make_shared<Descriptor>(backups.make_nameless(call.choice("allow_damage", {"true", "false"}) == "true"));
+      std::make_shared<Descriptor>(api.backups.make_nameless(call.choice("allow_damage", {"true", "false"}) == "true"));
   return {.content_type = "application/vnd.sqlite3",
           .headers = {{"Content-Disposition", R"(attachment; filename="outboxd-backup.db")"},
                       {"Cache-Control", "no-store"}},
-          .stream = [file](ReplyStream& stream) { send_file(*file, stream); }};
+          .stream = [file, &api](ReplyStream& stream) {
+            send_file(*file, stream);
+            note_download(api.store);
+          }};
 }
 
 }  // namespace
 
 void add_backup_routes(Router& router, Api& api) {
-  router.add({"GET", "/v1/backup", Scope::admin, {"allow_damage"}, [&api](Call& call) {
-                return download(api.backups, call);
-              }});
+  router.add({"GET", "/v1/backup", Scope::admin, {"allow_damage"}, [&api](Call& call) { return download(api, call); }});
 }
 
 }  // namespace outboxd

@@ -1,4 +1,5 @@
 #include "admin/resend.hpp"
+#include "api/bound.hpp"
 #include "api/routes.hpp"
 #include "base/text.hpp"
 #include "delivery/dispatcher.hpp"
@@ -45,9 +46,17 @@ Reply causes(Api& api) {
   return page.reply();
 }
 
-DeadLetterChoice read_choice(Fields& fields) {
+Bound read_bound(Api& api, Fields& fields) {
+  return {fields, [&] {
+            api.saver.save_dead_letters();
+            return last_dead_letter_id(*api.store.readers().for_api());
+          }};
+}
+
+DeadLetterChoice read_choice(Fields& fields, const Bound& bound) {
   DeadLetterChoice choice{.filter = {fields.string("destination"), fields.string("last_error")},
-                          .dry_run = fields.boolean("dry_run").value_or(false)};
+                          .dry_run = fields.boolean("dry_run").value_or(false),
+                          .last_id = bound.last()};
   if (const auto ids = read_ids(fields, "ids")) {
     choice.ids.emplace();
     for (const std::string& id : *ids) {
@@ -61,10 +70,16 @@ DeadLetterChoice read_choice(Fields& fields) {
   return choice;
 }
 
+Reply redrive(Api& api, Call& call) {
+  const Bound bound = read_bound(api, call.fields());
+  return bound.reply("redriven", api.resender.redrive(read_choice(call.fields(), bound)));
+}
+
 Reply discard(Api& api, Call& call) {
-  const DeadLetterChoice choice = read_choice(call.fields());
+  const Bound bound = read_bound(api, call.fields());
+  const DeadLetterChoice choice = read_choice(call.fields(), bound);
   if (!choice.ids && !choice.filter.destination) throw call.fields().invalid("ids", "or destination is required");
-  return Reply::json(json_object("discarded", api.resender.discard_dead_letters(choice)));
+  return bound.reply("discarded", api.resender.discard_dead_letters(choice));
 }
 
 }  // namespace
@@ -75,9 +90,7 @@ void add_dead_letter_routes(Router& router, Api& api) {
          return list(api, call);
        }});
   router.add({"GET", "/v1/dead-letters/causes", Scope::admin, {}, [&api](Call& /*call*/) { return causes(api); }});
-  router.add({"POST", "/v1/dead-letters/redrive", Scope::admin, {}, [&api](Call& call) {
-                return Reply::json(json_object("redriven", api.resender.redrive(read_choice(call.fields()))));
-              }});
+  router.add({"POST", "/v1/dead-letters/redrive", Scope::admin, {}, [&api](Call& call) { return redrive(api, call); }});
   router.add({"POST", "/v1/dead-letters/discard", Scope::admin, {}, [&api](Call& call) { return discard(api, call); }});
 }
 

@@ -1,7 +1,11 @@
 #include <fmt/core.h>
 
+#include <algorithm>
+
 #include "admin/controls.hpp"
+#include "api/bound.hpp"
 #include "api/routes.hpp"
+#include "api/views.hpp"
 #include "base/text.hpp"
 #include "delivery/dispatcher.hpp"
 #include "domain/limits.hpp"
@@ -24,6 +28,7 @@ Reply list(Api& api, const Call& call) {
     }
     query.after = {std::string(parts.front()), Seq{seq}};
   }
+  const bool explains = call.choice("explain", {"true", "false"}) == "true";
   const auto owed = api.dispatcher.list_owed(query);
 
   Page page(call);
@@ -35,7 +40,9 @@ Reply list(Api& api, const Call& call) {
     const Event& event = entry->event;
     item->begin_object().field("destination", trace.destination).field("event_id", event.id()).field("seq", event.seq);
     item->field("type", event.type).field("subject", event.subject).field("state", name_of(trace.state));
-    item->field("attempt_count", trace.attempt_count).field("next_attempt_at", trace.next_attempt_at).end_object();
+    item->field("attempt_count", trace.attempt_count).field("next_attempt_at", trace.next_attempt_at);
+    if (explains) write_wait(*item, *database, trace);
+    item->end_object();
   }
   return page.reply();
 }
@@ -51,18 +58,22 @@ Seq read_before(Store& store, Fields& fields) {
 
 Reply discard(Api& api, Call& call) {
   Fields& fields = call.fields();
+  const Bound bound(fields, [&] { return number(api.store.writer().last_seq()); });
   const DiscardRequest request{fields.required_string("destination"), read_ids(fields, "event_ids"),
-                               read_before(api.store, fields), fields.boolean("dry_run").value_or(false)};
+                               std::min(read_before(api.store, fields), Seq{bound.last() + 1}),
+                               fields.boolean("dry_run").value_or(false)};
   fields.refuse_unknown();
-  return Reply::json(json_object("discarded", api.controls.discard(request)));
+  return bound.reply("discarded", api.controls.discard(request));
 }
 
 }  // namespace
 
 void add_delivery_routes(Router& router, Api& api) {
-  router.add({"GET", "/v1/deliveries", Scope::read, {"limit", "cursor", "destination", "state"}, [&api](Call& call) {
-                return list(api, call);
-              }});
+  router.add({"GET",
+              "/v1/deliveries",
+              Scope::read,
+              {"limit", "cursor", "destination", "state", "explain"},
+              [&api](Call& call) { return list(api, call); }});
   router.add({"POST", "/v1/deliveries/discard", Scope::admin, {}, [&api](Call& call) { return discard(api, call); }});
 }
 

@@ -3,8 +3,10 @@
 #include "admin/controls.hpp"
 #include "admin/destinations.hpp"
 #include "admin/resend.hpp"
+#include "api/bound.hpp"
 #include "api/routes.hpp"
 #include "api/views.hpp"
+#include "base/crypto.hpp"
 #include "base/text.hpp"
 #include "delivery/dispatcher.hpp"
 #include "http/preconditions.hpp"
@@ -15,6 +17,23 @@
 
 namespace outboxd {
 namespace {
+
+/// Changes with the settings, secrets included, and differs for one that was made again under the same name.
+std::string tag_of(const Destination& destination) {
+  constexpr std::size_t tag_bytes = 12;
+  const std::string id = std::to_string(static_cast<std::int64_t>(destination.id));
+  return hex_encode(sha256({id, destination.spec().text()}).substr(0, tag_bytes));
+}
+
+void check_conditions(Api& api, const Call& call) {
+  const auto lane = api.dispatcher.find_lane(call.segment(0));
+  lane ? check_preconditions_on_tag(call.request, tag_of(lane->destination()))
+       : check_preconditions(call.request, false);
+}
+
+Bound read_seq_bound(Api& api, Fields& fields) {
+  return {fields, [&] { return number(api.store.writer().last_seq()); }};
+}
 
 void write_destination(JsonWriter& out, const LaneStatus& lane, const std::optional<std::string>& new_secret = {}) {
   const Destination& destination = lane.target->destination;
@@ -31,7 +50,10 @@ Reply show(Api& api, const std::string& name, const PutResult& put = {}) {
   if (lane == status.lanes.end()) throw no_such_destination(name);
   JsonWriter out;
   write_destination(out, *lane, put.new_secret);
-  return {put.created ? 201 : 200, out.take()};
+  // The tag leaves out the status, so no cache may answer by it.
+  return {.status = put.created ? 201 : 200,
+          .body = out.take(),
+          .headers = {{"ETag", '"' + tag_of(lane->target->destination) + '"'}, {"Cache-Control", "no-store"}}};
 }
 
 Reply list(Api& api, Call& call) {
@@ -48,7 +70,7 @@ Reply get(Api& api, Call& call) { return show(api, call.segment(0)); }
 Reply put(Api& api, Call& call) {
   const JsonView spec = call.body();
   const Lock lock(api.changing_destination);
-  check_preconditions(call.request, api.dispatcher.find_lane(call.segment(0)).has_value());
+  check_conditions(api, call);
   const PutResult result = api.destinations.put(call.segment(0), spec);
   api.wake_backfills();
   return show(api, call.segment(0), result);
@@ -56,8 +78,8 @@ Reply put(Api& api, Call& call) {
 
 Reply remove(Api& api, Call& call) {
   const Lock lock(api.changing_destination);
-  if (api.dispatcher.find_lane(call.segment(0))) check_preconditions(call.request, true);
-  api.destinations.remove(call.segment(0));
+  if (api.dispatcher.find_lane(call.segment(0))) check_conditions(api, call);
+  api.destinations.remove(call.segment(0), call.integer("at_most", 0, number(seq_max)));
   return {.body =
               JsonWriter().begin_object().field("name", call.segment(0)).field("deleted", true).end_object().take()};
 }
@@ -91,20 +113,31 @@ Reply test(Api& api, Call& call) {
 
 Reply replay_events(Api& api, Call& call) {
   Fields& fields = call.fields();
+  const Bound bound = read_seq_bound(api, fields);
   const ReplayRequest request{Seq{fields.integer("after", 0, number(seq_max)).value_or(0)}, fields.time("since"),
-                              fields.boolean("dry_run").value_or(false)};
+                              fields.boolean("dry_run").value_or(false), Seq{bound.last()}};
   fields.refuse_unknown();
-  return Reply::json(json_object("replayed", api.resender.replay(call.segment(0), request)));
+  return bound.reply("replayed", api.resender.replay(call.segment(0), request));
 }
 
 Reply backfill(Api& api, Call& call) {
+  const Bound bound = read_seq_bound(api, call.fields());
+  const bool dry_run = call.fields().boolean("dry_run").value_or(false);
   call.fields().refuse_unknown();
   const LaneState lane = api.dispatcher.lane(call.segment(0));
+  const Seq through{bound.last()};
+  if (dry_run) {
+    const BackfillCount count = count_backfill(api.store, lane.destination(), through, api.stopping);
+    JsonWriter out;
+    bound.write(out.begin_object().field("records", count.looked_at).field("matching", count.matching));
+    return {.body = out.end_object().take()};
+  }
   std::int64_t records = 0;
-  api.store.writer().write([&](Transaction& transaction) { records = begin_backfill(transaction, lane.destination()); },
-                           {.adds_data = true});
+  api.store.writer().write(
+      [&](Transaction& transaction) { records = begin_backfill(transaction, lane.destination(), through); },
+      {.adds_data = true});
   api.wake_backfills();
-  return Reply::json(json_object("records", records));
+  return bound.reply("records", records);
 }
 
 Reply reconcile(Api& api, Call& call) {
@@ -120,6 +153,8 @@ Reply rotate(Api& api, Call& call) {
   const Duration overlap = call.fields().duration("overlap", 0s).value_or(24h);
   const auto given = call.fields().string("secret");
   call.fields().refuse_unknown();
+  const Lock lock(api.changing_destination);
+  check_conditions(api, call);
   JsonWriter out;
   out.begin_object().field("secret", api.destinations.rotate_secret(call.segment(0), given, overlap));
   return {.body = out.field("overlap_until", api.store.clock().wall() + overlap).end_object().take()};
@@ -131,12 +166,16 @@ void add_destination_routes(Router& router, Api& api) {
   const auto add = [&](std::string_view method, std::string_view pattern, Reply (*handle)(Api&, Call&),
                        std::vector<std::string_view> parameters = {}) {
     router.add({method, pattern, Scope::admin, std::move(parameters),
-                [&api, handle](Call& call) { return handle(api, call); }, method != "POST"});
+                [&api, handle, method](Call& call) {
+                  if (method == "POST") check_conditions(api, call);
+                  return handle(api, call);
+                },
+                true});
   };
   add("GET", "/v1/destinations", list, {"limit", "cursor"});
   add("GET", "/v1/destinations/{name}", get);
   add("PUT", "/v1/destinations/{name}", put);
-  add("DELETE", "/v1/destinations/{name}", remove);
+  add("DELETE", "/v1/destinations/{name}", remove, {"at_most"});
   add("POST", "/v1/destinations/{name}/pause", act_and_show<&Controls::pause>);
   add("POST", "/v1/destinations/{name}/resume", act_and_show<&Controls::resume>);
   add("POST", "/v1/destinations/{name}/retry", retry);

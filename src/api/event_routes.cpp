@@ -23,7 +23,8 @@ Reply list_events(Store& store, const Call& call) {
                   .descending = call.is_descending(),
                   .type = call.text("type"),
                   .subject = call.text("subject"),
-                  .collections = call.rights().readable()};
+                  .collections = call.rights().readable(),
+                  .with_backfills = call.choice("backfills", {"true", "false"}) == "true"};
   if (const auto cursor = call.numeric_cursor()) (query.descending ? query.before : query.after) = Seq{*cursor};
   Page page(call);
   const auto add = [&](Seq seq, std::string_view body) {
@@ -84,10 +85,34 @@ Reply stream_events(Api& api, const Call& call) {
 
 void write_attempt(JsonWriter& out, const Attempt& attempt) {
   write_answer(out.begin_object().field("at", attempt.at).field("counted", attempt.counted), attempt);
+  if (attempt.left_out_before > 0) out.field("left_out_before", attempt.left_out_before);
+  out.end_object();
+}
+
+/// As members of the object being written.
+void write_trace(JsonWriter& out, const DeliveryTrace& trace) {
+  out.field("destination", trace.destination).field("state", name_of(trace.state));
+  out.field("next_attempt_at", trace.next_attempt_at).key("attempts").begin_array();
+  for (const Attempt& attempt : trace.attempts) write_attempt(out, attempt);
+  out.end_array();
+}
+
+void write_explained(JsonWriter& out, Store& store, const ExplainedTrace& explained) {
+  write_trace(out.begin_object(), explained.trace);
+  write_wait(out, *store.readers().for_api(), explained.trace);
+  if (explained.deleted_at) out.field("destination_deleted_at", explained.deleted_at);
+  if (const auto& snapshot = explained.snapshot) {
+    out.key("backfill")
+        .begin_object()
+        .field("event_id", snapshot->id())
+        .field("at", snapshot->timestamp())
+        .end_object();
+  }
   out.end_object();
 }
 
 Reply get_event(Api& api, const Call& call) {
+  const bool explains = call.choice("explain", {"true", "false"}) == "true";
   const auto entry = find_event(*api.store.readers().for_api(), call.segment(0));
   const Rights& rights = call.rights();
   const bool is_shown =
@@ -98,11 +123,14 @@ Reply get_event(Api& api, const Call& call) {
   JsonWriter out;
   out.begin_object().members_of(entry->event.json()).key("deliveries").begin_array();
   // A destination answers for batches, so what it said may be about any collection.
-  for (const DeliveryTrace& trace : rights.is_narrow() ? std::vector<DeliveryTrace>() : api.tracer.trace(*entry)) {
-    out.begin_object().field("destination", trace.destination).field("state", name_of(trace.state));
-    out.field("next_attempt_at", trace.next_attempt_at).key("attempts").begin_array();
-    for (const Attempt& attempt : trace.attempts) write_attempt(out, attempt);
-    out.end_array().end_object();
+  if (rights.is_narrow()) return {.body = out.end_array().end_object().take()};
+  if (explains) {
+    for (const ExplainedTrace& explained : api.tracer.explain(*entry)) write_explained(out, api.store, explained);
+  } else {
+    for (const DeliveryTrace& trace : api.tracer.trace(*entry)) {
+      write_trace(out.begin_object(), trace);
+      out.end_object();
+    }
   }
   return {.body = out.end_array().end_object().take()};
 }
@@ -110,16 +138,17 @@ Reply get_event(Api& api, const Call& call) {
 }  // namespace
 
 void add_event_routes(Router& router, Api& api) {
-  router.add_for_narrow_tokens(
-      {"GET", "/v1/events", Scope::read, {"limit", "cursor", "order", "after", "type", "subject"}, [&api](Call& call) {
-         return list_events(api.store, call);
-       }});
+  router.add_for_narrow_tokens({"GET",
+                                "/v1/events",
+                                Scope::read,
+                                {"limit", "cursor", "order", "after", "type", "subject", "backfills"},
+                                [&api](Call& call) { return list_events(api.store, call); }});
   router.add_for_narrow_tokens(
       {"GET", "/v1/events/stream", Scope::read, {"after", "type", "subject"}, [&api](Call& call) {
          return stream_events(api, call);
        }});
   router.add_for_narrow_tokens(
-      {"GET", "/v1/events/{id}", Scope::read, {}, [&api](Call& call) { return get_event(api, call); }});
+      {"GET", "/v1/events/{id}", Scope::read, {"explain"}, [&api](Call& call) { return get_event(api, call); }});
 }
 
 }  // namespace outboxd

@@ -1,5 +1,6 @@
 sources += files(
   'backup_routes.cpp',
+  'bound.cpp',
   'collection_routes.cpp',
   'damage_routes.cpp',
   'dead_letter_routes.cpp',

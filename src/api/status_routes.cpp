@@ -4,11 +4,23 @@
 #include "maintenance/scrub.hpp"
 #include "monitoring/activity.hpp"
 #include "monitoring/alerts.hpp"
+#include "monitoring/overall.hpp"
 #include "monitoring/status.hpp"
 #include "store/store.hpp"
 
 namespace outboxd {
 namespace {
+
+void write_overall(JsonWriter& out, const Overall& overall) {
+  out.begin_object().field("state", name_of(overall.state)).field("summary", overall.summary);
+  out.field("detail", overall.detail).key("findings").begin_array();
+  for (const Finding& finding : overall.findings) {
+    out.begin_object().field("name", finding.name).field("severity", name_of(finding.severity));
+    out.field("destination", finding.destination).field("title", finding.title).field("detail", finding.detail);
+    out.field("since", finding.since).end_object();
+  }
+  out.end_array().end_object();
+}
 
 Reply status(Api& api) {
   Store& store = api.store;
@@ -20,10 +32,12 @@ Reply status(Api& api) {
       .field("uptime_seconds", (store.clock().now() - api.started_at) / 1s)
       .key("alerts")
       .begin_array();
-  for (const Alert& alert : api.alerts.evaluate(status)) out.value(alert.to_json());
-  out.end_array();
+  const std::vector<Alert> alerts = api.alerts.evaluate(status);
+  for (const Alert& alert : alerts) out.value(alert.to_json());
+  write_overall(out.end_array().key("overall"), judge(status, alerts));
 
   out.key("outbox").begin_object().field("last_seq", status.last_seq).field("unfanned", status.unfanned);
+  out.field("pruned_through", status.pruned_through);
   out.field("oldest_unfanned_seconds", seconds(status.oldest_unfanned)).end_object();
   out.key("waiters").begin_object().field("active", status.waiters).field("cap", limits::waiters_max).end_object();
   out.key("streams").begin_object().field("active", api.streams.taken()).field("cap", limits::streams_max).end_object();
@@ -40,6 +54,7 @@ Reply status(Api& api) {
 
   const BackupState backup = api.alerts.backup();
   out.key("backup").begin_object().field("last_at", backup.last_at).field("last_error", backup.last_error);
+  if (status.backup_downloaded_at) out.field("downloaded_at", status.backup_downloaded_at);
   out.field("damaged", backup.damaged).end_object();
   out.key("scrub").begin_object().field("last_at", Scrub::last_finished(*store.readers().for_api())).end_object();
 

@@ -1,5 +1,10 @@
 #include "api/views.hpp"
 
+#include "base/text.hpp"
+#include "delivery/lookup.hpp"
+#include "domain/limits.hpp"
+#include "store/outbox.hpp"
+
 namespace outboxd {
 
 void write_record_item(JsonWriter& out, const Record& record) {
@@ -11,7 +16,18 @@ void write_answer(JsonWriter& out, const Attempt& attempt) {
   const auto unless_empty = [](const std::string& text) { return text.empty() ? std::nullopt : std::optional(text); };
   out.field("verdict", name_of(attempt.verdict)).field("duration_ms", attempt.duration.count());
   out.field("status", attempt.status == 0 ? std::nullopt : std::optional(attempt.status));
-  out.field("error", unless_empty(attempt.error)).field("excerpt", unless_empty(attempt.excerpt));
+  const std::string excerpt(clip(attempt.excerpt, limits::excerpt_bytes_max));
+  out.field("error", unless_empty(attempt.error)).field("excerpt", unless_empty(excerpt));
+  if (excerpt.size() < attempt.excerpt.size()) out.field("excerpt_cut", true);
+}
+
+void write_wait(JsonWriter& out, Database& database, const DeliveryTrace& trace) {
+  if (trace.state != DeliveryState::pending) return;
+  out.key("waiting").begin_object().field("for", name_of(trace.wait));
+  if (const auto ahead = trace.behind ? find_entry(database, *trace.behind) : std::nullopt) {
+    out.field("event_id", ahead->event.id());
+  }
+  out.end_object();
 }
 
 void write_lane_status(JsonWriter& out, const LaneStatus& lane) {
@@ -26,6 +42,8 @@ void write_lane_status(JsonWriter& out, const LaneStatus& lane) {
       .field("in_flight", lane.in_flight);
   out.field("delivered", lane.tally.delivered).field("dead", lane.dead);
   if (lane.tally.held > 0) out.field("held", lane.tally.held);
+  if (lane.retrying) out.field("retrying", true);
+  if (lane.overlap_until) out.field("overlap_until", lane.overlap_until);
   out.field("oldest_pending_seconds", seconds(lane.oldest_pending)).field("last_error", lane.last_error);
   out.field("ordering", name_of(destination.ordering)).field("reconciling", lane.reconciling).key("backfill");
   if (lane.backfill) {

@@ -5,12 +5,16 @@
 
 namespace outboxd {
 
+struct DeliveryTrace;
+
 // JSON shapes that more than one resource shows.
 
 /// `{id, seq, created_at, updated_at, data}`
 void write_record_item(JsonWriter& out, const Record& record);
 /// What a try came to, as members of the object being written.
 void write_answer(JsonWriter& out, const Attempt& attempt);
+/// The member `waiting`, if the delivery is pending.
+void write_wait(JsonWriter& out, Database& database, const DeliveryTrace& trace);
 void write_lane_status(JsonWriter& out, const LaneStatus& lane);
 
 }  // namespace outboxd

@@ -55,7 +55,7 @@ Duration Engine::keep_house() {
   saver_.save_when_due();
 
   const Status status = read_status(store_, dispatcher_);
-  activity_.observe(store_.clock().now(), store_.writer().events_made(), status);
+  activity_.observe(store_.clock().now(), store_.writer().writes_made(), status);
   alerts_.announce(status);
   // Only a commit can show that commits work again, and an application that was refused may not try another.
   if (disk.last_commit_failed()) store_.writer().write([](Transaction& /*transaction*/) {});

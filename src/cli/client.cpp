@@ -187,6 +187,7 @@ JsonText Client::send(const ClientRequest& request) const {
   const std::unique_ptr<curl_slist, void (*)(curl_slist*)> headers(
       curl_slist_append(nullptr, ("Content-Type: " + request.content_type).c_str()), curl_slist_free_all);
   if (!settings_.token.empty()) curl_slist_append(headers.get(), ("Authorization: Bearer " + settings_.token).c_str());
+  if (!request.if_match.empty()) curl_slist_append(headers.get(), ("If-Match: " + request.if_match).c_str());
 
   const std::unique_ptr<CURL, void (*)(CURL*)> easy(curl_easy_init(), curl_easy_cleanup);
   Errand errand{request, easy.get()};
@@ -199,6 +200,10 @@ JsonText Client::send(const ClientRequest& request) const {
   if (errand.failure) std::rethrow_exception(errand.failure);
   if (errand.status() >= 300) throw refusal_of(errand.status(), errand.reply);
   if (result != CURLE_OK) throw no_reply(settings_, errand.connected, result, message.data());
+  if (curl_header* tag = nullptr;
+      request.etag && curl_easy_header(easy.get(), "ETag", 0, CURLH_HEADER, -1, &tag) == CURLHE_OK) {
+    request.etag(tag->value);
+  }
   if (request.download) return {};
   auto reply = json_of(errand.reply);
   if (!reply) throw Refusal(errand.status(), "The reply is not JSON: " + quote(errand.reply), wrong_server_hint, {});

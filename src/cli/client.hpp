@@ -54,6 +54,10 @@ struct ClientRequest {
   std::FILE* upload = nullptr;
   std::optional<std::int64_t> upload_bytes;
   std::string content_type = "application/json";
+  /// Sent as `If-Match`, unless empty.
+  std::string if_match;
+  /// Takes a successful reply's `ETag`, if it has one.
+  std::function<void(std::string_view)> etag;
   /// Takes a successful reply's body in pieces, as it comes. What it throws ends the request, and is thrown on.
   std::function<void(std::string_view)> download;
   /// Told how many bytes have been sent, at least once a second.

@@ -51,6 +51,9 @@ std::vector<Option> list_options(std::vector<Option> own) {
 }
 
 Option dry_run_option() { return {"--dry-run", "", "Only count them"}; }
+Option through_option() {
+  return {"--through", "N|now", "Leave out what came after a dry run, which prints this number"};
+}
 Option where_option() { return {"--where", "JSON", R"(Only records that match, as in {"total":{"gte":100}})"}; }
 Option sort_option() { return {"--sort", "FIELDS", "Their order, as in --sort=-total,till (by id)"}; }
 
@@ -96,13 +99,29 @@ bool print_if_json(const Arguments& arguments, const JsonText& reply) {
   return arguments.has("--json");
 }
 
-int run_counted(const Arguments& arguments, const CountedAction& action, JsonWriter& body) {
+JsonText send_bounded(const Arguments& arguments, const std::string& target, JsonWriter& body) {
   const bool is_dry = arguments.has("--dry-run");
-  const JsonText reply =
-      Client(arguments).call("POST", action.target, body.field("dry_run", is_dry).end_object().take());
+  if (arguments.get("--through").value_or("now") != "now") {
+    body.field("through", number_option(arguments, "--through", 0));
+  } else if (arguments.has("--through") || (is_dry && !arguments.has("--json"))) {
+    body.field("through", "now");
+  }
+  return Client(arguments).call("POST", target, body.field("dry_run", is_dry).end_object().take());
+}
+
+void suggest_bound(const Arguments& arguments, const JsonText& reply) {
+  if (!arguments.has("--dry-run")) return;
+  fmt::print(stderr, "To leave out whatever comes meanwhile, put --through {} in place of --dry-run.\n",
+             shown(reply.view()["through"]));
+}
+
+int run_counted(const Arguments& arguments, const CountedAction& action, JsonWriter& body) {
+  const JsonText reply = send_bounded(arguments, action.target, body);
   if (print_if_json(arguments, reply)) return 0;
   const std::int64_t count = reply.view()[action.count].integer().value_or(0);
-  print_out(fmt::format("{} {}.\n", is_dry ? action.would : action.did, counted(count, action.one, action.many)));
+  print_out(fmt::format("{} {}.\n", arguments.has("--dry-run") ? action.would : action.did,
+                        counted(count, action.one, action.many)));
+  suggest_bound(arguments, reply);
   return 0;
 }
 

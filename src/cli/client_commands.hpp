@@ -17,6 +17,7 @@ std::vector<Option> reply_options(std::vector<Option> own = {});
 /// The same, and `--limit`.
 std::vector<Option> list_options(std::vector<Option> own = {});
 Option dry_run_option();
+Option through_option();
 Option where_option();
 Option sort_option();
 
@@ -45,7 +46,12 @@ struct CountedAction {
   std::string many;
 };
 
-/// Ends `body`, an open object, with `dry_run`; sends it; and says how many there were. Returns the exit code.
+/// Ends `body`, an open object, with `dry_run` and `through`, and sends it. A dry run for people also asks for the
+/// bound.
+JsonText send_bounded(const Arguments& arguments, const std::string& target, JsonWriter& body);
+/// After a dry run, tells people on standard error how to act on what was counted and no more.
+void suggest_bound(const Arguments& arguments, const JsonText& reply);
+/// Sends `body` so, and says how many there were. Returns the exit code.
 int run_counted(const Arguments& arguments, const CountedAction& action, JsonWriter& body);
 
 struct Listing {

@@ -41,8 +41,8 @@ int discard(const Arguments& arguments) {
 
 Command dead_letters_command() {
   const Option destination{"--destination", "NAME", "Only this destination's"};
-  const auto choice =
-      reply_options({{"ID", "ID", "Only these dead letters", false, true}, destination, dry_run_option()});
+  const auto choice = reply_options(
+      {{"ID", "ID", "Only these dead letters", false, true}, destination, dry_run_option(), through_option()});
   return {.name = "dead-letters",
           .help = "List, redrive or discard the deliveries that were given up on",
           .examples = {"outboxd dead-letters", "outboxd dead-letters redrive --destination erp"},
@@ -61,7 +61,8 @@ Command dead_letters_command() {
                .run = redrive},
               {.name = "discard",
                .help = "Delete them for good",
-               .examples = {"outboxd dead-letters discard --destination erp --dry-run"},
+               .examples = {"outboxd dead-letters discard --destination erp --dry-run",
+                            "outboxd dead-letters discard --destination erp --through 17"},
                .options = choice,
                .run = discard},
           }};

@@ -6,17 +6,19 @@ namespace outboxd {
 namespace {
 
 int list(const Arguments& arguments) {
+  const bool explains = arguments.has("--explain") || !arguments.has("--json");
   const auto cells = [](JsonView item) -> std::vector<std::string> {
-    return {shown(item["destination"]),   shown(item["event_id"]),       shown(item["seq"]),
-            shown(item["type"]),          shown(item["subject"]),        shown(item["state"]),
-            shown(item["attempt_count"]), shown(item["next_attempt_at"])};
+    return {shown(item["destination"]),   shown(item["event_id"]),        shown(item["seq"]),
+            shown(item["type"]),          shown(item["subject"]),         shown(item["state"]),
+            shown(item["attempt_count"]), shown(item["next_attempt_at"]), shown(item["waiting"]["for"])};
   };
-  return print_list(arguments,
-                    {.path = "/v1/deliveries",
-                     .query = query_of(arguments, {"--destination", "--state"}),
-                     .headings = {"DESTINATION", "EVENT", "SEQ", "TYPE", "SUBJECT", "STATE", "ATTEMPTS", "NEXT TRY"},
-                     .cells = cells,
-                     .nothing = "There are no such deliveries."});
+  return print_list(
+      arguments,
+      {.path = "/v1/deliveries",
+       .query = query_of(arguments, {"--destination", "--state"}) + (explains ? "&explain=true" : ""),
+       .headings = {"DESTINATION", "EVENT", "SEQ", "TYPE", "SUBJECT", "STATE", "ATTEMPTS", "NEXT TRY", "WAITS FOR"},
+       .cells = cells,
+       .nothing = "There are no such deliveries."});
 }
 
 int discard(const Arguments& arguments) {
@@ -45,7 +47,8 @@ Command deliveries_command() {
                .help = "List them",
                .examples = {"outboxd deliveries list --destination erp --state in_flight"},
                .options = list_options({{"--destination", "NAME", "Only this destination's"},
-                                        {"--state", "STATE", "pending or in_flight"}}),
+                                        {"--state", "STATE", "pending or in_flight"},
+                                        {"--explain", "", "Say what each waits for in the JSON too"}}),
                .run = list},
               {.name = "discard",
                .help = "Give up a destination's owed deliveries: all, unless some are named",
@@ -53,7 +56,8 @@ Command deliveries_command() {
                .options = reply_options({{"EVENT", "ID", "Only those of these events", false, true},
                                          {"--destination", "NAME", "Whose deliveries", true},
                                          {"--before", "SEQ|TIME", "Only those before this seq or RFC 3339 time"},
-                                         dry_run_option()}),
+                                         dry_run_option(),
+                                         through_option()}),
                .run = discard},
           }};
 }

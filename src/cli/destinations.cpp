@@ -3,6 +3,7 @@
 #include "base/text.hpp"
 #include "cli/client_commands.hpp"
 #include "cli/terminal.hpp"
+#include "domain/record.hpp"
 
 namespace outboxd {
 namespace {
@@ -13,8 +14,16 @@ std::string target_of(const Arguments& arguments, const std::string& action = {}
   return "/v1/destinations/" + percent_encode(arguments.get("NAME").value()) + (action.empty() ? "" : "/" + action);
 }
 
+/// As a header, from the bare tag that `show` prints.
+std::string tag_in(const Arguments& arguments) {
+  const auto tag = arguments.get("--if-match");
+  if (tag && !is_name(*tag)) throw UsageError("--if-match must be the etag that `outboxd destinations show` prints");
+  return tag ? '"' + *tag + '"' : "";
+}
+
 JsonText act(const Arguments& arguments, const std::string& action, const std::string& body = {}) {
-  return Client(arguments).call("POST", target_of(arguments, action), body);
+  return Client(arguments).send(
+      {.method = "POST", .target = target_of(arguments, action), .body = body, .if_match = tag_in(arguments)});
 }
 
 /// Prints the reply, or the sentence that says it for people.
@@ -40,7 +49,10 @@ int list(const Arguments& arguments) {
                                 .nothing = "There are no destinations. Add one with `outboxd destinations put`."});
 }
 
-int print_destination(const Arguments& arguments, const JsonText& reply) {
+int send_and_print(const Arguments& arguments, ClientRequest request) {
+  std::string tag;
+  request.etag = [&](std::string_view quoted) { tag = quoted; };
+  const JsonText reply = Client(arguments).send(request);
   if (print_if_json(arguments, reply)) return 0;
   Table table;
   for (const JsonView part : {reply.view(), reply.view()["status"]}) {
@@ -50,22 +62,26 @@ int print_destination(const Arguments& arguments, const JsonText& reply) {
       if (key != "status" && !is_repeat && !member.value.is(JsonType::null)) table.add({key, member.value.string()});
     }
   }
+  std::erase(tag, '"');
+  table.add({"etag", tag});
   table.print();
   return 0;
 }
 
-int show(const Arguments& arguments) {
-  return print_destination(arguments, Client(arguments).get(target_of(arguments)));
-}
+int show(const Arguments& arguments) { return send_and_print(arguments, {.target = target_of(arguments)}); }
 
 int put(const Arguments& arguments) {
-  const Client client(arguments);
-  return print_destination(arguments,
-                           client.call("PUT", target_of(arguments), read_fields(arguments.get("FIELDS").value())));
+  return send_and_print(arguments, {.method = "PUT",
+                                    .target = target_of(arguments),
+                                    .body = read_fields(arguments.get("FIELDS").value()),
+                                    .if_match = tag_in(arguments)});
 }
 
 int remove(const Arguments& arguments) {
-  return report(arguments, Client(arguments).call("DELETE", target_of(arguments)),
+  const auto at_most = number_option(arguments, "--at-most", 0);
+  const std::string target = target_of(arguments) + (at_most ? fmt::format("?at_most={}", *at_most) : "");
+  return report(arguments,
+                Client(arguments).send({.method = "DELETE", .target = target, .if_match = tag_in(arguments)}),
                 fmt::format("Deleted {}.", name_in(arguments)));
 }
 
@@ -99,10 +115,16 @@ int replay(const Arguments& arguments) {
 }
 
 int backfill(const Arguments& arguments) {
-  const JsonText reply = act(arguments, "backfill");
-  return report(arguments, reply,
-                fmt::format("Backfilling {} from {}. `outboxd status` shows how far it is.", name_in(arguments),
-                            counted(reply.view()["records"].integer().value_or(0), "record")));
+  JsonWriter body;
+  const JsonText reply = send_bounded(arguments, target_of(arguments, "backfill"), body.begin_object());
+  if (print_if_json(arguments, reply)) return 0;
+  const std::string records = counted(reply.view()["records"].integer().value_or(0), "record");
+  print_out(arguments.has("--dry-run")
+                ? fmt::format("Would send {} of {}.\n", shown(reply.view()["matching"]), records)
+                : fmt::format("Backfilling {} with those that match from {}. `outboxd status` shows how far it is.\n",
+                              name_in(arguments), records));
+  suggest_bound(arguments, reply);
+  return 0;
 }
 
 int reconcile(const Arguments& arguments) {
@@ -140,6 +162,7 @@ Command about_one(const std::string& name, const std::string& help, std::functio
 }  // namespace
 
 Command destinations_command() {
+  const Option if_match{"--if-match", "ETAG", "Only if its settings are still those that show printed this for"};
   return {.name = "destinations",
           .help = "List, change and steer the places that events go to",
           .examples = {"outboxd destinations", "outboxd destinations pause erp"},
@@ -150,8 +173,11 @@ Command destinations_command() {
               about_one("show", "Show one's fields and state", show),
               about_one("put", "Create or replace one; replacing keeps its backlog", put,
                         R"(erp '{"kind":"webhook","url":"http://127.0.0.1:8471/","events":["orders.*"]}')",
-                        {{"FIELDS", "JSON", "A JSON object, a file that holds one, or - for standard input", true}}),
-              about_one("delete", "Delete one, and give up all that it is owed", remove),
+                        {{"FIELDS", "JSON", "A JSON object, a file that holds one, or - for standard input", true},
+                         if_match}),
+              about_one("delete", "Delete one, and give up all that it is owed", remove, "erp --at-most 0",
+                        {{"--at-most", "N", "Only if that gives up no more deliveries and dead letters than this"},
+                         if_match}),
               about_one("pause", "Stop sending; deliveries keep queueing", control("pause", "Paused")),
               about_one("resume", "Send again", control("resume", "Resumed")),
               about_one("retry", "End every wait now", control("retry", "Ended the waits of")),
@@ -159,13 +185,16 @@ Command destinations_command() {
               about_one("replay", "Send retained events again", replay, "erp --since 2026-03-14T09:00:00Z --dry-run",
                         {{"--after", "SEQ", "Only events after this seq"},
                          {"--since", "TIME", "Only events from this RFC 3339 time on"},
-                         dry_run_option()}),
-              about_one("backfill", "Send the stored records", backfill),
+                         dry_run_option(),
+                         through_option()}),
+              about_one("backfill", "Send the stored records", backfill, "erp --dry-run",
+                        {dry_run_option(), through_option()}),
               about_one("reconcile", "Compare an index with the records", reconcile, "search --repair",
                         {{"--repair", "", "Mend the differences"}}),
               about_one("rotate-secret", "Give a webhook a new signing secret", rotate_secret, "erp --overlap 1h",
                         {{"--overlap", "DURATION", "How long the old secret signs too (24h)"},
-                         {"--secret", "S", "The new secret (a random one)"}}),
+                         {"--secret", "S", "The new secret (a random one)"},
+                         if_match}),
           }};
 }
 

@@ -15,6 +15,9 @@ void print_box(JsonView status) {
   Table table;
   table.add({"Box", fmt::format("{} (outboxd {}, up {})", shown(status["name"]), shown(status["version"]),
                                 shown_age(status["uptime_seconds"]))});
+  const JsonView overall = status["overall"];
+  table.add({"Overall", fmt::format("{}. {}", shown(overall["summary"]), shown(overall["detail"]))});
+  for (const JsonView finding : overall["findings"].elements()) table.add({"", shown(finding["title"])});
   table.add({"State", shown(status["state"]) + (reason.is(JsonType::null) ? "" : ": " + shown(reason))});
   table.add(
       {"Outbox", fmt::format("last seq {}, {} not fanned out", shown(outbox["last_seq"]), shown(outbox["unfanned"]))});
@@ -22,6 +25,8 @@ void print_box(JsonView status) {
                                  shown_size(status["disk"]["database_bytes"]))});
   const JsonView backup = status["backup"]["last_at"];
   if (!backup.is(JsonType::null)) table.add({"Backup", shown(backup)});
+  const JsonView downloaded = status["backup"]["downloaded_at"];
+  if (!downloaded.is(JsonType::null)) table.add({"Backup", shown(downloaded) + " (downloaded)"});
   const auto alerts = status["alerts"].elements();
   if (alerts.empty()) table.add({"Alerts", "none"});
   for (const JsonView alert : alerts) {

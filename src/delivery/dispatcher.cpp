@@ -219,6 +219,10 @@ std::vector<Sighting> Dispatcher::sight_event(const Entry& entry, const Repeats&
       [&](Lanes& lanes, Queue& queue) { return outboxd::sight_event(lanes, queue, store_.clock(), entry, repeats); });
 }
 
+std::vector<Attempt> Dispatcher::attempts_at(Seq entry, DestinationId id) {
+  return with_queue([&](Lanes& /*lanes*/, Queue& queue) { return queue.attempts().list(entry, id); });
+}
+
 std::vector<OwedDelivery> Dispatcher::list_owed(const OwedQuery& query) {
   return with_queue([&](Lanes& lanes, Queue& /*queue*/) { return outboxd::list_owed(lanes, store_.clock(), query); });
 }

@@ -67,6 +67,8 @@ class Dispatcher {
   /// The cursor; nothing while there is trouble.
   std::optional<Seq> cursor_unless_troubled() EXCLUDES(mutex_);
   std::vector<Sighting> sight_event(const Entry& entry, const Repeats& repeats) EXCLUDES(mutex_);
+  /// They outlast their lane.
+  std::vector<Attempt> attempts_at(Seq entry, DestinationId id) EXCLUDES(mutex_);
   std::vector<OwedDelivery> list_owed(const OwedQuery& query) EXCLUDES(mutex_);
   std::vector<Seq> settled_among(std::vector<Seq> entries) EXCLUDES(mutex_);
   /// Sleeps until all of it is so, and returns true. False after `patience`, and at once while the queue is closed.

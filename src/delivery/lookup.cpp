@@ -8,11 +8,26 @@
 namespace outboxd {
 namespace {
 
+/// Of several causes, the one that has to end first.
+Wait wait_of(const Lane& lane, const Owed& owed, const std::optional<Head>& head, Instant now) {
+  const Pace& pace = lane.pace();
+  if (!pace.paused().empty()) return Wait::resume;
+  if (head && head->seq < owed.seq) return Wait::earlier_event;
+  if (pace.health().state() == Health::State::throttled) return Wait::throttle;
+  // A sink's own limit, such as a mail recipient's, sets a time without a try.
+  if (head && lane.backlog().due_of(*head) > now) return head->tries > 0 ? Wait::retry : Wait::rate_limit;
+  if (pace.health().state() == Health::State::failing) return Wait::recovery;
+  if (pace.opens_at(now) > now) return Wait::rate_limit;
+  return now < owed.at + lane.target()->shape.batch_wait ? Wait::batch : Wait::turn;
+}
+
 DeliveryTrace trace_owed(const Lane& lane, const Owed& owed, const BoxClock& clock) {
   DeliveryTrace trace{lane.name(),
                       lane.flights().carries(owed.seq) ? DeliveryState::in_flight : DeliveryState::pending};
   const auto head = lane.backlog().head_of(owed.group);
   if (head && head->seq == owed.seq) trace.attempt_count = head->attempts;
+  trace.wait = wait_of(lane, owed, head, clock.now());
+  if (trace.wait == Wait::earlier_event) trace.behind = head.value().seq;
   if (trace.state == DeliveryState::pending && lane.pace().paused().empty()) {
     trace.next_attempt_at =
         clock.wall_at(std::max(lane.pace().opens_at(clock.now()), head ? lane.backlog().due_of(*head) : Instant()));
@@ -23,8 +38,15 @@ DeliveryTrace trace_owed(const Lane& lane, const Owed& owed, const BoxClock& clo
 }  // namespace
 
 std::string_view name_of(DeliveryState state) {
-  constexpr std::array<std::string_view, 5> names{"pending", "in_flight", "delivered", "dead", "discarded"};
+  constexpr std::array<std::string_view, 6> names{"pending", "in_flight", "delivered",
+                                                  "dead",    "discarded", "unconfirmed"};
   return names.at(static_cast<std::size_t>(state));
+}
+
+std::string_view name_of(Wait wait) {
+  constexpr auto names = std::to_array<std::string_view>(
+      {"turn", "resume", "earlier_event", "throttle", "recovery", "retry", "rate_limit", "batch"});
+  return names.at(static_cast<std::size_t>(wait));
 }
 
 std::vector<Sighting> sight_event(const Lanes& lanes, Queue& queue, const BoxClock& clock, const Entry& entry,

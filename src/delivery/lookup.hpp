@@ -9,9 +9,14 @@
 
 namespace outboxd {
 
-enum class DeliveryState { pending, in_flight, delivered, dead, discarded };
+/// `unconfirmed`: its destination was deleted, and no attempt on record was accepted.
+enum class DeliveryState { pending, in_flight, delivered, dead, discarded, unconfirmed };
+
+/// What a pending delivery waits for.
+enum class Wait { turn, resume, earlier_event, throttle, recovery, retry, rate_limit, batch };
 
 std::string_view name_of(DeliveryState state);
+std::string_view name_of(Wait wait);
 
 /// Where one event stands with one destination.
 struct DeliveryTrace {
@@ -23,6 +28,9 @@ struct DeliveryTrace {
   int attempt_count = 0;
   /// With those of its redrives and replays. They live in the queue, so a rebuild forgets them.
   std::vector<Attempt> attempts;
+  Wait wait = Wait::turn;
+  /// The entry that holds it back, while it waits for an earlier event.
+  std::optional<Seq> behind;
 };
 
 /// A trace as far as the queue knows it.

@@ -90,6 +90,8 @@ struct Attempt {
   int status = 0;
   std::string error;
   std::string excerpt;
+  /// How many tries just before this one are not kept. The log works it out, and does not store it.
+  std::int64_t left_out_before = 0;
 };
 
 }  // namespace outboxd

@@ -115,7 +115,11 @@ JsonText mask_secrets(const KindTraits& kind, JsonView fields) {
 
 JsonText restore_secrets(const KindTraits& kind, JsonView spec, JsonView stored) {
   return rewrite_secrets(kind.fields, spec, stored, [](const std::string& path, std::string secret, auto before) {
-    if (secret != secret_mask) return secret;
+    if (secret == before || secret.find(secret_mask) == std::string::npos) return secret;
+    if (secret != secret_mask) {
+      throw Fields(nothing).invalid(
+          path, "holds the mask and more. Send the mask alone to keep the stored value, or the new value alone");
+    }
     if (!before) throw Fields(nothing).invalid(path, "is masked, but there is no stored value to keep");
     return *before;
   });

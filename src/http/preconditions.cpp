@@ -78,4 +78,13 @@ void check_preconditions(const Request& request, bool exists) {
   }
 }
 
+void check_preconditions_on_tag(const Request& request, std::string_view tag) {
+  if (const auto wanted = EntityTags::of(request, "If-Match"); wanted && !matches(*wanted, tag)) {
+    throw does_not_hold("If-Match");
+  }
+  if (const auto known = EntityTags::of(request, "If-None-Match"); known && matches(*known, tag)) {
+    throw does_not_hold("If-None-Match");
+  }
+}
+
 }  // namespace outboxd

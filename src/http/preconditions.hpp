@@ -27,5 +27,7 @@ Reply apply_preconditions(const Request& request, Reply reply);
 
 /// For a write to something that has no `ETag`. Throws `version_conflict` unless the request's conditions hold.
 void check_preconditions(const Request& request, bool exists);
+/// The same for something that is there, and has this tag, given without its quotes.
+void check_preconditions_on_tag(const Request& request, std::string_view tag);
 
 }  // namespace outboxd

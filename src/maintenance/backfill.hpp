@@ -1,5 +1,7 @@
 #pragma once
 
+#include <atomic>
+
 #include "domain/destination.hpp"
 #include "store/store.hpp"
 
@@ -7,8 +9,18 @@ namespace outboxd {
 
 class Dispatcher;
 
-/// Notes that the destination is to be sent the stored records, from the first. Returns how many will be looked at.
-std::int64_t begin_backfill(Transaction& transaction, const Destination& destination);
+/// Notes that the destination is to be sent the stored records, from the first, but for those written after `through`.
+/// Returns how many will be looked at.
+std::int64_t begin_backfill(Transaction& transaction, const Destination& destination, Seq through = seq_max);
+
+struct BackfillCount {
+  std::int64_t looked_at = 0;
+  std::int64_t matching = 0;
+};
+
+/// What such a backfill would send. It reads a bounded number of records at a time, and throws once `stopping`.
+BackfillCount count_backfill(Store& store, const Destination& destination, Seq through,
+                             const std::atomic<bool>& stopping);
 
 /// Turns a bounded number of records into `COLLECTION.snapshot` entries for each backfill under way. A record is read
 /// in the commit that adds its entry, so no snapshot overtakes a later change. Returns true if there is more to do.

@@ -2,14 +2,14 @@
 
 namespace outboxd {
 
-void Activity::observe(Instant now, std::int64_t events_made, const Status& status) {
+void Activity::observe(Instant now, std::int64_t writes_made, const Status& status) {
   const Lock lock(mutex_);
   const Instant start = now - now.time_since_epoch() % step;
   if (samples_.empty() || samples_.back().at != start) samples_.push_back({start});
   while (samples_.front().at <= start - step * static_cast<int>(steps_max)) samples_.pop_front();
 
   Sample& sample = samples_.back();
-  sample.writes += events_made - std::exchange(events_made_, events_made);
+  sample.writes += writes_made - std::exchange(writes_made_, writes_made);
   sample.pending = status.unfanned;
   std::map<DestinationId, Totals> totals;
   for (const LaneStatus& lane : status.lanes) {

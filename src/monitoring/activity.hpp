@@ -17,6 +17,7 @@ class Activity {
 
   struct Sample {
     Instant at;
+    /// Changes and events that applications wrote, and none of the box's own.
     std::int64_t writes = 0;
     std::int64_t deliveries = 0;
     std::int64_t failures = 0;
@@ -25,7 +26,7 @@ class Activity {
   };
 
   /// Adds what happened since the last call to the step that holds `now`.
-  void observe(Instant now, std::int64_t events_made, const Status& status);
+  void observe(Instant now, std::int64_t writes_made, const Status& status);
   /// Oldest first. The last step is still filling.
   std::vector<Sample> samples() const;
 
@@ -37,7 +38,7 @@ class Activity {
 
   mutable Mutex mutex_;
   std::deque<Sample> samples_ GUARDED_BY(mutex_);
-  std::int64_t events_made_ GUARDED_BY(mutex_) = 0;
+  std::int64_t writes_made_ GUARDED_BY(mutex_) = 0;
   std::map<DestinationId, Totals> totals_ GUARDED_BY(mutex_);
 };
 

@@ -1,5 +1,6 @@
 sources += files(
   'activity.cpp',
   'alerts.cpp',
+  'overall.cpp',
   'status.cpp',
 )

@@ -54,6 +54,10 @@ LaneStatus status_of(const LaneState& lane, const BoxClock& clock, Instant now) 
                     .reconciling = !lane.reconcile_need.empty()};
   if (!lane.last_error.empty()) status.last_error = lane.last_error;
   explain(status, lane, now);
+  status.retrying = lane.retrying && status.state == "ok";
+  if (const auto& retiring = lane.destination().retiring; retiring && retiring->until > now) {
+    status.overlap_until = clock.wall_at(retiring->until);
+  }
   if (lane.held_since && !status.failing_since) status.failing_since = clock.wall_at(*lane.held_since);
   if (!lane.oldest_at) return status;
   status.oldest_pending = std::max(0ms, now - *lane.oldest_at);
@@ -91,6 +95,7 @@ Status read_status(Store& store, Dispatcher& dispatcher) {
   const Instant now = store.clock().now();
   Status status{
       .waiters = dispatch.waiters, .free_bytes = store.disk().free_bytes(), .queue_bytes = dispatch.queue_bytes};
+  status.deliveries_stopped = dispatch.trouble.has_value();
   if (dispatch.trouble) status.reason = fmt::format("Deliveries are stopped: {}", dispatch.trouble->what());
   for (const LaneState& lane : dispatch.lanes) {
     status.lanes.push_back(status_of(lane, store.clock(), now));
@@ -99,6 +104,10 @@ Status read_status(Store& store, Dispatcher& dispatcher) {
   }
   unless_damaged(store, [&](Database& database) {
     status.last_seq = Seq{read_counter(database, "last_seq")};
+    status.pruned_through = Seq{read_counter(database, "pruned_through")};
+    if (const std::int64_t at = read_counter(database, "backup_downloaded_at"); at > 0) {
+      status.backup_downloaded_at = WallTime(Duration(at));
+    }
     if (const auto oldest = time_of_entry_after(database, cursor)) {
       status.oldest_unfanned = std::max(0ms, store.clock().now() - *oldest);
       status.unfanned = std::max<std::int64_t>(1, number(status.last_seq) - number(cursor));

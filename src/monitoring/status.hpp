@@ -33,6 +33,10 @@ struct LaneStatus {
   bool saturated = false;
   /// Failing, or paused because it said that it is gone.
   bool broken = false;
+  /// It is `ok`, but some delivery waits to be tried again, or is being.
+  bool retrying = false;
+  /// Until when the signing secret before this one signs too.
+  std::optional<WallTime> overlap_until;
 
   const std::string& name() const { return target->destination.name; }
 };
@@ -43,8 +47,13 @@ struct Status {
   std::string_view state = "normal";
   std::optional<std::string> reason;
   bool writes_refused = false;
+  /// The queue has failed, or a save has.
+  bool deliveries_stopped = false;
 
   Seq last_seq{};
+  /// Events up to here may be gone.
+  Seq pruned_through{};
+  std::optional<WallTime> backup_downloaded_at;
   std::int64_t unfanned = 0;
   Duration oldest_unfanned{};
   std::size_t waiters = 0;

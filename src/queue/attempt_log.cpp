@@ -11,20 +11,23 @@ constexpr int latest_tries_kept = 20;
 }  // namespace
 
 void AttemptLog::record(Seq entry, DestinationId destination, int number, const Attempt& attempt) {
-  const int slot = number < first_tries_kept ? number : first_tries_kept + number % latest_tries_kept;
-  tables_.keys().put(key::attempt(entry, destination, slot), encode(attempt));
+  tables_.keys().put(key::attempt(entry, destination, number), encode(attempt));
+  if (const int ousted = number - latest_tries_kept; ousted >= first_tries_kept) {
+    tables_.keys().erase(key::attempt(entry, destination, ousted));
+  }
 }
 
 std::vector<Attempt> AttemptLog::list(Seq entry, DestinationId destination) const {
   std::vector<Attempt> attempts;
+  std::int64_t expected = 0;
   tables_.commit_then_read().scan(key::attempt(entry, destination, 0), key::attempt(entry, key::after(destination), 0),
-                                  [&](std::string_view /*key*/, std::string_view value) {
+                                  [&](std::string_view key, std::string_view value) {
+                                    const std::int64_t number = key::number_from_end(key, 0);
                                     attempts.push_back(decode<Attempt>(value));
+                                    attempts.back().left_out_before = number - expected;
+                                    expected = number + 1;
                                     return true;
                                   });
-  if (attempts.size() > first_tries_kept) {
-    std::ranges::stable_sort(attempts.begin() + first_tries_kept, attempts.end(), {}, &Attempt::at);
-  }
   return attempts;
 }
 

@@ -50,17 +50,22 @@ void delete_destination(Database& database, DestinationId destination) {
 
 std::vector<Backfill> load_backfills(Database& database) {
   std::vector<Backfill> backfills;
-  Rows rows = database.query("SELECT destination, collection, record_id, done, total FROM backfills");
+  Rows rows = database.query(
+      "SELECT destination, collection, record_id, done, total, coalesce(through_seq, ?) FROM backfills", seq_max);
   while (rows.next()) {
-    backfills.push_back(
-        {DestinationId{rows.integer(0)}, {rows.string(1), rows.string(2)}, rows.integer(3), rows.integer(4)});
+    backfills.push_back({DestinationId{rows.integer(0)},
+                         {rows.string(1), rows.string(2)},
+                         rows.integer(3),
+                         rows.integer(4),
+                         Seq{rows.integer(5)}});
   }
   return backfills;
 }
 
 void save_backfill(Database& database, const Backfill& backfill) {
-  database.run("INSERT OR REPLACE INTO backfills SELECT id, ?2, ?3, ?4, ?5 FROM destinations WHERE id = ?1",
-               backfill.destination, backfill.position.collection, backfill.position.id, backfill.done, backfill.total);
+  database.run("INSERT OR REPLACE INTO backfills SELECT id, ?2, ?3, ?4, ?5, ?6 FROM destinations WHERE id = ?1",
+               backfill.destination, backfill.position.collection, backfill.position.id, backfill.done, backfill.total,
+               backfill.through);
 }
 
 void delete_backfill(Database& database, DestinationId destination) {

@@ -40,6 +40,8 @@ struct Backfill {
   RecordKey position;
   std::int64_t done = 0;
   std::int64_t total = 0;
+  /// A record that was written later is left out.
+  Seq through = seq_max;
 };
 
 std::vector<Backfill> load_backfills(Database& database);

@@ -5,6 +5,7 @@ sources += files(
   'checked_rows.cpp',
   'damage.cpp',
   'dead_letters.cpp',
+  'deleted_destinations.cpp',
   'destinations.cpp',
   'disk.cpp',
   'folder.cpp',

@@ -109,6 +109,16 @@ std::vector<std::pair<DestinationId, Seq>> entries_that_repeat(Database& databas
   return entries;
 }
 
+std::vector<Seq> snapshots_of(Database& database, const std::string& subject, Seq after) {
+  std::vector<Seq> snapshots;
+  Rows rows = database.query(R"(
+    SELECT max(seq) FROM outbox INDEXED BY outbox_snapshots
+    WHERE subject = ? AND target IS NOT NULL AND ref IS NULL AND seq > ? GROUP BY target)",
+                             subject, after);
+  while (rows.next()) snapshots.push_back(Seq{rows.integer(0)});
+  return snapshots;
+}
+
 std::optional<Seq> first_seq_since(Database& database, WallTime time) {
   const auto seq = database.integer("SELECT seq FROM outbox WHERE timestamp >= ? ORDER BY seq LIMIT 1", time);
   return seq ? std::optional(Seq{*seq}) : std::nullopt;
@@ -139,7 +149,9 @@ bool scan_feed(Database& database, FeedQuery& query, bool must_be_whole,
   for (int read = 0; read < feed_rows_max; ++read) {
     if (!rows.next()) return false;
     const Seq seq{rows.integer(0)};
-    const bool wanted = rows.is_null(1) && (!query.type || matches_pattern(*query.type, rows.text(2))) &&
+    const bool is_public = rows.is_null(1);
+    const bool wanted = (is_public || (query.with_backfills && rows.text(2).ends_with(".snapshot"))) &&
+                        (!query.type || matches_pattern(*query.type, rows.text(2))) &&
                         (!query.subject || (!rows.is_null(3) && *query.subject == rows.text(3))) &&
                         (!query.collections ||
                          (rows.integer(4) != 0 &&
@@ -147,7 +159,9 @@ bool scan_feed(Database& database, FeedQuery& query, bool must_be_whole,
     if (wanted) {
       auto row = EntryRow::find(database, seq);
       if (!row) fail_as_damaged(database, fmt::format("Event {} is out of its place", number(seq)));
-      if (!visit(seq, checked(database, std::move(*row)).event.body)) return false;
+      const Event event = checked(database, std::move(*row)).event;
+      // An index's snapshot holds no data: it only has the record looked at again.
+      if ((is_public || !event.data().is(JsonType::null)) && !visit(seq, event.body)) return false;
     }
     (query.descending ? query.before : query.after) = seq;
   }

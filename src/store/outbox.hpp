@@ -22,6 +22,9 @@ bool has_entry(Database& database, Seq seq);
 /// The redrives and replays of an event, oldest first.
 std::vector<std::pair<DestinationId, Seq>> entries_that_repeat(Database& database, Seq event);
 
+/// The latest snapshot of the record past `after` for each destination that was sent one.
+std::vector<Seq> snapshots_of(Database& database, const std::string& subject, Seq after);
+
 /// The first entry made at or after `time` by the calendar.
 std::optional<Seq> first_seq_since(Database& database, WallTime time);
 std::int64_t count_entries_after(Database& database, Seq after);
@@ -38,6 +41,8 @@ struct FeedQuery {
   std::optional<std::string> subject;
   /// Only events about the records of these.
   std::optional<std::vector<std::string>> collections;
+  /// Also the snapshots that backfills sent, though each went to one destination.
+  bool with_backfills = false;
 };
 
 /// Visits matching events until `visit` returns false, and moves the query's bound past what was read. It reads a

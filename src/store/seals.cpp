@@ -29,6 +29,7 @@ constexpr auto tables = std::to_array<SealedTable>({
     {"discarded_spans", Holds::progress},
     {"notes", Holds::notes},
     {"backfills", Holds::other, true},
+    {"deleted_destinations", Holds::other, true},
     {"alerts", Holds::other, true},
     {"damage", Holds::other, true},
     {.name = "dead_letters", .holds = Holds::other, .is_read_at_start = false},

@@ -17,6 +17,7 @@ void Transaction::start(const BoxClock& clock, Seq seq_floor) {
   wall_ = clock.wall();
   last_seq_ = std::max(last_seq_, seq_floor);
   events_made_ = 0;
+  writes_made_ = 0;
   record_counts_.clear();
   shrink_log_ = false;
 }

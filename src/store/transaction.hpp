@@ -23,6 +23,8 @@ class Transaction {
   void append_again(Seq event, DestinationId target, std::string_view sink_state = {});
 
   void count_records(const std::string& collection, std::int64_t change) { record_counts_[collection] += change; }
+  /// Of the events, those that an application made.
+  void count_writes(std::int64_t count) { writes_made_ += count; }
   void count_pruned(std::int64_t bytes) { events_bytes_ -= bytes; }
 
   /// Asks for the write-ahead log's space to be given back once this has committed.
@@ -44,6 +46,7 @@ class Transaction {
   Seq last_seq_;
   std::int64_t events_bytes_;
   std::int64_t events_made_ = 0;
+  std::int64_t writes_made_ = 0;
   std::map<std::string, std::int64_t> record_counts_;
   bool shrink_log_ = false;
 };

@@ -160,6 +160,7 @@ void Writer::commit(const std::vector<Job*>& jobs) {
   disk_.note_commit();
   events_bytes_ = transaction.events_bytes_;
   events_made_ += transaction.events_made_;
+  writes_made_ += transaction.writes_made_;
   ++commits_;
   last_seq_ = transaction.last_seq_;
   committed_ = std::move(transaction);

@@ -57,6 +57,7 @@ class Writer {
   std::int64_t events_bytes() const { return events_bytes_; }
   /// Since this process started.
   std::int64_t events_made() const { return events_made_; }
+  std::int64_t writes_made() const { return writes_made_; }
   std::int64_t commits() const { return commits_; }
 
  private:
@@ -83,6 +84,7 @@ class Writer {
   std::atomic<Seq> seq_floor_{};
   std::atomic<std::int64_t> events_bytes_;
   std::atomic<std::int64_t> events_made_ = 0;
+  std::atomic<std::int64_t> writes_made_ = 0;
   std::atomic<std::int64_t> commits_ = 0;
 
   Mutex mutex_;

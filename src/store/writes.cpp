@@ -2,6 +2,8 @@
 
 #include <fmt/core.h>
 
+#include <algorithm>
+
 #include "base/json_writer.hpp"
 #include "base/text.hpp"
 #include "store/checked_rows.hpp"
@@ -63,6 +65,8 @@ std::vector<Receipt> apply_all(Transaction& transaction, const WriteRequest& req
   }
   std::vector<Receipt> receipts = apply_ops(transaction, request);
   if (request.idempotency) remember(transaction, *request.idempotency, receipts);
+  transaction.count_writes(
+      std::ranges::count_if(receipts, [](const Receipt& each) { return each.event_id.has_value(); }));
   return receipts;
 }
 

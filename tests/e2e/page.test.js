@@ -61,7 +61,7 @@ test("in a browser", async (t) => {
 
     receiver.answer = () => 204;
     await tab.press("Redrive all");
-    await tab.answer("Redrive 1 dead letter?", "Redrive");
+    await tab.answer("Redrive 1 dead letter of erp?", "Redrive");
     await tab.see("No dead letters");
     await tab.visit(`events/${receiver.requests[0].json.id}`);
     await tab.see("Status 204");
@@ -160,7 +160,7 @@ test("in a browser", async (t) => {
     await putMany(box, "orders", 2);
     await box.untilLane("erp", (lane) => lane.pending === 2);
     await tab.press("Discard backlog");
-    await tab.answer("Discard 2 deliveries?", "Discard");
+    await tab.answer("Discard 2 deliveries to erp?", "Discard");
     await tab.press("Resume");
     await tab.press("Replay");
     await tab.answer("Replay events to erp", "Count them");
@@ -172,7 +172,7 @@ test("in a browser", async (t) => {
     const secret = await tab.page.getByRole("dialog").locator("pre").textContent();
     await tab.answer("The signing secret of erp", "Close");
     await tab.press("Backfill");
-    await tab.answer("Backfill erp?", "Backfill");
+    await tab.answer("Send 2 records to erp?", "Backfill");
     await box.drained("erp");
     const types = receiver.events().map((event) => event.type);
     assert.deepEqual(types.slice(1), ["orders.created", "orders.created", "orders.snapshot", "orders.snapshot"]);
@@ -196,11 +196,11 @@ test("in a browser", async (t) => {
     const tab = await openPage(t, browser, box, "dead-letters");
 
     await tab.press("Discard", tab.row("400"));
-    await tab.answer("Discard 2 dead letters?", "Discard");
+    await tab.answer("Discard 2 dead letters of erp?", "Discard");
     await tab.follow("Inspect", tab.row("422"));
     await tab.field("Choose orders/103").check();
     await tab.press("Discard 1 chosen");
-    await tab.answer("Discard 1 dead letter?", "Discard");
+    await tab.answer("Discard 1 dead letter of erp?", "Discard");
     const left = await box.list("/v1/dead-letters");
     assert.deepEqual(left.map(({ event }) => event.record_id).sort(), ["102", "104"]);
   });

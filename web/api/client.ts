@@ -62,6 +62,9 @@ export async function request(path: string, options: RequestInit = {}, bearer = 
   return reply;
 }
 
+// A proxy that compresses a reply makes its tag a weak one, which If-Match does not take.
+export const versionOf = (reply: Response) => reply.headers.get("ETag")?.replace(/^W\//, "");
+
 /** Rises after each action, which makes every view load afresh. */
 export const changes = new Store(0);
 
@@ -74,5 +77,8 @@ export async function send<T>(method: string, path: string, body: object | strin
   loadAfresh();
   return decode<T>(text || "null");
 }
+
+/** Makes an action only count, and give the `through` with which it touches no more than that. */
+export const countNow = { dry_run: true, through: "now" };
 
 export const post = <T>(parts: string[], body?: object) => send<T>("POST", api(parts), body);

@@ -2,7 +2,7 @@
 import { useEffect, useRef, useState } from "preact/hooks";
 import { address, amend, type Query } from "../address";
 import { useStore, visible } from "../store";
-import { api, changes, Problem, request } from "./client";
+import { api, changes, Problem, request, versionOf } from "./client";
 import { decode } from "./json";
 import type { List } from "./shapes";
 
@@ -26,9 +26,6 @@ interface Options<T> {
   /** For a form, which must go on knowing the version that it was filled from: actions do not load it again. */
   once?: boolean;
 }
-
-// A proxy that compresses a reply makes its tag a weak one, which If-Match does not take.
-const versionOf = (reply: Response) => reply.headers.get("ETag")?.replace(/^W\//, "");
 
 export function useResource<T>(path: string, { everyMs, parse = decode<T>, once }: Options<T> = {}): Resource<T> {
   const [state, setState] = useState<Resource<T> & { path: string }>({ path });

@@ -30,6 +30,9 @@ export interface Lane {
   backfill: { done: number; total: number } | null;
   reconciling: boolean;
   ordering: "subject" | "strict" | "none";
+  retrying?: true;
+  delayed?: number;
+  overlap_until?: string;
 }
 
 export interface Disk {
@@ -40,6 +43,15 @@ export interface Disk {
   search_bytes: number;
 }
 
+export interface Finding {
+  name: string;
+  severity: "warning" | "critical";
+  destination: string | null;
+  title: string;
+  detail: string | null;
+  since: string | null;
+}
+
 export interface Status {
   name: string;
   version: string;
@@ -47,9 +59,10 @@ export interface Status {
   state: "normal" | "saturated" | "writes_refused";
   reason: string | null;
   alerts: Alert[];
-  outbox: { last_seq: number; unfanned: number };
+  overall: { state: "ok" | Finding["severity"]; summary: string; detail: string; findings: Finding[] };
+  outbox: { last_seq: number; unfanned: number; pruned_through: number };
   disk: Disk;
-  backup: { last_at: string | null; last_error: string | null };
+  backup: { last_at: string | null; last_error: string | null; downloaded_at?: string };
   destinations: Lane[];
 }
 
@@ -75,19 +88,31 @@ export interface Outcome {
   status: number | null;
   error: string | null;
   excerpt: string | null;
+  excerpt_cut?: true;
   duration_ms: number;
 }
 
 export interface Attempt extends Outcome {
   at: string;
   counted: boolean;
+  left_out_before?: number;
+}
+
+export interface Waiting {
+  for: "turn" | "resume" | "earlier_event" | "throttle" | "recovery" | "retry" | "rate_limit" | "batch" | "delay";
+  event_id?: string;
 }
 
 export interface Delivery {
   destination: string;
-  state: "pending" | "in_flight" | "delivered" | "dead" | "discarded";
+  state: "pending" | "in_flight" | "delivered" | "dead" | "discarded" | "unconfirmed" | "delayed" | "dropped";
   next_attempt_at: string | null;
   attempts: Attempt[];
+  waiting?: Waiting;
+  /** Why it was dropped. */
+  reason?: string;
+  destination_deleted_at?: string;
+  backfill?: { event_id: string; at: string };
 }
 
 export interface TracedEvent extends OutboxEvent {
@@ -102,6 +127,7 @@ export interface OwedDelivery {
   state: Delivery["state"];
   attempt_count: number;
   next_attempt_at: string | null;
+  waiting?: Waiting;
 }
 
 export interface DeadLetter {

@@ -1,5 +1,5 @@
 // How the page says that something is loading, has failed or is done.
-import { CircleAlert, CircleCheck } from "lucide-preact";
+import { CircleAlert, CircleCheck, TriangleAlert } from "lucide-preact";
 import type { ComponentChildren } from "preact";
 import type { Problem } from "../api/client";
 import type { Resource } from "../api/resource";
@@ -19,6 +19,16 @@ export function ProblemNote({ problem }: { problem: Problem }) {
           Use another token
         </button>
       )}
+    </div>
+  );
+}
+
+/** A consequence that is easy to overlook. */
+export function Warning({ children }: { children: ComponentChildren }) {
+  return (
+    <div class="note warn">
+      <TriangleAlert />
+      <p>{children}</p>
     </div>
   );
 }

@@ -15,6 +15,9 @@ const tones: Record<string, Tone> = {
   throttled: "warn",
   paused: "quiet",
   discarded: "quiet",
+  delayed: "busy",
+  dropped: "quiet",
+  unconfirmed: "warn",
 };
 
 /** For the state of a destination or a delivery, and for a verdict. */

@@ -1,17 +1,20 @@
 import { MailCheck, RotateCw, Trash2 } from "lucide-preact";
 import { useState } from "preact/hooks";
 import { link } from "../address";
-import { api, post } from "../api/client";
+import { api, countNow, post, request } from "../api/client";
 import { refreshMs, usePages, useResource } from "../api/resource";
 import type { Cause, DeadLetter, List, TracedEvent } from "../api/shapes";
 import { Button, LinkButton } from "../ui/button";
-import { Code, Json } from "../ui/code";
+import { Json } from "../ui/code";
 import { ask } from "../ui/dialog";
 import { Loaded } from "../ui/feedback";
 import { Card, Empty, Facts, View } from "../ui/layout";
 import { None, Subject, Time } from "../ui/marks";
 import { type Column, PagedTable, Table } from "../ui/table";
 import { count, moment, number, plainly } from "../words";
+import { WrongIndex } from "./destinations/actions";
+import { readCurrent } from "./destinations/current";
+import { Reply } from "./outcome";
 
 /** Which dead letters are meant. Empty means all. */
 interface Choice {
@@ -19,6 +22,8 @@ interface Choice {
   destination?: string;
   last_error?: string;
 }
+
+const namesShownMax = 3;
 
 const verbs = {
   redrive: {
@@ -29,33 +34,65 @@ const verbs = {
   discard: { label: "Discard", done: "Discarded", warning: "They will never be delivered. This can't be undone." },
 };
 
-/** Counts them on the server, and asks before it does anything. */
-async function confirm(verb: keyof typeof verbs, choice: Choice): Promise<string | undefined> {
+/** Whose letters a choice of all of them may reach. */
+async function destinationsWithLetters(): Promise<string> {
+  const { items }: List<Cause> = await (await request(api(["dead-letters", "causes"]))).json();
+  const names = [...new Set(items.map((cause) => cause.destination))];
+  return names.length > namesShownMax ? count(names.length, "destination") : new Intl.ListFormat("en").format(names);
+}
+
+/** Counts them on the server, asks, and then acts on those alone. */
+async function confirm(verb: keyof typeof verbs, choice: Choice, afterwards?: () => void): Promise<string | undefined> {
   const { label, done, warning } = verbs[verb];
-  const run = async (dry_run: boolean) => {
-    const reply = await post<{ redriven?: number; discarded?: number }>(["dead-letters", verb], { ...choice, dry_run });
-    return reply.redriven ?? reply.discarded ?? 0;
+  const run = async (body: object) => {
+    const reply = await post<{ redriven?: number; discarded?: number; through: number }>(["dead-letters", verb], {
+      ...choice,
+      ...body,
+    });
+    return { letters: reply.redriven ?? reply.discarded ?? 0, through: reply.through };
   };
-  const found = await run(true);
-  if (found === 0) return "Those dead letters are already gone.";
+  const { letters, through } = await run(countNow);
+  if (letters === 0) {
+    afterwards?.();
+    return "Those dead letters are already gone.";
+  }
+  const whose = choice.destination ?? (await destinationsWithLetters());
+  const spoilsIndex = verb === "discard" && (await readCurrent(whose)).isIndex;
   ask({
-    title: `${label} ${count(found, "dead letter")}?`,
-    body: <p>{warning}</p>,
+    title: `${label} ${count(letters, "dead letter")} of ${whose}?`,
+    body: (
+      <>
+        {choice.last_error && <p class="muted">Only those with this cause: {plainly(choice.last_error)}</p>}
+        <p>{warning} Any that come from now on are left alone.</p>
+        {spoilsIndex && <WrongIndex name={whose} />}
+      </>
+    ),
     action: {
       label,
       danger: verb === "discard",
-      run: async () => `${done} ${count(await run(false), "dead letter")}.`,
+      async run() {
+        const acted = await run({ through });
+        afterwards?.();
+        return `${done} ${count(acted.letters, "dead letter")} of ${whose}.`;
+      },
     },
   });
 }
 
-function Verbs({ choice, what = "", look = "small" }: { choice: Choice; what?: string; look?: string }) {
+interface VerbsProps {
+  choice: Choice;
+  what?: string;
+  look?: string;
+  afterwards?: () => void;
+}
+
+function Verbs({ choice, what = "", look = "small", afterwards }: VerbsProps) {
   return (
     <>
-      <Button look={`${look} danger`} icon={Trash2} run={() => confirm("discard", choice)}>
+      <Button look={`${look} danger`} icon={Trash2} run={() => confirm("discard", choice, afterwards)}>
         Discard {what}
       </Button>
-      <Button look={`${look} ${what && "primary"}`} icon={RotateCw} run={() => confirm("redrive", choice)}>
+      <Button look={`${look} ${what && "primary"}`} icon={RotateCw} run={() => confirm("redrive", choice, afterwards)}>
         Redrive {what}
       </Button>
     </>
@@ -117,16 +154,17 @@ export function DeadLetterCauses() {
 /** What the destination last replied, for as long as the attempt is kept. */
 function LastReply({ event, destination }: { event: string; destination: string }) {
   const traced = useResource<TracedEvent>(api(["events", event])).value;
-  const excerpt = traced?.deliveries.find((each) => each.destination === destination)?.attempts.at(-1)?.excerpt;
-  return excerpt ? <Code>{excerpt}</Code> : <None />;
+  const attempt = traced?.deliveries.find((each) => each.destination === destination)?.attempts.at(-1);
+  return attempt?.excerpt ? <Reply of={attempt} /> : <None />;
 }
 
 function inspect({ id, destination, event, last_error, attempt_count, dead_at }: DeadLetter): void {
   const facts = {
+    Destination: destination,
     Cause: plainly(last_error),
     Reply: <LastReply event={event.id} destination={destination} />,
     Event: <a href={link(["events", event.id])}>{event.id}</a>,
-    Subject: event.subject,
+    Subject: event.subject && <Subject of={event} />,
     Attempts: number(attempt_count),
     "Given up": moment(dead_at),
   };
@@ -137,7 +175,7 @@ function inspect({ id, destination, event, last_error, attempt_count, dead_at }:
       label: "Redrive",
       async run() {
         const { redriven } = await post<{ redriven: number }>(["dead-letters", "redrive"], { ids: [id] });
-        return `Redrove ${count(redriven, "dead letter")}.`;
+        return `Redrove ${count(redriven, "dead letter")} of ${destination}.`;
       },
     },
   });
@@ -146,23 +184,27 @@ function inspect({ id, destination, event, last_error, attempt_count, dead_at }:
 export function DeadLetterList({ destination, cause }: { destination: string; cause: string }) {
   const all = { destination, last_error: cause || undefined };
   const pages = usePages<DeadLetter>(["dead-letters"], all, refreshMs);
-  const [ticked, setTicked] = useState<string[]>([]);
+  // The ticks outlast paging, but belong to one list.
+  const list = api([], all);
+  const [ticked, setTicked] = useState({ list, ids: [] as string[] });
+  const ids = ticked.list === list ? ticked.ids : [];
+  const choose = (chosen: string[]) => setTicked({ list, ids: chosen });
   const shown = pages.value?.items.map((letter) => letter.id) ?? [];
-  // What has left the page, by paging or by a redrive, is no longer chosen.
-  const ids = ticked.filter((id) => shown.includes(id));
+  const elsewhere = ids.filter((id) => !shown.includes(id)).length;
 
-  const tick = (label: string, some: string[]) => {
+  const tickFor = (some: string[]) => {
     const checked = some.every((id) => ids.includes(id));
     const others = ids.filter((id) => !some.includes(id));
-    const toggle = () => setTicked(checked ? others : [...others, ...some]);
-    return <input type="checkbox" aria-label={label} checked={checked} onChange={toggle} />;
+    return { checked, onChange: () => choose(checked ? others : [...others, ...some]) };
   };
   const columns: Column<DeadLetter>[] = [
     {
       label: "Choose",
       look: "tick",
-      head: tick("Choose all on this page", shown),
-      cell: ({ id, event }) => tick(`Choose ${event.subject ?? event.id}`, [id]),
+      head: <span class="unseen">Chosen</span>,
+      cell: ({ id, event }) => (
+        <input type="checkbox" aria-label={`Choose ${event.subject ?? event.id}`} {...tickFor([id])} />
+      ),
     },
     { label: "Event", look: "lead", cell: ({ event }) => <a href={link(["events", event.id])}>{event.type}</a> },
     { label: "Subject", look: "lead", cell: ({ event }) => <Subject of={event} /> },
@@ -179,17 +221,38 @@ export function DeadLetterList({ destination, cause }: { destination: string; ca
       ),
     },
   ];
-  const [choice, what] = ids.length > 0 ? [{ ids }, `${ids.length} chosen`] : [all, "all"];
 
   return (
     <View
       title={`Dead letters of ${destination}`}
       trail={[["Dead letters", link(["dead-letters"])]]}
       about={cause && `Only those with this cause: ${plainly(cause)}`}
-      actions={shown.length > 0 && <Verbs choice={choice} what={what} look="" />}
+      actions={shown.length > 0 && <Verbs choice={all} what="all" look="" afterwards={() => choose([])} />}
     >
       <Card>
+        {shown.length > 0 && (
+          <label class="choose-all">
+            <input type="checkbox" {...tickFor(shown)} /> Choose all on this page
+          </label>
+        )}
         <PagedTable pages={pages} columns={columns} keyOf={(letter) => letter.id} empty={none} />
+        {ids.length > 0 && (
+          <div class="choice-bar">
+            <span class="muted">
+              {number(ids.length)} chosen{elsewhere > 0 && `, ${number(elsewhere)} not on this page`}
+            </span>
+            <Button look="small plain" run={() => choose([])}>
+              Clear
+            </Button>
+            <div class="row">
+              <Verbs
+                choice={{ destination, ids }}
+                what={`${number(ids.length)} chosen`}
+                afterwards={() => choose([])}
+              />
+            </div>
+          </div>
+        )}
       </Card>
     </View>
   );

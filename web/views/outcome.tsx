@@ -4,9 +4,19 @@ import { Code } from "../ui/code";
 import { State } from "../ui/marks";
 import { number, plainly } from "../words";
 
+export function Reply({ of }: { of: Outcome }) {
+  if (!of.excerpt) return null;
+  return (
+    <>
+      <Code>{of.excerpt}</Code>
+      {of.excerpt_cut && <p class="muted">The reply was longer. Only its start is kept.</p>}
+    </>
+  );
+}
+
 /** What came of one request to a destination, with its reply. */
 export function OutcomeReport({ outcome, children }: { outcome: Outcome; children?: ComponentChildren }) {
-  const { verdict, status, error, excerpt, duration_ms } = outcome;
+  const { verdict, status, error, duration_ms } = outcome;
   return (
     <div class="outcome">
       <div class="row">
@@ -17,7 +27,7 @@ export function OutcomeReport({ outcome, children }: { outcome: Outcome; childre
         </span>
       </div>
       {error && <p>{plainly(error)}</p>}
-      {excerpt && <Code>{excerpt}</Code>}
+      <Reply of={outcome} />
     </div>
   );
 }

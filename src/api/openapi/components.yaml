@@ -55,6 +55,12 @@ parameters:
     schema: { type: string, minLength: 1, maxLength: 256 }
   traceparent: { name: traceparent, in: header, description: W3C trace context, schema: { type: string } }
   ifMatch: { name: If-Match, in: header, description: "The record's ETag, or `*`", schema: { type: string } }
+  ifSettingsMatch: { name: If-Match, in: header, description: "The destination's ETag, or `*`", schema: { type: string } }
+  explain:
+    name: explain
+    in: query
+    description: Adds what each pending delivery waits for and, for one event, backfills and deleted destinations
+    schema: { type: boolean, default: false }
   ifNoneMatch: { name: If-None-Match, in: header, description: "`*` to create only", schema: { type: string } }
 
 responses:
@@ -72,6 +78,8 @@ responses:
       application/json: { schema: { $ref: "#/components/schemas/Receipt" } }
   Destination:
     description: The destination, with secrets masked. A secret that was just made for it is shown this once
+    headers:
+      ETag: { description: "Of its settings, and not of its status", schema: { type: string } }
     content:
       application/json: { schema: { $ref: "#/components/schemas/StoredDestination" } }
   Discarded:
@@ -349,9 +357,25 @@ schemas:
     required: [destination, state, next_attempt_at, attempts]
     properties:
       destination: { $ref: "#/components/schemas/Name" }
-      state: { enum: [pending, in_flight, delivered, dead, discarded] }
+      state: { enum: [pending, in_flight, delivered, dead, discarded, unconfirmed] }
       next_attempt_at: { $ref: "#/components/schemas/OptionalTime" }
       attempts: { type: array, items: { $ref: "#/components/schemas/Attempt" } }
+      waiting: { $ref: "#/components/schemas/Waiting" }
+      destination_deleted_at: { $ref: "#/components/schemas/Time" }
+      backfill:
+        type: object
+        description: It carried this later snapshot of the event's record
+        required: [event_id, at]
+        properties:
+          event_id: { type: string }
+          at: { $ref: "#/components/schemas/Time" }
+
+  Waiting:
+    type: object
+    required: [for]
+    properties:
+      for: { enum: [turn, resume, earlier_event, throttle, recovery, retry, rate_limit, batch] }
+      event_id: { type: string, description: The earlier event }
 
   Attempt:
     type: object
@@ -359,12 +383,14 @@ schemas:
     properties:
       at: { $ref: "#/components/schemas/Time" }
       counted: { type: boolean, description: Whether it spent one of `retry.max_attempts` }
+      left_out_before: { type: integer, minimum: 1, description: How many tries just before this one are not kept }
       <<: &answer
         verdict: { enum: [delivered, throttled, deferred, unreachable, unavailable, rejected, gone, failed] }
         duration_ms: { $ref: "#/components/schemas/Count" }
         status: { type: [integer, "null"], description: The HTTP or SMTP status }
         error: { type: [string, "null"] }
         excerpt: { type: [string, "null"], description: The start of the destination's reply }
+        excerpt_cut: { const: true, description: The reply was longer }
 
   TestResult:
     type: object
@@ -462,24 +488,39 @@ schemas:
       name: { $ref: "#/components/schemas/Name" }
       deleted: { const: true }
 
+  Through:
+    description: Leaves out whatever came later. Send `now` with a dry run, and then the number that it gives
+    oneOf: [{ $ref: "#/components/schemas/Bound" }, { const: now }]
+  Bound: { type: integer, format: int64, minimum: 0, description: In a reply only if `through` was sent }
+
   Replay:
     type: object
     properties:
       after: { $ref: "#/components/schemas/Seq" }
       since: { $ref: "#/components/schemas/Time" }
       dry_run: { type: boolean, description: Only count }
+      through: { $ref: "#/components/schemas/Through" }
 
   Replayed:
     type: object
     required: [replayed]
     properties:
       replayed: { $ref: "#/components/schemas/Count" }
+      through: { $ref: "#/components/schemas/Bound" }
+
+  Backfill:
+    type: object
+    properties:
+      dry_run: { type: boolean, description: Only count }
+      through: { $ref: "#/components/schemas/Through" }
 
   Backfilled:
     type: object
     required: [records]
     properties:
-      records: { $ref: "#/components/schemas/Count" }
+      records: { $ref: "#/components/schemas/Count", description: How many are looked through }
+      matching: { $ref: "#/components/schemas/Count", description: How many of them would be sent. Only in a dry run }
+      through: { $ref: "#/components/schemas/Bound" }
 
   Reconcile:
     type: object
@@ -519,6 +560,7 @@ schemas:
       state: { enum: [pending, in_flight] }
       attempt_count: { $ref: "#/components/schemas/Count" }
       next_attempt_at: { $ref: "#/components/schemas/OptionalTime" }
+      waiting: { $ref: "#/components/schemas/Waiting" }
 
   DeliveryPage:
     type: object
@@ -535,6 +577,7 @@ schemas:
       event_ids: { type: array, maxItems: 1000, items: { type: string } }
       before: { type: [integer, string], description: A seq or a time }
       dry_run: { type: boolean, description: Only count }
+      through: { $ref: "#/components/schemas/Through" }
 
   DeadLetter:
     type: object
@@ -577,18 +620,21 @@ schemas:
       destination: { $ref: "#/components/schemas/Name" }
       last_error: { type: string }
       dry_run: { type: boolean, description: Only count }
+      through: { $ref: "#/components/schemas/Through" }
 
   Redriven:
     type: object
     required: [redriven]
     properties:
       redriven: { $ref: "#/components/schemas/Count" }
+      through: { $ref: "#/components/schemas/Bound" }
 
   Discarded:
     type: object
     required: [discarded]
     properties:
       discarded: { $ref: "#/components/schemas/Count" }
+      through: { $ref: "#/components/schemas/Bound" }
 
   Status:
     type: object
@@ -601,6 +647,7 @@ schemas:
       version: { type: string }
       uptime_seconds: { $ref: "#/components/schemas/Count" }
       alerts: { type: array, items: { $ref: "#/components/schemas/Alert" } }
+      overall: { $ref: "#/components/schemas/Overall" }
       outbox: { $ref: "#/components/schemas/OutboxStatus" }
       waiters: { $ref: "#/components/schemas/Usage" }
       streams: { $ref: "#/components/schemas/Usage" }
@@ -608,6 +655,28 @@ schemas:
       backup: { $ref: "#/components/schemas/BackupStatus" }
       scrub: { $ref: "#/components/schemas/ScrubStatus" }
       destinations: { type: array, items: { $ref: "#/components/schemas/DestinationStatus" } }
+
+  Overall:
+    type: object
+    required: [state, summary, detail, findings]
+    properties:
+      state: { enum: [ok, warning, critical] }
+      summary: { type: string }
+      detail: { type: string }
+      findings: { type: array, items: { $ref: "#/components/schemas/Finding" }, description: The worst first }
+
+  Finding:
+    type: object
+    required: [name, severity, destination, title, detail, since]
+    properties:
+      name:
+        type: string
+        description: An alert's name, or failing, throttled, paused, retrying, behind, saturated or deliveries_stopped
+      severity: { enum: [warning, critical] }
+      destination: { type: [string, "null"] }
+      title: { type: string }
+      detail: { type: [string, "null"] }
+      since: { $ref: "#/components/schemas/OptionalTime" }
 
   Alert:
     type: object
@@ -627,6 +696,7 @@ schemas:
     properties:
       last_seq: { $ref: "#/components/schemas/Seq" }
       unfanned: { $ref: "#/components/schemas/Count" }
+      pruned_through: { $ref: "#/components/schemas/Seq", description: Events up to here may be gone }
       oldest_unfanned_seconds: { type: number }
 
   Usage:
@@ -653,6 +723,7 @@ schemas:
     properties:
       last_at: { $ref: "#/components/schemas/OptionalTime" }
       last_error: { type: [string, "null"] }
+      downloaded_at: { $ref: "#/components/schemas/Time", description: When one was last downloaded whole. Absent if none was }
       damaged: { type: boolean, description: The last one is of damaged data }
 
   ScrubStatus:
@@ -705,6 +776,8 @@ schemas:
       delivered: { $ref: "#/components/schemas/Count" }
       dead: { $ref: "#/components/schemas/Count" }
       held: { type: integer, minimum: 1, description: Deliveries that have used up their attempts. Absent if there are none }
+      retrying: { const: true, description: "It is `ok`, but some delivery waits to be tried again, or is being" }
+      overlap_until: { $ref: "#/components/schemas/Time", description: The signing secret before this one signs too until then }
       oldest_pending_seconds: { type: number }
       last_error: { type: [string, "null"] }
       ordering: { enum: [subject, strict, none] }

@@ -383,6 +383,10 @@ paths:
         - $ref: "#/components/parameters/after"
         - $ref: "#/components/parameters/type"
         - $ref: "#/components/parameters/subject"
+        - name: backfills
+          in: query
+          description: Also the snapshots that backfills sent, each to one destination
+          schema: { type: boolean, default: false }
       responses:
         "200":
           description: A page of events
@@ -440,6 +444,8 @@ paths:
       tags: [Events]
       summary: Read an event and what became of it
       security: [{ token: [read] }]
+      parameters:
+        - $ref: "#/components/parameters/explain"
       responses:
         "200":
           description: The event with its deliveries
@@ -489,6 +495,9 @@ paths:
       summary: Create or replace a destination
       description: Replacing keeps the backlog. A masked value, or a secret left out, keeps what is stored.
       security: [{ token: [admin] }]
+      parameters:
+        - $ref: "#/components/parameters/ifSettingsMatch"
+        - $ref: "#/components/parameters/ifNoneMatch"
       requestBody:
         required: true
         content:
@@ -501,6 +510,12 @@ paths:
       tags: [Destinations]
       summary: Delete a destination with its backlog
       security: [{ token: [admin] }]
+      parameters:
+        - $ref: "#/components/parameters/ifSettingsMatch"
+        - name: at_most
+          in: query
+          description: The answer is 409 if it has more deliveries owed and dead letters than this, taken together
+          schema: { $ref: "#/components/schemas/Count" }
       responses:
         "200":
           description: It is gone
@@ -563,6 +578,8 @@ paths:
       tags: [Destinations]
       summary: Send retained events again
       security: [{ token: [admin] }]
+      parameters:
+        - $ref: "#/components/parameters/ifSettingsMatch"
       requestBody:
         content:
           application/json: { schema: { $ref: "#/components/schemas/Replay" } }
@@ -580,6 +597,11 @@ paths:
       tags: [Destinations]
       summary: Send the stored records as snapshot events
       security: [{ token: [admin] }]
+      parameters:
+        - $ref: "#/components/parameters/ifSettingsMatch"
+      requestBody:
+        content:
+          application/json: { schema: { $ref: "#/components/schemas/Backfill" } }
       responses:
         "200":
           description: How many records will be gone through
@@ -611,6 +633,8 @@ paths:
       tags: [Destinations]
       summary: Change a webhook's signing secret
       security: [{ token: [admin] }]
+      parameters:
+        - $ref: "#/components/parameters/ifSettingsMatch"
       requestBody:
         content:
           application/json: { schema: { $ref: "#/components/schemas/Rotation" } }
@@ -634,6 +658,7 @@ paths:
           in: query
           description: Only deliveries in this state
           schema: { enum: [pending, in_flight] }
+        - $ref: "#/components/parameters/explain"
       responses:
         "200":
           description: A page of deliveries

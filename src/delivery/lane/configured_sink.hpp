@@ -5,6 +5,7 @@
 #include <vector>
 
 #include "domain/destination.hpp"
+#include "domain/limits.hpp"
 
 namespace outboxd {
 
@@ -13,7 +14,7 @@ struct ConfiguredSink {
   explicit ConfiguredSink(const SinkContext& context);
 
   /// A destination's words with secrets masked, cut to the length that is kept.
-  std::string fit_to_keep(std::string words) const;
+  std::string fit_to_keep(std::string words, std::size_t bytes_max = limits::excerpt_bytes_max) const;
   void make_fit_to_keep(Outcome& outcome) const;
 
   std::size_t requests_max() const;

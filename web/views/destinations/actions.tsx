@@ -1,17 +1,22 @@
-// What an operator can do to a destination. Whatever can't be taken back asks first.
+// What an operator can do to a destination. Whatever can't be taken back asks first, and touches only what it
+// counted.
 import { Play, RotateCw } from "lucide-preact";
 import { go } from "../../address";
-import { api, post, request, send } from "../../api/client";
+import { api, countNow, Problem, post, request } from "../../api/client";
 import type { Lane, Outcome, Status } from "../../api/shapes";
 import { Button } from "../../ui/button";
 import { Code } from "../../ui/code";
 import { ask, type Question } from "../../ui/dialog";
+import { Warning } from "../../ui/feedback";
 import { Field } from "../../ui/field";
 import { Facts } from "../../ui/layout";
 import { count, moment, number } from "../../words";
 import { OutcomeReport } from "../outcome";
+import { type Current, readCurrent } from "./current";
 
 const act = <T,>(name: string, action: string, body?: object) => post<T>(["destinations", name, action], body);
+
+const deliveries = (amount: number) => count(amount, "delivery", "deliveries");
 
 export const pause = (name: string) => act(name, "pause").then(() => `Paused ${name}. Its events keep queueing.`);
 const resume = (name: string) => act(name, "resume").then(() => `Resumed ${name}.`);
@@ -26,11 +31,11 @@ export function Remedy({ lane, small }: { lane: Lane; small?: boolean }) {
   const urged = lane.state === "failing" || lane.state === "paused";
   const look = `${small ? "small" : ""} ${urged ? "primary" : ""}`;
   return lane.state === "paused" ? (
-    <Button look={look} icon={Play} run={() => resume(lane.name)}>
+    <Button look={look} needs="admin" icon={Play} run={() => resume(lane.name)}>
       Resume
     </Button>
   ) : (
-    <Button look={look} icon={RotateCw} run={() => retry(lane.name)}>
+    <Button look={look} needs="admin" icon={RotateCw} run={() => retry(lane.name)}>
       Retry now
     </Button>
   );
@@ -54,20 +59,40 @@ export function secretNotice(name: string, secret: string, overlapUntil?: string
   };
 }
 
-export function rotateSecret({ name }: Lane): void {
+export async function rotateSecret({ name }: Lane): Promise<void> {
+  const { lane, change } = await readCurrent(name);
   const help = "Both secrets sign for this long, so that the receiver can change over.";
   ask({
     title: `Rotate the secret of ${name}?`,
-    body: <Field name="overlap" label="Overlap" initial="24h" help={help} />,
+    body: (
+      <>
+        {lane.overlap_until && (
+          <Warning>
+            The secret from before the last rotation still signs until {moment(lane.overlap_until)}. Rotating again ends
+            it at once: a receiver that has not changed over yet will refuse every request.
+          </Warning>
+        )}
+        <Field name="overlap" label="Overlap" initial="24h" help={help} />
+      </>
+    ),
     action: {
       label: "Rotate",
+      danger: Boolean(lane.overlap_until),
       async run(form) {
-        const overlap = form.get("overlap") || undefined;
-        const made = await act<{ secret: string; overlap_until: string }>(name, "rotate-secret", { overlap });
+        const path = api(["destinations", name, "rotate-secret"]);
+        const made = await change<{ secret: string; overlap_until: string }>("POST", path, {
+          overlap: form.get("overlap") || undefined,
+        });
         return secretNotice(name, made.secret, made.overlap_until);
       },
     },
   });
+}
+
+function RepeatedMail({ lane }: { lane: Lane }) {
+  return (
+    lane.kind === "mail" && <Warning>Each one is a mail to its recipients, even if they have had it before.</Warning>
+  );
 }
 
 export function replay({ name }: Lane): void {
@@ -77,29 +102,55 @@ export function replay({ name }: Lane): void {
     body: <Field name="since" label="Since" control="datetime-local" help={help} />,
     action: {
       label: "Count them",
+      onlyLooks: true,
       async run(form) {
         const since = form.get("since") ? new Date(String(form.get("since"))).toISOString() : undefined;
-        const run = async (dry_run: boolean) =>
-          (await act<{ replayed: number }>(name, "replay", { since, dry_run })).replayed;
-        const found = await run(true);
-        if (found === 0) return "There are no such events.";
+        const { lane, change } = await readCurrent(name);
+        const run = (body: object) =>
+          change<{ replayed: number; through: number }>("POST", api(["destinations", name, "replay"]), {
+            since,
+            ...body,
+          });
+        const { replayed, through } = await run(countNow);
+        if (replayed === 0) return "There are no such events.";
         return {
-          title: `Replay ${count(found, "event")} to ${name}?`,
-          body: <p>They go again under the same ids, whether or not they arrived before.</p>,
-          action: { label: "Replay", run: async () => `Queued ${count(await run(false), "event")} again.` },
+          title: `Replay ${count(replayed, "event")} to ${name}?`,
+          body: (
+            <>
+              <p>They go again under the same ids, whether or not they arrived before.</p>
+              <RepeatedMail lane={lane} />
+            </>
+          ),
+          action: {
+            label: "Replay",
+            run: async () => `Queued ${count((await run({ through })).replayed, "event")} for ${name} again.`,
+          },
         };
       },
     },
   });
 }
 
-export function backfill({ name }: Lane): void {
+export async function backfill({ name }: Lane): Promise<string | undefined> {
+  const { lane, change } = await readCurrent(name);
+  const run = (body: object) =>
+    change<Record<"records" | "matching" | "through", number>>("POST", api(["destinations", name, "backfill"]), body);
+  const { records, matching, through } = await run(countNow);
+  if (matching === 0) return `${name} takes none of the stored records.`;
   ask({
-    title: `Backfill ${name}?`,
-    body: <p>Every stored record that it takes is sent to it, and to no other destination.</p>,
+    title: `Send ${count(matching, "record")} to ${name}?`,
+    body: (
+      <>
+        <p>
+          That is what it takes of {count(records, "stored record")}. Each goes as a new snapshot event, to no other
+          destination. One that is written from now on is left out.
+        </p>
+        <RepeatedMail lane={lane} />
+      </>
+    ),
     action: {
       label: "Backfill",
-      run: async () => `Sending ${count((await act<{ records: number }>(name, "backfill")).records, "record")}.`,
+      run: () => run({ through }).then(() => `Sending ${count(matching, "record")} to ${name}.`),
     },
   });
 }
@@ -116,45 +167,74 @@ export async function reconcile({ name }: Lane): Promise<void> {
   });
 }
 
+export function WrongIndex({ name }: { name: string }) {
+  return <Warning>{name} will miss these changes, and give wrong results until you reconcile and repair it.</Warning>;
+}
+
 export async function discardBacklog({ name }: Lane): Promise<string | undefined> {
-  // What is written while the question is open was not counted, and must not go with the rest.
-  const status: Status = await (await request(api(["status"]))).json();
-  const before = status.outbox.last_seq + 1;
-  const discard = async (dry_run: boolean) => {
-    const { discarded } = await post<{ discarded: number }>(["deliveries", "discard"], {
-      destination: name,
-      before,
-      dry_run,
-    });
-    return discarded;
-  };
-  const deliveries = (amount: number) => count(amount, "delivery", "deliveries");
-  const owed = await discard(true);
-  if (owed === 0) return `Nothing is owed to ${name}.`;
+  const { isIndex } = await readCurrent(name);
+  const run = (body: object) =>
+    post<{ discarded: number; through: number }>(["deliveries", "discard"], { destination: name, ...body });
+  const { discarded, through } = await run(countNow);
+  if (discarded === 0) return `Nothing is owed to ${name}.`;
   ask({
-    title: `Discard ${deliveries(owed)}?`,
-    body: <p>They will not be sent to {name}. Records and other destinations are not affected.</p>,
-    action: { label: "Discard", danger: true, run: async () => `Discarded ${deliveries(await discard(false))}.` },
+    title: `Discard ${deliveries(discarded)} to ${name}?`,
+    body: (
+      <>
+        <p>They will not be sent. What comes from now on is kept, and so are the records.</p>
+        {isIndex && <WrongIndex name={name} />}
+      </>
+    ),
+    action: {
+      label: "Discard",
+      danger: true,
+      run: async () => `Discarded ${deliveries((await run({ through })).discarded)} to ${name}.`,
+    },
   });
 }
 
-export function remove({ name, pending, dead }: Lane): void {
-  ask({
-    title: `Delete ${name}?`,
+async function consequenceOfDeleting({ lane, isIndex }: Current): Promise<string> {
+  if (!isIndex) return `No more events go to ${lane.name}.`;
+  if (lane.kind !== "index") return "Its server keeps the documents, but they no longer follow the records.";
+  const { destinations }: Status = await (await request(api(["status"]))).json();
+  return destinations.some((other) => other.kind === "index" && other.name !== lane.name)
+    ? "Search stops for the collections that no other built-in index takes."
+    : "Search stops on this box, for this page and for every application.";
+}
+
+/** On a busy box the count may never hold still, so a question that has `grown` offers to do without it. */
+async function deletion(name: string, grown = false): Promise<Question> {
+  const current = await readCurrent(name);
+  const { pending, delayed = 0, dead } = current.lane;
+  return {
+    title: grown ? `Delete ${name} all the same?` : `Delete ${name}?`,
     body: (
-      <p>
-        Its {count(pending, "pending delivery", "pending deliveries")} and {count(dead, "dead letter")} go with it. This
-        can't be undone.
-      </p>
+      <>
+        {grown && <p>Nothing was deleted, because more has arrived for it than you were told.</p>}
+        <p>
+          Its {count(pending + delayed, "pending delivery", "pending deliveries")} and {count(dead, "dead letter")} go
+          with it. This can't be undone.
+        </p>
+        <Warning>{await consequenceOfDeleting(current)}</Warning>
+        {grown && <Field name="all" label="Also give up whatever arrives until then" control="checkbox" />}
+      </>
     ),
     action: {
       label: "Delete",
       danger: true,
-      async run() {
-        await send("DELETE", api(["destinations", name]), "");
+      async run(form) {
+        const at_most = form.get("all") ? undefined : pending + delayed + dead;
+        try {
+          await current.change("DELETE", api(["destinations", name], { at_most }), "");
+        } catch (error) {
+          if (Problem.from(error).code === "destination_conflict") return deletion(name, true);
+          throw error;
+        }
         go(["destinations"]);
         return `Deleted ${name}.`;
       },
     },
-  });
+  };
 }
+
+export const remove = ({ name }: Lane) => deletion(name).then(ask);

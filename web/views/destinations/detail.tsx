@@ -1,15 +1,17 @@
-import { CircleCheck, FlaskConical, Info, Pause, Pencil, Send } from "lucide-preact";
+import { CircleCheck, FlaskConical, Info, KeyRound, Pause, Pencil, Send } from "lucide-preact";
 import { link } from "../../address";
 import { api } from "../../api/client";
 import { type Members, membersOf } from "../../api/json";
 import { refreshMs, usePages, useResource } from "../../api/resource";
+import { can } from "../../api/session";
 import type { Lane, OwedDelivery, Status } from "../../api/shapes";
 import { Button, LinkButton } from "../../ui/button";
 import { Loaded } from "../../ui/feedback";
 import { Card, Empty, Facts, View } from "../../ui/layout";
 import { State, Subject, Time, toneOf } from "../../ui/marks";
 import { type Column, PagedTable } from "../../ui/table";
-import { number } from "../../words";
+import { moment, number } from "../../words";
+import { WhyItWaits } from "../waiting";
 import * as actions from "./actions";
 import { kindOf, moreSettings } from "./kinds";
 import { DeadCount, oldestOf } from "./list";
@@ -25,22 +27,25 @@ export function DestinationDetail({ name, status }: { name: string; status: Stat
       title={name}
       trail={[["Destinations", link(["destinations"])]]}
       badge={lane && <State of={stateOf(lane)} />}
-      actions={lane && <Buttons lane={lane} editable={!fromFile} />}
+      actions={lane && can("admin") && <Buttons lane={lane} editable={!fromFile} />}
     >
       {lane ? (
         <>
           <Why lane={lane} />
+          {lane.overlap_until && <Overlap until={lane.overlap_until} />}
           <Figures lane={lane} />
           <Backlog name={name} />
-          <div class="columns top">
-            <Card
-              title={`${kindOf(lane.kind).label} settings`}
-              actions={fromFile && <span class="muted">From the configuration file</span>}
-            >
-              <Loaded from={spec}>{(value) => <Settings lane={lane} spec={value} />}</Loaded>
-            </Card>
-            <Maintenance lane={lane} editable={!fromFile} />
-          </div>
+          {can("admin") && (
+            <div class="columns top">
+              <Card
+                title={`${kindOf(lane.kind).label} settings`}
+                actions={fromFile && <span class="muted">From the configuration file</span>}
+              >
+                <Loaded from={spec}>{(value) => <Settings lane={lane} spec={value} />}</Loaded>
+              </Card>
+              <Maintenance lane={lane} editable={!fromFile} />
+            </div>
+          )}
         </>
       ) : (
         <Card>
@@ -92,9 +97,22 @@ function Why({ lane }: { lane: Lane }) {
   );
 }
 
+function Overlap({ until }: { until: string }) {
+  return (
+    <div class="note quiet">
+      <KeyRound />
+      <p>
+        The old signing secret also signs until {moment(until)}.
+        <span class="hint">By then the receiver must have the new one.</span>
+      </p>
+    </div>
+  );
+}
+
 function Figures({ lane }: { lane: Lane }) {
   const figures = {
     Pending: number(lane.pending),
+    Delayed: lane.delayed && number(lane.delayed),
     "In flight": number(lane.in_flight),
     Oldest: oldestOf(lane),
     "Next try": <Time at={lane.next_try_at} />,
@@ -110,14 +128,24 @@ function Figures({ lane }: { lane: Lane }) {
 
 const backlogColumns: Column<OwedDelivery>[] = [
   { label: "Event", look: "lead", cell: (owed) => <a href={link(["events", owed.event_id])}>{owed.type}</a> },
-  { label: "Subject", look: "wide", cell: (owed) => <Subject of={owed} /> },
-  { label: "State", cell: (owed) => <State of={owed.state} /> },
+  { label: "Subject", look: "lead", cell: (owed) => <Subject of={owed} /> },
+  {
+    label: "State",
+    look: "wide",
+    cell: (owed) => (
+      <div class="state-and-why">
+        <State of={owed.state} />
+        <span class="muted clamped">
+          <WhyItWaits of={owed} />
+        </span>
+      </div>
+    ),
+  },
   { label: "Attempts", look: "number", cell: (owed) => number(owed.attempt_count) },
-  { label: "Next attempt", look: "number", cell: (owed) => <Time at={owed.next_attempt_at} /> },
 ];
 
 function Backlog({ name }: { name: string }) {
-  const pages = usePages<OwedDelivery>(["deliveries"], { destination: name, limit: 8 }, refreshMs);
+  const pages = usePages<OwedDelivery>(["deliveries"], { destination: name, limit: 8, explain: "true" }, refreshMs);
   const empty = <Empty icon={CircleCheck} title="Nothing is waiting" />;
   return (
     <Card title="Backlog">
@@ -149,7 +177,7 @@ function Maintenance({ lane, editable }: { lane: Lane; editable: boolean }) {
   const tasks = [
     { label: "Reconcile", about: "Compare the index with the records.", run: actions.reconcile, fits: isIndex },
     { label: "Replay", about: "Send past events again.", run: actions.replay },
-    { label: "Backfill", about: "Send every stored record.", run: actions.backfill },
+    { label: "Backfill", about: "Send the stored records that it takes.", run: actions.backfill },
     {
       label: "Rotate secret",
       about: "Sign with a new secret.",

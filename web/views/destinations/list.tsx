@@ -15,7 +15,7 @@ export function Destinations({ status }: { status: Status }) {
       title="Destinations"
       about="Each has a queue of its own, so one that is slow or down holds up no other."
       actions={
-        <LinkButton look="primary" icon={Plus} href={link(["add-destination"])}>
+        <LinkButton look="primary" needs="admin" icon={Plus} href={link(["add-destination"])}>
           Add destination
         </LinkButton>
       }

@@ -2,11 +2,7 @@
 import type { Lane } from "../../api/shapes";
 import { number, plainly } from "../../words";
 
-/** The API says `ok` while single deliveries wait for another try. With a `reason`, the wait is for one of our limits. */
-export function stateOf(lane: Lane): Lane["state"] | "retrying" {
-  const retrying = lane.next_try_at !== null && (lane.reason === null || lane.ordering === "strict");
-  return lane.state === "ok" && retrying ? "retrying" : lane.state;
-}
+export const stateOf = (lane: Lane) => (lane.retrying ? "retrying" : lane.state);
 
 /** What the destination is doing, or why it is not. What it answered says more than what we do about it. */
 export function explain(lane: Lane): string | null {
@@ -14,7 +10,8 @@ export function explain(lane: Lane): string | null {
   const error = lane.last_error && plainly(lane.last_error);
   if (state === "paused") return lane.reason;
   if (state !== "ok") return error ?? lane.reason ?? "Some deliveries are waiting for their next try";
-  if (lane.backfill) return `Backfilling: ${number(lane.backfill.done)} of ${number(lane.backfill.total)} records`;
+  if (lane.backfill)
+    return `Backfilling: looked through ${number(lane.backfill.done)} of ${number(lane.backfill.total)} records`;
   if (lane.reconciling) return "Comparing with the records";
   return lane.reason ?? (error && `Last error: ${error}`);
 }

@@ -1,7 +1,8 @@
 import { Download } from "lucide-preact";
-import { api, changes, request } from "../../api/client";
+import { api, loadAfresh, request } from "../../api/client";
 import type { Disk, Status } from "../../api/shapes";
 import { Button } from "../../ui/button";
+import { download } from "../../ui/download";
 import { Card, Facts } from "../../ui/layout";
 import { Time } from "../../ui/marks";
 import { size } from "../../words";
@@ -22,30 +23,31 @@ export function DiskCard({ disk }: { disk: Disk }) {
   );
 }
 
-/** Fetched, not linked: a link can't carry the token. */
 async function downloadBackup(box: string): Promise<string> {
   const file = await (await request(api(["backup"]))).blob();
-  const anchor = document.createElement("a");
-  anchor.href = URL.createObjectURL(file);
-  anchor.download = `outboxd-${box}-${new Date().toISOString().replace(/[-:]|\.\d+/g, "")}.db`;
-  anchor.click();
-  setTimeout(() => URL.revokeObjectURL(anchor.href), 60_000);
-  changes.set(changes.value + 1);
+  download(file, `outboxd-${box}-${new Date().toISOString().replace(/[-:]|\.\d+/g, "")}.db`);
+  loadAfresh();
   return `Downloaded a backup of ${size(file.size)}.`;
 }
 
 export function BackupCard({ status }: { status: Status }) {
-  const { last_at, last_error } = status.backup;
+  const { last_at, last_error, downloaded_at } = status.backup;
+  const facts = {
+    "Last scheduled": last_at && <Time at={last_at} />,
+    "Last downloaded": downloaded_at && <Time at={downloaded_at} />,
+    // `outboxd backup` reads the folder itself, and the server never learns of it.
+    "Scheduled or downloaded": last_at || downloaded_at ? null : "None yet",
+  };
   return (
     <Card
       title="Backup"
       actions={
-        <Button look="small" icon={Download} run={() => downloadBackup(status.name)}>
+        <Button look="small" needs="admin" icon={Download} run={() => downloadBackup(status.name)}>
           Download a backup
         </Button>
       }
     >
-      <Facts look="figures" facts={[["Last backup", last_at ? <Time at={last_at} /> : "None yet"]]} />
+      <Facts look="figures" facts={Object.entries(facts)} />
       {last_error && <p class="card-body error">{last_error}</p>}
     </Card>
   );
