@@ -114,6 +114,11 @@ void read_box(Config& config, Fields& fields) {
   read_table(fields, "disk", [&](Fields& table) {
     config.store.disk = {table.size("floor").value(), table.size("ballast").value()};
   });
+  read_table(fields, "encryption", [&](Fields& table) {
+    const auto file = table.line("key_file");
+    if (file && file->empty()) throw table.invalid("key_file", "must not be empty");
+    config.key_file = file.value_or("");
+  });
   read_table(fields, "backup", [&](Fields& table) {
     config.backup = {table.duration("every"), table.integer("keep", 1, 10'000).value(),
                      table.string("folder").value_or("")};

@@ -25,6 +25,8 @@ struct Config {
   StoreSettings store;
   EngineSettings engine;
   BackupSettings backup;
+  /// Empty for none. Only the commands that need the key read it.
+  std::string key_file;
   EgressPolicy egress;
   std::vector<std::string> origins;
   std::vector<StoredToken> tokens;

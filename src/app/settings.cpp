@@ -44,6 +44,7 @@ constexpr auto settings = std::to_array<Setting>({
     {"backup.every", "duration", ""},
     {"backup.keep", "integer", "7"},
     {"backup.folder", "string", ""},
+    {"encryption.key_file", "string", ""},
     {"scrub.every", "duration", "7d"},
     {"alerts.backlog_events", "integer", "1000"},
     {"alerts.backlog_age", "duration", "5m"},

@@ -7,6 +7,7 @@ sources += files(
   'json.cpp',
   'json_parse.cpp',
   'json_writer.cpp',
+  'key_ring.cpp',
   'local_path.cpp',
   'log.cpp',
   'metrics.cpp',

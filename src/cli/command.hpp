@@ -64,5 +64,6 @@ Command restore_command();
 Command salvage_command();
 Command check_command();
 Command token_command();
+Command key_command();
 
 }  // namespace outboxd

@@ -10,6 +10,7 @@ sources += files(
   'destinations.cpp',
   'export.cpp',
   'import.cpp',
+  'key.cpp',
   'kinds.cpp',
   'listen.cpp',
   'records.cpp',

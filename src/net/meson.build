@@ -1,5 +1,7 @@
 sources += files(
   'access_token.cpp',
+  'aws_signature.cpp',
+  'blocking_http.cpp',
   'ca_bundle.cpp',
   'client_identity.cpp',
   'egress.cpp',

@@ -41,6 +41,8 @@ class Transfer {
   LinkFailure failure_of(CURLcode result) const;
   /// Whether libcurl's last error came from TLS itself, as an alert or a damaged record does.
   bool has_tls_fault() const;
+  /// Whether we refused it ourselves.
+  bool is_ruled_out() const { return refusal_.has_value(); }
 
  private:
   void set_identity(const ClientIdentity& identity);
