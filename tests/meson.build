@@ -6,6 +6,7 @@ unit_sources = files(
   'unit/damage_simulation_test.cpp',
   'unit/damage_test.cpp',
   'unit/deliveries_test.cpp',
+  'unit/expiry_test.cpp',
   'unit/fields_test.cpp',
   'unit/http_test.cpp',
   'unit/index_test.cpp',

@@ -28,6 +28,7 @@ void Engine::start() {
   dispatch_worker_.emplace("dispatch", dispatcher_.bell(), [this] { return dispatcher_.step(); });
   duty_workers_.emplace_back("housekeeping", house_bell_, [this] { return keep_house(); });
   duty_workers_.emplace_back("retention", prune_bell_, [this] { return prune(); });
+  duty_workers_.emplace_back("expiry", expiry_bell_, [this] { return expire(); });
   duty_workers_.emplace_back("refill", refill_bell_, [this] { return refill(); });
   duty_workers_.emplace_back("repair", store_.suspicion().bell(), [this] { return repair(); });
   duty_workers_.emplace_back("scrub", scrub_bell_, [this] { return scrub(); });
@@ -63,6 +64,8 @@ Duration Engine::keep_house() {
 }
 
 Duration Engine::prune() { return retention_.run_once() ? 0ms : duty_interval; }
+
+Duration Engine::expire() { return expiry_.run_once() ? 0ms : duty_interval; }
 
 Duration Engine::refill() {
   const bool more = step_backfills(store_, dispatcher_);

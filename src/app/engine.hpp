@@ -10,6 +10,7 @@
 #include "delivery/progress_saver.hpp"
 #include "indexing/reconciler.hpp"
 #include "indexing/waiters.hpp"
+#include "maintenance/expiry.hpp"
 #include "maintenance/repairs.hpp"
 #include "maintenance/retention.hpp"
 #include "maintenance/scrub.hpp"
@@ -39,6 +40,7 @@ class Engine {
   /// Tends the disk, saves progress and announces alerts.
   Duration keep_house();
   Duration prune();
+  Duration expire();
   /// Looks into any sign of damage.
   Duration repair() { return repairs_.run_once(); }
   Duration scrub() { return scrub_.run_once(); }
@@ -75,6 +77,7 @@ class Engine {
   Waiters waiters_{store_, dispatcher_, saver_};
   Reconciler reconciler_{store_, dispatcher_};
   Retention retention_;
+  Expiry expiry_{store_};
   Repairs repairs_{store_, dispatcher_, saver_};
   Scrub scrub_{store_, repairs_, settings_.scrub_every};
   Alerts alerts_;
@@ -83,6 +86,7 @@ class Engine {
 
   Bell house_bell_;
   Bell prune_bell_;
+  Bell expiry_bell_;
   Bell refill_bell_;
   Bell scrub_bell_;
   std::optional<Worker> dispatch_worker_;

@@ -57,7 +57,7 @@ int set_next_id(const Arguments& arguments) {
 Command collections_command() {
   const Option name{"NAME", "NAME", "The collection", true};
   return {.name = "collections",
-          .help = "List collections, and set their indexes, unique fields, ids and schema",
+          .help = "List collections, and set their indexes, unique fields, ids, schema and expiry",
           .examples = {"outboxd collections list"},
           .options = list_options(),
           .run = list,
@@ -74,7 +74,8 @@ Command collections_command() {
                .run = show},
               {.name = "put",
                .help = "Replace one's settings",
-               .examples = {R"(outboxd collections put orders '{"indexes":[["total"]],"ids":"sequence"}')"},
+               .examples = {R"(outboxd collections put orders '{"indexes":[["total"]],"ids":"sequence"}')",
+                            R"(outboxd collections put readings '{"expire_after":"7d"}')"},
                .options = reply_options(
                    {name, {"SETTINGS", "JSON", "A JSON object, a file that holds one, or - for standard input", true}}),
                .run = put},

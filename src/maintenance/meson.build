@@ -2,6 +2,7 @@ sources += files(
 
   'backfill.cpp',
   'backups.cpp',
+  'expiry.cpp',
   'repairs.cpp',
   'retention.cpp',
   'scrub.cpp',

@@ -3,11 +3,13 @@
 #include <fmt/core.h>
 
 #include <algorithm>
+#include <map>
 
 #include "domain/every_index.hpp"
 #include "domain/limits.hpp"
 #include "domain/query/increment.hpp"
 #include "store/collections/index_entries.hpp"
+#include "store/collections/lifetimes.hpp"
 #include "store/collections/sequence.hpp"
 #include "store/records.hpp"
 
@@ -15,6 +17,8 @@ namespace outboxd {
 namespace {
 
 constexpr JsonView empty_record = JsonView::trusted("{}");
+/// Records that have been due this long show that the background does not keep up.
+constexpr Duration expiry_lag_max = 2s;
 
 /// Bounds how long one request keeps the writer: a small patch or delete can make it write a large record.
 class Allowance {
@@ -81,6 +85,11 @@ class Ops {
     return receipt;
   }
 
+  /// Removes more overdue records than were written, so that no rate of writes outruns expiry.
+  void help_expiry() {
+    for (const auto& [rules, count] : expiring_) expire_records(transaction_, *rules, 2 * count, expiry_lag_max);
+  }
+
  private:
   Receipt emit(const Op& op) {
     allowance_.spend(op.data.text().size());
@@ -130,6 +139,7 @@ class Ops {
     delete_record(transaction_, key.collection, stored);
     const RecordView before = RecordView::of(stored);
     update_entries(transaction_, rules, &before, nullptr);
+    end_lifetime(transaction_, rules, key.id);
     return {key, event.seq, std::string(event.id())};
   }
 
@@ -138,7 +148,10 @@ class Ops {
     check_record_data(data.view());
     // The record counts even if it is unchanged, since finding that out was as much work.
     allowance_.spend(bytes);
-    if (stored && stored->data == data) return {key, stored->seq};
+    if (stored && stored->data == data) {
+      note_written(rules, key);
+      return {key, stored->seq};
+    }
     allowance_.spend(bytes);
     allowance_.spend_on_schemas(rules.check_schema(data.view()));
 
@@ -156,8 +169,15 @@ class Ops {
     record.seq = event.seq;
     save_record(transaction_, key.collection, record, stored);
     update_entries(transaction_, rules, before, &after);
+    note_written(rules, key);
     if (!stored && rules.settings.has_sequence) pass_over_if_next(key);
     return {key, event.seq, std::string(event.id()), !stored};
+  }
+
+  void note_written(const CollectionRules& rules, const RecordKey& key) {
+    if (!rules.settings.expire_after) return;
+    begin_lifetime(transaction_, rules, key.id);
+    ++expiring_[&rules];
   }
 
   Transaction& transaction_;
@@ -165,6 +185,8 @@ class Ops {
   const Rights& rights_;
   std::shared_ptr<const Catalog> catalog_;
   Allowance allowance_;
+  /// How many records were written to each collection that expires.
+  std::map<const CollectionRules*, std::int64_t> expiring_;
 };
 
 }  // namespace
@@ -188,6 +210,7 @@ std::vector<Receipt> apply_ops(Transaction& transaction, const WriteRequest& req
     if (!request.is_transaction || problem.code.status >= 500) throw;
     throw in_op(problem, receipts.size());
   }
+  ops.help_expiry();
   return receipts;
 }
 

@@ -23,6 +23,8 @@ constexpr auto tables = std::to_array<SealedTable>({
     {"revoked_tokens", Holds::other, true},
     {"collections", Holds::other, true},
     {"record_indexes", Holds::other, true},
+    {"expiries", Holds::other, true},
+    {"erasures", Holds::other, true},
     {"progress", Holds::progress, true},
     {"held", Holds::progress},
     {"settled", Holds::progress},

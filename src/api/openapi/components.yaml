@@ -142,6 +142,10 @@ schemas:
       unique: { $ref: "#/components/schemas/FieldLists" }
       ids: { enum: [time, sequence], description: Without it `time` }
       schema: { type: [object, boolean, "null"], description: JSON Schema draft 7 for each record }
+      expire_after:
+        $ref: "#/components/schemas/Duration"
+        description: Removes each record this long after its last write, at most 3650d. Shown only when set
+      expire_events: { type: boolean, description: An expiry makes a `deleted` event. Needs `expire_after`. Shown only when true }
       name: { type: string, readOnly: true }
       records: { $ref: "#/components/schemas/Count", readOnly: true }
       next_id: { type: string, readOnly: true, description: Only for a sequence }

@@ -4,6 +4,7 @@
 
 #include "base/mutex.hpp"
 #include "schema/record_schema.hpp"
+#include "store/collections/lifetimes.hpp"
 
 namespace outboxd {
 namespace {
@@ -104,6 +105,7 @@ void save_collection(Transaction& transaction, const std::string& name, const Co
       add_index(transaction, name, terms, false);
     }
   }
+  set_expiring(transaction, name, wanted.expire_after.has_value());
   if (settings != nullptr) {
     database.run("INSERT OR REPLACE INTO collections VALUES (?, ?, ?)", name, from_file, wanted.to_json().text());
   } else {
@@ -115,6 +117,7 @@ void save_collection(Transaction& transaction, const std::string& name, const Co
 void refresh_catalog(Database& database, bool rebuilds_indexes) {
   revise(database);
   if (!rebuilds_indexes) return;
+  recheck_lifetimes(database);
   database.run("UPDATE record_indexes SET state = ?1, built_through = NULL, built = 0 WHERE state IN (?1, ?2)",
                IndexState::building, IndexState::ready);
 }

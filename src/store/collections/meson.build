@@ -1,6 +1,7 @@
 sources += files(
   'catalog.cpp',
   'index_entries.cpp',
+  'lifetimes.cpp',
   'sequence.cpp',
   'settings.cpp',
 )

@@ -12,6 +12,8 @@
 namespace outboxd {
 namespace {
 
+constexpr Duration expire_after_max = 3650 * 24h;
+
 std::vector<SortTerms> read_indexes(Fields& fields, std::string_view name) {
   constexpr std::string_view complaint = R"(must be a list of lists of fields, such as [["till","total"]])";
   const JsonView list = fields.any(name).value_or(JsonView::trusted("[]"));
@@ -50,6 +52,9 @@ CollectionSettings CollectionSettings::read(JsonView json, const CollectionSetti
   for (const char* shown : {"name", "records", "managed_by", "building", "next_id"}) fields.any(shown);
   CollectionSettings settings{read_indexes(fields, "indexes"), read_indexes(fields, "unique"),
                               fields.choice("ids", {"time", "sequence"}) == "sequence"};
+  settings.expire_after = fields.duration("expire_after", 1ms, expire_after_max);
+  settings.expire_events = fields.boolean("expire_events").value_or(false);
+  if (settings.expire_events && !settings.expire_after) throw fields.invalid("expire_events", "needs expire_after");
   const auto schema = fields.any("schema");
   fields.refuse_unknown();
   if (!schema) return settings;
@@ -63,7 +68,10 @@ JsonText CollectionSettings::to_json() const {
   JsonWriter out;
   write_indexes(out.begin_object().key("indexes"), indexes);
   write_indexes(out.key("unique"), unique);
-  return out.field("ids", has_sequence ? "sequence" : "time").field("schema", schema_json).end_object().take_json();
+  out.field("ids", has_sequence ? "sequence" : "time").field("schema", schema_json);
+  if (expire_after) out.field("expire_after", format_duration(*expire_after));
+  if (expire_events) out.field("expire_events", true);
+  return out.end_object().take_json();
 }
 
 }  // namespace outboxd

@@ -1,8 +1,10 @@
 #pragma once
 
 #include <memory>
+#include <optional>
 #include <vector>
 
+#include "base/time.hpp"
 #include "domain/query/sort_key.hpp"
 
 namespace outboxd {
@@ -17,6 +19,10 @@ struct CollectionSettings {
   JsonText schema_json;
   /// Null for none.
   std::shared_ptr<const RecordSchema> schema;
+  /// A record is removed this long after its last write.
+  std::optional<Duration> expire_after;
+  /// If not, only the indexes hear of that.
+  bool expire_events = false;
 
   /// Throws a `Problem` that names the field at fault. If `earlier` has the same schema, it is not compiled again.
   static CollectionSettings read(JsonView json, const CollectionSettings* earlier = nullptr);
