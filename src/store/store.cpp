@@ -12,7 +12,7 @@ bool prepare(Database& database, const std::string& path, Random& random) try {
   // Keeping the log's files lets the database open on a full disk, and read-only while no server runs.
   int keep = 1;
   sqlite3_file_control(database.handle(), "main", SQLITE_FCNTL_PERSIST_WAL, &keep);
-  if (checked_version(database) == 0) database.script("PRAGMA auto_vacuum = INCREMENTAL");
+  if (checked_version(database) == 0) lay_out_pages(database);
   // Debian's build would overwrite every freed page with zeros. The log keeps room for a large commit on top of a
   // checkpoint's worth, since a sync is slower where the file has grown.
   database.script(R"(
