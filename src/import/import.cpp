@@ -15,6 +15,10 @@
 namespace outboxd {
 namespace {
 
+/// A group is one turn of the writer, so its size bounds how long an import keeps another write waiting. It grows only
+/// while nobody else has written, as large groups share their syncs and pages.
+constexpr std::int64_t group_rows_least = 128;
+constexpr std::int64_t group_rows_most = 2000;
 constexpr Duration pause_max = 50ms;
 constexpr std::size_t records_shown = 10;
 constexpr std::size_t line_bytes_shown = 200;
@@ -109,7 +113,8 @@ Reply Import::refusal() const {
 }
 
 void Import::write_group() {
-  const std::vector<StagedRow> rows = stage_.group_after(done());
+  const std::int64_t size = has_company_ ? group_rows_least : std::clamp(done() / 8, group_rows_least, group_rows_most);
+  const std::vector<StagedRow> rows = stage_.group_after(done(), static_cast<std::size_t>(size));
   WriteRequest request{.yields = has_company_, .notifies = options_.notifies, .rights = &options_.rights};
   for (const StagedRow& row : rows) {
     request.ops.push_back({.key = {options_.collection, row.id}, .data = row.record.view()});
@@ -141,7 +146,7 @@ JsonText Import::rehearse() {
   unchanged_ = total() - written_;
   JsonWriter out;
   out.begin_object().members_of(result().view()).field("dry_run", true).key("records").begin_array();
-  std::vector<StagedRow> first = stage_.group_after(0);
+  std::vector<StagedRow> first = stage_.group_after(0, group_rows_least);
   first.resize(std::min(first.size(), records_shown));
   for (const StagedRow& row : first) out.begin_object().field("id", row.id).field("data", row.record).end_object();
   return out.end_array().end_object().take_json();

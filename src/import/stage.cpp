@@ -9,9 +9,7 @@
 namespace outboxd {
 namespace {
 
-/// A group is one turn of the writer, so these bound how long an import keeps another write waiting.
-constexpr std::size_t group_rows_max = 128;
-constexpr std::size_t group_bytes_max = 128 * kib;
+constexpr std::size_t rows_compared_at_once = 128;
 
 /// About what a stored row costs besides its record and id, which it holds twice: the event's envelope, mostly.
 constexpr std::int64_t stored_overhead_bytes = 340;
@@ -67,7 +65,7 @@ Stage::Changes Stage::changes() {
   Changes changes;
   for (std::int64_t done = 0; done < rows_;) {
     const auto database = store_.readers().for_api();
-    for (const StagedRow& row : group_after(done)) {
+    for (const StagedRow& row : group_after(done, rows_compared_at_once)) {
       ++done;
       const auto stored = find_sound_record(*database, {collection_, row.id});
       if (stored && stored->data == row.record) continue;
@@ -78,11 +76,11 @@ Stage::Changes Stage::changes() {
   return changes;
 }
 
-std::vector<StagedRow> Stage::group_after(std::int64_t done) {
+std::vector<StagedRow> Stage::group_after(std::int64_t done, std::size_t rows_max) {
   std::vector<StagedRow> group;
   std::size_t bytes = 0;
   Rows rows = scratch_.database().query("SELECT id, record FROM staged WHERE position > ? ORDER BY position", done);
-  while (group.size() < group_rows_max && bytes < group_bytes_max && rows.next()) {
+  while (group.size() < rows_max && bytes < rows_max * kib && rows.next()) {
     group.push_back({rows.string(0), JsonText::trusted(rows.string(1))});
     bytes += group.back().record.text().size();
   }

@@ -40,8 +40,8 @@ class Stage {
   Changes changes();
 
   std::int64_t size() const { return rows_; }
-  /// The next few rows after the first `done`, in the file's order.
-  std::vector<StagedRow> group_after(std::int64_t done);
+  /// The next rows after the first `done`, in the file's order. They end at `rows_max`, or at a KiB for each of those.
+  std::vector<StagedRow> group_after(std::int64_t done, std::size_t rows_max);
 
  private:
   Store& store_;
