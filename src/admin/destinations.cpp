@@ -39,19 +39,20 @@ void refuse_one_more_than(std::size_t count) {
 }
 
 void refuse_new_ordering(const LaneState& lane) {
-  if (lane.tally.pending == 0) return;
+  if (lane.tally.pending + lane.tally.delayed == 0) return;
   throw Problem(code::destination_conflict,
                 fmt::format("The ordering of {} cannot change while it has a backlog", lane.name()),
                 "Wait for the backlog to drain, or discard it.");
 }
 
 void refuse_to_give_up_more(const LaneState& lane, std::int64_t at_most) {
-  if (lane.tally.pending + lane.dead <= at_most) return;
-  throw Problem(code::destination_conflict,
-                fmt::format("The destination {} was not deleted: it has {} and {}, which is more than {}", lane.name(),
-                            counted(lane.tally.pending, "pending delivery", "pending deliveries"),
-                            counted(lane.dead, "dead letter"), at_most),
-                "Raise at_most, or leave it out to give up whatever there is.");
+  const std::int64_t owed = lane.tally.pending + lane.tally.delayed;
+  if (owed + lane.dead <= at_most) return;
+  throw Problem(
+      code::destination_conflict,
+      fmt::format("The destination {} was not deleted: it has {} and {}, which is more than {}", lane.name(),
+                  counted(owed, "pending delivery", "pending deliveries"), counted(lane.dead, "dead letter"), at_most),
+      "Raise at_most, or leave it out to give up whatever there is.");
 }
 
 JsonText with_secret(const JsonText& spec, const std::string& secret) {

@@ -42,10 +42,19 @@ std::vector<DeliveryTrace> Tracer::trace(const Entry& entry) {
   const Repeats repeats = entries_that_repeat(*store_.readers().for_api(), entry.seq);
   std::vector<Sighting> sightings = dispatcher_.sight_event(entry, repeats);
   saver_.save_dead_letters();
+  // Only a save tells SQLite that a delivery was dropped.
+  const auto may_be_dropped = [](const Sighting& each) {
+    return each.ended && !each.seen_delivered && each.intake->delaying_filter(each.ended->seq) != nullptr;
+  };
+  if (std::ranges::any_of(sightings, may_be_dropped)) saver_.save_when_due();
   const auto database = store_.readers().for_api();
   std::vector<DeliveryTrace> traces;
   for (Sighting& sighting : sightings) {
     if (sighting.ended) sighting.trace.state = how_it_ended(*database, sighting, entry.event);
+    if (sighting.trace.state == DeliveryState::discarded) {
+      sighting.trace.drop = why_dropped(*database, sighting.intake->destination().id, sighting.ended.value().seq);
+      if (sighting.trace.drop != Drop::none) sighting.trace.state = DeliveryState::dropped;
+    }
     traces.push_back(std::move(sighting.trace));
   }
   return traces;

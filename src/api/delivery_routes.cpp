@@ -17,8 +17,9 @@ namespace {
 
 Reply list(Api& api, const Call& call) {
   OwedQuery query{.destination = call.text("destination"), .limit = call.limit() + 1};
-  if (const auto state = call.choice("state", {"pending", "in_flight"})) {
+  if (const auto state = call.choice("state", {"pending", "in_flight", "delayed"})) {
     query.state = state == "pending" ? DeliveryState::pending : DeliveryState::in_flight;
+    if (state == "delayed") query.state = DeliveryState::delayed;
   }
   if (const auto cursor = call.cursor()) {
     const auto parts = split(*cursor, '/');

@@ -17,6 +17,8 @@ constexpr Duration stream_check_interval = 500ms;
 /// A comment goes out after this many quiet checks, so that proxies keep the stream open.
 constexpr int quiet_checks_max = 30;
 
+bool includes_previous(const Call& call) { return call.choice("include", {"previous"}).has_value(); }
+
 Reply list_events(Store& store, const Call& call) {
   const auto after = call.seq("after");
   FeedQuery query{.after = after.value_or(Seq{}),
@@ -24,7 +26,8 @@ Reply list_events(Store& store, const Call& call) {
                   .type = call.text("type"),
                   .subject = call.text("subject"),
                   .collections = call.rights().readable(),
-                  .with_backfills = call.choice("backfills", {"true", "false"}) == "true"};
+                  .with_backfills = call.choice("backfills", {"true", "false"}) == "true",
+                  .shows_change = includes_previous(call)};
   if (const auto cursor = call.numeric_cursor()) (query.descending ? query.before : query.after) = Seq{*cursor};
   Page page(call);
   const auto add = [&](Seq seq, std::string_view body) {
@@ -59,7 +62,8 @@ Reply stream_events(Api& api, const Call& call) {
   FeedQuery query{.after = call.seq("after").value_or(store.writer().last_seq()),
                   .type = call.text("type"),
                   .subject = call.text("subject"),
-                  .collections = call.rights().readable()};
+                  .collections = call.rights().readable(),
+                  .shows_change = includes_previous(call)};
   if (const auto last_seen = call.request.header("Last-Event-ID")) {
     const auto seq = parse_integer(*last_seen);
     const auto resumed = seq && *seq >= 0 ? Seq{*seq} : seq_of_event_id(*last_seen);
@@ -92,6 +96,7 @@ void write_attempt(JsonWriter& out, const Attempt& attempt) {
 /// As members of the object being written.
 void write_trace(JsonWriter& out, const DeliveryTrace& trace) {
   out.field("destination", trace.destination).field("state", name_of(trace.state));
+  if (trace.drop != Drop::none) out.field("reason", reason_for(trace.drop));
   out.field("next_attempt_at", trace.next_attempt_at).key("attempts").begin_array();
   for (const Attempt& attempt : trace.attempts) write_attempt(out, attempt);
   out.end_array();
@@ -113,13 +118,14 @@ void write_explained(JsonWriter& out, Store& store, const ExplainedTrace& explai
 
 Reply get_event(Api& api, const Call& call) {
   const bool explains = call.choice("explain", {"true", "false"}) == "true";
-  const auto entry = find_event(*api.store.readers().for_api(), call.segment(0));
+  auto entry = find_event(*api.store.readers().for_api(), call.segment(0));
   const Rights& rights = call.rights();
   const bool is_shown =
       entry && (!rights.is_narrow() ||
                 (entry->event.about_record && rights.allows(Right::read, entry->event.record_key().collection)));
   if (!is_shown)
     throw Problem(code::not_found, "There is no event " + quote(call.segment(0)), "It may have been pruned.");
+  if (includes_previous(call)) entry->event.show_change();
   JsonWriter out;
   out.begin_object().members_of(entry->event.json()).key("deliveries").begin_array();
   // A destination answers for batches, so what it said may be about any collection.
@@ -141,14 +147,15 @@ void add_event_routes(Router& router, Api& api) {
   router.add_for_narrow_tokens({"GET",
                                 "/v1/events",
                                 Scope::read,
-                                {"limit", "cursor", "order", "after", "type", "subject", "backfills"},
+                                {"limit", "cursor", "order", "after", "type", "subject", "backfills", "include"},
                                 [&api](Call& call) { return list_events(api.store, call); }});
   router.add_for_narrow_tokens(
-      {"GET", "/v1/events/stream", Scope::read, {"after", "type", "subject"}, [&api](Call& call) {
+      {"GET", "/v1/events/stream", Scope::read, {"after", "type", "subject", "include"}, [&api](Call& call) {
          return stream_events(api, call);
        }});
-  router.add_for_narrow_tokens(
-      {"GET", "/v1/events/{id}", Scope::read, {"explain"}, [&api](Call& call) { return get_event(api, call); }});
+  router.add_for_narrow_tokens({"GET", "/v1/events/{id}", Scope::read, {"explain", "include"}, [&api](Call& call) {
+                                  return get_event(api, call);
+                                }});
 }
 
 }  // namespace outboxd

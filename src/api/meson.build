@@ -16,6 +16,7 @@ sources += files(
   'query_options.cpp',
   'record_routes.cpp',
   'routes.cpp',
+  'scheduled_routes.cpp',
   'search_routes.cpp',
   'status_routes.cpp',
   'views.cpp',

@@ -98,6 +98,8 @@ void write_lanes(MetricsText& out, const Status& status) {
            [](auto& lane) { return lane.tally.pending; });
   per_lane("outboxd_pending_bytes", "gauge", "What the events of those deliveries hold.",
            [](auto& lane) { return lane.tally.pending_bytes; });
+  per_lane("outboxd_delayed", "gauge", "Deliveries that wait for their delay to end, and are not pending yet.",
+           [](auto& lane) { return lane.tally.delayed; });
   per_lane("outboxd_in_flight", "gauge", "Deliveries in flight.", [](auto& lane) { return lane.in_flight; });
   per_lane("outboxd_dead_letters", "gauge", "Dead letters kept.", [](auto& lane) { return lane.dead; });
   per_lane("outboxd_oldest_pending_seconds", "gauge", "How long the oldest owed delivery has waited.",

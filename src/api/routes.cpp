@@ -13,6 +13,7 @@ Router make_router(Api& api) {
   add_export_routes(router, api);
   add_import_routes(router, api);
   add_event_routes(router, api);
+  add_scheduled_routes(router, api);
   add_search_routes(router, api);
   add_destination_routes(router, api);
   add_delivery_routes(router, api);

@@ -64,6 +64,8 @@ struct Api {
   Activity& activity;
   /// Says that there may be a new backfill or reconcile to do.
   std::function<void()> wake_backfills;
+  /// Says that an event has been scheduled.
+  std::function<void()> wake_scheduler;
   std::string_view version;
   Instant started_at;
   std::atomic<Duration> idempotency_lifetime;
@@ -90,6 +92,7 @@ void add_collection_routes(Router& router, Api& api);
 void add_import_routes(Router& router, Api& api);
 void add_export_routes(Router& router, Api& api);
 void add_event_routes(Router& router, Api& api);
+void add_scheduled_routes(Router& router, Api& api);
 void add_search_routes(Router& router, Api& api);
 void add_destination_routes(Router& router, Api& api);
 void add_delivery_routes(Router& router, Api& api);

@@ -22,7 +22,7 @@ void write_answer(JsonWriter& out, const Attempt& attempt) {
 }
 
 void write_wait(JsonWriter& out, Database& database, const DeliveryTrace& trace) {
-  if (trace.state != DeliveryState::pending) return;
+  if (trace.state != DeliveryState::pending && trace.state != DeliveryState::delayed) return;
   out.key("waiting").begin_object().field("for", name_of(trace.wait));
   if (const auto ahead = trace.behind ? find_entry(database, *trace.behind) : std::nullopt) {
     out.field("event_id", ahead->event.id());
@@ -41,6 +41,7 @@ void write_lane_status(JsonWriter& out, const LaneStatus& lane) {
       .field("pending_bytes", lane.tally.pending_bytes)
       .field("in_flight", lane.in_flight);
   out.field("delivered", lane.tally.delivered).field("dead", lane.dead);
+  if (lane.tally.delayed > 0) out.field("delayed", lane.tally.delayed);
   if (lane.tally.held > 0) out.field("held", lane.tally.held);
   if (lane.retrying) out.field("retrying", true);
   if (lane.overlap_until) out.field("overlap_until", lane.overlap_until);

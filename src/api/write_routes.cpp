@@ -1,8 +1,12 @@
 #include <fmt/core.h>
 
+#include <algorithm>
+
 #include "api/routes.hpp"
+#include "api/scheduled_routes.hpp"
 #include "api/write_options.hpp"
 #include "base/crypto.hpp"
+#include "base/text.hpp"
 #include "domain/limits.hpp"
 #include "domain/query/increment.hpp"
 #include "indexing/waiters.hpp"
@@ -43,6 +47,7 @@ Written commit(Api& api, const Call& call, std::string_view body, WriteRequest r
   api.write_time.observe(
       std::chrono::duration_cast<std::chrono::microseconds>(std::chrono::steady_clock::now() - began));
   api.writes += std::ssize(written.receipts);
+  if (std::ranges::any_of(request.ops, [](const Op& op) { return op.timing.has_value(); })) api.wake_scheduler();
   if (!wait) return written;
 
   std::vector<Waiters::Written> records;
@@ -54,6 +59,7 @@ Written commit(Api& api, const Call& call, std::string_view body, WriteRequest r
 }
 
 void write_receipt(JsonWriter& out, const Receipt& receipt, std::optional<bool> indexed) {
+  if (receipt.scheduling) return write_scheduling(out, *receipt.scheduling);
   out.begin_object();
   if (receipt.key) out.field("collection", receipt.key->collection).field("id", receipt.key->id);
   out.field("seq", receipt.seq).field("event_id", receipt.event_id);
@@ -77,6 +83,13 @@ Reply commit_one(Api& api, const Call& call, std::string_view body, Op op) {
   JsonWriter out;
   out.reserve(160);
   write_receipt(out, receipt, written.indexed);
+  if (const auto& scheduling = receipt.scheduling) {
+    if (scheduling->cancelled) return {200, out.take()};
+    if (!scheduling->deliver_at) throw nothing_scheduled(scheduling->key);
+    return {.status = 202,
+            .body = out.take(),
+            .headers = {{"Location", "/v1/scheduled/" + percent_encode(scheduling->key)}}};
+  }
   Reply reply{receipt.created ? 201 : 200, out.take()};
   if (receipt.created && call.request.method() == "POST") reply.headers.emplace_back("Location", location_of(receipt));
   return reply;
@@ -107,21 +120,23 @@ std::string new_record_id(Api& api) {
   return base32_digits(std::max(now, before + 1), 12) + base32_digits(api.random.next(), 12);
 }
 
-Op read_emit(Fields& fields) {
+Op read_emit(Fields& fields, Random& random) {
   Op op{.verb = Verb::emit, .type = fields.required_string("type"), .subject = fields.string("subject")};
   if (!fields.has("data")) throw fields.invalid("data", "is required");
   op.data = fields.any("data").value_or(op.data);
+  read_timing(fields, op, random);
   fields.refuse_unknown();
   check_emitted({op.type, op.subject, false, op.data});
   return op;
 }
 
-Op read_op(JsonView json) {
+Op read_op(JsonView json, Random& random) {
   if (!json.is(JsonType::object)) throw Problem(code::not_an_object, "An op must be a JSON object");
   Fields fields(json);
-  const auto verb = fields.choice("op", {"put", "patch", "delete", "emit", "increment"});
+  const auto verb = fields.choice("op", {"put", "patch", "delete", "emit", "increment", "cancel"});
   if (!verb) throw fields.invalid("op", "is required");
-  if (verb == "emit") return read_emit(fields);
+  if (verb == "emit") return read_emit(fields, random);
+  if (verb == "cancel") return read_cancel(fields);
 
   Op op{.verb = Verb::remove, .key = {fields.required_string("collection")}};
   if (verb == "put" && !fields.string("id")) {
@@ -156,7 +171,12 @@ Reply emit(Api& api, const Call& call) {
       call.request.read_body(limits::record_bytes_max + envelope_bytes, code::record_too_large, "An event");
   const JsonText json = JsonText::parse(body, JsonText::depth_max + 1);
   Fields fields(json.view());
-  return commit_one(api, call, body, read_emit(fields));
+  return commit_one(api, call, body, read_emit(fields, api.random));
+}
+
+Reply cancel(Api& api, const Call& call) {
+  refuse_precondition(call.request);
+  return commit_one(api, call, {}, {.verb = Verb::cancel, .scheduled_key = call.segment(0)});
 }
 
 Reply transact(Api& api, const Call& call) {
@@ -177,7 +197,7 @@ Reply transact(Api& api, const Call& call) {
   WriteRequest request{.is_transaction = true};
   request.ops.reserve(ops.size());
   try {
-    for (const JsonView op : ops) request.ops.push_back(read_op(op));
+    for (const JsonView op : ops) request.ops.push_back(read_op(op, api.random));
   } catch (const Problem& problem) {
     throw in_op(problem, request.ops.size());
   }
@@ -206,6 +226,8 @@ void add_write_routes(Router& router, Api& api) {
   add("POST", "/v1/records/{collection}",
       [&api](Call& call) { return write_record(api, call, Verb::put, new_record_id(api)); });
   add("POST", "/v1/events", [&api](Call& call) { return emit(api, call); });
+  router.add_for_narrow_tokens(
+      {"DELETE", "/v1/scheduled/{key}", Scope::write, {}, [&api](Call& call) { return cancel(api, call); }, true});
   add("POST", "/v1/transactions", [&api](Call& call) { return transact(api, call); });
 }
 

@@ -30,6 +30,7 @@ void Engine::start() {
   duty_workers_.emplace_back("retention", prune_bell_, [this] { return prune(); });
   duty_workers_.emplace_back("expiry", expiry_bell_, [this] { return expire(); });
   duty_workers_.emplace_back("refill", refill_bell_, [this] { return refill(); });
+  duty_workers_.emplace_back("schedule", schedule_bell_, [this] { return emit_scheduled(); });
   duty_workers_.emplace_back("repair", store_.suspicion().bell(), [this] { return repair(); });
   duty_workers_.emplace_back("scrub", scrub_bell_, [this] { return scrub(); });
 }

@@ -13,6 +13,7 @@
 #include "maintenance/expiry.hpp"
 #include "maintenance/repairs.hpp"
 #include "maintenance/retention.hpp"
+#include "maintenance/scheduler.hpp"
 #include "maintenance/scrub.hpp"
 #include "monitoring/activity.hpp"
 #include "monitoring/alerts.hpp"
@@ -41,6 +42,9 @@ class Engine {
   Duration keep_house();
   Duration prune();
   Duration expire();
+  Duration emit_scheduled() { return scheduler_.run_once(); }
+  /// An event has been scheduled.
+  void wake_scheduler() { schedule_bell_.ring(); }
   /// Looks into any sign of damage.
   Duration repair() { return repairs_.run_once(); }
   Duration scrub() { return scrub_.run_once(); }
@@ -78,6 +82,7 @@ class Engine {
   Reconciler reconciler_{store_, dispatcher_};
   Retention retention_;
   Expiry expiry_{store_};
+  Scheduler scheduler_{store_};
   Repairs repairs_{store_, dispatcher_, saver_};
   Scrub scrub_{store_, repairs_, settings_.scrub_every};
   Alerts alerts_;
@@ -88,6 +93,7 @@ class Engine {
   Bell prune_bell_;
   Bell expiry_bell_;
   Bell refill_bell_;
+  Bell schedule_bell_;
   Bell scrub_bell_;
   std::optional<Worker> dispatch_worker_;
   std::list<Worker> duty_workers_;

@@ -112,6 +112,7 @@ int serve(const Arguments& arguments) {
       .alerts = engine.alerts(),
       .activity = engine.activity(),
       .wake_backfills = [&engine] { engine.wake_refill(); },
+      .wake_scheduler = [&engine] { engine.wake_scheduler(); },
       .version = OUTBOXD_VERSION,
       .started_at = store->clock().now(),
       .idempotency_lifetime = config.engine.retention.idempotency_age,

@@ -55,6 +55,7 @@ Command export_command();
 Command destinations_command();
 Command kinds_command();
 Command deliveries_command();
+Command scheduled_command();
 Command dead_letters_command();
 Command damage_command();
 

@@ -47,7 +47,7 @@ Command deliveries_command() {
                .help = "List them",
                .examples = {"outboxd deliveries list --destination erp --state in_flight"},
                .options = list_options({{"--destination", "NAME", "Only this destination's"},
-                                        {"--state", "STATE", "pending or in_flight"},
+                                        {"--state", "STATE", "pending, in_flight or delayed"},
                                         {"--explain", "", "Say what each waits for in the JSON too"}}),
                .run = list},
               {.name = "discard",

@@ -50,6 +50,7 @@ void print_lanes(const std::vector<JsonView>& lanes) {
       notes +=
           fmt::format("{}: backfilling, {} of {} records\n", name, shown(backfill["done"]), shown(backfill["total"]));
     }
+    if (lane["delayed"].integer() > 0) notes += fmt::format("{}: {} delayed\n", name, shown(lane["delayed"]));
     if (lane["dead"].integer() > 0) {
       notes += fmt::format("{0}: see its dead letters with `outboxd dead-letters list --destination {0}`\n", name);
     }

@@ -15,16 +15,21 @@ namespace {
 
 constexpr Duration reconnect_pause = 500ms;
 constexpr std::size_t shown_data_bytes_max = 200;
-constexpr std::size_t line_bytes_max = 4 * mib;
+constexpr std::size_t line_bytes_max = 5 * mib;
 
 /// Thrown to end the stream once `--count` events have been printed.
 struct Enough {};
 
+std::string shortened(JsonView value) {
+  const std::string_view text = value.text();
+  return printable(clip(text, shown_data_bytes_max)) + (text.size() > shown_data_bytes_max ? "…" : "");
+}
+
 std::string line_for_people(JsonView event) {
-  const std::string_view data = event["data"].text();
+  const auto previous = event.find("previous");
   return fmt::format("{}  {}  {}  {}  {}{}\n", shown(event["timestamp"]), shown(event["seq"]), shown(event["type"]),
-                     shown(event["subject"]), printable(clip(data, shown_data_bytes_max)),
-                     data.size() > shown_data_bytes_max ? "…" : "");
+                     shown(event["subject"]), shortened(event["data"]),
+                     previous ? "  was " + shortened(*previous) : "");
 }
 
 /// Prints the events of a stream, and of the streams that carry on where it broke off.
@@ -32,7 +37,7 @@ class Follower {
  public:
   Follower(const Arguments& arguments, std::int64_t after, std::optional<std::int64_t> count)
       : client_(arguments),
-        filters_(query_of(arguments, {"--type", "--subject"})),
+        filters_(query_of(arguments, {"--type", "--subject", "--include"})),
         as_json_(arguments.has("--json")),
         after_(after),
         left_(count) {}
@@ -115,6 +120,7 @@ Command tail_command() {
           .options = reply_options({{"--after", "SEQ", "Start after this seq (the latest)"},
                                     {"--type", "PATTERN", "Only events of such a type"},
                                     {"--subject", "SUBJECT", "Only events about this, such as orders/1001"},
+                                    {"--include", "previous", "Also show what each update changed"},
                                     {"--count", "N", "Exit after this many events"}}),
           .run = tail};
 }

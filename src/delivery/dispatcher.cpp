@@ -368,7 +368,7 @@ void Dispatcher::finish_reconcile(const ConfiguredSink& compared, const std::str
 bool Dispatcher::journal_and_ask_if_save_is_due() {
   return locked([](Lanes& lanes, QueueKeeper& keeper) {
     if (keeper.is_open()) lanes.journal_notes();
-    return keeper.is_save_due(std::ranges::any_of(lanes, [](const auto& lane) { return lane->tally().pending > 0; }));
+    return keeper.is_save_due(std::ranges::any_of(lanes, [](const auto& lane) { return lane->tally().due() > 0; }));
   });
 }
 

@@ -18,10 +18,15 @@ Wait wait_of(const Lane& lane, const Owed& owed, const std::optional<Head>& head
   if (head && lane.backlog().due_of(*head) > now) return head->tries > 0 ? Wait::retry : Wait::rate_limit;
   if (pace.health().state() == Health::State::failing) return Wait::recovery;
   if (pace.opens_at(now) > now) return Wait::rate_limit;
-  return now < owed.at + lane.target()->shape.batch_wait ? Wait::batch : Wait::turn;
+  return now < lane.delay().due_since(owed) + lane.target()->shape.batch_wait ? Wait::batch : Wait::turn;
 }
 
 DeliveryTrace trace_owed(const Lane& lane, const Owed& owed, const BoxClock& clock) {
+  if (lane.backlog().owed().is_delayed(owed)) {
+    DeliveryTrace trace{.destination = lane.name(), .state = DeliveryState::delayed, .wait = Wait::delay};
+    if (lane.pace().paused().empty()) trace.next_attempt_at = lane.delay().end_of(owed);
+    return trace;
+  }
   DeliveryTrace trace{lane.name(),
                       lane.flights().carries(owed.seq) ? DeliveryState::in_flight : DeliveryState::pending};
   const auto head = lane.backlog().head_of(owed.group);
@@ -38,15 +43,21 @@ DeliveryTrace trace_owed(const Lane& lane, const Owed& owed, const BoxClock& clo
 }  // namespace
 
 std::string_view name_of(DeliveryState state) {
-  constexpr std::array<std::string_view, 6> names{"pending", "in_flight", "delivered",
-                                                  "dead",    "discarded", "unconfirmed"};
+  constexpr std::array<std::string_view, 8> names{"pending",   "in_flight",   "delivered", "dead",
+                                                  "discarded", "unconfirmed", "delayed",   "dropped"};
   return names.at(static_cast<std::size_t>(state));
 }
 
 std::string_view name_of(Wait wait) {
   constexpr auto names = std::to_array<std::string_view>(
-      {"turn", "resume", "earlier_event", "throttle", "recovery", "retry", "rate_limit", "batch"});
+      {"turn", "resume", "earlier_event", "throttle", "recovery", "retry", "rate_limit", "batch", "delay"});
   return names.at(static_cast<std::size_t>(wait));
+}
+
+std::string_view reason_for(Drop drop) {
+  if (drop == Drop::record_gone) return "After the delay, the record no longer existed";
+  if (drop == Drop::matches_again) return "After the delay, the record matched again";
+  return "After the delay, the record no longer matched";
 }
 
 std::vector<Sighting> sight_event(const Lanes& lanes, Queue& queue, const BoxClock& clock, const Entry& entry,
@@ -83,14 +94,18 @@ std::vector<OwedDelivery> list_owed(const Lanes& lanes, const BoxClock& clock, c
   for (const auto& lane : lanes) {
     if (lane->name() < query.after.first || query.destination.value_or(lane->name()) != lane->name()) continue;
     const Seq from = lane->name() == query.after.first ? next(query.after.second) : Seq{};
+    const Backlog& backlog = lane->backlog();
+    const Seq gate = backlog.owed().gate();
+    // A long stretch of the other state is not read through.
+    const Seq below = query.state == DeliveryState::pending && !backlog.find_express() ? gate : seq_max;
     const auto keep = [&](const Owed& owed) {
-      if (found.size() == query.limit) return false;
+      if (found.size() == query.limit || owed.seq >= below) return false;
       auto trace = trace_owed(*lane, owed, clock);
       if (query.state.value_or(trace.state) == trace.state) found.push_back({owed.seq, std::move(trace)});
       return true;
     };
     if (query.state != DeliveryState::in_flight) {
-      lane->backlog().owed().scan(from, keep);
+      backlog.owed().scan(query.state == DeliveryState::delayed ? std::max(from, gate) : from, keep);
       continue;
     }
     for (const Seq seq : lane->flights().entries()) {

@@ -10,19 +10,20 @@
 namespace outboxd {
 
 /// `unconfirmed`: its destination was deleted, and no attempt on record was accepted.
-enum class DeliveryState { pending, in_flight, delivered, dead, discarded, unconfirmed };
+enum class DeliveryState { pending, in_flight, delivered, dead, discarded, unconfirmed, delayed, dropped };
 
-/// What a pending delivery waits for.
-enum class Wait { turn, resume, earlier_event, throttle, recovery, retry, rate_limit, batch };
+/// What a pending or delayed delivery waits for.
+enum class Wait { turn, resume, earlier_event, throttle, recovery, retry, rate_limit, batch, delay };
 
 std::string_view name_of(DeliveryState state);
 std::string_view name_of(Wait wait);
+std::string_view reason_for(Drop drop);
 
 /// Where one event stands with one destination.
 struct DeliveryTrace {
   std::string destination;
   DeliveryState state = DeliveryState::pending;
-  /// The earliest that it may go. Empty unless it is pending and the destination is not paused.
+  /// The earliest that it may go. Empty unless it is pending or delayed, and the destination is not paused.
   std::optional<WallTime> next_attempt_at;
   /// Spent since it was last owed afresh.
   int attempt_count = 0;
@@ -31,6 +32,7 @@ struct DeliveryTrace {
   Wait wait = Wait::turn;
   /// The entry that holds it back, while it waits for an earlier event.
   std::optional<Seq> behind;
+  Drop drop = Drop::none;
 };
 
 /// A trace as far as the queue knows it.

@@ -3,6 +3,7 @@ sources += files(
   'dispatcher.cpp',
   'lane/batch.cpp',
   'lane/configured_sink.cpp',
+  'lane/delay.cpp',
   'lane/filling.cpp',
   'lane/flights.cpp',
   'lane/inbox.cpp',

@@ -27,7 +27,7 @@ FanOut fan_out(Database& database, const Intakes& intakes, Seq after, Seq last, 
       takers.push_back(index);
     }
     deliveries += takers.size();
-    bytes += entry.event.body.size();
+    bytes += entry.event.body.size() + entry.event.change.size();
     const bool enough = ++entries == step_entries_max || deliveries >= step_deliveries_max || bytes >= step_bytes_max;
     if (enough) result.reached = entry.seq;
     if (on_entry && !takers.empty()) on_entry(std::move(entry), takers);

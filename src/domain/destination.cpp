@@ -33,6 +33,16 @@ Ordering read_ordering(Fields& fields, const KindTraits& kind) {
   return ordering == "strict" ? Ordering::strict : Ordering::none;
 }
 
+bool read_include(Fields& fields, const KindTraits& kind) {
+  const auto extras = fields.strings("include").value_or(std::vector<std::string>());
+  if (extras.empty()) return false;
+  if (kind.is_index) throw fields.invalid("include", "is not for an index, which gets records and not events");
+  if (std::ranges::count(extras, "previous") != std::ssize(extras)) {
+    throw fields.invalid("include", R"(can only hold "previous")");
+  }
+  return true;
+}
+
 }  // namespace
 
 std::string_view name_of(Ordering ordering) {
@@ -63,6 +73,7 @@ Destination Destination::read(std::string name, JsonView spec, const Kinds& kind
   for (const char* passed_over : {"kind", "name", "managed_by", "status", "note"}) fields.any(passed_over);
   if (kind.needs_events && !fields.any("events")) throw fields.invalid("events", "is required for this kind");
   result.filter = Filter::read(fields, kind.is_index);
+  result.includes_previous = read_include(fields, kind);
   result.backfill = fields.boolean("backfill").value_or(kind.is_index);
   result.ordering = read_ordering(fields, kind);
   result.concurrency = fields.integer("concurrency", 1, limits::concurrency_max).value_or(result.concurrency);
@@ -83,6 +94,7 @@ JsonText Destination::masked_spec() const { return spec_with(mask_secrets(traits
 JsonText Destination::spec_with(const JsonText& own_fields) const {
   JsonWriter out;
   out.begin_object().field("kind", traits().name).members_of(own_fields.view()).members_of(filter.to_json().view());
+  if (includes_previous) out.key("include").begin_array().value("previous").end_array();
   out.field("backfill", backfill).field("ordering", name_of(ordering)).field("concurrency", concurrency);
   out.field("timeout", format_duration(timeout));
   out.key("retry").begin_object().field("base", format_duration(retry.base)).field("cap", format_duration(retry.cap));
@@ -92,6 +104,13 @@ JsonText Destination::spec_with(const JsonText& own_fields) const {
   out.field("cooldown", format_duration(cooldown));
   out.field("rate_limit", rate_limit ? std::optional(format_rate(*rate_limit)) : std::nullopt);
   return out.end_object().take_json();
+}
+
+std::shared_ptr<const Event> Destination::as_sent(std::shared_ptr<const Event> event) const {
+  if (!includes_previous || event->change.empty()) return event;
+  auto fuller = std::make_shared<Event>(*event);
+  fuller->show_change();
+  return fuller;
 }
 
 std::string Destination::group_of(const Event& event) const {

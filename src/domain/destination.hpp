@@ -1,5 +1,6 @@
 #pragma once
 
+#include <memory>
 #include <optional>
 #include <string>
 
@@ -24,6 +25,8 @@ struct Destination {
   const Kind* kind = nullptr;
 
   Filter filter;
+  /// Updates carry `changed` and `previous`.
+  bool includes_previous = false;
   bool backfill = false;
   Ordering ordering = Ordering::subject;
   std::int64_t concurrency = 16;
@@ -45,6 +48,9 @@ struct Destination {
   JsonText masked_spec() const;
 
   const KindTraits& traits() const { return kind->traits(); }
+
+  /// The event with what this destination has asked to have included.
+  std::shared_ptr<const Event> as_sent(std::shared_ptr<const Event> event) const;
 
   /// Deliveries of one group go out in order, one request at a time. Empty where the event is in no order.
   std::string group_of(const Event& event) const;

@@ -42,8 +42,9 @@ Event Event::make(const Fact& fact, Seq seq, std::uint64_t random, WallTime time
     const RecordKey key = RecordKey::of_subject(fact.subject.value());
     body.field("collection", key.collection).field("record_id", key.id);
   }
+  if (fact.erased) body.field("erased", true);
   body.field("data", fact.data).end_object();
-  return {seq, fact.type, fact.subject, fact.about_record, body.take(), {}};
+  return {seq, fact.type, fact.subject, fact.about_record, body.take(), {}, fact.change};
 }
 
 std::string_view Event::id() const { return after(body, R"({"id":")").substr(0, id_bytes); }
@@ -55,8 +56,21 @@ WallTime Event::timestamp() const {
 
 JsonView Event::data() const {
   const auto rest = after(body, R"(,"data":)");
-  return JsonView::trusted(rest.substr(0, rest.size() - 1));
+  return JsonView::trusted(rest.substr(0, rest.size() - (shows_change ? change.size() : 1)));
 }
+
+void Event::show_change() {
+  if (change.empty() || shows_change) return;
+  body.back() = ',';
+  body.append(change, 1);
+  shows_change = true;
+}
+
+bool Event::is_record(std::string_view verb) const {
+  return about_record && std::string_view(type).substr(type.rfind('.') + 1) == verb;
+}
+
+bool Event::is_erasure() const { return is_record("deleted") && body.ends_with(R"(,"erased":true,"data":{}})"); }
 
 std::optional<Seq> seq_of_event_id(std::string_view id) {
   if (id.size() != id_bytes || !id.starts_with(id_prefix)) return std::nullopt;

@@ -20,9 +20,21 @@ struct Fact {
   /// The subject is a record's, and the event names its collection and id.
   bool about_record = false;
   JsonView data;
+  /// As in `Event`.
+  std::string change;
+  /// For the `deleted` event that tells of an erasure. Its data is `{}`.
+  bool erased = false;
 
   /// `verb` is `created`, `updated`, `deleted` or `snapshot`.
   static Fact of_record(const RecordKey& key, std::string_view verb, JsonView data);
+};
+
+/// What a template can name.
+struct EventScope {
+  EventScope(JsonView whole, JsonView added = JsonView::trusted("{}")) : event(whole), change(added) {}
+
+  JsonView event;
+  JsonView change;
 };
 
 struct Event {
@@ -34,6 +46,10 @@ struct Event {
   std::string body;
   /// From the write that made it, or empty.
   std::string traceparent;
+  /// What an update changed, as `describe_change` gives it. Empty for other events, and where it is not known.
+  std::string change;
+  /// The members of `change` end the body.
+  bool shows_change = false;
 
   static Event make(const Fact& fact, Seq seq, std::uint64_t random, WallTime time, std::string_view source);
 
@@ -41,6 +57,14 @@ struct Event {
   WallTime timestamp() const;
   JsonView json() const { return JsonView::trusted(body); }
   JsonView data() const;
+  EventScope scope() const {
+    return change.empty() ? EventScope(json()) : EventScope(json(), JsonView::trusted(change));
+  }
+  /// Adds `changed` and `previous` to the body, for whoever has asked for them.
+  void show_change();
+  /// Whether it is a record's event with this verb, such as `deleted`.
+  bool is_record(std::string_view verb) const;
+  bool is_erasure() const;
   /// Only for an event about a record.
   RecordKey record_key() const { return RecordKey::of_subject(subject.value()); }
 };
@@ -54,6 +78,8 @@ struct Entry {
   Event event;
   /// For a redrive: what the sink knew when the delivery died, such as the recipients already served.
   std::string sink_state;
+  /// When it entered the outbox, by the calendar. Set only where it was read from there.
+  WallTime timestamp;
 };
 
 /// An event's id carries its seq, so finding an event by id needs no index.

@@ -6,11 +6,41 @@
 #include <array>
 
 #include "base/text.hpp"
+#include "domain/difference.hpp"
 #include "domain/limits.hpp"
 #include "domain/query/where.hpp"
 
 namespace outboxd {
 namespace {
+
+constexpr std::string_view not_for_index = "is not for an index, which keeps each record's latest version";
+
+/// The write that an event tells of. A creation changes every value that it gives, and a deletion changes none.
+class Write {
+ public:
+  explicit Write(const Event& event) : after_(event.data()) {
+    if (!event.change.empty()) {
+      before_ = undo_change(after_, JsonView::trusted(event.change));
+    } else if (event.is_record("deleted")) {
+      before_ = JsonText(after_);
+    }
+    // An update whose old values are not known passes for a creation.
+    if (event.is_record("created") || event.is_record("updated")) {
+      transition_ = {before_ ? before_->view() : JsonView::trusted("{}"), after_};
+    }
+  }
+  Write(const Write&) = delete;
+
+  bool matched_before(const Where* where) const { return before_ && matches(where, before_->view()); }
+  bool matches(const Where* where, JsonView data) const {
+    return where == nullptr || where->holds({data}, transition_ ? &*transition_ : nullptr);
+  }
+
+ private:
+  JsonView after_;
+  std::optional<JsonText> before_;
+  std::optional<Transition> transition_;
+};
 
 bool is_collection_pattern(std::string pattern) {
   std::ranges::replace(pattern, '*', 'x');
@@ -38,8 +68,22 @@ Filter Filter::read(Fields& fields, bool for_index) {
   if (const auto where = fields.object("where")) {
     filter.where_json_ = JsonText(*where);
     filter.where_ = std::make_shared<Where>(Where::of_events(*where));
+    filter.asks_changed_ = filter.where_->asks_changed();
+    if (for_index && filter.asks_changed_) {
+      throw fields.invalid("where", fmt::format(R"(has "changed", which {})", not_for_index));
+    }
   }
+  filter.read_timing(fields);
   return filter;
+}
+
+void Filter::read_timing(Fields& fields) {
+  const auto when = fields.choice("when", {"matches", "starts_matching", "stops_matching"});
+  if (when == "starts_matching") when_ = When::starts_matching;
+  if (when == "stops_matching") when_ = When::stops_matching;
+  delay_ = fields.duration("delay", 0s, limits::delay_max).value_or(0s);
+  if (for_index_ && when_ != When::matches) throw fields.invalid("when", not_for_index);
+  if (for_index_ && delay_ > 0s) throw fields.invalid("delay", not_for_index);
 }
 
 Filter Filter::from_json(JsonView json) {
@@ -49,8 +93,10 @@ Filter Filter::from_json(JsonView json) {
 
 JsonText Filter::to_json() const {
   JsonWriter out;
-  out.begin_object().field(for_index_ ? "collections" : "events", patterns_).field("where", where_json_).end_object();
-  return out.take_json();
+  out.begin_object().field(for_index_ ? "collections" : "events", patterns_).field("where", where_json_);
+  if (when_ != When::matches) out.field("when", when_ == When::starts_matching ? "starts_matching" : "stops_matching");
+  if (delay_ > 0s) out.field("delay", format_duration(delay_));
+  return out.end_object().take_json();
 }
 
 void Filter::refuse_new_flaw(const Filter* in_use) const {
@@ -60,11 +106,31 @@ void Filter::refuse_new_flaw(const Filter* in_use) const {
 
 bool Filter::takes(const Event& event) const {
   if (for_index_) return event.about_record && takes_name(std::string_view(event.type).substr(0, event.type.find('.')));
-  return takes_name(event.type) && (!where_ || where_->holds({event.data()}));
+  return takes_name(event.type) && (event.is_erasure() || takes_data_of(event));
+}
+
+bool Filter::takes_data_of(const Event& event) const {
+  if (when_ == When::matches && !asks_changed_) return !where_ || where_->holds({event.data()});
+  const Write write(event);
+  const bool holds = write.matches(where_.get(), event.data());
+  if (when_ == When::matches) return holds;
+  const bool matches_now = holds && !event.is_record("deleted");
+  return matches_now == (when_ == When::starts_matching) && matches_now != write.matched_before(where_.get());
+}
+
+bool Filter::needs_recheck(const Event& event) const {
+  return delay_ > 0s && event.about_record && !event.is_record("deleted");
+}
+
+Drop Filter::recheck(const Event& event, std::optional<JsonView> data) const {
+  const bool matches = data && Write(event).matches(where_.get(), *data);
+  if (when_ == When::stops_matching) return matches ? Drop::matches_again : Drop::none;
+  if (!data) return Drop::record_gone;
+  return matches ? Drop::none : Drop::no_longer_matches;
 }
 
 bool Filter::takes_record(std::string_view collection, JsonView data) const {
-  return takes_collection(collection) && (!where_ || where_->holds({data}));
+  return when_ != When::stops_matching && takes_collection(collection) && (!where_ || where_->holds({data}));
 }
 
 bool Filter::takes_collection(std::string_view collection) const {

@@ -13,7 +13,10 @@ namespace outboxd {
 
 class Where;
 
-/// Which events a destination wants: `events` or `collections`, and `where`.
+/// Why a delivery was not sent after its delay. The numbers are stored.
+enum class Drop { none, record_gone, no_longer_matches, matches_again };
+
+/// Which events a destination wants: `events` or `collections`, `where`, `when`, and the check after a `delay`.
 class Filter {
  public:
   /// Throws a `Problem` that names the field at fault.
@@ -33,14 +36,28 @@ class Filter {
   /// Whether any of the collection's records could.
   bool takes_collection(std::string_view collection) const;
 
+  /// Zero for none.
+  Duration delay() const { return delay_; }
+  /// Whether an event that was taken has to pass `recheck` before it is sent.
+  bool needs_recheck(const Event& event) const;
+  /// `data` is the event's record as it is now, if it exists.
+  Drop recheck(const Event& event, std::optional<JsonView> data) const;
+
  private:
+  enum class When { matches, starts_matching, stops_matching };
+
+  void read_timing(Fields& fields);
   bool takes_name(std::string_view type_or_collection) const;
+  bool takes_data_of(const Event& event) const;
 
   bool for_index_ = false;
   std::vector<std::string> patterns_;
   JsonText where_json_;
   /// Null for none.
   std::shared_ptr<const Where> where_;
+  bool asks_changed_ = false;
+  When when_ = When::matches;
+  Duration delay_{};
 };
 
 /// An event type, in which `*` may stand for any text.

@@ -20,6 +20,8 @@ inline constexpr std::size_t transaction_bytes_max = 16 * mib;
 /// Of records and their events' data together.
 inline constexpr std::size_t transaction_written_bytes_max = 64 * mib;
 inline constexpr std::size_t idempotency_key_bytes_max = 256;
+/// Of a destination, or a scheduled event.
+inline constexpr Duration delay_max = 3650 * 24h;
 
 inline constexpr std::int64_t page_items_default = 100;
 inline constexpr std::int64_t page_items_max = 1000;

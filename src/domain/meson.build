@@ -1,5 +1,6 @@
 sources += files(
   'destination.cpp',
+  'difference.cpp',
   'event.cpp',
   'field.cpp',
   'filter.cpp',

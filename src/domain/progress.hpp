@@ -6,6 +6,7 @@
 #include <vector>
 
 #include "domain/event.hpp"
+#include "domain/filter.hpp"
 #include "domain/outcome.hpp"
 
 namespace outboxd {
@@ -47,6 +48,8 @@ struct Released {
 struct Settled {
   Seq seq{};
   bool discarded = false;
+  /// Why, if it was the check after a delay that discarded it.
+  Drop drop = Drop::none;
 };
 
 struct DiscardedSpan {

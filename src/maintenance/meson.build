@@ -5,5 +5,6 @@ sources += files(
   'expiry.cpp',
   'repairs.cpp',
   'retention.cpp',
+  'scheduler.cpp',
   'scrub.cpp',
 )

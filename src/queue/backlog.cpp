@@ -14,6 +14,7 @@ constexpr std::size_t fresh_kept_max = 1024;
 constexpr int passed_over_max = 2048;
 /// Waiting groups stay on disk while this many are ready in memory.
 constexpr std::size_t ready_max = 1024;
+constexpr char express_mark = '\x02';
 
 }  // namespace
 
@@ -24,11 +25,19 @@ Backlog::Backlog(Tables& tables, DestinationId destination, Account& account)
       owed_(tables, destination, account),
       heads_(tables, destination, account),
       frontier_(tally().resume),
-      fresh_is_whole_(!has_fresh()),
+      fresh_is_whole_(frontier_ > tally().newest),
       waiting_(tally().heads) {}
 
 // No subject holds a control character.
 std::string Backlog::own_group(Seq seq) { return '\x01' + std::to_string(number(seq)); }
+
+std::string Backlog::express_group(const std::string& group) { return express_mark + group; }
+
+std::optional<Owed> Backlog::find_express() const { return owed_.find_in_marked_group(express_mark); }
+
+Seq Backlog::followers_below(const Claim& claim) const {
+  return claim.head.group.starts_with(express_mark) ? seq_max : frontier_;
+}
 
 std::int64_t Backlog::add(std::vector<Owed> added, bool coalesce) {
   std::erase_if(added, [&](const Owed& owed) { return owed.seq <= tally().newest || has_ended_already(owed); });
@@ -41,7 +50,13 @@ std::int64_t Backlog::add(std::vector<Owed> added, bool coalesce) {
   for (Owed& owed : added) {
     // A damaged outbox may give its entries out of order.
     if (owed.seq <= tally().newest) continue;
+    // In a rebuild: the frontier has passed it, so its delay had ended.
+    if (owed.seq < frontier_) owed.delayed_from.reset();
+    const bool is_express = owed.group.starts_with(express_mark);
+    const bool needs_head = is_express && !head_of(owed.group);
     owed_.add(owed);
+    if (is_express) owed_.write_out();
+    if (needs_head) park(claim(owed));
     if (owed.seq < frontier_) continue;
     fresh_is_whole_ = fresh_is_whole_ && fresh_.size() < fresh_kept_max;
     if (fresh_is_whole_) fresh_.push_back(std::move(owed));
@@ -80,7 +95,7 @@ Progress Backlog::prepare_save() {
     if (slot.changed) file(slot);
   }
   expect(waiting_ + std::ssize(claims_) == tally().heads, "every filed head is either claimed or waiting");
-  if (!has_fresh() || tally().pending == 0) {
+  if (frontier_ > tally().newest || tally().pending == 0) {
     frontier_ = std::max({frontier_, next(tables_.cursor()), next(tally().newest)});
     fresh_is_whole_ = true;
   }
@@ -100,8 +115,8 @@ Claim* Backlog::take_ready() {
 Claim* Backlog::take_fresh() {
   for (int passed = 0; passed < passed_over_max && has_fresh(); ++passed) {
     if (fresh_.empty() && !fresh_is_whole_) refill_fresh();
-    if (fresh_.empty()) {
-      frontier_ = next(tally().newest);
+    if (fresh_.empty() || fresh_.front().seq >= owed_.gate()) {
+      frontier_ = std::min(next(tally().newest), owed_.gate());
       break;
     }
     Owed owed = std::move(fresh_.front());
@@ -184,7 +199,7 @@ Claim* Backlog::take_group(const std::string& group) {
   }
   if (const auto head = waiting_head(group)) return claim_filed(*head);
   auto first = write_out_and_find_first(group);
-  return first ? &claim(std::move(*first)) : nullptr;
+  return first && !owed_.is_delayed(*first) ? &claim(std::move(*first)) : nullptr;
 }
 
 Claim* Backlog::take_newest() {
@@ -204,6 +219,7 @@ Backlog::Slot& Backlog::claim(Owed first) {
 Claim* Backlog::claim_filed(const Head& head) {
   // The filed head may have ended since the last save, just before a crash.
   auto first = owed_.write_out_and_list(head.group, head.seq, seq_max, 1);
+  if (!first.empty() && first.front().seq != head.seq && owed_.is_delayed(first.front())) first.clear();
   Slot& slot = claim(first.empty() ? Owed{.group = head.group} : std::move(first.front()));
   --waiting_;
   slot.filed = head;
@@ -224,7 +240,8 @@ Backlog::Slot& Backlog::taken_slot(Claim& claim) {
 
 void Backlog::extend(Claim& claim, std::size_t count) {
   if (!taken_slot(claim).may_have_followers || count == 0) return;
-  for (Owed& owed : owed_.write_out_and_list(claim.head.group, next(claim.run.back().seq), frontier_, count)) {
+  for (Owed& owed :
+       owed_.write_out_and_list(claim.head.group, next(claim.run.back().seq), followers_below(claim), count)) {
     claim.run.push_back(std::move(owed));
   }
 }
@@ -260,8 +277,9 @@ void Backlog::park(Claim& claim) {
 void Backlog::finish(Claim& claim) {
   expect(claim.run.empty(), "a group is finished only once its run has ended");
   Slot& slot = taken_slot(claim);
-  auto followers = slot.may_have_followers ? owed_.write_out_and_list(claim.head.group, claim.head.seq, frontier_, 1)
-                                           : std::vector<Owed>();
+  auto followers = slot.may_have_followers
+                       ? owed_.write_out_and_list(claim.head.group, claim.head.seq, followers_below(claim), 1)
+                       : std::vector<Owed>();
   if (followers.empty()) {
     release(slot);
     return;
@@ -272,6 +290,13 @@ void Backlog::finish(Claim& claim) {
   ready_.push_back(&claim);
   // The count of held heads must not wait for the next save.
   if (slot.filed && slot.filed->held_since) file(slot);
+}
+
+void Backlog::drop(Claim& claim, Drop why) {
+  const Seq seq = claim.head.seq;
+  end_head(claim, false);
+  tables_.journal({destination_, Settled{seq, true, why}});
+  finish(claim);
 }
 
 void Backlog::discard(const Owed& owed) {

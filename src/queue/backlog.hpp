@@ -33,11 +33,18 @@ class Backlog {
 
   /// The group of an entry that is in no order.
   static std::string own_group(Seq seq);
+  /// The group in which deliveries that need no delay overtake those of `group` that do.
+  static std::string express_group(const std::string& group);
+  /// Some delivery of such a group, if there is one.
+  std::optional<Owed> find_express() const;
 
   /// Adds deliveries in order; adding one again changes nothing. With `coalesce`, one is left out if its group already
   /// owes another that has not been taken. Returns how many were.
   std::int64_t add(std::vector<Owed> added, bool coalesce);
   void write_out() { owed_.write_out(); }
+  void end_delays(const std::function<bool(const Owed&)>& is_over, std::size_t count) {
+    owed_.end_delays(is_over, count);
+  }
   /// For a rebuild: files a head that SQLite saved.
   void restore(const Head& head);
   /// Files every claim, so that frontier and heads describe the backlog whole.
@@ -56,10 +63,10 @@ class Backlog {
   /// The waiting group whose head has been held longest, if that is since `time` or earlier.
   Claim* take_held(Instant time);
   Claim* take_group(const std::string& group);
-  /// The group of the newest delivery.
+  /// The group of the newest delivery that is not delayed.
   Claim* take_newest();
 
-  bool has_fresh() const { return frontier_ <= tally().newest; }
+  bool has_fresh() const { return frontier_ <= tally().newest && frontier_ < owed_.gate(); }
   /// No waiting group is due earlier.
   Instant next_due() const { return waiting_ == 0 ? never : is_waking() ? Instant() : due_from_.first; }
 
@@ -74,6 +81,8 @@ class Backlog {
   /// The whole run has ended.
   void finish(Claim& claim);
 
+  /// Ends the head unsent, and the claim with it.
+  void drop(Claim& claim, Drop why);
   /// Its group must not be taken.
   void discard(const Owed& owed);
   /// Ends the wait of every head whose last try left under a lower number, also of one that is parked later.
@@ -101,6 +110,8 @@ class Backlog {
   bool has_ended_already(const Owed& owed) const;
   bool can_coalesce(const Owed& owed);
   void refill_fresh();
+  /// A group's followers lie before this.
+  Seq followers_below(const Claim& claim) const;
   std::optional<Head> waiting_head(const std::string& group) const;
   Slot& claim(Owed first);
   Claim* claim_filed(const Head& head);

@@ -25,7 +25,9 @@ auto fields(Change& v) { return std::tie(v.destination, v.what); }
 auto fields(Attempt& v) { return std::tie(v.at, v.duration, v.verdict, v.counted, v.status, v.error, v.excerpt); }
 
 // Fields that follow those above, and that a value written by an earlier release ends without.
-auto later_fields(Tally& v) { return std::tie(v.held); }
+auto later_fields(Tally& v) { return std::tie(v.held, v.delayed, v.delayed_bytes, v.gate); }
+auto later_fields(Owed& v) { return std::tie(v.delayed_from); }
+auto later_fields(Settled& v) { return std::tie(v.drop); }
 auto later_fields(Head& v) { return std::tie(v.held_since, v.wake); }
 
 /// Walks a value in either direction. `Stream` moves numbers and strings; the rest is made of those.
@@ -55,10 +57,12 @@ void transfer(Stream& stream, Value& value) {
     (std::make_index_sequence<std::variant_size_v<Value>>());
     std::visit([&](auto& alternative) { transfer(stream, alternative); }, value);
   } else {
-    const auto transfer_each = [&](auto&... field) { (transfer(stream, field), ...); };
-    std::apply(transfer_each, fields(value));
+    std::apply([&](auto&... field) { (transfer(stream, field), ...); }, fields(value));
     if constexpr (requires { later_fields(value); }) {
-      if (!Stream::reads || !stream.bytes.empty()) std::apply(transfer_each, later_fields(value));
+      const auto unless_ended = [&](auto& field) {
+        if (!Stream::reads || !stream.bytes.empty()) transfer(stream, field);
+      };
+      std::apply([&](auto&... field) { (unless_ended(field), ...); }, later_fields(value));
     }
   }
 }

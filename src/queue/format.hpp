@@ -16,6 +16,8 @@ struct Owed {
   std::string group;
   Instant at;
   std::int64_t bytes = 0;
+  /// When its destination's delay began, if it has to wait for one.
+  std::optional<WallTime> delayed_from;
 };
 
 /// One destination's running counts.
@@ -30,6 +32,12 @@ struct Tally {
   std::int64_t delivered = 0;
   /// Filed heads that are held.
   std::int64_t held = 0;
+  /// Those of `pending` whose delay has not ended. None of them is older than `gate`.
+  std::int64_t delayed = 0;
+  std::int64_t delayed_bytes = 0;
+  Seq gate{};
+
+  std::int64_t due() const { return pending - delayed; }
 };
 
 struct QueueMeta {

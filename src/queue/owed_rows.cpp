@@ -21,6 +21,11 @@ void OwedRows::add(const Owed& owed) {
   if (tally.pending++ == 0) oldest_from_ = owed.seq;
   tally.pending_bytes += owed.bytes;
   tally.newest = owed.seq;
+  if (!owed.delayed_from) return;
+  if (tally.delayed++ == 0) tally.gate = owed.seq;
+  tally.delayed_bytes += owed.bytes;
+  // It would linger in any case, and so the stored count of delayed ones needs no correction.
+  write_out();
 }
 
 void OwedRows::remove(const Owed& owed) {
@@ -33,6 +38,11 @@ void OwedRows::remove(const Owed& owed) {
   Tally& tally = account_.change_tally();
   --tally.pending;
   tally.pending_bytes -= owed.bytes;
+  if (is_delayed(owed)) {
+    --tally.delayed;
+    tally.delayed_bytes -= owed.bytes;
+    if (first_delayed_ && first_delayed_->seq == owed.seq) first_delayed_.reset();
+  }
   // The count was read from a file, so this is damage and no bug.
   if (tally.pending < unwritten().count()) {
     throw QueueFailure(code::storage_error, "The queue holds more deliveries than it has counted", true);
@@ -91,11 +101,52 @@ std::optional<Owed> OwedRows::oldest() const {
   return oldest_written_;
 }
 
+std::optional<Owed> OwedRows::first_delayed() const {
+  if (first_delayed_ || account_.tally.delayed == 0) return first_delayed_;
+  scan(gate(), [&](Owed owed) {
+    if (is_delayed(owed)) first_delayed_ = std::move(owed);
+    return !first_delayed_;
+  });
+  if (!first_delayed_) throw QueueFailure(code::storage_error, "The queue has lost a delayed delivery", true);
+  return first_delayed_;
+}
+
+void OwedRows::end_delays(const std::function<bool(const Owed&)>& is_over, std::size_t count) {
+  const auto first = first_delayed();
+  if (!first || !is_over(*first)) return;
+  std::vector<Owed> ended;
+  scan(first->seq, [&](Owed owed) {
+    if (!is_delayed(owed)) return true;
+    if (!is_over(owed)) return false;
+    ended.push_back(std::move(owed));
+    return ended.size() < count && std::ssize(ended) < account_.tally.delayed;
+  });
+  first_delayed_.reset();
+  Tally& tally = account_.change_tally();
+  for (const Owed& owed : ended) {
+    --tally.delayed;
+    tally.delayed_bytes -= owed.bytes;
+    tally.gate = next(owed.seq);
+  }
+}
+
+std::optional<Owed> OwedRows::find_in_marked_group(char mark) const {
+  std::optional<Owed> found;
+  const std::string start = key::start('g', destination_);
+  tables_.commit_then_read().scan(start + mark, start + static_cast<char>(mark + 1),
+                                  [&](std::string_view /*key*/, std::string_view value) {
+                                    found = decode<Owed>(value);
+                                    return false;
+                                  });
+  return found;
+}
+
 std::optional<Owed> OwedRows::write_out_and_find_newest() {
   write_out();
   std::optional<Owed> newest;
-  tables_.commit_then_read().scan_backwards(key::by_age(destination_, oldest_from_),
-                                            key::by_age(destination_, next(account_.tally.newest)),
+  const Seq below = std::min(next(account_.tally.newest), gate());
+  if (below <= oldest_from_) return newest;
+  tables_.commit_then_read().scan_backwards(key::by_age(destination_, oldest_from_), key::by_age(destination_, below),
                                             [&](std::string_view /*key*/, std::string_view value) {
                                               newest = decode<Owed>(value);
                                               return false;

@@ -33,6 +33,16 @@ class OwedRows {
   std::optional<Owed> find(Seq seq) const;
   std::optional<Owed> oldest() const;
 
+  bool is_delayed(const Owed& owed) const { return owed.delayed_from && owed.seq >= account_.tally.gate; }
+  /// No delivery before this one is delayed.
+  Seq gate() const { return account_.tally.delayed > 0 ? account_.tally.gate : seq_max; }
+  std::optional<Owed> first_delayed() const;
+  /// Ends delays, oldest first, while `is_over` holds and for at most `count` deliveries.
+  void end_delays(const std::function<bool(const Owed&)>& is_over, std::size_t count);
+  /// The oldest of some group whose name starts with `mark`.
+  std::optional<Owed> find_in_marked_group(char mark) const;
+
+  /// Of those before the gate.
   std::optional<Owed> write_out_and_find_newest();
   /// Up to `count` of the group's deliveries, from `from` up to but not including `below`.
   std::vector<Owed> write_out_and_list(const std::string& group, Seq from, Seq below, std::size_t count);
@@ -43,6 +53,7 @@ class OwedRows {
   Account& account_;
   /// Kept while it is true, since status asks often.
   mutable std::optional<Owed> oldest_written_;
+  mutable std::optional<Owed> first_delayed_;
   /// Seeking to the start of the range would walk over every tombstone in it.
   mutable Seq oldest_from_{};
 };

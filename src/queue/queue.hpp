@@ -2,6 +2,8 @@
 //   group     deliveries that must stay in order, such as those of one subject
 //   head      the first delivery that a group still owes; it is *filed* when it has a row
 //   frontier  every older delivery has ended, or waits behind a head
+//   gate      the frontier stops here while deliveries are *delayed*; they end their delays in order
+//   express   a group that passes the gate, by having a head from the start
 //   claim     a group that is in memory because it is being worked on
 //   journal   the changes that SQLite is told at the next *save*
 #pragma once

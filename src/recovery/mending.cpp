@@ -6,6 +6,7 @@
 
 #include "base/text.hpp"
 #include "store/collections/catalog.hpp"
+#include "store/scheduled.hpp"
 #include "store/schema.hpp"
 #include "store/seals.hpp"
 
@@ -126,6 +127,7 @@ Mended mend(Database& database, Casualties casualties, WallTime now) {
   if (mended.owes_again) owe_everything_again(database);
   if (mended.settings_are_lost) hold_destinations(database);
   remove_orphans(database);
+  for (Damage& loss : remove_damaged_scheduled(database)) mended.lines.push_back(std::move(loss));
 
   const bool records_changed = !casualties.records.empty() || !casualties.tables.empty();
   mend_positions(database);

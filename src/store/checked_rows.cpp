@@ -55,6 +55,10 @@ std::optional<Record> sound_record_of(Database& database, const Event& event) {
   return row.is_sound() && row.record.seq == event.seq ? std::optional(std::move(row.record)) : std::nullopt;
 }
 
+std::optional<std::int64_t> checksum_of_change(std::string_view change) {
+  return change.empty() ? std::nullopt : std::optional(checksum_of({}, {change}));
+}
+
 }  // namespace
 
 std::int64_t checksum_of(std::initializer_list<std::int64_t> numbers, std::initializer_list<std::string_view> texts) {
@@ -102,6 +106,7 @@ std::int64_t checksum_of(const Entry& entry) {
 EntryRow EntryRow::read(const Rows& rows) {
   EntryRow row{{.seq = Seq{rows.integer(0)}, .at = rows.instant(1)}, rows.wall_time(2), integer_or_null(rows, 12)};
   if (!rows.is_null(4)) row.entry.target = DestinationId{rows.integer(4)};
+  row.entry.timestamp = row.timestamp;
   Event& event = row.entry.event;
   event.seq = Seq{rows.integer(rows.is_null(5) ? 0 : 5)};
   event.about_record = rows.integer(6) != 0;
@@ -110,16 +115,18 @@ EntryRow EntryRow::read(const Rows& rows) {
   event.traceparent = rows.text(9);
   event.body = rows.text(10);
   row.entry.sink_state = rows.text(11);
+  if (!rows.is_null(13)) event.change = rows.text(13);
+  row.change_checksum = integer_or_null(rows, 14);
   return row;
 }
 
 std::int64_t insert_entry(Database& database, const Entry& entry, WallTime timestamp) {
   const Event& event = entry.event;
-  const std::int64_t bytes = std::ssize(event.body) + row_overhead_bytes;
+  const std::int64_t bytes = std::ssize(event.body) + std::ssize(event.change) + row_overhead_bytes;
   if (event.seq == entry.seq) {
-    database.run("INSERT INTO outbox VALUES (?, ?, ?, ?, ?, NULL, ?, ?, ?, ?, ?, NULL, ?)", entry.seq, entry.at,
-                 timestamp, bytes, entry.target, event.about_record, event.type, event.subject, event.traceparent,
-                 event.body, checksum_of(entry));
+    database.run("INSERT INTO outbox VALUES (?, ?, ?, ?, ?, NULL, ?, ?, ?, ?, ?, NULL, ?, nullif(?, ''), ?)", entry.seq,
+                 entry.at, timestamp, bytes, entry.target, event.about_record, event.type, event.subject,
+                 event.traceparent, event.body, checksum_of(entry), event.change, checksum_of_change(event.change));
   } else {
     database.run(
         "INSERT INTO outbox (seq, at, timestamp, bytes, target, ref, sink_state, checksum) "
@@ -135,16 +142,30 @@ std::optional<EntryRow> EntryRow::find(Database& database, Seq seq) {
 }
 
 bool EntryRow::is_sound() const {
+  return is_sound_but_for_change() && change_checksum == checksum_of_change(entry.event.change);
+}
+
+bool EntryRow::is_sound_but_for_change() const {
   if (checksum) return *checksum == checksum_of(entry);
   return repeats() ? entry.target && entry.event.body.empty() : is_json_object(entry.event.body);
 }
 
 std::optional<Entry> EntryRow::mended(Database& database) const {
+  auto again = is_sound_but_for_change() ? entry : mended_but_for_change(database);
+  if (!again) return again;
+  std::string& change = again->event.change;
+  const auto fits = [&] { return change_checksum == checksum_of_change(change); };
+  const bool is_whole = change_checksum && is_itself_damaged(*change_checksum, checksum_of({}, {change}));
+  if (!is_whole && !flip_until(change, envelope_bytes_max, fits)) change.clear();
+  return again;
+}
+
+std::optional<Entry> EntryRow::mended_but_for_change(Database& database) const {
   if (checksum && is_itself_damaged(*checksum, checksum_of(entry))) return entry;
   if (repeats()) return std::nullopt;
   Entry again = entry;
   Event& event = again.event;
-  // The checksum ends the row, and is lost with the last page of a large one.
+  // The checksum follows the body, and is lost with the last page of a large one.
   const bool is_provable = checksum.value_or(0) != 0;
   const auto fits = [&] { return is_provable ? *checksum == checksum_of(again) : is_json_object(event.body); };
 

@@ -39,6 +39,8 @@ struct EntryRow {
   WallTime timestamp;
   /// Empty in a row from format 2, which passes for sound if it is JSON.
   std::optional<std::int64_t> checksum;
+  /// Of the event's `change`, if it has one.
+  std::optional<std::int64_t> change_checksum;
 
   /// `rows` selects `*`.
   static EntryRow read(const Rows& rows);
@@ -46,8 +48,13 @@ struct EntryRow {
 
   bool repeats() const { return entry.event.seq != entry.seq; }
   bool is_sound() const;
-  /// The entry as it was written, if that can be proved from its record or from what is left of it.
+  /// The entry as it was written, if that can be proved from its record or from what is left of it. A change
+  /// that cannot be proved is left out.
   std::optional<Entry> mended(Database& database) const;
+
+ private:
+  bool is_sound_but_for_change() const;
+  std::optional<Entry> mended_but_for_change(Database& database) const;
 };
 
 std::int64_t checksum_of(const Entry& entry);

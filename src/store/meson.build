@@ -14,6 +14,7 @@ sources += files(
   'progress.cpp',
   'read_pool.cpp',
   'records.cpp',
+  'scheduled.cpp',
   'schema.cpp',
   'seals.cpp',
   'store.cpp',

@@ -5,6 +5,8 @@
 #include <algorithm>
 #include <map>
 
+#include "base/text.hpp"
+#include "domain/difference.hpp"
 #include "domain/every_index.hpp"
 #include "domain/limits.hpp"
 #include "domain/query/increment.hpp"
@@ -12,6 +14,7 @@
 #include "store/collections/lifetimes.hpp"
 #include "store/collections/sequence.hpp"
 #include "store/records.hpp"
+#include "store/scheduled.hpp"
 
 namespace outboxd {
 namespace {
@@ -74,7 +77,8 @@ class Ops {
         catalog_(Catalog::of(transaction.database())) {}
 
   Receipt apply(const Op& op) {
-    if (op.verb == Op::Verb::emit) return emit(op);
+    if (op.verb == Op::Verb::emit) return op.timing ? schedule(op, *op.timing) : emit(op);
+    if (op.verb == Op::Verb::cancel) return cancel(op.scheduled_key);
     const CollectionRules& rules = catalog_->rules(op.key.collection);
     if (op.id == Op::Id::given || (op.id == Op::Id::suggested && !rules.settings.has_sequence))
       return change(op, op.key, rules);
@@ -95,6 +99,29 @@ class Ops {
     allowance_.spend(op.data.text().size());
     const Event event = transaction_.append({op.type, op.subject, false, op.data}, request_.traceparent);
     return {std::nullopt, event.seq, std::string(event.id()), true};
+  }
+
+  Receipt schedule(const Op& op, const Timing& timing) {
+    allowance_.spend(op.data.text().size());
+    demand_right_to_withdraw(op.scheduled_key);
+    const WallTime deliver_at = timing.at.value_or(transaction_.wall() + timing.delay);
+    schedule_event(transaction_, {op.scheduled_key, deliver_at, transaction_.wall(), op.type, op.subject,
+                                  request_.traceparent, JsonText(op.data)});
+    return {.scheduling = Scheduling{op.scheduled_key, deliver_at}};
+  }
+
+  /// An event that has gone out already is no reason to refuse the rest of a transaction.
+  Receipt cancel(const std::string& key) {
+    demand_right_to_withdraw(key);
+    return {.scheduling = Scheduling{.key = key, .cancelled = cancel_scheduled(transaction_, key)}};
+  }
+
+  void demand_right_to_withdraw(const std::string& key) {
+    if (!rights_.is_narrow()) return;
+    const auto type = type_of_scheduled(transaction_.database(), key);
+    if (!type || rights_.allows(Right::emit, *type)) return;
+    throw Problem(code::insufficient_scope,
+                  fmt::format("This token may not emit the event that is scheduled as {}", quote(key)));
   }
 
   std::int64_t number_for(const CollectionRules& rules) {
@@ -163,9 +190,10 @@ class Ops {
     const RecordView* before = is_sound ? &earlier : nullptr;
     check_unique(transaction_.database(), rules, before, after, rights_.allows(Right::read, key.collection));
 
+    Fact fact = Fact::of_record(key, stored ? "updated" : "created", after.data);
+    if (is_sound && request_.notifies) fact.change = describe_change(earlier.data, after.data);
     const Event event =
-        transaction_.append(Fact::of_record(key, stored ? "updated" : "created", after.data), request_.traceparent,
-                            request_.notifies ? std::nullopt : std::optional(every_index));
+        transaction_.append(fact, request_.traceparent, request_.notifies ? std::nullopt : std::optional(every_index));
     record.seq = event.seq;
     save_record(transaction_, key.collection, record, stored);
     update_entries(transaction_, rules, before, &after);
@@ -193,6 +221,8 @@ class Ops {
 
 void demand_right(const Op& op, const Rights& rights) {
   if (op.verb == Op::Verb::emit) return rights.demand(Right::emit, op.type);
+  // That depends on what is scheduled.
+  if (op.verb == Op::Verb::cancel) return;
   const std::string& collection = op.key.collection;
   if (op.verb == Op::Verb::remove) return rights.demand(Right::remove, collection);
   // Whether a put creates or updates is found out later.
@@ -218,7 +248,7 @@ bool may_fail_late(Database& database, const WriteRequest& request) {
   if (request.ops.size() <= 1) return false;
   const auto catalog = Catalog::of(database);
   return request.rights->is_narrow() || std::ranges::any_of(request.ops, [&](const Op& op) {
-           if (op.verb == Op::Verb::emit) return false;
+           if (op.verb == Op::Verb::emit || op.verb == Op::Verb::cancel) return false;
            const Precondition& expected = op.expected;
            const CollectionRules& rules = catalog->rules(op.key.collection);
            return op.verb != Op::Verb::put || op.id != Op::Id::given || expected.at_one_of || expected.must_exist ||

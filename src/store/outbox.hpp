@@ -43,6 +43,8 @@ struct FeedQuery {
   std::optional<std::vector<std::string>> collections;
   /// Also the snapshots that backfills sent, though each went to one destination.
   bool with_backfills = false;
+  /// Updates come with `changed` and `previous`.
+  bool shows_change = false;
 };
 
 /// Visits matching events until `visit` returns false, and moves the query's bound past what was read. It reads a

@@ -27,7 +27,8 @@ struct ChangeSaver {
   }
 
   void operator()(const Settled& settled) const {
-    database.run("INSERT OR REPLACE INTO settled VALUES (?, ?, ?)", destination, settled.seq, settled.discarded);
+    const int discarded = settled.discarded ? 1 + static_cast<int>(settled.drop) : 0;
+    database.run("INSERT OR REPLACE INTO settled VALUES (?, ?, ?)", destination, settled.seq, discarded);
   }
 
   void operator()(const DiscardedSpan& span) const {
@@ -96,6 +97,12 @@ bool was_discarded(Database& database, DestinationId destination, Seq seq) {
     SELECT EXISTS (SELECT 1 FROM settled WHERE seq = ?2 AND destination = ?1 AND discarded)
         OR EXISTS (SELECT 1 FROM discarded_spans WHERE destination = ?1 AND first_seq <= ?2 AND last_seq >= ?2))",
                           destination, seq) == 1;
+}
+
+Drop why_dropped(Database& database, DestinationId destination, Seq seq) {
+  const auto why =
+      database.integer("SELECT discarded - 1 FROM settled WHERE seq = ? AND destination = ?", seq, destination);
+  return why > 0 && why <= static_cast<int>(Drop::matches_again) ? static_cast<Drop>(*why) : Drop::none;
 }
 
 void load_notes(Database& database, DestinationId destination, Notes& notes) {

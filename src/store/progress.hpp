@@ -36,6 +36,7 @@ class SavedProgress {
 
 /// Also true of an entry that was delivered in the midst of a span that was later discarded.
 bool was_discarded(Database& database, DestinationId destination, Seq seq);
+Drop why_dropped(Database& database, DestinationId destination, Seq seq);
 
 void load_notes(Database& database, DestinationId destination, Notes& notes);
 void save_note(Database& database, DestinationId destination, const NoteChange& note);

@@ -35,6 +35,7 @@ constexpr auto tables = std::to_array<SealedTable>({
     {"alerts", Holds::other, true},
     {"damage", Holds::other, true},
     {.name = "dead_letters", .holds = Holds::other, .is_read_at_start = false},
+    {.name = "scheduled", .holds = Holds::other, .is_read_at_start = false},
 });
 
 /// Each value is its type, a number, and for text or a blob that many bytes.

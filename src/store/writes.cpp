@@ -39,6 +39,9 @@ std::optional<std::vector<Receipt>> recall(Transaction& transaction, const Idemp
     receipt.seq = Seq{saved["seq"].integer().value()};
     receipt.created = saved["created"].is_true();
     if (const auto value = saved.find("value")) receipt.value = JsonText(*value);
+    if (const auto key = saved.find("key")) {
+      receipt.scheduling = {key->string(), parse_time(saved["deliver_at"].string()), saved["cancelled"].is_true()};
+    }
   }
   return receipts;
 }
@@ -51,6 +54,10 @@ void remember(Transaction& transaction, const Idempotency& idempotency, const st
     if (receipt.key) out.field("subject", receipt.key->subject());
     if (receipt.event_id) out.field("event_id", receipt.event_id);
     if (receipt.value) out.field("value", receipt.value);
+    if (const auto& scheduling = receipt.scheduling) {
+      out.field("key", scheduling->key).field("deliver_at", scheduling->deliver_at);
+      out.field("cancelled", scheduling->cancelled);
+    }
     out.end_object();
   }
   const std::string text = out.end_array().take();

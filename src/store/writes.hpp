@@ -21,9 +21,15 @@ struct Precondition {
   std::vector<Seq> at_none_of;
 };
 
+/// When an emitted event is to enter the outbox: at `at`, or else `delay` after the commit.
+struct Timing {
+  std::optional<WallTime> at;
+  Duration delay{};
+};
+
 /// One change, already validated. `data` must outlive it.
 struct Op {
-  enum class Verb { put, patch, remove, emit, increment };
+  enum class Verb { put, patch, remove, emit, increment, cancel };
   /// Where a put's id comes from.
   enum class Id {
     given,
@@ -42,6 +48,18 @@ struct Op {
   std::optional<std::string> subject;
   Id id = Id::given;
   std::shared_ptr<const Increment> increment;
+  /// For an `emit` that is scheduled.
+  std::optional<Timing> timing;
+  /// For that, and for `cancel`.
+  std::string scheduled_key;
+};
+
+/// What became of the event that is scheduled under a key.
+struct Scheduling {
+  std::string key;
+  /// Empty after a `cancel`.
+  std::optional<WallTime> deliver_at;
+  bool cancelled = false;
 };
 
 struct Receipt {
@@ -53,6 +71,8 @@ struct Receipt {
   bool created = false;
   /// After an increment, for a caller who may read it.
   std::optional<JsonText> value;
+  /// Where this is set, the rest is not.
+  std::optional<Scheduling> scheduling;
 };
 
 struct Idempotency {

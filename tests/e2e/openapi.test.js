@@ -114,6 +114,9 @@ test("real requests and replies fit the description, for every status that it gi
     api: receiver.destination({
       oauth2: { token_url: `http://${nowhere}`, client_id: "box", client_secret: "sesame" },
       success: { statuses: [200, 409], where: { ok: true } },
+      when: "starts_matching",
+      delay: "2d",
+      include: ["previous"],
       ...idle,
     }),
   })) {
@@ -131,7 +134,11 @@ test("real requests and replies fit the description, for every status that it gi
     { op: "put", collection: "notes", id: "1", data: {}, if_seq: 0 },
     { op: "increment", collection: "notes", id: "1", field: "n", by: 1, max: 1 },
     { op: "emit", type: "till.closed", subject: "till", data: {} },
+    { op: "emit", type: "till.opens", data: {}, deliver_at: "2999-01-01T00:00:00Z", key: "opening" },
+    { op: "cancel", key: "closing" },
   ];
+  const { key } = (await send("POST", "/v1/events", { type: "till.closes", data: {}, delay: "8h" })).json;
+  await send("DELETE", `/v1/scheduled/${key}`);
   await send("POST", "/v1/transactions?wait=30s", { ops });
   await send("DELETE", "/v1/records/notes/1");
   const settings = await send("PUT", "/v1/collections/notes", { indexes: [["n"]], ids: "sequence", schema: {} });
@@ -152,6 +159,8 @@ test("real requests and replies fit the description, for every status that it gi
     "/v1/collections/{name}": "/v1/collections/orders",
     "/v1/search": "/v1/search?q=teapot",
     "/v1/events/{id}": `/v1/events/${dead}`,
+    "/v1/events": "/v1/events?include=previous",
+    "/v1/scheduled/{key}": "/v1/scheduled/opening",
     "/assets/{file}": "/assets/main.js",
   };
   for (const { method, path, target, responses } of operations) {

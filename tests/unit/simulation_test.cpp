@@ -6,15 +6,43 @@
 #include <set>
 
 #include "base/text.hpp"
+#include "recovery/restore.hpp"
 #include "store/outbox.hpp"
 #include "store/records.hpp"
+#include "store/writes.hpp"
 #include "support/rig.hpp"
 
 namespace outboxd::test {
 namespace {
 
 constexpr int attempts_max = 3;
-const std::vector<std::string> names{"subject", "strict", "none", "index"};
+constexpr Duration delay = 20s;
+const std::vector<std::string> names{"subject", "strict", "none", "starts", "later", "index"};
+
+/// What the test knows of an event.
+struct Written {
+  std::string subject;
+  /// The steady time by which a delay must be over, unless the calendar has been set forward.
+  Duration delay_ends;
+  /// It made its record low.
+  bool starts = false;
+  /// Of an update: the version that it replaced.
+  std::optional<int> replaced;
+  /// After its delay, it is sent only if its record exists.
+  bool needs_record = false;
+  /// Its record has been deleted since.
+  bool may_be_dropped = false;
+};
+
+struct Stored {
+  int version;
+  bool low;
+};
+
+struct Timer {
+  int version;
+  WallTime due;
+};
 
 class Simulation {
  public:
@@ -32,6 +60,8 @@ class Simulation {
     for (const char* ordering : {"subject", "strict", "none"}) {
       add(ordering, fmt::format(R"("ordering":"{}")", ordering));
     }
+    add("starts", R"("where":{"low":true},"when":"starts_matching","include":["previous"])");
+    add("later", fmt::format(R"("delay":"{}")", format_duration(delay)));
     add("index", R"("kind":"scripted_index")");
     rig_.receiver.on_send = [this](const Send& send) {
       check_send(send);
@@ -58,7 +88,9 @@ class Simulation {
   void act() {
     const auto roll = below(1000);
     const std::string& name = names[below(names.size())];
-    if (roll < 400) return write();
+    if (roll < 340) return write();
+    if (roll < 375) return schedule();
+    if (roll < 400) return emit_scheduled();
     if (roll < 560) return void(rig_.dispatcher().step());
     if (roll < 680) return answer_a_held_request();
     if (roll < 800) return rig_.run_for(Duration(below(4000)));
@@ -68,14 +100,32 @@ class Simulation {
     if (roll < 895) return rig_.controls().pause(name);
     if (roll < 925) return rig_.controls().resume(name);
     if (roll < 935) return rig_.controls().retry(name);
-    if (roll < 942) return discard(names[below(3)]);
-    if (roll < 950) return rig_.clock.jump_wall((static_cast<int>(below(800)) - 400) * 24h);
+    if (roll < 942) return discard(names[below(names.size() - 1)]);
+    if (roll < 950) return set_calendar((static_cast<int>(below(800)) - 400) * 24h);
     if (roll < 954) return rig_.disk.set_full(below(2) == 0, below(2) == 0);
     rig_.disk.set_full(false, false);
     if (roll < 958 && patient_) return sit_through_an_outage();
+    if (roll < 961) return restore_elsewhere();
     if (roll < 970) return;
     if (roll < 980) return check_counters();
     roll < 995 ? rig_.restart(static_cast<Rig::Stop>(below(3))) : rig_.lose_queue();
+  }
+
+  void set_calendar(Duration jump) {
+    rig_.clock.jump_wall(jump);
+    if (jump <= 0s) return;
+    for (auto& [seq, event] : written_) event.delay_ends = {};
+  }
+
+  /// Of the database alone.
+  void restore_elsewhere() {
+    rig_.stop(Rig::Stop::kill);
+    const DataFolder folder{fmt::format("{}/{}", elsewhere_.path(), ++versions_)};
+    restore(
+        {.source = rig_.folder.path, .folder = folder, .now = rig_.clock.wall(), .prepare = [](Database& /*database*/) {
+         }});
+    rig_.folder = folder;
+    rig_.start();
   }
 
   /// Longer than the retry budget, with writes and restarts on the way. Only what was on trial as it began may die.
@@ -105,8 +155,66 @@ class Simulation {
 
   void write() {
     const std::string subject = "things/" + std::to_string(below(1 + below(12)));
-    below(6) == 0 ? rig_.remove(subject) : void(rig_.put(subject));
-    written_[rig_.store->writer().last_seq()] = subject;
+    Written event{subject, rig_.clock.steady() + delay};
+    if (below(6) == 0) {
+      rig_.remove(subject);
+      records_.erase(subject);
+      for (auto& [seq, earlier] : written_)
+        earlier.may_be_dropped |= earlier.needs_record && earlier.subject == subject;
+    } else {
+      const Stored after{++versions_, below(2) == 0};
+      const JsonText data = JsonText::parse(fmt::format(R"({{"version":{},"low":{}}})", after.version, after.low));
+      apply({.key = RecordKey::of_subject(subject), .data = data.view()});
+      const auto before = records_.find(subject);
+      if (before != records_.end()) event.replaced = before->second.version;
+      event.starts = after.low && (before == records_.end() || !before->second.low);
+      event.needs_record = true;
+      records_[subject] = after;
+    }
+    written_[rig_.store->writer().last_seq()] = event;
+  }
+
+  Receipt apply(const Op& op) { return outboxd::write(rig_.store->writer(), {.ops = {op}}).front(); }
+
+  void schedule() {
+    const std::string key = "timer" + std::to_string(below(8));
+    if (below(4) == 0) {
+      const bool cancelled = apply({.verb = Op::Verb::cancel, .scheduled_key = key}).scheduling.value().cancelled;
+      REQUIRE(cancelled == (timers_.erase(key) > 0));
+      return;
+    }
+    const Duration wait(below(30'000));
+    const JsonText data = JsonText::parse(std::to_string(++versions_));
+    apply({.verb = Op::Verb::emit,
+           .data = data.view(),
+           .type = "timer.rang",
+           .subject = key,
+           .timing = Timing{.delay = wait},
+           .scheduled_key = key});
+    timers_[key] = {versions_, rig_.clock.wall() + wait};
+  }
+
+  /// Each enters the outbox once, as it was last scheduled, and exactly when it is due.
+  void emit_scheduled() {
+    const Seq before = rig_.store->writer().last_seq();
+    rig_.engine->emit_scheduled();
+    std::vector<Event> events;
+    scan_entries(*rig_.store->readers().for_api(), before, [&](Entry entry) {
+      events.push_back(std::move(entry.event));
+      return true;
+    });
+    for (const Event& event : events) {
+      const auto timer = timers_.extract(event.subject.value());
+      REQUIRE(!timer.empty());
+      REQUIRE(event.data().integer() == timer.mapped().version);
+      REQUIRE(event.timestamp() >= timer.mapped().due);
+      written_[event.seq] = {timer.key(), rig_.clock.steady() + delay};
+    }
+    for (const auto& [key, timer] : timers_) REQUIRE(timer.due > rig_.clock.wall());
+  }
+
+  static bool must_arrive(const std::string& name, const Written& event) {
+    return name == "starts" ? event.starts : name != "later" || !event.may_be_dropped;
   }
 
   void discard(const std::string& name) {
@@ -157,13 +265,17 @@ class Simulation {
     for (const Delivery& delivery : send.batch) {
       if (!delivery.event) continue;
       const Seq seq = delivery.event->seq;
-      if (!written_.contains(seq) || written_[seq] != delivery.event->subject) {
+      if (!written_.contains(seq) || written_.at(seq).subject != delivery.event->subject) {
         faults_.push_back(fmt::format("{} was invented", number(seq)));
+        continue;
       }
-      for (const auto& [earlier, subject] : written_) {
+      if (const char* fault = fault_in(send.destination, *delivery.event)) {
+        faults_.push_back(fmt::format("{}: {} {}", send.destination, number(seq), fault));
+      }
+      for (const auto& [earlier, event] : written_) {
         if (earlier >= seq || send.destination == "none") break;
-        const bool in_the_way =
-            (send.destination == "strict" || subject == delivery.event->subject) && !ahead_in_batch.contains(earlier);
+        const bool in_the_way = (send.destination == "strict" || event.subject == delivery.event->subject) &&
+                                must_arrive(send.destination, event) && !ahead_in_batch.contains(earlier);
         if (in_the_way && !ended_[send.destination].contains(earlier) &&
             lone_tries_[send.destination][earlier] < attempts_max) {
           faults_.push_back(fmt::format("{}: {} overtook {}", send.destination, number(seq), number(earlier)));
@@ -174,9 +286,24 @@ class Simulation {
     }
   }
 
+  /// Null if the destination may be sent the event now.
+  const char* fault_in(const std::string& name, const Event& sent) const {
+    const Written& event = written_.at(sent.seq);
+    if (name == "starts" && !event.starts) return "starts no match";
+    if (sent.json()["previous"]["version"].integer() != (name == "starts" ? event.replaced : std::nullopt)) {
+      return "has the wrong old values";
+    }
+    if (name == "later" && rig_.clock.steady() < event.delay_ends) return "is early";
+    if (name == "later" && event.needs_record && !records_.contains(event.subject)) return "outlived its record";
+    return nullptr;
+  }
+
   void heal() {
     rig_.disk.set_full(false, false);
     rig_.receiver.answer(Verdict::delivered);
+    // Past whatever was scheduled or delayed before the calendar was set back.
+    set_calendar(100 * 365 * 24h);
+    emit_scheduled();
     for (int round = 0; round < 3; ++round) {
       rig_.run_for(2min);
       for (const std::string& name : names) rig_.controls().resume(name);
@@ -189,13 +316,19 @@ class Simulation {
     for (const std::string& name : names) {
       Tally recount;
       for (const OwedDelivery& owed : rig_.dispatcher().list_owed({.destination = name, .limit = 1'000'000})) {
+        if (owed.trace.state == DeliveryState::delayed) {
+          ++recount.delayed;
+          continue;
+        }
         recount.pending_bytes +=
             std::ssize(find_entry(*rig_.store->readers().for_api(), owed.entry).value().event.body);
         ++recount.pending;
       }
       REQUIRE(rig_.lane(name).tally.pending == recount.pending);
       REQUIRE(rig_.lane(name).tally.pending_bytes == recount.pending_bytes);
+      REQUIRE(rig_.lane(name).tally.delayed == recount.delayed);
     }
+    REQUIRE(rig_.count("SELECT count(*) FROM scheduled") == std::ssize(timers_));
     rig_.engine->saver().save();
     std::int64_t heads = 0;
     for (const std::string& name : names) heads += rig_.lane(name).tally.heads;
@@ -211,10 +344,13 @@ class Simulation {
       CAPTURE(name);
       REQUIRE(rig_.lane(name).tally.pending == 0);
       REQUIRE(rig_.lane(name).tally.held == 0);
+      REQUIRE(rig_.lane(name).tally.delayed == 0);
       REQUIRE(rig_.lane(name).dead == 0);
       if (name == "index") continue;
       for (const Seq seq : rig_.receiver.seqs(name)) discarded_[name].insert(seq);
-      REQUIRE(discarded_[name].size() == written_.size());
+      for (const auto& [seq, event] : written_) {
+        if (must_arrive(name, event) && !discarded_[name].contains(seq)) FAIL(number(seq) << " never arrived");
+      }
     }
     std::map<std::string, Seq> records;
     scan_records(*rig_.store->readers().for_api(), {"things"},
@@ -226,9 +362,13 @@ class Simulation {
   bool patient_;
   /// How every request is answered during an outage; nothing stands for a hang.
   std::optional<std::optional<Verdict>> outage_;
+  TempFolder elsewhere_;
   Rig rig_;
   std::vector<Send> silent_;
-  std::map<Seq, std::string> written_;
+  int versions_ = 0;
+  std::map<std::string, Stored> records_;
+  std::map<std::string, Timer> timers_;
+  std::map<Seq, Written> written_;
   std::map<std::string, std::set<Seq>> ended_;
   std::map<std::string, std::set<Seq>> discarded_;
   std::map<std::string, std::map<Seq, int>> lone_tries_;

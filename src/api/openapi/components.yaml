@@ -42,6 +42,11 @@ parameters:
     schema: { $ref: "#/components/schemas/Seq" }
   type: { name: type, in: query, description: A type or a pattern with `*`, schema: { type: string } }
   subject: { name: subject, in: query, description: Only events about this subject, schema: { type: string } }
+  include:
+    name: include
+    in: query
+    description: Adds `changed` and `previous` to updates
+    schema: { enum: [previous] }
   destination: { name: destination, in: query, schema: { $ref: "#/components/schemas/Name" } }
   wait:
     name: wait
@@ -235,6 +240,49 @@ schemas:
       type: { type: string, description: Names joined by dots }
       subject: { type: [string, "null"], description: Events of one subject are delivered in order }
       data: { description: Any JSON }
+      deliver_at: { $ref: "#/components/schemas/Time", description: Schedules it for then }
+      delay: { $ref: "#/components/schemas/Duration", description: "Or for that long from now, at most 3650d" }
+      key: { $ref: "#/components/schemas/ScheduledKey", description: Replaces what is scheduled under it }
+
+  ScheduledKey: { type: string, minLength: 1, maxLength: 256 }
+
+  ScheduledReceipt:
+    type: object
+    required: [key, deliver_at]
+    properties: &scheduled-receipt
+      key: { $ref: "#/components/schemas/ScheduledKey" }
+      deliver_at: { $ref: "#/components/schemas/Time" }
+
+  ScheduledEvent:
+    type: object
+    required: [key, deliver_at, created_at, type, subject, data]
+    properties:
+      <<: *scheduled-receipt
+      created_at: { $ref: "#/components/schemas/Time" }
+      type: { type: string }
+      subject: { type: [string, "null"] }
+      data: { description: Any JSON }
+
+  ScheduledPage:
+    type: object
+    required: [items, next_cursor]
+    properties:
+      items: { type: array, items: { $ref: "#/components/schemas/ScheduledEvent" } }
+      next_cursor: { type: [string, "null"] }
+
+  CancelOp:
+    type: object
+    required: [op, key]
+    properties:
+      op: { const: cancel }
+      key: { $ref: "#/components/schemas/ScheduledKey" }
+
+  Cancelled:
+    type: object
+    required: [key, cancelled]
+    properties:
+      key: { $ref: "#/components/schemas/ScheduledKey" }
+      cancelled: { type: boolean, description: False if an op found nothing under the key }
 
   EmitOp:
     type: object
@@ -279,6 +327,7 @@ schemas:
             - $ref: "#/components/schemas/RecordOp"
             - $ref: "#/components/schemas/IncrementOp"
             - $ref: "#/components/schemas/EmitOp"
+            - $ref: "#/components/schemas/CancelOp"
 
   TransactionResult:
     type: object
@@ -287,7 +336,11 @@ schemas:
       results:
         type: array
         items:
-          anyOf: [{ $ref: "#/components/schemas/Receipt" }, { $ref: "#/components/schemas/EventReceipt" }]
+          anyOf:
+            - $ref: "#/components/schemas/Receipt"
+            - $ref: "#/components/schemas/EventReceipt"
+            - $ref: "#/components/schemas/ScheduledReceipt"
+            - $ref: "#/components/schemas/Cancelled"
       indexed: { type: boolean, description: Only with `wait` }
 
   ImportError:
@@ -341,6 +394,11 @@ schemas:
       collection: { type: string, description: Only in a record's events }
       record_id: { type: string, description: Only in a record's events }
       data: { description: The record or what was emitted }
+      changed:
+        type: array
+        items: { type: string }
+        description: Only in an update, with `include`. The top-level fields that it changed, added or removed
+      previous: { type: object, description: "With `changed`: their old values. A field that was added has none" }
 
   EventPage:
     type: object
@@ -361,7 +419,8 @@ schemas:
     required: [destination, state, next_attempt_at, attempts]
     properties:
       destination: { $ref: "#/components/schemas/Name" }
-      state: { enum: [pending, in_flight, delivered, dead, discarded, unconfirmed] }
+      state: { enum: [pending, in_flight, delivered, dead, discarded, unconfirmed, delayed, dropped] }
+      reason: { type: string, description: Only for `dropped` }
       next_attempt_at: { $ref: "#/components/schemas/OptionalTime" }
       attempts: { type: array, items: { $ref: "#/components/schemas/Attempt" } }
       waiting: { $ref: "#/components/schemas/Waiting" }
@@ -378,7 +437,7 @@ schemas:
     type: object
     required: [for]
     properties:
-      for: { enum: [turn, resume, earlier_event, throttle, recovery, retry, rate_limit, batch] }
+      for: { enum: [turn, resume, earlier_event, throttle, recovery, retry, rate_limit, batch, delay] }
       event_id: { type: string, description: The earlier event }
 
   Attempt:
@@ -425,7 +484,12 @@ schemas:
         type: [object, "null"]
         description: >-
           Conditions on `data` by dotted path, and `$or`. The operators are not, in, exists, contains, gt, gte, lt, lte,
-          after and before
+          after, before and changed
+      when: { enum: [matches, starts_matching, stops_matching], description: Without it `matches` }
+      delay:
+        $ref: "#/components/schemas/Duration"
+        description: Holds each delivery this long, at most 3650d, and then sends it only if its record still matches
+      include: { type: array, items: { enum: [previous] }, description: Adds `changed` and `previous` to updates }
       backfill: { type: boolean, description: Start with the stored records. The default is true for indexes only }
       ordering: { enum: [subject, strict, none], default: subject }
       concurrency: { type: integer, minimum: 1, maximum: 256, default: 16 }
@@ -561,7 +625,7 @@ schemas:
       seq: { $ref: "#/components/schemas/Seq" }
       type: { type: string }
       subject: { type: [string, "null"] }
-      state: { enum: [pending, in_flight] }
+      state: { enum: [pending, in_flight, delayed] }
       attempt_count: { $ref: "#/components/schemas/Count" }
       next_attempt_at: { $ref: "#/components/schemas/OptionalTime" }
       waiting: { $ref: "#/components/schemas/Waiting" }
@@ -775,6 +839,7 @@ schemas:
       failing_since: { $ref: "#/components/schemas/OptionalTime" }
       next_try_at: { $ref: "#/components/schemas/OptionalTime" }
       pending: { $ref: "#/components/schemas/Count", description: All that is fanned out and still owed }
+      delayed: { $ref: "#/components/schemas/Count", description: "Only if any wait for their delay; not in `pending`" }
       pending_bytes: { $ref: "#/components/schemas/Count" }
       in_flight: { $ref: "#/components/schemas/Count" }
       delivered: { $ref: "#/components/schemas/Count" }

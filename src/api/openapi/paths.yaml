@@ -387,6 +387,7 @@ paths:
           in: query
           description: Also the snapshots that backfills sent, each to one destination
           schema: { type: boolean, default: false }
+        - $ref: "#/components/parameters/include"
       responses:
         "200":
           description: A page of events
@@ -395,7 +396,7 @@ paths:
     post:
       operationId: emitEvent
       tags: [Events]
-      summary: Emit an event
+      summary: Emit an event, now or later
       security: [{ token: [write] }]
       parameters:
         - $ref: "#/components/parameters/wait"
@@ -410,6 +411,10 @@ paths:
           description: It is on disk
           content:
             application/json: { schema: { $ref: "#/components/schemas/EventReceipt" } }
+        "202":
+          description: It is on disk, and scheduled
+          content:
+            application/json: { schema: { $ref: "#/components/schemas/ScheduledReceipt" } }
 
   /v1/events/stream:
     get:
@@ -422,6 +427,7 @@ paths:
         - $ref: "#/components/parameters/after"
         - $ref: "#/components/parameters/type"
         - $ref: "#/components/parameters/subject"
+        - $ref: "#/components/parameters/include"
         - name: Last-Event-ID
           in: header
           description: Resume after this message
@@ -446,11 +452,56 @@ paths:
       security: [{ token: [read] }]
       parameters:
         - $ref: "#/components/parameters/explain"
+        - $ref: "#/components/parameters/include"
       responses:
         "200":
           description: The event with its deliveries
           content:
             application/json: { schema: { $ref: "#/components/schemas/TracedEvent" } }
+
+  /v1/scheduled:
+    get:
+      operationId: listScheduled
+      tags: [Events]
+      summary: List scheduled events, soonest first
+      security: [{ token: [read] }]
+      parameters:
+        - $ref: "#/components/parameters/limit"
+        - $ref: "#/components/parameters/cursor"
+        - $ref: "#/components/parameters/type"
+        - $ref: "#/components/parameters/subject"
+      responses:
+        "200":
+          description: A page of scheduled events
+          content:
+            application/json: { schema: { $ref: "#/components/schemas/ScheduledPage" } }
+
+  /v1/scheduled/{key}:
+    parameters:
+      - { name: key, in: path, required: true, schema: { $ref: "#/components/schemas/ScheduledKey" } }
+    get:
+      operationId: getScheduled
+      tags: [Events]
+      summary: Read a scheduled event
+      security: [{ token: [read] }]
+      responses:
+        "200":
+          description: The scheduled event
+          content:
+            application/json: { schema: { $ref: "#/components/schemas/ScheduledEvent" } }
+    delete:
+      operationId: cancelScheduled
+      tags: [Events]
+      summary: Withdraw a scheduled event
+      description: The answer is 404 if it has come due, or was never scheduled.
+      security: [{ token: [write] }]
+      parameters:
+        - $ref: "#/components/parameters/idempotencyKey"
+      responses:
+        "200":
+          description: It will not go out
+          content:
+            application/json: { schema: { $ref: "#/components/schemas/Cancelled" } }
 
   /v1/kinds:
     get:
@@ -657,7 +708,7 @@ paths:
         - name: state
           in: query
           description: Only deliveries in this state
-          schema: { enum: [pending, in_flight] }
+          schema: { enum: [pending, in_flight, delayed] }
         - $ref: "#/components/parameters/explain"
       responses:
         "200":

@@ -9,6 +9,9 @@ namespace {
 
 using Pick = Health::Pick;
 
+/// Other lanes get their turn after this many.
+constexpr std::size_t dropped_max = 256;
+
 std::size_t bytes_of(const Delivery& delivery) {
   if (delivery.event) return delivery.event->body.size();
   return delivery.document->key.id.size() + (delivery.document->data ? delivery.document->data->text().size() : 0);
@@ -43,22 +46,31 @@ Claim* take_first(Backlog& backlog, const BatchRules& rules) {
 
 class Assembly {
  public:
-  Assembly(Backlog& backlog, const ConfiguredSink& target, Loader& loader, std::size_t size_max, std::size_t bytes_max)
+  Assembly(Backlog& backlog, const ConfiguredSink& target, Loader& loader, const Delay& delay, std::size_t size_max,
+           std::size_t bytes_max)
       : backlog_(backlog),
         target_(target),
         payloads_(Payloads::of(target.destination)),
         loader_(loader),
+        delay_(delay),
         size_max_(size_max),
         bytes_max_(bytes_max) {}
 
   bool has_room() const {
-    return batch_.bytes_refused == 0 && batch_.items.size() < size_max_ && batch_.bytes < target_.shape.batch_bytes;
+    return batch_.bytes_refused == 0 && batch_.items.size() < size_max_ && batch_.bytes < target_.shape.batch_bytes &&
+           batch_.dropped < dropped_max;
   }
 
   /// False if it can't be loaded, or was split from a batch and this one is too large for it already.
   bool add(Claim& claim) {
-    if (claim.head.batch_max > 0) size_max_ = std::min(size_max_, static_cast<std::size_t>(claim.head.batch_max));
     batch_.claims.push_back(&claim);
+    if (const Drop why = delay_.recheck(loader_, claim.run.front()); why != Drop::none) {
+      batch_.claims.pop_back();
+      backlog_.drop(claim, why);
+      ++batch_.dropped;
+      return true;
+    }
+    if (claim.head.batch_max > 0) size_max_ = std::min(size_max_, static_cast<std::size_t>(claim.head.batch_max));
     if (has_room() && load(claim, claim.run.front())) return true;
     batch_.claims.pop_back();
     backlog_.put_back(claim);
@@ -70,7 +82,11 @@ class Assembly {
       if (!has_room()) return;
       payloads_.extend(backlog_, *claim, size_max_ - batch_.items.size());
       std::size_t loaded = 1;
-      while (loaded < claim->run.size() && has_room() && load(*claim, claim->run[loaded])) ++loaded;
+      for (; loaded < claim->run.size() && has_room(); ++loaded) {
+        // One that is to be dropped waits until it is the head.
+        const Owed& owed = claim->run[loaded];
+        if (delay_.recheck(loader_, owed) != Drop::none || !load(*claim, owed)) break;
+      }
       claim->run.resize(loaded);
     }
   }
@@ -99,7 +115,7 @@ class Assembly {
     }
     batch_.bytes += bytes;
     batch_.has_content = batch_.has_content || delivery.event || delivery.document->data;
-    batch_.items.push_back({&claim, owed.seq, owed.at, delivery.sink_state, std::move(delivery)});
+    batch_.items.push_back({&claim, owed.seq, delay_.due_since(owed), delivery.sink_state, std::move(delivery)});
     return true;
   }
 
@@ -113,6 +129,7 @@ class Assembly {
   const ConfiguredSink& target_;
   const Payloads& payloads_;
   Loader& loader_;
+  const Delay& delay_;
   std::size_t size_max_;
   std::size_t bytes_max_;
   Batch batch_;
@@ -128,7 +145,8 @@ void put_back(Backlog& backlog, const Batch& batch) {
 
 Batch assemble_batch(Backlog& backlog, const ConfiguredSink& target, Loader& loader, const BatchRules& rules) {
   // While the destination is in doubt one delivery goes alone, so that the answer is about that one.
-  Assembly assembly(backlog, target, loader, rules.pick == Pick::any ? target.shape.batch_size : 1, rules.bytes_max);
+  Assembly assembly(backlog, target, loader, rules.delay, rules.pick == Pick::any ? target.shape.batch_size : 1,
+                    rules.bytes_max);
   try {
     while (assembly.has_room()) {
       Claim* claim = take_first(backlog, rules);

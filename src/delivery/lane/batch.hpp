@@ -3,6 +3,7 @@
 #include <vector>
 
 #include "delivery/lane/configured_sink.hpp"
+#include "delivery/lane/delay.hpp"
 #include "delivery/lane/loader.hpp"
 #include "domain/health.hpp"
 #include "queue/backlog.hpp"
@@ -30,6 +31,8 @@ struct Batch {
   std::size_t bytes_refused = 0;
   /// About how many more deliveries it could carry.
   std::size_t room = 0;
+  /// Deliveries that were dropped on the way, after their delay.
+  std::size_t dropped = 0;
 };
 
 /// Gives the batch's groups back, untried and in their order.
@@ -43,6 +46,7 @@ struct BatchRules {
   std::size_t bytes_max;
   /// Deliveries that have been held since then or earlier go first.
   std::optional<Instant> evidence;
+  const Delay& delay;
 };
 
 /// Takes and loads what should go next; the batch is empty if nothing can. If loading throws, nothing stays taken.

@@ -21,8 +21,13 @@ class Intake {
   /// The first seq that today's filter holds for.
   Seq filter_since() const { return filters_.back().from; }
   Owed delivery_of(const Entry& entry) const;
+  /// The filter of the entry's time, if that has a delay. Otherwise null.
+  const Filter* delaying_filter(Seq entry) const;
 
  private:
+  /// Null before the first.
+  const Filter* filter_of(Seq entry) const;
+
   Destination destination_;
   std::vector<DatedFilter> filters_;
 };

@@ -90,16 +90,17 @@ void Lane::owe(std::vector<Owed> added) {
 
 Instant Lane::launch(Instant now) {
   full_ = false;
+  const Instant next_delay_ends = delay().end_those_over(backlog());
   note_whether_idle(now);
-  if (!pace_.paused().empty() || is_suspended()) return never;
+  if (!pace_.paused().empty() || is_suspended()) return next_delay_ends;
   if (recovery_.wake_due() <= now) wake(false);
   const Instant due = send_all_due(now);
-  if (!backlog().is_waking() || tally().pending == 0) recovery_.end_wake();
-  return std::min(due, recovery_.wake_due());
+  if (!backlog().is_waking() || tally().due() == 0) recovery_.end_wake();
+  return std::min({due, recovery_.wake_due(), next_delay_ends});
 }
 
 void Lane::note_whether_idle(Instant now) {
-  if (tally().pending == 0) {
+  if (tally().due() == 0) {
     idle_since_ = std::min(idle_since_, now);
     return;
   }
@@ -113,8 +114,8 @@ bool Lane::has_lapsed(Instant now) const {
 
 Instant Lane::send_all_due(Instant now) {
   Loader loader(services_.recent, services_.store.readers());
-  while (tally().pending > flights_.deliveries()) {
-    const std::int64_t waiting = tally().pending - flights_.deliveries();
+  while (tally().due() > flights_.deliveries()) {
+    const std::int64_t waiting = tally().due() - flights_.deliveries();
     if (const auto until = filling_.lasts_until(waiting, now)) return *until;
     const std::size_t room = has_free_slot() ? services_.budget.room_for(flights_.load(), prompt_) : 0;
     if (room <= room_wanted_) {
@@ -126,7 +127,7 @@ Instant Lane::send_all_due(Instant now) {
     Batch batch;
     try {
       batch = assemble_batch(backlog(), *target_, loader,
-                             {pace_.health(), pace_.pick(now), now, room, recovery_.evidence(now)});
+                             {pace_.health(), pace_.pick(now), now, room, recovery_.evidence(now), delay()});
     } catch (const QueueFailure&) {
       throw;
     } catch (const Problem& problem) {
@@ -137,7 +138,8 @@ Instant Lane::send_all_due(Instant now) {
     }
     room_wanted_ = batch.items.empty() ? batch.bytes_refused : 0;
     if (room_wanted_ > 0) continue;
-    if (batch.items.empty()) return backlog().has_fresh() ? now : std::max(now, backlog().next_due());
+    if (batch.items.empty())
+      return backlog().has_fresh() || batch.dropped > 0 ? now : std::max(now, backlog().next_due());
     if (filling_.keeps(batch, waiting, backlog().next_due(), now)) {
       put_back(backlog(), batch);
       // A backlog that gave up early may have more for this batch.
@@ -223,7 +225,7 @@ void Lane::end_waits() {
   pace_.end_wait();
   wake(true);
   stop_filling();
-  if (tally().pending == 0) idle_since_ = Instant() - failing_while_idle;
+  if (tally().due() == 0) idle_since_ = Instant() - failing_while_idle;
 }
 
 void Lane::stop_filling() { filling_.flush(services_.store.clock().now()); }
@@ -269,15 +271,17 @@ LaneState Lane::state(Instant now) const {
                   .dead = dead_saved_ + dead_unsaved_,
                   .opens_at = pace_.opens_at(now),
                   .full = full_,
-                  .filling = filling_.lasts_until(tally().pending - flights_.deliveries(), now).has_value(),
+                  .filling = filling_.lasts_until(tally().due() - flights_.deliveries(), now).has_value(),
                   .reconcile_need = notes_->get(lane_note::reconcile).value_or(""),
                   .suspect = notes_->get(suspect_note).has_value()};
+  state.tally.pending -= tally().delayed;
+  state.tally.pending_bytes -= tally().delayed_bytes;
   if (has_lapsed(now)) {
     state.health = Health::State::ok;
     state.failing_since.reset();
   }
   if (backlog_ == nullptr) return state;
-  if (const auto oldest = backlog_->owed().oldest()) state.oldest_at = oldest->at;
+  state.oldest_at = delay().oldest_due_since(*backlog_);
   state.next_due = backlog_->next_due();
   state.held_since = backlog_->oldest_held_since();
   state.retrying = state.next_due != never || flights_.carries_retry();

@@ -90,6 +90,7 @@ class Lane {
   const Destination& destination() const { return target_->destination; }
   DestinationId id() const { return destination().id; }
   const std::string& name() const { return destination().name; }
+  Delay delay() const { return {*intake_, services_.store.clock()}; }
   const Pace& pace() const { return pace_; }
   const Flights& flights() const { return flights_; }
   /// It has something to send and nothing out, and waits for room in the budget.

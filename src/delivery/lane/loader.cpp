@@ -13,13 +13,15 @@ namespace {
 
 constexpr std::size_t recent_bytes_max = 2 * mib;
 
+std::size_t bytes_of(const Entry& entry) { return sizeof(Entry) + entry.event.body.size() + entry.event.change.size(); }
+
 }  // namespace
 
 void RecentEntries::keep(std::shared_ptr<const Entry> entry) {
   if (!entries_.empty() && entry->seq <= entries_.back()->seq) return;
-  bytes_ += sizeof(Entry) + entry->event.body.size();
+  bytes_ += bytes_of(*entry);
   entries_.push_back(std::move(entry));
-  for (; bytes_ > recent_bytes_max; entries_.pop_front()) bytes_ -= sizeof(Entry) + entries_.front()->event.body.size();
+  for (; bytes_ > recent_bytes_max; entries_.pop_front()) bytes_ -= bytes_of(*entries_.front());
 }
 
 std::shared_ptr<const Entry> RecentEntries::find(Seq seq) const {

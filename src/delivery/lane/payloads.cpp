@@ -14,9 +14,9 @@ class Events final : public Payloads {
 
   bool loads_entries() const override { return true; }
 
-  Delivery load(Loader& loader, const Destination& /*destination*/, const Owed& owed) const override {
+  Delivery load(Loader& loader, const Destination& destination, const Owed& owed) const override {
     const auto entry = loader.entry(owed.seq);
-    return {.event = {entry, &entry->event}, .sink_state = entry->sink_state};
+    return {.event = destination.as_sent({entry, &entry->event}), .sink_state = entry->sink_state};
   }
 
   void extend(Backlog& backlog, Claim& claim, std::size_t count) const override { backlog.extend(claim, count); }

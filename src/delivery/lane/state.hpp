@@ -54,10 +54,11 @@ struct LaneState {
   /// Stays after a success for as long as some delivery is still being retried.
   std::string last_error;
 
+  /// Here `pending` leaves out what is delayed.
   Tally tally;
   std::int64_t in_flight = 0;
   std::int64_t dead = 0;
-  /// When the oldest delivery entered the outbox.
+  /// When the oldest delivery entered the outbox, or its delay ended.
   std::optional<Instant> oldest_at;
   /// Of the delivery that has been held longest.
   std::optional<Instant> held_since;

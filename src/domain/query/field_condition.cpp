@@ -6,6 +6,7 @@
 #include <array>
 
 #include "base/json_writer.hpp"
+#include "domain/difference.hpp"
 #include "domain/limits.hpp"
 #include "domain/query/instant_text.hpp"
 
@@ -89,7 +90,20 @@ std::optional<std::string> FieldCondition::add(Operator test, const std::vector<
   return std::nullopt;
 }
 
-bool FieldCondition::holds(const RecordView& record) const {
+bool FieldCondition::is_changed_by(const Transition& write) const {
+  const auto values_in = [this](JsonView data) {
+    std::vector<JsonView> values;
+    path_.any_in({data}, [&](JsonView value) {
+      values.push_back(value);
+      return false;
+    });
+    return values;
+  };
+  return !std::ranges::equal(values_in(write.before), values_in(write.after), is_same_value);
+}
+
+bool FieldCondition::holds(const RecordView& record, const Transition* write) const {
+  if (changed_ && *changed_ != (write != nullptr && is_changed_by(*write))) return false;
   const auto is_wanted = [this](JsonView value) {
     return std::ranges::all_of(wanted_, [&](const Test& test) { return test.passes(value); });
   };

@@ -9,6 +9,12 @@
 
 namespace outboxd {
 
+/// A record's data on both sides of the write that an event tells of.
+struct Transition {
+  JsonView before;
+  JsonView after;
+};
+
 /// What is asked of the value at one path, such as `{"gte":100,"lt":500}`.
 class FieldCondition {
  public:
@@ -24,9 +30,14 @@ class FieldCondition {
   /// wrong with them, if anything.
   std::optional<std::string> add(Operator test, const std::vector<JsonView>& operands);
 
+  /// Asks too whether the write changed the value.
+  void ask_changed(bool changed) { changed_ = changed; }
+  bool asks_changed() const { return changed_.has_value(); }
+
   const FieldPath& path() const { return path_; }
   /// Under a wildcard, one and the same value has to pass every test, and `not` means that none is equal.
-  bool holds(const RecordView& record) const;
+  /// Without a `write`, nothing has changed.
+  bool holds(const RecordView& record, const Transition* write = nullptr) const;
 
   // For choosing and searching an index. Each may allow more than `holds` does, and never less.
 
@@ -47,7 +58,10 @@ class FieldCondition {
     std::optional<KeySpan> span(bool descending) const;
   };
 
+  bool is_changed_by(const Transition& write) const;
+
   FieldPath path_;
+  std::optional<bool> changed_;
   /// Some value has to pass all of these.
   std::vector<Test> wanted_;
   bool needs_value_ = false;

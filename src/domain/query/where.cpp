@@ -46,6 +46,11 @@ FieldCondition read_condition(FieldPath path, JsonView wanted, const std::string
   }
   if (wanted.members().empty()) throw invalid(place, "needs a value or an operator");
   for (const auto& [name, operand] : wanted.members()) {
+    if (name.string() == "changed") {
+      if (!operand.is(JsonType::boolean)) throw invalid(place, R"(needs true or false after "changed")");
+      condition.ask_changed(operand.is_true());
+      continue;
+    }
     const Operator test = read_operator(name.string(), place, "reach into an object with a dotted path");
     if (test == Operator::one_of && !operand.is(JsonType::array)) throw invalid(place, R"(needs a list after "in")");
     add(condition, test, test == Operator::one_of ? operand.elements() : std::vector{operand}, place);
@@ -129,6 +134,9 @@ void Where::read_member(const std::string& name, JsonView wanted, Subject subjec
   }
   refuse_ill_written(path, here);
   conditions_.push_back(read_condition(std::move(path), wanted, here));
+  if (subject == Subject::records && conditions_.back().asks_changed()) {
+    throw invalid(here, R"(has "changed", which is for destinations: a list sees no write)");
+  }
 }
 
 void Where::read_choice(JsonView alternatives, Subject subject, const std::string& place) {
@@ -168,8 +176,14 @@ void Where::add_short_form(std::string_view name, const std::string& text) {
   refuse_if_too_large();
 }
 
-bool Where::holds(const RecordView& record) const {
-  const auto holds_here = [&](const auto& part) { return part.holds(record); };
+bool Where::asks_changed() const {
+  return std::ranges::any_of(conditions_, &FieldCondition::asks_changed) ||
+         std::ranges::any_of(choices_,
+                             [](const auto& choice) { return std::ranges::any_of(choice, &Where::asks_changed); });
+}
+
+bool Where::holds(const RecordView& record, const Transition* write) const {
+  const auto holds_here = [&](const auto& part) { return part.holds(record, write); };
   return std::ranges::all_of(conditions_, holds_here) &&
          std::ranges::all_of(choices_, [&](const auto& choice) { return std::ranges::any_of(choice, holds_here); });
 }

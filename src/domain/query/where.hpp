@@ -23,7 +23,9 @@ class Where {
   void add_short_form(std::string_view name, const std::string& text);
 
   bool empty() const { return conditions_.empty() && choices_.empty(); }
-  bool holds(const RecordView& record) const;
+  /// `write` is what `changed` is judged by.
+  bool holds(const RecordView& record, const Transition* write = nullptr) const;
+  bool asks_changed() const;
   /// Each of these holds for every match.
   const std::vector<FieldCondition>& conditions() const { return conditions_; }
   const std::optional<Problem>& flaw() const { return flaw_; }

@@ -139,7 +139,7 @@ Sink::Cancel MailSink::hand_over(Envelope envelope, Done done) const {
 }
 
 Recipients MailSink::recipients_of(const Event& event) const {
-  return Recipients::parse(settings_.to.render(event.json(), as_part_of_mailbox));
+  return Recipients::parse(settings_.to.render(event.scope(), as_part_of_mailbox));
 }
 
 /// Made from the event alone, so that every try sends the same bytes.
@@ -148,9 +148,9 @@ std::string MailSink::message_of(const Event& event, const std::vector<Mailbox>&
                 .date = event.timestamp(),
                 .from = from_,
                 .to = to,
-                .subject = settings_.subject.render(event.json(), as_text)};
-  if (settings_.text) letter.text = settings_.text->render(event.json(), as_text);
-  if (settings_.html) letter.html = settings_.html->render(event.json(), as_html);
+                .subject = settings_.subject.render(event.scope(), as_text)};
+  if (settings_.text) letter.text = settings_.text->render(event.scope(), as_text);
+  if (settings_.html) letter.html = settings_.html->render(event.scope(), as_html);
   return to_mime(letter);
 }
 

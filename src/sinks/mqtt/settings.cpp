@@ -97,7 +97,7 @@ Settings Settings::read(JsonView settings) {
 }
 
 std::string Settings::topic_of(const Event& event) const {
-  std::string name = topic.render(event.json(), as_mqtt_level, string_bytes_max);
+  std::string name = topic.render(event.scope(), as_mqtt_level, string_bytes_max);
   if (const auto fault = fault_of(name)) throw RenderError("This event's topic " + *fault);
   return name;
 }

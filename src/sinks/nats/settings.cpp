@@ -98,7 +98,7 @@ Settings Settings::read(JsonView settings) {
 }
 
 std::string Settings::subject_of(const Event& event) const {
-  std::string name = subject.render(event.json(), as_nats_token, subject_bytes_max);
+  std::string name = subject.render(event.scope(), as_nats_token, subject_bytes_max);
   if (const auto fault = fault_of(name)) throw RenderError("This event's NATS subject " + *fault);
   return name;
 }

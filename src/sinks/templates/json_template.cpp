@@ -35,7 +35,7 @@ JsonTemplate::JsonTemplate(JsonView source) : type_(source.type()) {
   }
 }
 
-void JsonTemplate::render(JsonWriter& out, JsonView event) const {
+void JsonTemplate::render(JsonWriter& out, EventScope event) const {
   Renderer renderer(event, limits::webhook_rendered_bytes_max);
   render(out, renderer);
 }

@@ -19,7 +19,7 @@ class JsonTemplate {
 
   /// Writes one valid JSON value. A string that is exactly one tag keeps the value's type, and is null if that is
   /// missing. Throws `RenderError` once `out` passes 16 MiB.
-  void render(JsonWriter& out, JsonView event) const;
+  void render(JsonWriter& out, EventScope event) const;
 
  private:
   void render(JsonWriter& out, Renderer& renderer) const;

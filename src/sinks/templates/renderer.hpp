@@ -15,7 +15,7 @@ namespace outboxd {
 class Renderer {
  public:
   /// `bytes_max` bounds each result, and the limit on steps all of them together.
-  Renderer(JsonView event, std::size_t bytes_max) : bytes_max_(bytes_max), scopes_{event} {}
+  Renderer(EventScope event, std::size_t bytes_max) : bytes_max_(bytes_max), scopes_{event.change, event.event} {}
 
   /// As `Template::render`.
   std::string run(const Template& text, Escape escape);

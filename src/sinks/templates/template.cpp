@@ -124,7 +124,7 @@ bool Template::is_fixed() const {
 
 std::string Template::outline() const { return outline_of(nodes_); }
 
-std::string Template::render(JsonView event, Escape escape, std::size_t bytes_max) const {
+std::string Template::render(EventScope event, Escape escape, std::size_t bytes_max) const {
   return Renderer(event, bytes_max).run(*this, escape);
 }
 

@@ -5,7 +5,7 @@
 #include <string_view>
 #include <vector>
 
-#include "base/json.hpp"
+#include "domain/event.hpp"
 #include "domain/limits.hpp"
 
 // This folder fills text from events, for every sink. A template's own text goes out as it was written. Each value
@@ -55,7 +55,7 @@ class Template {
 
   /// Numbers keep their digits, objects and lists are written as JSON, and what is null or missing is empty.
   /// Throws `RenderError` where the result would be too large or take too long.
-  std::string render(JsonView event, Escape escape, std::size_t bytes_max = limits::mail_part_bytes_max) const;
+  std::string render(EventScope event, Escape escape, std::size_t bytes_max = limits::mail_part_bytes_max) const;
 
  private:
   Template() = default;

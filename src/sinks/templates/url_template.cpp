@@ -22,7 +22,7 @@ UrlTemplate::UrlTemplate(std::string_view url)
       query_(Template::lenient(take_until(url, "#"))),
       fragment_(url) {}
 
-std::string UrlTemplate::render(JsonView event) const {
+std::string UrlTemplate::render(EventScope event) const {
   return origin_ + path_.render(event, as_path_segment, part_bytes_max) +
          query_.render(event, as_form_value, part_bytes_max) + fragment_;
 }

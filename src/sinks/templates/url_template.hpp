@@ -17,7 +17,7 @@ class UrlTemplate {
   bool is_fixed() const { return path_.is_fixed() && query_.is_fixed(); }
 
   /// Throws `RenderError` for a path value that is empty, `.` or `..`, and for a path or query over 64 KiB.
-  std::string render(JsonView event) const;
+  std::string render(EventScope event) const;
 
  private:
   std::string origin_;

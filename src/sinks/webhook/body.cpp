@@ -59,7 +59,7 @@ std::string_view WebhookBody::content_type() const {
 }
 
 std::string WebhookBody::of_event(const Event& event) const {
-  if (text_) return text_->render(event.json(), escape_, limits::webhook_rendered_bytes_max);
+  if (text_) return text_->render(event.scope(), escape_, limits::webhook_rendered_bytes_max);
   JsonWriter out;
   write_json(out, event);
   return format_ == Format::form ? form_of(out.take_json().view()) : out.take();
@@ -75,7 +75,7 @@ std::string WebhookBody::of_batch(const std::vector<Delivery>& batch) const {
 
 void WebhookBody::write_json(JsonWriter& out, const Event& event) const {
   if (json_) {
-    json_->render(out, event.json());
+    json_->render(out, event.scope());
   } else {
     out.value(event.json());
   }

@@ -59,7 +59,7 @@ std::string WebhookSink::batch_key(const Delivery& delivery) const {
   if (settings_.target.is_fixed()) return {};
   try {
     HttpRequest request;
-    settings_.target.aim(request, delivery.event->json());
+    settings_.target.aim(request, delivery.event->scope());
     for (const std::string& line : request.headers) request.link.url.append("\n").append(line);
     return std::move(request.link.url);
   } catch (const RenderError&) {

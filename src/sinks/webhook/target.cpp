@@ -63,7 +63,7 @@ std::optional<std::string> WebhookTarget::header_in(JsonView headers, std::strin
   return std::nullopt;
 }
 
-void WebhookTarget::aim(HttpRequest& request, JsonView event) const {
+void WebhookTarget::aim(HttpRequest& request, EventScope event) const {
   request.link.url = url_.render(event);
   request.headers.insert(request.headers.end(), fixed_lines_.begin(), fixed_lines_.end());
   for (const auto& [name, value] : templates_) {

@@ -24,7 +24,7 @@ class WebhookTarget {
   bool is_fixed() const { return url_.is_fixed() && templates_.empty(); }
 
   /// Sets the request's URL and adds its headers. Throws `RenderError`.
-  void aim(HttpRequest& request, JsonView event) const;
+  void aim(HttpRequest& request, EventScope event) const;
 
  private:
   struct HeaderTemplate {

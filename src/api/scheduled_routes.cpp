@@ -1,0 +1,107 @@
+#include "api/scheduled_routes.hpp"
+
+#include <fmt/core.h>
+
+#include "api/routes.hpp"
+#include "base/crypto.hpp"
+#include "base/text.hpp"
+#include "store/scheduled.hpp"
+#include "store/store.hpp"
+
+namespace outboxd {
+namespace {
+
+/// A key stands in a path, as an id does.
+std::string checked_key(const Fields& fields, std::string key) try {
+  check_record_id(key);
+  return key;
+} catch (const Problem&) {
+  throw fields.invalid("key", fmt::format(R"(must be 1 to {} bytes with no control characters, and not "." or "..")",
+                                          limits::id_bytes_max));
+}
+
+void write_item(JsonWriter& out, const ScheduledEvent& event) {
+  out.begin_object()
+      .field("key", event.key)
+      .field("deliver_at", event.deliver_at)
+      .field("created_at", event.created_at);
+  out.field("type", event.type).field("subject", event.subject).field("data", event.data).end_object();
+}
+
+Reply list(Store& store, const Call& call) {
+  ScheduledQuery query{.type = call.text("type"), .subject = call.text("subject")};
+  if (const auto cursor = call.cursor()) {
+    const auto parts = split(*cursor, '/');
+    const auto time = parse_integer(parts.front());
+    const auto id = parse_integer(parts.back());
+    if (parts.size() != 2 || !time || !id) throw invalid_parameter("cursor", "is not one that this list gave");
+    query.after_time = WallTime(Duration(*time));
+    query.after_id = *id;
+  }
+  Page page(call);
+  const auto add = [&](const ScheduledEvent& event) {
+    if (JsonWriter* item = page.add(fmt::format("{}/{}", millis(query.after_time), query.after_id))) {
+      write_item(*item, event);
+    }
+    return !page.has_next();
+  };
+  while (scan_scheduled(*store.readers().for_api(), query, add)) {
+  }
+  return page.reply();
+}
+
+Reply get(Store& store, const Call& call) {
+  const auto event = find_scheduled(*store.readers().for_api(), call.segment(0));
+  if (!event) throw nothing_scheduled(call.segment(0));
+  JsonWriter out;
+  write_item(out, *event);
+  return {.body = out.take()};
+}
+
+}  // namespace
+
+void read_timing(Fields& fields, Op& emit, Random& random) {
+  const auto at = fields.time("deliver_at");
+  const auto delay = fields.duration("delay", 0s, limits::delay_max);
+  const auto key = fields.string("key");
+  if (at && (*at < WallTime() || *at >= std::chrono::sys_days(std::chrono::year(9999) / 1 / 1))) {
+    throw fields.invalid("deliver_at", "must lie in the years 1970 to 9998");
+  }
+  if (at && delay) throw fields.invalid("delay", "cannot be given together with deliver_at");
+  if (!at && !delay) {
+    if (key) throw fields.invalid("key", "names a scheduled event, so it needs deliver_at or delay");
+    return;
+  }
+  emit.timing = Timing{at, delay.value_or(0s)};
+  emit.scheduled_key =
+      key ? checked_key(fields, *key) : "sch_" + base32_digits(random.next(), 12) + base32_digits(random.next(), 12);
+}
+
+Op read_cancel(Fields& fields) {
+  Op op{.verb = Op::Verb::cancel, .scheduled_key = checked_key(fields, fields.required_string("key"))};
+  fields.refuse_unknown();
+  return op;
+}
+
+void write_scheduling(JsonWriter& out, const Scheduling& scheduling) {
+  out.begin_object().field("key", scheduling.key);
+  if (scheduling.deliver_at) {
+    out.field("deliver_at", scheduling.deliver_at);
+  } else {
+    out.field("cancelled", scheduling.cancelled);
+  }
+  out.end_object();
+}
+
+Problem nothing_scheduled(std::string_view key) {
+  return {code::not_found, "No event is scheduled as " + quote(key), "It may have come due, or been cancelled."};
+}
+
+void add_scheduled_routes(Router& router, Api& api) {
+  router.add({"GET", "/v1/scheduled", Scope::read, {"limit", "cursor", "type", "subject"}, [&api](Call& call) {
+                return list(api.store, call);
+              }});
+  router.add({"GET", "/v1/scheduled/{key}", Scope::read, {}, [&api](Call& call) { return get(api.store, call); }});
+}
+
+}  // namespace outboxd

@@ -1,0 +1,57 @@
+#include "delivery/lane/delay.hpp"
+
+#include <algorithm>
+
+#include "store/records.hpp"
+
+namespace outboxd {
+namespace {
+
+constexpr std::size_t ended_per_step_max = 2000;
+/// The calendar may be set meanwhile.
+constexpr Duration sleep_max = 1s;
+
+}  // namespace
+
+Instant Delay::end_those_over(Backlog& backlog) const {
+  const auto first = backlog.owed().first_delayed();
+  if (!first) return never;
+  // Delays end in order, so one that began under a calendar that has since been set back would hold up all later ones.
+  // It ends once the box has run for that long.
+  const auto has_run_out = [&](const Owed& owed) { return owed.at + length_ < now_; };
+  const auto newest = has_run_out(*first) ? backlog.owed().find(backlog.tally().newest) : std::nullopt;
+  const auto is_over = [&](const Owed& owed) {
+    return length_ == 0s || end_of(owed) <= wall_ ||
+           (newest && newest->delayed_from && newest->delayed_from < owed.delayed_from && has_run_out(owed));
+  };
+  backlog.end_delays(is_over, ended_per_step_max);
+  const auto rest = backlog.owed().first_delayed();
+  if (!rest) return never;
+  return is_over(*rest) ? now_ : now_ + std::min(end_of(*rest) - wall_, sleep_max);
+}
+
+Instant Delay::due_since(const Owed& owed) const {
+  if (!owed.delayed_from) return owed.at;
+  const Instant ended = std::min(now_ - (wall_ - end_of(owed)), owed.at + length_);
+  return ended > now_ ? owed.at : std::max(ended, owed.at);
+}
+
+std::optional<Instant> Delay::oldest_due_since(const Backlog& backlog) const {
+  if (backlog.tally().due() == 0) return std::nullopt;
+  auto oldest = backlog.owed().oldest();
+  if (oldest && backlog.owed().is_delayed(*oldest)) oldest = backlog.find_express();
+  return oldest ? std::optional(due_since(*oldest)) : std::nullopt;
+}
+
+Drop Delay::recheck(Loader& loader, const Owed& owed) const {
+  const Filter* filter = intake_.delaying_filter(owed.seq);
+  if (filter == nullptr) return Drop::none;
+  const auto entry = loader.entry(owed.seq);
+  if (!filter->needs_recheck(entry->event)) return Drop::none;
+  const auto record = find_record_to_replace(loader.database(), entry->event.record_key());
+  // A reminder too many is better than one lost to damage.
+  if (record && is_damaged(*record)) return Drop::none;
+  return filter->recheck(entry->event, record ? std::optional(record->data.view()) : std::nullopt);
+}
+
+}  // namespace outboxd

@@ -1,0 +1,37 @@
+#pragma once
+
+#include "base/clock.hpp"
+#include "delivery/lane/intake.hpp"
+#include "delivery/lane/loader.hpp"
+#include "queue/backlog.hpp"
+
+namespace outboxd {
+
+/// A destination's `delay` at one moment: when each delivery's ends, and whether it is still to be sent then.
+/// Today's length counts for all that were made under any delay.
+class Delay {
+ public:
+  Delay(const Intake& intake, const BoxClock& clock)
+      : intake_(intake), length_(intake.destination().filter.delay()), now_(clock.now()), wall_(clock.wall()) {}
+
+  /// Ends a bounded number of the delays that are over. Returns when to call again.
+  Instant end_those_over(Backlog& backlog) const;
+
+  /// For a delivery that has one.
+  WallTime end_of(const Owed& owed) const { return owed.delayed_from.value() + length_; }
+  /// For one that is not delayed any more: since when it could have been sent.
+  Instant due_since(const Owed& owed) const;
+  /// That of the oldest such delivery.
+  std::optional<Instant> oldest_due_since(const Backlog& backlog) const;
+
+  /// Looks at the event's record as it is now.
+  Drop recheck(Loader& loader, const Owed& owed) const;
+
+ private:
+  const Intake& intake_;
+  Duration length_;
+  Instant now_;
+  WallTime wall_;
+};
+
+}  // namespace outboxd
