@@ -88,6 +88,14 @@ groups:
         annotations:
           summary: "The certificate of {{ $labels.instance }} expires within 14 days"
 
+      - alert: OutboxdReplicaAtRisk
+        expr: outboxd_alert{name=~"replica_.*"} == 1
+        for: 15m
+        labels:
+          severity: warning
+        annotations:
+          summary: "The replica of {{ $labels.instance }} may not hold its latest data: {{ $labels.name }}"
+
       # For daily backups.
       - alert: OutboxdBackupOld
         expr: time() - outboxd_last_backup_timestamp_seconds > 2 * 24 * 3600

@@ -50,6 +50,7 @@ folders = [
   'indexing',
   'admin',
   'monitoring',
+  'replica',
   'http',
   'auth',
   'import',

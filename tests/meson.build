@@ -1,6 +1,7 @@
 unit_sources = files(
   'support/faulty_disk.cpp',
   'support/main.cpp',
+  'support/replica_rig.cpp',
   'support/rig.cpp',
   'support/scripted_sink.cpp',
   'unit/changes_test.cpp',
@@ -17,6 +18,7 @@ unit_sources = files(
   'unit/mail_test.cpp',
   'unit/outages_test.cpp',
   'unit/recovery_test.cpp',
+  'unit/replica_test.cpp',
   'unit/rules_test.cpp',
   'unit/saturation_test.cpp',
   'unit/simulation_test.cpp',

@@ -4,6 +4,7 @@
 #include "maintenance/scrub.hpp"
 #include "monitoring/alerts.hpp"
 #include "monitoring/status.hpp"
+#include "replica/replicator.hpp"
 #include "store/store.hpp"
 
 namespace outboxd {
@@ -64,6 +65,17 @@ void write_box(MetricsText& out, Api& api, const Status& status) {
   }
 }
 
+void write_replica(MetricsText& out, const ReplicaStatus& replica) {
+  out.family("outboxd_replica_lag_seconds", "gauge",
+             "The age of the oldest change that the replica cannot restore yet.")
+      .sample(seconds(replica.lag));
+  out.family("outboxd_replica_uploaded_bytes_total", "counter", "What was uploaded to the replica.")
+      .sample(replica.uploaded_bytes);
+  if (!replica.last_at) return;
+  out.family("outboxd_replica_last_timestamp_seconds", "gauge", "The latest moment that the replica can restore.")
+      .sample(seconds(replica.last_at->time_since_epoch()));
+}
+
 void write_lanes(MetricsText& out, const Status& status) {
   const auto per_lane = [&](const char* name, const char* type, const char* help, const auto& value_of) {
     out.family(name, type, help);
@@ -114,6 +126,7 @@ Reply metrics(Api& api) {
   const Status status = read_status(api.store, api.dispatcher);
   MetricsText out;
   write_box(out, api, status);
+  if (api.replicator != nullptr) write_replica(out, api.replicator->status());
   write_lanes(out, status);
   return {.body = out.take(), .content_type = "text/plain; version=0.0.4; charset=utf-8"};
 }

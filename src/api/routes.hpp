@@ -22,6 +22,7 @@ class ProgressSaver;
 class Queries;
 class Random;
 class Reconciler;
+class Replicator;
 class Resender;
 class Store;
 class Tracer;
@@ -60,6 +61,8 @@ struct Api {
   Waiters& waiters;
   Reconciler& reconciler;
   Backups& backups;
+  /// Null without a replica.
+  Replicator* replicator;
   Alerts& alerts;
   Activity& activity;
   /// Says that there may be a new backfill or reconcile to do.

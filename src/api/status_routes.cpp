@@ -6,6 +6,7 @@
 #include "monitoring/alerts.hpp"
 #include "monitoring/overall.hpp"
 #include "monitoring/status.hpp"
+#include "replica/replicator.hpp"
 #include "store/store.hpp"
 
 namespace outboxd {
@@ -57,6 +58,12 @@ Reply status(Api& api) {
   if (status.backup_downloaded_at) out.field("downloaded_at", status.backup_downloaded_at);
   out.field("damaged", backup.damaged).end_object();
   out.key("scrub").begin_object().field("last_at", Scrub::last_finished(*store.readers().for_api())).end_object();
+  if (api.replicator != nullptr) {
+    api.replicator->status().write(out.key("replica").begin_object());
+    out.end_object();
+  } else {
+    out.field("replica", std::nullopt);
+  }
 
   out.key("destinations").begin_array();
   for (const LaneStatus& lane : status.lanes) write_lane_status(out, lane);

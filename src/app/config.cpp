@@ -119,6 +119,7 @@ void read_box(Config& config, Fields& fields) {
     if (file && file->empty()) throw table.invalid("key_file", "must not be empty");
     config.key_file = file.value_or("");
   });
+  read_table(fields, "replica", [&](Fields& table) { config.replica = ReplicaSettings::read(table); });
   read_table(fields, "backup", [&](Fields& table) {
     config.backup = {table.duration("every"), table.integer("keep", 1, 10'000).value(),
                      table.string("folder").value_or("")};

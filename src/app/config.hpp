@@ -12,6 +12,7 @@
 #include "http/tls.hpp"
 #include "maintenance/backups.hpp"
 #include "net/egress.hpp"
+#include "replica/settings.hpp"
 #include "store/tokens.hpp"
 
 namespace outboxd {
@@ -25,6 +26,7 @@ struct Config {
   StoreSettings store;
   EngineSettings engine;
   BackupSettings backup;
+  std::optional<ReplicaSettings> replica;
   /// Empty for none. Only the commands that need the key read it.
   std::string key_file;
   EgressPolicy egress;

@@ -14,10 +14,14 @@
 #include "http/start_gate.hpp"
 #include "net/url.hpp"
 #include "recovery/opening.hpp"
+#include "replica/replicator.hpp"
 #include "version.h"
 
 namespace outboxd {
 namespace {
+
+/// For uploading the last changes when the server stops.
+constexpr Duration replica_grace = 3s;
 
 /// Repeats `step` for as long as a full disk stops it, since nobody may be there to start us again.
 /// False if we were told to stop meanwhile.
@@ -70,6 +74,9 @@ int serve(const Arguments& arguments) {
   log::configure(config.log_level, config.log_format);
   raise_open_files_limit();
 
+  const KeyRing keys = KeyRing::read(config.key_file);
+  if (config.replica) config.replica->require_key(keys);
+
   Network network(config.egress);
   const Kinds kinds = all_kinds(network, config.store.folder);
   const auto file_destinations = config.read_destinations(kinds);
@@ -91,7 +98,17 @@ int serve(const Arguments& arguments) {
   if (!once_there_is_room(signals, [&] { collections.apply_file(config.collections); })) return 0;
   Queries queries(*store, config.query_time_limit);
   Backups backups(*store, engine.saver(), engine.alerts(), config.backup);
+  std::optional<Replicator> replicator;
+  if (config.replica) {
+    replicator.emplace(*store, engine.alerts(), system_random(), *config.replica, keys, [&](ObjectStore::Stop stop) {
+      return open_object_store(
+          config.replica->location, [&network] { return network.policy(); }, std::move(stop));
+    });
+  } else if (!once_there_is_room(signals, [&] { Replicator::switch_off(*store); })) {
+    return 0;
+  }
   engine.start();
+  if (replicator) replicator->start();
   backups.start();
   collections.start();
 
@@ -109,6 +126,7 @@ int serve(const Arguments& arguments) {
       .waiters = engine.waiters(),
       .reconciler = engine.reconciler(),
       .backups = backups,
+      .replicator = replicator ? &*replicator : nullptr,
       .alerts = engine.alerts(),
       .activity = engine.activity(),
       .wake_backfills = [&engine] { engine.wake_refill(); },
@@ -147,6 +165,7 @@ int serve(const Arguments& arguments) {
   const Instant deadline = store->clock().now() + limits::shutdown_grace;
   engine.stop(limits::shutdown_grace);
   server.stop(std::max<Duration>(1s, deadline - store->clock().now()));
+  if (replicator) replicator->stop(replica_grace);
   log::info("Stopped");
   return 0;
 }

@@ -16,7 +16,7 @@ struct Setting {
   /// Its key in the file. Its variable is `OUTBOXD_` and this in capitals with `_` for `.`, and its flag, where a
   /// command has one, `--` and this with `-` for both.
   std::string_view name;
-  /// `string`, `duration`, `size`, `integer` or `list`.
+  /// `string`, `duration`, `size`, `integer`, `boolean` or `list`.
   std::string_view type;
   /// Empty for none.
   std::string_view preset;
@@ -45,6 +45,17 @@ constexpr auto settings = std::to_array<Setting>({
     {"backup.keep", "integer", "7"},
     {"backup.folder", "string", ""},
     {"encryption.key_file", "string", ""},
+    {"replica.url", "string", ""},
+    {"replica.every", "duration", ""},
+    {"replica.keep", "duration", ""},
+    {"replica.allow_unencrypted", "boolean", ""},
+    {"replica.endpoint", "string", ""},
+    {"replica.region", "string", ""},
+    {"replica.access_key", "string", ""},
+    {"replica.secret_key", "string", ""},
+    {"replica.addressing", "string", ""},
+    {"replica.ca_file", "string", ""},
+    {"replica.proxy", "string", ""},
     {"scrub.every", "duration", "7d"},
     {"alerts.backlog_events", "integer", "1000"},
     {"alerts.backlog_age", "duration", "5m"},
@@ -72,6 +83,8 @@ std::string flag_of(const Setting& setting) {
 void write_typed(JsonWriter& out, const Setting& setting, std::string_view text) {
   if (setting.type == "integer" && parse_integer(text)) {
     out.value(parse_integer(text));
+  } else if (setting.type == "boolean" && (text == "true" || text == "false")) {
+    out.value(text == "true");
   } else if (setting.type == "list") {
     out.begin_array();
     for (const auto item : split(text, ',')) {

@@ -63,6 +63,7 @@ class Rows {
   WallTime wall_time(int column) const { return WallTime(Duration(integer(column))); }
   int columns() const;
   SqlRow row() const;
+  sqlite3_stmt* handle() const { return statement_; }
 
  private:
   friend class Database;

@@ -64,6 +64,7 @@ Command backup_command();
 Command restore_command();
 Command salvage_command();
 Command check_command();
+Command replica_command();
 Command token_command();
 Command key_command();
 

@@ -8,6 +8,7 @@
 #include "base/local_path.hpp"
 #include "base/text.hpp"
 #include "cli/command.hpp"
+#include "cli/replica.hpp"
 #include "cli/standard_streams.hpp"
 #include "recovery/backup.hpp"
 #include "recovery/inspection.hpp"
@@ -109,7 +110,12 @@ std::string pause_outside_destinations(Database& database, const Kinds& kinds) {
 }
 
 int fill_folder(const Arguments& arguments, bool salvages) {
-  const Config config = Config::load(arguments);
+  std::string source = arguments.get("SOURCE").value();
+  const bool is_replica = !salvages && ObjectLocation::is_url(source);
+  if ((moment_asked_for(arguments) || arguments.has("--branch")) && !is_replica) {
+    throw UsageError("--at and --branch are for a replica, and SOURCE is no s3:// or file:// URL");
+  }
+  const Config config = is_replica ? load_config_for_replica(arguments, source) : Config::load(arguments);
   const DataFolder& folder = config.store.folder;
   Network network(config.egress);
   std::string report;
@@ -120,15 +126,18 @@ int fill_folder(const Arguments& arguments, bool salvages) {
     report += salvages && losses.empty() ? "Nothing is missing.\n" : losses;
     if (arguments.has("--paused")) report += pause_outside_destinations(database, all_kinds(network, folder));
   };
-  std::string source = arguments.get("SOURCE").value();
   std::optional<DraftFile> piped;
   if (source == "-") {
     refuse_terminal(STDIN_FILENO);
     source = piped.emplace(fs::temp_directory_path() / "outboxd-restore").path();
     copy_from_standard_input(source);
   }
-  const auto aside = restore({source, folder, arguments.has("--force"), system_clock().wall(), prepare, salvages});
-  fmt::print("{}", report);
+  RestoreRequest request{source, folder, arguments.has("--force"), system_clock().wall(), prepare, salvages};
+  std::string moment;
+  if (is_replica)
+    request.fetch = [&](const std::string& path) { moment = fetch_from_replica(arguments, config, path); };
+  const auto aside = restore(request);
+  fmt::print("{}{}", report, moment);
   if (aside) fmt::print("The data that was there is now in {}. Remove it once you no longer need it.\n", *aside);
   return 0;
 }
@@ -158,6 +167,7 @@ int check(const Arguments& arguments) {
   const Kinds kinds = all_kinds(network, folder);
   const auto in_file = config.read_destinations(kinds);
   if (config.tls) const TlsContext loadable(*config.tls);
+  if (config.replica) config.replica->require_key(KeyRing::read(config.key_file));
   std::error_code unreadable;
   // A configuration may be checked before the first start, but a folder that was asked for must be there.
   if (!fs::exists(folder.database(), unreadable) && !unreadable && !arguments.has("--data-dir")) {
@@ -201,15 +211,19 @@ Command backup_command() {
 }
 
 Command restore_command() {
-  return {.name = "restore",
-          .help = "Fill a data folder from a backup file, or from a copy of a data folder",
-          .examples = {"outboxd restore /mnt/stick/till-3.db --data-dir /var/lib/outboxd",
-                       "outboxd restore /mnt/stick/till-3.db --data-dir /tmp/drill --paused"},
-          .options =
-              folder_options({{"SOURCE", "SOURCE", "The backup file, the copied folder, or - for standard input", true},
-                              {"--force", "", "Move data that is already there aside"},
-                              {"--paused", "", "Pause every destination outside the box, for a drill"}}),
-          .run = [](const Arguments& arguments) { return fill_folder(arguments, false); }};
+  return {
+      .name = "restore",
+      .help = "Fill a data folder from a backup file, a copy of a data folder, or a replica",
+      .examples = {"outboxd restore /mnt/stick/till-3.db --data-dir /var/lib/outboxd",
+                   "outboxd restore /mnt/stick/till-3.db --data-dir /tmp/drill --paused",
+                   "outboxd restore s3://bucket/tills/till-3 --data-dir /var/lib/outboxd --config outboxd.toml"},
+      .options = folder_options(
+          {{"SOURCE", "SOURCE", "The backup file, the copied folder, the replica's URL, or - for standard input", true},
+           {"--at", "TIME", "Of a replica, the last moment up to this time"},
+           {"--branch", "NAME", "Of a replica that several boxes wrote, the branch to take"},
+           {"--force", "", "Move data that is already there aside"},
+           {"--paused", "", "Pause every destination outside the box, for a drill"}}),
+      .run = [](const Arguments& arguments) { return fill_folder(arguments, false); }};
 }
 
 Command salvage_command() {

@@ -15,6 +15,7 @@ int main(int count, char** arguments) {
       collections_command(), import_command(),    export_command(),       destinations_command(), kinds_command(),
       deliveries_command(),  scheduled_command(), dead_letters_command(), damage_command(),       backup_command(),
       restore_command(),     salvage_command(),   check_command(),        token_command(),        key_command(),
+      replica_command(),
   };
   return run_command_line(commands, count, arguments);
 }

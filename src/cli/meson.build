@@ -14,6 +14,7 @@ sources += files(
   'kinds.cpp',
   'listen.cpp',
   'records.cpp',
+  'replica.cpp',
   'scheduled.cpp',
   'serve.cpp',
   'standard_streams.cpp',

@@ -25,6 +25,12 @@ void print_box(JsonView status) {
                                  shown_size(status["disk"]["database_bytes"]))});
   const JsonView backup = status["backup"]["last_at"];
   if (!backup.is(JsonType::null)) table.add({"Backup", shown(backup)});
+  if (const JsonView replica = status["replica"]; replica.is(JsonType::object)) {
+    const JsonView error = replica["last_error"];
+    table.add(
+        {"Replica", fmt::format("{}, {} behind, at {}{}", shown(replica["state"]), shown_age(replica["lag_seconds"]),
+                                shown(replica["url"]), error.is(JsonType::null) ? "" : ": " + shown(error))});
+  }
   const JsonView downloaded = status["backup"]["downloaded_at"];
   if (!downloaded.is(JsonType::null)) table.add({"Backup", shown(downloaded) + " (downloaded)"});
   const auto alerts = status["alerts"].elements();

@@ -27,6 +27,8 @@ constexpr auto alert_words = std::to_array<AlertWords>({
     {"storage_damaged", "The storage is damaged", Severity::critical},
     {"disk_low", "The disk is nearly full"},
     {"backup_failed", "The last backup failed"},
+    {"replica_behind", "The replica is behind"},
+    {"replica_conflict", "The replica holds another box's data"},
     {"reload_failed", "The configuration was not reloaded"},
     {"certificate_expiring", "The TLS certificate needs renewing"},
     {"certificate_unusable", "The new TLS certificate cannot be used"},

@@ -41,7 +41,7 @@ std::set<Holds> mend_tables(Database& database, std::set<std::string> harmed, Me
     }
   }
   // These have a reckoning of their own, or are made again.
-  for (const char* table : {"outbox", "records", "counters", "spares", "index_entries", "lifetimes"})
+  for (const char* table : {"outbox", "records", "counters", "spares", "index_entries", "lifetimes", "trail"})
     harmed.erase(table);
   for (const std::string& table : harmed) {
     mended.add_lost(fmt::format("Rows of the table {} are lost or altered", table));

@@ -14,6 +14,7 @@
 #include "recovery/restore.hpp"
 #include "recovery/salvage.hpp"
 #include "store/schema.hpp"
+#include "store/trail.hpp"
 
 namespace outboxd {
 namespace {
@@ -167,6 +168,7 @@ Mended pass_over_unreadable(Database& database, const RepairRules& rules) {
     write_counter(database, "removed_through",
                   std::max(read_counter(database, "removed_through"), number(stretch.second)));
   }
+  break_trail(database);
   database.run("COMMIT");
   return mended;
 }

@@ -77,9 +77,9 @@ void verify(Database& database, std::int64_t bytes) {
 }
 
 void fill(const DraftFile& draft, const std::string& source, const RestoreRequest& request) try {
-  copy_database(source, draft, request);
+  request.fetch ? request.fetch(draft.path()) : copy_database(source, draft, request);
   Database database(draft.path(), Database::Access::read_write);
-  verify(database, file_bytes(draft.path()));
+  if (!request.fetch) verify(database, file_bytes(draft.path()));
   // Folds the log into the file.
   database.script("PRAGMA journal_mode = DELETE");
   if (!known_damage(database).empty()) write_off_damage(database);
@@ -112,7 +112,7 @@ std::string format_time_for_file(WallTime time) {
 
 std::optional<std::string> restore(const RestoreRequest& request) {
   const DataFolder& folder = request.folder;
-  const std::string source = database_of(request.source);
+  const std::string source = request.fetch ? request.source : database_of(request.source);
   const FolderLock lock = FolderLock::take(folder);
   if (source == fs::weakly_canonical(folder.database())) {
     throw Problem(code::storage_error, fmt::format("The source {} is the data folder itself", request.source));

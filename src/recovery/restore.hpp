@@ -20,6 +20,8 @@ struct RestoreRequest {
   std::function<void(Database&)> prepare;
   /// Takes what can be read of a damaged source, instead of refusing.
   bool salvages = false;
+  /// For a source that is no file: makes a sound database at the path, or throws. May be null.
+  std::function<void(const std::string& path)> fetch;
 };
 
 /// Makes the source's database the folder's. Returns where the data that was there has gone, if there was any.

@@ -9,6 +9,7 @@
 
 #include "store/checked_rows.hpp"
 #include "store/schema.hpp"
+#include "store/trail.hpp"
 
 namespace outboxd {
 namespace {
@@ -34,6 +35,7 @@ constexpr auto tables = std::to_array<SealedTable>({
     {"deleted_destinations", Holds::other, true},
     {"alerts", Holds::other, true},
     {"damage", Holds::other, true},
+    {"replica_state", Holds::other, true},
     {.name = "dead_letters", .holds = Holds::other, .is_read_at_start = false},
     {.name = "scheduled", .holds = Holds::other, .is_read_at_start = false},
 });
@@ -169,7 +171,10 @@ void keep_seals(Database& database) {
   database.run("COMMIT");
 }
 
-void forget_seals(Database& database) { database.run("DELETE FROM counters WHERE name GLOB 'seal/*'"); }
+void forget_seals(Database& database) {
+  database.run("DELETE FROM counters WHERE name GLOB 'seal/*'");
+  break_trail(database);
+}
 
 void seal_afresh(Database& database) {
   forget_seals(database);

@@ -25,7 +25,7 @@ std::span<const SealedTable> sealed_tables();
 
 /// Has this connection keep the seals true from now on, and seals the tables that have none.
 void keep_seals(Database& database);
-/// For whoever changes sealed tables without that. The next start seals them as they are.
+/// For whoever changes sealed tables without that. The next start seals them as they are. It breaks the trail.
 void forget_seals(Database& database);
 /// Seals every table as it is now.
 void seal_afresh(Database& database);

@@ -5,6 +5,7 @@ import test from "node:test";
 import { startBox } from "./support/box.js";
 import { root, run, scratchFolder, until } from "./support/process.js";
 import { startReceiver } from "./support/receiver.js";
+import { folderReplica, replicated } from "./support/replica.js";
 
 const promtool = path.join(root, ".deps/prometheus/usr/bin/promtool");
 const rules = path.join(root, "packaging/alert-rules.yml");
@@ -19,7 +20,7 @@ const samplesOf = (text) =>
 const namesIn = (text, pattern) => [...new Set([...text.matchAll(pattern)].map((match) => match[1]))].sort();
 
 test("/metrics counts what happened, in a form that promtool accepts", async (t) => {
-  const box = await startBox(t, { config: '[backup]\nevery = "1h"' });
+  const box = await startBox(t, { config: `${(await folderReplica(t)).config}[backup]\nevery = "1h"` });
   const erp = await startReceiver(t, ({ json }) => json.data.answer);
   await box.put("/v1/destinations/erp", erp.destination({ retry: { base: "1ms", max_attempts: 3 } }));
   await box.post("/v1/destinations/search/pause");
@@ -36,6 +37,7 @@ test("/metrics counts what happened, in a form that promtool accepts", async (t)
   await box.post("/v1/dead-letters/redrive", { ids: [(await box.list("/v1/dead-letters"))[0].id] });
   await box.drained("erp");
   await until("a backup", async () => (await box.get("/v1/status")).backup.last_at);
+  await replicated(box);
 
   const { text, headers } = await box.request("GET", "/metrics");
   assert.match(headers["content-type"], /^text\/plain; version=0\.0\.4/);

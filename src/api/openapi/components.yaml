@@ -722,6 +722,7 @@ schemas:
       disk: { $ref: "#/components/schemas/DiskStatus" }
       backup: { $ref: "#/components/schemas/BackupStatus" }
       scrub: { $ref: "#/components/schemas/ScrubStatus" }
+      replica: { oneOf: [{ $ref: "#/components/schemas/ReplicaStatus" }, { type: "null" }] }
       destinations: { type: array, items: { $ref: "#/components/schemas/DestinationStatus" } }
 
   Overall:
@@ -753,7 +754,8 @@ schemas:
       name:
         enum:
           [events_backlog, destination_backlog, destination_failing, dead_letters, disk_low, writes_refused,
-           backup_failed, reload_failed, certificate_expiring, certificate_unusable, storage_damaged, data_lost]
+           backup_failed, reload_failed, certificate_expiring, certificate_unusable, storage_damaged, data_lost,
+           replica_behind, replica_conflict]
       destination: { type: [string, "null"] }
       detail: { type: string }
       since: { $ref: "#/components/schemas/Time" }
@@ -793,6 +795,25 @@ schemas:
       last_error: { type: [string, "null"] }
       downloaded_at: { $ref: "#/components/schemas/Time", description: When one was last downloaded whole. Absent if none was }
       damaged: { type: boolean, description: The last one is of damaged data }
+
+  ReplicaStatus:
+    type: object
+    required: [url, state, lag_seconds, last_at, last_error, encrypted, uploaded_bytes, branch, snapshot]
+    properties:
+      url: { type: string }
+      state: { enum: [ok, copying, behind, conflict] }
+      lag_seconds: { type: number, description: The age of the oldest change that cannot be restored yet }
+      last_at: { $ref: "#/components/schemas/OptionalTime" }
+      last_error: { type: [string, "null"] }
+      encrypted: { type: boolean }
+      uploaded_bytes: { type: integer, description: Since the server started }
+      branch: { type: string, description: The folder in the replica that this box writes }
+      snapshot:
+        type: object
+        required: [last_at, percent]
+        properties:
+          last_at: { $ref: "#/components/schemas/OptionalTime" }
+          percent: { type: [integer, "null"], description: "An estimate, while one is under way" }
 
   ScrubStatus:
     type: object

@@ -74,6 +74,11 @@ void update_entries(Transaction& transaction, const CollectionRules& rules, cons
   }
 }
 
+void enter_record(Database& database, const CollectionRules& rules, const RecordView& record) {
+  for (const RecordIndex& index : rules.indexes)
+    add_entry(database, index, joined_key(index.columns, record), record.id);
+}
+
 void scan_index(Database& database, const std::string& collection, const RecordIndex& index, const KeySpan& span,
                 bool backward, const std::function<bool(std::string_view key, Record* record)>& visit) {
   Rows rows = database.query(

@@ -26,6 +26,9 @@ void check_unique(Database& database, const CollectionRules& rules, const Record
 void update_entries(Transaction& transaction, const CollectionRules& rules, const RecordView* before,
                     const RecordView* after);
 
+/// For a database whose entries are made afresh.
+void enter_record(Database& database, const CollectionRules& rules, const RecordView& record);
+
 /// Visits the records whose keys lie in the span, until `visit` returns false. It gets null for a stale entry.
 void scan_index(Database& database, const std::string& collection, const RecordIndex& index, const KeySpan& span,
                 bool backward, const std::function<bool(std::string_view key, Record* record)>& visit);

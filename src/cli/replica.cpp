@@ -1,0 +1,175 @@
+#include "cli/replica.hpp"
+
+#include <fmt/core.h>
+
+#include "base/json_writer.hpp"
+#include "base/text.hpp"
+#include "cli/command.hpp"
+#include "cli/terminal.hpp"
+
+namespace outboxd {
+namespace {
+
+std::unique_ptr<ObjectStore> open_replica(const Config& config) {
+  return open_object_store(
+      config.replica.value().location, [&config] { return config.egress; }, [] { return false; });
+}
+
+/// A bar on a terminal, and elsewhere a line for each tenth.
+class FetchProgress {
+ public:
+  void show(std::int64_t done, std::int64_t total) {
+    if (done == shown_) return;
+    const bool is_news = shown_ < 0 || done * 10 / total > shown_ * 10 / total;
+    shown_ = done;
+    const char* step = done < total ? "Fetching" : "Checking";
+    const std::string amount = fmt::format("{} of {}", format_size(done), format_size(total));
+    bar_.draw(step, done, total, amount);
+    if (is_news && !bar_.is_visible()) fmt::print(stderr, "{}: {}%, {}\n", step, 100 * done / total, amount);
+  }
+
+ private:
+  ProgressBar bar_;
+  std::int64_t shown_ = -1;
+};
+
+/// Moments in a row that can be restored.
+struct Span {
+  WallTime from;
+  WallTime to;
+  std::int64_t moments = 0;
+  bool is_damaged = false;
+};
+
+std::vector<Span> spans_of(const Chain& chain) {
+  std::vector<Span> spans;
+  bool is_open = false;
+  std::int64_t last_number = 0;
+  for (const Chain::Link& link : chain.links()) {
+    const ObjectName& name = link.name;
+    if (name.number > std::exchange(last_number, name.number) + 1 || link.base == nullptr) is_open = false;
+    if (!link.is_restorable()) continue;
+    if (!std::exchange(is_open, true) || spans.back().is_damaged != name.is_damaged) {
+      spans.push_back({.from = name.time, .is_damaged = name.is_damaged});
+    }
+    spans.back().to = name.time;
+    ++spans.back().moments;
+  }
+  return spans;
+}
+
+std::int64_t bytes_of(const Chain& chain) {
+  std::int64_t bytes = 0;
+  for (const Chain::Link& link : chain.links()) bytes += link.bytes;
+  return bytes;
+}
+
+/// What a replica holds, and what a restore would make of it.
+struct Holdings {
+  std::vector<Chain> chains;
+  std::optional<Moment> wanted = choose_moment(chains, std::nullopt, Among::all);
+
+  std::string_view role_of(const Chain& chain) const {
+    if (wanted && wanted->chain == &chain) return "current";
+    if (chain.branch().is_aside) return "aside";
+    return is_taken_over(chain, chains) ? "earlier" : "other";
+  }
+
+  std::optional<WallTime> latest() const {
+    return wanted && wanted->link->is_restorable() ? std::optional(wanted->link->name.time) : std::nullopt;
+  }
+};
+
+void print_json(const std::string& url, const Holdings& holdings) {
+  JsonWriter out;
+  out.begin_object().field("url", url).field("latest_at", holdings.latest()).key("branches").begin_array();
+  for (const Chain& chain : holdings.chains) {
+    out.begin_object().field("name", chain.branch().text()).field("role", holdings.role_of(chain));
+    out.field("objects", chain.links().size()).field("bytes", bytes_of(chain)).key("spans").begin_array();
+    for (const Span& span : spans_of(chain)) {
+      out.begin_object().field("from", span.from).field("to", span.to).field("moments", span.moments);
+      out.field("damaged", span.is_damaged).end_object();
+    }
+    out.end_array().end_object();
+  }
+  print_out(out.end_array().end_object().take() + '\n');
+}
+
+void print_table(const Holdings& holdings) {
+  Table table;
+  table.add({"BRANCH", "ROLE", "SIZE", "FROM", "TO", "MOMENTS"});
+  for (const Chain& chain : holdings.chains) {
+    const std::string role(holdings.role_of(chain));
+    const std::string size = format_size(bytes_of(chain));
+    const auto spans = spans_of(chain);
+    if (spans.empty()) table.add({chain.branch().text(), role, size, "-", "-", "0"});
+    for (const Span& span : spans) {
+      table.add({chain.branch().text(), role, &span == spans.data() ? size : "", format_time(span.from),
+                 format_time(span.to), fmt::format("{}{}", span.moments, span.is_damaged ? ", of damaged data" : "")});
+    }
+  }
+  if (!holdings.chains.empty()) table.print();
+  if (const auto latest = holdings.latest()) {
+    print_out(fmt::format("\nA restore gives the data as it was at {}.\n", format_time(*latest)));
+  }
+}
+
+int status(const Arguments& arguments) {
+  const auto given = arguments.get("URL");
+  const Config config = given ? load_config_for_replica(arguments, *given) : Config::load(arguments);
+  if (!config.replica) throw UsageError("Name the replica's URL, or with --config a file that has [replica]");
+  const std::string& url = config.replica->location.url;
+  const Holdings holdings{list_chains(*open_replica(config))};
+  arguments.has("--json") ? print_json(url, holdings) : print_table(holdings);
+  if (holdings.latest()) return 0;
+  if (!holdings.wanted) throw Problem(code::not_found, url + " holds nothing that can be restored");
+  throw Problem(code::data_damaged,
+                fmt::format("Object {} of {} is missing, so the latest moment cannot be restored",
+                            Chain::missing_before(*holdings.wanted->link), holdings.wanted->chain->branch().text()),
+                "Earlier ones can, with --at.");
+}
+
+}  // namespace
+
+Config load_config_for_replica(Arguments arguments, const std::string& url) {
+  arguments.values["--replica-url"] = {url};
+  return Config::load(arguments);
+}
+
+std::optional<WallTime> moment_asked_for(const Arguments& arguments) {
+  const auto text = arguments.get("--at");
+  if (!text) return std::nullopt;
+  if (const auto time = parse_time(*text)) return time;
+  throw UsageError("--at must be a time such as 2026-03-14T09:30:00Z, not " + quote(*text));
+}
+
+std::string fetch_from_replica(const Arguments& arguments, const Config& config, const std::string& path) {
+  FetchProgress progress;
+  const Rebuilt rebuilt = rebuild_from_replica(
+      *open_replica(config), KeyRing::read(config.key_file),
+      {.path = path,
+       .at = moment_asked_for(arguments),
+       .branch = arguments.get("--branch").value_or(""),
+       .on_progress = [&](auto done, auto total) { progress.show(done, std::max<std::int64_t>(1, total)); },
+       .offers_another = true});
+  Database database(path, Database::Access::read_write);
+  take_over_replica(database, rebuilt, system_random());
+  std::string lines = fmt::format("That is the data as it was at {}.\n", format_time(rebuilt.at));
+  for (const std::string& remark : rebuilt.remarks) lines += remark + '\n';
+  return lines;
+}
+
+Command replica_command() {
+  return {.name = "replica",
+          .help = "Look into the continuous copy off the box",
+          .examples = {"outboxd replica status --config /etc/outboxd/outboxd.toml"},
+          .subcommands = {{.name = "status",
+                           .help = "List the moments that can be restored, whether the server runs or not",
+                           .examples = {"outboxd replica status --config /etc/outboxd/outboxd.toml",
+                                        "outboxd replica status file:///mnt/stick/till-3 --json"},
+                           .options = folder_options({{"URL", "URL", "The replica, if not the configuration's"},
+                                                      {"--json", "", "Print JSON instead of a table"}}),
+                           .run = status}}};
+}
+
+}  // namespace outboxd

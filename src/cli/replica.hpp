@@ -1,0 +1,22 @@
+// What the commands that read a replica share.
+#pragma once
+
+#include <optional>
+#include <string>
+
+#include "app/config.hpp"
+#include "replica/rebuild.hpp"
+
+namespace outboxd {
+
+/// The configuration, with `url` in place of its replica's.
+Config load_config_for_replica(Arguments arguments, const std::string& url);
+
+/// Makes the database of the moment that `--at` and `--branch` ask for at `path`, ready to carry the replica on. Shows
+/// its progress on standard error. Returns lines to print.
+std::string fetch_from_replica(const Arguments& arguments, const Config& config, const std::string& path);
+
+/// Throws a `UsageError` for an `--at` that is no time.
+std::optional<WallTime> moment_asked_for(const Arguments& arguments);
+
+}  // namespace outboxd

@@ -1,0 +1,157 @@
+#include "replica/capture.hpp"
+
+#include <fmt/core.h>
+#include <sqlite3.h>
+
+#include <set>
+#include <unordered_set>
+
+#include "recovery/inspection.hpp"
+#include "store/checked_rows.hpp"
+#include "store/damage.hpp"
+#include "store/packing.hpp"
+#include "store/schema.hpp"
+#include "store/seals.hpp"
+
+namespace outboxd {
+namespace {
+
+/// Bounds the time that one object takes to read, and the commit that drops its stretch of the trail.
+constexpr std::size_t keys_max = 100'000;
+/// A key that comes again after so many others is only sent twice.
+constexpr std::size_t keys_remembered_max = 10'000;
+
+class Reader {
+ public:
+  Reader(Database& database, const std::vector<TableAccess>& tables, std::size_t bytes_wanted)
+      : database_(database), tables_(tables), bytes_wanted_(bytes_wanted) {
+    database_.run("BEGIN");
+  }
+  Reader(const Reader&) = delete;
+  ~Reader() { database_.roll_back(); }
+
+  std::optional<Capture> read(const std::optional<ScanPlace>& scan, const BoxClock& clock) {
+    // Before the first read fixes what is seen, so that all that was acknowledged by then is in it.
+    result_.time = clock.wall();
+    const auto from = measure_trail(database_).from;
+    if (!from) return std::nullopt;
+    result_.content.reserve(bytes_wanted_ + 64 * kib);
+    pack_number(result_.content, schema_version());
+    pack_number(result_.content, database_.integer("PRAGMA page_size").value());
+
+    const auto stop = follow_trail(database_, *from, [this](auto table, auto key) { return take_key(table, key); });
+    if (!stop) return std::nullopt;
+    result_.trail = *stop;
+    const std::size_t changed_bytes = result_.content.size();
+    result_.scan = scan;
+    while (result_.scan && !is_full() && stop->is_end) scan_on(*result_.scan);
+    result_.scan_bytes = result_.content.size() - changed_bytes;
+
+    for (std::size_t table = 0; table < tables_.size(); ++table) {
+      if (tables_[table].table.goes_whole) put_whole(table);
+    }
+    check_seals();
+    result_.is_damaged = !known_damage(database_).empty();
+    return std::move(result_);
+  }
+
+ private:
+  bool is_full() const { return result_.content.size() >= bytes_wanted_; }
+
+  void begin_order(RowOrder order, std::size_t table) {
+    pack_number(result_.content, static_cast<std::uint64_t>(order));
+    pack_number(result_.content, table);
+    touched_.insert(table);
+  }
+
+  bool take_key(std::size_t table, std::string_view key) {
+    if (is_full() || ++keys_ > keys_max) return false;
+    const TableAccess& access = tables_.at(table);
+    if (seen_.size() == keys_remembered_max) seen_.clear();
+    if (access.table.goes_whole || !seen_.insert(static_cast<char>(table) + std::string(key)).second) return true;
+    result_.has_erasure = result_.has_erasure || access.table.name == "erasures";
+    Rows rows = database_.query(access.select_one);
+    Unpacker(key).bind_values(rows.handle());
+    if (rows.next()) {
+      put(table, rows);
+    } else {
+      begin_order(RowOrder::remove, table);
+      result_.content += key;
+    }
+    return true;
+  }
+
+  /// Reads to the end of the place's table, or until the object is full.
+  void scan_on(ScanPlace place) {
+    if (place.table >= tables_.size()) return result_.scan.reset();
+    const TableAccess& access = tables_[place.table];
+    Rows rows = database_.query(place.after.empty() ? access.select_all : access.select_after);
+    Unpacker(place.after).bind_values(rows.handle());
+    while (!access.table.goes_whole && rows.next()) {
+      put(place.table, rows);
+      if (!is_full()) continue;
+      result_.scan = {place.table, key_of(access.table, rows)};
+      return;
+    }
+    result_.scan = {place.table + 1};
+  }
+
+  static std::string key_of(const CopiedTable& table, const Rows& row) {
+    std::string key;
+    if (table.has_rowids) pack_integer_value(key, row.integer(row.columns() - 1));
+    for (const int column : table.key_columns) pack_value(key, sqlite3_column_value(row.handle(), column));
+    return key;
+  }
+
+  void put_whole(std::size_t table) {
+    begin_order(RowOrder::clear, table);
+    for (Rows rows = database_.query(tables_[table].select_all); rows.next();) put(table, rows);
+  }
+
+  void put(std::size_t table, const Rows& row) {
+    begin_order(RowOrder::put, table);
+    const int columns = row.columns();
+    for (int column = 0; column < columns; ++column) {
+      pack_value(result_.content, sqlite3_column_value(row.handle(), column));
+    }
+    // Only now, since reading a number as text would change its type.
+    const std::string_view name = tables_[table].table.name;
+    if ((name == "records" && !RecordRow::read(row).is_sound()) ||
+        (name == "outbox" && !EntryRow::read(row).is_sound())) {
+      refuse(fmt::format("A row of the table {} fails its checksum", name));
+    }
+  }
+
+  /// The larger tables are left to the survey that comes before anything older is pruned.
+  void check_seals() {
+    for (const SealedTable& sealed : sealed_tables()) {
+      const bool is_touched =
+          std::ranges::any_of(touched_, [&](std::size_t table) { return tables_[table].table.name == sealed.name; });
+      if (is_touched && sealed.has_spares && check_seal(database_, sealed) == Seal::broken) {
+        refuse(fmt::format("The table {} fails its checksum", sealed.name));
+      }
+    }
+  }
+
+  [[noreturn]] void refuse(const std::string& damage) {
+    database_.report_damage(damage);
+    throw Problem(code::data_damaged, damage + ", so nothing is copied until that is repaired");
+  }
+
+  Database& database_;
+  const std::vector<TableAccess>& tables_;
+  std::size_t bytes_wanted_;
+  Capture result_;
+  std::size_t keys_ = 0;
+  std::unordered_set<std::string> seen_;
+  std::set<std::size_t> touched_;
+};
+
+}  // namespace
+
+std::optional<Capture> capture(Database& database, const std::vector<TableAccess>& tables,
+                               const std::optional<ScanPlace>& scan, std::size_t bytes_wanted, const BoxClock& clock) {
+  return Reader(database, tables, bytes_wanted).read(scan, clock);
+}
+
+}  // namespace outboxd

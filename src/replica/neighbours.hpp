@@ -1,0 +1,29 @@
+// How a box stands to the other branches in its replica.
+#pragma once
+
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "replica/chain.hpp"
+
+namespace outboxd {
+
+struct Neighbours {
+  bool has_own = false;
+  /// They hold other data.
+  std::vector<Branch> strangers;
+  /// They hold the same data's past, and may hold changes that this box lacks.
+  std::vector<Branch> rivals;
+  /// They had ended when this box was restored from the replica.
+  std::vector<Branch> forebears;
+
+  static Neighbours of(const Branch& own, ObjectStore& objects);
+
+  /// A box that has stored nothing yet keeps out of a replica that is another's.
+  bool bars_entry() const { return !has_own && !strangers.empty(); }
+  /// What the alert says, if anything is amiss.
+  std::optional<std::string> conflict(const Branch& own) const;
+};
+
+}  // namespace outboxd

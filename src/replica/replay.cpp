@@ -1,0 +1,86 @@
+#include "replica/replay.hpp"
+
+#include <fmt/core.h>
+#include <sqlite3.h>
+
+#include "recovery/inspection.hpp"
+#include "store/collections/index_entries.hpp"
+#include "store/damage.hpp"
+#include "store/packing.hpp"
+#include "store/records.hpp"
+#include "store/schema.hpp"
+#include "store/seals.hpp"
+
+namespace outboxd {
+namespace {
+
+[[noreturn]] void refuse(const std::string& finding) { throw Problem(code::data_damaged, finding); }
+
+}  // namespace
+
+void Replay::begin(std::int64_t format, std::int64_t page_size) {
+  if (format > schema_version()) refuse_newer(format);
+  if (format < 1) refuse("It names no format");
+  format_ = format;
+  database_.script(fmt::format(
+      "PRAGMA page_size = {}; PRAGMA journal_mode = OFF; PRAGMA synchronous = OFF; PRAGMA secure_delete = ON; "
+      "PRAGMA foreign_keys = OFF; PRAGMA cache_size = -32768",
+      page_size));
+  make_schema(database_, format);
+  // What the triggers did on the box comes as rows of its own.
+  sqlite3_db_config(database_.handle(), SQLITE_DBCONFIG_ENABLE_TRIGGER, 0, nullptr);
+  tables_ = access_tables(database_);
+  database_.run("BEGIN");
+  for (const TableAccess& table : tables_) database_.run(table.clear);
+}
+
+void Replay::apply(std::string_view content) {
+  Unpacker orders(content);
+  const auto format = static_cast<std::int64_t>(orders.number());
+  const auto page_size = static_cast<std::int64_t>(orders.number());
+  if (format_ == 0) begin(format, page_size);
+  if (format != format_) refuse("Its format changes without a snapshot");
+  while (!orders.is_done()) {
+    const std::uint64_t order = orders.number();
+    const std::uint64_t place = orders.number();
+    if (place >= tables_.size() || order < 1 || order > 3) refuse("Its rows are malformed");
+    const TableAccess& table = tables_[place];
+    Rows rows = database_.query(static_cast<RowOrder>(order) == RowOrder::put      ? table.put
+                                : static_cast<RowOrder>(order) == RowOrder::remove ? table.remove
+                                                                                   : table.clear);
+    orders.bind_values(rows.handle());
+    rows.next();
+  }
+}
+
+void Replay::finish() {
+  database_.run("DELETE FROM counters WHERE name = 'seal/replica_state'");
+  for (const SealedTable& table : sealed_tables()) {
+    if (check_seal(database_, table) == Seal::broken)
+      refuse(fmt::format("The table {} fails its checksum", table.name));
+  }
+  database_.run("COMMIT");
+  sqlite3_db_config(database_.handle(), SQLITE_DBCONFIG_ENABLE_TRIGGER, 1, nullptr);
+  migrate(database_, system_random());
+  database_.run("BEGIN");
+  seal_afresh(database_);
+  database_.run("COMMIT");
+  if (const Survey found = survey(database_); !found.findings.empty()) refuse(found.findings.front());
+  database_.run("BEGIN");
+  fill_indexes();
+  database_.run("COMMIT");
+}
+
+void Replay::fill_indexes() {
+  const auto catalog = Catalog::of(database_);
+  for (const auto& each : catalog->all()) {
+    const CollectionRules& rules = each.second;
+    if (rules.indexes.empty()) continue;
+    scan_records(database_, {rules.name}, [&](const Record& record) {
+      enter_record(database_, rules, RecordView::of(record));
+      return true;
+    });
+  }
+}
+
+}  // namespace outboxd

@@ -1,0 +1,282 @@
+#include "replica/shipper.hpp"
+
+#include <algorithm>
+
+#include "base/log.hpp"
+#include "replica/neighbours.hpp"
+#include "store/store.hpp"
+
+namespace outboxd {
+namespace {
+
+// An object's content is sized to the link, so that a cut loses little and a snapshot holds no change up for long.
+constexpr std::size_t content_bytes_least = 64 * kib;
+constexpr std::size_t content_bytes_first = 512 * kib;
+constexpr std::size_t content_bytes_most = 2 * mib;
+constexpr Duration upload_time_least = 4s;
+/// A trail this long fills an object, so nothing is gained by waiting.
+constexpr std::int64_t full_trail_bytes = 32 * kib;
+/// What one more object costs a restore, in bytes of content.
+constexpr std::int64_t object_weight = 16 * kib;
+
+constexpr Duration poll_interval = 1s;
+constexpr Duration backoff_max = 1min;
+/// In units of `every`: how often to look for other boxes while uploading, and while idle.
+constexpr int uploads_per_look = 6;
+constexpr int idle_turns_per_look = 360;
+/// Leaves the other half of the promised day for the snapshot to be uploaded.
+constexpr Duration erasure_delay = 12h;
+constexpr std::size_t tried_max = 100;
+constexpr std::size_t snapshots_max = 32;
+constexpr std::uint64_t id_mask = (std::uint64_t{1} << 60) - 1;
+
+}  // namespace
+
+Shipper::Shipper(Store& store, Random& random, const ReplicaSettings& settings, const KeyRing& keys,
+                 std::unique_ptr<ObjectStore> objects)
+    : store_(store),
+      random_(random),
+      settings_(settings),
+      keys_(keys),
+      objects_(std::move(objects)),
+      bytes_wanted_(content_bytes_first) {
+  const auto stored = ReplicaState::load(*store.readers().for_worker());
+  state_ = stored ? *stored : ReplicaState{Branch::begin(store.lineage(), 1, false, random)};
+  // A restore reads with keys or without, and only with those in its key file.
+  wants_afresh_ = state_.key_id != keys.current_id() && !keys.has(state_.key_id);
+  now_.whole_at = store.clock().now();
+  report_.set(now_);
+}
+
+Database& Shipper::database() {
+  if (!database_) {
+    auto opened = store_.readers().open_another();
+    tables_ = access_tables(*opened);
+    database_ = std::move(opened);
+  }
+  return *database_;
+}
+
+Duration Shipper::run_once() {
+  Duration pause{};
+  try {
+    pause = step(false);
+    if (std::exchange(now_.last_error, std::nullopt)) log::info("The replica works again");
+    backoff_ = 0ms;
+  } catch (const Problem& problem) {
+    const auto* fault = dynamic_cast<const ObjectFault*>(&problem);
+    if (fault != nullptr && fault->kind == ObjectFault::Kind::stopped) return 0ms;
+    // It may have cached a damaged page.
+    if (fault == nullptr) database_.reset();
+    if (!now_.last_error) log::warn("The replica cannot be written: {}. {}", problem.what(), problem.hint);
+    now_.last_error = problem.what();
+    looked_at_.reset();
+    packed_at_.reset();
+    const Duration first = std::min(settings_.every, poll_interval);
+    pause = backoff_ = std::clamp(2 * backoff_, first, std::min(3 * settings_.every, backoff_max));
+  }
+  report_.set(now_);
+  return pause;
+}
+
+bool Shipper::flush_once() try { return !now_.last_error && step(true) == 0ms; } catch (const Problem& problem) {
+  log::warn("The latest changes are not in the replica yet: {}", problem.what());
+  return false;
+}
+
+Duration Shipper::step(bool hurries) {
+  const Instant now = store_.clock().now();
+  const TrailExtent trail = measure_trail(database());
+  if (trail.from && state_.has_base) now_.whole_at = now;
+  const Duration until_turn = packed_at_ && !hurries ? *packed_at_ + settings_.every - now : 0ms;
+  const bool has_changes = trail.bytes > 0 && (until_turn <= 0ms || trail.bytes >= full_trail_bytes);
+  const bool owes_moment = parcel_ || wants_afresh_ || !trail.from || state_.is_cut || !state_.head->is_moment;
+  const bool is_due = has_changes || owes_moment || (!hurries && (state_.scan || is_snapshot_due()));
+  const Duration pause = std::min(poll_interval, until_turn > 0ms ? until_turn : settings_.every);
+
+  const int turns = is_due || now_.conflict ? uploads_per_look : idle_turns_per_look;
+  if (looked_at_ && now >= *looked_at_ + turns * settings_.every) looked_at_.reset();
+  if (looked_at_ ? !is_due || is_barred_ : hurries && !is_due) return pause;
+  is_barred_ = !check_place();
+  if (is_barred_ || !is_due) return pause;
+
+  if (wants_afresh_ || (!trail.from && !parcel_)) cut();
+  if (!parcel_) {
+    packed_at_ = now;
+    parcel_ = pack(trail.oldest_at);
+  }
+  if (parcel_) {
+    send();
+  } else {
+    wants_afresh_ = true;
+  }
+  return 0ms;
+}
+
+bool Shipper::is_snapshot_due() const {
+  if (state_.scan || state_.snapshots.empty()) return false;
+  const BoxClock& clock = store_.clock();
+  const Duration age = state_.snapshots.back().whole_at.age(clock);
+  const bool is_outweighed = state_.changed_bytes > std::max(state_.snapshot_bytes, 4 * mib);
+  return state_.key_id != keys_.current_id() || (state_.changed_bytes > 0 && age >= settings_.keep) ||
+         (is_outweighed && age >= settings_.keep / 7) ||
+         (state_.erased_at && state_.erased_at->age(clock) >= std::min(erasure_delay, settings_.keep / 2));
+}
+
+bool Shipper::check_place() {
+  bool has_head = false;
+  bool is_overtaken = false;
+  const std::int64_t next = state_.next_number();
+  list_objects(*objects_, state_.branch, next - 1, [&](const ObjectName& name, std::int64_t /*bytes*/) {
+    has_head = has_head || name == state_.head;
+    is_overtaken = name.number >= next && std::ranges::count(state_.tried, name.id) == 0;
+    return !is_overtaken;
+  });
+  if (is_overtaken) {
+    go_aside();
+  } else if (!has_head && !state_.is_cut) {
+    if (!wants_afresh_.exchange(true)) log::warn("The replica lacks this box's latest object, and needs a snapshot");
+  } else if (looked_at_ && !is_barred_) {
+    return true;
+  }
+
+  Neighbours neighbours = Neighbours::of(state_.branch, *objects_);
+  if (!neighbours.has_own && !neighbours.bars_entry() && !neighbours.rivals.empty() && !state_.branch.is_aside) {
+    go_aside();
+    neighbours = Neighbours::of(state_.branch, *objects_);
+  }
+  now_.conflict = neighbours.conflict(state_.branch);
+  looked_at_ = store_.clock().now();
+  return !neighbours.bars_entry();
+}
+
+void Shipper::go_aside() {
+  std::int64_t last = 0;
+  for (const Branch& branch : list_branches(*objects_)) {
+    list_objects(*objects_, branch, last, [&](const ObjectName& name, std::int64_t /*bytes*/) {
+      last = name.number;
+      return true;
+    });
+  }
+  parcel_.reset();
+  commit({.branch = Branch::begin(store_.lineage(), last + 1, true, random_), .behind_since = store_.clock().now()});
+}
+
+void Shipper::cut() {
+  parcel_.reset();
+  ReplicaState next = state_;
+  next.is_cut = true;
+  next.has_base = false;
+  next.scan.reset();
+  next.behind_since = state_.behind_since.value_or(measure_trail(database()).oldest_at.value_or(store_.clock().now()));
+  for (bool is_empty = false; !is_empty;) {
+    commit(next, [&](Database& writable) {
+      is_empty = clear_some_trail(writable);
+      if (is_empty) begin_trail(writable);
+    });
+  }
+  wants_afresh_ = false;
+}
+
+std::optional<Shipper::Parcel> Shipper::pack(std::optional<Instant> oldest_change_at) {
+  const bool starts = state_.is_cut || is_snapshot_due();
+  std::optional<ScanPlace> place;
+  if (starts) place.emplace();
+  if (!starts && state_.scan) place = state_.scan->place;
+  Database& source = database();
+  auto captured = capture(source, tables_, place, bytes_wanted_, store_.clock());
+  if (!captured) return std::nullopt;
+
+  ObjectName name{.number = state_.next_number(),
+                  .time = std::max(captured->time, WallTime()),
+                  .id = (random_.next() & id_mask) | 1,
+                  .previous = state_.is_cut ? 0 : state_.head->id,
+                  .starts_snapshot = starts,
+                  .ends_snapshot = place && !captured->scan,
+                  .is_damaged = captured->is_damaged};
+  name.is_moment = captured->trail.is_end && (state_.has_base || name.ends_snapshot);
+  // A time must name one moment.
+  if (state_.head && std::chrono::abs(name.time - state_.head->time) < 10ms) {
+    name.time = std::max(name.time, state_.head->time + 1ms);
+  }
+  const std::string content = std::move(captured->content);
+  return Parcel{name, encode_object(name.text(state_.branch), keys_, content), std::move(*captured), content.size(),
+                oldest_change_at};
+}
+
+void Shipper::send() {
+  const ObjectName name = parcel_->name;
+  if (std::ranges::count(state_.tried, name.id) == 0) {
+    ReplicaState next = state_;
+    if (next.tried.size() == tried_max) next.tried.erase(next.tried.begin());
+    next.tried.push_back(name.id);
+    commit(std::move(next));
+  }
+  const std::size_t smaller = std::max(content_bytes_least, bytes_wanted_ / 2);
+  const Instant start = store_.clock().now();
+  try {
+    objects_->put(name.text(state_.branch), parcel_->stored);
+  } catch (const Problem&) {
+    // A link that keeps breaking may still carry a smaller one.
+    if (std::exchange(bytes_wanted_, smaller) > smaller && parcel_->content_bytes > smaller) parcel_.reset();
+    throw;
+  }
+  const Duration taken = store_.clock().now() - start;
+  const Duration allowed = std::max(settings_.every / 2, upload_time_least);
+  if (taken > allowed) bytes_wanted_ = smaller;
+  if (taken < allowed / 2 && parcel_->content_bytes >= bytes_wanted_) {
+    bytes_wanted_ = std::min(content_bytes_most, 2 * bytes_wanted_);
+  }
+  now_.uploaded_bytes += std::ssize(parcel_->stored);
+  commit(state_after(*parcel_), [&](Database& writable) { advance_trail(writable, parcel_->capture.trail.position); });
+  parcel_.reset();
+}
+
+ReplicaState Shipper::state_after(const Parcel& parcel) const {
+  const ObjectName& name = parcel.name;
+  const Capture& capture = parcel.capture;
+  const Stamp now = Stamp::now(store_.clock());
+  ReplicaState next = state_;
+  next.head = name;
+  next.tried.clear();
+  next.is_cut = false;
+  if (name.starts_snapshot) {
+    next.scan = {name.number};
+    next.key_id = keys_.current_id();
+    next.changed_bytes = 0;
+    next.erased_at.reset();
+  } else {
+    if (capture.has_erasure && !next.erased_at) next.erased_at = now;
+    if (parcel.oldest_change_at) next.changed_bytes += object_weight + (parcel.content_bytes - capture.scan_bytes);
+  }
+  if (next.scan) next.scan->bytes += static_cast<std::int64_t>(capture.scan_bytes);
+  if (capture.scan) next.scan->place = *capture.scan;
+  if (name.ends_snapshot) {
+    auto& known = next.snapshots;
+    while (known.size() > 1 && known[1].whole_at.age(store_.clock()) >= settings_.keep) known.erase(known.begin());
+    // Forgetting one only keeps the objects before it for longer.
+    if (known.size() == snapshots_max) known.erase(known.begin() + snapshots_max / 2);
+    next.snapshots.push_back({next.scan->first, name.number, now});
+    next.snapshot_bytes = next.scan->bytes;
+    next.has_base = true;
+    next.scan.reset();
+  }
+  if (name.is_moment) {
+    next.last_at = name.time;
+    next.behind_since.reset();
+  } else if (!next.behind_since) {
+    next.behind_since = parcel.oldest_change_at;
+  }
+  return next;
+}
+
+void Shipper::commit(ReplicaState next, const std::function<void(Database&)>& also) {
+  store_.writer().write([&](Transaction& transaction) {
+    next.save(transaction.database());
+    if (also) also(transaction.database());
+  });
+  state_ = std::move(next);
+  report_.set(now_);
+}
+
+}  // namespace outboxd

@@ -1,0 +1,87 @@
+#pragma once
+
+#include <atomic>
+#include <memory>
+#include <optional>
+
+#include "base/shared_value.hpp"
+#include "objects/object_store.hpp"
+#include "replica/settings.hpp"
+#include "replica/state.hpp"
+
+namespace outboxd {
+
+class Store;
+
+/// Extends the box's branch, one object at a time. It holds neither a lock nor a transaction while it uploads.
+class Shipper {
+ public:
+  /// What other threads may know of it.
+  struct Report {
+    ReplicaState state;
+    std::optional<std::string> last_error;
+    std::optional<std::string> conflict;
+    /// When it last saw that the trail was kept and the chain had a base, or else when it started.
+    Instant whole_at;
+    /// Since this process started.
+    std::int64_t uploaded_bytes = 0;
+  };
+
+  Shipper(Store& store, Random& random, const ReplicaSettings& settings, const KeyRing& keys,
+          std::unique_ptr<ObjectStore> objects);
+
+  /// Uploads one object if one is due. Returns how long until the next call. A failure goes into the report.
+  Duration run_once();
+  /// Uploads one object now if anything has changed. False if there is no more to do, or it failed.
+  bool flush_once();
+
+  // Callable from any thread.
+  Report report() const { return report_.get(); }
+  /// The stored objects cannot be relied on, so the next one starts a snapshot that needs none of them.
+  void start_afresh() { wants_afresh_ = true; }
+
+ private:
+  /// An object that is ready, and is kept until it is stored.
+  struct Parcel {
+    ObjectName name;
+    std::string stored;
+    /// Its content is gone.
+    Capture capture;
+    std::size_t content_bytes = 0;
+    std::optional<Instant> oldest_change_at;
+  };
+
+  Duration step(bool hurries);
+  bool is_snapshot_due() const;
+  /// False if the box must keep out of the replica.
+  bool check_place();
+  void go_aside();
+  void cut();
+  std::optional<Parcel> pack(std::optional<Instant> oldest_change_at);
+  void send();
+  ReplicaState state_after(const Parcel& parcel) const;
+  /// Stores `next`, together with whatever `also` changes.
+  void commit(ReplicaState next, const std::function<void(Database&)>& also = {});
+  Database& database();
+
+  Store& store_;
+  Random& random_;
+  const ReplicaSettings& settings_;
+  const KeyRing& keys_;
+  std::unique_ptr<ObjectStore> objects_;
+  std::unique_ptr<Database> database_;
+  std::vector<TableAccess> tables_;
+
+  Report now_;
+  ReplicaState& state_ = now_.state;
+  std::optional<Parcel> parcel_;
+  std::size_t bytes_wanted_;
+  bool is_barred_ = false;
+  Duration backoff_{};
+  std::optional<Instant> packed_at_;
+  std::optional<Instant> looked_at_;
+  std::atomic<bool> wants_afresh_ = false;
+  SharedValue<Report> report_;
+};
+
+}  // namespace outboxd

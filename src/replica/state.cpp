@@ -1,0 +1,83 @@
+#include "replica/state.hpp"
+
+#include "base/crypto.hpp"
+#include "base/json_writer.hpp"
+#include "base/problem.hpp"
+
+namespace outboxd {
+namespace {
+
+std::int64_t integer_of(JsonView json) { return json.integer().value_or(0); }
+
+template <typename Time>
+std::optional<Time> time_of(JsonView json) {
+  return json.integer() ? std::optional(Time(Duration(integer_of(json)))) : std::nullopt;
+}
+
+Stamp stamp_of(JsonView json) {
+  return {WallTime(Duration(integer_of(json["wall"]))), Instant(Duration(integer_of(json["instant"])))};
+}
+
+JsonText to_json(const Stamp& stamp) {
+  JsonWriter out;
+  out.begin_object().field("wall", millis(stamp.wall)).field("instant", millis(stamp.instant));
+  return out.end_object().take_json();
+}
+
+std::optional<ReplicaState> read_state(JsonView json) {
+  const auto branch = Branch::parse(json["branch"].string());
+  if (!branch) return std::nullopt;
+  ReplicaState state{.branch = *branch,
+                     .head = ObjectName::parse(*branch, json["head"].string()),
+                     .is_cut = json["is_cut"].is_true(),
+                     .has_base = json["has_base"].is_true(),
+                     .key_id = json["key_id"].string(),
+                     .snapshot_bytes = integer_of(json["snapshot_bytes"]),
+                     .changed_bytes = integer_of(json["changed_bytes"]),
+                     .last_at = time_of<WallTime>(json["last_at"]),
+                     .behind_since = time_of<Instant>(json["behind_since"])};
+  for (const JsonView id : json["tried"].elements()) state.tried.push_back(integer_of(id));
+  if (const auto scan = json.find("scan")) {
+    state.scan = {
+        integer_of((*scan)["first"]),
+        {static_cast<std::size_t>(integer_of((*scan)["table"])), base64_decode((*scan)["after"].string()).value_or("")},
+        integer_of((*scan)["bytes"])};
+  }
+  for (const JsonView each : json["snapshots"].elements()) {
+    state.snapshots.push_back({integer_of(each["first"]), integer_of(each["last"]), stamp_of(each["whole_at"])});
+  }
+  if (const auto erased_at = json.find("erased_at")) state.erased_at = stamp_of(*erased_at);
+  return state;
+}
+
+}  // namespace
+
+std::optional<ReplicaState> ReplicaState::load(Database& database) {
+  Rows rows = database.query("SELECT state FROM replica_state WHERE json_valid(state)");
+  return rows.next() ? read_state(JsonView::trusted(rows.text(0))) : std::nullopt;
+}
+
+void ReplicaState::save(Database& database) const {
+  JsonWriter out;
+  out.begin_object().field("branch", branch.text()).field("tried", tried);
+  if (head) out.field("head", head->text(branch));
+  out.field("is_cut", is_cut).field("has_base", has_base).field("key_id", key_id);
+  out.field("snapshot_bytes", snapshot_bytes).field("changed_bytes", changed_bytes);
+  if (scan) {
+    out.key("scan").begin_object().field("first", scan->first).field("table", scan->place.table);
+    out.field("after", base64_encode(scan->place.after)).field("bytes", scan->bytes).end_object();
+  }
+  out.key("snapshots").begin_array();
+  for (const Snapshot& each : snapshots) {
+    out.begin_object().field("first", each.first).field("last", each.last);
+    out.field("whole_at", to_json(each.whole_at)).end_object();
+  }
+  out.end_array();
+  if (erased_at) out.field("erased_at", to_json(*erased_at));
+  if (last_at) out.field("last_at", millis(*last_at));
+  if (behind_since) out.field("behind_since", millis(*behind_since));
+  const std::string text = out.end_object().take();
+  database.run("INSERT OR REPLACE INTO replica_state VALUES (1, ?)", text);
+}
+
+}  // namespace outboxd

@@ -1,0 +1,70 @@
+#pragma once
+
+#include <optional>
+#include <vector>
+
+#include "base/clock.hpp"
+#include "replica/capture.hpp"
+#include "replica/names.hpp"
+
+namespace outboxd {
+
+/// A time by both clocks. The calendar may be set back, and box time stands still while the box is off.
+struct Stamp {
+  WallTime wall;
+  Instant instant;
+
+  static Stamp now(const BoxClock& clock) { return {clock.wall(), clock.now()}; }
+  Duration age(const BoxClock& clock) const { return std::max(clock.wall() - wall, clock.now() - instant); }
+};
+
+/// How far a box has come with its replica. It commits together with the trail's position.
+struct ReplicaState {
+  struct Snapshot {
+    /// The numbers of its first and last objects.
+    std::int64_t first = 0;
+    std::int64_t last = 0;
+    /// When it gave its first moment.
+    Stamp whole_at;
+  };
+
+  struct Scan {
+    std::int64_t first = 0;
+    ScanPlace place;
+    /// Before compression.
+    std::int64_t bytes = 0;
+  };
+
+  Branch branch;
+  /// The last object that is known to be stored.
+  std::optional<ObjectName> head;
+  /// The ids under which the next object may be stored already. Any other there is another box's.
+  std::vector<std::uint64_t> tried;
+  /// The next object follows none, and starts a snapshot.
+  bool is_cut = true;
+  /// A whole snapshot lies in the chain since it was last cut.
+  bool has_base = false;
+  /// The snapshot under way.
+  std::optional<Scan> scan;
+  /// Those that may not be pruned yet, oldest first.
+  std::vector<Snapshot> snapshots;
+
+  // Since the latest snapshot started. Bytes are counted before compression.
+  std::string key_id;
+  std::int64_t snapshot_bytes = 0;
+  std::int64_t changed_bytes = 0;
+  std::optional<Stamp> erased_at;
+
+  /// Of the latest moment.
+  std::optional<WallTime> last_at;
+  /// When the oldest change was made that has left the trail and is in no moment yet.
+  std::optional<Instant> behind_since;
+
+  std::int64_t next_number() const { return head ? head->number + 1 : branch.start; }
+
+  /// Empty if there is none, or it cannot be read.
+  static std::optional<ReplicaState> load(Database& database);
+  void save(Database& database) const;
+};
+
+}  // namespace outboxd

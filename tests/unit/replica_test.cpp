@@ -1,0 +1,430 @@
+#include <catch2/catch.hpp>
+#include <filesystem>
+
+#include "collections/collections.hpp"
+#include "recovery/backup.hpp"
+#include "recovery/restore.hpp"
+#include "store/writes.hpp"
+#include "support/harm.hpp"
+#include "support/replica_rig.hpp"
+
+namespace outboxd::test {
+namespace {
+
+namespace fs = std::filesystem;
+
+using Catch::Contains;
+using Link = Remote::Link;
+using Stop = Rig::Stop;
+
+/// Records that do not compress, so that a few of them fill an object.
+void put_large(Rig& rig, const std::string& id, std::size_t bytes = 40 * kib) {
+  std::string text;
+  while (text.size() < bytes) text += std::to_string(rig.random.next());
+  const JsonText data = json_object("text", text);
+  write(rig.store->writer(), {.ops = {Op{.key = {"large", id}, .data = data.view()}}});
+}
+
+void declare(Rig& rig, const std::string& settings) {
+  Collections(*rig.store).put("things", CollectionSettings::read(JsonView::trusted(settings)), [](bool) {});
+}
+
+Problem refusal(Remote& remote, RebuildRequest request = {}) {
+  request.offers_another = true;
+  try {
+    remote.restore(request);
+  } catch (const Problem& problem) {
+    return problem;
+  }
+  FAIL("it was restored");
+  throw;
+}
+
+WallTime last_at(ReplicaRig& rig) { return rig.replicator->status().last_at.value(); }
+
+/// Does one thing that a box, its users or its link might do.
+void act(ReplicaRig& rig, Random& random) {
+  const std::string subject = "things/" + std::to_string(random.next() % 20);
+  const auto pick = [&](auto... choices) { return std::array{choices...}[random.next() % sizeof...(choices)]; };
+  switch (random.next() % 14) {
+    case 0: problem_code([&] { rig.remove(subject); }); break;
+    case 1: return put_large(rig, std::to_string(random.next() % 10));
+    case 2: return rig.receiver.answer(pick(Verdict::delivered, Verdict::failed, Verdict::rejected));
+    case 3: return rig.run_for(pick(1s, 5s));
+    case 4: rig.remote.link = pick(Link::up, Link::up, Link::down, Link::refuses_puts, Link::loses_answers); break;
+    case 5: return rig.reboot(pick(Stop::kill, Stop::power_cut));
+    case 6: return declare(rig, pick("{}", R"({"indexes":[["text"]]})", R"({"indexes":[["-n"]],"ids":"sequence"})"));
+    case 7:
+      if (problem_code([&] { rig.engine->destinations().remove("extra"); }) != "none") rig.destination("extra");
+      break;
+    case 8:
+      rig.clock.jump_wall(pick(0h, 0h, 200h));
+      rig.prune();
+      problem_code([&] { rig.replicator->prune(); });
+      break;
+    case 9:
+    case 10:
+      rig.clock.advance(10s);
+      rig.replicator->ship();
+      break;
+    default: rig.put(subject);
+  }
+}
+
+}  // namespace
+
+TEST_CASE("replica: through writes, kills, cut links and pruning, each moment is the database as it was") {
+  const std::uint64_t seed = GENERATE(1, 2, 3);
+  INFO("seed " << seed);
+  SeededRandom random(seed);
+  Remote remote;
+  ReplicaRig rig(remote, seed);
+  rig.destination("erp", R"({"retry":{"max_attempts":2}})");
+  for (int round = 0; round < 5; ++round) {
+    for (int step = 0; step < 30; ++step) act(rig, random);
+    // Whatever state it was left in, it can be restored.
+    if (rig.replicator->status().last_at) CHECK_NOTHROW(remote.restore());
+
+    remote.link = Link::up;
+    for (Collections collections(*rig.store); collections.step() < 1s;) {
+    }
+    rig.sync();
+    REQUIRE(rig.replicator->status().state == "ok");
+    REQUIRE(rig.replicator->status().lag == 0ms);
+    REQUIRE(remote.restore() == rig.contents());
+  }
+}
+
+TEST_CASE("replica: a snapshot is whole although rows change under it, and goes on after a cut and a kill") {
+  Remote remote;
+  ReplicaRig rig(remote);
+  for (int id = 0; id < 40; ++id) put_large(rig, std::to_string(id));
+  rig.replicator->ship();
+  REQUIRE(rig.replicator->status().state == "copying");
+  CHECK_THAT(refusal(remote).what(), Contains("first snapshot was never completed"));
+
+  for (int id = 0; !rig.replicator->status().last_at; ++id) {
+    // The id comes back with another rowid, while the snapshot may hold the old one.
+    rig.remove("large/" + std::to_string(id));
+    put_large(rig, std::to_string(id), 100);
+    remote.link = Link::down;
+    rig.replicator->ship();
+    rig.reboot(Stop::kill);
+    remote.link = Link::up;
+    rig.replicator->ship();
+  }
+  CHECK(remote.restore() == rig.contents());
+  CHECK(remote.puts > 4);
+  CHECK(std::ranges::count_if(remote.files(), [](const auto& name) { return name.ends_with("-rs"); }) == 1);
+}
+
+TEST_CASE("replica: a small write costs under 1 KiB, and neither idling nor a restart uploads anything") {
+  Remote remote;
+  ReplicaRig rig(remote);
+  rig.put_many(1000, 1000);
+  rig.sync();
+  const auto before = remote.bytes_put;
+  for (int id = 0; id < 100; ++id) rig.put("things/" + std::to_string(id * 7));
+  rig.sync();
+  CHECK((remote.bytes_put - before) / 100 < 150);
+
+  rig.reboot(Stop::kill);
+  const auto puts = remote.puts;
+  const auto commits = rig.store->writer().commits();
+  for (int hour = 0; hour < 48; ++hour) {
+    rig.clock.advance(1h);
+    rig.sync();
+    rig.replicator->prune();
+  }
+  CHECK(remote.puts == puts);
+  CHECK(rig.store->writer().commits() == commits);
+}
+
+TEST_CASE("replica: a sequence that is moved, and nothing else, is copied") {
+  Remote remote;
+  ReplicaRig rig(remote);
+  declare(rig, R"({"ids":"sequence"})");
+  rig.sync();
+  Collections(*rig.store).set_next_id("things", 500);
+  rig.sync();
+  CHECK(remote.restore() == rig.contents());
+}
+
+TEST_CASE("replica: away for a month, it alerts and catches up; past its limit, the trail stops growing") {
+  Remote remote;
+  ReplicaRig rig(remote);
+  rig.sync();
+  remote.link = GENERATE(Link::down, Link::refuses_puts);
+  rig.put_many(300, 100);
+  rig.sync();
+  CHECK_FALSE(rig.alerts("replica_behind"));
+  rig.clock.advance(30 * 24h);
+  rig.sync();
+  CHECK(rig.alerts("replica_behind"));
+  CHECK(rig.replicator->status().lag >= 30 * 24h);
+
+  if (GENERATE(false, true)) {
+    const std::string key(mib, 'k');
+    for (int turn = 0; turn < 20; ++turn) {
+      rig.store->writer().write([&](Transaction& transaction) {
+        transaction.database().run("INSERT INTO revoked_tokens VALUES (?)", Blob{key});
+        transaction.database().run("DELETE FROM revoked_tokens");
+      });
+    }
+    CHECK(rig.count("SELECT sum(length(keys)) FROM trail") < 19 * mib);
+    rig.put("things/late");
+    CHECK(rig.replicator->status().lag >= 30 * 24h);
+  }
+  remote.link = Link::up;
+  rig.sync();
+  CHECK_FALSE(rig.alerts("replica_behind"));
+  CHECK(rig.count("SELECT count(*) FROM trail") == 0);
+  CHECK(remote.restore() == rig.contents());
+}
+
+TEST_CASE("replica: a missing, cut, altered or swapped object is found, and the last sound moment is offered") {
+  Remote remote;
+  ReplicaRig rig(remote);
+  std::vector<std::pair<WallTime, Contents>> moments;
+  for (int id = 0; id < 5; ++id) {
+    rig.put("things/" + std::to_string(id));
+    rig.sync();
+    moments.emplace_back(last_at(rig), rig.contents());
+  }
+  const auto files = remote.files();
+  REQUIRE(files.size() == 5);
+  const std::string harm = GENERATE("missing", "cut", "altered", "swapped");
+  INFO(harm);
+  if (harm == "missing") fs::remove(files[2]);
+  if (harm == "cut") fs::resize_file(files[2], fs::file_size(files[2]) - 1);
+  if (harm == "altered") flip_bit(files[2], 200);
+  if (harm == "swapped") fs::copy_file(files[3], files[2], fs::copy_options::overwrite_existing);
+
+  for (const auto at : {std::optional<WallTime>(), std::optional(moments[2].first + 1s)}) {
+    const Problem problem = refusal(remote, {.at = at});
+    CHECK(problem.is(code::data_damaged));
+    CHECK_THAT(problem.hint, Contains("--at " + format_time(moments[1].first)));
+  }
+  CHECK(remote.restore({.at = moments[1].first}) == moments[1].second);
+  CHECK_THAT(refusal(remote, {.at = moments[0].first - 1ms}).what(), Contains("no moment as early"));
+
+  // The box finds a gap by itself, and a drill tells it of the rest.
+  if (harm == "missing") {
+    rig.replicator->prune();
+  } else {
+    rig.replicator->start_afresh();
+  }
+  rig.sync();
+  CHECK(remote.restore() == rig.contents());
+}
+
+TEST_CASE("replica: one that was emptied is filled again") {
+  Remote remote;
+  ReplicaRig rig(remote);
+  rig.put("things/1");
+  rig.sync();
+  fs::remove_all(fs::path(remote.files().front()).parent_path());
+  rig.clock.advance(1h);
+  rig.sync();
+  rig.sync();
+  CHECK(remote.restore() == rig.contents());
+}
+
+TEST_CASE("replica: old objects go, but no moment within keep, not the newest, and nothing that is not ours") {
+  Remote remote;
+  ReplicaRig rig(remote);
+  rig.sync();
+  const std::vector<std::string> others{remote.folder.path() + "/notes.txt", remote.files().front() + ".copy"};
+  for (const std::string& path : others) std::ofstream(path) << "mine";
+  std::vector<std::pair<WallTime, Contents>> days;
+  for (int day = 0; day < 18; ++day) {
+    rig.clock.advance(24h);
+    rig.put("things/" + std::to_string(day));
+    rig.sync();
+    rig.replicator->prune();
+    days.emplace_back(last_at(rig), rig.contents());
+  }
+  CHECK(refusal(remote, {.at = days[2].first}).is(code::not_found));
+  CHECK(remote.restore({.at = days[10].first + 1h}) == days[10].second);
+
+  for (const Duration jump : {Duration(20 * 365 * 24h), Duration(-40 * 365 * 24h), Duration(20 * 365 * 24h)}) {
+    rig.clock.jump_wall(jump);
+    rig.put("things/0");
+    for (int turn = 0; turn < 2; ++turn) {
+      rig.sync();
+      rig.replicator->prune();
+    }
+    CHECK(remote.restore() == rig.contents());
+  }
+  for (const std::string& path : others) CHECK(read_file(path) == "mine");
+}
+
+TEST_CASE("replica: a box with other data writes nothing, and alerts") {
+  Remote remote;
+  ReplicaRig original(remote);
+  original.put("things/1");
+  original.sync();
+  const auto files = remote.files();
+
+  ReplicaRig empty(remote, 2);
+  for (int week = 0; week < 3; ++week) {
+    empty.put("things/2");
+    empty.clock.advance(8 * 24h);
+    empty.sync();
+    empty.replicator->prune();
+  }
+  CHECK(empty.alerts("replica_conflict"));
+  CHECK(empty.count("SELECT count(*) FROM trail") == 0);
+  CHECK(remote.files() == files);
+}
+
+TEST_CASE("replica: a restored box carries on, and its forebear's objects go after keep") {
+  Remote remote;
+  ReplicaRig original(remote);
+  original.put("things/1");
+  original.sync();
+  const WallTime wanted = last_at(original);
+  original.put("things/mistake");
+  original.sync();
+  const auto old_files = remote.files();
+
+  // Its calendar is behind, and still its data comes first.
+  ReplicaRig heir(remote, 2);
+  heir.clock.jump_wall(-24h);
+  heir.restore_from_replica({.at = wanted});
+  heir.put("things/2");
+  heir.sync();
+  CHECK_FALSE(heir.alerts("replica_conflict"));
+  CHECK(heir.count("SELECT count(*) FROM records") == 2);
+  CHECK(remote.restore() == heir.contents());
+  heir.replicator->prune();
+  CHECK(fs::exists(old_files.front()));
+
+  heir.clock.advance(9 * 24h);
+  heir.replicator->prune();
+  for (const std::string& file : old_files) CHECK_FALSE(fs::exists(file));
+  CHECK(remote.restore() == heir.contents());
+}
+
+TEST_CASE("replica: two boxes with the same past keep to a branch each, and both alert") {
+  Remote remote;
+  ReplicaRig original(remote);
+  original.put("things/1");
+  original.sync();
+  ReplicaRig twin(remote, 2);
+  const bool is_clone = GENERATE(true, false);
+  is_clone ? twin.clone(original) : twin.restore_from_replica();
+  const bool twin_starts = GENERATE(true, false);
+
+  for (int turn = 0; turn < 8; ++turn) {
+    ReplicaRig& box = (turn % 2 == 0) == twin_starts ? twin : original;
+    box.put("things/" + std::to_string(turn + 10));
+    box.clock.advance(5 * 24h);
+    box.sync();
+    box.replicator->prune();
+  }
+  for (ReplicaRig* box : {&original, &twin}) {
+    CHECK(box->alerts("replica_conflict"));
+    CHECK(remote.restore({.branch = box->replicator->status().branch.text()}) == box->contents());
+  }
+  if (!twin_starts) CHECK(remote.restore() == original.contents());
+
+  fs::remove_all(remote.folder.path() + '/' + twin.replicator->status().branch.text());
+  original.clock.advance(1min);
+  original.sync();
+  CHECK_FALSE(original.alerts("replica_conflict"));
+  CHECK(remote.restore() == original.contents());
+}
+
+TEST_CASE("replica: a box put back to an old backup does not supersede what came later") {
+  Remote remote;
+  ReplicaRig rig(remote);
+  rig.put("things/1");
+  rig.sync();
+  const TempFolder stick;
+  const std::string backup = stick.path() + "/backup.db";
+  rig.store->readers().open_another()->run("VACUUM INTO ?", backup);
+  rig.put("things/2");
+  rig.sync();
+  const Contents latest = rig.contents();
+
+  rig.reboot(Stop::clean, [&] { restore({backup, rig.folder, true, rig.clock.wall(), [](Database&) {}}); });
+  rig.put("things/3");
+  rig.sync();
+  CHECK(rig.alerts("replica_conflict"));
+  CHECK(remote.restore() == latest);
+  CHECK(remote.restore({.branch = rig.replicator->status().branch.text()}) == rig.contents());
+}
+
+TEST_CASE("replica: a damaged row is never copied, and the repaired database is") {
+  Remote remote;
+  ReplicaRig rig(remote);
+  rig.put_many(200, 200);
+  rig.sync();
+  const Contents sound = rig.contents();
+  rig.put("things/last");
+  const bool breaks_page = GENERATE(false, true);
+  rig.reboot(Stop::clean, [&] {
+    const std::string file = rig.folder.database();
+    const std::size_t offset = offset_of(file, R"({"text":"version201"})");
+    breaks_page ? zero_page_at(file, offset) : flip_bit(file, offset + 12);
+  });
+  rig.sync();
+  CHECK(rig.replicator->status().last_error);
+  CHECK(remote.restore() == sound);
+
+  rig.run_for(2s);
+  rig.sync();
+  CHECK(rig.replicator->status().state == "ok");
+  CHECK(remote.restore() == rig.contents());
+}
+
+TEST_CASE("replica: the last moment before a loss outlives keep until the loss is accepted") {
+  Remote remote;
+  ReplicaRig rig(remote);
+  rig.put("things/1");
+  rig.clock.advance(8 * 24h);
+  rig.run_for(2s);
+  rig.prune();
+  rig.sync();
+  const WallTime before = last_at(rig);
+  const Contents sound = rig.contents();
+  rig.store->writer().write([](Transaction& transaction) {
+    list_damage(transaction.database(), {"Something is lost", true, true});
+  });
+  const auto pass_weeks = [&] {
+    for (int week = 0; week < 3; ++week) {
+      rig.put("things/2");
+      rig.clock.advance(8 * 24h);
+      rig.sync();
+      rig.replicator->prune();
+    }
+  };
+  pass_weeks();
+  CHECK(remote.restore({.at = before}) == sound);
+  rig.store->writer().write([](Transaction& transaction) { clear_damage(transaction.database()); });
+  pass_weeks();
+  CHECK(refusal(remote, {.at = before}).is(code::not_found));
+}
+
+TEST_CASE("replica: after a key is rotated or added, the new key alone restores") {
+  Remote remote;
+  const bool had_key = GENERATE(true, false);
+  if (!had_key) remote.keys = {};
+  ReplicaRig rig(remote);
+  rig.put("things/1");
+  rig.sync();
+  remote.keys = remote.keys.rotated();
+  rig.reboot(Stop::clean);
+  rig.sync();
+  const TempFolder home;
+  const std::string text = remote.keys.text();
+  std::ofstream(home.path() + "/key") << text.substr(0, text.find('\n', text.find(remote.keys.current_id())) + 1);
+  remote.keys = KeyRing::read(home.path() + "/key");
+  REQUIRE(remote.keys.ids().size() == 1);
+  CHECK(remote.restore() == rig.contents());
+  remote.keys = KeyRing().rotated();
+  CHECK_THAT(refusal(remote).hint, Contains("key_file"));
+}
+
+}  // namespace outboxd::test
