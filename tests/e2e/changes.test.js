@@ -84,6 +84,6 @@ test("when, include, delay and changed show only where they are set, and are ref
     }
   }
   const list = await box.request("GET", `/v1/records/stock?where=${encodeURIComponent(JSON.stringify(where))}`);
-  assertProblem(list, 422, "invalid_field", /for destinations/);
+  assertProblem(list, 422, "invalid_parameter", /for destinations/);
   assert.equal((await box.request("GET", "/v1/events?include=next")).status, 422);
 });

@@ -15,8 +15,9 @@ using Node = Template::Node;
 using Type = Node::Type;
 
 bool is_event_path(std::string_view path) {
-  constexpr std::array<std::string_view, 9> roots{"id",      "seq",        "type",      "timestamp", "source",
-                                                  "subject", "collection", "record_id", "data"};
+  constexpr auto roots =
+      std::to_array<std::string_view>({"id", "seq", "type", "timestamp", "source", "subject", "collection", "record_id",
+                                       "erased", "data", "changed", "previous"});
   return std::ranges::find(roots, path.substr(0, path.find('.'))) != roots.end();
 }
 
