@@ -4,6 +4,7 @@ import fs from "node:fs";
 import path from "node:path";
 import { test } from "node:test";
 import { startBox } from "./support/box.js";
+import { settableClock } from "./support/clock.js";
 import { startMailpit } from "./support/mail.js";
 import { root, run, until } from "./support/process.js";
 import { secret, startReceiver, verify } from "./support/receiver.js";
@@ -23,11 +24,16 @@ async function probesOf(box, name) {
   return Number(text.match(new RegExp(`destination="${name}",verdict="unreachable"} (\\d+)`))[1]);
 }
 
-test("a till sells and searches through an hour's outage and a kill, and then everyone is told", async (t) => {
+async function openShop(t, moreEnv = {}) {
   const [office, mailpit] = await Promise.all([startReceiver(t), startMailpit(t)]);
   const box = await startBox(t, {
     config: fs.readFileSync(path.join(example, "outboxd.toml"), "utf8") + hurry,
-    env: { BACK_OFFICE_URL: office.url, BACK_OFFICE_SECRET: secret, SMTP_URL: `smtp://127.0.0.1:${mailpit.port}` },
+    env: {
+      BACK_OFFICE_URL: office.url,
+      BACK_OFFICE_SECRET: secret,
+      SMTP_URL: `smtp://127.0.0.1:${mailpit.port}`,
+      ...moreEnv,
+    },
   });
   const till = async (...args) => {
     const env = { PATH: process.env.PATH, OUTBOXD_URL: box.url, TZ: zoneAtNoon };
@@ -35,6 +41,11 @@ test("a till sells and searches through an hour's outage and a kill, and then ev
     assert.equal(code, 0, stdout + stderr);
     return stdout;
   };
+  return { office, mailpit, box, till };
+}
+
+test("a till sells and searches through an hour's outage and a kill, and then everyone is told", async (t) => {
+  const { office, mailpit, box, till } = await openShop(t);
   const allTold = () => Promise.all([...destinations, "search"].map((name) => box.drained(name)));
 
   for (const item of ["Teapot", 'Crème brûlée dish, 5"', "Tea towel"]) await till("stock", item, "1");
@@ -54,11 +65,14 @@ test("a till sells and searches through an hour's outage and a kill, and then ev
     await till("report"),
     /"paid"},"count":2,"sum":{"price":133\.50}.*"refunded"},"count":1,"sum":{"price":8\.90}/,
   );
-  assert.equal(await till("owed"), "back-office failing 3\nreceipts failing 1\nsearch ok 0\n");
+  assert.equal(
+    await till("owed"),
+    "back-office failing 3\nlow-stock ok 0\nreceipts failing 1\nreminders ok 0\nsearch ok 0\n",
+  );
 
   await Promise.all([office.start(), mailpit.start()]);
   await allTold();
-  assert.equal(await till("owed"), "back-office ok 0\nreceipts ok 0\nsearch ok 0\n");
+  assert.equal(await till("owed"), "back-office ok 0\nlow-stock ok 0\nreceipts ok 0\nreminders ok 0\nsearch ok 0\n");
   assert.deepEqual(await box.list("/v1/dead-letters"), []);
   const told = office.requests.map((request) => verify(request));
   const statusesOf = (id) => told.filter(({ record_id }) => record_id === id).map(({ data }) => data.status);
@@ -73,4 +87,25 @@ test("a till sells and searches through an hour's outage and a kill, and then ev
     ["second@example.com", "Your receipt for order 0000000002"],
   );
   assert.match(receipt.Text, /^Crème brûlée dish, 5": 8\.90/);
+});
+
+test("a till warns of low stock once, and reminds only of what stays unpaid", async (t) => {
+  const clock = settableClock(t);
+  const { mailpit, box, till } = await openShop(t, clock.env);
+  await till("stock", "Mug", "11");
+  await till("bill", "Mug", "6.00", "late@example.com");
+  await till("bill", "Mug", "6.00", "prompt@example.com");
+  await till("sell", "Mug", "6.00");
+  await till("pay", "2");
+  for (const name of ["low-stock", "receipts"]) await box.drained(name);
+  assert.equal((await box.lane("reminders")).delayed, 2);
+  await box.restart("SIGKILL");
+  clock.setDays(2);
+  await box.untilLane("reminders", ({ delayed, pending }) => !delayed && pending === 0);
+  const mails = (await mailpit.untilMessages(3)).map(({ To, Subject }) => `${To[0].Address} ${Subject}`);
+  assert.deepEqual(mails.sort(), [
+    "late@example.com Order 0000000001 is still unpaid",
+    "owner@example.com Mug is down from 10 to 9",
+    "prompt@example.com Your receipt for order 0000000002",
+  ]);
 });
