@@ -10,6 +10,7 @@ sources += files(
   'key_ring.cpp',
   'local_path.cpp',
   'log.cpp',
+  'memory.cpp',
   'metrics.cpp',
   'random.cpp',
   'sqlite.cpp',

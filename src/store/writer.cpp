@@ -5,6 +5,8 @@
 #include <algorithm>
 #include <future>
 
+#include "base/memory.hpp"
+#include "base/units.hpp"
 #include "base/worker.hpp"
 #include "store/trail.hpp"
 
@@ -16,6 +18,16 @@ constexpr std::size_t group_weight_max = 2000;
 constexpr std::int64_t checkpoint_bytes = 16000 * kib;
 constexpr std::int64_t yielding_checkpoint_bytes = 3000 * kib;
 constexpr int reader_wait_millis = 100;
+/// A cache that has grown past this is given up after so long without a write, with all else that the burst left free.
+constexpr int idle_cache_bytes_max = mib;
+constexpr Duration idle_after = 2s;
+
+bool has_large_cache(Database& database) {
+  int bytes = 0;
+  int unused = 0;
+  sqlite3_db_status(database.handle(), SQLITE_DBSTATUS_CACHE_USED, &bytes, &unused, 0);
+  return bytes > idle_cache_bytes_max;
+}
 
 bool is_storage_failure(const Problem& problem) {
   return problem.is(code::disk_full) || problem.is(code::storage_error);
@@ -133,9 +145,19 @@ void Writer::run() {
 }
 
 std::unique_ptr<Writer::Group> Writer::take_group() {
+  const auto has_news = [this]() REQUIRES(mutex_) { return stopping_ || !waiting_.empty(); };
+  bool is_idle = false;
+  {
+    const Lock lock(mutex_);
+    appended_.notify_all();
+    is_idle = !has_news() && has_large_cache(database_) && !arrived_.wait_for(mutex_, idle_after, has_news);
+  }
+  if (is_idle) {
+    sqlite3_db_release_memory(database_.handle());
+    give_free_memory_back();
+  }
   const Lock lock(mutex_);
-  appended_.notify_all();
-  arrived_.wait(mutex_, [this]() REQUIRES(mutex_) { return stopping_ || !waiting_.empty(); });
+  arrived_.wait(mutex_, has_news);
   if (waiting_.empty()) return nullptr;
   auto group = std::move(waiting_.front());
   waiting_.pop_front();

@@ -16,7 +16,7 @@ const inThousands = (box, from, to, opOf) =>
 
 async function settledMemory(box) {
   await tools.allDelivered(box);
-  await sleep(12_000 * Math.max(scale, 0.25));
+  await sleep(12_000 * Math.max(scale, 0.4));
   return tools.memoryMiB(box);
 }
 
