@@ -1,25 +1,53 @@
 // Which view each address shows.
-import { Compass } from "lucide-preact";
+import { Compass, Lock } from "lucide-preact";
 import { Fragment } from "preact";
 import { address } from "./address";
+import { can, endSession, type Scope } from "./api/session";
 import type { Status } from "./api/shapes";
 import { useStore } from "./store";
+import { Button } from "./ui/button";
 import { Card, Empty, View } from "./ui/layout";
+import { DamageReport } from "./views/damage";
 import { DeadLetterCauses, DeadLetterList } from "./views/dead-letters";
 import { DestinationDetail } from "./views/destinations/detail";
 import { AddDestination, EditDestination } from "./views/destinations/form";
 import { Destinations } from "./views/destinations/list";
 import { EventDetail } from "./views/event";
 import { Events } from "./views/events";
+import { ImportFile } from "./views/import/import";
 import { Overview } from "./views/overview/overview";
-import { RecordDetail, Records } from "./views/records";
+import { CollectionSettings } from "./views/records/collection";
+import { AddRecord, EditRecord } from "./views/records/editor";
+import { RecordDetail } from "./views/records/record";
+import { Records } from "./views/records/records";
+import { ScheduledEvents } from "./views/scheduled";
+
+/** Such a view could do nothing with a lesser token. */
+function scopeFor([section, , detail, verb]: string[]): Scope {
+  if (section === "add-destination" || section === "dead-letters") return "admin";
+  if (section === "destinations" && detail === "edit") return "admin";
+  return section === "add-record" || section === "import" || verb === "edit" ? "write" : "read";
+}
+
+function NotAllowed({ needed }: { needed: Scope }) {
+  return (
+    <View title="Not allowed" actions={<Button run={() => endSession("")}>Use another token</Button>}>
+      <Card>
+        <Empty icon={Lock} title={`This needs a token with the scope ${needed}`} />
+      </Card>
+    </View>
+  );
+}
 
 export function CurrentView({ status, reachable }: { status: Status; reachable: boolean }) {
   const { path, parts, query } = useStore(address);
-  const [section, name, detail] = parts;
+  const [section, name, detail, verb] = parts;
   const parameter = (key: string) => query.get(key) ?? "";
+  const filter = { type: parameter("type"), subject: parameter("subject") };
 
   function view() {
+    const needed = scopeFor(parts);
+    if (!can(needed)) return <NotAllowed needed={needed} />;
     switch (section) {
       case undefined:
         return <Overview status={status} reachable={reachable} />;
@@ -32,10 +60,32 @@ export function CurrentView({ status, reachable }: { status: Status; reachable: 
         return name ? <DeadLetterList destination={name} cause={parameter("cause")} /> : <DeadLetterCauses />;
       case "events":
         if (name) return <EventDetail id={name} />;
-        return <Events type={parameter("type")} subject={parameter("subject")} paused={query.has("paused")} />;
+        return (
+          <Events
+            {...filter}
+            before={parameter("before")}
+            paused={query.has("paused")}
+            status={status}
+            reachable={reachable}
+          />
+        );
+      case "scheduled":
+        return <ScheduledEvents {...filter} />;
       case "records":
-        if (name && detail) return <RecordDetail collection={name} id={detail} />;
-        return <Records collection={name} words={parameter("q")} prefix={parameter("prefix")} />;
+        if (!name || !detail) return <Records collection={name} query={query} />;
+        return verb === "edit" ? (
+          <EditRecord collection={name} id={detail} />
+        ) : (
+          <RecordDetail collection={name} id={detail} status={status} />
+        );
+      case "add-record":
+        return <AddRecord collection={parameter("collection")} id={parameter("id")} replace={query.has("replace")} />;
+      case "import":
+        return <ImportFile collection={parameter("collection")} />;
+      case "collections":
+        return name ? <CollectionSettings name={name} /> : <Records query={query} />;
+      case "damage":
+        return <DamageReport status={status} />;
       default:
         return (
           <View title="Not found">

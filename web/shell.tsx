@@ -55,12 +55,12 @@ function Sidebar({ status }: { status?: Status }) {
   const here = useStore(address).parts[0];
   const lanes = status?.destinations ?? [];
   const sections = [
-    { label: "Overview", icon: Gauge },
+    { label: "Overview", icon: Gauge, also: ["damage", "replica"] },
     {
       label: "Destinations",
       icon: Send,
       part: "destinations",
-      also: "add-destination",
+      also: ["add-destination"],
       trouble: lanes.filter((lane) => lane.state === "failing").length,
     },
     {
@@ -69,8 +69,8 @@ function Sidebar({ status }: { status?: Status }) {
       part: "dead-letters",
       trouble: lanes.reduce((sum, lane) => sum + lane.dead, 0),
     },
-    { label: "Events", icon: Activity, part: "events" },
-    { label: "Records", icon: Database, part: "records" },
+    { label: "Events", icon: Activity, part: "events", also: ["scheduled"] },
+    { label: "Records", icon: Database, part: "records", also: ["add-record", "import", "collections"] },
   ];
 
   return (
@@ -83,11 +83,11 @@ function Sidebar({ status }: { status?: Status }) {
         </div>
       </div>
       <nav aria-label="Sections">
-        {sections.map(({ label, icon: Icon, part, also = part, trouble }) => (
+        {sections.map(({ label, icon: Icon, part, also = [], trouble }) => (
           <a
             key={label}
             href={link(part ? [part] : [])}
-            aria-current={here === part || here === also ? "page" : undefined}
+            aria-current={here === part || also.includes(here ?? "") ? "page" : undefined}
           >
             <Icon />
             {label}

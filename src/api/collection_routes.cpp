@@ -2,6 +2,8 @@
 #include <map>
 
 #include "api/routes.hpp"
+#include "base/crypto.hpp"
+#include "base/text.hpp"
 #include "collections/collections.hpp"
 #include "http/preconditions.hpp"
 #include "store/collections/index_entries.hpp"
@@ -34,6 +36,12 @@ void write_building(JsonWriter& out, Database& database, const CollectionRules& 
   out.end_object();
 }
 
+/// Changes with the settings, and not with the records.
+std::string tag_of(const CollectionRules& rules) {
+  constexpr std::size_t tag_bytes = 12;
+  return hex_encode(sha256({rules.settings.to_json().text()}).substr(0, tag_bytes));
+}
+
 Reply show(Store& store, const std::string& name, int status = 200) {
   const auto database = store.readers().for_api();
   database->run("BEGIN");
@@ -47,7 +55,10 @@ Reply show(Store& store, const std::string& name, int status = 200) {
   out.begin_object().field("name", name).field("records", records).members_of(rules.settings.to_json().view());
   if (rules.settings.has_sequence) out.field("next_id", sequence_id(first_free_in_sequence(*database, name)));
   write_building(out.field("managed_by", rules.from_file ? "file" : "api").key("building"), *database, rules, records);
-  return {status, out.end_object().take()};
+  // The tag leaves out the counts, so no cache may answer by it.
+  return {.status = status,
+          .body = out.end_object().take(),
+          .headers = {{"ETag", '"' + tag_of(rules) + '"'}, {"Cache-Control", "no-store"}}};
 }
 
 Reply list(Store& store, const Call& call) {
@@ -73,18 +84,27 @@ Reply get(Store& store, const Call& call) {
   return show(store, name_in(call));
 }
 
-Collections::Precondition precondition_of(const Call& call) {
-  return [&call](bool has_settings) { check_preconditions(call.request, has_settings); };
+Collections::Precondition precondition_of(Store& store, const Call& call) {
+  return [&store, &call](bool has_settings) {
+    // One that has only records has a tag too, but for `*` its settings are not there.
+    const auto wanted = EntityTags::of(call.request, "If-Match");
+    if (has_settings || (wanted && !wanted->is_any)) {
+      check_preconditions_on_tag(call.request, tag_of(Catalog::of(*store.readers().for_api())->rules(name_in(call))));
+    } else {
+      check_preconditions(call.request, false);
+    }
+  };
 }
 
 Reply put(Api& api, Call& call) {
   const std::string& name = name_in(call);
-  const bool is_new = api.collections.put(name, CollectionSettings::read(call.body()), precondition_of(call));
+  const bool is_new =
+      api.collections.put(name, CollectionSettings::read(call.body()), precondition_of(api.store, call));
   return show(api.store, name, is_new ? 201 : 200);
 }
 
 Reply remove(Api& api, const Call& call) {
-  api.collections.remove(name_in(call), precondition_of(call));
+  api.collections.remove(name_in(call), precondition_of(api.store, call));
   return {.body = JsonWriter().begin_object().field("name", name_in(call)).field("deleted", true).end_object().take()};
 }
 

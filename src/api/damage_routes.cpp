@@ -1,3 +1,7 @@
+#include <fmt/core.h>
+
+#include <limits>
+
 #include "api/routes.hpp"
 #include "store/damage.hpp"
 #include "store/store.hpp"
@@ -19,10 +23,28 @@ Reply list(Store& store, const Call& call) {
   return page.reply();
 }
 
+std::int64_t count_losses(Database& database) {
+  std::int64_t losses = 0;
+  scan_damage(database, 0, [&](const Damage& damage) {
+    if (damage.lost) ++losses;
+    return true;
+  });
+  return losses;
+}
+
 Reply clear(Store& store, Call& call) {
+  const bool dry_run = call.fields().boolean("dry_run").value_or(false);
+  const auto at_most = call.fields().integer("at_most", 0, std::numeric_limits<std::int32_t>::max());
   call.fields().refuse_unknown();
+  if (dry_run) return Reply::json(json_object("cleared", count_losses(*store.readers().for_api())));
   std::int64_t cleared = 0;
-  store.writer().write([&](Transaction& transaction) { cleared = clear_damage(transaction.database()); });
+  store.writer().write([&](Transaction& transaction) {
+    if (at_most && count_losses(transaction.database()) > *at_most) {
+      throw Problem(code::version_conflict, fmt::format("There are more losses than {} by now", *at_most),
+                    "Read the list again before you accept them.");
+    }
+    cleared = clear_damage(transaction.database());
+  });
   return Reply::json(json_object("cleared", cleared));
 }
 

@@ -22,6 +22,7 @@ bool includes_previous(const Call& call) { return call.choice("include", {"previ
 Reply list_events(Store& store, const Call& call) {
   const auto after = call.seq("after");
   FeedQuery query{.after = after.value_or(Seq{}),
+                  .before = call.seq("before").value_or(seq_max),
                   .descending = call.is_descending(),
                   .type = call.text("type"),
                   .subject = call.text("subject"),
@@ -144,11 +145,12 @@ Reply get_event(Api& api, const Call& call) {
 }  // namespace
 
 void add_event_routes(Router& router, Api& api) {
-  router.add_for_narrow_tokens({"GET",
-                                "/v1/events",
-                                Scope::read,
-                                {"limit", "cursor", "order", "after", "type", "subject", "backfills", "include"},
-                                [&api](Call& call) { return list_events(api.store, call); }});
+  router.add_for_narrow_tokens(
+      {"GET",
+       "/v1/events",
+       Scope::read,
+       {"limit", "cursor", "order", "after", "before", "type", "subject", "backfills", "include"},
+       [&api](Call& call) { return list_events(api.store, call); }});
   router.add_for_narrow_tokens(
       {"GET", "/v1/events/stream", Scope::read, {"after", "type", "subject", "include"}, [&api](Call& call) {
          return stream_events(api, call);

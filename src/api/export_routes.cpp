@@ -118,7 +118,7 @@ void add_export_routes(Router& router, Api& api) {
   router.add_for_narrow_tokens({"GET",
                                 "/v1/export/{collection}",
                                 Scope::read,
-                                {"sort", "where", "where.*", "format", "fields", "separator", "decimal"},
+                                {"prefix", "sort", "where", "where.*", "format", "fields", "separator", "decimal"},
                                 [&api](Call& call) { return export_records(api, call); }});
 }
 

@@ -1,5 +1,7 @@
 #include "api/kind_routes.hpp"
 
+#include "domain/common_fields.hpp"
+
 namespace outboxd {
 namespace {
 
@@ -9,6 +11,7 @@ std::string_view name_of(FieldType type) {
     case FieldType::line:
     case FieldType::joined: return "string";
     case FieldType::text: return "text";
+    case FieldType::list: return "list";
     case FieldType::boolean: return "boolean";
     case FieldType::integer: return "integer";
     case FieldType::duration: return "duration";
@@ -22,16 +25,17 @@ std::string_view name_of(FieldType type) {
 }
 
 void write_fields(JsonWriter& out, const FieldList& fields) {
-  out.key("fields").begin_array();
+  out.begin_array();
   for (const Field& field : fields) {
     out.begin_object().field("name", field.name).field("type", name_of(field.type)).field("required", field.required);
     out.field("default", JsonView::trusted(field.fallback.empty() ? "null" : field.fallback));
     out.field("secret", field.secret == Secret::whole || field.secret == Secret::values);
     out.field("label", field.label).field("help", field.help).field("prominent", field.required || field.prominent);
+    if (field.only_when_made) out.field("only_when_made", true);
     if (!field.example.empty()) out.field("example", field.example);
     if (!field.choices.empty()) out.field("choices", field.choices);
     if (field.type == FieldType::integer) out.field("minimum", field.least).field("maximum", field.most);
-    if (field.type == FieldType::group) write_fields(out, field.fields);
+    if (field.type == FieldType::group) write_fields(out.key("fields"), field.fields);
     out.end_object();
   }
   out.end_array();
@@ -43,7 +47,9 @@ Reply list(const Kinds& kinds) {
     const KindTraits& traits = kind->traits();
     JsonWriter& out = *page.add(std::string(traits.name));
     out.begin_object().field("name", traits.name).field("label", traits.label).field("about", traits.about);
-    write_fields(out.field("is_index", traits.is_index).field("needs_events", traits.needs_events), traits.fields);
+    out.field("is_index", traits.is_index).field("needs_events", traits.needs_events);
+    write_fields(out.key("fields"), traits.fields);
+    write_fields(out.key("common_fields"), common_fields(traits));
     out.end_object();
   }
   return page.reply();

@@ -13,6 +13,7 @@ sources += files(
   'metrics_routes.cpp',
   'openapi_routes.cpp',
   'page_routes.cpp',
+  'preview_routes.cpp',
   'query_options.cpp',
   'record_routes.cpp',
   'routes.cpp',

@@ -18,6 +18,7 @@ std::vector<std::string_view> json_types_of(FieldType type) {
     case FieldType::duration:
     case FieldType::rate: return {"string"};
     case FieldType::joined: return {"string", "array"};
+    case FieldType::list: return {"array"};
     case FieldType::boolean: return {"boolean"};
     case FieldType::integer: return {"integer"};
     case FieldType::pairs:

@@ -64,7 +64,7 @@ void add_record_routes(Router& router, Api& api) {
   router.add_for_narrow_tokens({"GET",
                                 "/v1/aggregate/{collection}",
                                 Scope::read,
-                                {"group_by", "sum", "min", "max", "where", "where.*"},
+                                {"prefix", "group_by", "sum", "min", "max", "where", "where.*"},
                                 [&api](Call& call) { return aggregate(api.queries, call); }});
 }
 

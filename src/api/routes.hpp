@@ -98,6 +98,7 @@ void add_event_routes(Router& router, Api& api);
 void add_scheduled_routes(Router& router, Api& api);
 void add_search_routes(Router& router, Api& api);
 void add_destination_routes(Router& router, Api& api);
+void add_preview_routes(Router& router, Api& api);
 void add_delivery_routes(Router& router, Api& api);
 void add_dead_letter_routes(Router& router, Api& api);
 void add_status_routes(Router& router, Api& api);

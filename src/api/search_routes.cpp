@@ -54,14 +54,61 @@ std::string_view lag_of(Api& api, const ConfiguredSink& index) {
   return status.unfanned > 0 || lane->tally.pending > 0 || lane->backfill || lane->reconciling ? "behind" : "";
 }
 
-Reply search(Api& api, const Call& call) {
-  if (!call.text("q")) throw invalid_parameter("q", "is required");
-  SearchQuery query{*call.text("q"), call.text("collection"), call.cursor(),
-                    static_cast<std::int64_t>(call.limit()) + 1};
-  if (query.collection) {
-    check_collection(*query.collection);
-    call.rights().demand(Right::read, *query.collection);
+std::optional<std::string> collection_in(const Call& call) {
+  auto collection = call.text("collection");
+  if (collection) {
+    check_collection(*collection);
+    call.rights().demand(Right::read, *collection);
   }
+  return collection;
+}
+
+/// Ends the page here, so that the next goes on from the last place that was looked at.
+void end_short(Page& page, const std::string& position) {
+  while (page.add(position) != nullptr) {
+  }
+}
+
+void write_hit(JsonWriter& out, const std::string& collection, const Record& record, const std::string& snippet) {
+  out.begin_object().field("collection", collection).field("id", record.id).field("seq", record.seq);
+  out.field("data", record.data).field("snippet", snippet).end_object();
+}
+
+/// Goes by collection and id, and needs no index. A position is a subject.
+Reply search_ids(Store& store, const Call& call, const std::string& prefix) {
+  const auto only = collection_in(call);
+  const Where where = read_where(call);
+  const auto cursor = call.cursor();
+  if (cursor && cursor->find('/') == std::string::npos) {
+    throw invalid_parameter("cursor", "is not one that this list gave");
+  }
+  const RecordKey after = cursor ? RecordKey::of_subject(*cursor) : RecordKey();
+  const Instant deadline = store.clock().now() + limits::search_time_max / 2;
+  const auto database = store.readers().for_api();
+  Page page(call);
+  for (const Collection& collection : list_collections(*database)) {
+    const std::string& name = collection.name;
+    if (page.has_next()) break;
+    if (name < after.collection || only.value_or(name) != name || !call.rights().allows(Right::read, name)) continue;
+    RecordRange range{.collection = name, .prefix = prefix};
+    if (name == after.collection) range.after = after.id;
+    scan_records(*database, range, [&](const Record& record) {
+      const std::string position = RecordKey{name, record.id}.subject();
+      if (where.holds(RecordView::of(record))) {
+        if (JsonWriter* item = page.add(position)) write_hit(*item, name, record, "");
+      }
+      if (!page.has_next() && store.clock().now() > deadline) end_short(page, position);
+      return !page.has_next();
+    });
+  }
+  return page.reply();
+}
+
+Reply search(Api& api, const Call& call) {
+  const std::string prefix = call.text("prefix").value_or("");
+  if (!call.text("q") && !prefix.empty()) return search_ids(api.store, call, prefix);
+  if (!call.text("q")) throw invalid_parameter("q", "is required");
+  SearchQuery query{*call.text("q"), collection_in(call), call.cursor(), static_cast<std::int64_t>(call.limit()) + 1};
   query.readable = call.rights().readable();
   const Where where = read_where(call);
   const auto chosen = choose_index(api.dispatcher, query.collection);
@@ -74,9 +121,7 @@ Reply search(Api& api, const Call& call) {
   const Instant deadline = api.store.clock().now() + limits::search_time_max / 2;
   for (bool more = true; more && !page.has_next(); query.limit = hits_at_once) {
     if (api.store.clock().now() > deadline) {
-      // The page ends here, short, and the next goes on from the last hit that was looked at.
-      while (page.add(query.after.value_or("")) != nullptr) {
-      }
+      end_short(page, query.after.value_or(""));
       break;
     }
     const std::vector<SearchHit> hits = index.search(query);
@@ -85,13 +130,13 @@ Reply search(Api& api, const Call& call) {
     const auto database = api.store.readers().for_api();
     for (const SearchHit& hit : hits) {
       query.after = hit.position;
+      if (!hit.key.id.starts_with(prefix)) continue;
       // One that was deleted a moment ago is still in the index.
       const auto record = find_sound_record(*database, hit.key);
       if (!record || !where.holds(RecordView::of(*record))) continue;
       JsonWriter* item = page.add(hit.position);
       if (item == nullptr) break;
-      item->begin_object().field("collection", hit.key.collection).field("id", record->id).field("seq", record->seq);
-      item->field("data", record->data).field("snippet", index.snippet(query.text, *record)).end_object();
+      write_hit(*item, hit.key.collection, *record, index.snippet(query.text, *record));
     }
   }
   Reply reply = page.reply();
@@ -107,7 +152,7 @@ void add_search_routes(Router& router, Api& api) {
   router.add_for_narrow_tokens({"GET",
                                 "/v1/search",
                                 Scope::read,
-                                {"q", "collection", "where", "where.*", "limit", "cursor"},
+                                {"q", "prefix", "collection", "where", "where.*", "limit", "cursor"},
                                 [&api](Call& call) { return search(api, call); }});
 }
 

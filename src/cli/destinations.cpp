@@ -107,6 +107,23 @@ int test(const Arguments& arguments) {
   return passed ? 0 : 1;
 }
 
+int preview(const Arguments& arguments) {
+  JsonWriter body;
+  body.begin_object().field("event_id", arguments.get("--event"));
+  if (const auto fields = arguments.get("FIELDS")) body.field("destination", JsonText::parse(read_fields(*fields)));
+  const JsonText reply = act(arguments, "preview", body.end_object().take());
+  const JsonView found = reply.view();
+  const bool fails = !found["error"].is(JsonType::null);
+  if (found["event"].is(JsonType::null)) return report(arguments, reply, "It takes none of the newest events.");
+  std::string text = fmt::format("For {} {}{}:", shown(found["event"]["type"]), shown(found["event"]["id"]),
+                                 found["taken"].is_true() ? "" : ", which it does not take");
+  for (const JsonView part : found["parts"].elements()) {
+    text += fmt::format("\n{}: {}", shown(part["field"]), shown(part["text"]));
+  }
+  report(arguments, reply, fails ? text + '\n' + shown(found["error"]) : text);
+  return fails ? 1 : 0;
+}
+
 int replay(const Arguments& arguments) {
   JsonWriter body;
   write_strings(body.begin_object().field("after", number_option(arguments, "--after", 0)), arguments, {"--since"});
@@ -182,6 +199,9 @@ Command destinations_command() {
               about_one("resume", "Send again", control("resume", "Resumed")),
               about_one("retry", "End every wait now", control("retry", "Ended the waits of")),
               about_one("test", "Send a test event now; exit with 1 if that fails", test),
+              about_one("preview", "Show what its templates give for an event; send nothing", preview, "erp",
+                        {{"FIELDS", "JSON", "Fields as for put, to try in place of the stored ones"},
+                         {"--event", "ID", "This event (the newest that it takes)"}}),
               about_one("replay", "Send retained events again", replay, "erp --since 2026-03-14T09:00:00Z --dry-run",
                         {{"--after", "SEQ", "Only events after this seq"},
                          {"--since", "TIME", "Only events from this RFC 3339 time on"},

@@ -43,6 +43,7 @@ JsonText read_typed(const Field& field, Fields& given, JsonView value) {
     case FieldType::line:
     case FieldType::text: return read_string(field, given);
     case FieldType::joined: return value.is(JsonType::array) ? read_joined(field, given) : read_string(field, given);
+    case FieldType::list: return json_of(given.strings(field.name).value());
     case FieldType::boolean: return json_of(given.boolean(field.name));
     case FieldType::integer: return json_of(given.integer(field.name, field.least, field.most));
     case FieldType::duration: {

@@ -20,6 +20,8 @@ enum class FieldType {
   text,
   /// A string, or a list of strings, which is stored with commas between.
   joined,
+  /// A list of strings.
+  list,
   boolean,
   integer,
   duration,
@@ -79,6 +81,8 @@ struct Field {
   bool only_when_set = false;
   /// A form shows it without being asked, as it does a required field.
   bool prominent = false;
+  /// It has no effect on a destination that exists.
+  bool only_when_made = false;
 
   Secret secret = Secret::none;
   /// For `Secret::values`: which keys hold secrets. Null means all.

@@ -52,6 +52,12 @@ struct SinkContext {
   JsonText settings() const;
 };
 
+/// What the template in one of a kind's fields gives for an event.
+struct FilledTemplate {
+  std::string_view field;
+  std::string text;
+};
+
 /// One kind of destination. It outlives its sinks.
 class Kind {
  public:
@@ -65,6 +71,10 @@ class Kind {
 
   /// Must not block on the network, nor throw because the destination is down: sends report that.
   virtual std::shared_ptr<Sink> make_sink(const SinkContext& context) const = 0;
+
+  /// As a sink would fill them, and sending nothing. `settings` has every default. Throws `std::runtime_error` for an
+  /// event that a sink would reject.
+  virtual std::vector<FilledTemplate> fill_templates(JsonView /*settings*/, const Event& /*event*/) const { return {}; }
 
  private:
   /// For rules that span fields. Gets them once each has passed its own checks, and returns what to store, or throws

@@ -1,4 +1,5 @@
 sources += files(
+  'common_fields.cpp',
   'destination.cpp',
   'difference.cpp',
   'event.cpp',

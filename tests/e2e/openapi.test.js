@@ -171,6 +171,7 @@ test("real requests and replies fit the description, for every status that it gi
 
   for (const action of ["test", "pause", "retry", "backfill"]) await send("POST", `/v1/destinations/erp/${action}`);
   await send("POST", "/v1/destinations/erp/replay", { after: 0, since: "2020-01-01T00:00:00Z", dry_run: true });
+  await send("POST", "/v1/destinations/erp/preview", { event_id: dead });
   await send("POST", "/v1/destinations/erp/rotate-secret", { overlap: "1h" });
   await send("POST", "/v1/destinations/search/reconcile", { repair: true });
   await send("POST", "/v1/dead-letters/redrive", { destination: "erp", last_error: "other", dry_run: true });

@@ -24,6 +24,11 @@ export class Problem extends Error {
     Object.assign(this, facts);
   }
 
+  /** With its hint. */
+  get inFull(): string {
+    return this.hint ? `${this.message.replace(/\.$/, "")}. ${this.hint}` : this.message;
+  }
+
   static from(error: unknown): Problem {
     if (error instanceof Problem) return error;
     return new Problem("The server can't be reached.", { hint: "Check that outboxd runs, and the network to it." });

@@ -2,12 +2,14 @@
 import { useEffect, useState } from "preact/hooks";
 import type { Query } from "../address";
 import { useStore, visible } from "../store";
-import { api, Problem, request } from "./client";
+import { api, changes, Problem, request } from "./client";
 import { decode, type JsonText } from "./json";
 import { pageItems, type Resource, refreshMs } from "./resource";
 import type { List, OutboxEvent } from "./shapes";
 
 const drawEveryMs = 250;
+/** The server sends something every 15 s. A link that has died sends nothing, not even its end. */
+const silenceMaxMs = 20_000;
 
 async function readMessages(stream: Response, take: (messages: JsonText[]) => void): Promise<void> {
   const reader = stream.body?.pipeThrough(new TextDecoderStream()).getReader();
@@ -19,8 +21,16 @@ async function readMessages(stream: Response, take: (messages: JsonText[]) => vo
   }
 }
 
-/** Calls `show` with the newest events, newest first, until the stream ends or `signal` stops it. */
-async function follow(filter: Query, signal: AbortSignal, show: (events: OutboxEvent[]) => void): Promise<void> {
+interface Follower {
+  signal: AbortSignal;
+  /** Gets the newest events, newest first. */
+  show: (events: OutboxEvent[]) => void;
+  /** Called whenever anything arrives. */
+  hear: () => void;
+}
+
+/** Goes on until the stream ends or `signal` stops it. */
+async function follow(filter: Query, { signal, show, hear }: Follower): Promise<void> {
   // The stream is opened first, so that no event falls between the list and it.
   const stream = await request(api(["events", "stream"], filter), { signal });
   const list = await request(api(["events"], { ...filter, order: "desc", limit: pageItems }), { signal });
@@ -38,14 +48,21 @@ async function follow(filter: Query, signal: AbortSignal, show: (events: OutboxE
     show(events);
   }, drawEveryMs);
   await readMessages(stream, (messages) => {
+    hear();
     arrived = [...arrived, ...messages].slice(-pageItems);
   }).finally(() => clearInterval(drawing));
 }
 
-export function useLiveEvents(filter: Query): Resource<OutboxEvent[]> {
-  const key = api([], filter);
-  const [state, setState] = useState<Resource<OutboxEvent[]> & { key: string }>({ key });
-  const watched = useStore(visible);
+export interface LiveEvents extends Resource<OutboxEvent[]> {
+  /** The stream is open, and was heard from lately. */
+  flowing?: boolean;
+}
+
+export function useLiveEvents(filter: Query, wanted: boolean): LiveEvents {
+  const key = wanted ? api([], filter) : "";
+  const [state, setState] = useState<LiveEvents & { key: string }>({ key });
+  const watched = useStore(visible) && wanted;
+  const change = useStore(changes);
 
   useEffect(() => {
     if (!watched) return;
@@ -53,15 +70,21 @@ export function useLiveEvents(filter: Query): Resource<OutboxEvent[]> {
     let timer: number | undefined;
     let running: AbortController;
 
+    function hear() {
+      clearTimeout(timer);
+      timer = setTimeout(() => running.abort(), silenceMaxMs);
+    }
+
     async function connect() {
       running = new AbortController();
-      await follow(filter, running.signal, (value) => setState({ key, value })).catch((error) => {
-        if (stopped) return;
-        const problem = Problem.from(error);
-        setState((before) => ({ key, value: before.key === key ? before.value : undefined, problem }));
-      });
+      hear();
+      const show = (value: OutboxEvent[]) => setState({ key, value, flowing: true });
+      const problem = await follow(filter, { signal: running.signal, show, hear }).then(() => undefined, Problem.from);
       running.abort();
-      if (!stopped) timer = setTimeout(connect, refreshMs);
+      clearTimeout(timer);
+      if (stopped) return;
+      setState((before) => ({ key, value: before.key === key ? before.value : undefined, problem }));
+      timer = setTimeout(connect, refreshMs);
     }
 
     void connect();
@@ -69,8 +92,9 @@ export function useLiveEvents(filter: Query): Resource<OutboxEvent[]> {
       stopped = true;
       running.abort();
       clearTimeout(timer);
+      setState((before) => ({ ...before, flowing: false }));
     };
-  }, [key, watched]);
+  }, [key, watched, change]);
 
   return state.key === key ? state : {};
 }

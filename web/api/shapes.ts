@@ -63,6 +63,8 @@ export interface Status {
   outbox: { last_seq: number; unfanned: number; pruned_through: number };
   disk: Disk;
   backup: { last_at: string | null; last_error: string | null; downloaded_at?: string };
+  scrub: { last_at: string | null };
+  erasures_pending: number;
   destinations: Lane[];
 }
 
@@ -153,7 +155,7 @@ export interface Collection {
 
 export interface StoredRecord {
   id: string;
-  seq: number;
+  created_at: string;
   updated_at: string;
   data: JsonText;
 }
@@ -167,12 +169,24 @@ export interface Hit {
 
 export interface DescribedField {
   name: string;
-  type: "string" | "text" | "boolean" | "integer" | "duration" | "rate" | "pairs" | "object" | "group" | "json";
+  type:
+    | "string"
+    | "text"
+    | "list"
+    | "boolean"
+    | "integer"
+    | "duration"
+    | "rate"
+    | "pairs"
+    | "object"
+    | "group"
+    | "json";
   default: unknown;
   secret: boolean;
   label: string;
   help: string;
   prominent: boolean;
+  only_when_made?: boolean;
   example?: string;
   choices?: string[];
   fields?: DescribedField[];
@@ -183,6 +197,6 @@ export interface DescribedKind {
   label: string;
   about: string;
   is_index: boolean;
-  needs_events: boolean;
+  common_fields: DescribedField[];
   fields: DescribedField[];
 }

@@ -25,8 +25,7 @@ export function Button({ icon: Icon, look = "", needs = "read", run, children }:
       const result = await run();
       if (typeof result === "string") toast(result);
     } catch (error) {
-      const { message, hint } = Problem.from(error);
-      toast(hint ? `${message.replace(/\.$/, "")}. ${hint}` : message, true);
+      toast(Problem.from(error).inFull, true);
     }
     setBusy(false);
   }

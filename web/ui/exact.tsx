@@ -6,24 +6,22 @@ const reordering = /([\u061c\u200e\u200f\u202a-\u202e\u2066-\u2069])/;
 const unseen = /(^ +| +$| {2,}|(?! )[\p{Z}\p{Cf}\p{Cc}])/u;
 const rightToLeft = /[\u0590-\u08ff\ufb1d-\ufdff\ufe70-\ufefc\u{10800}-\u{10fff}\u{1e800}-\u{1efff}]/u;
 
-const codeOf = (text: string) => (text.codePointAt(0) ?? 0).toString(16).toUpperCase().padStart(4, "0");
+function markOf(part: string): string {
+  if (part.startsWith(" ")) return "␣".repeat(part.length);
+  return part === "\n" ? "↵" : `U+${(part.codePointAt(0) ?? 0).toString(16).toUpperCase().padStart(4, "0")}`;
+}
 
 /** The style draws the marks, so what is copied is the text itself. */
-function marked(text: string, odd: RegExp): ComponentChildren {
-  return text.split(odd).map((part, index) => {
-    if (index % 2 === 0) return part;
-    const spaces = part.startsWith(" ");
-    return (
-      <span
-        key={index}
-        class={spaces ? "spaces" : "shapeless"}
-        data-mark={spaces ? "␣".repeat(part.length) : `U+${codeOf(part)}`}
-      >
+const marked = (text: string, odd: RegExp): ComponentChildren =>
+  text.split(odd).map((part, index) =>
+    index % 2 === 0 ? (
+      part
+    ) : (
+      <span key={index} class="stand-in" data-mark={markOf(part)}>
         <span>{part}</span>
       </span>
-    );
-  });
-}
+    ),
+  );
 
 /** For an id, a subject or a name. */
 export function Exact({ text }: { text: string }) {
@@ -37,11 +35,6 @@ export const mayReorder = (text: string) => rightToLeft.test(text) || reordering
 
 /** For a place that takes only a string, such as a dialog's title. */
 export function inLine(text: string): string {
-  const shown = text
-    .split(unseen)
-    .map((part, index) =>
-      index % 2 === 0 ? part : part.startsWith(" ") ? "␣".repeat(part.length) : `<U+${codeOf(part)}>`,
-    )
-    .join("");
+  const shown = text.replace(new RegExp(unseen, "gu"), (part) => markOf(part).replace(/^U.*/, "<$&>"));
   return rightToLeft.test(shown) ? `\u2068${shown}\u2069` : shown;
 }

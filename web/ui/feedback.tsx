@@ -3,7 +3,7 @@ import { CircleAlert, CircleCheck, TriangleAlert } from "lucide-preact";
 import type { ComponentChildren } from "preact";
 import type { Problem } from "../api/client";
 import type { Resource } from "../api/resource";
-import { signOut, token } from "../api/session";
+import { endSession, token } from "../api/session";
 import { Store, useStore } from "../store";
 
 export function ProblemNote({ problem }: { problem: Problem }) {
@@ -15,7 +15,7 @@ export function ProblemNote({ problem }: { problem: Problem }) {
         {problem.hint && <span class="hint">{problem.hint}</span>}
       </p>
       {problem.status === 403 && token.value && (
-        <button type="button" class="button small" onClick={signOut}>
+        <button type="button" class="button small" onClick={() => endSession("")}>
           Use another token
         </button>
       )}

@@ -1,5 +1,7 @@
 import { Search } from "lucide-preact";
-import { go } from "../address";
+import { amend } from "../address";
+import { loadAfresh } from "../api/client";
+import { firstPage } from "../api/resource";
 
 export interface FieldProps {
   name: string;
@@ -7,31 +9,68 @@ export interface FieldProps {
   control?: "text" | "password" | "datetime-local" | "lines" | "checkbox";
   /** Makes it a menu, of values and their labels. */
   choices?: [string, string][];
+  /** Offered while one types. */
+  suggestions?: string[];
   /** What it holds at first. A ticked checkbox holds "true". */
   initial?: string;
   placeholder?: string;
   help?: string;
+  /** What it holds is allowed, but probably not what was meant. */
+  warning?: string;
   error?: string;
   /** Takes a whole line of the form. */
   wide?: boolean;
+  rows?: number;
 }
 
-export function Field({ name, label, control = "text", choices, initial, placeholder, help, error, wide }: FieldProps) {
-  const id = `field-${name}`;
+const mask = "********";
+
+/** The mask stands for a stored secret as a whole. An edit that touches it takes all of it away. */
+function replaceMask(event: InputEvent): void {
+  const input = event.currentTarget as HTMLInputElement;
+  const [from, to] = [input.selectionStart ?? 0, input.selectionEnd ?? 0];
+  const at = input.value.indexOf(mask, from - mask.length);
+  const deletes = event.inputType.startsWith("delete");
+  const reach = deletes && from === to ? (event.inputType.endsWith("Backward") ? -1 : 1) : 0;
+  const beside = (from === at && reach < 0) || (from === at + mask.length && reach > 0);
+  if (at < 0 || at > to || beside || !/^(delete|insert(Text|From|Comp))/.test(event.inputType)) return;
+  if (from !== to && (to === at || from === at + mask.length)) return;
+  input.setRangeText("", Math.min(from, at), Math.max(to, at + mask.length), "end");
+  if (!deletes) return;
+  event.preventDefault();
+  input.dispatchEvent(new Event("input", { bubbles: true }));
+}
+
+/** Wrapping more than this would stall the browser. */
+const wrappedCharactersMax = 20_000;
+
+export function Field(props: FieldProps) {
+  const { name, label, control = "text", choices, suggestions, initial, placeholder, help, warning, error } = props;
+  const id = `field-${encodeURIComponent(name)}`;
   const common = { id, name, "aria-invalid": Boolean(error), "aria-describedby": `${id}-note` };
-  const typed = { ...common, placeholder, defaultValue: initial, spellcheck: false, autocapitalize: "off" as const };
+  const typed = {
+    ...common,
+    placeholder,
+    defaultValue: initial,
+    spellcheck: false,
+    autocapitalize: "off" as const,
+    onBeforeInput: initial?.includes(mask) ? replaceMask : undefined,
+  };
 
   function input() {
     if (control === "checkbox")
       return <input {...common} type="checkbox" value="true" defaultChecked={initial === "true"} />;
-    if (control === "lines") return <textarea {...typed} rows={3} />;
+    if (control === "lines") {
+      const wrap = (initial ?? "").length > wrappedCharactersMax ? "off" : undefined;
+      return <textarea {...typed} rows={props.rows ?? 3} wrap={wrap} />;
+    }
     if (control === "password") return <input {...typed} type="password" autocomplete="new-password" />;
     if (control === "datetime-local") return <input {...typed} type="datetime-local" />;
-    if (!choices) return <input {...typed} type="text" autocomplete="off" />;
+    if (!choices) return <input {...typed} type="text" autocomplete="off" list={suggestions && `${id}-list`} />;
     return (
       <select {...common}>
         {choices.map(([value, text]) => (
-          <option key={value} value={value} selected={value === initial}>
+          <option key={value} value={value} ref={chosenAtFirst(value === initial)}>
             {text}
           </option>
         ))}
@@ -40,30 +79,45 @@ export function Field({ name, label, control = "text", choices, initial, placeho
   }
 
   return (
-    <div class={`field ${control} ${wide ? "wide" : ""}`}>
+    <div class={`field ${control} ${props.wide ? "wide" : ""}`}>
       <label for={id}>{label}</label>
       {input()}
-      <p id={`${id}-note`} class={error ? "error" : "muted"} role={error ? "alert" : undefined}>
-        {error ?? help}
+      {suggestions && (
+        <datalist id={`${id}-list`}>
+          {suggestions.map((value) => (
+            <option key={value} value={value} />
+          ))}
+        </datalist>
+      )}
+      <p id={`${id}-note`} class={error ? "error" : warning ? "warning" : "muted"} role={error ? "alert" : undefined}>
+        {error ?? warning ?? help}
       </p>
     </div>
   );
 }
 
+/** As a default, which drawing the form again does not put back over the user's choice. */
+const chosenAtFirst = (chosen: boolean) => (option: HTMLOptionElement | null) => {
+  if (option && option.defaultSelected !== chosen) option.defaultSelected = chosen;
+};
+
 interface FilterProps {
-  /** The view whose address takes the filter. */
-  view: string[];
-  inputs: { name: string; label: string; value: string }[];
+  /** Each is a parameter of the address. With `exact`, spaces at its ends count. */
+  inputs: { name: string; label: string; value: string; exact?: boolean }[];
   button: string;
-  /** Parameters of the address that stay as they are. */
-  keep?: Record<string, string | null>;
 }
 
-export function Filter({ view, inputs, button, keep }: FilterProps) {
+export function Filter({ inputs, button }: FilterProps) {
   function submit(event: SubmitEvent) {
     event.preventDefault();
     const form = new FormData(event.target as HTMLFormElement);
-    go(view, { ...keep, ...Object.fromEntries(inputs.map(({ name }) => [name, String(form.get(name)).trim()])) });
+    const typed = inputs.map(({ name, exact }) => [
+      name,
+      exact ? String(form.get(name)) : String(form.get(name)).trim(),
+    ]);
+    amend({ ...Object.fromEntries(typed), ...firstPage });
+    // The address may be what it was, and the answer still another.
+    loadAfresh();
   }
 
   // The address can also change by the back button, and the inputs must then follow it.

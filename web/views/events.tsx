@@ -1,9 +1,11 @@
-import { Activity, Pause, Play } from "lucide-preact";
-import { go, link, type Query } from "../address";
+import { Activity, CalendarClock, Pause, Play } from "lucide-preact";
+import type { ComponentChildren } from "preact";
+import { useEffect } from "preact/hooks";
+import { amend, link } from "../address";
 import { useLiveEvents } from "../api/live-events";
-import { pageItems, usePages } from "../api/resource";
-import type { OutboxEvent } from "../api/shapes";
-import { Button } from "../ui/button";
+import { firstPage, type Pages, pageItems, usePages } from "../api/resource";
+import type { OutboxEvent, Status } from "../api/shapes";
+import { Button, LinkButton } from "../ui/button";
 import { Preview } from "../ui/code";
 import { Loaded } from "../ui/feedback";
 import { Filter } from "../ui/field";
@@ -21,62 +23,111 @@ const columns: Column<OutboxEvent>[] = [
 
 const keyOf = (event: OutboxEvent) => event.seq;
 
-function NoEvents({ filter }: { filter: Query }) {
-  return Object.values(filter).some(Boolean) ? (
-    <Empty icon={Activity} title="No events match">
-      Delivered events are pruned after a while.
-    </Empty>
-  ) : (
-    <Empty icon={Activity} title="No events yet">
-      Each change to a record makes one, and so does POST /v1/events.
-    </Empty>
-  );
-}
+type EventFilter = { type?: string; subject?: string };
 
-export function PastEvents({ filter, everyMs }: { filter: Query; everyMs?: number }) {
-  const pages = usePages<OutboxEvent>(["events"], { ...filter, order: "desc" }, everyMs);
-  return <PagedTable pages={pages} columns={columns} keyOf={keyOf} empty={<NoEvents filter={filter} />} />;
-}
+/** A record's events are called `NAME.created` and so on, so the name alone matches none of them. */
+export const bareNameHint = (pattern: string) =>
+  /^[\w-]+$/.test(pattern)
+    ? `${pattern} matches only events of exactly that type. For the records of ${pattern}, write ${pattern}.*`
+    : undefined;
 
-function LiveEvents({ filter }: { filter: Query }) {
-  const events = useLiveEvents(filter);
+function NoEvents({ filter: { type = "", subject }, status }: { filter: EventFilter; status: Status }) {
+  const pruned = status.outbox.pruned_through > 0;
+  if (!type && !subject) {
+    return (
+      <Empty icon={Activity} title={pruned ? "No events are left" : "No events yet"}>
+        {pruned
+          ? "All were delivered, and then pruned."
+          : "Each change to a record makes one, and so does POST /v1/events."}
+      </Empty>
+    );
+  }
+  const hints = [
+    bareNameHint(type),
+    subject && !subject.includes("/") && "A subject must match whole. A record's is COLLECTION/ID.",
+    pruned && "Only the events that are still kept were searched.",
+  ];
   return (
-    <>
-      <Loaded from={events}>
-        {(rows) =>
-          rows.length > 0 ? <Table rows={rows} columns={columns} keyOf={keyOf} /> : <NoEvents filter={filter} />
-        }
-      </Loaded>
-      {events.value?.length === pageItems && (
-        <footer class="card-foot muted">These are the newest {pageItems}. Pause to page through older ones.</footer>
-      )}
-    </>
+    <Empty icon={Activity} title="No events match">
+      {hints.find(Boolean)}
+    </Empty>
   );
 }
 
-export function Events({ type, subject, paused }: { type: string; subject: string; paused: boolean }) {
+export function EventPages({ pages, empty }: { pages: Pages<OutboxEvent>; empty: ComponentChildren }) {
+  return <PagedTable pages={pages} columns={columns} keyOf={keyOf} empty={empty} />;
+}
+
+function PausedEvents({ filter, before, status }: { filter: EventFilter; before: string; status: Status }) {
+  const pages = usePages<OutboxEvent>(["events"], { ...filter, order: "desc", before });
+  return <EventPages pages={pages} empty={<NoEvents filter={filter} status={status} />} />;
+}
+
+interface EventsProps {
+  type: string;
+  subject: string;
+  /** Paused, the list holds only the events below this seq, so that its rows stay put. */
+  before: string;
+  /** Asks for a pause at the present moment. */
+  paused: boolean;
+  status: Status;
+  reachable: boolean;
+}
+
+export function Events({ type, subject, before, paused, status, reachable }: EventsProps) {
   const filter = { type, subject };
+  const live = useLiveEvents(filter, !before);
+  const flowing = reachable && live.flowing;
+  const newest = live.value?.[0]?.seq ?? status.outbox.last_seq;
+  useEffect(() => {
+    if (paused) amend({ paused: null, before: before || status.outbox.last_seq + 1 }, "replace");
+  }, [paused]);
+
   return (
     <View
       title="Events"
-      badge={<Badge tone={paused ? "quiet" : "good"}>{paused ? "Paused" : "Live"}</Badge>}
+      badge={
+        <Badge tone={before ? "quiet" : flowing ? "good" : "warn"}>
+          {before ? "Paused" : flowing ? "Live" : live.value || live.problem ? "Reconnecting" : "Connecting"}
+        </Badge>
+      }
       about="What has happened, newest first. Open one to see where it went."
       actions={
-        <Button icon={paused ? Play : Pause} run={() => go(["events"], { ...filter, paused: paused ? null : "yes" })}>
-          {paused ? "Go live" : "Pause"}
-        </Button>
+        <>
+          <LinkButton icon={CalendarClock} href={link(["scheduled"])}>
+            Scheduled
+          </LinkButton>
+          <Button icon={before ? Play : Pause} run={() => amend({ ...firstPage, before: before ? null : newest + 1 })}>
+            {before ? "Go live" : "Pause"}
+          </Button>
+        </>
       }
     >
       <Filter
-        view={["events"]}
-        keep={{ paused: paused ? "yes" : null }}
         button="Filter"
         inputs={[
           { name: "type", label: "Type, such as orders.*", value: type },
-          { name: "subject", label: "Subject, such as orders/1001", value: subject },
+          { name: "subject", label: "Subject, such as orders/1001", value: subject, exact: true },
         ]}
       />
-      <Card>{paused ? <PastEvents filter={filter} /> : <LiveEvents filter={filter} />}</Card>
+      <Card>
+        {before ? (
+          <PausedEvents filter={filter} before={before} status={status} />
+        ) : (
+          <Loaded from={live}>
+            {(rows) =>
+              rows.length > 0 ? (
+                <Table rows={rows} columns={columns} keyOf={keyOf} />
+              ) : (
+                <NoEvents filter={filter} status={status} />
+              )
+            }
+          </Loaded>
+        )}
+        {!before && live.value?.length === pageItems && (
+          <footer class="card-foot muted">These are the newest {pageItems}. Pause to page through older ones.</footer>
+        )}
+      </Card>
     </View>
   );
 }

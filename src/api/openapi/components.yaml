@@ -40,6 +40,7 @@ parameters:
     in: query
     description: Only events past this seq. The answer is 410 if some of those were pruned
     schema: { $ref: "#/components/schemas/Seq" }
+  prefix: { name: prefix, in: query, description: Only ids that start with this, schema: { type: string } }
   type: { name: type, in: query, description: A type or a pattern with `*`, schema: { type: string } }
   subject: { name: subject, in: query, description: Only events about this subject, schema: { type: string } }
   include:
@@ -60,7 +61,7 @@ parameters:
     schema: { type: string, minLength: 1, maxLength: 256 }
   traceparent: { name: traceparent, in: header, description: W3C trace context, schema: { type: string } }
   ifMatch: { name: If-Match, in: header, description: "The record's ETag, or `*`", schema: { type: string } }
-  ifSettingsMatch: { name: If-Match, in: header, description: "The destination's ETag, or `*`", schema: { type: string } }
+  ifSettingsMatch: { name: If-Match, in: header, description: "The settings' ETag, or `*`", schema: { type: string } }
   explain:
     name: explain
     in: query
@@ -70,6 +71,8 @@ parameters:
 
 responses:
   Collection:
+    headers:
+      ETag: { description: Of its settings, schema: { type: string } }
     description: The collection's settings and state
     content:
       application/json: { schema: { $ref: "#/components/schemas/StoredCollection" } }
@@ -508,7 +511,7 @@ schemas:
 
   Kind:
     type: object
-    required: [name, label, about, is_index, needs_events, fields]
+    required: [name, label, about, is_index, needs_events, fields, common_fields]
     properties:
       name: { $ref: "#/components/schemas/KindName" }
       label: { type: string }
@@ -516,24 +519,53 @@ schemas:
       is_index: { type: boolean, description: It takes `collections` in place of `events` }
       needs_events: { type: boolean, description: "`events` has no default" }
       fields: { type: array, items: { $ref: "#/components/schemas/KindField" } }
+      common_fields:
+        type: array
+        items: { $ref: "#/components/schemas/KindField" }
+        description: The settings that it shares with other kinds
 
   KindField:
     type: object
     required: [name, type, required, default, secret, label, help, prominent]
     properties:
       name: { type: string }
-      type: { enum: [string, text, boolean, integer, duration, rate, pairs, object, group, json] }
+      type: { enum: [string, text, list, boolean, integer, duration, rate, pairs, object, group, json] }
       required: { type: boolean }
       default: { description: Null if it has none }
       secret: { type: boolean, description: "It is masked in replies, or values in it are. A URL's login always is" }
       label: { type: string }
       help: { type: string }
       prominent: { type: boolean, description: A form shows it without being asked }
+      only_when_made: { const: true, description: It has no effect on a destination that exists }
       example: { type: string }
       choices: { type: array, items: { type: string } }
       minimum: { type: integer }
       maximum: { type: integer }
       fields: { type: array, items: { $ref: "#/components/schemas/KindField" }, description: A group's members }
+
+  PreviewRequest:
+    type: object
+    properties:
+      destination: { $ref: "#/components/schemas/Destination", description: Tried in place of the stored one. It is not saved }
+      event_id: { type: string, description: By default the newest event that the destination takes }
+
+  Preview:
+    type: object
+    required: [event, taken, error, parts]
+    properties:
+      event:
+        description: Null if the destination takes none of the newest events
+        oneOf: [{ $ref: "#/components/schemas/Event" }, { type: "null" }]
+      taken: { type: boolean, description: The destination's filter takes the event }
+      error: { type: [string, "null"], description: Why this event could not be sent }
+      parts:
+        type: array
+        items:
+          type: object
+          required: [field, text]
+          properties:
+            field: { type: string }
+            text: { type: string }
 
   KindPage:
     type: object
@@ -833,6 +865,12 @@ schemas:
       record: { type: [string, "null"], description: "`COLLECTION/ID`, if it is about a record" }
       first_seq: { type: [integer, "null"], description: If it is about events }
       last_seq: { type: [integer, "null"] }
+
+  ClearDamage:
+    type: object
+    properties:
+      dry_run: { type: boolean, description: Only count }
+      at_most: { type: integer, minimum: 0, description: "412 if there are more losses than this, and none is cleared" }
 
   DamagePage:
     type: object

@@ -93,10 +93,7 @@ paths:
         - $ref: "#/components/parameters/limit"
         - $ref: "#/components/parameters/cursor"
         - $ref: "#/components/parameters/order"
-        - name: prefix
-          in: query
-          description: Only ids that start with this
-          schema: { type: string }
+        - $ref: "#/components/parameters/prefix"
         - $ref: "#/components/parameters/where"
         - $ref: "#/components/parameters/shortWhere"
         - $ref: "#/components/parameters/sort"
@@ -132,6 +129,7 @@ paths:
       parameters:
         - $ref: "#/components/parameters/where"
         - $ref: "#/components/parameters/shortWhere"
+        - $ref: "#/components/parameters/prefix"
         - { name: group_by, in: query, description: Dotted paths between commas, schema: { type: string } }
         - { name: sum, in: query, description: Dotted paths between commas, schema: { type: string } }
         - { name: min, in: query, description: Dotted paths between commas, schema: { type: string } }
@@ -172,6 +170,8 @@ paths:
       tags: [Records]
       summary: Replace a collection's settings
       security: [{ token: [admin] }]
+      parameters:
+        - $ref: "#/components/parameters/ifSettingsMatch"
       requestBody:
         required: true
         content:
@@ -184,6 +184,8 @@ paths:
       tags: [Records]
       summary: Delete a collection's settings, and keep its records
       security: [{ token: [admin] }]
+      parameters:
+        - $ref: "#/components/parameters/ifSettingsMatch"
       responses:
         "200":
           description: The settings are gone
@@ -242,8 +244,11 @@ paths:
         - $ref: "#/components/parameters/cursor"
         - name: q
           in: query
-          required: true
-          description: Plain words; case and accents are ignored
+          description: Plain words; case and accents are ignored. Required, unless `prefix` is given
+          schema: { type: string }
+        - name: prefix
+          in: query
+          description: Only ids that start with this. Without `q`, hits come by collection and id, with empty snippets
           schema: { type: string }
         - name: collection
           in: query
@@ -347,6 +352,7 @@ paths:
         - $ref: "#/components/parameters/where"
         - $ref: "#/components/parameters/shortWhere"
         - $ref: "#/components/parameters/sort"
+        - $ref: "#/components/parameters/prefix"
         - name: format
           in: query
           description: CSV is for spreadsheets, and import reads it back with `unescape`
@@ -381,6 +387,7 @@ paths:
         - $ref: "#/components/parameters/cursor"
         - $ref: "#/components/parameters/order"
         - $ref: "#/components/parameters/after"
+        - { name: before, in: query, description: Only events below this seq, schema: { $ref: "#/components/schemas/Seq" } }
         - $ref: "#/components/parameters/type"
         - $ref: "#/components/parameters/subject"
         - name: backfills
@@ -621,6 +628,23 @@ paths:
           content:
             application/json: { schema: { $ref: "#/components/schemas/TestResult" } }
 
+  /v1/destinations/{name}/preview:
+    parameters:
+      - $ref: "#/components/parameters/name"
+    post:
+      operationId: previewDestination
+      tags: [Destinations]
+      summary: Fill the templates from a retained event, and send nothing
+      security: [{ token: [admin] }]
+      requestBody:
+        content:
+          application/json: { schema: { $ref: "#/components/schemas/PreviewRequest" } }
+      responses:
+        "200":
+          description: What would be sent
+          content:
+            application/json: { schema: { $ref: "#/components/schemas/Preview" } }
+
   /v1/destinations/{name}/replay:
     parameters:
       - $ref: "#/components/parameters/name"
@@ -854,6 +878,9 @@ paths:
       summary: Accept the losses
       description: Ends the alert `data_lost`, and empties the list but for records that are still damaged.
       security: [{ token: [admin] }]
+      requestBody:
+        content:
+          application/json: { schema: { $ref: "#/components/schemas/ClearDamage" } }
       responses:
         "200":
           description: How many losses were cleared

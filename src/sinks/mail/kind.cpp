@@ -1,8 +1,12 @@
 #include "sinks/mail/kind.hpp"
 
+#include <fmt/core.h>
+
+#include "base/text.hpp"
 #include "domain/destination.hpp"
 #include "sinks/link_fields.hpp"
 #include "sinks/mail/sink.hpp"
+#include "sinks/templates/escapes.hpp"
 
 namespace outboxd {
 namespace {
@@ -16,6 +20,19 @@ JsonText without_password(JsonView fields) {
   return out.end_object().take_json();
 }
 
+std::string recipients_of(const MailSettings& mail, const Event& event) {
+  const Recipients recipients = Recipients::parse(mail.to.render(event.scope(), as_part_of_mailbox));
+  if (const auto fault = recipients.size_fault()) throw RenderError("to " + *fault);
+  if (!recipients.invalid.empty()) throw RenderError(quote(recipients.invalid.front()) + " is not a valid address");
+  if (recipients.valid.empty()) throw RenderError("No valid address: to is empty for this event");
+  std::string list;
+  for (const auto& [name, address] : recipients.valid) {
+    if (!list.empty()) list += ", ";
+    list += name.empty() ? address : fmt::format("{} <{}>", name, address);
+  }
+  return list;
+}
+
 class MailKind final : public Kind {
  public:
   explicit MailKind(Network& network) : network_(network) {}
@@ -27,6 +44,15 @@ class MailKind final : public Kind {
                                    .needs_events = true,
                                    .fields = MailSettings::declare()};
     return traits;
+  }
+
+  std::vector<FilledTemplate> fill_templates(JsonView settings, const Event& event) const override {
+    const MailSettings mail = MailSettings::read(settings);
+    std::vector<FilledTemplate> parts{{"to", recipients_of(mail, event)},
+                                      {"subject", mail.subject.render(event.scope(), as_text)}};
+    if (mail.text) parts.push_back({"text", mail.text->render(event.scope(), as_text)});
+    if (mail.html) parts.push_back({"html", mail.html->render(event.scope(), as_html)});
+    return parts;
   }
 
   std::shared_ptr<Sink> make_sink(const SinkContext& context) const override {

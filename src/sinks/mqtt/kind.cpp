@@ -48,6 +48,10 @@ class MqttKind final : public Kind {
     return traits;
   }
 
+  std::vector<FilledTemplate> fill_templates(JsonView settings, const Event& event) const override {
+    return {{"topic", mqtt::Settings::read(settings).topic_of(event)}};
+  }
+
   std::shared_ptr<Sink> make_sink(const SinkContext& context) const override {
     auto settings = mqtt::Settings::read(context.settings().view());
     // Random, since boxes made from one image would push each other out. 23 letters and digits suit every broker.

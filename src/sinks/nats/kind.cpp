@@ -35,6 +35,10 @@ class NatsKind final : public Kind {
     return traits;
   }
 
+  std::vector<FilledTemplate> fill_templates(JsonView settings, const Event& event) const override {
+    return {{"subject", nats::Settings::read(settings).subject_of(event)}};
+  }
+
   std::shared_ptr<Sink> make_sink(const SinkContext& context) const override {
     const auto settings = nats::Settings::read(context.settings().view());
     return std::make_shared<broker::BrokerSink>(broker::Plan{.name = "nats",

@@ -19,6 +19,15 @@ class WebhookKind final : public Kind {
     return traits;
   }
 
+  std::vector<FilledTemplate> fill_templates(JsonView settings, const Event& event) const override {
+    const WebhookSettings webhook = WebhookSettings::read(settings);
+    HttpRequest request;
+    webhook.target.aim(request, event.scope());
+    const std::vector<Delivery> batch{{.event = std::make_shared<const Event>(event)}};
+    return {{"url", request.link.url},
+            {"body", webhook.batch_size > 1 ? webhook.body.of_batch(batch) : webhook.body.of_event(event)}};
+  }
+
   std::shared_ptr<Sink> make_sink(const SinkContext& context) const override {
     return std::make_shared<WebhookSink>(WebhookSettings::read(context.settings().view()), context, network_);
   }

@@ -1,8 +1,10 @@
 // Debian's Chromium, driven by playwright-core.
 import assert from "node:assert/strict";
+import { setTimeout as sleep } from "node:timers/promises";
+import { isDeepStrictEqual } from "node:util";
 import axe from "axe-core";
 import { chromium } from "playwright-core";
-import { defer, run } from "./process.js";
+import { defer, run, until } from "./process.js";
 
 export async function startBrowser(t) {
   const found = await run(t, "sh", ["-c", "command -v chromium"]);
@@ -35,6 +37,20 @@ export async function openPage(t, browser, box, view = "") {
   return tab;
 }
 
+export const phone = { width: 360, height: 740 };
+
+/** Writes to the collection `noise` until the test ends, since a page can be right on a quiet box alone. */
+export function keepWriting(t, box, headers) {
+  let going = true;
+  const writing = (async () => {
+    for (; going; await sleep(100)) await box.post("/v1/records/noise", { at: Date.now() }, headers);
+  })();
+  defer(t, () => {
+    going = false;
+    return writing;
+  });
+}
+
 /** Finds things as a person does, by their words. While a dialog is open, only in that. */
 class Tab {
   constructor(page, box) {
@@ -49,6 +65,21 @@ class Tab {
   row = (text) => this.front.getByRole("row").filter({ hasText: text });
   press = (name, within = this.front) => within.getByRole("button", { name, exact: true }).first().click();
   follow = (name, within = this.front) => within.getByRole("link", { name, exact: true }).first().click();
+
+  /** Another tab of the same browser. */
+  async another(view) {
+    const tab = new Tab(await this.page.context().newPage(), this.box);
+    await tab.visit(view);
+    return tab;
+  }
+
+  /** Waits until the first cells of a table's rows are these. */
+  async seeRows(expected, table = this.front.locator("table").last()) {
+    const read = () => table.locator("tbody td:first-child").allTextContents();
+    await until(`the rows ${expected}`, async () => isDeepStrictEqual(await read(), expected)).catch(async () =>
+      assert.deepEqual(await read(), expected),
+    );
+  }
 
   async fill(values) {
     for (const [label, value] of Object.entries(values)) await this.field(label).fill(value);
@@ -67,6 +98,17 @@ class Tab {
       .and(this.page.locator("[aria-invalid=true]:focus"))
       .getAttribute("aria-describedby");
     return this.page.locator(`[id="${id}"]`).textContent();
+  }
+
+  /** On a desktop in the light scheme, and on a phone in the dark one. */
+  async assertAccessibleEverywhere() {
+    const before = this.page.viewportSize();
+    await this.assertAccessible();
+    await this.page.emulateMedia({ colorScheme: "dark" });
+    await this.page.setViewportSize(phone);
+    await this.assertAccessible();
+    await this.page.emulateMedia({ colorScheme: "light" });
+    await this.page.setViewportSize(before);
   }
 
   /** Fails on anything that axe-core calls serious or critical, and on a view that scrolls sideways. */

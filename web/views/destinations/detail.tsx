@@ -9,13 +9,13 @@ import { Button, LinkButton } from "../../ui/button";
 import { Loaded } from "../../ui/feedback";
 import { Card, Empty, Facts, View } from "../../ui/layout";
 import { State, Subject, Time, toneOf } from "../../ui/marks";
+import { textOf } from "../../ui/settings";
 import { type Column, PagedTable } from "../../ui/table";
 import { moment, number } from "../../words";
 import { WhyItWaits } from "../waiting";
 import * as actions from "./actions";
-import { kindOf, moreSettings } from "./kinds";
+import { kindOf } from "./kinds";
 import { DeadCount, oldestOf } from "./list";
-import { textOf } from "./spec";
 import { explain, stateOf } from "./state";
 
 export function DestinationDetail({ name, status }: { name: string; status: Status }) {
@@ -161,7 +161,7 @@ function Backlog({ name }: { name: string }) {
 
 function Settings({ lane, spec }: { lane: Lane; spec: Members }) {
   const kind = kindOf(lane.kind);
-  const settings = [...kind.main, ...moreSettings(kind)];
+  const settings = [...kind.main, ...kind.more];
   return (
     <Facts
       facts={settings.map((setting) => {

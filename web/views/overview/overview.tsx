@@ -3,6 +3,7 @@ import { link } from "../../address";
 import type { Status } from "../../api/shapes";
 import { LinkButton } from "../../ui/button";
 import { Card, View } from "../../ui/layout";
+import { DamageCard } from "../damage";
 import { LaneTable } from "../destinations/list";
 import { Charts } from "./charts";
 import { FirstSteps } from "./first-steps";
@@ -18,7 +19,7 @@ export function Overview({ status, reachable }: { status: Status; reachable: boo
       <Card
         title="Destinations"
         actions={
-          <LinkButton look="small" icon={Plus} href={link(["add-destination"])}>
+          <LinkButton look="small" needs="admin" icon={Plus} href={link(["add-destination"])}>
             Add destination
           </LinkButton>
         }
@@ -28,6 +29,7 @@ export function Overview({ status, reachable }: { status: Status; reachable: boo
       <div class="columns">
         <DiskCard disk={status.disk} />
         <BackupCard status={status} />
+        <DamageCard status={status} />
       </div>
     </View>
   );

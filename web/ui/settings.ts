@@ -1,7 +1,19 @@
-// Between a destination's JSON and the text in its form.
-import { Problem } from "../../api/client";
-import { type JsonText, type Members, membersOf, objectOf } from "../../api/json";
-import type { Setting } from "./kinds";
+// Between settings as JSON and the text in their form.
+import { Problem } from "../api/client";
+import { type JsonText, type Members, membersOf, objectOf, unquoted } from "../api/json";
+import type { FieldProps } from "./field";
+
+/**
+ * How a field's text becomes JSON: `list` is split at commas, `lists` has such a list on each line, and `pairs` has a
+ * `name: value` on each line.
+ */
+export type Shape = "string" | "integer" | "boolean" | "list" | "lists" | "json" | "pairs";
+
+export interface Setting extends FieldProps {
+  shape?: Shape;
+  /** Gives the warning, if any, for what the field holds. */
+  warn?: (text: string) => string | undefined;
+}
 
 function memberAt(spec: Members, path: string): JsonText | undefined {
   const [outer = "", inner] = path.split(".");
@@ -15,19 +27,31 @@ function withMember(group: JsonText | undefined, name: string, value: JsonText):
   return [...members.values()].every((each) => each === "null") ? "null" : objectOf(members);
 }
 
-const unquoted = (json: JsonText): string => (json.startsWith('"') ? JSON.parse(json) : json);
+/** Parsed only to check it. The text is what goes, with all its digits. */
+export function checkedJson(text: string, field: string): JsonText {
+  try {
+    JSON.parse(text);
+  } catch (error) {
+    throw new Problem(`This is not JSON: ${(error as Error).message}`, { field });
+  }
+  return text;
+}
 
 export function textOf(spec: Members, { name, shape }: Setting): string {
   const json = memberAt(spec, name) ?? "null";
   if (json === "null") return "";
   if (shape === "list") return JSON.parse(json).join(", ");
+  if (shape === "lists")
+    return JSON.parse(json)
+      .map((list: string[]) => list.join(", "))
+      .join("\n");
   if (shape === "pairs") return Array.from(membersOf(json), ([key, value]) => `${key}: ${unquoted(value)}`).join("\n");
   return shape === "json" ? json : unquoted(json);
 }
 
 function jsonOf(text: string, { name, shape, control }: Setting): JsonText {
   const refuse = (detail: string) => new Problem(detail, { field: name });
-  const partsOf = (separator: string) => text.split(separator).flatMap((part) => part.trim() || []);
+  const partsOf = (separator: string, whole = text) => whole.split(separator).flatMap((part) => part.trim() || []);
   switch (shape) {
     case "boolean":
       return text;
@@ -36,6 +60,8 @@ function jsonOf(text: string, { name, shape, control }: Setting): JsonText {
       return String(Number(text));
     case "list":
       return JSON.stringify(partsOf(","));
+    case "lists":
+      return JSON.stringify(partsOf("\n").map((line) => partsOf(",", line)));
     case "pairs":
       return objectOf(
         partsOf("\n").map((line, index) => {
@@ -45,13 +71,7 @@ function jsonOf(text: string, { name, shape, control }: Setting): JsonText {
         }),
       );
     case "json":
-      try {
-        // Parsed only to check it. The text is what goes, with all its digits.
-        JSON.parse(text);
-      } catch (error) {
-        throw refuse(`This is not JSON: ${(error as Error).message}`);
-      }
-      return text;
+      return checkedJson(text, name);
     default:
       return JSON.stringify(control ? text : text.trim());
   }

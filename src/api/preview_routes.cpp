@@ -1,0 +1,51 @@
+#include "admin/destinations.hpp"
+#include "admin/preview.hpp"
+#include "api/routes.hpp"
+#include "delivery/dispatcher.hpp"
+#include "domain/secrets.hpp"
+#include "store/store.hpp"
+
+namespace outboxd {
+namespace {
+
+/// The destination that a PUT of `spec` would store.
+Destination draft_of(Api& api, const std::string& name, JsonView spec) {
+  const Kinds& kinds = api.destinations.kinds();
+  const Kind& kind = kind_of(spec, kinds);
+  const auto lane = api.dispatcher.find_lane(name);
+  const Destination* stored = lane && lane->destination().kind == &kind ? &lane->destination() : nullptr;
+  JsonText whole =
+      restore_secrets(kind.traits(), spec, stored != nullptr ? stored->fields.view() : JsonView::trusted("{}"));
+  if (kind.traits().signs && whole.view()["secret"].is(JsonType::null)) {
+    whole = merge_patch(whole.view(), json_object("secret", make_signing_secret(api.random)).view());
+  }
+  Destination draft = Destination::read(name, whole.view(), kinds);
+  draft.filter.refuse_new_flaw(stored != nullptr ? &stored->filter : nullptr);
+  return draft;
+}
+
+Reply show_preview(Api& api, Call& call) {
+  const std::string& name = call.segment(0);
+  const auto spec = call.fields().object("destination");
+  const auto event_id = call.fields().string("event_id");
+  call.fields().refuse_unknown();
+  const Preview found =
+      preview(api.store, spec ? draft_of(api, name, *spec) : api.dispatcher.lane(name).destination(), event_id);
+
+  JsonWriter out;
+  out.begin_object().field("event", found.event ? found.event->json() : JsonView::trusted("null"));
+  out.field("taken", found.is_taken).field("error", found.error).key("parts").begin_array();
+  for (const auto& [field, text] : found.parts)
+    out.begin_object().field("field", field).field("text", text).end_object();
+  return {.body = out.end_array().end_object().take()};
+}
+
+}  // namespace
+
+void add_preview_routes(Router& router, Api& api) {
+  router.add({"POST", "/v1/destinations/{name}/preview", Scope::admin, {}, [&api](Call& call) {
+                return show_preview(api, call);
+              }});
+}
+
+}  // namespace outboxd

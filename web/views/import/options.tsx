@@ -1,0 +1,104 @@
+// How a file is to be read. Each field is named after the parameter that it sets.
+import { Exact, inLine } from "../../ui/exact";
+import { Field, type FieldProps } from "../../ui/field";
+import type { Plan } from "./job";
+
+const csv = "text/csv";
+
+function typeOf(file: File): string {
+  if (/\.(ndjson|jsonl)$/i.test(file.name)) return "application/x-ndjson";
+  return /\.json$/i.test(file.name) ? "application/json" : csv;
+}
+
+export const readingOptions: FieldProps[] = [
+  {
+    name: "on_error",
+    label: "A bad row",
+    choices: [
+      ["", "Refuses the whole file"],
+      ["skip", "Is skipped"],
+    ],
+  },
+  {
+    name: "notify",
+    label: "Destinations",
+    choices: [
+      ["", "Hear of each record"],
+      ["false", "Only search hears"],
+    ],
+  },
+];
+
+const guessed: [string, string] = ["", "As the file shows"];
+
+export const rareOptions: FieldProps[] = [
+  {
+    name: "format",
+    label: "Format",
+    choices: [
+      ["", "By the file's name"],
+      [csv, "CSV"],
+      ["application/x-ndjson", "NDJSON"],
+      ["application/json", "A JSON array"],
+    ],
+  },
+  { name: "charset", label: "Encoding", placeholder: "UTF-8", suggestions: ["windows-1252", "UTF-16", "Shift_JIS"] },
+  { name: "decimal", label: "Numbers", choices: [guessed, ["point", "1,234.5"], ["comma", "1.234,5"]] },
+  { name: "date_order", label: "Dates", choices: [guessed, ["dmy", "Day first"], ["mdy", "Month first"]] },
+  { name: "header_line", label: "Line of the header", placeholder: "Found by itself" },
+  {
+    name: "totals",
+    label: "A last row of totals",
+    choices: [
+      ["", "Is a bad row"],
+      ["keep", "Is a record"],
+    ],
+  },
+  { name: "data_field", label: "Field that holds the record", placeholder: "data, for an NDJSON export" },
+  { name: "unescape", label: "It is a CSV export of outboxd", control: "checkbox" },
+];
+
+export function planOf(file: File, collection: string, values: FormData): Plan {
+  const text = (name: string) => String(values.get(name) ?? "");
+  const { format, ...options } = Object.fromEntries(
+    [...readingOptions, ...rareOptions].map(({ name }) => [name, text(name).trim()]),
+  );
+  const types = [...values.keys()].filter((name) => name.startsWith("type ") && text(name));
+  return {
+    file,
+    collection,
+    type: format || typeOf(file),
+    idFields: values.getAll("id_field").map(String),
+    options: { ...options, types: types.map((name) => `${name.slice("type ".length)}:${text(name)}`).join(",") },
+  };
+}
+
+const types = ["string", "number", "date", "boolean", "json"];
+
+export function FileColumns({ columns }: { columns: string[] }) {
+  return (
+    <fieldset class="file-columns">
+      <legend>
+        <strong>Columns</strong>{" "}
+        <span class="muted">Tick those that make the id. With none ticked, ids are made from the rows.</span>
+      </legend>
+      {columns.map((name) => (
+        <div key={name}>
+          <label>
+            <input type="checkbox" name="id_field" value={name} defaultChecked={name.toLowerCase() === "id"} />
+            <Exact text={name} />
+          </label>
+          <select name={`type ${name}`} aria-label={`Type of ${inLine(name)}`}>
+            <option value="">As it is</option>
+            {types.map((type) => (
+              <option key={type}>{type}</option>
+            ))}
+          </select>
+        </div>
+      ))}
+    </fieldset>
+  );
+}
+
+/** The server's hints call each by its name. */
+export const optionField = (option: FieldProps) => <Field key={option.name} help={option.name} {...option} />;

@@ -1,0 +1,76 @@
+import { useMemo } from "preact/hooks";
+import type { BadRow } from "../../api/client";
+import { tamed } from "../../ui/exact";
+import { ProblemNote } from "../../ui/feedback";
+import { Card, Facts } from "../../ui/layout";
+import { Progress } from "../../ui/progress";
+import { type Column, Table } from "../../ui/table";
+import { count, number, size } from "../../words";
+import { fieldsOf } from "../records/fields";
+import { RecordSheet } from "../records/sheet";
+import type { Job, Result } from "./job";
+
+const badColumns: Column<BadRow>[] = [
+  { label: "Line", look: "number", cell: (row) => number(row.line) },
+  {
+    label: "What is wrong",
+    look: "wide",
+    cell: ({ detail, hint }) => (
+      <>
+        {tamed(detail)} {hint && <p class="muted">{hint}</p>}
+      </>
+    ),
+  },
+];
+
+function BadRows({ rows }: { rows: BadRow[] }) {
+  return rows.length > 0 && <Table rows={rows} columns={badColumns} keyOf={(row) => row.line + row.detail} />;
+}
+
+function Running({ isDryRun, progress: { unit, done, total } }: Required<Pick<Job, "isDryRun" | "progress">>) {
+  if (unit === "rows") {
+    return (
+      <Progress
+        label="Writing records"
+        detail={`${number(done)} of ${count(total, "row")}`}
+        done={done}
+        total={total}
+      />
+    );
+  }
+  const label = done < total ? "Sending the file" : "Checking the file";
+  const detail = `${size(done)} of ${size(total)}. Nothing is written ${isDryRun ? "by a preview" : "until all is checked"}.`;
+  return <Progress label={label} detail={detail} done={done} total={total} />;
+}
+
+function FirstRecords({ records }: { records: NonNullable<Result["records"]> }) {
+  const fields = useMemo(() => fieldsOf(records).filter(({ nests }) => !nests), [records]);
+  return <RecordSheet records={records} fields={fields} columns={fields.map(({ path }) => path)} />;
+}
+
+export function Report({ job: { isDryRun, progress, result, problem } }: { job: Job }) {
+  const title = isDryRun ? "Preview" : result ? "Imported" : "Import";
+  return (
+    <Card title={title} actions={isDryRun && <span class="muted">Nothing is written yet</span>}>
+      {progress && <Running isDryRun={isDryRun} progress={progress} />}
+      {problem && <ProblemNote problem={problem} />}
+      {result && (
+        <Facts
+          look="figures"
+          facts={[
+            [isDryRun ? "To write" : "Written", number(result.written)],
+            ["Unchanged", number(result.unchanged)],
+            [isDryRun ? "To skip" : "Skipped", number(result.skipped)],
+          ]}
+        />
+      )}
+      {result?.passed_over && (
+        <p class="card-body muted">
+          No part of the table: {tamed(result.passed_over.map(({ line, text }) => `line ${line} (${text})`).join(", "))}
+        </p>
+      )}
+      <BadRows rows={result?.errors ?? problem?.errors ?? []} />
+      {result?.records && result.records.length > 0 && <FirstRecords records={result.records} />}
+    </Card>
+  );
+}

@@ -1,0 +1,138 @@
+// One record, and its history.
+import { Activity, Eraser, Pencil, SearchX, Trash2 } from "lucide-preact";
+import { link } from "../../address";
+import { api, Problem, send } from "../../api/client";
+import { refreshMs, usePages, useResource } from "../../api/resource";
+import type { OutboxEvent, Status } from "../../api/shapes";
+import { Button, LinkButton } from "../../ui/button";
+import { Json } from "../../ui/code";
+import { ask } from "../../ui/dialog";
+import { inLine } from "../../ui/exact";
+import { Loaded } from "../../ui/feedback";
+import { Card, Empty, View } from "../../ui/layout";
+import { EventPages } from "../events";
+import { trailTo } from "./records";
+
+export interface RecordKey {
+  collection: string;
+  id: string;
+}
+
+const nameOf = ({ collection, id }: RecordKey) => `${collection}/${inLine(id)}`;
+
+const changedMeanwhile = new Problem("The record has changed since you were asked, so it was not deleted.", {
+  hint: "Close this, and look at it again.",
+});
+
+/** Only the version that is in view. A damaged record has none. */
+function remove(key: RecordKey, version?: string): void {
+  ask({
+    title: `Delete ${nameOf(key)}?`,
+    body: <p>Destinations hear that it was deleted. Its data stays in its events until those are pruned.</p>,
+    action: {
+      label: "Delete",
+      danger: true,
+      async run() {
+        const condition = version ? { "If-Match": version } : {};
+        await send("DELETE", api(["records", key.collection, key.id]), "", condition).catch((error) =>
+          Promise.reject(error.status === 412 ? changedMeanwhile : error),
+        );
+        return `Deleted ${nameOf(key)}.`;
+      },
+    },
+  });
+}
+
+function erase(key: RecordKey): void {
+  ask({
+    title: `Erase ${nameOf(key)}?`,
+    body: (
+      <ul class="consequences">
+        <li>Its data leaves the record, all its events, dead letters and search, and then the box's files.</li>
+        <li>Deliveries that are still owed for it are given up. Destinations are told to erase it too.</li>
+        <li>Its id stays, and earlier backups keep its data. Nothing here can bring it back.</li>
+      </ul>
+    ),
+    action: {
+      label: "Erase for good",
+      danger: true,
+      async run() {
+        await send("DELETE", api(["records", key.collection, key.id], { erase: "true" }), "");
+        return `Erased ${nameOf(key)}.`;
+      },
+    },
+  });
+}
+
+export function RecordDetail({ status, ...key }: RecordKey & { status: Status }) {
+  const { collection, id } = key;
+  const record = useResource(api(["records", collection, id]), { everyMs: refreshMs, parse: (text) => text });
+  const missing = record.problem?.status === 404;
+  const damaged = record.problem?.code === "data_damaged";
+  const actions = (
+    <>
+      {!missing && (
+        <>
+          <LinkButton
+            icon={Pencil}
+            needs="write"
+            href={
+              damaged
+                ? link(["add-record"], { collection, id, replace: "yes" })
+                : link(["records", collection, id, "edit"])
+            }
+          >
+            {damaged ? "Write it again" : "Edit"}
+          </LinkButton>
+          <Button
+            look="danger"
+            icon={Trash2}
+            needs="write"
+            run={() => remove(key, damaged ? undefined : record.version)}
+          >
+            Delete
+          </Button>
+        </>
+      )}
+      <Button look="danger" icon={Eraser} needs="admin" run={() => erase(key)}>
+        Erase
+      </Button>
+    </>
+  );
+  return (
+    <View title={id} trail={trailTo(collection)} actions={(record.value ?? record.problem) && actions}>
+      <Card title="Record">
+        {missing ? (
+          <Empty icon={SearchX} title="There is no such record">
+            If it was deleted, and not erased, its last event holds what it was.
+          </Empty>
+        ) : (
+          <Loaded from={record}>{(text) => <Json text={text} />}</Loaded>
+        )}
+      </Card>
+      <History {...key} prunedThrough={status.outbox.pruned_through} />
+    </View>
+  );
+}
+
+function History({ collection, id, prunedThrough }: RecordKey & { prunedThrough: number }) {
+  const query = { subject: `${collection}/${id}`, backfills: "true", order: "desc" };
+  const pages = usePages<OutboxEvent>(["events"], query, 5 * refreshMs);
+  const oldest = pages.value?.items.at(-1);
+  // Pruning leaves the events that a dead letter needs, so even a history that starts at the start can have gaps.
+  const startsLate = !pages.value?.next_cursor && oldest?.type !== `${collection}.created`;
+  const hasGap = prunedThrough > 0 && pages.value && (startsLate || (oldest?.seq ?? 0) <= prunedThrough);
+  return (
+    <Card title="Its events">
+      {hasGap && (
+        <div class="note quiet">
+          <p>
+            This history may have gaps.
+            <span class="hint">Events up to seq {prunedThrough} were pruned, but for those that are still needed.</span>
+          </p>
+        </div>
+      )}
+      <EventPages pages={pages} empty={<Empty icon={Activity} title="No events are kept for it" />} />
+    </Card>
+  );
+}

@@ -1,0 +1,93 @@
+import { Database, Plus, Settings2, Upload } from "lucide-preact";
+import { useRef } from "preact/hooks";
+import { link } from "../../address";
+import { api } from "../../api/client";
+import { refreshMs, useResource } from "../../api/resource";
+import type { Collection, List } from "../../api/shapes";
+import { LinkButton } from "../../ui/button";
+import { Loaded } from "../../ui/feedback";
+import { Filter } from "../../ui/field";
+import { Card, Empty, View } from "../../ui/layout";
+import { number } from "../../words";
+import { Hits } from "./hits";
+import { CollectionTable } from "./table";
+
+export const useCollections = () =>
+  useResource<List<Collection>>(api(["collections"], { limit: 1000 }), { everyMs: 5 * refreshMs });
+
+export const trailTo = (collection?: string): [string, string][] => [
+  ["Records", link(["records"])],
+  ...(collection ? [[collection, link(["records", collection])] as [string, string]] : []),
+];
+
+export function Records({ collection, query }: { collection?: string; query: URLSearchParams }) {
+  const collections = useCollections();
+  const [words = "", prefix = ""] = ["q", "prefix"].map((name) => query.get(name) ?? "");
+  // A search starts out over every collection. Browsing starts with the first, and stays when another comes before it.
+  const first = useRef<string>(undefined);
+  first.current ??= collections.value?.items[0]?.name;
+  const chosen = collection ?? (words || prefix ? undefined : first.current);
+  const search = { name: "q", label: collection ? `Search ${collection}` : "Search all records", value: words };
+  const byId = { name: "prefix", label: "Id starts with", value: prefix, exact: true };
+
+  return (
+    <View title="Records" about="What is stored on this box." actions={<Actions collection={chosen} />}>
+      <Loaded from={collections}>
+        {({ items }) =>
+          items.length === 0 ? (
+            <Card>
+              <Empty icon={Database} title="No records yet">
+                Import a file, or write one with PUT /v1/records/COLLECTION/ID.
+              </Empty>
+            </Card>
+          ) : (
+            <div class="browser">
+              <nav class="collections" aria-label="Collections">
+                {(words || prefix) && (
+                  <a href={link(["records"], { q: words, prefix })} aria-current={chosen ? undefined : "page"}>
+                    All collections
+                  </a>
+                )}
+                {items.map(({ name, records }) => (
+                  <a
+                    key={name}
+                    href={link(["records", name], { q: words, prefix })}
+                    aria-current={name === chosen ? "page" : undefined}
+                  >
+                    <span>{name}</span> <span class="muted">{number(records)}</span>
+                  </a>
+                ))}
+              </nav>
+              <div class="stack">
+                <Filter inputs={[search, byId]} button="Search" />
+                {chosen && !words ? (
+                  <CollectionTable collection={chosen} query={query} />
+                ) : (
+                  <Hits collection={chosen} query={query} />
+                )}
+              </div>
+            </div>
+          )
+        }
+      </Loaded>
+    </View>
+  );
+}
+
+function Actions({ collection }: { collection?: string }) {
+  return (
+    <>
+      {collection && (
+        <LinkButton icon={Settings2} href={link(["collections", collection])}>
+          Settings
+        </LinkButton>
+      )}
+      <LinkButton icon={Upload} needs="write" href={link(["import"], { collection })}>
+        Import
+      </LinkButton>
+      <LinkButton look="primary" icon={Plus} needs="write" href={link(["add-record"], { collection })}>
+        New record
+      </LinkButton>
+    </>
+  );
+}

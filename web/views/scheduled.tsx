@@ -1,0 +1,105 @@
+import { CalendarClock, X } from "lucide-preact";
+import { link } from "../address";
+import { api, send } from "../api/client";
+import type { JsonText } from "../api/json";
+import { refreshMs, usePages } from "../api/resource";
+import { Button } from "../ui/button";
+import { Json, Preview } from "../ui/code";
+import { ask } from "../ui/dialog";
+import { Exact, inLine } from "../ui/exact";
+import { Filter } from "../ui/field";
+import { Card, Empty, Facts, View } from "../ui/layout";
+import { Subject, Time } from "../ui/marks";
+import { type Column, PagedTable } from "../ui/table";
+import { moment } from "../words";
+
+interface Scheduled {
+  key: string;
+  deliver_at: string;
+  created_at: string;
+  type: string;
+  subject: string | null;
+  data: JsonText;
+}
+
+function Details({ event }: { event: Scheduled }) {
+  const facts = {
+    Type: event.type,
+    Subject: event.subject && <Subject of={event} />,
+    Due: moment(event.deliver_at),
+    Scheduled: moment(event.created_at),
+  };
+  return (
+    <>
+      <Facts facts={Object.entries(facts)} />
+      <Json text={event.data} />
+    </>
+  );
+}
+
+function cancel(event: Scheduled): void {
+  ask({
+    title: `Withdraw ${inLine(event.key)}?`,
+    body: [
+      <p key="why">No destination will get this event. That can't be undone.</p>,
+      <Details key="what" event={event} />,
+    ],
+    action: {
+      label: "Withdraw",
+      danger: true,
+      run: () => send("DELETE", api(["scheduled", event.key])).then(() => `Withdrew ${inLine(event.key)}.`),
+    },
+  });
+}
+
+const columns: Column<Scheduled>[] = [
+  { label: "Key", look: "lead", cell: (event) => <Exact text={event.key} /> },
+  { label: "Type", look: "lead", cell: (event) => <span>{event.type}</span> },
+  { label: "Subject", look: "lead", cell: (event) => <Subject of={event} /> },
+  { label: "Data", look: "wide", cell: (event) => <Preview text={event.data} /> },
+  { label: "Due", look: "number", cell: (event) => <Time at={event.deliver_at} /> },
+  {
+    label: "Actions",
+    look: "buttons",
+    cell: (event) => (
+      <div class="row">
+        <Button look="small" run={() => ask({ title: inLine(event.key), body: <Details event={event} /> })}>
+          Inspect
+        </Button>
+        <Button look="small danger" icon={X} needs="write" run={() => cancel(event)}>
+          Withdraw
+        </Button>
+      </div>
+    ),
+  },
+];
+
+export function ScheduledEvents({ type, subject }: { type: string; subject: string }) {
+  const pages = usePages<Scheduled>(["scheduled"], { type, subject }, refreshMs);
+  const empty =
+    type || subject ? (
+      <Empty icon={CalendarClock} title="No scheduled events match" />
+    ) : (
+      <Empty icon={CalendarClock} title="Nothing is scheduled">
+        POST /v1/events schedules an event that has a deliver_at or a delay.
+      </Empty>
+    );
+  return (
+    <View
+      title="Scheduled events"
+      trail={[["Events", link(["events"])]]}
+      about="Soonest first. When one is due, it becomes an ordinary event."
+    >
+      <Filter
+        button="Filter"
+        inputs={[
+          { name: "type", label: "Type, such as orders.*", value: type },
+          { name: "subject", label: "Subject, such as orders/1001", value: subject, exact: true },
+        ]}
+      />
+      <Card>
+        <PagedTable pages={pages} columns={columns} keyOf={(event) => event.key} empty={empty} />
+      </Card>
+    </View>
+  );
+}
