@@ -47,6 +47,7 @@ struct TlsTerms::Hooks {
   static void on_step(const SSL* connection, int step, int value) {
     if (in_force == nullptr) return;
     if (step == SSL_CB_HANDSHAKE_START && SSL_in_before(connection) == 1) impose(const_cast<SSL*>(connection));
+    if (step == SSL_CB_CONNECT_LOOP) in_force->is_unanswered_ = SSL_get_state(connection) == TLS_ST_CW_CLNT_HELLO;
     if (step == SSL_CB_READ_ALERT && value >> 8 == SSL3_AL_FATAL && in_force->trouble_.empty()) {
       in_force->trouble_ = fmt::format("the server refused TLS: {}", alert_name(value));
     }

@@ -27,6 +27,8 @@ class TlsTerms {
 
   /// What went wrong in TLS, such as a certificate that either side refused. Empty if nothing is known to have.
   const std::string& trouble() const { return trouble_; }
+  /// The handshake has begun, and the server has said nothing in TLS.
+  bool is_unanswered() const { return is_unanswered_; }
 
  private:
   struct Hooks;
@@ -36,6 +38,7 @@ class TlsTerms {
   bool trusts_system_;
   std::unique_ptr<ssl_ctx_st, void (*)(ssl_ctx_st*)> context_;
   std::string trouble_;
+  bool is_unanswered_ = false;
 };
 
 }  // namespace outboxd::broker

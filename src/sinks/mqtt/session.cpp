@@ -165,6 +165,9 @@ void MqttSession::open(const broker::Server& server, const std::string& address,
     throw Unreachable(fmt::format("it refused the login: {}", words_for(*greeting_)));
   }
   if (tls && !tls->trouble().empty()) throw Unreachable(tls->trouble());
+  if (end_ && tls && tls->is_unanswered()) {
+    throw Unreachable("it ended the handshake, as a port does that does not speak TLS: " + end_->error);
+  }
   if (end_) throw Unreachable(end_->error);
   if (!greeting_) throw Unreachable("no answer within " + format_duration(watchdog.timeout()));
   if (qos_max_ == 0) throw Unreachable("it offers no QoS 1, and so would acknowledge nothing");
