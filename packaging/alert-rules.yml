@@ -73,6 +73,13 @@ groups:
         annotations:
           summary: "Scheduled backups are failing on {{ $labels.instance }}"
 
+      - alert: OutboxdErasureStalled
+        expr: outboxd_alert{name="erasure_stalled"} == 1
+        labels:
+          severity: warning
+        annotations:
+          summary: "An erased record is still in the files of {{ $labels.instance }}"
+
       - alert: OutboxdReloadFailed
         expr: outboxd_alert{name=~"reload_failed|certificate_unusable"} == 1
         for: 5m

@@ -6,6 +6,7 @@
 #include "base/log.hpp"
 #include "delivery/dispatcher.hpp"
 #include "delivery/progress_saver.hpp"
+#include "domain/erased.hpp"
 #include "store/alerts.hpp"
 #include "store/outbox.hpp"
 
@@ -102,8 +103,8 @@ std::int64_t Resender::replay(const std::string& name, const ReplayRequest& requ
     scan_entries(*store_.readers().for_api(), position, [&](const Entry& entry) {
       if (entry.seq > last) return false;
       const Event& event = entry.event;
-      if (!entry.target && destination.filter.takes(event) && !is_alert_about(event, name) &&
-          (!request.since || event.timestamp() >= *request.since)) {
+      if (!entry.target && destination.filter.takes(event) && !is_withheld(event, destination.traits()) &&
+          !is_alert_about(event, name) && (!request.since || event.timestamp() >= *request.since)) {
         events.push_back(entry.seq);
       }
       if (++read == chunk_size) reached = entry.seq;

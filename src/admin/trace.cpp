@@ -5,6 +5,7 @@
 #include "delivery/dispatcher.hpp"
 #include "delivery/lane/payloads.hpp"
 #include "delivery/progress_saver.hpp"
+#include "domain/erased.hpp"
 #include "store/alerts.hpp"
 #include "store/dead_letters.hpp"
 #include "store/deleted_destinations.hpp"
@@ -55,6 +56,8 @@ std::vector<DeliveryTrace> Tracer::trace(const Entry& entry) {
       sighting.trace.drop = why_dropped(*database, sighting.intake->destination().id, sighting.ended.value().seq);
       if (sighting.trace.drop != Drop::none) sighting.trace.state = DeliveryState::dropped;
     }
+    const bool left_a_mark = !sighting.trace.attempts.empty() || sighting.trace.state == DeliveryState::discarded;
+    if (is_erased(entry.event) && !left_a_mark && !sighting.intake->takes(entry)) continue;
     traces.push_back(std::move(sighting.trace));
   }
   return traces;

@@ -1,6 +1,7 @@
 #include <fmt/core.h>
 
 #include "api/routes.hpp"
+#include "maintenance/eraser.hpp"
 #include "maintenance/scrub.hpp"
 #include "monitoring/alerts.hpp"
 #include "monitoring/status.hpp"
@@ -48,6 +49,7 @@ void write_box(MetricsText& out, Api& api, const Status& status) {
   gauge("outboxd_disk_free_bytes", "Free space where the data folder lies.", status.free_bytes);
   gauge("outboxd_disk_floor_bytes", "Writes are refused below this much free space.", store.disk().floor_bytes());
   gauge("outboxd_events_bytes", "What the retained events hold.", store.writer().events_bytes());
+  gauge("outboxd_erasures_pending", "Erasures whose values may still be in the files.", api.eraser.pending());
   out.family("outboxd_disk_used_bytes", "gauge", "Space taken in the data folder.");
   out.sample(sqlite_file_bytes(store.folder().database()), R"(store="database")")
       .sample(status.queue_bytes, R"(store="queue")");

@@ -18,6 +18,7 @@ class Collections;
 class Controls;
 class Destinations;
 class Dispatcher;
+class Eraser;
 class ProgressSaver;
 class Queries;
 class Random;
@@ -60,6 +61,7 @@ struct Api {
   Tracer& tracer;
   Waiters& waiters;
   Reconciler& reconciler;
+  Eraser& eraser;
   Backups& backups;
   /// Null without a replica.
   Replicator* replicator;

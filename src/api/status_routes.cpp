@@ -1,6 +1,7 @@
 #include "api/routes.hpp"
 #include "api/views.hpp"
 #include "domain/limits.hpp"
+#include "maintenance/eraser.hpp"
 #include "maintenance/scrub.hpp"
 #include "monitoring/activity.hpp"
 #include "monitoring/alerts.hpp"
@@ -64,6 +65,8 @@ Reply status(Api& api) {
   } else {
     out.field("replica", std::nullopt);
   }
+
+  out.field("erasures_pending", api.eraser.pending());
 
   out.key("destinations").begin_array();
   for (const LaneStatus& lane : status.lanes) write_lane_status(out, lane);

@@ -10,6 +10,7 @@
 #include "domain/limits.hpp"
 #include "domain/query/increment.hpp"
 #include "indexing/waiters.hpp"
+#include "maintenance/eraser.hpp"
 #include "store/ops.hpp"
 #include "store/store.hpp"
 
@@ -34,6 +35,9 @@ Written commit(Api& api, const Call& call, std::string_view body, WriteRequest r
   request.rights = &call.rights();
   if (request.idempotency && call.rights().is_narrow())
     request.idempotency->key.insert(0, call.rights().owner() + '\n');
+  const bool erases = std::ranges::any_of(request.ops, &Op::erases);
+  // Or else the key of a plain delete would answer for an erasure that never happened.
+  if (request.idempotency && erases) request.idempotency->fingerprint += "erase";
   request.idempotency_lifetime = api.idempotency_lifetime;
 
   Written written;
@@ -48,6 +52,7 @@ Written commit(Api& api, const Call& call, std::string_view body, WriteRequest r
       std::chrono::duration_cast<std::chrono::microseconds>(std::chrono::steady_clock::now() - began));
   api.writes += std::ssize(written.receipts);
   if (std::ranges::any_of(request.ops, [](const Op& op) { return op.timing.has_value(); })) api.wake_scheduler();
+  if (erases) api.eraser.withdraw_through(written.receipts.front().seq);
   if (!wait) return written;
 
   std::vector<Waiters::Written> records;
@@ -58,13 +63,14 @@ Written commit(Api& api, const Call& call, std::string_view body, WriteRequest r
   return written;
 }
 
-void write_receipt(JsonWriter& out, const Receipt& receipt, std::optional<bool> indexed) {
+void write_receipt(JsonWriter& out, const Receipt& receipt, std::optional<bool> indexed, bool erased = false) {
   if (receipt.scheduling) return write_scheduling(out, *receipt.scheduling);
   out.begin_object();
   if (receipt.key) out.field("collection", receipt.key->collection).field("id", receipt.key->id);
   out.field("seq", receipt.seq).field("event_id", receipt.event_id);
   if (receipt.key) out.field("changed", receipt.event_id.has_value());
   if (receipt.value) out.field("value", receipt.value);
+  if (erased) out.field("erased", true);
   if (indexed) out.field("indexed", *indexed && receipt.key);
   out.end_object();
 }
@@ -76,13 +82,14 @@ std::string location_of(const Receipt& receipt) {
 }
 
 Reply commit_one(Api& api, const Call& call, std::string_view body, Op op) {
+  const bool erases = op.erases;
   WriteRequest request;
   request.ops.push_back(std::move(op));
   const Written written = commit(api, call, body, std::move(request));
   const Receipt& receipt = written.receipts.front();
   JsonWriter out;
   out.reserve(160);
-  write_receipt(out, receipt, written.indexed);
+  write_receipt(out, receipt, written.indexed, erases);
   if (const auto& scheduling = receipt.scheduling) {
     if (scheduling->cancelled) return {200, out.take()};
     if (!scheduling->deliver_at) throw nothing_scheduled(scheduling->key);
@@ -99,7 +106,8 @@ Reply write_record(Api& api, const Call& call, Verb verb, std::string id) {
   Op op{.verb = verb,
         .key = RecordKey::checked(call.segment(0), std::move(id)),
         .expected = read_precondition(call.request),
-        .id = call.request.method() == "POST" ? Op::Id::suggested : Op::Id::given};
+        .id = call.request.method() == "POST" ? Op::Id::suggested : Op::Id::given,
+        .erases = call.choice("erase", {"true", "false"}) == "true"};
   const std::string body = call.request.read_body(limits::record_bytes_max, code::record_too_large, "A record");
   JsonText data;
   if (verb != Verb::remove) {
@@ -222,7 +230,13 @@ void add_write_routes(Router& router, Api& api) {
   };
   add("PUT", "/v1/records/{collection}/{id}", by_id(Verb::put));
   add("PATCH", "/v1/records/{collection}/{id}", by_id(Verb::patch));
-  add("DELETE", "/v1/records/{collection}/{id}", by_id(Verb::remove));
+  router.add_for_narrow_tokens({.method = "DELETE",
+                                .pattern = "/v1/records/{collection}/{id}",
+                                .scope = Scope::write,
+                                .parameters = {"wait", "erase"},
+                                .handle = by_id(Verb::remove),
+                                .is_conditional = true,
+                                .admin_parameter = "erase"});
   add("POST", "/v1/records/{collection}",
       [&api](Call& call) { return write_record(api, call, Verb::put, new_record_id(api)); });
   add("POST", "/v1/events", [&api](Call& call) { return emit(api, call); });

@@ -29,6 +29,7 @@ void Engine::start() {
   duty_workers_.emplace_back("housekeeping", house_bell_, [this] { return keep_house(); });
   duty_workers_.emplace_back("retention", prune_bell_, [this] { return prune(); });
   duty_workers_.emplace_back("expiry", expiry_bell_, [this] { return expire(); });
+  duty_workers_.emplace_back("erase", eraser_.bell(), [this] { return erase(); });
   duty_workers_.emplace_back("refill", refill_bell_, [this] { return refill(); });
   duty_workers_.emplace_back("schedule", schedule_bell_, [this] { return emit_scheduled(); });
   duty_workers_.emplace_back("repair", store_.suspicion().bell(), [this] { return repair(); });
@@ -37,6 +38,7 @@ void Engine::start() {
 
 void Engine::stop(Duration grace) {
   repairs_.stop();
+  eraser_.stop();
   reconciler_.stop();
   dispatcher_.shut_down(grace);
   try {

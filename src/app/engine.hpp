@@ -10,6 +10,7 @@
 #include "delivery/progress_saver.hpp"
 #include "indexing/reconciler.hpp"
 #include "indexing/waiters.hpp"
+#include "maintenance/eraser.hpp"
 #include "maintenance/expiry.hpp"
 #include "maintenance/repairs.hpp"
 #include "maintenance/retention.hpp"
@@ -42,6 +43,7 @@ class Engine {
   Duration keep_house();
   Duration prune();
   Duration expire();
+  Duration erase() { return eraser_.run_once(); }
   Duration emit_scheduled() { return scheduler_.run_once(); }
   /// An event has been scheduled.
   void wake_scheduler() { schedule_bell_.ring(); }
@@ -64,6 +66,7 @@ class Engine {
   Waiters& waiters() { return waiters_; }
   Reconciler& reconciler() { return reconciler_; }
   Retention& retention() { return retention_; }
+  Eraser& eraser() { return eraser_; }
   Alerts& alerts() { return alerts_; }
   Activity& activity() { return activity_; }
   const EngineSettings& settings() const { return settings_; }
@@ -86,6 +89,7 @@ class Engine {
   Repairs repairs_{store_, dispatcher_, saver_};
   Scrub scrub_{store_, repairs_, settings_.scrub_every};
   Alerts alerts_;
+  Eraser eraser_{store_, dispatcher_, saver_, alerts_, kinds_};
   Activity activity_;
   bool was_below_floor_ = false;
 

@@ -125,6 +125,7 @@ int serve(const Arguments& arguments) {
       .tracer = engine.tracer(),
       .waiters = engine.waiters(),
       .reconciler = engine.reconciler(),
+      .eraser = engine.eraser(),
       .backups = backups,
       .replicator = replicator ? &*replicator : nullptr,
       .alerts = engine.alerts(),

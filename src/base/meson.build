@@ -12,6 +12,8 @@ sources += files(
   'log.cpp',
   'memory.cpp',
   'metrics.cpp',
+  'page_layout.cpp',
+  'page_wipe.cpp',
   'random.cpp',
   'sqlite.cpp',
   'text.cpp',

@@ -1,5 +1,6 @@
 #include <fmt/core.h>
 
+#include <thread>
 #include <utility>
 
 #include "base/text.hpp"
@@ -79,12 +80,24 @@ int increment(const Arguments& arguments) {
   return 0;
 }
 
+int erase(const Arguments& arguments) {
+  const Client client(arguments);
+  const JsonText receipt = client.call("DELETE", fmt::format("/v1/records/{}/{}?erase=true", collection_in(arguments),
+                                                             percent_encode(arguments.get("ID").value())));
+  const bool waits = arguments.has("--wait");
+  while (waits && client.get("/v1/status").view()["erasures_pending"].integer() > 0) std::this_thread::sleep_for(200ms);
+  if (print_if_json(arguments, receipt)) return 0;
+  print_out(fmt::format("Erased {}/{}. {}\n", shown(receipt.view()["collection"]), shown(receipt.view()["id"]),
+                        waits ? "The files are wiped." : "The files are being wiped."));
+  return 0;
+}
+
 }  // namespace
 
 Command records_command() {
   const Option collection{"COLLECTION", "NAME", "The collection", true};
   return {.name = "records",
-          .help = "Query records, total them, and count up or down in one",
+          .help = "Query records, total them, count up or down in one, or erase one",
           .examples = {R"(outboxd records list orders --where '{"total":{"gte":100}}' --sort=-total)"},
           .subcommands = {
               {.name = "list",
@@ -113,7 +126,14 @@ Command records_command() {
                                          {"--min", "NUMBER", "Refuse a result below this"},
                                          {"--max", "NUMBER", "Refuse a result above this"},
                                          {"--create", "", "Make the record if it is missing"}}),
-               .run = increment}}};
+               .run = increment},
+              {.name = "erase",
+               .help = "Erase a record for good: from its events, the search index and every file",
+               .examples = {"outboxd records erase customers 7 --wait"},
+               .options = reply_options({collection,
+                                         {"ID", "TEXT", "The record, which may have been deleted already", true},
+                                         {"--wait", "", "Return once no erasure is pending"}}),
+               .run = erase}}};
 }
 
 }  // namespace outboxd

@@ -33,6 +33,7 @@ void print_box(JsonView status) {
   }
   const JsonView downloaded = status["backup"]["downloaded_at"];
   if (!downloaded.is(JsonType::null)) table.add({"Backup", shown(downloaded) + " (downloaded)"});
+  if (status["erasures_pending"].integer() > 0) table.add({"Erasures", shown(status["erasures_pending"]) + " pending"});
   const auto alerts = status["alerts"].elements();
   if (alerts.empty()) table.add({"Alerts", "none"});
   for (const JsonView alert : alerts) {

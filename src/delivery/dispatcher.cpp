@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "base/log.hpp"
+#include "delivery/erased_deliveries.hpp"
 #include "delivery/lane/payloads.hpp"
 #include "store/progress.hpp"
 
@@ -365,6 +366,14 @@ void Dispatcher::finish_reconcile(const ConfiguredSink& compared, const std::str
   if (lane != nullptr && lane->target().get() == &compared) lane->finish_reconcile(need);
 }
 
+void Dispatcher::give_up_erased(std::span<const Seq> entries, ErasedErrors& errors) {
+  with_queue([&](Lanes& lanes, Queue& queue) { outboxd::give_up_erased(lanes, queue, entries, errors); });
+}
+
+bool Dispatcher::step_reply_wipe(ReplyWipe& wipe) {
+  return with_queue([&](Lanes& lanes, Queue& queue) { return wipe.step(lanes, queue); });
+}
+
 bool Dispatcher::journal_and_ask_if_save_is_due() {
   return locked([](Lanes& lanes, QueueKeeper& keeper) {
     if (keeper.is_open()) lanes.journal_notes();
@@ -415,6 +424,10 @@ void Dispatcher::rebuild_queue() {
   const Lock opening(opening_mutex_);
   const Lock lock(mutex_, turnstile_);
   close_queue(QueueFailure(code::storage_error, "The database was repaired, so the queue is made again", true));
+}
+
+std::vector<Seq> Dispatcher::attempted_between(Seq from, Seq below) {
+  return with_queue([&](Lanes& /*lanes*/, Queue& queue) { return queue.attempts().entries_between(from, below); });
 }
 
 void Dispatcher::forget_attempts(const std::vector<Seq>& entries) {

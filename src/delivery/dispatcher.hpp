@@ -10,6 +10,7 @@
 #include <map>
 #include <memory>
 #include <optional>
+#include <span>
 
 #include "base/mutex.hpp"
 #include "delivery/discards.hpp"
@@ -19,6 +20,9 @@
 #include "delivery/watches.hpp"
 
 namespace outboxd {
+
+class ErasedErrors;
+class ReplyWipe;
 
 struct DispatchSettings {
   /// Serves one destination at a time.
@@ -104,6 +108,11 @@ class Dispatcher {
   /// Does nothing if the lane has other settings than `compared` by now.
   void finish_reconcile(const ConfiguredSink& compared, const std::string& need) EXCLUDES(mutex_);
 
+  // For `Eraser`. See `erased_deliveries.hpp`.
+
+  void give_up_erased(std::span<const Seq> entries, ErasedErrors& errors) EXCLUDES(mutex_);
+  bool step_reply_wipe(ReplyWipe& wipe) EXCLUDES(mutex_);
+
   // For `ProgressSaver`, which waits for the disk between `begin_save` and one of the two that end it.
 
   bool journal_and_ask_if_save_is_due() EXCLUDES(mutex_);
@@ -119,6 +128,8 @@ class Dispatcher {
   void try_again_now() EXCLUDES(mutex_);
   /// Closes the queue, to be made again from the saved progress.
   void rebuild_queue() EXCLUDES(mutex_, opening_mutex_);
+  /// As `AttemptLog::entries_between`.
+  std::vector<Seq> attempted_between(Seq from, Seq below) EXCLUDES(mutex_);
   void forget_attempts(const std::vector<Seq>& entries) EXCLUDES(mutex_);
   void compact_queue() EXCLUDES(mutex_);
 

@@ -4,6 +4,7 @@
 #include <array>
 
 #include "delivery/lane/payloads.hpp"
+#include "domain/erased.hpp"
 
 namespace outboxd {
 namespace {
@@ -65,7 +66,8 @@ std::vector<Sighting> sight_event(const Lanes& lanes, Queue& queue, const BoxClo
   std::vector<Sighting> sightings;
   for (const auto& lane : lanes) {
     std::vector<Seq> entries;
-    if (lane->intake()->takes(entry)) entries.push_back(entry.seq);
+    // Without its data, no filter can tell who was owed it.
+    if (is_erased(entry.event) || lane->intake()->takes(entry)) entries.push_back(entry.seq);
     for (const auto& [target, seq] : repeats) {
       if (target == lane->id()) entries.push_back(seq);
     }

@@ -1,6 +1,7 @@
 sources += files(
   'discards.cpp',
   'dispatcher.cpp',
+  'erased_deliveries.cpp',
   'lane/batch.cpp',
   'lane/configured_sink.cpp',
   'lane/delay.cpp',

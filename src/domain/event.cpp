@@ -8,6 +8,7 @@
 #include "base/json_writer.hpp"
 #include "base/problem.hpp"
 #include "base/text.hpp"
+#include "domain/erased.hpp"
 #include "domain/limits.hpp"
 
 namespace outboxd {
@@ -70,7 +71,7 @@ bool Event::is_record(std::string_view verb) const {
   return about_record && std::string_view(type).substr(type.rfind('.') + 1) == verb;
 }
 
-bool Event::is_erasure() const { return is_record("deleted") && body.ends_with(R"(,"erased":true,"data":{}})"); }
+bool Event::is_erasure() const { return is_record("deleted") && is_erased(*this); }
 
 std::optional<Seq> seq_of_event_id(std::string_view id) {
   if (id.size() != id_bytes || !id.starts_with(id_prefix)) return std::nullopt;

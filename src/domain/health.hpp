@@ -62,6 +62,7 @@ class Health {
   void end_wait() { not_before_ = {}; }
   /// Counts the failure from now, for a destination that has not been tried in a while.
   void restart_failing_since(WallTime wall) { failing_since_ = wall; }
+  void set_last_error(std::string error) { last_error_ = std::move(error); }
   void reset();
 
  private:

@@ -28,6 +28,8 @@ struct KindTraits {
   bool is_local = false;
   /// `events` has no default.
   bool needs_events = false;
+  /// Its deliveries are read by people, who are not told of erasures.
+  bool is_for_people = false;
   /// Has a `secret` that is made when absent and can be rotated.
   bool signs = false;
   /// Its own settings, beside those that every destination has.

@@ -2,6 +2,7 @@ sources += files(
   'common_fields.cpp',
   'destination.cpp',
   'difference.cpp',
+  'erased.cpp',
   'event.cpp',
   'field.cpp',
   'filter.cpp',

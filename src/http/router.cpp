@@ -92,6 +92,7 @@ Reply Router::handle(Request& request, const Guard& guard) const {
     }
     Call call(request, std::move(segments),
               read_query(std::string(target.substr(std::min(mark + 1, target.size()))), route), std::move(rights));
+    if (call.text(route.admin_parameter).value_or("false") != "false") guard(request, Scope::admin);
     return run(route, call);
   }
 

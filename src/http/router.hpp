@@ -23,6 +23,8 @@ struct Route {
   bool is_conditional = false;
   /// Those of `parameters` that may be given more than once.
   std::vector<std::string_view> repeatable;
+  /// One of `parameters` that takes an admin, unless it is `false`.
+  std::string_view admin_parameter;
 };
 
 /// Finds a request's route: the first that was added wins.

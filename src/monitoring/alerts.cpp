@@ -91,7 +91,15 @@ std::vector<Alert> Alerts::evaluate(const Status& status) {
   return alerts;
 }
 
+void Alerts::reword(Reword change) {
+  const Lock announcing(announcing_);
+  for (auto& [key, alert] : announced_) alert.detail = change(std::move(alert.detail));
+  rewordings_.push_back(std::move(change));
+}
+
 void Alerts::announce(const Status& status) {
+  const Lock announcing(announcing_);
+  const auto rewordings = std::exchange(rewordings_, {});
   const Instant now = store_.clock().now();
   {
     const Lock lock(mutex_);
@@ -99,7 +107,8 @@ void Alerts::announce(const Status& status) {
   }
   std::map<Key, Alert> current;
   std::vector<std::pair<Alert, bool>> changes;
-  for (const Alert& alert : evaluate(status)) {
+  for (Alert& alert : evaluate(status)) {
+    for (const Reword& change : rewordings) alert.detail = change(std::move(alert.detail));
     const Key key{alert.name, alert.destination};
     current[key] = alert;
     if (!announced_.contains(key) && !announced_at_.contains(key)) changes.emplace_back(alert, true);

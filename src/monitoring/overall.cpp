@@ -29,6 +29,7 @@ constexpr auto alert_words = std::to_array<AlertWords>({
     {"backup_failed", "The last backup failed"},
     {"replica_behind", "The replica is behind"},
     {"replica_conflict", "The replica holds another box's data"},
+    {"erasure_stalled", "An erasure cannot finish"},
     {"reload_failed", "The configuration was not reloaded"},
     {"certificate_expiring", "The TLS certificate needs renewing"},
     {"certificate_unusable", "The new TLS certificate cannot be used"},

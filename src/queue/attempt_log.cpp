@@ -7,6 +7,7 @@ namespace {
 
 constexpr int first_tries_kept = 100;
 constexpr int latest_tries_kept = 20;
+constexpr int read_at_once = 4000;
 
 }  // namespace
 
@@ -29,6 +30,36 @@ std::vector<Attempt> AttemptLog::list(Seq entry, DestinationId destination) cons
                                     return true;
                                   });
   return attempts;
+}
+
+Seq AttemptLog::revise(Seq from, Seq below, const Revise& visit) {
+  KeyStore& keys = tables_.commit_then_read();
+  int read = 0;
+  Seq reached = below;
+  keys.scan(key::attempt(from, {}, 0), key::attempt(below, {}, 0), [&](std::string_view key, std::string_view value) {
+    const Seq entry{key::number_from_end(key, 2)};
+    if (std::exchange(from, entry) != entry && read >= read_at_once) {
+      reached = entry;
+      return false;
+    }
+    ++read;
+    Attempt attempt = decode<Attempt>(value);
+    if (visit(DestinationId{key::number_from_end(key, 1)}, attempt)) keys.put(key, encode(attempt));
+    return true;
+  });
+  return reached;
+}
+
+std::vector<Seq> AttemptLog::entries_between(Seq from, Seq below) const {
+  std::vector<Seq> entries;
+  int read = 0;
+  tables_.commit_then_read().scan(key::attempt(from, {}, 0), key::attempt(below, {}, 0),
+                                  [&](std::string_view key, std::string_view /*value*/) {
+                                    const Seq entry{key::number_from_end(key, 2)};
+                                    if (entries.empty() || entries.back() != entry) entries.push_back(entry);
+                                    return ++read < read_at_once;
+                                  });
+  return entries;
 }
 
 void AttemptLog::forget(const std::vector<Seq>& entries) {

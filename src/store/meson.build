@@ -8,6 +8,8 @@ sources += files(
   'deleted_destinations.cpp',
   'destinations.cpp',
   'disk.cpp',
+  'erased_leftovers.cpp',
+  'erasures.cpp',
   'folder.cpp',
   'ops.cpp',
   'outbox.cpp',

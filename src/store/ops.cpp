@@ -13,6 +13,7 @@
 #include "store/collections/index_entries.hpp"
 #include "store/collections/lifetimes.hpp"
 #include "store/collections/sequence.hpp"
+#include "store/erasures.hpp"
 #include "store/records.hpp"
 #include "store/scheduled.hpp"
 
@@ -64,7 +65,7 @@ void check(const Op& op, const RecordKey& key, const std::optional<Record>& stor
         "Read the record again and reapply your change.");
   }
   const bool may_create = op.verb == Op::Verb::put || (op.increment && op.increment->creates);
-  if (!stored && !may_create) throw Problem(code::not_found, "There is no record " + key.subject());
+  if (!stored && !may_create && !op.erases) throw Problem(code::not_found, "There is no record " + key.subject());
 }
 
 /// The ops of one request.
@@ -146,6 +147,7 @@ class Ops {
   Receipt change(const Op& op, const RecordKey& key, const CollectionRules& rules) {
     const auto stored = find_record_to_replace(transaction_.database(), key);
     check(op, key, stored);
+    if (op.erases) return erase(key, stored, rules);
     if (op.verb == Op::Verb::remove) return remove(key, *stored, rules);
     rights_.demand(stored ? Right::update : Right::create, key.collection);
     if (op.verb == Op::Verb::put) return save(key, JsonText(op.data), stored, rules);
@@ -163,10 +165,16 @@ class Ops {
     allowance_.spend(stored.data.text().size());
     const JsonView last = is_damaged(stored) ? empty_record : stored.data.view();
     const Event event = transaction_.append(Fact::of_record(key, "deleted", last), request_.traceparent);
-    delete_record(transaction_, key.collection, stored);
-    const RecordView before = RecordView::of(stored);
-    update_entries(transaction_, rules, &before, nullptr);
-    end_lifetime(transaction_, rules, key.id);
+    remove_record(transaction_, rules, key, stored);
+    return {key, event.seq, std::string(event.id())};
+  }
+
+  Receipt erase(const RecordKey& key, const std::optional<Record>& stored, const CollectionRules& rules) {
+    Fact notice = Fact::of_record(key, "deleted", empty_record);
+    notice.erased = true;
+    const Event event = transaction_.append(notice, request_.traceparent);
+    if (stored) remove_record(transaction_, rules, key, *stored);
+    begin_erasure(transaction_, key, event.seq);
     return {key, event.seq, std::string(event.id())};
   }
 

@@ -114,6 +114,11 @@ void Writer::take_over(const std::function<void(Database&)>& work) {
   if (job.failure) std::rethrow_exception(job.failure);
 }
 
+void Writer::before_checkpoint(std::function<void(Database&)> listener) {
+  const Lock lock(checkpoint_mutex_);
+  checkpoint_listener_ = std::move(listener);
+}
+
 void Writer::wait_past(Seq seen, Duration longest) {
   const Lock lock(mutex_);
   appended_.wait_for(mutex_, longest, [&] { return last_seq() > seen; });
@@ -244,6 +249,8 @@ void Writer::checkpoint(std::int64_t at_bytes) {
   // Past two whole checkpoints, readers that always overlap are keeping the log from starting over, and are waited for.
   int mode = log_bytes_ < 2 * checkpoint_bytes ? SQLITE_CHECKPOINT_PASSIVE : SQLITE_CHECKPOINT_RESTART;
   if (shrink) mode = SQLITE_CHECKPOINT_TRUNCATE;
+  const Lock lock(checkpoint_mutex_);
+  if (checkpoint_listener_) checkpoint_listener_(database_);
   // A failure loses nothing: the log stays, and the next checkpoint tries again.
   sqlite3_wal_checkpoint_v2(database_.handle(), nullptr, mode, nullptr, nullptr);
   log_bytes_tried_ = log_bytes_;

@@ -50,6 +50,10 @@ class Writer {
   /// Called on the writer's thread after each commit that added to the outbox. Set it before the first write.
   void on_append(std::function<void()> listener) { listener_ = std::move(listener); }
 
+  /// Called on the writer's thread before each of its checkpoints, and must not throw. Null for none. Once this has
+  /// returned, the one before is no longer called.
+  void before_checkpoint(std::function<void(Database&)> listener) EXCLUDES(checkpoint_mutex_);
+
   /// Returns once there is an entry past `seen`, or after `longest`.
   void wait_past(Seq seen, Duration longest);
 
@@ -91,6 +95,9 @@ class Writer {
   std::atomic<std::int64_t> events_made_ = 0;
   std::atomic<std::int64_t> writes_made_ = 0;
   std::atomic<std::int64_t> commits_ = 0;
+
+  Mutex checkpoint_mutex_;
+  std::function<void(Database&)> checkpoint_listener_ GUARDED_BY(checkpoint_mutex_);
 
   Mutex mutex_;
   Condition arrived_;

@@ -92,7 +92,7 @@ std::vector<Receipt> write(Writer& writer, const WriteRequest& request) {
   }
   // A savepoint copies every page that is changed under it, so it is made only where it may be needed.
   writer.write([&](Transaction& transaction) { receipts = apply_all(transaction, request); },
-               {.adds_data = true,
+               {.adds_data = std::ranges::none_of(request.ops, &Op::erases),
                 .checks_first = true,
                 .weight = weight,
                 .yields = request.yields,

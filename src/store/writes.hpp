@@ -52,6 +52,8 @@ struct Op {
   std::optional<Timing> timing;
   /// For that, and for `cancel`.
   std::string scheduled_key;
+  /// For `remove`: it begins an erasure, and the record need not exist. `Eraser` does the rest.
+  bool erases = false;
 };
 
 /// What became of the event that is scheduled under a key.

@@ -1,13 +1,21 @@
 // Usage: main.js [--runs N] [SCENARIO...]. Prints the median of each figure.
 import { parseArgs } from "node:util";
 import { brokerScenarios } from "./brokers.js";
+import { forgettingScenarios } from "./forgetting.js";
 import { laterScenarios } from "./later.js";
 import { metered } from "./metered.js";
 import { scenarios as boxScenarios } from "./scenarios.js";
 import { percentile } from "./tools.js";
 import { wearScenarios } from "./wear.js";
 
-const scenarios = { ...boxScenarios, ...brokerScenarios, ...wearScenarios, ...laterScenarios, metered };
+const scenarios = {
+  ...boxScenarios,
+  ...brokerScenarios,
+  ...wearScenarios,
+  ...laterScenarios,
+  ...forgettingScenarios,
+  metered,
+};
 const { values, positionals } = parseArgs({
   allowPositionals: true,
   options: { runs: { type: "string", default: "3" } },

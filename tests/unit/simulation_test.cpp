@@ -7,9 +7,11 @@
 
 #include "base/text.hpp"
 #include "recovery/restore.hpp"
+#include "store/collections/catalog.hpp"
 #include "store/outbox.hpp"
 #include "store/records.hpp"
 #include "store/writes.hpp"
+#include "support/files.hpp"
 #include "support/rig.hpp"
 
 namespace outboxd::test {
@@ -17,6 +19,7 @@ namespace {
 
 constexpr int attempts_max = 3;
 constexpr Duration delay = 20s;
+constexpr Duration expire_after = 40s;
 const std::vector<std::string> names{"subject", "strict", "none", "starts", "later", "index"};
 
 /// What the test knows of an event.
@@ -32,11 +35,18 @@ struct Written {
   bool needs_record = false;
   /// Its record has been deleted since.
   bool may_be_dropped = false;
+  bool is_notice = false;
+  /// An erasure of its record has been answered.
+  bool is_withdrawn = false;
+  /// In its data, and in no other version's.
+  std::string mark;
 };
 
 struct Stored {
   int version;
   bool low;
+  /// By steady time.
+  Duration written_at;
 };
 
 struct Timer {
@@ -63,6 +73,9 @@ class Simulation {
     add("starts", R"("where":{"low":true},"when":"starts_matching","include":["previous"])");
     add("later", fmt::format(R"("delay":"{}")", format_duration(delay)));
     add("index", R"("kind":"scripted_index")");
+    CollectionSettings things;
+    things.expire_after = expire_after;
+    rig_.store->writer().write([&](Transaction& open) { save_collection(open, "things", &things, false); });
     rig_.receiver.on_send = [this](const Send& send) {
       check_send(send);
       if (outage_) return *outage_ ? rig_.receiver.reply(send, **outage_) : silent_.push_back(send);
@@ -79,6 +92,10 @@ class Simulation {
     heal();
     check_counters();
     check_nothing_lost();
+    expire();
+    rig_.run_for(1min);
+    REQUIRE(records_.empty());
+    REQUIRE(rig_.receiver.documents.empty());
     REQUIRE(faults_.empty());
   }
 
@@ -88,7 +105,10 @@ class Simulation {
   void act() {
     const auto roll = below(1000);
     const std::string& name = names[below(names.size())];
-    if (roll < 340) return write();
+    if (roll < 305) return write();
+    if (roll < 325) return expire();
+    if (roll < 330) return erase();
+    if (roll < 340) return wipe(1 + below(6));
     if (roll < 375) return schedule();
     if (roll < 400) return emit_scheduled();
     if (roll < 560) return void(rig_.dispatcher().step());
@@ -156,22 +176,70 @@ class Simulation {
   void write() {
     const std::string subject = "things/" + std::to_string(below(1 + below(12)));
     Written event{subject, rig_.clock.steady() + delay};
+    Seq seq{};
     if (below(6) == 0) {
-      rig_.remove(subject);
-      records_.erase(subject);
-      for (auto& [seq, earlier] : written_)
-        earlier.may_be_dropped |= earlier.needs_record && earlier.subject == subject;
+      seq = apply({.verb = Op::Verb::remove, .key = RecordKey::of_subject(subject)}).seq;
+      note_gone(subject);
     } else {
-      const Stored after{++versions_, below(2) == 0};
-      const JsonText data = JsonText::parse(fmt::format(R"({{"version":{},"low":{}}})", after.version, after.low));
-      apply({.key = RecordKey::of_subject(subject), .data = data.view()});
+      const Stored after{++versions_, below(2) == 0, rig_.clock.steady()};
+      event.mark = fmt::format("~mark {}~", after.version);
+      const JsonText data = JsonText::parse(
+          fmt::format(R"({{"version":{},"low":{},"mark":"{}"}})", after.version, after.low, event.mark));
+      seq = apply({.key = RecordKey::of_subject(subject), .data = data.view()}).seq;
       const auto before = records_.find(subject);
       if (before != records_.end()) event.replaced = before->second.version;
       event.starts = after.low && (before == records_.end() || !before->second.low);
       event.needs_record = true;
       records_[subject] = after;
     }
-    written_[rig_.store->writer().last_seq()] = event;
+    written_[seq] = event;
+    note_expiries();
+  }
+
+  void note_gone(const std::string& subject) {
+    records_.erase(subject);
+    for (auto& [seq, earlier] : written_) earlier.may_be_dropped |= earlier.needs_record && earlier.subject == subject;
+  }
+
+  void expire() {
+    rig_.engine->expire();
+    note_expiries();
+  }
+
+  /// None goes early, whatever the calendar does.
+  void note_expiries() {
+    for (const auto& [subject, record] : std::map(records_)) {
+      if (find_record(*rig_.store->readers().for_api(), RecordKey::of_subject(subject))) continue;
+      REQUIRE(rig_.clock.steady() - record.written_at >= expire_after);
+      note_gone(subject);
+    }
+  }
+
+  /// Half the time the request goes no further than its commit.
+  void erase() {
+    const std::string subject = "things/" + std::to_string(below(6));
+    const Seq notice = apply({.verb = Op::Verb::remove, .key = RecordKey::of_subject(subject), .erases = true}).seq;
+    note_gone(subject);
+    std::vector<Written*> erased;
+    for (auto& [seq, earlier] : written_) {
+      if (earlier.subject != subject) continue;
+      for (const std::string& name : names) excuse(name, seq);
+      if (!earlier.mark.empty()) marks_to_wipe_.insert(earlier.mark);
+      erased.push_back(&earlier);
+    }
+    written_[notice] = {.subject = subject, .starts = true, .is_notice = true};
+    has_erased_ = true;
+    if (below(2) == 0) return;
+    rig_.engine->eraser().withdraw_through(notice);
+    for (Written* earlier : erased) earlier->is_withdrawn = true;
+  }
+
+  void wipe(std::uint64_t steps) {
+    while (steps-- > 0) rig_.engine->erase();
+    if (rig_.count("SELECT count(*) FROM erasures") > 0) return;
+    for (const std::string& mark : std::exchange(marks_to_wipe_, {})) {
+      REQUIRE(files_holding(rig_.folder.path, mark) == std::vector<std::string>());
+    }
   }
 
   Receipt apply(const Op& op) { return outboxd::write(rig_.store->writer(), {.ops = {op}}).front(); }
@@ -276,6 +344,8 @@ class Simulation {
         if (earlier >= seq || send.destination == "none") break;
         const bool in_the_way = (send.destination == "strict" || event.subject == delivery.event->subject) &&
                                 must_arrive(send.destination, event) && !ahead_in_batch.contains(earlier);
+        // A notice does not wait for a delay, nor anything that was delayed for it.
+        if (send.destination == "later" && (event.is_notice || written_.at(seq).is_notice)) continue;
         if (in_the_way && !ended_[send.destination].contains(earlier) &&
             lone_tries_[send.destination][earlier] < attempts_max) {
           faults_.push_back(fmt::format("{}: {} overtook {}", send.destination, number(seq), number(earlier)));
@@ -289,6 +359,8 @@ class Simulation {
   /// Null if the destination may be sent the event now.
   const char* fault_in(const std::string& name, const Event& sent) const {
     const Written& event = written_.at(sent.seq);
+    if (event.is_withdrawn) return "was erased";
+    if (event.is_notice != sent.is_erasure() || (event.is_notice && sent.data().text() != "{}")) return "is no notice";
     if (name == "starts" && !event.starts) return "starts no match";
     if (sent.json()["previous"]["version"].integer() != (name == "starts" ? event.replaced : std::nullopt)) {
       return "has the wrong old values";
@@ -304,6 +376,8 @@ class Simulation {
     // Past whatever was scheduled or delayed before the calendar was set back.
     set_calendar(100 * 365 * 24h);
     emit_scheduled();
+    wipe(30);
+    REQUIRE(marks_to_wipe_.empty());
     for (int round = 0; round < 3; ++round) {
       rig_.run_for(2min);
       for (const std::string& name : names) rig_.controls().resume(name);
@@ -325,9 +399,11 @@ class Simulation {
         ++recount.pending;
       }
       REQUIRE(rig_.lane(name).tally.pending == recount.pending);
-      REQUIRE(rig_.lane(name).tally.pending_bytes == recount.pending_bytes);
+      // An index is still owed an erased record's entries, which are counted as large as they were.
+      if (name != "index" || !has_erased_) REQUIRE(rig_.lane(name).tally.pending_bytes == recount.pending_bytes);
       REQUIRE(rig_.lane(name).tally.delayed == recount.delayed);
     }
+    REQUIRE(rig_.count("SELECT count(*) FROM lifetimes") == std::ssize(records_));
     REQUIRE(rig_.count("SELECT count(*) FROM scheduled") == std::ssize(timers_));
     rig_.engine->saver().save();
     std::int64_t heads = 0;
@@ -369,6 +445,8 @@ class Simulation {
   std::map<std::string, Stored> records_;
   std::map<std::string, Timer> timers_;
   std::map<Seq, Written> written_;
+  bool has_erased_ = false;
+  std::set<std::string> marks_to_wipe_;
   std::map<std::string, std::set<Seq>> ended_;
   std::map<std::string, std::set<Seq>> discarded_;
   std::map<std::string, std::map<Seq, int>> lone_tries_;

@@ -226,6 +226,7 @@ schemas:
       event_id: { type: [string, "null"], description: Null if nothing changed }
       changed: { type: boolean }
       value: { type: number, description: "After an increment, if the caller may read the record" }
+      erased: { type: boolean, description: Only with `erase` }
       indexed: { type: boolean, description: Only with `wait` }
 
   EventReceipt:
@@ -396,6 +397,7 @@ schemas:
       subject: { type: [string, "null"] }
       collection: { type: string, description: Only in a record's events }
       record_id: { type: string, description: Only in a record's events }
+      erased: { type: boolean, description: "Only in an erasure's notice and the events that it emptied, whose data is {}" }
       data: { description: The record or what was emitted }
       changed:
         type: array
@@ -753,6 +755,7 @@ schemas:
       streams: { $ref: "#/components/schemas/Usage" }
       disk: { $ref: "#/components/schemas/DiskStatus" }
       backup: { $ref: "#/components/schemas/BackupStatus" }
+      erasures_pending: { $ref: "#/components/schemas/Count", description: Erasures whose values may still be in the files }
       scrub: { $ref: "#/components/schemas/ScrubStatus" }
       replica: { oneOf: [{ $ref: "#/components/schemas/ReplicaStatus" }, { type: "null" }] }
       destinations: { type: array, items: { $ref: "#/components/schemas/DestinationStatus" } }
@@ -787,7 +790,7 @@ schemas:
         enum:
           [events_backlog, destination_backlog, destination_failing, dead_letters, disk_low, writes_refused,
            backup_failed, reload_failed, certificate_expiring, certificate_unusable, storage_damaged, data_lost,
-           replica_behind, replica_conflict]
+           replica_behind, replica_conflict, erasure_stalled]
       destination: { type: [string, "null"] }
       detail: { type: string }
       since: { $ref: "#/components/schemas/Time" }

@@ -70,9 +70,16 @@ paths:
     delete:
       operationId: deleteRecord
       tags: [Records]
-      summary: Delete a record
+      summary: Delete a record, or erase it
       security: [{ token: [write] }]
       parameters:
+        - name: erase
+          in: query
+          description: >-
+            Needs the scope admin. Takes the record's data out of its events, dead letters, replies and search, gives up
+            its deliveries, and sends a `deleted` event with `erased`. The record need not exist. The files are wiped
+            once the status has `erasures_pending` 0
+          schema: { type: boolean, default: false }
         - $ref: "#/components/parameters/wait"
         - $ref: "#/components/parameters/idempotencyKey"
         - $ref: "#/components/parameters/traceparent"

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "domain/erased.hpp"
 #include "domain/every_index.hpp"
 #include "queue/backlog.hpp"
 #include "store/alerts.hpp"
@@ -9,6 +10,7 @@
 namespace outboxd {
 
 bool Intake::takes(const Entry& entry) const {
+  if (is_withheld(entry.event, destination_.traits())) return false;
   if (entry.target && (entry.target != every_index || !destination_.traits().is_index))
     return entry.target == destination_.id;
   const Filter* filter = filter_of(entry.seq);

@@ -243,6 +243,11 @@ void Lane::note_success() {
   if (failing || tally().held > 0) wake(true);
 }
 
+void Lane::reword_errors(const std::function<std::string(std::string)>& reword) {
+  pace_.reword_errors(reword);
+  latest_error_ = reword(std::move(latest_error_));
+}
+
 void Lane::ask_for_reconcile() {
   if (target_->sink->index() != nullptr) notes_->set(lane_note::reconcile, std::to_string(services_.random.next()));
 }

@@ -74,6 +74,8 @@ class Lane {
   void stop_filling();
   /// A test has shown that the destination works.
   void note_success();
+  /// Passes each error that the lane remembers through `reword`.
+  void reword_errors(const std::function<std::string(std::string)>& reword);
 
   /// Does nothing unless the destination is an index.
   void ask_for_reconcile();

@@ -38,6 +38,14 @@ void Pace::set_paused(std::string reason) {
   if (health_.state() == Health::State::failing) health_.end_wait();
 }
 
+void Pace::reword_errors(const std::function<std::string(std::string)>& reword) {
+  if (std::string reason = reword(paused_); reason != paused_) set_paused(std::move(reason));
+  std::string error = reword(health_.last_error());
+  if (error == health_.last_error()) return;
+  health_.set_last_error(std::move(error));
+  notes_->set(health_note, health_.to_json().text());
+}
+
 void Pace::use_rate(Instant now) {
   if (!rate_limit_) return;
   window_.use(*rate_limit_, now);

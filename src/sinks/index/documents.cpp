@@ -135,6 +135,18 @@ void store_documents(Database& database, DestinationId destination, const std::v
   for (const Document* document : fresh) changes.add(destination, *document);
 }
 
+void remove_versions(Database& database, const RecordKey& key, Seq before) {
+  std::vector<std::int64_t> numbers;
+  for (Rows rows = database.query(R"(SELECT number FROM destinations d CROSS JOIN documents o ON destination = d.id
+                                     WHERE collection = ?1 AND o.id = ?2 AND seq < ?3)",
+                                  key.collection, key.id, before);
+       rows.next();) {
+    numbers.push_back(rows.integer(0));
+  }
+  Changes changes(database);
+  for (const std::int64_t number : numbers) changes.remove(number);
+}
+
 bool remove_some_documents(Database& database, DestinationId destination) {
   std::vector<std::int64_t> numbers;
   for (Rows rows = database.query("SELECT number FROM documents WHERE destination = ?1 LIMIT ?2", destination,

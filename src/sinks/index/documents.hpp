@@ -16,4 +16,7 @@ void store_documents(Database& database, DestinationId destination, const std::v
 /// Removes some of the destination's documents, within the caller's transaction. False if there were none.
 bool remove_some_documents(Database& database, DestinationId destination);
 
+/// Removes the record's documents from before that seq, whichever destination they belong to.
+void remove_versions(Database& database, const RecordKey& key, Seq before);
+
 }  // namespace outboxd

@@ -19,7 +19,6 @@ constexpr const char* writer_settings = R"(
   PRAGMA secure_delete = OFF;
   PRAGMA temp_store = MEMORY;
   PRAGMA cache_size = -2048;
-  PRAGMA wal_autocheckpoint = 4000;
   PRAGMA journal_size_limit = 16777216;
 )";
 
@@ -112,6 +111,7 @@ void SearchFile::open() {
   Database& database = writer_.database.emplace(path_, Database::Access::read_write, vfs_);
   const auto prepare = [&] {
     database.script(writer_settings);
+    sqlite3_wal_autocheckpoint(database.handle(), checkpoint_pages);
     install_tokens(database);
     if (!database.integer("SELECT 1 FROM sqlite_schema")) {
       database.script(std::string("BEGIN;") + schema);

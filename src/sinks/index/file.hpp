@@ -18,6 +18,9 @@ class SearchFile {
   /// Asked again and again while SQLite works. True ends the work with a `Problem`.
   using Stop = std::function<bool()>;
 
+  /// The log is checkpointed once it is this long.
+  static constexpr int checkpoint_pages = 4000;
+
   SearchFile(std::string path, std::string vfs, std::string lineage);
 
   /// Runs `work` on the only connection that writes or checkpoints. A transaction that it leaves open is rolled back.

@@ -1,11 +1,12 @@
 #include "sinks/index/kind.hpp"
 
+#include "sinks/index/purge.hpp"
 #include "sinks/index/sink.hpp"
 
 namespace outboxd {
 namespace {
 
-class IndexKind final : public Kind {
+class IndexKind final : public Kind, public LocalCopies {
  public:
   IndexKind(std::string path, std::string vfs) : path_(std::move(path)), vfs_(std::move(vfs)) {}
 
@@ -19,14 +20,28 @@ class IndexKind final : public Kind {
   }
 
   std::shared_ptr<Sink> make_sink(const SinkContext& context) const override {
-    std::call_once(started_, [&] {
-      file_.emplace(path_, vfs_, context.lineage);
-      writer_.emplace(*file_);
-    });
+    start(context.lineage);
     return std::make_shared<IndexSink>(context, *file_, *writer_);
   }
 
+  void remove(const std::string& lineage, const ErasedSubjects& subjects) const override {
+    start(lineage);
+    remove_erased(*file_, *writer_, subjects);
+  }
+
+  std::unique_ptr<Purge> begin_purge(const std::string& lineage) const override {
+    start(lineage);
+    return std::make_unique<SearchPurge>(*file_, *writer_);
+  }
+
  private:
+  void start(const std::string& lineage) const {
+    std::call_once(started_, [&] {
+      file_.emplace(path_, vfs_, lineage);
+      writer_.emplace(*file_);
+    });
+  }
+
   std::string path_;
   std::string vfs_;
   mutable std::once_flag started_;

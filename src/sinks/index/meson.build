@@ -2,6 +2,7 @@ sources += files(
   'documents.cpp',
   'file.cpp',
   'kind.cpp',
+  'purge.cpp',
   'query.cpp',
   'ranking.cpp',
   'rebuild.cpp',

@@ -42,6 +42,7 @@ class MailKind final : public Kind {
                                    .label = "Mail",
                                    .about = "Messages over SMTP",
                                    .needs_events = true,
+                                   .is_for_people = true,
                                    .fields = MailSettings::declare()};
     return traits;
   }

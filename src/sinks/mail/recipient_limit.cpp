@@ -1,19 +1,33 @@
 #include "sinks/mail/recipient_limit.hpp"
 
+#include "base/crypto.hpp"
 #include "domain/rate_window.hpp"
 
 namespace outboxd {
 namespace {
 
-constexpr const char* note_prefix = "to.";
+constexpr const char* note_prefix = "to#";
+/// Of the notes that 0.1.0 kept under the address itself.
+constexpr std::string_view plain_prefix = "to.";
 /// How soon to ask again when the last places are held by mails in flight, which may yet fail.
 constexpr Duration in_flight_wait = 250ms;
 
+/// An address may come from a record, and must not outlive its erasure.
+std::string note_of(std::string_view address) { return note_prefix + hex_encode(sha256({address}).substr(0, 12)); }
+
 RateWindow window_of(const Notes& notes, const std::string& address) {
-  return RateWindow::from_text(notes.get(note_prefix + address).value_or(""));
+  return RateWindow::from_text(notes.get(note_of(address)).value_or(""));
 }
 
 }  // namespace
+
+RecipientLimit::RecipientLimit(Rate rate, const BoxClock& clock, std::shared_ptr<Notes> notes)
+    : rate_(rate), clock_(clock), notes_(std::move(notes)) {
+  for (const auto& [key, text] : notes_->with_prefix(std::string(plain_prefix))) {
+    notes_->set(note_of(key.substr(plain_prefix.size())), text);
+    notes_->erase(key);
+  }
+}
 
 std::optional<Duration> RecipientLimit::reserve(const std::string& address) {
   const Lock lock(mutex_);
@@ -34,7 +48,7 @@ void RecipientLimit::settle(const std::string& address, bool sent) {
   if (!sent) return;
   RateWindow window = window_of(*notes_, address);
   window.use(rate_, clock_.now());
-  notes_->set(note_prefix + address, window.to_text());
+  notes_->set(note_of(address), window.to_text());
 }
 
 void RecipientLimit::forget_clear_windows(Instant now) {

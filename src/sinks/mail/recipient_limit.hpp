@@ -16,8 +16,7 @@ namespace outboxd {
 /// up nobody's share. Callable from any thread.
 class RecipientLimit {
  public:
-  RecipientLimit(Rate rate, const BoxClock& clock, std::shared_ptr<Notes> notes)
-      : rate_(rate), clock_(clock), notes_(std::move(notes)) {}
+  RecipientLimit(Rate rate, const BoxClock& clock, std::shared_ptr<Notes> notes);
 
   /// Holds a place for one mail to the address, or says how long to wait before asking again.
   std::optional<Duration> reserve(const std::string& address) EXCLUDES(mutex_);

@@ -47,15 +47,17 @@ void forget(Database& database, const StoredExpiry& expiry, std::string_view id)
 }
 
 /// Returns the size of what it removed.
-std::size_t remove_record(Transaction& transaction, const CollectionRules& rules, const RecordKey& key) {
+std::size_t expire_record(Transaction& transaction, const CollectionRules& rules, const StoredExpiry& expiry,
+                          const RecordKey& key) {
   const auto stored = find_record_to_replace(transaction.database(), key);
-  if (!stored) return 0;
+  if (!stored) {
+    forget(transaction.database(), expiry, key.id);
+    return 0;
+  }
   const bool tells = rules.settings.expire_events;
   const JsonView last = tells && !is_damaged(*stored) ? stored->data.view() : JsonView::trusted("{}");
   transaction.append(Fact::of_record(key, "deleted", last), {}, tells ? std::nullopt : std::optional(every_index));
-  delete_record(transaction, key.collection, *stored);
-  const RecordView before = RecordView::of(*stored);
-  update_entries(transaction, rules, &before, nullptr);
+  remove_record(transaction, rules, key, *stored);
   return stored->data.text().size();
 }
 
@@ -90,8 +92,11 @@ void begin_lifetime(Transaction& transaction, const CollectionRules& rules, std:
   if (const auto expiry = expiry_of(transaction.database(), rules)) begin_now(transaction, *expiry, id);
 }
 
-void end_lifetime(Transaction& transaction, const CollectionRules& rules, std::string_view id) {
-  if (const auto expiry = expiry_of(transaction.database(), rules)) forget(transaction.database(), *expiry, id);
+void remove_record(Transaction& transaction, const CollectionRules& rules, const RecordKey& key, const Record& stored) {
+  delete_record(transaction, key.collection, stored);
+  const RecordView before = RecordView::of(stored);
+  update_entries(transaction, rules, &before, nullptr);
+  if (const auto expiry = expiry_of(transaction.database(), rules)) forget(transaction.database(), *expiry, key.id);
 }
 
 void build_lifetimes(Transaction& transaction, const std::string& collection, Duration jump) {
@@ -150,8 +155,7 @@ void expire_records(Transaction& transaction, const CollectionRules& rules, std:
   for (const auto& [id, is_sound] : due) {
     if (bytes >= expired_bytes_max) return;
     if (is_sound) {
-      forget(database, *expiry, id);
-      bytes += remove_record(transaction, rules, {rules.name, id});
+      bytes += expire_record(transaction, rules, *expiry, {rules.name, id});
     } else {
       // A flipped bit must not cost a record. It may be in the id, and then some record has no lifetime.
       begin_now(transaction, *expiry, id);

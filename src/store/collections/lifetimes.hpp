@@ -31,9 +31,10 @@ void set_expiring(Transaction& transaction, const std::string& collection, bool 
 /// Notes where the calendar stands, and ages every record by `time_off`.
 void note_calendar(Transaction& transaction, const StoredExpiry& expiry, Duration time_off);
 
-/// For each write of a record, also one that changes nothing. Neither does anything unless the collection expires.
+/// For each write of a record, also one that changes nothing. Does nothing unless the collection expires.
 void begin_lifetime(Transaction& transaction, const CollectionRules& rules, std::string_view id);
-void end_lifetime(Transaction& transaction, const CollectionRules& rules, std::string_view id);
+/// Deletes a record of any collection, with its entries in the indexes and its lifetime.
+void remove_record(Transaction& transaction, const CollectionRules& rules, const RecordKey& key, const Record& stored);
 
 /// Gives the next few records a lifetime by their `updated_at`. `jump` is how far the calendar is known to have jumped
 /// forward, which ages nothing.
