@@ -44,6 +44,7 @@ void write_lane_status(JsonWriter& out, const LaneStatus& lane) {
   if (lane.tally.delayed > 0) out.field("delayed", lane.tally.delayed);
   if (lane.tally.held > 0) out.field("held", lane.tally.held);
   if (lane.retrying) out.field("retrying", true);
+  if (lane.behind) out.field("behind", true);
   if (lane.overlap_until) out.field("overlap_until", lane.overlap_until);
   out.field("oldest_pending_seconds", seconds(lane.oldest_pending)).field("last_error", lane.last_error);
   out.field("ordering", name_of(destination.ordering)).field("reconciling", lane.reconciling).key("backfill");

@@ -11,9 +11,6 @@
 namespace outboxd {
 namespace {
 
-/// A first try that hangs has failed in no way yet, so only its age shows it.
-constexpr Duration prompt_within = 5s;
-
 struct AlertWords {
   std::string_view name;
   std::string_view title;
@@ -61,7 +58,7 @@ std::optional<Finding> hold_up_of(const LaneStatus& lane, const std::vector<Aler
     const bool is_backlog = std::ranges::any_of(alerts, [&](const Alert& alert) {
       return alert.name == "destination_backlog" && alert.destination == lane.name();
     });
-    if (!is_backlog && lane.oldest_pending - lane.target->shape.batch_wait < prompt_within) return std::nullopt;
+    if (!is_backlog && !lane.behind) return std::nullopt;
     finding.name = "behind";
     finding.detail = fmt::format("The oldest has waited {}. {}",
                                  format_duration(std::chrono::floor<std::chrono::seconds>(lane.oldest_pending)),

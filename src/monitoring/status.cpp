@@ -15,6 +15,8 @@ namespace {
 /// A gap in seq wider than this is a jump, not a count.
 constexpr std::int64_t seq_jump_min = std::int64_t{1} << 31;
 constexpr std::int64_t unfanned_when_saturated = 1000;
+/// A first try that hangs has failed in no way yet, so only its age shows it.
+constexpr Duration prompt_within = 5s;
 
 void explain(LaneStatus& status, const LaneState& lane, Instant now) {
   status.state = "ok";
@@ -61,6 +63,8 @@ LaneStatus status_of(const LaneState& lane, const BoxClock& clock, Instant now) 
   if (lane.held_since && !status.failing_since) status.failing_since = clock.wall_at(*lane.held_since);
   if (!lane.oldest_at) return status;
   status.oldest_pending = std::max(0ms, now - *lane.oldest_at);
+  status.behind = status.state == "ok" && !status.retrying &&
+                  status.oldest_pending - lane.target->shape.batch_wait >= prompt_within;
   const Instant next_try = lane.opens_at > now ? lane.opens_at : lane.next_due;
   if (lane.paused.empty() && next_try != never) status.next_try_at = clock.wall_at(std::max(now, next_try));
   return status;

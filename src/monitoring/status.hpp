@@ -35,6 +35,8 @@ struct LaneStatus {
   bool broken = false;
   /// It is `ok`, but some delivery waits to be tried again, or is being.
   bool retrying = false;
+  /// It is `ok` and not retrying, but its oldest delivery is overdue.
+  bool behind = false;
   /// Until when the signing secret before this one signs too.
   std::optional<WallTime> overlap_until;
 

@@ -45,6 +45,7 @@ test("what the page says", async (t) => {
     await putOrders(box, [1]);
     const tab = await openPage(t, browser, box);
     await tab.see("hook is behind, with 1 delivery waiting");
+    await tab.row("hook").getByText("Behind").waitFor();
 
     receiver.answer = () => retry.then(() => 204);
     first.open();

@@ -31,6 +31,7 @@ export interface Lane {
   reconciling: boolean;
   ordering: "subject" | "strict" | "none";
   retrying?: true;
+  behind?: true;
   delayed?: number;
   overlap_until?: string;
 }

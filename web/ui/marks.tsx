@@ -12,6 +12,7 @@ const tones: Record<string, Tone> = {
   in_flight: "busy",
   deferred: "busy",
   retrying: "warn",
+  behind: "warn",
   throttled: "warn",
   paused: "quiet",
   discarded: "quiet",

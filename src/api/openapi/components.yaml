@@ -908,6 +908,7 @@ schemas:
       dead: { $ref: "#/components/schemas/Count" }
       held: { type: integer, minimum: 1, description: Deliveries that have used up their attempts. Absent if there are none }
       retrying: { const: true, description: "It is `ok`, but some delivery waits to be tried again, or is being" }
+      behind: { const: true, description: "It is `ok` and not retrying, but its oldest delivery is 5 s overdue" }
       overlap_until: { $ref: "#/components/schemas/Time", description: The signing secret before this one signs too until then }
       oldest_pending_seconds: { type: number }
       last_error: { type: [string, "null"] }

@@ -142,8 +142,8 @@ export async function backfill({ name }: Lane): Promise<string | undefined> {
     body: (
       <>
         <p>
-          That is what it takes of {count(records, "stored record")}. Each goes as a new snapshot event, to no other
-          destination. One that is written from now on is left out.
+          It takes {number(matching)} of {count(records, "stored record")}. Each goes as a new snapshot event, to no
+          other destination. One that is written from now on is left out.
         </p>
         <RepeatedMail lane={lane} />
       </>

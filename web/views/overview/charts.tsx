@@ -36,9 +36,10 @@ export function Charts({ status }: { status: Status }) {
   }, [history]);
 
   const total = (key: "writes" | "deliveries" | "failures") => sum(items.map((item) => item[key]));
-  const mean = (lines: Line[]) => {
-    const recent = lines[0]?.values.slice(-meanSeconds / step) ?? [];
-    return sum(recent) / Math.max(recent.length, 1);
+  const mean = (key: "writes" | "deliveries") => {
+    // Just after a start there is only the step that is still filling.
+    const recent = items.length > 1 ? items.slice(0, -1).slice(-meanSeconds / step) : items;
+    return sum(recent.map((item) => item[key])) / step / Math.max(recent.length, 1);
   };
   const pending = sum(status.destinations.map((lane) => lane.pending));
   const peak = Math.max(pending, ...items.map((item) => item.pending));
@@ -46,10 +47,10 @@ export function Charts({ status }: { status: Status }) {
 
   return (
     <div class="columns three">
-      <Chart title="Writes" unit="per second" now={mean(writes)} times={times} lines={writes}>
+      <Chart title="Writes" unit="per second" now={mean("writes")} times={times} lines={writes}>
         {`Last hour: ${compact(total("writes"))}`}
       </Chart>
-      <Chart title="Deliveries" unit="per second" now={mean(deliveries)} times={times} lines={deliveries}>
+      <Chart title="Deliveries" unit="per second" now={mean("deliveries")} times={times} lines={deliveries}>
         {`Last hour: ${compact(total("deliveries"))}${failed}`}
       </Chart>
       <Chart title="Backlog" unit="pending" format={number} now={pending} times={times} lines={backlog}>
