@@ -111,7 +111,7 @@ std::string pause_outside_destinations(Database& database, const Kinds& kinds) {
 
 int fill_folder(const Arguments& arguments, bool salvages) {
   std::string source = arguments.get("SOURCE").value();
-  const bool is_replica = !salvages && ObjectLocation::is_url(source);
+  const bool is_replica = ObjectLocation::is_url(source);
   if ((moment_asked_for(arguments) || arguments.has("--branch")) && !is_replica) {
     throw UsageError("--at and --branch are for a replica, and SOURCE is no s3:// or file:// URL");
   }
@@ -135,7 +135,7 @@ int fill_folder(const Arguments& arguments, bool salvages) {
   RestoreRequest request{source, folder, arguments.has("--force"), system_clock().wall(), prepare, salvages};
   std::string moment;
   if (is_replica)
-    request.fetch = [&](const std::string& path) { moment = fetch_from_replica(arguments, config, path); };
+    request.fetch = [&](const std::string& path) { moment = fetch_from_replica(arguments, config, path, salvages); };
   const auto aside = restore(request);
   fmt::print("{}{}", report, moment);
   if (aside) fmt::print("The data that was there is now in {}. Remove it once you no longer need it.\n", *aside);
@@ -227,14 +227,14 @@ Command restore_command() {
 }
 
 Command salvage_command() {
-  return {
-      .name = "salvage",
-      .help = "Make a sound data folder of what can be read of a damaged one, and list what is missing",
-      .examples = {"outboxd salvage /var/lib/outboxd --data-dir /mnt/new/outboxd"},
-      .options = folder_options({{"SOURCE", "SOURCE", "The damaged folder or backup file, which is only read", true},
-                                 {"--force", "", "Move data that is already there aside"},
-                                 {"--paused", "", "Pause every destination outside the box"}}),
-      .run = [](const Arguments& arguments) { return fill_folder(arguments, true); }};
+  return {.name = "salvage",
+          .help = "Make a sound data folder of what can be read of a damaged one, and list what is missing",
+          .examples = {"outboxd salvage /var/lib/outboxd --data-dir /mnt/new/outboxd"},
+          .options = folder_options(
+              {{"SOURCE", "SOURCE", "The damaged folder, backup file or replica, which is only read", true},
+               {"--force", "", "Move data that is already there aside"},
+               {"--paused", "", "Pause every destination outside the box"}}),
+          .run = [](const Arguments& arguments) { return fill_folder(arguments, true); }};
 }
 
 Command check_command() {

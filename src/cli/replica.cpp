@@ -143,7 +143,8 @@ std::optional<WallTime> moment_asked_for(const Arguments& arguments) {
   throw UsageError("--at must be a time such as 2026-03-14T09:30:00Z, not " + quote(*text));
 }
 
-std::string fetch_from_replica(const Arguments& arguments, const Config& config, const std::string& path) {
+std::string fetch_from_replica(const Arguments& arguments, const Config& config, const std::string& path,
+                               bool salvages) {
   FetchProgress progress;
   const Rebuilt rebuilt = rebuild_from_replica(
       *open_replica(config), KeyRing::read(config.key_file),
@@ -151,7 +152,8 @@ std::string fetch_from_replica(const Arguments& arguments, const Config& config,
        .at = moment_asked_for(arguments),
        .branch = arguments.get("--branch").value_or(""),
        .on_progress = [&](auto done, auto total) { progress.show(done, std::max<std::int64_t>(1, total)); },
-       .offers_another = true});
+       .offers_another = true,
+       .salvages = salvages});
   Database database(path, Database::Access::read_write);
   take_over_replica(database, rebuilt, system_random());
   std::string lines = fmt::format("That is the data as it was at {}.\n", format_time(rebuilt.at));

@@ -14,7 +14,8 @@ Config load_config_for_replica(Arguments arguments, const std::string& url);
 
 /// Makes the database of the moment that `--at` and `--branch` ask for at `path`, ready to carry the replica on. Shows
 /// its progress on standard error. Returns lines to print.
-std::string fetch_from_replica(const Arguments& arguments, const Config& config, const std::string& path);
+std::string fetch_from_replica(const Arguments& arguments, const Config& config, const std::string& path,
+                               bool salvages);
 
 /// Throws a `UsageError` for an `--at` that is no time.
 std::optional<WallTime> moment_asked_for(const Arguments& arguments);

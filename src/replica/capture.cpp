@@ -10,6 +10,7 @@
 #include "store/checked_rows.hpp"
 #include "store/damage.hpp"
 #include "store/packing.hpp"
+#include "store/scheduled.hpp"
 #include "store/schema.hpp"
 #include "store/seals.hpp"
 
@@ -50,7 +51,7 @@ class Reader {
     for (std::size_t table = 0; table < tables_.size(); ++table) {
       if (tables_[table].table.goes_whole) put_whole(table);
     }
-    check_seals();
+    check_seals(scan && !result_.scan);
     result_.is_damaged = !known_damage(database_).empty();
     return std::move(result_);
   }
@@ -117,17 +118,18 @@ class Reader {
     // Only now, since reading a number as text would change its type.
     const std::string_view name = tables_[table].table.name;
     if ((name == "records" && !RecordRow::read(row).is_sound()) ||
-        (name == "outbox" && !EntryRow::read(row).is_sound())) {
+        (name == "outbox" && !EntryRow::read(row).is_sound()) ||
+        (name == "scheduled" && !is_sound_scheduled_row(row))) {
       refuse(fmt::format("A row of the table {} fails its checksum", name));
     }
   }
 
-  /// The larger tables are left to the survey that comes before anything older is pruned.
-  void check_seals() {
+  /// The tables that may be large are checked once in a snapshot, before it counts as whole.
+  void check_seals(bool ends_snapshot) {
     for (const SealedTable& sealed : sealed_tables()) {
       const bool is_touched =
           std::ranges::any_of(touched_, [&](std::size_t table) { return tables_[table].table.name == sealed.name; });
-      if (is_touched && sealed.has_spares && check_seal(database_, sealed) == Seal::broken) {
+      if ((sealed.has_spares ? is_touched : ends_snapshot) && check_seal(database_, sealed) == Seal::broken) {
         refuse(fmt::format("The table {} fails its checksum", sealed.name));
       }
     }

@@ -4,6 +4,8 @@
 #include <tuple>
 #include <utility>
 
+#include "replica/content.hpp"
+
 namespace outboxd {
 namespace {
 
@@ -49,6 +51,24 @@ void list_objects(ObjectStore& objects, const Branch& branch, std::int64_t from,
     const auto name = ObjectName::parse(branch, object.name);
     return !name || visit(*name, object.bytes);
   });
+}
+
+std::string fetch_content(ObjectStore& objects, const KeyRing& keys, const std::string& name) {
+  std::string content;
+  ObjectDecoder decoder(name, keys, [&](std::string_view bytes) {
+    content += bytes;
+    if (content.size() <= content_bytes_max) return;
+    throw ObjectFault(ObjectFault::Kind::damaged, name + " holds more than a box writes");
+  });
+  objects.get(name, [&](std::string_view stored) { decoder.write(stored); });
+  decoder.finish();
+  return content;
+}
+
+bool is_about_the_object(const ObjectFault& fault) {
+  using Kind = ObjectFault::Kind;
+  return fault.kind == Kind::missing || fault.kind == Kind::damaged || fault.kind == Kind::locked ||
+         fault.kind == Kind::unencrypted;
 }
 
 bool has_object_from(ObjectStore& objects, const Branch& branch, std::int64_t number) {

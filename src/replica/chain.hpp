@@ -17,6 +17,11 @@ std::vector<Branch> list_branches(ObjectStore& objects);
 void list_objects(ObjectStore& objects, const Branch& branch, std::int64_t from,
                   const std::function<bool(const ObjectName&, std::int64_t bytes)>& visit);
 
+/// An object's content, verified. Throws an `ObjectFault`.
+std::string fetch_content(ObjectStore& objects, const KeyRing& keys, const std::string& name);
+/// As against being about the store, or the way to it.
+bool is_about_the_object(const ObjectFault& fault);
+
 bool has_object_from(ObjectStore& objects, const Branch& branch, std::int64_t number);
 
 /// A branch's objects, each tied to the one that it follows. An upload whose answer was lost can leave two objects with

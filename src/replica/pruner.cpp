@@ -37,7 +37,10 @@ Duration Pruner::run_once() {
   const bool has_work = oldest_needed != state.snapshots.rend() && oldest_needed->first != pruned_before_;
   if (!has_work && audited_at_ && clock.now() < *audited_at_ + std::min(audit_interval, settings_.keep)) return pause;
   try {
-    if (audit(state) && oldest_needed != state.snapshots.rend()) prune(state, *oldest_needed);
+    const std::int64_t first_needed = oldest_needed != state.snapshots.rend() ? oldest_needed->first : 0;
+    if (audit(state, false) && first_needed != 0) prune(state, first_needed);
+    // What had to be left is looked at again with the next audit.
+    pruned_before_ = first_needed;
     last_error_.clear();
   } catch (const Problem& problem) {
     if (std::exchange(last_error_, problem.what()) != problem.what() && !is_stopping_()) {
@@ -48,32 +51,58 @@ Duration Pruner::run_once() {
   return pause;
 }
 
-bool Pruner::audit(const ReplicaState& state) {
+bool Pruner::audit(const ReplicaState& state, bool reads) {
   const Chain chain(*objects_, state.branch, state.snapshots.back().first);
   audited_at_ = store_.clock().now();
   const Chain::Link* head = chain.find(state.head->number, state.head->id);
-  if (head != nullptr && head->base != nullptr) return true;
-  // The shipper has seen to it, or will at its next look.
+  // The shipper has seen to that, or will at its next look.
   if (head == nullptr) return false;
-  log::warn("Object {} is missing from the replica, so a snapshot starts", Chain::missing_before(*head));
+  std::string fault;
+  if (head->base == nullptr) {
+    fault = fmt::format("Object {} is missing", Chain::missing_before(*head));
+  } else if (reads) {
+    try {
+      for (const Chain::Link* link : Chain::path_to(*head)) {
+        fetch_content(*objects_, shipper_.keys(), link->name.text(state.branch));
+      }
+    } catch (const ObjectFault& found) {
+      if (!is_about_the_object(found)) throw;
+      fault = found.what();
+    }
+  }
+  if (fault.empty()) return true;
+  log::warn("The replica needs a new snapshot: {}", fault);
   shipper_.start_afresh();
   return false;
 }
 
-void Pruner::prune(const ReplicaState& state, const ReplicaState::Snapshot& oldest_needed) {
+void Pruner::prune(const ReplicaState& state, std::int64_t first_needed) {
+  const Run spared = state.head->is_damaged ? last_undamaged(state.branch) : Run();
   std::vector<Branch> forebears = Neighbours::of(state.branch, *objects_).forebears;
-  std::erase_if(forebears, [&](const Branch& branch) { return !is_spent(branch); });
+  std::erase_if(forebears, [&](const Branch& branch) { return state.head->is_damaged || !is_spent(branch); });
   bool has_older = false;
-  list_objects(*objects_, state.branch, 0, [&](const ObjectName& name, std::int64_t /*bytes*/) {
-    has_older = name.number < oldest_needed.first;
+  list_before(state.branch, first_needed, spared, [&](const ObjectName& /*name*/) {
+    has_older = true;
     return false;
   });
-  // Damage is looked at again with the next audit.
-  if ((has_older || !forebears.empty()) && is_data_sound()) {
-    for (const Branch& branch : forebears) remove_before(branch, state.branch.start);
-    remove_before(state.branch, oldest_needed.first);
-  }
-  pruned_before_ = oldest_needed.first;
+  if (!has_older && forebears.empty()) return;
+  // A stick may rot unnoticed. S3 looks after its objects, and a download from it may be dear.
+  if (!is_data_sound() || (!settings_.location.is_s3() && !audit(state, true))) return;
+  for (const Branch& branch : forebears) remove_before(branch, state.branch.start, {});
+  remove_before(state.branch, first_needed, spared);
+}
+
+Pruner::Run Pruner::last_undamaged(const Branch& branch) {
+  Run found;
+  std::int64_t start = 0;
+  std::int64_t base = 0;
+  list_objects(*objects_, branch, 0, [&](const ObjectName& name, std::int64_t /*bytes*/) {
+    if (name.starts_snapshot) start = name.number;
+    if (name.ends_snapshot) base = start;
+    if (name.is_moment && !name.is_damaged) found = {base, name.number};
+    return true;
+  });
+  return found;
 }
 
 bool Pruner::is_spent(const Branch& forebear) {
@@ -87,8 +116,8 @@ bool Pruner::is_spent(const Branch& forebear) {
 }
 
 bool Pruner::is_data_sound() {
+  if (!store_.suspicion().describe().empty()) return false;
   const auto database = store_.readers().open_another();
-  if (!store_.suspicion().describe().empty() || !known_damage(*database).empty()) return false;
   const Watch watch(*database, [this] {
     if (is_stopping_()) throw Problem(code::overloaded, "The server is stopping");
   });
@@ -99,10 +128,17 @@ bool Pruner::is_data_sound() {
   return found.findings.empty();
 }
 
-void Pruner::remove_before(const Branch& branch, std::int64_t number) {
-  std::int64_t removed = 0;
+void Pruner::list_before(const Branch& branch, std::int64_t number, Run spared,
+                         const std::function<bool(const ObjectName&)>& visit) {
   list_objects(*objects_, branch, 0, [&](const ObjectName& name, std::int64_t /*bytes*/) {
-    if (name.number >= number) return false;
+    const bool is_spared = name.number >= spared.first && name.number <= spared.last;
+    return name.number < number && (is_spared || visit(name));
+  });
+}
+
+void Pruner::remove_before(const Branch& branch, std::int64_t number, Run spared) {
+  std::int64_t removed = 0;
+  list_before(branch, number, spared, [&](const ObjectName& name) {
     objects_->remove(name.text(branch));
     ++removed;
     return true;

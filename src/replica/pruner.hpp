@@ -9,8 +9,8 @@
 namespace outboxd {
 
 /// Looks over the box's branch for missing objects, and removes those that no moment within `keep` needs. It removes
-/// nothing that the latest moment needs, nothing while the box's data is damaged, and nothing of a box that has written
-/// since this one began.
+/// nothing that the latest moment needs, nor the last before damage that is still listed, and nothing of a box that has
+/// written since this one began.
 class Pruner {
  public:
   Pruner(Store& store, const ReplicaSettings& settings, Shipper& shipper, std::unique_ptr<ObjectStore> objects,
@@ -20,14 +20,25 @@ class Pruner {
   Duration run_once();
 
  private:
-  /// False if a snapshot had to be asked for.
-  bool audit(const ReplicaState& state);
-  void prune(const ReplicaState& state, const ReplicaState::Snapshot& oldest_needed);
+  /// The numbers of some objects in a row, both ends included.
+  struct Run {
+    std::int64_t first = 0;
+    std::int64_t last = 0;
+  };
+
+  /// False if the latest moment cannot be restored. With `reads`, it verifies the objects too.
+  bool audit(const ReplicaState& state, bool reads);
+  void prune(const ReplicaState& state, std::int64_t first_needed);
+  /// What the last moment of undamaged data needs.
+  Run last_undamaged(const Branch& branch);
   /// Whether all that it holds is older than `keep`.
   bool is_spent(const Branch& forebear);
   /// Surveys the database, of which the snapshot that is about to replace older ones was made.
   bool is_data_sound();
-  void remove_before(const Branch& branch, std::int64_t number);
+  /// Visits the objects before that number, but for the spared ones, until `visit` returns false.
+  void list_before(const Branch& branch, std::int64_t number, Run spared,
+                   const std::function<bool(const ObjectName&)>& visit);
+  void remove_before(const Branch& branch, std::int64_t number, Run spared);
 
   Store& store_;
   const ReplicaSettings& settings_;

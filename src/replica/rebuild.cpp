@@ -6,6 +6,7 @@
 #include <set>
 
 #include "base/text.hpp"
+#include "recovery/backup.hpp"
 #include "recovery/watch.hpp"
 #include "replica/replay.hpp"
 #include "replica/state.hpp"
@@ -17,9 +18,13 @@ namespace {
 
 using Kind = ObjectFault::Kind;
 
-bool is_about_the_object(const ObjectFault& fault) {
-  return fault.kind == Kind::missing || fault.kind == Kind::damaged || fault.kind == Kind::locked ||
-         fault.kind == Kind::unencrypted;
+/// Null unless `moment` is of damaged data.
+const Chain::Link* last_undamaged_before(const Moment& moment) {
+  const Chain::Link* found = nullptr;
+  for (const Chain::Link& link : moment.chain->links()) {
+    if (&link < moment.link && link.is_restorable() && !link.name.is_damaged) found = &link;
+  }
+  return moment.link->name.is_damaged ? found : nullptr;
 }
 
 class Rebuilder {
@@ -38,11 +43,23 @@ class Rebuilder {
     const auto path = Chain::path_to(*moment.link);
     rebuilt.objects = std::ssize(path);
     for (const Chain::Link* link : path) rebuilt.bytes += link->bytes;
-    replay(*moment.chain, path, rebuilt.bytes);
+    std::optional<DraftFile> earlier;
+    if (const Chain::Link* undamaged = last_undamaged_before(moment); undamaged != nullptr && request_.offers_another) {
+      if (!rebuild_into(earlier.emplace(request_.path), rebuilt.branch, undamaged->name.time)) earlier.reset();
+    }
+    replay(*moment.chain, path, rebuilt.bytes, earlier ? earlier->path() : "");
     return rebuilt;
   }
 
  private:
+  /// False if that moment cannot be had, which the one that is wanted does not depend on.
+  bool rebuild_into(const DraftFile& draft, const Branch& branch, WallTime at) try {
+    Rebuilder(objects_, keys_, {draft.path(), at, branch.text()}).run();
+    return true;
+  } catch (const Problem&) {
+    return false;
+  }
+
   void keep_only(const std::string& folder) {
     std::erase_if(chains_, [&](const Chain& chain) { return chain.branch().text() != folder; });
     if (!chains_.empty()) return;
@@ -78,9 +95,9 @@ class Rebuilder {
     refuse(fmt::format("Object {} of {} is missing", number, chain.branch().text()));
   }
 
-  [[noreturn]] void refuse(const std::string& damage) {
-    throw Problem(code::data_damaged, damage,
-                  request_.offers_another ? offer().value_or("No earlier moment is sound.") : "");
+  [[noreturn]] void refuse(const std::string& damage, const std::string& hint = {}) {
+    if (!request_.offers_another) throw Problem(code::data_damaged, damage);
+    throw Problem(code::data_damaged, damage, hint + offer().value_or("No earlier moment is sound."));
   }
 
   std::vector<std::string> remark_on(const Moment& moment) const {
@@ -90,11 +107,7 @@ class Rebuilder {
       remarks.push_back(fmt::format("Another box wrote to this replica too, until {}. For its data, add --branch {}",
                                     format_time(chain.links().back().name.time), chain.branch().text()));
     }
-    const Chain::Link* undamaged = nullptr;
-    for (const Chain::Link& link : moment.chain->links()) {
-      if (&link < moment.link && link.is_restorable() && !link.name.is_damaged) undamaged = &link;
-    }
-    if (moment.link->name.is_damaged && undamaged != nullptr) {
+    if (const Chain::Link* undamaged = last_undamaged_before(moment)) {
       remarks.push_back("For the last moment before the box's data was damaged, add --at " +
                         format_time(undamaged->name.time));
     }
@@ -102,19 +115,13 @@ class Rebuilder {
   }
 
   std::string fetch(const Chain& chain, const ObjectName& name) {
-    const std::string text = name.text(chain.branch());
-    std::string content;
-    ObjectDecoder decoder(text, keys_, [&](std::string_view bytes) {
-      content += bytes;
-      if (content.size() > content_bytes_max) throw ObjectFault(Kind::damaged, text + " holds more than a box writes");
-    });
-    objects_.get(text, [&](std::string_view stored) { decoder.write(stored); });
-    decoder.finish();
+    std::string content = fetch_content(objects_, keys_, name.text(chain.branch()));
     if (request_.offers_another) sound_.insert(name.id);
     return content;
   }
 
-  void replay(const Chain& chain, const std::vector<const Chain::Link*>& path, std::int64_t total) {
+  void replay(const Chain& chain, const std::vector<const Chain::Link*>& path, std::int64_t total,
+              const std::string& earlier) {
     const auto report = [&](std::int64_t done) {
       if (request_.on_progress) request_.on_progress(done, total);
     };
@@ -136,13 +143,14 @@ class Rebuilder {
     const Watch watch(database, [&] { report(total); });
     try {
       report(total);
-      replay.finish();
+      replay.finish({earlier, request_.salvages});
     } catch (const Problem& problem) {
       watch.throw_objection();
       if (!problem.is(code::data_damaged)) throw;
       // Any of its objects may be to blame.
       strike(chain, path.front()->name);
-      refuse(fmt::format("The database that it gives is damaged: {}", problem.what()));
+      refuse(fmt::format("The database that it gives is damaged: {}", problem.what()),
+             "outboxd salvage saves what is left of it. ");
     }
   }
 

@@ -21,8 +21,11 @@ struct RebuildRequest {
   /// Hears how many of the stored bytes are done. Once that is all, it is called again and again while the database
   /// is checked. A `Problem` that it throws ends the work. May be null.
   std::function<void(std::int64_t done, std::int64_t total)> on_progress;
-  /// Where the moment cannot be restored, spends more downloads on finding the last that can, and names it in the hint.
+  /// Spends more downloads on damage. Where the moment cannot be restored, the hint names the last that can; and
+  /// records that the box had lost are taken from the last moment before that.
   bool offers_another = false;
+  /// Mends a database that its sound objects give damaged, and lists in it what that lost, instead of refusing.
+  bool salvages = false;
 };
 
 struct Rebuilt {

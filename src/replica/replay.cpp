@@ -3,7 +3,11 @@
 #include <fmt/core.h>
 #include <sqlite3.h>
 
+#include <algorithm>
+
+#include "base/text.hpp"
 #include "recovery/inspection.hpp"
+#include "recovery/mending.hpp"
 #include "store/collections/index_entries.hpp"
 #include "store/damage.hpp"
 #include "store/packing.hpp"
@@ -53,22 +57,50 @@ void Replay::apply(std::string_view content) {
   }
 }
 
-void Replay::finish() {
+void Replay::finish(const Mending& mending) {
   database_.run("DELETE FROM counters WHERE name = 'seal/replica_state'");
-  for (const SealedTable& table : sealed_tables()) {
-    if (check_seal(database_, table) == Seal::broken)
-      refuse(fmt::format("The table {} fails its checksum", table.name));
-  }
+  const auto broken = std::ranges::find_if(
+      sealed_tables(), [&](const SealedTable& table) { return check_seal(database_, table) == Seal::broken; });
+  const bool are_seals_whole = broken == sealed_tables().end();
+  if (!are_seals_whole && !mending.salvages) refuse(fmt::format("The table {} fails its checksum", broken->name));
   database_.run("COMMIT");
   sqlite3_db_config(database_.handle(), SQLITE_DBCONFIG_ENABLE_TRIGGER, 1, nullptr);
   migrate(database_, system_random());
   database_.run("BEGIN");
-  seal_afresh(database_);
+  if (are_seals_whole && !mending.earlier.empty()) take_lost_records(mending.earlier);
+  if (are_seals_whole) seal_afresh(database_);
   database_.run("COMMIT");
-  if (const Survey found = survey(database_); !found.findings.empty()) refuse(found.findings.front());
+
+  const Survey found = survey(database_);
+  if (!found.findings.empty() && !mending.salvages) refuse(found.findings.front());
   database_.run("BEGIN");
+  if (!found.findings.empty()) mend(database_, {.tables = {"records"}}, system_clock().wall());
   fill_indexes();
   database_.run("COMMIT");
+}
+
+void Replay::take_lost_records(const std::string& earlier_path) {
+  Database earlier(earlier_path, Database::Access::read_only);
+  std::vector<Damage> losses;
+  scan_damage(database_, 0, [&](Damage damage) {
+    if (damage.damaged && damage.record) losses.push_back(std::move(damage));
+    return true;
+  });
+  for (const Damage& loss : losses) {
+    const RecordKey key = RecordKey::of_subject(*loss.record);
+    const auto record = find_sound_record(earlier, key);
+    // A marker that knows a later seq stands for a version that the replica never had.
+    if (!record ||
+        database_.run("UPDATE records SET seq = ?3, created_at = ?4, updated_at = ?5, data = ?6, checksum = ?7 "
+                      "WHERE collection = ?1 AND id = ?2 AND data = 'null' AND seq <= ?3",
+                      key.collection, key.id, record->seq, record->created_at, record->updated_at, record->data.text(),
+                      checksum_of(key.collection, *record)) == 0) {
+      continue;
+    }
+    const std::string detail = fmt::format(
+        "The record {} was lost on the box, and is as the replica had it before that", printable(*loss.record));
+    database_.run("UPDATE damage SET lost = 0, damaged = 0, detail = ? WHERE id = ?", detail, loss.id);
+  }
 }
 
 void Replay::fill_indexes() {

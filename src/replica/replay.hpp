@@ -14,12 +14,19 @@ class Replay {
   explicit Replay(Database& database) : database_(database) {}
 
   void apply(std::string_view content);
-  /// Brings it to this version's format, makes what is not copied, and surveys it. Throws `data_damaged` if it is not
-  /// sound.
-  void finish();
+  struct Mending {
+    /// A database of an earlier moment, from which to take the records that are listed as lost. Empty for none.
+    std::string earlier;
+    bool salvages = false;
+  };
+
+  /// Brings it to this version's format, makes what is not copied, and surveys it. Unless it salvages, throws
+  /// `data_damaged` if it is not sound.
+  void finish(const Mending& mending);
 
  private:
   void begin(std::int64_t format, std::int64_t page_size);
+  void take_lost_records(const std::string& earlier_path);
   void fill_indexes();
 
   Database& database_;

@@ -19,6 +19,9 @@ constexpr std::int64_t full_trail_bytes = 32 * kib;
 /// What one more object costs a restore, in bytes of content.
 constexpr std::int64_t object_weight = 16 * kib;
 
+/// Where the disk is nearly full, a longer trail than this gives way to the writes.
+constexpr std::int64_t tight_trail_bytes = 256 * kib;
+
 constexpr Duration poll_interval = 1s;
 constexpr Duration backoff_max = 1min;
 /// In units of `every`: how often to look for other boxes while uploading, and while idle.
@@ -88,6 +91,11 @@ Duration Shipper::step(bool hurries) {
   const Instant now = store_.clock().now();
   const TrailExtent trail = measure_trail(database());
   if (trail.from && state_.has_base) now_.whole_at = now;
+  if (trail.from ? now_.last_error && trail.bytes > tight_trail_bytes && store_.disk().is_tight()
+                 : trail.oldest_at.has_value()) {
+    cut(false);
+    return step(hurries);
+  }
   const Duration until_turn = packed_at_ && !hurries ? *packed_at_ + settings_.every - now : 0ms;
   const bool has_changes = trail.bytes > 0 && (until_turn <= 0ms || trail.bytes >= full_trail_bytes);
   const bool owes_moment = parcel_ || wants_afresh_ || !trail.from || state_.is_cut || !state_.head->is_moment;
@@ -100,7 +108,7 @@ Duration Shipper::step(bool hurries) {
   is_barred_ = !check_place();
   if (is_barred_ || !is_due) return pause;
 
-  if (wants_afresh_ || (!trail.from && !parcel_)) cut();
+  if (wants_afresh_ || (!trail.from && !parcel_)) cut(true);
   if (!parcel_) {
     packed_at_ = now;
     parcel_ = pack(trail.oldest_at);
@@ -134,7 +142,8 @@ bool Shipper::check_place() {
   });
   if (is_overtaken) {
     go_aside();
-  } else if (!has_head && !state_.is_cut) {
+  } else if (!has_head && !state_.is_cut && !can_fetch_head()) {
+    // Some servers list an object only a while after it is stored, so it was asked for too.
     if (!wants_afresh_.exchange(true)) log::warn("The replica lacks this box's latest object, and needs a snapshot");
   } else if (looked_at_ && !is_barred_) {
     return true;
@@ -162,7 +171,15 @@ void Shipper::go_aside() {
   commit({.branch = Branch::begin(store_.lineage(), last + 1, true, random_), .behind_since = store_.clock().now()});
 }
 
-void Shipper::cut() {
+bool Shipper::can_fetch_head() try {
+  objects_->get(state_.head->text(state_.branch), [](std::string_view /*bytes*/) {});
+  return true;
+} catch (const ObjectFault& fault) {
+  if (fault.kind != ObjectFault::Kind::missing) throw;
+  return false;
+}
+
+void Shipper::cut(bool begins_trail) {
   parcel_.reset();
   ReplicaState next = state_;
   next.is_cut = true;
@@ -172,7 +189,7 @@ void Shipper::cut() {
   for (bool is_empty = false; !is_empty;) {
     commit(next, [&](Database& writable) {
       is_empty = clear_some_trail(writable);
-      if (is_empty) begin_trail(writable);
+      if (is_empty && begins_trail) begin_trail(writable);
     });
   }
   wants_afresh_ = false;

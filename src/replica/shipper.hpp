@@ -37,6 +37,7 @@ class Shipper {
 
   // Callable from any thread.
   Report report() const { return report_.get(); }
+  const KeyRing& keys() const { return keys_; }
   /// The stored objects cannot be relied on, so the next one starts a snapshot that needs none of them.
   void start_afresh() { wants_afresh_ = true; }
 
@@ -56,7 +57,9 @@ class Shipper {
   /// False if the box must keep out of the replica.
   bool check_place();
   void go_aside();
-  void cut();
+  bool can_fetch_head();
+  /// Leaves the chain behind. Changes are noted again only if `begins_trail`.
+  void cut(bool begins_trail);
   std::optional<Parcel> pack(std::optional<Instant> oldest_change_at);
   void send();
   ReplicaState state_after(const Parcel& parcel) const;

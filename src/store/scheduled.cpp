@@ -122,6 +122,8 @@ void emit_due_events(Transaction& transaction) {
   }
 }
 
+bool is_sound_scheduled_row(const Rows& row) { return ScheduledRow(row).is_sound; }
+
 std::vector<Damage> remove_damaged_scheduled(Database& database) {
   std::vector<Damage> losses;
   std::vector<std::int64_t> ids;

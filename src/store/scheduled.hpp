@@ -48,6 +48,8 @@ bool scan_scheduled(Database& database, ScheduledQuery& query, const std::functi
 /// Moves a bounded number of those that are due into the outbox, soonest first. A damaged one is listed as lost.
 void emit_due_events(Transaction& transaction);
 
+/// `row` selects `*`.
+bool is_sound_scheduled_row(const Rows& row);
 /// Removes those that fail their checksums, and says which.
 std::vector<Damage> remove_damaged_scheduled(Database& database);
 

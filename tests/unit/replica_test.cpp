@@ -173,6 +173,8 @@ TEST_CASE("replica: away for a month, it alerts and catches up; past its limit, 
     }
     CHECK(rig.count("SELECT sum(length(keys)) FROM trail") < 19 * mib);
     rig.put("things/late");
+    rig.sync();
+    CHECK(rig.count("SELECT count(*) FROM trail") == 0);
     CHECK(rig.replicator->status().lag >= 30 * 24h);
   }
   remote.link = Link::up;
@@ -379,7 +381,7 @@ TEST_CASE("replica: a damaged row is never copied, and the repaired database is"
   CHECK(remote.restore() == rig.contents());
 }
 
-TEST_CASE("replica: the last moment before a loss outlives keep until the loss is accepted") {
+TEST_CASE("replica: a record that the box loses is still restored, however long the loss stands") {
   Remote remote;
   ReplicaRig rig(remote);
   rig.put("things/1");
@@ -389,22 +391,75 @@ TEST_CASE("replica: the last moment before a loss outlives keep until the loss i
   rig.sync();
   const WallTime before = last_at(rig);
   const Contents sound = rig.contents();
-  rig.store->writer().write([](Transaction& transaction) {
-    list_damage(transaction.database(), {"Something is lost", true, true});
+  rig.reboot(Stop::clean, [&] {
+    Database(rig.folder.database(), Database::Access::read_write).run(R"(UPDATE records SET data = '{"rot":1}')");
   });
+  rig.scrub();
+  rig.run_for(2s);
+  REQUIRE(rig.has_alert("data_lost"));
   const auto pass_weeks = [&] {
-    for (int week = 0; week < 3; ++week) {
-      rig.put("things/2");
+    for (int week = 0; week < 4; ++week) {
+      rig.engine->keep_house();
+      rig.destination("erp", R"({"batch_size":)" + std::to_string(week + 1) + "}");
       rig.clock.advance(8 * 24h);
       rig.sync();
       rig.replicator->prune();
     }
   };
   pass_weeks();
+  CHECK(std::ssize(remote.files()) < remote.puts - 2);
   CHECK(remote.restore({.at = before}) == sound);
+  CHECK(remote.restore({.offers_another = true}).at("records") == sound.at("records"));
+
+  rig.remove("things/1");
   rig.store->writer().write([](Transaction& transaction) { clear_damage(transaction.database()); });
   pass_weeks();
   CHECK(refusal(remote, {.at = before}).is(code::not_found));
+}
+
+TEST_CASE("replica: a database that is copied unsound is refused, and can be salvaged") {
+  Remote remote;
+  ReplicaRig rig(remote);
+  rig.put("things/1");
+  rig.store->writer().write([](Transaction& transaction) { transaction.count_pruned(7); });
+  rig.sync();
+  CHECK_THAT(refusal(remote).hint, Contains("outboxd salvage"));
+  CHECK(remote.restore({.salvages = true}).at("records") == rig.contents().at("records"));
+}
+
+TEST_CASE("replica: nothing is pruned in favour of a snapshot that has rotted") {
+  Remote remote;
+  ReplicaRig rig(remote);
+  for (int week = 0; week < 2; ++week) {
+    rig.put("things/1");
+    rig.sync();
+    rig.put("things/2");
+    rig.clock.advance(8 * 24h);
+  }
+  const auto files = remote.files();
+  flip_bit(files.back(), 200);
+  rig.replicator->prune();
+  CHECK(remote.files() == files);
+  rig.sync();
+  CHECK(remote.restore() == rig.contents());
+}
+
+TEST_CASE("replica: the trail gives way when the replica is away and the disk is nearly full") {
+  Remote remote;
+  ReplicaRig rig(remote);
+  rig.sync();
+  remote.link = Link::down;
+  rig.store->writer().write([&, key = std::string(mib, 'k')](Transaction& transaction) {
+    transaction.database().run("INSERT INTO revoked_tokens VALUES (?)", Blob{key});
+  });
+  rig.free_bytes = 70 * mib;
+  rig.sync();
+  rig.sync();
+  rig.put("things/1");
+  CHECK(rig.count("SELECT count(*) FROM trail") == 0);
+  remote.link = Link::up;
+  rig.sync();
+  CHECK(remote.restore() == rig.contents());
 }
 
 TEST_CASE("replica: after a key is rotated or added, the new key alone restores") {
