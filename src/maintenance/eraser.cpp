@@ -154,7 +154,7 @@ std::int64_t Eraser::pending() {
 
 Duration Eraser::run_once() try {
   const WipeStep result = step();
-  note_hindrance(result == WipeStep::blocked ? "A long read, such as a backup, keeps the old pages in use" : nullptr);
+  if (result == WipeStep::blocked) note_hindrance("Long reads, such as a backup, keep the old pages in use");
   if (result == WipeStep::more) return 0ms;
   return result == WipeStep::blocked ? blocked_interval : idle_interval;
 } catch (const Problem& problem) {
@@ -168,7 +168,10 @@ WipeStep Eraser::step() {
   if (!wipe_) {
     withdraw_all_through(store_.writer().last_seq());
     ErasedSubjects subjects = load_erasures(*store_.readers().for_worker(), ErasureStage::wiping);
-    if (subjects.empty()) return WipeStep::done;
+    if (subjects.empty()) {
+      note_hindrance(nullptr);
+      return WipeStep::done;
+    }
     wipe_ = std::make_unique<FileWipe>(store_, dispatcher_, saver_, copies_, std::move(subjects));
   }
   if (const WipeStep result = wipe_->step(); result != WipeStep::done) return result;
@@ -176,6 +179,7 @@ WipeStep Eraser::step() {
   store_.writer().write([&](Transaction& transaction) { finish_stage(transaction, ErasureStage::wiping, subjects); });
   log::info("The files are wiped of {}", counted(std::ssize(subjects), "erased record"));
   wipe_.reset();
+  note_hindrance(nullptr);
   return WipeStep::more;
 }
 

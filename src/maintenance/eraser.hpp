@@ -42,7 +42,7 @@ class Eraser {
   void withdraw_all_through(Seq notice) EXCLUDES(withdrawing_);
   void withdraw(const ErasedSubjects& subjects) REQUIRES(withdrawing_);
   WipeStep step() EXCLUDES(withdrawing_);
-  /// Null for a step that got somewhere.
+  /// Null once nothing is left of what was hindered.
   void note_hindrance(const char* why);
 
   Store& store_;

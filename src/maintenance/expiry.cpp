@@ -1,5 +1,7 @@
 #include "maintenance/expiry.hpp"
 
+#include <algorithm>
+
 #include "base/log.hpp"
 #include "base/units.hpp"
 #include "store/collections/lifetimes.hpp"
@@ -11,6 +13,8 @@ namespace {
 constexpr std::int64_t step_records_max = 500;
 /// Less than this is drift, and not worth a write.
 constexpr Duration jump_min = 2s;
+/// A restart may take this long, however short `expire_after` is.
+constexpr Duration restart_max = 1min;
 
 }  // namespace
 
@@ -34,7 +38,8 @@ void Expiry::count_time_off() {
     for (const StoredExpiry& expiry : expiries) {
       const auto& expire_after = catalog->rules(expiry.collection.value_or("")).settings.expire_after;
       const Duration off = lead_at_start_ - expiry.calendar_lead;
-      note_calendar(transaction, expiry, expire_after && off > 0ms && off <= *expire_after / 2 ? off : 0ms);
+      note_calendar(transaction, expiry,
+                    expire_after && off > 0ms && off <= std::max(*expire_after / 2, restart_max) ? off : 0ms);
     }
   });
 }

@@ -12,7 +12,7 @@ struct StoredExpiry;
 /// get a turn, the writes remove the overdue ones themselves. One thread at a time.
 ///
 /// Age is counted in box time, so a calendar that jumps removes nothing. Only the calendar knows how long the box was
-/// off, and it is believed up to half of `expire_after`.
+/// off, and it is believed up to half of `expire_after`, or a minute.
 class Expiry {
  public:
   /// Counts the time for which the box was off. It must come before the first write of a record.

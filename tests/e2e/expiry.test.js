@@ -40,12 +40,17 @@ test("expired records leave the index, what was owed still goes, and only expire
 
 test("expiry gives the space back", async (t) => {
   const box = await startBox(t, { config: '[retention]\nevents_age = "1ms"\nevents_size = "1MiB"' });
-  await box.delete("/v1/destinations/search");
   const text = "x".repeat(20_000);
   await storeAll(box, "readings", Array(150).fill({ text }));
+  await box.put("/v1/records/rooms/1?wait=10s", { name: "cellar" });
+  assert.ok((await box.get("/v1/status")).disk.search_bytes > 3_000_000);
   await box.put("/v1/collections/readings", { expire_after: "1s" });
   await emptied(box, "readings");
-  await until("the files to shrink", async () => (await box.get("/v1/status")).disk.database_bytes < 1_000_000);
+  await until("the files to shrink", async () => {
+    const { disk } = await box.get("/v1/status");
+    return disk.database_bytes + disk.search_bytes < 1_000_000;
+  });
+  assert.equal((await box.list("/v1/search?q=cellar")).length, 1);
 });
 
 test("the settings of expiry are checked, and shown only when set", async (t) => {

@@ -82,6 +82,14 @@ TEST_CASE("expiry: a calendar that jumps removes nothing, and believable time of
   REQUIRE(left_after(rig, 1s) == 0);
 }
 
+TEST_CASE("expiry: a restart counts, however short the lifetime") {
+  Rig rig;
+  declare(rig, R"({"expire_after":"20s"})");
+  rig.put("things/1");
+  switch_off_for(rig, 30s);
+  REQUIRE(left_after(rig, 0s) == 0);
+}
+
 TEST_CASE("expiry: records from before the setting have their true age, and taking it away keeps them") {
   Rig rig;
   rig.put_many(1200, 1200);

@@ -1,5 +1,7 @@
 #include "sinks/index/rebuild.hpp"
 
+#include <algorithm>
+
 #include "base/units.hpp"
 #include "sinks/index/tokens.hpp"
 
@@ -9,6 +11,10 @@ namespace {
 /// More than a batch holds, so that a rebuild ends however busy the box is.
 constexpr std::int64_t documents_at_once = 4000;
 constexpr std::size_t bytes_at_once = 4 * mib;
+constexpr std::int64_t shrunk_file_bytes_min = 2 * mib;
+/// VACUUM builds the new file in memory.
+constexpr std::int64_t shrunk_documents_bytes_max = 2 * mib;
+constexpr std::int64_t document_overhead_bytes = 100;
 
 // `words` keeps no text of its own. Merging eight segments at a time, not four, rewrites each word less often.
 constexpr const char* word_tables = R"(
@@ -57,6 +63,23 @@ bool continue_rebuild(Database& database) {
     database.run("UPDATE rebuild SET done = ?1", done);
   }
   return true;
+}
+
+void shrink_if_nearly_empty(Database& database) {
+  const std::int64_t pages = database.integer("PRAGMA page_count").value();
+  const std::int64_t bytes = pages * database.integer("PRAGMA page_size").value();
+  if (bytes < shrunk_file_bytes_min || database.integer("PRAGMA freelist_count") < pages / 8) return;
+  std::int64_t room = std::min(shrunk_documents_bytes_max, bytes / 16);
+  for (Rows rows = database.query("SELECT text, id FROM documents"); rows.next();) {
+    room -= std::ssize(rows.text(0)) + 2 * std::ssize(rows.text(1)) + document_overhead_bytes;
+    if (room < 0) return;
+  }
+  // FTS5 still has the words of those that left.
+  database.run("BEGIN");
+  make_word_tables(database);
+  while (continue_rebuild(database)) {
+  }
+  database.script("COMMIT; VACUUM; PRAGMA wal_checkpoint(TRUNCATE)");
 }
 
 }  // namespace outboxd

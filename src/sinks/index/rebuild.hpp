@@ -6,7 +6,8 @@
 
 // Words of another version are made again from the documents' texts, a few at a time. Meanwhile the table `old_words`
 // answers searches and takes new documents. Nothing can be taken out of it, so a document that changes gets a new
-// number, and what is left under the old one matches no document. All of these work within the caller's transaction.
+// number, and what is left under the old one matches no document. All but the last work within the caller's
+// transaction.
 
 namespace outboxd {
 
@@ -25,5 +26,8 @@ void make_word_tables(Database& database);
 
 /// Does a bounded part of the rebuild. False if there is none.
 bool continue_rebuild(Database& database);
+
+/// Gives the space back once nearly all documents have left, when that is little work. Outside any transaction.
+void shrink_if_nearly_empty(Database& database);
 
 }  // namespace outboxd

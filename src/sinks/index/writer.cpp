@@ -33,6 +33,7 @@ Duration IndexWriter::run_once() {
     if (!forgotten_.empty()) forgotten = forgotten_.front();
   }
   for (const Job& job : jobs) job();
+  may_shrink_ = may_shrink_ || !jobs.empty();
 
   if (forgotten) {
     if (file_.exists()) {
@@ -48,6 +49,7 @@ Duration IndexWriter::run_once() {
   if (!sweep_owed_ && rebuild_owed_) rebuild_owed_ = rebuild();
   if (sweep_owed_ || rebuild_owed_) return 0ms;
   if (!jobs.empty()) return caches_kept_for;
+  if (std::exchange(may_shrink_, false) && file_.exists()) file_.write(shrink_if_nearly_empty);
   file_.release_memory();
   return 1h;
 }

@@ -9,8 +9,8 @@
 
 namespace outboxd {
 
-/// The one thread that writes `search.db`. Between jobs it clears away the documents of deleted destinations, and
-/// rebuilds words of another version. Callable from any thread.
+/// The one thread that writes `search.db`. Between jobs it clears away the documents of deleted destinations,
+/// rebuilds words of another version, and gives space back. Callable from any thread.
 class IndexWriter {
  public:
   /// Must not throw.
@@ -36,6 +36,7 @@ class IndexWriter {
   /// True at first, because the last run may have ended amid a sweep.
   bool sweep_owed_ = true;
   bool rebuild_owed_ = true;
+  bool may_shrink_ = false;
   Bell bell_;
   Worker worker_;
 };
