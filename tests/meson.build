@@ -17,6 +17,7 @@ unit_sources = files(
   'unit/json_test.cpp',
   'unit/later_test.cpp',
   'unit/mail_test.cpp',
+  'unit/objects_test.cpp',
   'unit/outages_test.cpp',
   'unit/page_wipe_test.cpp',
   'unit/recovery_test.cpp',

@@ -12,6 +12,7 @@
 #include "maintenance/backfill.hpp"
 #include "store/deleted_destinations.hpp"
 #include "store/progress.hpp"
+#include "store/sealed_secrets.hpp"
 
 namespace outboxd {
 namespace {
@@ -204,7 +205,8 @@ void Destinations::store_and_apply(const LaneState* lane, Destination destinatio
     from = next(transaction.last_seq());
     const StoredDestination stored{
         {}, destination.name, destination.spec(), destination.from_file, destination.retiring};
-    destination.id = save_destination(database, stored, destination.filter.to_json(), from);
+    destination.id =
+        save_destination(database, seal_secrets(stored, store_.keys()), destination.filter.to_json(), from);
     if (lane == nullptr && destination.backfill) begin_backfill(transaction, destination);
     if (reconcile) save_note(database, destination.id, {lane_note::reconcile, "changed"});
     filters = load_filters(database, destination.id);

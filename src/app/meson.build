@@ -3,6 +3,7 @@ sources += files(
   'config.cpp',
   'control_socket.cpp',
   'engine.cpp',
+  'key_adoption.cpp',
   'kinds.cpp',
   'process_limits.cpp',
   'reloader.cpp',

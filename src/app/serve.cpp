@@ -4,6 +4,7 @@
 #include "api/routes.hpp"
 #include "app/config.hpp"
 #include "app/control_socket.hpp"
+#include "app/key_adoption.hpp"
 #include "app/kinds.hpp"
 #include "app/process_limits.hpp"
 #include "app/reloader.hpp"
@@ -73,9 +74,9 @@ int serve(const Arguments& arguments) {
   Config config = Config::load(arguments);
   log::configure(config.log_level, config.log_format);
   raise_open_files_limit();
+  config.store.keys = KeyRing::read(config.key_file);
 
-  const KeyRing keys = KeyRing::read(config.key_file);
-  if (config.replica) config.replica->require_key(keys);
+  if (config.replica) config.replica->require_key(config.store.keys);
 
   Network network(config.egress);
   const Kinds kinds = all_kinds(network, config.store.folder);
@@ -91,7 +92,7 @@ int serve(const Arguments& arguments) {
     make_fit_to_open(config.store, system_clock().wall());
     store.emplace(config.store, system_clock(), system_random());
   });
-  if (!opened) return 0;
+  if (!opened || !once_there_is_room(signals, [&] { adopt_key(*store); })) return 0;
   Engine engine(*store, kinds, system_random(), config.engine);
   if (!once_there_is_room(signals, [&] { engine.destinations().apply_file(file_destinations); })) return 0;
   Collections collections(*store);
@@ -100,7 +101,7 @@ int serve(const Arguments& arguments) {
   Backups backups(*store, engine.saver(), engine.alerts(), config.backup);
   std::optional<Replicator> replicator;
   if (config.replica) {
-    replicator.emplace(*store, engine.alerts(), system_random(), *config.replica, keys, [&](ObjectStore::Stop stop) {
+    replicator.emplace(*store, engine.alerts(), system_random(), *config.replica, store->keys(), [&](ObjectStore::Stop stop) {
       return open_object_store(
           config.replica->location, [&network] { return network.policy(); }, std::move(stop));
     });

@@ -17,11 +17,16 @@
 #include "store/destinations.hpp"
 #include "store/progress.hpp"
 #include "store/schema.hpp"
+#include "store/sealed_secrets.hpp"
 
 namespace outboxd {
 namespace {
 
 namespace fs = std::filesystem;
+
+const Option without_key_option{
+    "--without-key", "",
+    "Leave the data needing no key. A destination that cannot be opened is taken from --config, or else left out"};
 
 std::string last_event_of(Database& database) {
   const auto time = read_counter(database, "last_event_time");
@@ -109,6 +114,20 @@ std::string pause_outside_destinations(Database& database, const Kinds& kinds) {
   return report;
 }
 
+/// Sees to it that the restored data can be served. Returns what to report.
+std::string settle_key(Database& database, const Config& config, const Kinds& kinds, bool goes_without) {
+  if (!goes_without) {
+    require_key(database, KeyRing::read(config.key_file));
+    return "";
+  }
+  const KeyRing keys = path_exists(config.key_file) ? KeyRing::read(config.key_file) : KeyRing();
+  std::string report;
+  for (const std::string& name : take_off_key(database, keys, config.read_destinations(kinds))) {
+    report += fmt::format("{} is left out, with what it was owed: it is sealed, and not in the configuration.\n", name);
+  }
+  return report;
+}
+
 int fill_folder(const Arguments& arguments, bool salvages) {
   std::string source = arguments.get("SOURCE").value();
   const bool is_replica = ObjectLocation::is_url(source);
@@ -124,6 +143,7 @@ int fill_folder(const Arguments& arguments, bool salvages) {
                          folder.path, last_event_of(database));
     const std::string losses = report_losses(database);
     report += salvages && losses.empty() ? "Nothing is missing.\n" : losses;
+    report += settle_key(database, config, all_kinds(network, folder), arguments.has("--without-key"));
     if (arguments.has("--paused")) report += pause_outside_destinations(database, all_kinds(network, folder));
   };
   std::optional<DraftFile> piped;
@@ -143,8 +163,11 @@ int fill_folder(const Arguments& arguments, bool salvages) {
 }
 
 /// Throws for a stored destination that the file contradicts, or that this machine cannot run. Neither is damage.
-void refuse_unusable_destinations(Database& database, const Kinds& kinds, const std::vector<Destination>& in_file) {
-  for (const StoredDestination& stored : load_destinations(database)) {
+void refuse_unusable_destinations(Database& database, const Kinds& kinds, const KeyRing& keys,
+                                  const std::vector<Destination>& in_file) {
+  require_key(database, keys);
+  for (const StoredDestination& sealed : load_destinations(database)) {
+    const StoredDestination stored = open_secrets(sealed, keys);
     const KindTraits* kind = nullptr;
     try {
       kind = &Destination::read(stored.name, stored.spec.view(), kinds).traits();
@@ -166,8 +189,9 @@ int check(const Arguments& arguments) {
   Network network(config.egress);
   const Kinds kinds = all_kinds(network, folder);
   const auto in_file = config.read_destinations(kinds);
+  const KeyRing keys = KeyRing::read(config.key_file);
   if (config.tls) const TlsContext loadable(*config.tls);
-  if (config.replica) config.replica->require_key(KeyRing::read(config.key_file));
+  if (config.replica) config.replica->require_key(keys);
   std::error_code unreadable;
   // A configuration may be checked before the first start, but a folder that was asked for must be there.
   if (!fs::exists(folder.database(), unreadable) && !unreadable && !arguments.has("--data-dir")) {
@@ -188,13 +212,13 @@ int check(const Arguments& arguments) {
   if (!found.pages_are_broken && !known_damage(*database).empty()) report += losses_in(*database);
   if (!report.empty()) {
     try {
-      if (!found.pages_are_broken) refuse_unusable_destinations(*database, kinds, {});
+      if (!found.pages_are_broken) refuse_unusable_destinations(*database, kinds, keys, {});
     } catch (const Problem& problem) {
       report += fmt::format("\n  {}", problem.what());
     }
     throw unsound(report);
   }
-  refuse_unusable_destinations(*database, kinds, in_file);
+  refuse_unusable_destinations(*database, kinds, keys, in_file);
   fmt::print("The configuration is valid.\nThe data in {} is sound: {}.\n", folder.path, describe_contents(*database));
   return 0;
 }
@@ -222,7 +246,8 @@ Command restore_command() {
            {"--at", "TIME", "Of a replica, the last moment up to this time"},
            {"--branch", "NAME", "Of a replica that several boxes wrote, the branch to take"},
            {"--force", "", "Move data that is already there aside"},
-           {"--paused", "", "Pause every destination outside the box, for a drill"}}),
+           {"--paused", "", "Pause every destination outside the box, for a drill"},
+           without_key_option}),
       .run = [](const Arguments& arguments) { return fill_folder(arguments, false); }};
 }
 
@@ -233,7 +258,8 @@ Command salvage_command() {
           .options = folder_options(
               {{"SOURCE", "SOURCE", "The damaged folder, backup file or replica, which is only read", true},
                {"--force", "", "Move data that is already there aside"},
-               {"--paused", "", "Pause every destination outside the box"}}),
+               {"--paused", "", "Pause every destination outside the box"},
+               without_key_option}),
           .run = [](const Arguments& arguments) { return fill_folder(arguments, true); }};
 }
 

@@ -6,6 +6,7 @@
 #include "delivery/erased_deliveries.hpp"
 #include "delivery/lane/payloads.hpp"
 #include "store/progress.hpp"
+#include "store/sealed_secrets.hpp"
 
 namespace outboxd {
 namespace {
@@ -53,7 +54,8 @@ Dispatcher::Dispatcher(Store& store, const Kinds& kinds, Random& random, Dispatc
       lanes_(store, random, *inbox_, settings.sequential) {
   {
     const auto database = store.readers().for_api();
-    for (const StoredDestination& stored : load_destinations(*database)) {
+    for (const StoredDestination& sealed : load_destinations(*database)) {
+      const StoredDestination stored = open_secrets(sealed, store.keys());
       Destination destination = Destination::read(stored.name, stored.spec.view(), kinds);
       destination.id = stored.id;
       destination.from_file = stored.from_file;

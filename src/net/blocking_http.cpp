@@ -97,7 +97,7 @@ class BlockingTransfer final : public Transfer {
       return taken;
     }
     try {
-      transfer.request_.on_body(transfer.reply.status, {bytes, count});
+      transfer.request_.on_body(transfer.reply, {bytes, count});
       return count;
     } catch (...) {
       transfer.thrown_ = std::current_exception();

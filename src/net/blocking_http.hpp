@@ -12,6 +12,8 @@
 
 namespace outboxd {
 
+struct BlockingReply;
+
 struct BlockingRequest {
   /// Its `timeout` bounds connecting, and any spell in which next to nothing moves. A slow transfer takes its time.
   Link link;
@@ -20,9 +22,9 @@ struct BlockingRequest {
   std::vector<std::string> headers;
   /// Sent with PUT alone, and not copied.
   std::string_view body;
-  /// Takes the body of a 2xx reply as it comes, with that status. What it throws ends the transfer and passes through.
+  /// Takes the body of a 2xx reply as it comes, with its head. What it throws ends the transfer and passes through.
   /// May be null.
-  std::function<void(int status, std::string_view)> on_body;
+  std::function<void(const BlockingReply&, std::string_view)> on_body;
 };
 
 struct BlockingReply {

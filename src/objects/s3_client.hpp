@@ -21,7 +21,7 @@ struct S3Request {
   /// Called before each try, for its further headers. May be null.
   std::function<std::vector<std::string>()> begin_try;
   /// As in `BlockingRequest`.
-  std::function<void(int status, std::string_view)> on_body;
+  std::function<void(const BlockingReply&, std::string_view)> on_body;
 };
 
 /// Addresses and signs requests to one bucket, and tries again where that may help. It takes the time and the bucket's

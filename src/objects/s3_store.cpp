@@ -1,10 +1,12 @@
 #include "objects/s3_store.hpp"
 
 #include <fmt/core.h>
+#include <openssl/evp.h>
 
 #include <algorithm>
 #include <utility>
 
+#include "base/crypto.hpp"
 #include "base/text.hpp"
 #include "base/units.hpp"
 #include "objects/s3_client.hpp"
@@ -22,6 +24,12 @@ constexpr int page_keys = 1000;
 constexpr std::size_t page_bytes_max = 4 * mib;
 /// A page may be empty and not the last, as among delete markers, but not for ever.
 constexpr int empty_pages_max = 1000;
+
+std::string md5(std::string_view bytes) {
+  std::string digest(16, '\0');
+  EVP_Digest(bytes.data(), bytes.size(), reinterpret_cast<unsigned char*>(digest.data()), nullptr, EVP_md5(), nullptr);
+  return digest;
+}
 
 struct Page {
   /// By their whole keys.
@@ -64,8 +72,9 @@ class S3Store final : public ObjectStore {
   void put(const std::string& name, std::string_view bytes) override {
     S3Request request = about(name, "write", "PUT");
     request.body = bytes;
-    // A captive portal, or a web server at the wrong address, also answers 200.
-    if (!client_.call(request).headers.contains("etag")) throw not_s3(request);
+    // A bucket with Object Lock demands it.
+    request.begin_try = [line = "Content-MD5: " + base64_encode(md5(bytes))] { return std::vector{line}; };
+    require_object(request, client_.call(request));
   }
 
   void get(const std::string& name, const ByteSink& out) override {
@@ -77,9 +86,10 @@ class S3Store final : public ObjectStore {
       position.reset();
       return given == 0 ? std::vector<std::string>() : std::vector{fmt::format("Range: bytes={}-", given)};
     };
-    request.on_body = [&](int status, std::string_view bytes) {
+    request.on_body = [&](const BlockingReply& reply, std::string_view bytes) {
+      require_object(request, reply);
       // A server may ignore the range.
-      const std::size_t start = position.value_or(status == 206 ? given : 0);
+      const std::size_t start = position.value_or(reply.status == 206 ? given : 0);
       position = start + bytes.size();
       if (*position <= given) return;
       out(bytes.substr(given - start));
@@ -88,7 +98,7 @@ class S3Store final : public ObjectStore {
     while (true) {
       const std::size_t before = given;
       try {
-        if (!client_.call(request).headers.contains("etag")) throw not_s3(request);
+        require_object(request, client_.call(request));
         return;
       } catch (const ObjectFault& fault) {
         // A link that breaks often still gets there, as long as each round brings something.
@@ -146,7 +156,7 @@ class S3Store final : public ObjectStore {
       document.clear();
       return std::vector<std::string>();
     };
-    request.on_body = [&](int /*status*/, std::string_view bytes) {
+    request.on_body = [&](const BlockingReply& /*reply*/, std::string_view bytes) {
       if (document.size() + bytes.size() > page_bytes_max) throw not_s3(request);
       document += bytes;
     };
@@ -154,6 +164,13 @@ class S3Store final : public ObjectStore {
     auto page = read_page(document);
     if (!page) throw not_s3(request);
     return std::move(*page);
+  }
+
+  /// A captive portal also answers 200, and its page must not pass for a stored object, or for a damaged one.
+  static void require_object(const S3Request& request, const BlockingReply& reply) {
+    const auto type = reply.headers.find("content-type");
+    const bool is_page = type != reply.headers.end() && type->second.starts_with("text/html");
+    if (!reply.headers.contains("etag") || (is_page && request.method == "GET")) throw not_s3(request);
   }
 
   static ObjectFault not_s3(const S3Request& request) {

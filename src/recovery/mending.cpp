@@ -8,6 +8,7 @@
 #include "store/collections/catalog.hpp"
 #include "store/scheduled.hpp"
 #include "store/schema.hpp"
+#include "store/sealed_secrets.hpp"
 #include "store/seals.hpp"
 
 namespace outboxd {
@@ -62,6 +63,9 @@ void hold_destinations(Database& database) {
   database.script(R"(
     DELETE FROM filters WHERE NOT json_valid(filter);
     DELETE FROM destinations WHERE NOT json_valid(spec) OR id NOT IN (SELECT destination FROM filters);
+  )");
+  delete_broken_sealed(database);
+  database.script(R"(
     INSERT OR IGNORE INTO progress (destination, frontier) SELECT id, 1 FROM destinations;
     INSERT OR REPLACE INTO notes
     SELECT id, 'paused', CAST('Its settings may have been damaged. Check them, and resume it' AS BLOB) FROM destinations

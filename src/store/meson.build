@@ -19,6 +19,7 @@ sources += files(
   'records.cpp',
   'scheduled.cpp',
   'schema.cpp',
+  'sealed_secrets.cpp',
   'seals.cpp',
   'store.cpp',
   'tokens.cpp',

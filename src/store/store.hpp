@@ -3,6 +3,7 @@
 #include <optional>
 #include <string>
 
+#include "base/key_ring.hpp"
 #include "store/disk.hpp"
 #include "store/folder.hpp"
 #include "store/read_pool.hpp"
@@ -17,12 +18,15 @@ struct StoreSettings {
   DiskSettings disk;
   /// Names a SQLite VFS; empty means the system's.
   std::string vfs;
+  /// Seals destinations' secrets, unless it is empty.
+  KeyRing keys;
 };
 
 /// The SQLite database, which is the truth: everything else in the data folder can be rebuilt from it.
 class Store {
  public:
-  /// Opens or makes it, and migrates it. The caller holds the folder's lock.
+  /// Opens or makes it, and migrates it. The caller holds the folder's lock. Without the key that the data needs, it
+  /// throws before it changes anything.
   Store(StoreSettings settings, const Clock& clock, Random& random);
 
   Writer& writer() { return writer_; }
@@ -32,6 +36,7 @@ class Store {
   Suspicion& suspicion() { return suspicion_; }
 
   const DataFolder& folder() const { return settings_.folder; }
+  const KeyRing& keys() const { return settings_.keys; }
   const BoxClock& clock() const { return clock_; }
   const std::string& source() const { return source_; }
   /// Unique to this data folder and its backups.

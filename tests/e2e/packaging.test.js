@@ -21,6 +21,7 @@ test("every line of the sample configuration can be uncommented", async (t) => {
   const { cert, key } = await (await makeAuthority(t)).issue("IP:127.0.0.1");
   fs.writeFileSync(path.join(box.folder, "certificate.pem"), cert);
   fs.writeFileSync(path.join(box.folder, "key.pem"), key);
+  await outboxd(t, ["key", path.join(box.folder, "key")]);
   const file = path.join(box.folder, "uncommented.toml");
   const env = { ...process.env, BACK_OFFICE_SECRET: secret, MAIL_PASSWORD: "password", MEILISEARCH_KEY: "key" };
   const check = (text) => {

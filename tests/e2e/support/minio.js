@@ -1,0 +1,119 @@
+// MinIO on loopback, and a relay in front of it that makes faults.
+import assert from "node:assert/strict";
+import { once } from "node:events";
+import http from "node:http";
+import { defer, freePort, launch, run, scratchFolder, until } from "./process.js";
+import { serviceProgram } from "./services.js";
+
+export const accessKey = "till-access";
+export const secretKey = "a/secret+of:the-tests";
+export const bucket = "shops";
+
+/** With one empty bucket. It also answers at `BUCKET.localhost`, which libcurl takes for loopback by itself. */
+export async function startMinio(t, region = "us-east-1") {
+  const binary = serviceProgram(t, "minio");
+  const port = await freePort();
+  const endpoint = `http://127.0.0.1:${port}`;
+  const folder = scratchFolder(t);
+  const env = {
+    PATH: process.env.PATH,
+    HOME: folder,
+    MINIO_ROOT_USER: accessKey,
+    MINIO_ROOT_PASSWORD: secretKey,
+    MINIO_SITE_REGION: region,
+    MINIO_DOMAIN: "localhost",
+    MINIO_UPDATE: "off",
+    MINIO_BROWSER: "off",
+  };
+  const program = launch(t, binary, ["server", "--quiet", "--address", `127.0.0.1:${port}`, `${folder}/data`], { env });
+
+  /** `target` is in canonical form. Gives `{status, text}`. */
+  const call = async (method, target, body = "") => {
+    const { code, stdout } = await run(
+      t,
+      "curl",
+      [
+        ...["-s", "--noproxy", "*", "-X", method, "-w", "\n%{http_code}", "--aws-sigv4", `aws:amz:${region}:s3`],
+        ...["-u", `${accessKey}:${secretKey}`, "-H", "x-amz-content-sha256: UNSIGNED-PAYLOAD"],
+        ...(method === "PUT" ? ["--data-binary", "@-"] : []),
+        `${endpoint}/${bucket}${target}`,
+      ],
+      { input: body },
+    );
+    const end = stdout.lastIndexOf("\n");
+    return { status: code === 0 ? Number(stdout.slice(end + 1)) : 0, text: stdout.slice(0, end) };
+  };
+  await until("MinIO", async () => program.ended || (await call("PUT", "")).status === 200);
+  assert.ok(!program.ended, program.stdout + program.stderr);
+
+  return {
+    port,
+    endpoint,
+    call,
+    /** The first thousand under `prefix`. */
+    async keys(prefix) {
+      const { text } = await call("GET", `?list-type=2&prefix=${encodeURIComponent(prefix)}`);
+      return [...text.matchAll(/<Key>(.*?)<\/Key>/g)].map((match) => match[1]);
+    },
+  };
+}
+
+/** The TOML table of a replica on the server at `endpoint`. `fields` are added, or replace. */
+export function s3Replica(endpoint, prefix, fields = {}) {
+  const all = { url: `s3://${bucket}/${prefix}`, endpoint, access_key: accessKey, secret_key: secretKey, ...fields };
+  const lines = Object.entries(all).map(([name, value]) => `${name} = ${JSON.stringify(value)}\n`);
+  return `[replica]\n${lines.join("")}`;
+}
+
+export const s3Error = (status, code) => ({
+  status,
+  body: `<?xml version="1.0" encoding="UTF-8"?><Error><Code>${code}</Code><Message>Made up</Message></Error>`,
+});
+
+/**
+ * Passes requests on unchanged, and lists them in `requests`. `fault(request)` may be replaced, and may give
+ * `{status, body}` to answer in the server's place, "hang", "drop" to hang up at once, "lose" to hang up once the server
+ * has answered, or `{cutAfter}` to hang up after so many bytes of the answer.
+ */
+export async function startRelay(t, minio, fault = () => null) {
+  const port = await freePort();
+  const relay = { port, endpoint: `http://127.0.0.1:${port}`, fault, requests: [], bytesUp: 0 };
+  const agent = new http.Agent({ keepAlive: true });
+  const server = http.createServer(async (incoming, response) => {
+    const { method, url, headers, rawHeaders } = incoming;
+    const request = { method, url, headers, rawHeaders };
+    relay.requests.push(request);
+    const made = await relay.fault(request);
+    if (made === "hang") return;
+    if (made === "drop") return incoming.socket.destroy();
+    if (made?.status) return incoming.resume().on("end", () => response.writeHead(made.status).end(made.body));
+    const options = { host: "127.0.0.1", port: minio.port, method, path: url, headers: rawHeaders, agent };
+    const onward = http.request(options, (reply) => {
+      request.status = reply.statusCode;
+      if (made === "lose") return reply.resume().on("end", () => incoming.socket.destroy());
+      response.writeHead(reply.statusCode, reply.rawHeaders);
+      if (made?.cutAfter === undefined || Number(reply.headers["content-length"]) <= made.cutAfter) {
+        return reply.pipe(response);
+      }
+      const chunks = [];
+      reply.on("data", (chunk) => chunks.push(chunk));
+      reply.on("end", () =>
+        response.write(Buffer.concat(chunks).subarray(0, made.cutAfter), () => incoming.socket.destroy()),
+      );
+    });
+    incoming.on("error", () => onward.destroy()).pipe(onward.on("error", () => incoming.socket.destroy()));
+  });
+  server.keepAliveTimeout = 60_000;
+  server.on("connection", (socket) =>
+    socket.on("data", (bytes) => {
+      relay.bytesUp += bytes.length;
+    }),
+  );
+  await once(server.listen(port, "127.0.0.1"), "listening");
+  defer(t, () => {
+    server.close();
+    server.closeAllConnections();
+    agent.destroy();
+  });
+  return relay;
+}
