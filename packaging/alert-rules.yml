@@ -96,7 +96,7 @@ groups:
           summary: "The certificate of {{ $labels.instance }} expires within 14 days"
 
       - alert: OutboxdReplicaAtRisk
-        expr: outboxd_alert{name=~"replica_.*"} == 1
+        expr: outboxd_alert{name=~"replica_.*|drill_failed"} == 1
         for: 15m
         labels:
           severity: warning

@@ -16,6 +16,7 @@ sources += files(
   'preview_routes.cpp',
   'query_options.cpp',
   'record_routes.cpp',
+  'replica_routes.cpp',
   'routes.cpp',
   'scheduled_routes.cpp',
   'search_routes.cpp',

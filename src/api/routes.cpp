@@ -22,6 +22,7 @@ Router make_router(Api& api) {
   add_status_routes(router, api);
   add_metrics_routes(router, api);
   add_backup_routes(router, api);
+  add_replica_routes(router, api);
   add_damage_routes(router, api);
   add_page_routes(router);
   add_kind_routes(router, api.destinations.kinds());

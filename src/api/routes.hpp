@@ -18,6 +18,7 @@ class Collections;
 class Controls;
 class Destinations;
 class Dispatcher;
+class Drill;
 class Eraser;
 class ProgressSaver;
 class Queries;
@@ -63,8 +64,9 @@ struct Api {
   Reconciler& reconciler;
   Eraser& eraser;
   Backups& backups;
-  /// Null without a replica.
+  /// Both are null without a replica.
   Replicator* replicator;
+  Drill* drill;
   Alerts& alerts;
   Activity& activity;
   /// Says that there may be a new backfill or reconcile to do.
@@ -106,6 +108,7 @@ void add_dead_letter_routes(Router& router, Api& api);
 void add_status_routes(Router& router, Api& api);
 void add_metrics_routes(Router& router, Api& api);
 void add_backup_routes(Router& router, Api& api);
+void add_replica_routes(Router& router, Api& api);
 void add_damage_routes(Router& router, Api& api);
 void add_page_routes(Router& router);
 

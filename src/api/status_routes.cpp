@@ -7,7 +7,7 @@
 #include "monitoring/alerts.hpp"
 #include "monitoring/overall.hpp"
 #include "monitoring/status.hpp"
-#include "replica/replicator.hpp"
+#include "replica/drill.hpp"
 #include "store/store.hpp"
 
 namespace outboxd {
@@ -61,6 +61,7 @@ Reply status(Api& api) {
   out.key("scrub").begin_object().field("last_at", Scrub::last_finished(*store.readers().for_api())).end_object();
   if (api.replicator != nullptr) {
     api.replicator->status().write(out.key("replica").begin_object());
+    api.drill->write_status(out.key("drill"));
     out.end_object();
   } else {
     out.field("replica", std::nullopt);

@@ -15,7 +15,7 @@
 #include "http/start_gate.hpp"
 #include "net/url.hpp"
 #include "recovery/opening.hpp"
-#include "replica/replicator.hpp"
+#include "replica/drill.hpp"
 #include "version.h"
 
 namespace outboxd {
@@ -75,7 +75,6 @@ int serve(const Arguments& arguments) {
   log::configure(config.log_level, config.log_format);
   raise_open_files_limit();
   config.store.keys = KeyRing::read(config.key_file);
-
   if (config.replica) config.replica->require_key(config.store.keys);
 
   Network network(config.egress);
@@ -100,16 +99,20 @@ int serve(const Arguments& arguments) {
   Queries queries(*store, config.query_time_limit);
   Backups backups(*store, engine.saver(), engine.alerts(), config.backup);
   std::optional<Replicator> replicator;
+  std::optional<Drill> drill;
   if (config.replica) {
-    replicator.emplace(*store, engine.alerts(), system_random(), *config.replica, store->keys(), [&](ObjectStore::Stop stop) {
+    const auto open = [&](ObjectStore::Stop stop) {
       return open_object_store(
           config.replica->location, [&network] { return network.policy(); }, std::move(stop));
-    });
+    };
+    replicator.emplace(*store, engine.alerts(), system_random(), *config.replica, store->keys(), open);
+    drill.emplace(*store, engine.alerts(), *replicator, *config.replica, config.key_file, open);
   } else if (!once_there_is_room(signals, [&] { Replicator::switch_off(*store); })) {
     return 0;
   }
   engine.start();
   if (replicator) replicator->start();
+  if (drill) drill->start();
   backups.start();
   collections.start();
 
@@ -129,6 +132,7 @@ int serve(const Arguments& arguments) {
       .eraser = engine.eraser(),
       .backups = backups,
       .replicator = replicator ? &*replicator : nullptr,
+      .drill = drill ? &*drill : nullptr,
       .alerts = engine.alerts(),
       .activity = engine.activity(),
       .wake_backfills = [&engine] { engine.wake_refill(); },
@@ -163,6 +167,7 @@ int serve(const Arguments& arguments) {
   api.stopping = true;
   server.stop_intake();
   backups.stop();
+  if (drill) drill->stop();
   collections.stop();
   const Instant deadline = store->clock().now() + limits::shutdown_grace;
   engine.stop(limits::shutdown_grace);

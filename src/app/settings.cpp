@@ -49,6 +49,8 @@ constexpr auto settings = std::to_array<Setting>({
     {"replica.every", "duration", ""},
     {"replica.keep", "duration", ""},
     {"replica.allow_unencrypted", "boolean", ""},
+    {"replica.drill", "duration", ""},
+    {"replica.drill_folder", "string", ""},
     {"replica.endpoint", "string", ""},
     {"replica.region", "string", ""},
     {"replica.access_key", "string", ""},

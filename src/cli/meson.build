@@ -8,6 +8,7 @@ sources += files(
   'dead_letters.cpp',
   'deliveries.cpp',
   'destinations.cpp',
+  'drill.cpp',
   'export.cpp',
   'import.cpp',
   'key.cpp',

@@ -171,7 +171,8 @@ Command replica_command() {
                                         "outboxd replica status file:///mnt/stick/till-3 --json"},
                            .options = folder_options({{"URL", "URL", "The replica, if not the configuration's"},
                                                       {"--json", "", "Print JSON instead of a table"}}),
-                           .run = status}}};
+                           .run = status},
+                          drill_command()}};
 }
 
 }  // namespace outboxd

@@ -5,6 +5,7 @@
 #include <string>
 
 #include "app/config.hpp"
+#include "cli/command.hpp"
 #include "replica/rebuild.hpp"
 
 namespace outboxd {
@@ -19,5 +20,7 @@ std::string fetch_from_replica(const Arguments& arguments, const Config& config,
 
 /// Throws a `UsageError` for an `--at` that is no time.
 std::optional<WallTime> moment_asked_for(const Arguments& arguments);
+
+Command drill_command();
 
 }  // namespace outboxd

@@ -30,6 +30,9 @@ void print_box(JsonView status) {
     table.add(
         {"Replica", fmt::format("{}, {} behind, at {}{}", shown(replica["state"]), shown_age(replica["lag_seconds"]),
                                 shown(replica["url"]), error.is(JsonType::null) ? "" : ": " + shown(error))});
+    if (const JsonView drill = replica["drill"]; drill["ok"].is_true()) {
+      table.add({"Drill", "passed at " + shown(drill["last_at"])});
+    }
   }
   const JsonView downloaded = status["backup"]["downloaded_at"];
   if (!downloaded.is(JsonType::null)) table.add({"Backup", shown(downloaded) + " (downloaded)"});

@@ -25,6 +25,7 @@ constexpr auto alert_words = std::to_array<AlertWords>({
     {"disk_low", "The disk is nearly full"},
     {"backup_failed", "The last backup failed"},
     {"replica_behind", "The replica is behind"},
+    {"drill_failed", "The replica failed its drill"},
     {"replica_conflict", "The replica holds another box's data"},
     {"erasure_stalled", "An erasure cannot finish"},
     {"reload_failed", "The configuration was not reloaded"},

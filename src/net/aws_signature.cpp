@@ -1,17 +1,20 @@
 // libcurl signs only a request that it sends, and 7.88 sends that wrongly for us: given a time, as a box with a wrong
 // clock must give, it sends X-Amz-Date twice; and it signs headers such as an empty `Expect:` that it then leaves out.
-// So it sends a bare request into a socket pair, and the real one borrows the Authorization header.
+// So it sends a bare request to a socket of ours, and the real one borrows the Authorization header.
 #include "net/aws_signature.hpp"
 
 #include <curl/curl.h>
 #include <fmt/core.h>
 #include <sys/socket.h>
+#include <sys/un.h>
 #include <unistd.h>
 
-#include <array>
+#include <algorithm>
 #include <memory>
 
+#include "base/crypto.hpp"
 #include "base/files.hpp"
+#include "base/random.hpp"
 #include "base/text.hpp"
 
 namespace outboxd {
@@ -25,31 +28,51 @@ std::string timestamp_of(WallTime time) {
   return text + 'Z';
 }
 
-curl_socket_t lend_socket(void* end, curlsocktype /*purpose*/, curl_sockaddr* /*address*/) {
-  return static_cast<Descriptor*>(end)->get();
-}
-int say_connected(void* /*unused*/, curl_socket_t /*socket*/, curlsocktype /*purpose*/) {
-  return CURL_SOCKOPT_ALREADY_CONNECTED;
-}
-int leave_open(void* /*unused*/, curl_socket_t /*socket*/) { return 0; }
+/// A socket of our own in the abstract namespace, which answers one request. libcurl 7.88 cannot be lent one end of a
+/// pair: it calls `connect` even on a socket that is said to be connected.
+class Stage {
+ public:
+  Stage() {
+    sockaddr_un address{.sun_family = AF_UNIX};
+    name_.copy(address.sun_path + 1, name_.size());
+    const auto length = static_cast<socklen_t>(offsetof(sockaddr_un, sun_path) + 1 + name_.size());
+    if (!listener_ || bind(listener_.get(), reinterpret_cast<sockaddr*>(&address), length) != 0 ||
+        listen(listener_.get(), 1) != 0) {
+      throw storage_problem("sign a request", errno);
+    }
+  }
+
+  const std::string& name() const { return name_; }
+
+  /// libcurl calls it once it has connected.
+  static int answer(void* self, char* /*remote*/, char* /*local*/, int /*remote_port*/, int /*local_port*/) {
+    auto& stage = *static_cast<Stage*>(self);
+    constexpr std::string_view reply = "HTTP/1.1 204 No Content\r\n\r\n";
+    stage.peer_ = Descriptor(accept4(stage.listener_.get(), nullptr, nullptr, SOCK_CLOEXEC | SOCK_NONBLOCK));
+    return write(stage.peer_.get(), reply.data(), reply.size()) > 0 ? CURL_PREREQFUNC_OK : CURL_PREREQFUNC_ABORT;
+  }
+
+  std::string heard() const {
+    std::string head(65536, '\0');
+    head.resize(static_cast<std::size_t>(std::max<ssize_t>(0, read(peer_.get(), head.data(), head.size()))));
+    return head;
+  }
+
+ private:
+  std::string name_ = "outboxd-" + hex_encode(system_random().bytes(16));
+  Descriptor listener_{socket(AF_UNIX, SOCK_STREAM | SOCK_CLOEXEC | SOCK_NONBLOCK, 0)};
+  Descriptor peer_;
+};
 
 /// The head of the request that libcurl would send.
 std::string rehearse(const S3Login& login, const RequestToSign& request, const std::vector<std::string>& headers) {
-  std::array<int, 2> ends{};
-  if (socketpair(AF_UNIX, SOCK_STREAM | SOCK_CLOEXEC | SOCK_NONBLOCK, 0, ends.data()) != 0) {
-    throw storage_problem("sign a request", errno);
-  }
-  Descriptor client(ends[0]);
-  const Descriptor server(ends[1]);
-  constexpr std::string_view reply = "HTTP/1.1 204 No Content\r\n\r\n";
-  if (write(server.get(), reply.data(), reply.size()) < 0) throw storage_problem("sign a request", errno);
-
+  Stage stage;
   std::unique_ptr<curl_slist, void (*)(curl_slist*)> list(nullptr, curl_slist_free_all);
   for (const std::string& line : headers) list.reset(curl_slist_append(list.release(), line.c_str()));
   const std::unique_ptr<CURL, void (*)(CURL*)> handle(curl_easy_init(), curl_easy_cleanup);
   CURL* easy = handle.get();
-  // An address, so that no name is looked up. The Host header is what is signed.
-  curl_easy_setopt(easy, CURLOPT_URL, ("http://127.0.0.1" + request.target).c_str());
+  // The Host header is what is signed.
+  curl_easy_setopt(easy, CURLOPT_URL, ("http://localhost" + request.target).c_str());
   curl_easy_setopt(easy, CURLOPT_PROXY, "");
   curl_easy_setopt(easy, CURLOPT_NOSIGNAL, 1L);
   curl_easy_setopt(easy, CURLOPT_CUSTOMREQUEST, request.method.c_str());
@@ -57,16 +80,14 @@ std::string rehearse(const S3Login& login, const RequestToSign& request, const s
   curl_easy_setopt(easy, CURLOPT_AWS_SIGV4, fmt::format("aws:amz:{}:s3", login.region).c_str());
   curl_easy_setopt(easy, CURLOPT_USERNAME, login.access_key.c_str());
   curl_easy_setopt(easy, CURLOPT_PASSWORD, login.secret_key.c_str());
-  curl_easy_setopt(easy, CURLOPT_OPENSOCKETFUNCTION, lend_socket);
-  curl_easy_setopt(easy, CURLOPT_OPENSOCKETDATA, &client);
-  curl_easy_setopt(easy, CURLOPT_SOCKOPTFUNCTION, say_connected);
-  curl_easy_setopt(easy, CURLOPT_CLOSESOCKETFUNCTION, leave_open);
+  curl_easy_setopt(easy, CURLOPT_ABSTRACT_UNIX_SOCKET, stage.name().c_str());
+  curl_easy_setopt(easy, CURLOPT_PREREQFUNCTION, Stage::answer);
+  curl_easy_setopt(easy, CURLOPT_PREREQDATA, &stage);
+  curl_easy_setopt(easy, CURLOPT_TIMEOUT, 10L);
   if (const CURLcode result = curl_easy_perform(easy); result != CURLE_OK) {
     throw Problem(code::internal_error, fmt::format("Cannot sign a request: {}", curl_easy_strerror(result)));
   }
-  std::string head(65536, '\0');
-  head.resize(static_cast<std::size_t>(std::max<ssize_t>(0, read(server.get(), head.data(), head.size()))));
-  return head;
+  return stage.heard();
 }
 
 }  // namespace

@@ -2,6 +2,7 @@ sources += files(
   'capture.cpp',
   'chain.cpp',
   'content.cpp',
+  'drill.cpp',
   'names.cpp',
   'neighbours.cpp',
   'pruner.cpp',

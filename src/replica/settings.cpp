@@ -2,13 +2,16 @@
 
 #include <algorithm>
 
+#include "base/local_path.hpp"
+
 namespace outboxd {
 
 std::optional<ReplicaSettings> ReplicaSettings::read(Fields& table) {
   const auto url = table.string("url");
   if (!url) {
-    for (const char* name : {"every", "keep", "endpoint", "access_key", "secret_key", "allow_unencrypted"}) {
-      if (table.has(name)) throw table.invalid("url", "is required");
+    for (const char* name : {"every", "keep", "allow_unencrypted", "drill", "drill_folder", "endpoint", "region",
+                             "access_key", "secret_key", "addressing", "ca_file", "proxy"}) {
+      if (table.has(name)) throw table.invalid(name, "needs replica.url");
     }
     return std::nullopt;
   }
@@ -16,6 +19,14 @@ std::optional<ReplicaSettings> ReplicaSettings::read(Fields& table) {
   settings.every = table.duration("every", 10ms, 24h).value_or(settings.every);
   settings.keep = table.duration("keep", 1s).value_or(settings.keep);
   settings.allows_unencrypted = table.boolean("allow_unencrypted").value_or(false);
+  if (const auto drill = table.any("drill")) {
+    settings.drill_every = parse_duration(drill->string());
+    if (settings.drill_every ? *settings.drill_every < 1s : drill->string() != "off" && drill->string() != "false") {
+      throw table.invalid("drill", R"(must be a duration of at least 1s, such as "7d", or "off")");
+    }
+  }
+  settings.drill_folder = table.line("drill_folder").value_or("");
+  if (const auto why = why_not_a_local_path(settings.drill_folder)) throw table.invalid("drill_folder", *why);
   return settings;
 }
 

@@ -13,6 +13,10 @@ struct ReplicaSettings {
   /// How far back a restore can go.
   Duration keep = 7 * 24h;
   bool allows_unencrypted = false;
+  /// Empty for drills on demand alone. Each downloads a snapshot and the changes since.
+  std::optional<Duration> drill_every = 7 * 24h;
+  /// Empty for the data folder.
+  std::string drill_folder;
 
   /// Reads the table `[replica]`. Empty if it is.
   static std::optional<ReplicaSettings> read(Fields& table);

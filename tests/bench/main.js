@@ -4,6 +4,7 @@ import { brokerScenarios } from "./brokers.js";
 import { forgettingScenarios } from "./forgetting.js";
 import { laterScenarios } from "./later.js";
 import { metered } from "./metered.js";
+import { replicaScenarios } from "./replica.js";
 import { scenarios as boxScenarios } from "./scenarios.js";
 import { percentile } from "./tools.js";
 import { wearScenarios } from "./wear.js";
@@ -14,6 +15,7 @@ const scenarios = {
   ...wearScenarios,
   ...laterScenarios,
   ...forgettingScenarios,
+  ...replicaScenarios,
   metered,
 };
 const { values, positionals } = parseArgs({

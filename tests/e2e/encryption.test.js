@@ -4,6 +4,7 @@ import fs from "node:fs";
 import path from "node:path";
 import { test } from "node:test";
 import { outboxd, startBox } from "./support/box.js";
+import { filesHolding } from "./support/erasure.js";
 import { makeKey } from "./support/keys.js";
 import { freePort, run, scratchFolder, until } from "./support/process.js";
 import { secret, startReceiver, verify } from "./support/receiver.js";
@@ -14,7 +15,8 @@ const nextSecret = `whsec_${Buffer.from("the secret that comes after").toString(
 const hookFor = (receiver) =>
   receiver.destination({ url: `${receiver.url}/${urlToken}`, headers: { "X-Key": header }, events: ["orders.*"] });
 
-const secretsIn = (bytes) => [secret, nextSecret, header, urlToken].filter((each) => bytes.includes(each));
+const secrets = [secret, nextSecret, header, urlToken];
+const secretsIn = (bytes) => secrets.filter((each) => bytes.includes(each));
 const withKey = (key) => ({ env: { ...process.env, ...(key && { OUTBOXD_ENCRYPTION_KEY_FILE: key.file }) } });
 
 async function backUp(t, box) {
@@ -59,7 +61,7 @@ test("a key file is private, is never replaced, and shows a slip in copying", as
   }
 });
 
-test("a key seals the secrets that were there before it", async (t) => {
+test("a key seals the secrets that were there before it, and leaves none in any file", async (t) => {
   const receiver = await startReceiver(t);
   const box = await startBox(t);
   // Enough of them to free whole pages.
@@ -81,6 +83,8 @@ test("a key seals the secrets that were there before it", async (t) => {
 
   assert.deepEqual(secretsIn((await box.request("GET", "/v1/backup")).bytes), []);
   assert.deepEqual(secretsIn(fs.readFileSync(await backUp(t, box))), []);
+  await box.stop("SIGKILL");
+  for (const each of secrets) assert.deepEqual(filesHolding(box.dataDir, each), []);
 });
 
 test("a wrong or missing key is refused, and changes nothing", async (t) => {

@@ -9,6 +9,7 @@ import { outboxd, startBox } from "./support/box.js";
 import { readDescription } from "./support/openapi.js";
 import { freePort, root } from "./support/process.js";
 import { startReceiver } from "./support/receiver.js";
+import { folderReplica } from "./support/replica.js";
 import { bearer, startGuardedBox } from "./support/tokens.js";
 
 /** Like `box.request`, but reads only the head of an event stream, which never ends. */
@@ -61,7 +62,7 @@ test("every route takes the scopes that it should, and no others", async (t) => 
   const scopes = ["open", "read", "write", "admin"];
   const rule = ({ method, path }) => {
     if (["/", "/assets/{file}", "/healthz", "/readyz"].includes(path)) return "open";
-    if (/^\/v1\/(destinations|dead-letters|backup|damage|deliveries\/discard)/.test(path)) return "admin";
+    if (/^\/v1\/(destinations|dead-letters|backup|damage|replica|deliveries\/discard)/.test(path)) return "admin";
     if (path.startsWith("/v1/collections") && method !== "GET") return "admin";
     return method === "GET" ? "read" : "write";
   };
@@ -84,7 +85,7 @@ test("every route takes the scopes that it should, and no others", async (t) => 
 });
 
 test("real requests and replies fit the description, for every status that it gives", async (t) => {
-  const box = await startBox(t);
+  const box = await startBox(t, { config: (await folderReplica(t)).config });
   const { operations, check, checkReply } = await readDescription(box);
   const unseen = new Set(operations.flatMap((each) => Object.keys(each.responses).map((s) => `${each.name} ${s}`)));
 
@@ -176,6 +177,7 @@ test("real requests and replies fit the description, for every status that it gi
   await send("POST", "/v1/destinations/search/reconcile", { repair: true });
   await send("POST", "/v1/dead-letters/redrive", { destination: "erp", last_error: "other", dry_run: true });
   await send("POST", "/v1/damage/clear");
+  await send("POST", "/v1/replica/drill");
   await send("POST", "/v1/dead-letters/discard", { ids: ["dl_1"] });
   await send("POST", "/v1/deliveries/discard", { destination: "erp", event_ids: [dead], before: 100 });
   await send("POST", "/v1/destinations/erp/resume");

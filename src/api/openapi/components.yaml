@@ -790,7 +790,7 @@ schemas:
         enum:
           [events_backlog, destination_backlog, destination_failing, dead_letters, disk_low, writes_refused,
            backup_failed, reload_failed, certificate_expiring, certificate_unusable, storage_damaged, data_lost,
-           replica_behind, replica_conflict, erasure_stalled]
+           replica_behind, replica_conflict, drill_failed, erasure_stalled]
       destination: { type: [string, "null"] }
       detail: { type: string }
       since: { $ref: "#/components/schemas/Time" }
@@ -833,8 +833,9 @@ schemas:
 
   ReplicaStatus:
     type: object
-    required: [url, state, lag_seconds, last_at, last_error, encrypted, uploaded_bytes, branch, snapshot]
+    required: [url, state, lag_seconds, last_at, last_error, encrypted, uploaded_bytes, branch, snapshot, drill]
     properties:
+      drill: { $ref: "#/components/schemas/DrillStatus" }
       url: { type: string }
       state: { enum: [ok, copying, behind, conflict] }
       lag_seconds: { type: number, description: The age of the oldest change that cannot be restored yet }
@@ -849,6 +850,20 @@ schemas:
         properties:
           last_at: { $ref: "#/components/schemas/OptionalTime" }
           percent: { type: [integer, "null"], description: "An estimate, while one is under way" }
+
+  DrillStatus:
+    type: object
+    required: [every, running, percent, last_at, ok, last_error, moment, records, next_at]
+    properties:
+      every: { type: [string, "null"], description: Null where drills are off }
+      running: { type: boolean }
+      percent: { type: [integer, "null"], description: How much the running one has downloaded }
+      last_at: { $ref: "#/components/schemas/OptionalTime" }
+      ok: { type: [boolean, "null"], description: Whether the last one passed }
+      last_error: { type: [string, "null"] }
+      moment: { $ref: "#/components/schemas/OptionalTime" }
+      records: { type: [integer, "null"], description: How many the last one restored }
+      next_at: { $ref: "#/components/schemas/OptionalTime" }
 
   ScrubStatus:
     type: object

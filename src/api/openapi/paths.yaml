@@ -894,6 +894,21 @@ paths:
           content:
             application/json: { schema: { $ref: "#/components/schemas/Cleared" } }
 
+  /v1/replica/drill:
+    post:
+      operationId: startDrill
+      tags: [Watching]
+      summary: Prove the replica
+      description: >-
+        Restores the replica into scratch space and checks it, sending nothing. `replica.drill` in the status tells how
+        it ends. A box with no replica answers 404.
+      security: [{ token: [admin] }]
+      responses:
+        "202":
+          description: A drill is running
+          content:
+            application/json: { schema: { $ref: "#/components/schemas/DrillStatus" } }
+
   /metrics:
     get:
       operationId: getMetrics

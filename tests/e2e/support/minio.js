@@ -2,6 +2,7 @@
 import assert from "node:assert/strict";
 import { once } from "node:events";
 import http from "node:http";
+import https from "node:https";
 import { defer, freePort, launch, run, scratchFolder, until } from "./process.js";
 import { serviceProgram } from "./services.js";
 
@@ -73,13 +74,13 @@ export const s3Error = (status, code) => ({
 /**
  * Passes requests on unchanged, and lists them in `requests`. `fault(request)` may be replaced, and may give
  * `{status, body}` to answer in the server's place, "hang", "drop" to hang up at once, "lose" to hang up once the server
- * has answered, or `{cutAfter}` to hang up after so many bytes of the answer.
+ * has answered, or `{cutAfter}` to hang up after so many bytes of the answer. `tls` is `{key, cert}`.
  */
-export async function startRelay(t, minio, fault = () => null) {
+export async function startRelay(t, minio, fault = () => null, tls = undefined) {
   const port = await freePort();
-  const relay = { port, endpoint: `http://127.0.0.1:${port}`, fault, requests: [], bytesUp: 0 };
+  const relay = { port, endpoint: `${tls ? "https" : "http"}://127.0.0.1:${port}`, fault, requests: [], bytesUp: 0 };
   const agent = new http.Agent({ keepAlive: true });
-  const server = http.createServer(async (incoming, response) => {
+  const server = (tls ? https : http).createServer({ ...tls }, async (incoming, response) => {
     const { method, url, headers, rawHeaders } = incoming;
     const request = { method, url, headers, rawHeaders };
     relay.requests.push(request);

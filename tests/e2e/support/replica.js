@@ -1,22 +1,23 @@
 // A replica in a scratch folder, and boxes that write to it.
-import assert from "node:assert/strict";
 import fs from "node:fs";
 import path from "node:path";
 import { outboxd } from "./box.js";
+import { makeKey } from "./keys.js";
 import { scratchFolder, until } from "./process.js";
 
 /** `settings` are more lines for `[replica]`. `file` holds `config`. */
 export async function folderReplica(t, settings = 'every = "100ms"') {
   const home = scratchFolder(t);
-  const [folder, key, file] = ["replica", "key", "outboxd.toml"].map((name) => path.join(home, name));
+  const [folder, file] = ["replica", "outboxd.toml"].map((name) => path.join(home, name));
   fs.mkdirSync(folder);
-  assert.equal((await outboxd(t, ["key", key])).code, 0);
+  const key = await makeKey(t);
   const url = `file://${folder}`;
-  const config = `[encryption]\nkey_file = "${key}"\n[replica]\nurl = "${url}"\n${settings}\n`;
+  const config = `${key.config}[replica]\nurl = "${url}"\n${settings}\n`;
   fs.writeFileSync(file, config);
   return {
     folder,
     url,
+    key,
     config,
     file,
     objects: () =>
