@@ -1,6 +1,7 @@
 #include "maintenance/retention.hpp"
 
 #include <algorithm>
+#include <utility>
 
 #include "delivery/dispatcher.hpp"
 #include "delivery/progress_saver.hpp"
@@ -10,7 +11,8 @@
 namespace outboxd {
 namespace {
 
-constexpr int step_entries_max = 2000;
+constexpr std::int64_t step_entries_min = 2000;
+constexpr std::int64_t step_entries_max = 32'000;
 constexpr std::int64_t step_bytes_max = 8 * mib;
 /// Unused pages up to this much are left for new events, which is cheaper than moving others into them.
 constexpr std::int64_t slack_bytes = 8 * mib;
@@ -31,10 +33,14 @@ bool Retention::prune_events(Instant now, bool tight) {
   const RetentionSettings settings = settings_.get();
   std::int64_t excess = store_.writer().events_bytes() - settings.events_bytes;
   const auto is_due = [&](Instant at) { return tight || excess > 0 || at < now - settings.events_age; };
+  // A step gets one turn of the writer however many transactions get theirs, so it grows with what they have added.
+  const Seq last_seq = store_.writer().last_seq();
+  const std::int64_t added = number(last_seq) - number(std::exchange(last_seq_at_step_, last_seq).value_or(last_seq));
+  const auto step_entries = static_cast<int>(std::clamp(2 * added, step_entries_min, step_entries_max));
   const auto oldest_at = time_of_entry_after(*store_.readers().for_worker(), position_);
   std::vector<PruneCandidate> candidates;
   if (oldest_at && is_due(*oldest_at)) {
-    candidates = prune_candidates(*store_.readers().for_worker(), position_, cursor, step_entries_max);
+    candidates = prune_candidates(*store_.readers().for_worker(), position_, cursor, step_entries);
   }
 
   std::vector<Seq> free;
@@ -65,7 +71,7 @@ bool Retention::prune_events(Instant now, bool tight) {
     dispatcher_.forget_attempts(chosen);
     pruned_bytes_since_compaction_ += bytes;
   }
-  if (bytes >= step_bytes_max || (std::ssize(candidates) == step_entries_max && position_ == candidates.back().seq)) {
+  if (bytes >= step_bytes_max || (std::ssize(candidates) == step_entries && position_ == candidates.back().seq)) {
     return true;
   }
 

@@ -40,6 +40,7 @@ class Retention {
   SharedValue<RetentionSettings> settings_;
   /// The sweep goes on from here. What lies before was needed when it was passed.
   Seq position_{};
+  std::optional<Seq> last_seq_at_step_;
   std::int64_t passed_over_ = 0;
   Instant sweep_began_;
   std::int64_t pruned_bytes_since_compaction_ = 0;
