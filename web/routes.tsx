@@ -20,6 +20,7 @@ import { CollectionSettings } from "./views/records/collection";
 import { AddRecord, EditRecord } from "./views/records/editor";
 import { RecordDetail } from "./views/records/record";
 import { Records } from "./views/records/records";
+import { ReplicaReport } from "./views/replica";
 import { ScheduledEvents } from "./views/scheduled";
 
 /** Such a view could do nothing with a lesser token. */
@@ -84,6 +85,8 @@ export function CurrentView({ status, reachable }: { status: Status; reachable: 
         return <ImportFile collection={parameter("collection")} />;
       case "collections":
         return name ? <CollectionSettings name={name} /> : <Records query={query} />;
+      case "replica":
+        return <ReplicaReport replica={status.replica} />;
       case "damage":
         return <DamageReport status={status} />;
       default:

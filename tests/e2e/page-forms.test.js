@@ -16,7 +16,7 @@ test("in a browser", async (t) => {
     await box.put("/v1/records/orders/1001", '{"email":"ann@example.test","total":12.50}');
     await tab.visit("add-destination");
     await tab.page.getByRole("radio", { name: "Mail" }).check();
-    await tab.see("Server is required");
+    await tab.see("Events is required");
     await tab.fill({ Server: "smtp://127.0.0.1:1", From: "shop@example.test", To: "{{data.mail}}", Events: "orders" });
     await tab.see("For the records of orders, write orders.*");
     await tab.see("It takes none of the newest events");

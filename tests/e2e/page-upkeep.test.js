@@ -5,7 +5,7 @@ import path from "node:path";
 import { test } from "node:test";
 import { startBox } from "./support/box.js";
 import { keepWriting, openPage, startBrowser } from "./support/browser.js";
-import { until } from "./support/process.js";
+import { scratchFolder, until } from "./support/process.js";
 
 test("in a browser", async (t) => {
   const browser = await startBrowser(t);
@@ -41,6 +41,52 @@ test("in a browser", async (t) => {
     await tab.press("Save settings");
     await tab.answer("Remove records of readings after 1s?", "Save and expire");
     await until("the expiry", async () => (await box.request("GET", "/v1/records/readings/1")).status === 404);
+  });
+
+  await t.test("a history that was pruned says so", async (t) => {
+    const box = await startBox(t, { config: '[retention]\nevents_age = "100ms"' });
+    await box.put("/v1/records/orders/1", {});
+    await until("the pruning", async () => (await box.get("/v1/status")).outbox.pruned_through > 0);
+    const tab = await openPage(t, browser, box, "records/orders/1");
+    await tab.see("This history may have gaps");
+  });
+
+  await t.test("a record is erased, also after it was deleted", async (t) => {
+    const box = await startBox(t);
+    await box.put("/v1/records/customers/7", { name: "Ann Quillfeather" });
+    await box.delete("/v1/records/customers/7");
+    const tab = await openPage(t, browser, box, "records/customers/7");
+    await tab.see("Quillfeather");
+    await tab.press("Erase");
+    await tab.assertAccessibleEverywhere();
+    await tab.answer("Erase customers/7?", "Erase for good");
+    await tab.row("customers.created").getByText("Erased").waitFor();
+    assert.doesNotMatch(await tab.page.locator("main").textContent(), /Quillfeather/);
+  });
+
+  await t.test("the replica shows its lag and its drill, and why that fails", async (t) => {
+    const folder = scratchFolder(t);
+    const box = await startBox(t, { config: `[replica]\nurl = "file://${folder}"\nevery = "1s"\n` });
+    keepWriting(t, box);
+    const tab = await openPage(t, browser, box);
+    const drill = async () => {
+      await tab.press("Run a drill");
+      await tab.answer("Run a drill?", "Run it");
+    };
+    await tab.see("Up to date");
+    await tab.follow("Details", tab.page.locator(".card", { hasText: "Last drill" }));
+    await drill();
+    await tab.see(/^Passed/);
+    await tab.assertAccessibleEverywhere();
+
+    for (const entry of fs.readdirSync(folder, { recursive: true })) {
+      if (fs.statSync(path.join(folder, entry), { throwIfNoEntry: false })?.isFile()) fs.writeFileSync(path.join(folder, entry), "spoilt");
+    }
+    await drill();
+    await tab.see(/^Failed/);
+    await tab.see((await box.get("/v1/status")).replica.drill.last_error);
+    await tab.follow("Overview");
+    await tab.see(/^Failed/);
   });
 
   await t.test("damage is shown with what to do, and no loss is accepted unseen", async (t) => {

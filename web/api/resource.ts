@@ -10,6 +10,8 @@ export const refreshMs = 2000;
 
 /** A server that takes the connection and never answers must not look healthy. */
 const patienceMs = 10_000;
+/** Longer than the server gives a query, so that its word on a slow one arrives. */
+const queryPatienceMs = 45_000;
 
 /** After a failure `value` is still the last one that loaded. */
 export interface Resource<T> {
@@ -39,7 +41,7 @@ export function useResource<T>(path: string, { everyMs, parse = decode<T>, once 
 
     async function load() {
       running = new AbortController();
-      timer = setTimeout(() => running.abort(), patienceMs);
+      timer = setTimeout(() => running.abort(), everyMs ? patienceMs : queryPatienceMs);
       const result: Resource<T> = await request(path, { signal: running.signal })
         .then(async (reply) => ({ value: parse(await reply.text()), version: versionOf(reply) }))
         .catch((error) => ({ problem: Problem.from(error) }));
@@ -68,7 +70,7 @@ const cursorsKeptMax = 12;
 
 export interface Pages<Item> extends Resource<List<Item>> {
   number: number;
-  /** `value` is still the page that is being left. */
+  /** `value` is still that of the page, filter or order that is being left. */
   turning: boolean;
   first?: () => void;
   previous?: () => void;
@@ -96,13 +98,12 @@ export function usePages<Item>(parts: string[], query: Query = {}, everyMs?: num
     if (emptied) turnTo(number - 1, cursors.slice(0, -1), "replace");
   }, [emptied, number]);
 
-  const list = api(parts, query);
-  const shown = useRef({ list, value: page.value });
+  const shown = useRef(page.value);
   const turning = emptied || (!page.value && !page.problem);
-  if (!turning || shown.current.list !== list) shown.current = { list, value: turning ? undefined : page.value };
+  if (!turning) shown.current = page.value;
 
   return {
-    value: shown.current.value,
+    value: shown.current,
     problem: page.problem,
     number,
     turning,

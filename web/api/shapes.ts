@@ -1,5 +1,6 @@
 // The parts of the API's replies that the page reads.
 import type { JsonText } from "./json";
+import type { Replica } from "./replica-shapes";
 
 export interface List<Item> {
   items: Item[];
@@ -64,6 +65,7 @@ export interface Status {
   outbox: { last_seq: number; unfanned: number; pruned_through: number };
   disk: Disk;
   backup: { last_at: string | null; last_error: string | null; downloaded_at?: string };
+  replica: Replica | null;
   scrub: { last_at: string | null };
   erasures_pending: number;
   destinations: Lane[];
@@ -83,6 +85,7 @@ export interface OutboxEvent {
   subject: string | null;
   collection?: string;
   record_id?: string;
+  erased?: true;
   data: JsonText;
 }
 

@@ -127,7 +127,7 @@ function DestinationForm({ name, stored, version = "*", taken = [], children }: 
         }}
       </Form>
       {typed && !kind.isIndex && (
-        <TemplatePreview name={name ?? "new"} stored={stored} settings={settings} typed={typed} />
+        <TemplatePreview key={kind.label} name={name ?? "new"} stored={stored} settings={settings} typed={typed} />
       )}
     </div>
   );

@@ -9,13 +9,15 @@ import { count } from "../../words";
 import { CollectionField, checkedCollection } from "../records/editor";
 import { trailTo } from "../records/records";
 import { type Plan, useImport } from "./job";
-import { FileColumns, optionField, planOf, rareOptions, readingOptions } from "./options";
+import { FileColumns, optionFields, planOf, rareOptions, readingOptions } from "./options";
 import { Report } from "./report";
 
 /** A preview sends the whole file, so a larger one is sent again only when one asks. */
 const eagerBytesMax = 4 << 20;
 const typingPauseMs = 300;
 const columnsMax = 200;
+/** Columns are learnt by a dry run into this, since a real collection's rules could refuse every row. */
+const withoutRules = "columns-of-a-file";
 
 /** How the file is cut into columns. With other options, its columns have to be learnt again. */
 const layoutOf = ({ file, type, options }: Plan) =>
@@ -48,7 +50,7 @@ export function ImportFile({ collection }: { collection: string }) {
     const layout = layoutOf(wanted);
     if (layout === known.layout) return void start(wanted, true);
     const options = { ...wanted.options, types: null, data_field: null, on_error: "skip" };
-    const records = (await start({ ...wanted, idFields: [], options }, true))?.records;
+    const records = (await start({ ...wanted, collection: withoutRules, idFields: [], options }, true))?.records;
     const names = new Set(records?.flatMap(({ data }) => [...membersOf(data).keys()]));
     if (records) setKnown({ layout, columns: [...names].slice(0, columnsMax) });
   }
@@ -62,11 +64,11 @@ export function ImportFile({ collection }: { collection: string }) {
     return () => removeEventListener("beforeunload", warn);
   }, [writing]);
 
+  const hints = [job?.problem, ...(job?.problem?.errors ?? [])].map((each) => each?.hint).join();
   useEffect(() => {
-    const hints = [job?.problem, ...(job?.problem?.errors ?? [])].map((each) => each?.hint).join();
-    if (rareOptions.some(({ name }) => hints.includes(name)))
-      form.current?.querySelector("details")?.setAttribute("open", "");
-  }, [job?.problem]);
+    const isCalledFor = rareOptions.some(({ name }) => hints.includes(name));
+    if (isCalledFor) form.current?.querySelector("details")?.setAttribute("open", "");
+  }, [hints]);
 
   function changed(event: Event) {
     // What is imported is always what was previewed.
@@ -100,22 +102,18 @@ export function ImportFile({ collection }: { collection: string }) {
               <input id="field-file" name="file" type="file" />
             </div>
             <CollectionField initial={collection} error={error} />
-            {readingOptions.map(optionField)}
+            {optionFields(readingOptions, hints)}
           </div>
           {known.columns.length > 0 && <FileColumns key={known.layout} columns={known.columns} />}
           <details>
             <summary>More settings</summary>
-            <div class="fields">{rareOptions.map(optionField)}</div>
+            <div class="fields">{optionFields(rareOptions, hints)}</div>
           </details>
         </fieldset>
       </form>
-      {job && <Report job={job} />}
+      {job && <Report job={job} stop={stop} />}
       <div class="row">
-        {writing ? (
-          <Button key="stop" look="danger" run={stop}>
-            Stop
-          </Button>
-        ) : job?.result && !job.isDryRun ? (
+        {job?.result && !job.isDryRun ? (
           <LinkButton look="primary" href={link(["records", target])}>
             See the records
           </LinkButton>
@@ -124,7 +122,7 @@ export function ImportFile({ collection }: { collection: string }) {
             <Button look="primary" icon={Upload} run={previewed && write}>
               Import {previewed && count(previewed.written, "record")}
             </Button>
-            <Button icon={Eye} run={preview}>
+            <Button icon={Eye} run={writing ? undefined : preview}>
               Preview
             </Button>
           </>

@@ -4,6 +4,7 @@ import type { Query } from "../../address";
 import { api, type BadRow, loadAfresh, Problem } from "../../api/client";
 import { decode, type JsonText } from "../../api/json";
 import { upload } from "../../api/upload";
+import { toast } from "../../ui/feedback";
 
 export interface Result {
   written: number;
@@ -51,7 +52,15 @@ function resultIn(line: JsonText): Result {
 export function useImport() {
   const [job, setJob] = useState<Job>();
   const running = useRef<AbortController>(undefined);
-  useEffect(() => () => running.current?.abort(), []);
+  const isWriting = useRef(false);
+  isWriting.current = Boolean(job?.progress && !job.isDryRun);
+  useEffect(
+    () => () => {
+      running.current?.abort();
+      if (isWriting.current) toast(`The import stopped, since you left it. ${again}`, true);
+    },
+    [],
+  );
 
   function drop(then?: Job) {
     running.current?.abort();

@@ -100,5 +100,12 @@ export function FileColumns({ columns }: { columns: string[] }) {
   );
 }
 
-/** The server's hints call each by its name. */
-export const optionField = (option: FieldProps) => <Field key={option.name} help={option.name} {...option} />;
+/** `hints` are the server's, which call an option by its name. */
+export const optionFields = (options: FieldProps[], hints: string) =>
+  options.map((option) => (
+    <Field
+      key={option.name}
+      warning={hints.includes(option.name) ? `The message below calls this ${option.name}.` : undefined}
+      {...option}
+    />
+  ));

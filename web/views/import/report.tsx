@@ -1,5 +1,6 @@
 import { useMemo } from "preact/hooks";
 import type { BadRow } from "../../api/client";
+import { Button } from "../../ui/button";
 import { tamed } from "../../ui/exact";
 import { ProblemNote } from "../../ui/feedback";
 import { Card, Facts } from "../../ui/layout";
@@ -48,10 +49,10 @@ function FirstRecords({ records }: { records: NonNullable<Result["records"]> }) 
   return <RecordSheet records={records} fields={fields} columns={fields.map(({ path }) => path)} />;
 }
 
-export function Report({ job: { isDryRun, progress, result, problem } }: { job: Job }) {
+export function Report({ job: { isDryRun, progress, result, problem }, stop }: { job: Job; stop: () => void }) {
   const title = isDryRun ? "Preview" : result ? "Imported" : "Import";
   return (
-    <Card title={title} actions={isDryRun && <span class="muted">Nothing is written yet</span>}>
+    <Card title={title} actions={isDryRun ? <span class="muted">Nothing is written yet</span> : progress && <Button look="small danger" run={stop}>Stop</Button>}>
       {progress && <Running isDryRun={isDryRun} progress={progress} />}
       {problem && <ProblemNote problem={problem} />}
       {result && (

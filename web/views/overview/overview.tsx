@@ -5,6 +5,7 @@ import { LinkButton } from "../../ui/button";
 import { Card, View } from "../../ui/layout";
 import { DamageCard } from "../damage";
 import { LaneTable } from "../destinations/list";
+import { ReplicaCard } from "../replica";
 import { Charts } from "./charts";
 import { FirstSteps } from "./first-steps";
 import { Health } from "./health";
@@ -29,6 +30,7 @@ export function Overview({ status, reachable }: { status: Status; reachable: boo
       <div class="columns">
         <DiskCard disk={status.disk} />
         <BackupCard status={status} />
+        <ReplicaCard replica={status.replica} />
         <DamageCard status={status} />
       </div>
     </View>

@@ -10,6 +10,10 @@ import { Chips, conditionsIn } from "./conditions";
 
 const subjectOf = (hit: Hit) => `${hit.collection}/${hit.id}`;
 
+/** Each value keeps to its place, whichever way it is read. */
+const Snippet = ({ text }: { text: string }) =>
+  text.split(/( · )/).map((part, index) => (index % 2 === 0 ? <bdi key={index}>{tamed(part)}</bdi> : part));
+
 const columns: Column<Hit>[] = [
   {
     label: "Record",
@@ -23,7 +27,7 @@ const columns: Column<Hit>[] = [
   {
     label: "Match",
     look: "wide",
-    cell: (hit) => (hit.snippet ? <bdi>{tamed(hit.snippet)}</bdi> : <Preview text={hit.data} />),
+    cell: (hit) => (hit.snippet ? <Snippet text={hit.snippet} /> : <Preview text={hit.data} />),
   },
 ];
 

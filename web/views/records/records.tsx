@@ -1,6 +1,6 @@
 import { Database, Plus, Settings2, Upload } from "lucide-preact";
-import { useRef } from "preact/hooks";
-import { link } from "../../address";
+import { useEffect } from "preact/hooks";
+import { amend, link } from "../../address";
 import { api } from "../../api/client";
 import { refreshMs, useResource } from "../../api/resource";
 import type { Collection, List } from "../../api/shapes";
@@ -23,10 +23,13 @@ export const trailTo = (collection?: string): [string, string][] => [
 export function Records({ collection, query }: { collection?: string; query: URLSearchParams }) {
   const collections = useCollections();
   const [words = "", prefix = ""] = ["q", "prefix"].map((name) => query.get(name) ?? "");
-  // A search starts out over every collection. Browsing starts with the first, and stays when another comes before it.
-  const first = useRef<string>(undefined);
-  first.current ??= collections.value?.items[0]?.name;
-  const chosen = collection ?? (words || prefix ? undefined : first.current);
+  // A search starts out over every collection. Browsing starts with the first, and the address then says which that was.
+  const first = query.get("first") ?? collections.value?.items[0]?.name;
+  const chosen = collection ?? (words || prefix ? undefined : first);
+  const isUnsaid = chosen && !collection && !query.has("first");
+  useEffect(() => {
+    if (isUnsaid) amend({ first }, "replace");
+  }, [isUnsaid]);
   const search = { name: "q", label: collection ? `Search ${collection}` : "Search all records", value: words };
   const byId = { name: "prefix", label: "Id starts with", value: prefix, exact: true };
 
