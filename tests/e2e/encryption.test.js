@@ -8,6 +8,7 @@ import { filesHolding } from "./support/erasure.js";
 import { makeKey } from "./support/keys.js";
 import { freePort, run, scratchFolder, until } from "./support/process.js";
 import { secret, startReceiver, verify } from "./support/receiver.js";
+import { folderReplica, replicated } from "./support/replica.js";
 
 const header = "a-header-that-is-secret";
 const urlToken = "a-token-in-the-url";
@@ -182,4 +183,35 @@ test("sealed settings that are damaged are mended from their spare, or else cost
   const salvaged = await outboxd(t, ["salvage", box.dataDir, "--data-dir", dataDir], withKey(key));
   assert.match(salvaged.stdout, /destinations are lost or altered/, salvaged.stderr);
   assert.deepEqual(await names(await startBox(t, { config: key.config, dataDir })), ["other", "search"]);
+});
+
+test("a replica follows a first key and a rotation, and then needs only the newest key", async (t) => {
+  const replica = await folderReplica(t);
+  const { key } = replica;
+  const box = await startBox(t, { config: replica.config.replace(key.config, "") });
+  await box.put("/v1/destinations/hook", hookFor(await startReceiver(t)));
+  let { snapshot } = await replicated(box);
+  const restartToSnapshot = async () => {
+    await box.restart("SIGTERM", { config: replica.config });
+    const before = snapshot.last_at;
+    await until("a new snapshot", async () => {
+      ({ snapshot } = await replicated(box));
+      return snapshot.last_at !== before;
+    });
+  };
+  await restartToSnapshot();
+  const first = fs.readFileSync(key.file, "utf8");
+  await key.rotate();
+  await restartToSnapshot();
+  await box.put("/v1/records/orders/1", {});
+  await box.stop();
+
+  const newest = fs.readFileSync(key.file, "utf8").replace(first.trim().split("\n").at(-1), "");
+  const dataDir = path.join(scratchFolder(t), "data");
+  fs.writeFileSync(key.file, first);
+  assert.match((await replica.restore(dataDir)).stderr, /which is not in the key file/);
+  fs.writeFileSync(key.file, newest);
+  const restored = await replica.restore(dataDir);
+  assert.match(restored.stdout, /^Restored 1 record/, restored.stderr);
+  for (const each of secrets) assert.deepEqual(filesHolding(dataDir, each), []);
 });
