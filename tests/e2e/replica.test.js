@@ -120,7 +120,7 @@ test("settings and flags that cannot work are refused", async (t) => {
   const file = path.join(folder, "outboxd.toml");
   const s3 = 'url = "s3://bucket/till"\nendpoint = "http://127.0.0.1:1"\naccess_key = "a"\nsecret_key = "b"';
   for (const [table, complaint] of [
-    ['every = "1s"', /replica\.url.* is required/],
+    ['every = "1s"', /replica\.every needs replica\.url/],
     ['url = "ftp://host/till"', /replica\.url/],
     ['url = "file:///mnt/stick"\nkeep = "0s"', /replica\.keep/],
     [s3, /S3 needs a key.*allow_unencrypted/s],
