@@ -62,10 +62,10 @@ class Surveyor {
     database_.run("BEGIN");
     step([&] { check_schema(); });
     if (!survey_.pages_are_broken) {
-      step([&] { check_pages(depth); });
+      if (depth != Depth::rows) step([&] { check_pages(depth); });
       step([&] { check_seals(depth); });
       for (const char* query : start_queries) step([&] { note_rows(query); });
-      if (depth == Depth::whole) check_rows();
+      if (depth == Depth::whole || depth == Depth::rows) check_rows();
       if (depth != Depth::start) check_counts();
     }
     database_.roll_back();

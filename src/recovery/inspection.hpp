@@ -35,6 +35,8 @@ enum class Depth {
   pages,
   /// Those, and the checksum of every record and event.
   whole,
+  /// All but the pages and indexes, for a file that SQLite has only just built from rows.
+  rows,
 };
 
 /// Reads one snapshot of a database of any format.

@@ -103,7 +103,8 @@ class Rebuilder {
   std::vector<std::string> remark_on(const Moment& moment) const {
     std::vector<std::string> remarks;
     for (const Chain& chain : chains_) {
-      if (&chain == moment.chain || chain.links().empty() || is_taken_over(chain, chains_) || request_.at) continue;
+      const bool has_moment = std::ranges::any_of(chain.links(), &Chain::Link::is_restorable);
+      if (&chain == moment.chain || !has_moment || is_taken_over(chain, chains_) || request_.at) continue;
       remarks.push_back(fmt::format("Another box wrote to this replica too, until {}. For its data, add --branch {}",
                                     format_time(chain.links().back().name.time), chain.branch().text()));
     }

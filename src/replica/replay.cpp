@@ -5,6 +5,7 @@
 
 #include <algorithm>
 
+#include "base/page_wipe.hpp"
 #include "base/text.hpp"
 #include "recovery/inspection.hpp"
 #include "recovery/mending.hpp"
@@ -27,7 +28,7 @@ void Replay::begin(std::int64_t format, std::int64_t page_size) {
   if (format < 1) refuse("It names no format");
   format_ = format;
   database_.script(fmt::format(
-      "PRAGMA page_size = {}; PRAGMA journal_mode = OFF; PRAGMA synchronous = OFF; PRAGMA secure_delete = ON; "
+      "PRAGMA page_size = {}; PRAGMA journal_mode = OFF; PRAGMA synchronous = OFF; PRAGMA secure_delete = OFF; "
       "PRAGMA foreign_keys = OFF; PRAGMA cache_size = -32768",
       page_size));
   make_schema(database_, format);
@@ -49,6 +50,7 @@ void Replay::apply(std::string_view content) {
     const std::uint64_t place = orders.number();
     if (place >= tables_.size() || order < 1 || order > 3) refuse("Its rows are malformed");
     const TableAccess& table = tables_[place];
+    has_erasure_ = has_erasure_ || table.table.name == "erasures";
     Rows rows = database_.query(static_cast<RowOrder>(order) == RowOrder::put      ? table.put
                                 : static_cast<RowOrder>(order) == RowOrder::remove ? table.remove
                                                                                    : table.clear);
@@ -71,12 +73,20 @@ void Replay::finish(const Mending& mending) {
   if (are_seals_whole) seal_afresh(database_);
   database_.run("COMMIT");
 
-  const Survey found = survey(database_);
+  const Survey found = survey(database_, Depth::rows);
   if (!found.findings.empty() && !mending.salvages) refuse(found.findings.front());
   database_.run("BEGIN");
   if (!found.findings.empty()) mend(database_, {.tables = {"records"}}, system_clock().wall());
   fill_indexes();
   database_.run("COMMIT");
+  if (has_erasure_) wipe_pages();
+}
+
+void Replay::wipe_pages() {
+  database_.script("PRAGMA journal_mode = WAL");
+  for (PageWipe wipe; wipe.step(database_) != WipeStep::done;) {
+  }
+  database_.script("PRAGMA journal_mode = DELETE");
 }
 
 void Replay::take_lost_records(const std::string& earlier_path) {

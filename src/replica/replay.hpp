@@ -28,9 +28,12 @@ class Replay {
   void begin(std::int64_t format, std::int64_t page_size);
   void take_lost_records(const std::string& earlier_path);
   void fill_indexes();
+  /// Earlier objects may have brought the values of a record that later ones erase.
+  void wipe_pages();
 
   Database& database_;
   std::int64_t format_ = 0;
+  bool has_erasure_ = false;
   std::vector<TableAccess> tables_;
 };
 

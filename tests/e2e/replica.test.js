@@ -44,13 +44,16 @@ test("a box that is killed under load and deleted comes back from its replica, a
 
   await t.test("and it goes on replicating, up to a clean stop", async (t) => {
     await replicated(box);
-    await box.restart("SIGTERM", { config: replica.config.replace("100ms", "1h") });
+    await box.stop();
+    assert.equal((await outboxd(t, ["token", "create", "till", "--scope", "read", "--data-dir", box.dataDir])).code, 0);
+    await box.start({ config: replica.config.replace("100ms", "1h") });
     for (const id of ["first", "last"]) await box.put(`/v1/records/orders/${id}`, { ref: id });
     assert.deepEqual((await box.get("/v1/status")).alerts, []);
     const ids = await idsIn(box);
     await box.stop();
     const dataDir = path.join(scratchFolder(t), "data");
     assert.equal((await replica.restore(dataDir, "--paused")).code, 0);
+    assert.match((await outboxd(t, ["token", "list", "--data-dir", dataDir])).stdout, /till/);
     const heir = await startBox(t, { dataDir, config: replica.config.split("[replica]")[0] });
     assert.deepEqual(await idsIn(heir), ids);
     assert.equal((await heir.lane("erp")).state, "paused");

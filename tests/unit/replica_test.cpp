@@ -4,6 +4,7 @@
 #include "collections/collections.hpp"
 #include "recovery/backup.hpp"
 #include "recovery/restore.hpp"
+#include "store/scheduled.hpp"
 #include "store/writes.hpp"
 #include "support/harm.hpp"
 #include "support/replica_rig.hpp"
@@ -29,6 +30,12 @@ void declare(Rig& rig, const std::string& settings) {
   Collections(*rig.store).put("things", CollectionSettings::read(JsonView::trusted(settings)), [](bool) {});
 }
 
+void erase(Rig& rig, const std::string& subject) {
+  const Op op{.verb = Op::Verb::remove, .key = RecordKey::of_subject(subject), .erases = true};
+  rig.engine->eraser().withdraw_through(write(rig.store->writer(), {.ops = {op}}).front().seq);
+  while (rig.engine->eraser().pending() > 0) rig.engine->erase();
+}
+
 Problem refusal(Remote& remote, RebuildRequest request = {}) {
   request.offers_another = true;
   try {
@@ -46,14 +53,16 @@ WallTime last_at(ReplicaRig& rig) { return rig.replicator->status().last_at.valu
 void act(ReplicaRig& rig, Random& random) {
   const std::string subject = "things/" + std::to_string(random.next() % 20);
   const auto pick = [&](auto... choices) { return std::array{choices...}[random.next() % sizeof...(choices)]; };
-  switch (random.next() % 14) {
+  switch (random.next() % 17) {
     case 0: problem_code([&] { rig.remove(subject); }); break;
     case 1: return put_large(rig, std::to_string(random.next() % 10));
     case 2: return rig.receiver.answer(pick(Verdict::delivered, Verdict::failed, Verdict::rejected));
     case 3: return rig.run_for(pick(1s, 5s));
     case 4: rig.remote.link = pick(Link::up, Link::up, Link::down, Link::refuses_puts, Link::loses_answers); break;
     case 5: return rig.reboot(pick(Stop::kill, Stop::power_cut));
-    case 6: return declare(rig, pick("{}", R"({"indexes":[["text"]]})", R"({"indexes":[["-n"]],"ids":"sequence"})"));
+    case 6:
+      return declare(rig, pick("{}", R"({"indexes":[["text"]],"expire_after":"30s"})",
+                               R"({"indexes":[["-n"]],"ids":"sequence"})"));
     case 7:
       if (problem_code([&] { rig.engine->destinations().remove("extra"); }) != "none") rig.destination("extra");
       break;
@@ -66,6 +75,16 @@ void act(ReplicaRig& rig, Random& random) {
     case 10:
       rig.clock.advance(10s);
       rig.replicator->ship();
+      break;
+    case 11: return erase(rig, subject);
+    case 12:
+      return rig.store->writer().write([&](Transaction& transaction) {
+        const WallTime now = transaction.wall();
+        schedule_event(transaction, {subject, now + 15s, now, "reminder", subject, "", JsonText::trusted("{}")});
+      });
+    case 13:
+      rig.engine->emit_scheduled();
+      rig.engine->expire();
       break;
     default: rig.put(subject);
   }
@@ -259,6 +278,39 @@ TEST_CASE("replica: old objects go, but no moment within keep, not the newest, a
     CHECK(remote.restore() == rig.contents());
   }
   for (const std::string& path : others) CHECK(read_file(path) == "mine");
+}
+
+TEST_CASE("replica: an erased record is in no restored file, and has left within keep and a day") {
+  Remote remote;
+  ReplicaRig rig(remote);
+  for (int version = 0; version < 30; ++version) {
+    const JsonText data = json_object("name", repeated("Wilhelmina ", 1 + version * 7));
+    write(rig.store->writer(), {.ops = {Op{.key = {"people", "1"}, .data = data.view()}}});
+    rig.put_many(5, 100);
+    if (version % 10 == 9) rig.sync();
+  }
+  const auto is_in_replica = [&] {
+    return std::ranges::any_of(remote.files(), [&](const std::string& path) {
+      const std::string name = path.substr(remote.folder.path().size() + 1);
+      return fetch_content(*remote.open(), remote.keys, name).find("Wilhelmina") != std::string::npos;
+    });
+  };
+  erase(rig, "people/1");
+  rig.sync();
+  REQUIRE(is_in_replica());
+  const TempFolder restored;
+  const DataFolder folder{restored.path()};
+  remote.restore({}, &folder);
+  CHECK(read_file(folder.database()).find("Wilhelmina") == std::string::npos);
+
+  // The box is idle, and off at night.
+  for (int hour = 0; hour < 8 * 24; hour += 6) {
+    hour % 24 == 0 ? rig.clock.advance(6h) : rig.clock.jump_wall(6h);
+    rig.sync();
+    rig.replicator->prune();
+  }
+  CHECK_FALSE(is_in_replica());
+  CHECK(remote.restore() == rig.contents());
 }
 
 TEST_CASE("replica: a box with other data writes nothing, and alerts") {
