@@ -3,6 +3,7 @@
 #include <fmt/core.h>
 #include <sqlite3.h>
 
+#include <algorithm>
 #include <set>
 #include <unordered_set>
 
@@ -45,7 +46,7 @@ class Reader {
     result_.trail = *stop;
     const std::size_t changed_bytes = result_.content.size();
     result_.scan = scan;
-    while (result_.scan && !is_full() && stop->is_end) scan_on(*result_.scan);
+    while (result_.scan && !is_full() && stop->is_end) scan_on();
     result_.scan_bytes = result_.content.size() - changed_bytes;
 
     for (std::size_t table = 0; table < tables_.size(); ++table) {
@@ -83,7 +84,9 @@ class Reader {
   }
 
   /// Reads to the end of the place's table, or until the object is full.
-  void scan_on(ScanPlace place) {
+  void scan_on() {
+    // A copy, since its key stays bound while the place moves on.
+    const ScanPlace place = result_.scan.value();
     if (place.table >= tables_.size()) return result_.scan.reset();
     const TableAccess& access = tables_[place.table];
     Rows rows = database_.query(place.after.empty() ? access.select_all : access.select_after);

@@ -24,7 +24,7 @@ inline constexpr std::size_t content_bytes_max = 128 * mib;
 
 /// The statements that copy one table's rows. They last as long as the connection.
 struct TableAccess {
-  TableAccess(Database& database, CopiedTable table);
+  TableAccess(Database& database, CopiedTable copied);
 
   CopiedTable table;
   const char* select_one;

@@ -43,7 +43,7 @@ class TrailKeeper {
   void store(Instant now);
 
  private:
-  void note(int operation, std::string_view table, std::int64_t old_rowid, std::int64_t new_rowid);
+  void note(int operation, std::string_view name, std::int64_t old_rowid, std::int64_t new_rowid);
   void add_key(std::size_t table, std::string_view key);
 
   Database& database_;

@@ -45,7 +45,8 @@ test("a box that is killed under load and deleted comes back from its replica, a
   await t.test("and it goes on replicating, up to a clean stop", async (t) => {
     await replicated(box);
     await box.stop();
-    assert.equal((await outboxd(t, ["token", "create", "till", "--scope", "read", "--data-dir", box.dataDir])).code, 0);
+    const token = (folder, ...words) => outboxd(t, ["token", ...words, "--data-dir", folder, "--config", replica.file]);
+    assert.equal((await token(box.dataDir, "create", "till", "--scope", "read")).code, 0);
     await box.start({ config: replica.config.replace("100ms", "1h") });
     for (const id of ["first", "last"]) await box.put(`/v1/records/orders/${id}`, { ref: id });
     assert.deepEqual((await box.get("/v1/status")).alerts, []);
@@ -53,7 +54,7 @@ test("a box that is killed under load and deleted comes back from its replica, a
     await box.stop();
     const dataDir = path.join(scratchFolder(t), "data");
     assert.equal((await replica.restore(dataDir, "--paused")).code, 0);
-    assert.match((await outboxd(t, ["token", "list", "--data-dir", dataDir])).stdout, /till/);
+    assert.match((await token(dataDir, "list")).stdout, /till/);
     const heir = await startBox(t, { dataDir, config: replica.config.split("[replica]")[0] });
     assert.deepEqual(await idsIn(heir), ids);
     assert.equal((await heir.lane("erp")).state, "paused");
