@@ -45,7 +45,8 @@ void refuse_foreign_folder(const DataFolder& folder) {
 /// Makes a change ourselves if the folder is free, and through its server if not.
 void change(const Config& config, const std::function<void(Tokens&)>& directly,
             const std::function<void(const Client&)>& by_server) {
-  const StoreSettings& settings = config.store;
+  StoreSettings settings = config.store;
+  settings.needs_key = false;
   for (const auto deadline = std::chrono::steady_clock::now() + patience;; std::this_thread::sleep_for(50ms)) {
     if (const auto lock = FolderLock::try_take(settings.folder)) {
       if (!path_exists(settings.folder.database())) refuse_foreign_folder(settings.folder);

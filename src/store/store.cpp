@@ -9,11 +9,11 @@
 namespace outboxd {
 namespace {
 
-bool prepare(Database& database, const std::string& path, const KeyRing& keys, Random& random) try {
+bool prepare(Database& database, const std::string& path, const StoreSettings& settings, Random& random) try {
   // Keeping the log's files lets the database open on a full disk, and read-only while no server runs.
   int keep = 1;
   sqlite3_file_control(database.handle(), "main", SQLITE_FCNTL_PERSIST_WAL, &keep);
-  if (checked_version(database) > 0) require_key(database, keys);
+  if (settings.needs_key && checked_version(database) > 0) require_key(database, settings.keys);
   if (checked_version(database) == 0) lay_out_pages(database);
   // Debian's build would overwrite every freed page with zeros. The log keeps room for a large commit on top of a
   // checkpoint's worth, since a sync is slower where the file has grown.
@@ -41,7 +41,7 @@ Store::Store(StoreSettings settings, const Clock& clock, Random& random)
     : settings_(std::move(settings)),
       disk_(folder().path, settings_.disk),
       database_(folder().database(), Database::Access::read_write, settings_.vfs),
-      is_new_(prepare(database_, folder().database(), keys(), random)),
+      is_new_(prepare(database_, folder().database(), settings_, random)),
       clock_(clock, Instant(Duration(read_counter(database_, "box_time")))),
       source_(settings_.source.empty() ? read_property(database_, "source") : settings_.source),
       lineage_(read_property(database_, "history")),

@@ -20,6 +20,8 @@ struct StoreSettings {
   std::string vfs;
   /// Seals destinations' secrets, unless it is empty.
   KeyRing keys;
+  /// False for whoever leaves the destinations alone, and so can open sealed data without its key.
+  bool needs_key = true;
 };
 
 /// The SQLite database, which is the truth: everything else in the data folder can be rebuilt from it.

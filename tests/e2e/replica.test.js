@@ -45,7 +45,7 @@ test("a box that is killed under load and deleted comes back from its replica, a
   await t.test("and it goes on replicating, up to a clean stop", async (t) => {
     await replicated(box);
     await box.stop();
-    const token = (folder, ...words) => outboxd(t, ["token", ...words, "--data-dir", folder, "--config", replica.file]);
+    const token = (folder, ...words) => outboxd(t, ["token", ...words, "--data-dir", folder]);
     assert.equal((await token(box.dataDir, "create", "till", "--scope", "read")).code, 0);
     await box.start({ config: replica.config.replace("100ms", "1h") });
     for (const id of ["first", "last"]) await box.put(`/v1/records/orders/${id}`, { ref: id });
