@@ -1,5 +1,6 @@
 // What waiting costs, and how late a due event is. BENCH_SCALE=0.01 runs them small.
 import assert from "node:assert/strict";
+import fs from "node:fs";
 import { setTimeout as sleep } from "node:timers/promises";
 import { inParallel, range, until } from "../e2e/support/process.js";
 import * as tools from "./tools.js";
@@ -17,7 +18,8 @@ const inThousands = (box, from, to, opOf) =>
 async function settledMemory(box) {
   await tools.allDelivered(box);
   await sleep(12_000 * Math.max(scale, 0.4));
-  return tools.memoryMiB(box);
+  // Not the proportional size, which moves as other programs come to share the same libraries.
+  return Number(fs.readFileSync(`/proc/${box.program.child.pid}/status`, "utf8").match(/^VmRSS:\s+(\d+)/m)[1]) / 1024;
 }
 
 /** Makes `waiting` things wait. The first thousand warm the box up, so that its code and threads count as before. */

@@ -5,6 +5,7 @@ import path from "node:path";
 import { test } from "node:test";
 import { startBox } from "./support/box.js";
 import { settableClock } from "./support/clock.js";
+import { filesHolding, wiped } from "./support/erasure.js";
 import { startMailpit } from "./support/mail.js";
 import { root, run, until } from "./support/process.js";
 import { secret, startReceiver, verify } from "./support/receiver.js";
@@ -89,16 +90,24 @@ test("a till sells and searches through an hour's outage and a kill, and then ev
   assert.match(receipt.Text, /^Crème brûlée dish, 5": 8\.90/);
 });
 
-test("a till warns of low stock once, and reminds only of what stays unpaid", async (t) => {
+test("a till warns of low stock once, reminds only of what stays unpaid, and forgets a customer", async (t) => {
   const clock = settableClock(t);
-  const { mailpit, box, till } = await openShop(t, clock.env);
+  const { office, mailpit, box, till } = await openShop(t, clock.env);
   await till("stock", "Mug", "11");
   await till("bill", "Mug", "6.00", "late@example.com");
   await till("bill", "Mug", "6.00", "prompt@example.com");
-  await till("sell", "Mug", "6.00");
+  await till("bill", "Mug", "6.00", "forgotten@example.com");
   await till("pay", "2");
   for (const name of ["low-stock", "receipts"]) await box.drained(name);
-  assert.equal((await box.lane("reminders")).delayed, 2);
+  assert.equal((await box.lane("reminders")).delayed, 3);
+
+  await till("forget", "3");
+  await wiped(box);
+  await box.drained("back-office");
+  assert.equal(office.events().findLast(({ record_id }) => record_id === "0000000003").erased, true);
+  assert.deepEqual(filesHolding(box.dataDir, "forgotten@"), []);
+  assert.ok(filesHolding(box.dataDir, "late@").includes("outboxd.db"));
+
   await box.restart("SIGKILL");
   clock.setDays(2);
   await box.untilLane("reminders", ({ delayed, pending }) => !delayed && pending === 0);
