@@ -1,13 +1,23 @@
 #include "base/memory.hpp"
 
+#include <algorithm>
+#include <memory>
+#include <vector>
+
 // Weak, since tests and sanitized builds are linked without tcmalloc.
 extern "C" [[gnu::weak]] void MallocExtension_ReleaseFreeMemory();
 extern "C" [[gnu::weak]] void MallocExtension_MarkThreadIdle();
 
 namespace outboxd {
 
-void give_free_memory_back() {
+void give_free_memory_back(std::size_t block_bytes, std::size_t count) {
   if (MallocExtension_ReleaseFreeMemory == nullptr) return;
+  // tcmalloc keeps the first blocks that are freed, and each holds on to the whole span around it. Freed again by
+  // address, they lie in few spans.
+  std::vector<std::unique_ptr<char[]>> blocks(count);
+  for (auto& block : blocks) block = std::make_unique_for_overwrite<char[]>(block_bytes);
+  std::ranges::sort(blocks);
+  for (auto& block : blocks) block.reset();
   // What this thread has freed lies in a cache of its own until then.
   MallocExtension_MarkThreadIdle();
   MallocExtension_ReleaseFreeMemory();

@@ -19,14 +19,26 @@ constexpr std::int64_t checkpoint_bytes = 16000 * kib;
 constexpr std::int64_t yielding_checkpoint_bytes = 3000 * kib;
 constexpr int reader_wait_millis = 100;
 /// A cache that has grown past this is given up after so long without a write, with all else that the burst left free.
-constexpr int idle_cache_bytes_max = mib;
+constexpr std::size_t idle_cache_bytes_max = mib;
 constexpr Duration idle_after = 2s;
 
-bool has_large_cache(Database& database) {
+std::size_t cache_bytes(Database& database) {
   int bytes = 0;
   int unused = 0;
   sqlite3_db_status(database.handle(), SQLITE_DBSTATUS_CACHE_USED, &bytes, &unused, 0);
-  return bytes > idle_cache_bytes_max;
+  return static_cast<std::size_t>(bytes);
+}
+
+void give_cache_back(Database& database) try {
+  // About what SQLite adds to each page in its cache.
+  constexpr std::size_t header_bytes = 272;
+  const std::size_t block_bytes =
+      header_bytes + static_cast<std::size_t>(database.integer("PRAGMA page_size").value_or(0));
+  const std::size_t count = cache_bytes(database) / block_bytes;
+  sqlite3_db_release_memory(database.handle());
+  give_free_memory_back(block_bytes, count);
+} catch (const Problem&) {
+  // The next write meets the same failure, and reports it.
 }
 
 bool is_storage_failure(const Problem& problem) {
@@ -155,12 +167,10 @@ std::unique_ptr<Writer::Group> Writer::take_group() {
   {
     const Lock lock(mutex_);
     appended_.notify_all();
-    is_idle = !has_news() && has_large_cache(database_) && !arrived_.wait_for(mutex_, idle_after, has_news);
+    is_idle = !has_news() && cache_bytes(database_) > idle_cache_bytes_max &&
+              !arrived_.wait_for(mutex_, idle_after, has_news);
   }
-  if (is_idle) {
-    sqlite3_db_release_memory(database_.handle());
-    give_free_memory_back();
-  }
+  if (is_idle) give_cache_back(database_);
   const Lock lock(mutex_);
   arrived_.wait(mutex_, has_news);
   if (waiting_.empty()) return nullptr;
