@@ -24,11 +24,21 @@ test("the README's quick start works as written", async (t) => {
   assert.ok(!user.ended, user.stderr);
 });
 
-test("every link in the manual leads to a file", () => {
+const anchorsIn = (page) =>
+  [...read(page).matchAll(/^#+ (.*)/gm)].map(([, title]) =>
+    title
+      .toLowerCase()
+      .replace(/[^\w -]/g, "")
+      .replaceAll(" ", "-"),
+  );
+
+test("every link in the manual leads to a file, and to a heading if it names one", () => {
   const pages = ["README.md", ...fs.readdirSync(path.join(root, "docs")).map((name) => `docs/${name}`)];
   for (const page of pages.filter((name) => name.endsWith(".md"))) {
-    for (const [, target] of read(page).matchAll(/\]\((?!https?:|#)([^)#]+)/g)) {
-      assert.ok(fs.existsSync(path.join(root, path.dirname(page), target)), `${page} links to ${target}`);
+    for (const [link, file, anchor] of read(page).matchAll(/\]\((?!https?:)([^)#]*)#?([^)]*)\)/g)) {
+      const target = file ? path.join(path.dirname(page), file) : page;
+      assert.ok(fs.existsSync(path.join(root, target)), `${page} links to ${link}`);
+      assert.ok(!anchor || anchorsIn(target).includes(anchor), `${page} links to ${link}`);
     }
   }
 });

@@ -67,7 +67,7 @@ test("/metrics counts what happened, in a form that promtool accepts", async (t)
   const elsewhere = ["outboxd_tls_certificate_expiry_timestamp_seconds", "outboxd_last_scrub_timestamp_seconds"];
   const families = [...new Set([...namesIn(text, /^# TYPE (\S+)/gm), ...elsewhere])].sort();
   assert.deepEqual(
-    namesIn(fs.readFileSync(path.join(root, "docs/operating.md"), "utf8"), /^\| `(outboxd_\w+)`/gm),
+    namesIn(fs.readFileSync(path.join(root, "docs/monitoring.md"), "utf8"), /^\| `(outboxd_\w+)`/gm),
     families,
   );
   for (const name of namesIn(fs.readFileSync(rules, "utf8"), /(outboxd_\w+)/g))
