@@ -80,7 +80,8 @@ test("in a browser", async (t) => {
     await tab.assertAccessibleEverywhere();
 
     for (const entry of fs.readdirSync(folder, { recursive: true })) {
-      if (fs.statSync(path.join(folder, entry), { throwIfNoEntry: false })?.isFile()) fs.writeFileSync(path.join(folder, entry), "spoilt");
+      if (fs.statSync(path.join(folder, entry), { throwIfNoEntry: false })?.isFile())
+        fs.writeFileSync(path.join(folder, entry), "spoilt");
     }
     await drill();
     await tab.see(/^Failed/);

@@ -177,7 +177,10 @@ export function DamageReport({ status }: { status: Status }) {
     >
       {alerts.map(({ name, detail }) => (
         <div key={name} class="note bad">
-          <p>{name === "data_lost" ? "What could not be saved" : "What is still damaged"}<span class="hint">{tamed(detail)}</span></p>
+          <p>
+            {name === "data_lost" ? "What could not be saved" : "What is still damaged"}
+            <span class="hint">{tamed(detail)}</span>
+          </p>
         </div>
       ))}
       {alerts.length > 0 && <Advice status={status} />}

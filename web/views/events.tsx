@@ -16,7 +16,11 @@ import { type Column, PagedTable, Table } from "../ui/table";
 const columns: Column<OutboxEvent>[] = [
   { label: "Type", look: "lead", cell: (event) => <a href={link(["events", event.id])}>{event.type}</a> },
   { label: "Subject", look: "lead", cell: (event) => <Subject of={event} /> },
-  { label: "Data", look: "wide", cell: (event) => (event.erased ? <Badge tone="quiet">Erased</Badge> : <Preview text={event.data} />) },
+  {
+    label: "Data",
+    look: "wide",
+    cell: (event) => (event.erased ? <Badge tone="quiet">Erased</Badge> : <Preview text={event.data} />),
+  },
   { label: "Seq", look: "number", cell: (event) => event.seq },
   { label: "Written", look: "number", cell: (event) => <Time at={event.timestamp} /> },
 ];

@@ -71,7 +71,9 @@ export function ReplicaCard({ replica }: { replica: Replica | null }) {
 function runDrill(): void {
   ask({
     title: "Run a drill?",
-    body: <p>It downloads the whole replica into scratch space on the box, and checks it. It changes and sends nothing.</p>,
+    body: (
+      <p>It downloads the whole replica into scratch space on the box, and checks it. It changes and sends nothing.</p>
+    ),
     action: { label: "Run it", run: () => post(["replica", "drill"]).then(() => "The drill has begun.") },
   });
 }
@@ -144,7 +146,8 @@ export function ReplicaReport({ replica }: { replica: Replica | null }) {
       ) : (
         <Card>
           <Empty icon={CloudOff} title="This box has no replica">
-            What was written since its last backup is on one disk alone. Add this to the configuration file, and restart.
+            What was written since its last backup is on one disk alone. Add this to the configuration file, and
+            restart.
           </Empty>
           <div class="card-body">
             <Code copy={'[replica]\nurl = "file:///mnt/stick/till-3"'} />

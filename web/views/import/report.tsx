@@ -52,7 +52,20 @@ function FirstRecords({ records }: { records: NonNullable<Result["records"]> }) 
 export function Report({ job: { isDryRun, progress, result, problem }, stop }: { job: Job; stop: () => void }) {
   const title = isDryRun ? "Preview" : result ? "Imported" : "Import";
   return (
-    <Card title={title} actions={isDryRun ? <span class="muted">Nothing is written yet</span> : progress && <Button look="small danger" run={stop}>Stop</Button>}>
+    <Card
+      title={title}
+      actions={
+        isDryRun ? (
+          <span class="muted">Nothing is written yet</span>
+        ) : (
+          progress && (
+            <Button look="small danger" run={stop}>
+              Stop
+            </Button>
+          )
+        )
+      }
+    >
       {progress && <Running isDryRun={isDryRun} progress={progress} />}
       {problem && <ProblemNote problem={problem} />}
       {result && (
