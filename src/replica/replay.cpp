@@ -26,12 +26,12 @@ namespace {
 void Replay::begin(std::int64_t format, std::int64_t page_size) {
   if (format > schema_version()) refuse_newer(format);
   if (format < 1) refuse("It names no format");
-  if (page_size != new_page_bytes && page_size != old_page_bytes) refuse("It names no size of page");
   format_ = format;
-  database_.script(
-      "PRAGMA journal_mode = OFF; PRAGMA synchronous = OFF; PRAGMA secure_delete = OFF; "
-      "PRAGMA foreign_keys = OFF; PRAGMA cache_size = -32768");
-  make_schema(database_, format, page_size);
+  database_.script(fmt::format(
+      "PRAGMA page_size = {}; PRAGMA journal_mode = OFF; PRAGMA synchronous = OFF; PRAGMA secure_delete = OFF; "
+      "PRAGMA foreign_keys = OFF; PRAGMA cache_size = -32768",
+      page_size));
+  make_schema(database_, format);
   // What the triggers did on the box comes as rows of its own.
   sqlite3_db_config(database_.handle(), SQLITE_DBCONFIG_ENABLE_TRIGGER, 0, nullptr);
   tables_ = access_tables(database_);

@@ -134,8 +134,7 @@ void seal(Database& database, const SealedTable& table) {
                 }));
 }
 
-/// With the seal that they make.
-std::pair<std::vector<SqlRow>, std::int64_t> read_spares(Database& database, const SealedTable& table) {
+std::optional<std::vector<SqlRow>> whole_spares(Database& database, const SealedTable& table) {
   std::vector<SqlRow> spares;
   std::uint32_t sum = 0;
   for (Rows rows = database.query("SELECT packed FROM spares WHERE name = ?", std::string_view(table.name));
@@ -143,13 +142,8 @@ std::pair<std::vector<SqlRow>, std::int64_t> read_spares(Database& database, con
     sum += share_of(rows.text(0));
     spares.push_back(unpack(rows.text(0)));
   }
-  return {std::move(spares), seal_of(sum)};
-}
-
-std::optional<std::vector<SqlRow>> whole_spares(Database& database, const SealedTable& table) {
-  auto [spares, seal] = read_spares(database, table);
-  if (!table.has_spares || seal != read_counter(database, counter_of(table))) return std::nullopt;
-  return std::move(spares);
+  if (!table.has_spares || seal_of(sum) != read_counter(database, counter_of(table))) return std::nullopt;
+  return spares;
 }
 
 }  // namespace
@@ -193,10 +187,6 @@ Seal check_seal(Database& database, const SealedTable& table) {
 
 bool spares_are_whole(Database& database, const SealedTable& table) {
   return whole_spares(database, table).has_value();
-}
-
-void seal_by_spares(Database& database, const SealedTable& table) {
-  if (table.has_spares) write_counter(database, counter_of(table), read_spares(database, table).second);
 }
 
 bool restore_from_spares(Database& database, const SealedTable& table) {
