@@ -51,7 +51,9 @@ test("a narrow token learns nothing of another collection by any route", async (
     const op = { op: "patch", collection: name, id, data: {} };
     const body = { "/v1/transactions": { ops: [op] }, "/v1/events": { type: `${name}.x`, data: 1 } }[path] ?? {};
     const query = path === "/v1/search" ? `?q=teapot${id === "1" ? `&collection=${name}` : ""}` : "";
-    return box.request(method, target + query, requestBody && body, { ...till, "idempotency-key": "k" });
+    // A cancel that finds nothing is a write too, and would use the key up.
+    const key = path === "/v1/scheduled/{key}" ? {} : { "idempotency-key": "k" };
+    return box.request(method, target + query, requestBody && body, { ...till, ...key });
   };
   const answered = new Set();
   for (const operation of operations.filter(({ scope }) => scope !== "open")) {
