@@ -185,21 +185,22 @@ std::vector<PruneCandidate> prune_candidates(Database& database, Seq after, Seq 
 std::vector<Seq> prune_entries(Transaction& transaction, const std::vector<Seq>& seqs) {
   Database& database = transaction.database();
   std::vector<Seq> pruned;
+  std::string list;
   std::int64_t pruned_through = read_counter(database, "pruned_through");
   for (const Seq seq : seqs) {
-    {
-      Rows rows = database.query(R"(
-        SELECT bytes, target FROM outbox WHERE seq = ?1 AND NOT EXISTS (SELECT 1 FROM dead_letters WHERE event_seq = ?1)
-                                                        AND NOT EXISTS (SELECT 1 FROM outbox WHERE ref = ?1))",
-                                 seq);
-      if (!rows.next()) continue;
-      transaction.count_pruned(rows.integer(0));
-      if (rows.is_null(1)) pruned_through = std::max(pruned_through, number(seq));
-    }
-    database.run("DELETE FROM outbox WHERE seq = ?", seq);
+    Rows rows = database.query(R"(
+      SELECT bytes, target FROM outbox WHERE seq = ?1 AND NOT EXISTS (SELECT 1 FROM dead_letters WHERE event_seq = ?1)
+                                                      AND NOT EXISTS (SELECT 1 FROM outbox WHERE ref = ?1))",
+                               seq);
+    if (!rows.next()) continue;
+    transaction.count_pruned(rows.integer(0));
+    if (rows.is_null(1)) pruned_through = std::max(pruned_through, number(seq));
+    list += (pruned.empty() ? "" : ",") + std::to_string(number(seq));
     pruned.push_back(seq);
   }
   if (pruned.empty()) return pruned;
+  // In one statement: under a savepoint, each one that fires a trigger ends with a walk of the whole journal.
+  database.run("DELETE FROM outbox WHERE seq IN (SELECT value FROM json_each('[' || ? || ']'))", list);
   write_counter(database, "pruned_through", pruned_through);
   database.run(
       "DELETE FROM settled WHERE seq BETWEEN ? AND ? AND NOT EXISTS (SELECT 1 FROM outbox WHERE seq = settled.seq)",
