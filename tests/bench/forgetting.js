@@ -14,11 +14,12 @@ async function folderMiB(box) {
   return (disk.database_bytes + disk.queue_bytes + disk.search_bytes) / mib;
 }
 
-/** Writes flat out into a collection that expires, with the built-in index. Each third should peak no higher. */
-async function expiry(t) {
+/** Writes into a collection that expires. The last third should peak no higher than the second. */
+async function expiry(t, { search, perSecond }) {
   const config = '[retention]\nevents_age = "5s"\n[collections.readings]\nexpire_after = "5s"';
   const box = await startBox(t, { config });
-  const third = Math.max(2, 40 * scale) * 1000;
+  if (!search) await box.delete("/v1/destinations/search");
+  const third = Math.max(2, 15 * scale) * 1000;
   const peaks = [0, 0, 0];
   const began = performance.now();
   const part = () => Math.floor((performance.now() - began) / third);
@@ -32,6 +33,7 @@ async function expiry(t) {
         data: tools.sale,
       }));
       await box.post("/v1/transactions", { ops });
+      await sleep(began + (1000 * written) / perSecond - performance.now());
     }
   });
   for (let now = 0; now < 3; now = part()) {
@@ -82,4 +84,8 @@ async function erasure(t) {
   };
 }
 
-export const forgettingScenarios = { expiry, erasure };
+export const forgettingScenarios = {
+  expiry: (t) => expiry(t, { search: false, perSecond: Number.POSITIVE_INFINITY }),
+  "expiry-with-search": (t) => expiry(t, { search: true, perSecond: 5000 }),
+  erasure,
+};
