@@ -1,6 +1,7 @@
 #include "recovery/restore.hpp"
 
 #include <fmt/core.h>
+#include <sqlite3.h>
 #include <sys/stat.h>
 #include <unistd.h>
 
@@ -69,7 +70,13 @@ void copy_database(const std::string& source, const DraftFile& draft, const Rest
 }
 
 void verify(Database& database, std::int64_t bytes) {
-  if (checked_version(database) == 0) throw Problem(code::storage_error, "It is empty");
+  try {
+    if (checked_version(database) == 0) throw Problem(code::storage_error, "It is empty");
+  } catch (const Problem& problem) {
+    // A backup's schema lies in its last pages.
+    if (sqlite3_errcode(database.handle()) != SQLITE_CORRUPT) throw;
+    throw damaged(fmt::format("{}{}", bytes % page_bytes == 0 ? "" : "it is cut short. ", problem.what()));
+  }
   // SQLite would read the missing end of a last page as zeros.
   if (bytes % database.integer("PRAGMA page_size").value() != 0) throw Problem(code::storage_error, "It is cut short");
   const Survey found = survey(database);
