@@ -28,7 +28,7 @@ std::int64_t pending(Rig& rig) { return rig.count("SELECT count(*) FROM erasures
 
 void require_wiped(Rig& rig) {
   while (pending(rig) > 0) rig.engine->erase();
-  REQUIRE(files_holding(rig.folder.path, secret) == std::vector<std::string>());
+  REQUIRE_THAT(files_holding(rig.folder.path, secret), Catch::Equals(std::vector<std::string>()));
 }
 
 void declare_indexes(Rig& rig, const char* json) {

@@ -238,7 +238,7 @@ class Simulation {
     while (steps-- > 0) rig_.engine->erase();
     if (rig_.count("SELECT count(*) FROM erasures") > 0) return;
     for (const std::string& mark : std::exchange(marks_to_wipe_, {})) {
-      REQUIRE(files_holding(rig_.folder.path, mark) == std::vector<std::string>());
+      REQUIRE_THAT(files_holding(rig_.folder.path, mark), Catch::Equals(std::vector<std::string>()));
     }
   }
 
