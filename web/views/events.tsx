@@ -8,10 +8,10 @@ import type { OutboxEvent, Status } from "../api/shapes";
 import { Button, LinkButton } from "../ui/button";
 import { Preview } from "../ui/code";
 import { Loaded } from "../ui/feedback";
-import { Filter } from "../ui/field";
 import { Card, Empty, View } from "../ui/layout";
 import { Badge, Subject, Time } from "../ui/marks";
 import { type Column, PagedTable, Table } from "../ui/table";
+import { EventFilterForm } from "./event-filter";
 
 const columns: Column<OutboxEvent>[] = [
   { label: "Type", look: "lead", cell: (event) => <a href={link(["events", event.id])}>{event.type}</a> },
@@ -107,13 +107,7 @@ export function Events({ type, subject, before, paused, status, reachable }: Eve
         </>
       }
     >
-      <Filter
-        button="Filter"
-        inputs={[
-          { name: "type", label: "Type, such as orders.*", value: type },
-          { name: "subject", label: "Subject, such as orders/1001", value: subject, exact: true },
-        ]}
-      />
+      <EventFilterForm type={type} subject={subject} />
       <Card>
         {before ? (
           <PausedEvents filter={filter} before={before} status={status} />

@@ -7,11 +7,11 @@ import { Button } from "../ui/button";
 import { Json, Preview } from "../ui/code";
 import { ask } from "../ui/dialog";
 import { Exact, inLine } from "../ui/exact";
-import { Filter } from "../ui/field";
 import { Card, Empty, Facts, View } from "../ui/layout";
 import { Subject, Time } from "../ui/marks";
 import { type Column, PagedTable } from "../ui/table";
 import { moment } from "../words";
+import { EventFilterForm } from "./event-filter";
 
 interface Scheduled {
   key: string;
@@ -90,13 +90,7 @@ export function ScheduledEvents({ type, subject }: { type: string; subject: stri
       trail={[["Events", link(["events"])]]}
       about="Soonest first. When one is due, it becomes an ordinary event."
     >
-      <Filter
-        button="Filter"
-        inputs={[
-          { name: "type", label: "Type, such as orders.*", value: type },
-          { name: "subject", label: "Subject, such as orders/1001", value: subject, exact: true },
-        ]}
-      />
+      <EventFilterForm type={type} subject={subject} />
       <Card>
         <PagedTable pages={pages} columns={columns} keyOf={(event) => event.key} empty={empty} />
       </Card>
