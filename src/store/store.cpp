@@ -13,8 +13,9 @@ bool prepare(Database& database, const std::string& path, const StoreSettings& s
   // Keeping the log's files lets the database open on a full disk, and read-only while no server runs.
   int keep = 1;
   sqlite3_file_control(database.handle(), "main", SQLITE_FCNTL_PERSIST_WAL, &keep);
-  if (settings.needs_key && checked_version(database) > 0) require_key(database, settings.keys);
-  if (checked_version(database) == 0) database.script("PRAGMA auto_vacuum = INCREMENTAL");
+  const bool is_empty = checked_version(database) == 0;
+  if (settings.needs_key && !is_empty) require_key(database, settings.keys);
+  if (is_empty) database.script("PRAGMA auto_vacuum = INCREMENTAL");
   // Debian's build would overwrite every freed page with zeros. The log keeps room for a large commit on top of a
   // checkpoint's worth, since a sync is slower where the file has grown.
   database.script(R"(
