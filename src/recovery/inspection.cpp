@@ -9,7 +9,7 @@
 
 #include "base/text.hpp"
 #include "recovery/mending.hpp"
-#include "recovery/wal.hpp"
+#include "recovery/page_file.hpp"
 #include "store/outbox.hpp"
 #include "store/schema.hpp"
 #include "store/seals.hpp"
@@ -223,9 +223,8 @@ std::string known_damage(Database& database) {
 }
 
 std::string find_log_damage(const std::string& path) {
-  const ReadBytes database = bytes_of_file(path);
   const auto look = [&] {
-    const WalScan scan = scan_wal(path, database, true);
+    const WalScan scan = PageFile(path).log();
     return scan.misleads && scan.damage.empty() ? "outboxd.db-wal is damaged; the next start mends that" : scan.damage;
   };
   // What a writer was in the midst of looks different a moment later.

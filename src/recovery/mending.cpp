@@ -20,12 +20,16 @@ using Holds = SealedTable::Holds;
 std::set<Holds> mend_tables(Database& database, std::set<std::string> harmed, Mended& mended) {
   std::set<Holds> doubtful;
   std::vector<const SealedTable*> broken;
+  // The first block of the disk holds the seals, and a table that they vouch for.
+  const bool seals_went_alone = harmed.contains("counters") && !harmed.contains("spares") &&
+                                database.integer("SELECT 1 FROM spares WHERE name = 'properties'");
   for (const SealedTable& table : sealed_tables()) {
     const Seal seal = check_seal(database, table);
     const bool lost_rows = harmed.erase(table.name) > 0;
     if (seal == Seal::broken || (seal == Seal::absent && lost_rows)) broken.push_back(&table);
   }
   for (const SealedTable* table : broken) {
+    if (seals_went_alone && check_seal(database, *table) == Seal::absent) seal_by_spares(database, *table);
     if (restore_from_spares(database, *table)) {
       mended.add_mended(fmt::format("The table {} was damaged, and is mended from its spare copy", table->name));
       continue;

@@ -7,6 +7,7 @@
 #include <algorithm>
 
 #include "base/files.hpp"
+#include "store/schema.hpp"
 
 namespace outboxd {
 namespace {
@@ -22,7 +23,25 @@ ReadBytes bytes_of_connection(Database& database) {
   };
 }
 
+/// By the database's header or the log's, where no one bit can turn a size into another. Failing both, by whether the
+/// heads of small pages stand where a large page would have none.
+std::int64_t find_page_bytes(const ReadBytes& file, const ReadBytes& log) {
+  for (const std::uint32_t claimed : {big_endian(file(16, 2), 0, 2), big_endian(log(8, 4), 0, 4)}) {
+    if (claimed == new_page_bytes || claimed == old_page_bytes) return claimed;
+  }
+  int heads = 0;
+  for (std::int64_t offset = 0; offset < 64 * new_page_bytes; offset += new_page_bytes) {
+    const std::string head = file(offset, 7);
+    const std::uint32_t content = big_endian(head, 5, 2);
+    const bool is_head = std::string_view("\2\5\12\15").find(head[0]) != std::string_view::npos && head[3] == 0 &&
+                         content > 0 && content <= new_page_bytes;
+    if (is_head && offset % old_page_bytes != 0) ++heads;
+  }
+  return heads >= 4 ? new_page_bytes : old_page_bytes;
+}
+
 void write_page(const Descriptor& file, const std::string& path, std::uint32_t number, const std::string& page) {
+  const std::int64_t page_bytes = std::ssize(page);
   const auto written = pwrite(file.get(), page.data(), page.size(), (number - 1) * page_bytes);
   if (written != page_bytes) throw storage_problem("write " + path, written < 0 ? errno : ENOSPC);
 }
@@ -44,15 +63,17 @@ PageFile::PageFile(std::string path, ReadBytes file, bool asks_index)
     : path_(std::move(path)),
       file_(std::move(file)),
       log_(bytes_of_file(path_ + "-wal")),
-      scan_(scan_wal(path_, file_, asks_index)),
-      count_(static_cast<std::uint32_t>((file_bytes(path_) + page_bytes - 1) / page_bytes)) {
+      page_bytes_(find_page_bytes(file_, log_)),
+      scan_(scan_wal(path_, file_, page_bytes_, asks_index)),
+      count_(static_cast<std::uint32_t>((file_bytes(path_) + page_bytes_ - 1) / page_bytes_)) {
   count_ = scan_.is_size_known ? scan_.database_pages : std::max(count_, scan_.database_pages);
 }
 
 std::string PageFile::page(std::uint32_t number) const {
-  if (number == 0 || number > count_) return std::string(page_bytes, '\0');
+  if (number == 0 || number > count_) return std::string(static_cast<std::size_t>(page_bytes_), '\0');
   const auto logged = scan_.pages.find(number);
-  return logged == scan_.pages.end() ? file_((number - 1) * page_bytes, page_bytes) : log_(logged->second, page_bytes);
+  return logged == scan_.pages.end() ? file_((number - 1) * page_bytes_, page_bytes_)
+                                     : log_(logged->second, page_bytes_);
 }
 
 void PageFile::copy_to(const std::string& path) const {
@@ -66,7 +87,7 @@ void PageFile::fold_log() const {
   for (const auto& [number, offset] : scan_.pages) {
     if (number <= count_) write_page(file, path_, number, page(number));
   }
-  if (ftruncate(file.get(), count_ * page_bytes) != 0) throw storage_problem("write " + path_, errno);
+  if (ftruncate(file.get(), count_ * page_bytes_) != 0) throw storage_problem("write " + path_, errno);
   sync_path(path_);
 }
 

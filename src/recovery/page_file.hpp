@@ -16,6 +16,7 @@ class PageFile {
   /// Through a connection's own descriptor, since closing another would drop its locks.
   explicit PageFile(Database& database);
 
+  std::int64_t page_bytes() const { return page_bytes_; }
   std::uint32_t count() const { return count_; }
   /// They are numbered from 1. Zeros for one that is missing or cannot be read.
   std::string page(std::uint32_t number) const;
@@ -32,6 +33,7 @@ class PageFile {
   std::string path_;
   ReadBytes file_;
   ReadBytes log_;
+  std::int64_t page_bytes_;
   WalScan scan_;
   std::uint32_t count_;
 };

@@ -150,7 +150,8 @@ class Salvage {
     }
     const auto usual = static_cast<std::uint32_t>(
         target_.integer("SELECT rootpage FROM sqlite_schema WHERE name = ?", name).value_or(0));
-    if (std::ranges::count(roots, usual) > 0 && is_taken(usual) == 0) return usual;
+    // One block of the disk holds both the schema's page and the map that lists the roots.
+    if ((roots.empty() || std::ranges::count(roots, usual) > 0) && is_taken(usual) == 0) return usual;
     return named == schema_.roots.end() ? 0 : named->second;
   }
 
@@ -245,7 +246,8 @@ Mended salvage(const PageFile& source, const std::string& path, Foreknowledge kn
   const SourceSchema schema(trees);
   Database target(path, Database::Access::read_write);
   target.script("PRAGMA journal_mode = MEMORY; PRAGMA synchronous = OFF; PRAGMA cache_size = -8192");
-  make_schema(target, format_of(source, schema));
+  // A database that is in use can only be overwritten with pages of its own size.
+  make_schema(target, format_of(source, schema), source.page_bytes());
 
   sqlite3_db_config(target.handle(), SQLITE_DBCONFIG_ENABLE_TRIGGER, 0, nullptr);
   target.run("BEGIN");

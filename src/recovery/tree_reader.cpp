@@ -12,10 +12,6 @@
 namespace outboxd {
 namespace {
 
-constexpr auto page_size = static_cast<std::size_t>(page_bytes);
-constexpr std::uint32_t places_per_map = page_size / 5;
-/// SQLite keeps its locks there, and stores nothing in it.
-constexpr std::uint32_t lock_page = gib / page_bytes + 1;
 constexpr int depth_max = 20;
 constexpr std::size_t columns_max = 64;
 constexpr auto payload_bytes_max = static_cast<std::uint64_t>(64 * mib);
@@ -79,20 +75,21 @@ class TreeReader::Page {
 
   std::size_t cells() const {
     const std::size_t content = at(5, 2);
-    const std::size_t room = (content >= pointers_at() && content <= page_size ? content : page_size) - pointers_at();
+    const std::size_t room =
+        (content >= pointers_at() && content <= bytes_.size() ? content : bytes_.size()) - pointers_at();
     return is_readable() ? std::min<std::size_t>(at(3, 2), room / 2) : 0;
   }
 
   std::optional<Cell> cell(std::size_t index) const {
     const std::size_t first = big_endian(bytes_, pointers_at() + 2 * index, 2);
-    if (first < pointers_at() || first >= page_size) return std::nullopt;
+    if (first < pointers_at() || first >= bytes_.size()) return std::nullopt;
     Cell cell;
     std::size_t end = first;
     if (!is_leaf()) cell.child = big_endian(bytes_, std::exchange(end, end + 4), 4);
     const std::uint64_t payload_bytes = type_ == 5 ? 0 : take_varint(bytes_, end);
     if (has_rowids()) cell.rowid = static_cast<std::int64_t>(take_varint(bytes_, end));
     const std::size_t local = local_bytes(payload_bytes);
-    if (payload_bytes > payload_bytes_max || end > page_size) return std::nullopt;
+    if (payload_bytes > payload_bytes_max || end > bytes_.size()) return std::nullopt;
     cell.payload_bytes = payload_bytes;
     cell.local = std::string_view(bytes_).substr(end, local);
     if (local < payload_bytes) cell.overflow = big_endian(bytes_, end + local, 4);
@@ -107,7 +104,7 @@ class TreeReader::Page {
       counted += big_endian(bytes_, block + 2, 2);
       before = std::exchange(block, big_endian(bytes_, block, 2));
     }
-    return at(5, 2) + counted == page_size;
+    return at(5, 2) + counted == bytes_.size();
   }
 
  private:
@@ -115,10 +112,10 @@ class TreeReader::Page {
   std::size_t pointers_at() const { return start_ + (is_leaf() ? 8 : 12); }
 
   std::size_t local_bytes(std::uint64_t payload_bytes) const {
-    const std::size_t most = has_rowids() ? page_size - 35 : (page_size - 12) * 64 / 255 - 23;
-    constexpr std::size_t least = (page_size - 12) * 32 / 255 - 23;
+    const std::size_t most = has_rowids() ? bytes_.size() - 35 : (bytes_.size() - 12) * 64 / 255 - 23;
+    const std::size_t least = (bytes_.size() - 12) * 32 / 255 - 23;
     if (payload_bytes <= most) return payload_bytes;
-    const std::size_t filling = least + (payload_bytes - least) % (page_size - 4);
+    const std::size_t filling = least + (payload_bytes - least) % (bytes_.size() - 4);
     return filling <= most ? filling : least;
   }
 
@@ -133,6 +130,9 @@ struct TreeReader::Walk {
 };
 
 TreeReader::TreeReader(const PageFile& file) : file_(file), places_(file.count() + std::size_t{1}) {
+  const auto places_per_map = static_cast<std::uint32_t>(file.page_bytes() / 5);
+  // SQLite keeps its locks there, and stores nothing in it.
+  const auto lock_page = static_cast<std::uint32_t>(gib / file.page_bytes() + 1);
   // Only a database with `auto_vacuum` has the map, whose first entry is a root's.
   const bool has_map = big_endian(file.page(1), 52, 4) != 0 || big_endian(file.page(2), 0, 1) == 1;
   for (std::uint32_t start = 2; has_map && start <= file.count(); start += places_per_map + 1) {

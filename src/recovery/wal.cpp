@@ -20,7 +20,6 @@ namespace {
 
 constexpr std::int64_t header_bytes = 32;
 constexpr std::int64_t frame_header_bytes = 24;
-constexpr std::int64_t frame_bytes = frame_header_bytes + page_bytes;
 constexpr std::int64_t sector_bytes = 512;
 
 using Sum = std::pair<std::uint32_t, std::uint32_t>;
@@ -51,8 +50,6 @@ Sum frame_sum(Sum before, std::string_view header, std::string_view page) {
   return sum_of(sum_of(before, header.substr(0, 8)), page);
 }
 
-std::int64_t offset_of(std::size_t frame) { return header_bytes + static_cast<std::int64_t>(frame) * frame_bytes; }
-
 struct Frame {
   std::uint32_t page = 0;
   /// Not zero in the last frame of a commit.
@@ -67,10 +64,11 @@ struct Frame {
 
 class WalReader {
  public:
-  WalReader(const std::string& path, const ReadBytes& database)
+  WalReader(const std::string& path, const ReadBytes& database, std::int64_t page_bytes)
       : log_(bytes_of_file(path)),
         database_(database),
-        frames_(static_cast<std::size_t>(std::max<std::int64_t>(0, file_bytes(path) - header_bytes) / frame_bytes)) {
+        page_bytes_(page_bytes),
+        frames_(static_cast<std::size_t>(std::max<std::int64_t>(0, file_bytes(path) - header_bytes) / frame_bytes())) {
     const std::string header = log_(0, header_bytes);
     const Sum computed = sum_of({}, std::string_view(header).substr(0, 24));
     header_is_sound_ = big_endian(header, 0, 4) == 0x377F0682 && computed == stored_sum(header, 24);
@@ -122,7 +120,7 @@ class WalReader {
 
   bool is_in_database(const WalScan& scan) const {
     return std::ranges::all_of(
-        scan.pages, [&](const auto& each) { return log_(each.second, page_bytes) == database_page(each.first); });
+        scan.pages, [&](const auto& each) { return log_(each.second, page_bytes_) == database_page(each.first); });
   }
 
   std::int64_t commits_between(std::size_t from, std::size_t end) const {
@@ -132,7 +130,11 @@ class WalReader {
   }
 
  private:
-  std::string database_page(std::uint32_t page) const { return database_((page - 1) * page_bytes, page_bytes); }
+  std::int64_t frame_bytes() const { return frame_header_bytes + page_bytes_; }
+  std::int64_t offset_of(std::size_t frame) const {
+    return header_bytes + static_cast<std::int64_t>(frame) * frame_bytes();
+  }
+  std::string database_page(std::uint32_t page) const { return database_((page - 1) * page_bytes_, page_bytes_); }
 
   bool ends_commit(std::size_t at) const {
     const Frame& frame = frames_[at];
@@ -143,7 +145,7 @@ class WalReader {
 
   std::uint64_t salt_of_first_frames() const {
     for (std::size_t at = 1; at < frames_.size(); ++at) {
-      const std::string frame = log_(offset_of(at), frame_bytes);
+      const std::string frame = log_(offset_of(at), frame_bytes());
       const Sum before = stored_sum(log_(offset_of(at - 1), frame_header_bytes), 16);
       if (big_endian(frame, 0, 4) != 0 &&
           frame_sum(before, frame, std::string_view(frame).substr(frame_header_bytes)) == stored_sum(frame, 16)) {
@@ -161,7 +163,7 @@ class WalReader {
       const int salt_flips = std::popcount(native<std::uint64_t>(header, 8) ^ salt_);
       if (salt_flips > 1 || salt_ == 0) continue;
 
-      const std::string page = log_(offset_of(at) + frame_header_bytes, page_bytes);
+      const std::string page = log_(offset_of(at) + frame_header_bytes, page_bytes_);
       const Sum computed_before = std::exchange(computed, frame_sum(before, header, page));
       if (accepted_ == at && header_is_sound_ && salt_flips == 0 && computed == stored) ++accepted_;
       Frame& frame = frames_[at];
@@ -176,6 +178,7 @@ class WalReader {
 
   ReadBytes log_;
   const ReadBytes& database_;
+  std::int64_t page_bytes_;
   std::vector<Frame> frames_;
   bool header_is_sound_ = false;
   std::uint64_t salt_ = 0;
@@ -216,14 +219,14 @@ ReadBytes bytes_of_file(const std::string& path) {
   };
 }
 
-WalScan scan_wal(const std::string& path, const ReadBytes& database, bool asks_index) {
+WalScan scan_wal(const std::string& path, const ReadBytes& database, std::int64_t page_bytes, bool asks_index) {
   // First, since a server that is running moves it after the log.
   const Witness witness = asks_index ? ask_index(path + "-shm") : Witness();
   if (!path_exists(path + "-wal")) {
     if (witness.committed <= witness.checkpointed) return {};
     return {.misleads = true, .damage = "outboxd.db-wal is gone, and with it the latest writes"};
   }
-  const WalReader log(path + "-wal", database);
+  const WalReader log(path + "-wal", database, page_bytes);
   const std::size_t witnessed = witness.salt == log.salt() ? witness.committed : 0;
   const std::size_t end = std::max(log.durable_end(false), log.last_commit_within(witnessed));
   const std::size_t end_in_database = std::max(end, log.durable_end(true));

@@ -7,9 +7,6 @@
 
 namespace outboxd {
 
-/// The size of the pages of every database that outboxd makes.
-inline constexpr std::int64_t page_bytes = 4096;
-
 /// Gives `count` bytes of a file from `offset`, with zeros for whatever is missing or cannot be read.
 using ReadBytes = std::function<std::string(std::int64_t offset, std::int64_t count)>;
 
@@ -34,6 +31,6 @@ struct WalScan {
 
 /// Reads the log of the database at `path`. With `asks_index`, the `-shm` file is a witness to how far the log went;
 /// that is only for a process that does not have the database open.
-WalScan scan_wal(const std::string& path, const ReadBytes& database, bool asks_index);
+WalScan scan_wal(const std::string& path, const ReadBytes& database, std::int64_t page_bytes, bool asks_index);
 
 }  // namespace outboxd

@@ -27,11 +27,11 @@ void Replay::begin(std::int64_t format, std::int64_t page_size) {
   if (format > schema_version()) refuse_newer(format);
   if (format < 1) refuse("It names no format");
   format_ = format;
-  database_.script(fmt::format(
-      "PRAGMA page_size = {}; PRAGMA journal_mode = OFF; PRAGMA synchronous = OFF; PRAGMA secure_delete = OFF; "
-      "PRAGMA foreign_keys = OFF; PRAGMA cache_size = -32768",
-      page_size));
-  make_schema(database_, format);
+  if (page_size != new_page_bytes && page_size != old_page_bytes) refuse("It names no size of page that a box uses");
+  database_.script(
+      "PRAGMA journal_mode = OFF; PRAGMA synchronous = OFF; PRAGMA secure_delete = OFF; PRAGMA foreign_keys = OFF");
+  make_schema(database_, format, page_size);
+  database_.script("PRAGMA cache_size = -32768");
   // What the triggers did on the box comes as rows of its own.
   sqlite3_db_config(database_.handle(), SQLITE_DBCONFIG_ENABLE_TRIGGER, 0, nullptr);
   tables_ = access_tables(database_);

@@ -214,6 +214,6 @@ std::int64_t unused_bytes(Database& database) {
   return database.integer("PRAGMA freelist_count").value_or(0) * database.integer("PRAGMA page_size").value_or(0);
 }
 
-void give_space_back(Transaction& transaction) { transaction.database().run("PRAGMA incremental_vacuum(256)"); }
+void give_space_back(Transaction& transaction) { transaction.database().run("PRAGMA incremental_vacuum(512)"); }
 
 }  // namespace outboxd

@@ -46,8 +46,13 @@ void refuse_newer(std::int64_t version) {
       "Run the newer version, or restore a backup made by this one.");
 }
 
-void make_schema(Database& database, std::int64_t version) {
-  database.script(fmt::format("PRAGMA auto_vacuum = INCREMENTAL; BEGIN; PRAGMA application_id = {}", application_id));
+void lay_out_pages(Database& database, std::int64_t page_bytes) {
+  database.script(fmt::format("PRAGMA page_size = {}; PRAGMA auto_vacuum = INCREMENTAL", page_bytes));
+}
+
+void make_schema(Database& database, std::int64_t version, std::int64_t page_bytes) {
+  lay_out_pages(database, page_bytes);
+  database.script(fmt::format("BEGIN; PRAGMA application_id = {}", application_id));
   for (const EmbeddedFile& file : migration_files().first(static_cast<std::size_t>(version))) {
     database.script(std::string(file.content));
   }

@@ -134,7 +134,8 @@ void seal(Database& database, const SealedTable& table) {
                 }));
 }
 
-std::optional<std::vector<SqlRow>> whole_spares(Database& database, const SealedTable& table) {
+/// With the seal that they make.
+std::pair<std::vector<SqlRow>, std::int64_t> read_spares(Database& database, const SealedTable& table) {
   std::vector<SqlRow> spares;
   std::uint32_t sum = 0;
   for (Rows rows = database.query("SELECT packed FROM spares WHERE name = ?", std::string_view(table.name));
@@ -142,8 +143,13 @@ std::optional<std::vector<SqlRow>> whole_spares(Database& database, const Sealed
     sum += share_of(rows.text(0));
     spares.push_back(unpack(rows.text(0)));
   }
-  if (!table.has_spares || seal_of(sum) != read_counter(database, counter_of(table))) return std::nullopt;
-  return spares;
+  return {std::move(spares), seal_of(sum)};
+}
+
+std::optional<std::vector<SqlRow>> whole_spares(Database& database, const SealedTable& table) {
+  auto [spares, seal] = read_spares(database, table);
+  if (!table.has_spares || seal != read_counter(database, counter_of(table))) return std::nullopt;
+  return std::move(spares);
 }
 
 }  // namespace
@@ -187,6 +193,10 @@ Seal check_seal(Database& database, const SealedTable& table) {
 
 bool spares_are_whole(Database& database, const SealedTable& table) {
   return whole_spares(database, table).has_value();
+}
+
+void seal_by_spares(Database& database, const SealedTable& table) {
+  if (table.has_spares) write_counter(database, counter_of(table), read_spares(database, table).second);
 }
 
 bool restore_from_spares(Database& database, const SealedTable& table) {

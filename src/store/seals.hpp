@@ -35,6 +35,8 @@ enum class Seal { whole, broken, absent };
 /// Reads the whole table. A seal that is damaged itself is `absent`.
 Seal check_seal(Database& database, const SealedTable& table);
 bool spares_are_whole(Database& database, const SealedTable& table);
+/// Takes the spares' word for what the table held, where its seal is lost. Does nothing for a table without them.
+void seal_by_spares(Database& database, const SealedTable& table);
 /// Fills the table from its spares, if they are whole. Foreign keys must be off.
 bool restore_from_spares(Database& database, const SealedTable& table);
 

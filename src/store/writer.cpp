@@ -15,8 +15,8 @@ namespace {
 
 constexpr std::size_t group_weight_max = 2000;
 /// A longer log lets more rewrites of one page reach the database as one; a shorter one stalls writes for less time.
-constexpr int checkpoint_pages = 4000;
-constexpr int yielding_checkpoint_pages = 750;
+constexpr std::int64_t checkpoint_bytes = 16000 * kib;
+constexpr std::int64_t yielding_checkpoint_bytes = 3000 * kib;
 constexpr int reader_wait_millis = 100;
 /// A cache that has grown past this is given up after so long without a write, with all else that the burst left free.
 constexpr std::size_t idle_cache_bytes_max = mib;
@@ -71,12 +71,14 @@ Writer::Writer(Database& database, Disk& disk, const BoxClock& clock, Random& ra
       clock_(clock),
       committed_(database, random, source),
       trail_(std::make_unique<TrailKeeper>(database)),
+      page_bytes_(database.integer("PRAGMA page_size").value()),
       last_seq_(committed_.last_seq_),
       events_bytes_(committed_.events_bytes_) {
   sqlite3_busy_timeout(database.handle(), reader_wait_millis);
   // Replaces SQLite's own checkpoints, which would run before the waiting requests are answered.
   const auto note_log_size = [](void* self, sqlite3* /*handle*/, const char* /*name*/, int pages) {
-    static_cast<Writer*>(self)->log_pages_ = pages;
+    auto* writer = static_cast<Writer*>(self);
+    writer->log_bytes_ = pages * writer->page_bytes_;
     return SQLITE_OK;
   };
   sqlite3_wal_hook(database.handle(), note_log_size, this);
@@ -152,10 +154,10 @@ void Writer::run() {
       committed_.shrink_log_ = true;
       for (Job* job : group->jobs) job->failure = std::make_exception_ptr(problem);
     }
-    if (committed_.shrink_log_) checkpoint(checkpoint_pages);
+    if (committed_.shrink_log_) checkpoint(checkpoint_bytes);
     if (last_seq() != before && listener_) listener_();
     group->end.set_value();
-    checkpoint(group->yields ? yielding_checkpoint_pages : checkpoint_pages);
+    checkpoint(group->yields ? yielding_checkpoint_bytes : checkpoint_bytes);
   }
 }
 
@@ -249,19 +251,19 @@ void Writer::apply(Job& job, Transaction& transaction) {
   database_.run("RELEASE job");
 }
 
-void Writer::checkpoint(int at_pages) {
+void Writer::checkpoint(std::int64_t at_bytes) {
   const bool shrink = std::exchange(committed_.shrink_log_, false);
-  if (log_pages_ < log_pages_tried_) log_pages_tried_ = 0;
-  if (!shrink && log_pages_ < log_pages_tried_ + at_pages) return;
+  if (log_bytes_ < log_bytes_tried_) log_bytes_tried_ = 0;
+  if (!shrink && log_bytes_ < log_bytes_tried_ + at_bytes) return;
 
   // Past two whole checkpoints, readers that always overlap are keeping the log from starting over, and are waited for.
-  int mode = log_pages_ < 2 * checkpoint_pages ? SQLITE_CHECKPOINT_PASSIVE : SQLITE_CHECKPOINT_RESTART;
+  int mode = log_bytes_ < 2 * checkpoint_bytes ? SQLITE_CHECKPOINT_PASSIVE : SQLITE_CHECKPOINT_RESTART;
   if (shrink) mode = SQLITE_CHECKPOINT_TRUNCATE;
   const Lock lock(checkpoint_mutex_);
   if (checkpoint_listener_) checkpoint_listener_(database_);
   // A failure loses nothing: the log stays, and the next checkpoint tries again.
   sqlite3_wal_checkpoint_v2(database_.handle(), nullptr, mode, nullptr, nullptr);
-  log_pages_tried_ = log_pages_;
+  log_bytes_tried_ = log_bytes_;
 }
 
 }  // namespace outboxd

@@ -77,7 +77,7 @@ class Writer {
   void commit(const std::vector<Job*>& jobs);
   void hand_over(Job& job);
   void apply(Job& job, Transaction& transaction);
-  void checkpoint(int at_pages);
+  void checkpoint(std::int64_t at_bytes);
 
   Database& database_;
   Disk& disk_;
@@ -85,8 +85,9 @@ class Writer {
   Transaction committed_;
   std::unique_ptr<TrailKeeper> trail_;
   std::function<void()> listener_;
-  int log_pages_ = 0;
-  int log_pages_tried_ = 0;
+  const std::int64_t page_bytes_;
+  std::int64_t log_bytes_ = 0;
+  std::int64_t log_bytes_tried_ = 0;
 
   std::atomic<Seq> last_seq_;
   std::atomic<Seq> seq_floor_{};

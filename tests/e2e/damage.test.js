@@ -11,7 +11,7 @@ import { freePort, range, root, run, scratchFolder, until } from "./support/proc
 import { verify } from "./support/receiver.js";
 
 const hook = "/v1/destinations/hook";
-const pageBytes = 4096;
+const pageBytes = 1024;
 const databaseOf = (box) => path.join(box.dataDir, "outboxd.db");
 const noteOf = (id) => ({ note: `number ${id}.` });
 const alertsOf = async (box) => Object.fromEntries((await box.get("/v1/status")).alerts.map((a) => [a.name, a.detail]));

@@ -113,7 +113,7 @@ class Ordeal {
     const auto way = size == 0 ? 9 : roll(10);
     std::size_t at = size == 0 ? 0 : roll(size);
     // Most of a page is values or nothing, and its head is where a bit does most.
-    if (way < 2) at = std::min(size - 1, at - at % 4096 + roll(16));
+    if (way < 2) at = std::min(size - 1, at - at % 1024 + roll(16));
     std::string block(one_in(2) ? 512 : 4096, '\0');
     if (way >= 5 && way < 8) at -= at % block.size();
     block.resize(std::min(block.size(), size - at));

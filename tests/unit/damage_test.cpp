@@ -16,7 +16,7 @@ using Stop = Rig::Stop;
 /// Where the root page of a table or an index starts in the file.
 std::size_t root_of(Rig& rig, std::string_view name) {
   const auto page = rig.store->readers().for_api()->integer("SELECT rootpage FROM sqlite_schema WHERE name = ?", name);
-  return static_cast<std::size_t>(page.value() - 1) * 4096;
+  return static_cast<std::size_t>((page.value() - 1) * rig.count("PRAGMA page_size"));
 }
 
 std::size_t distinct_arrivals(Rig& rig) {
@@ -37,7 +37,9 @@ TEST_CASE("damage: the root of any table or index may be lost, and nothing with 
   INFO(name);
   const std::size_t root = root_of(rig, name);
   rig.stop(Stop::clean);
-  zero_page_at(rig.folder.database(), root);
+  // With the counters goes the rest of the disk's first block: the header, the schema's root and the pointer map.
+  name == "counters" ? zero_page_at(rig.folder.database(), 0)
+                     : overwrite(rig.folder.database(), root, std::string(new_page_bytes, '\0'));
   rig.start();
   rig.scrub();
   rig.run_for(5s);
@@ -82,7 +84,7 @@ TEST_CASE("damage: saved progress that cannot be trusted owes everything again")
   rig.run_for(1s);
   const std::size_t root = root_of(rig, "held");
   rig.stop(Stop::clean);
-  zero_page_at(rig.folder.database(), root);
+  overwrite(rig.folder.database(), root, std::string(new_page_bytes, '\0'));
   rig.receiver.answer(Verdict::delivered);
   rig.start();
   rig.run_for(1s);
