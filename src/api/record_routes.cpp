@@ -21,15 +21,15 @@ Reply get_record(Store& store, const Call& call) {
   return {.body = record->data.text(), .headers = {{"ETag", fmt::format("\"{}\"", number(record->seq))}}};
 }
 
-Reply list_records(Queries& queries, const Call& call) {
-  RecordQuery query = read_record_query(call);
+Reply list_records(Api& api, const Call& call) {
+  RecordQuery query = read_record_query(api.store, call);
   if (const auto position = call.cursor(); position && !start_after(query, *position)) {
     throw invalid_parameter("cursor", "is not one that this list gave with this sort");
   }
   Page page(call);
   // The records are in memory before the page is, so its room is taken for them.
   const auto make_room = [&](std::size_t bytes) { page.make_room(bytes); };
-  for (Record& found : first_records(queries, query, call.limit(), make_room)) {
+  for (Record& found : first_records(api.queries, query, call.limit(), make_room)) {
     const Record record = std::move(found);
     if (JsonWriter* item = page.add(position_of(query, record))) write_record_item(*item, record);
   }
@@ -43,11 +43,11 @@ SortTerms read_fields(const Call& call, std::string_view name) {
   return terms;
 }
 
-Reply aggregate(Queries& queries, const Call& call) {
-  const RecordQuery query = read_record_query(call);
+Reply aggregate(Api& api, const Call& call) {
+  const RecordQuery query = read_record_query(api.store, call);
   const Aggregate asked{read_terms(call, "group_by"), read_fields(call, "sum"), read_fields(call, "min"),
                         read_fields(call, "max")};
-  return Reply::json(json_object("items", aggregate_records(queries, query, asked)));
+  return Reply::json(json_object("items", aggregate_records(api.queries, query, asked)));
 }
 
 }  // namespace
@@ -60,12 +60,12 @@ void add_record_routes(Router& router, Api& api) {
                                 "/v1/records/{collection}",
                                 Scope::read,
                                 {"limit", "cursor", "order", "prefix", "sort", "where", "where.*"},
-                                [&api](Call& call) { return list_records(api.queries, call); }});
+                                [&api](Call& call) { return list_records(api, call); }});
   router.add_for_narrow_tokens({"GET",
                                 "/v1/aggregate/{collection}",
                                 Scope::read,
                                 {"prefix", "group_by", "sum", "min", "max", "where", "where.*"},
-                                [&api](Call& call) { return aggregate(api.queries, call); }});
+                                [&api](Call& call) { return aggregate(api, call); }});
 }
 
 }  // namespace outboxd

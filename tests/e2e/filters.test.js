@@ -61,9 +61,17 @@ test("the short form takes operators, and what is ill-written is refused", async
   ]) {
     assert.equal(await ids(box, query), expected, query);
   }
-  await box.put("/v1/records/orders/e", { "Weight [kg]": 5, "tags[]": "x", "items[0]": "y" });
-  for (const query of ["where.Weight%20[kg]=5", "where.Weight%20[kg][gt]=4", "where.tags[]=x", "where.items[0]=y"]) {
-    assert.equal(await ids(box, query), "e", query);
+  assert.equal(await ids(box, "where.size[cm]=8"), "");
+  await box.put("/v1/records/orders/e", { "Weight [kg]": 5, "tags[]": "x", "items[0]": "y", "size[cm]": 8, size: "M" });
+  for (const query of [
+    "Weight%20[kg]=5",
+    "Weight%20[kg][gt]=4",
+    "tags[]=x",
+    "items[0]=y",
+    "size[cm]=8",
+    "size[cm][lt]=9",
+  ]) {
+    assert.equal(await ids(box, `where.${query}`), "e", query);
   }
   for (const [query, cause] of [
     [Array.from({ length: 40 }, (_, n) => `where.${"a.".repeat(60)}k${n}=1`).join("&"), /more than 256 conditions/],

@@ -19,12 +19,21 @@ Problem invalid(const std::string& place, std::string_view complaint) {
   return problem;
 }
 
-/// Brackets also stand in the names of fields, such as `Weight [kg]`, `tags[]` and `items[0]`.
-bool opens_operator(std::string_view name, std::size_t bracket) {
-  if (bracket == std::string_view::npos || bracket == 0 || name[bracket - 1] == ' ') return false;
-  std::string_view inside = name.substr(bracket + 1);
-  if (inside.ends_with(']')) inside.remove_suffix(1);
-  return !inside.empty() && inside.find_first_not_of("abcdefghijklmnopqrstuvwxyz$<=>!") == std::string_view::npos;
+std::string_view word_in_brackets(std::string_view name, std::size_t bracket) {
+  return name.substr(bracket + 1, name.size() - bracket - (name.ends_with(']') ? 2 : 1));
+}
+
+/// Where its bracket opens. Brackets also stand in the names of fields, such as `Weight [kg]`, `tags[]` and `items[0]`.
+std::optional<std::size_t> find_operator(std::string_view name, const Where::IsName& is_name) {
+  const std::size_t bracket = name.rfind('[');
+  if (bracket == std::string_view::npos || bracket == 0 || name[bracket - 1] == ' ') return std::nullopt;
+  const std::string_view word = word_in_brackets(name, bracket);
+  if (word.empty() || word.find_first_not_of("abcdefghijklmnopqrstuvwxyz$<=>!") != std::string_view::npos) {
+    return std::nullopt;
+  }
+  if (FieldCondition::operator_named(word) || !is_name) return bracket;
+  const bool is_field = is_name(FieldPath::in_record(name), FieldPath::in_record(name.substr(0, bracket)));
+  return is_field ? std::nullopt : std::optional(bracket);
 }
 
 Operator read_operator(std::string_view name, const std::string& place, std::string_view advice) {
@@ -152,16 +161,16 @@ void Where::read_choice(JsonView alternatives, Subject subject, const std::strin
   choices_.push_back(std::move(choice));
 }
 
-void Where::add_short_form(std::string_view name, const std::string& text) {
+void Where::add_short_form(std::string_view name, const std::string& text, const IsName& is_name) {
   const std::string place = "where." + std::string(name);
   Operator test = Operator::equal;
-  if (const auto bracket = name.rfind('['); opens_operator(name, bracket)) {
+  if (const auto bracket = find_operator(name, is_name)) {
     if (!name.ends_with(']')) throw invalid(place, "needs a ] after its operator");
-    test = read_operator(name.substr(bracket + 1, name.size() - bracket - 2), place,
+    test = read_operator(word_in_brackets(name, *bracket), place,
                          "use where=JSON for a field with brackets in its name");
-    name = name.substr(0, bracket);
+    name = name.substr(0, *bracket);
     refuse_ill_written(FieldPath::in_record(name), place);
-    if (opens_operator(name, name.rfind('[')))
+    if (find_operator(name, is_name))
       throw invalid(place, "takes one operator; give the parameter again for another");
   }
   if (name == "$or") throw invalid(place, "can only be written as where=JSON");
