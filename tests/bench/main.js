@@ -2,6 +2,7 @@
 import { parseArgs } from "node:util";
 import { brokerScenarios } from "./brokers.js";
 import { forgettingScenarios } from "./forgetting.js";
+import { importScenarios } from "./importing.js";
 import { laterScenarios } from "./later.js";
 import { metered } from "./metered.js";
 import { replicaScenarios } from "./replica.js";
@@ -13,6 +14,7 @@ const scenarios = {
   ...boxScenarios,
   ...brokerScenarios,
   ...wearScenarios,
+  ...importScenarios,
   ...laterScenarios,
   ...forgettingScenarios,
   ...replicaScenarios,

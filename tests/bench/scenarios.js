@@ -1,10 +1,7 @@
 // Each scenario sets up its own box, and gives its figures by name.
 import assert from "node:assert/strict";
-import fs from "node:fs";
-import path from "node:path";
 import { setTimeout as sleep } from "node:timers/promises";
-import { outboxd } from "../e2e/support/box.js";
-import { range, scratchFolder, until } from "../e2e/support/process.js";
+import { range, until } from "../e2e/support/process.js";
 import { collectionScenarios } from "./collections.js";
 import * as crowds from "./crowds.js";
 import * as tools from "./tools.js";
@@ -100,34 +97,6 @@ async function largeToSlow(t) {
   return { "peak MiB": peak };
 }
 
-/** Differs for each `n` below 2^32, in no order. */
-const scattered = (n) => (Math.imul(n, 0x9e3779b1) >>> 0).toString(16);
-
-async function importing(t) {
-  const box = await boxWith(t, {});
-  const file = path.join(scratchFolder(t), "stock.csv");
-  fs.writeFileSync(
-    file,
-    `id,title,count\n${range(1_000_000)
-      .map((n) => `sku-${scattered(n)},Article number ${n},${n % 90}\n`)
-      .join("")}`,
-  );
-  const idle = await trickle(box, (n) => n < 600);
-  const began = performance.now();
-  let result;
-  outboxd(t, ["import", "stock", file, "--url", box.url]).then((ended) => {
-    result = ended;
-  });
-  const [busy, peak] = await tools.withPeakMemory(box, () => trickle(box, () => !result));
-  assert.equal(result.code, 0, result.stderr);
-  return {
-    "idle p99 ms": percentile(idle, 0.99),
-    "busy p99 ms": percentile(busy, 0.99),
-    "rows/s": 1_000_000 / secondsSince(began),
-    "peak MiB": peak,
-  };
-}
-
 /** The first page for a word that every record holds, at two sizes of one index. */
 async function searching(t) {
   const box = await boxWith(t, {}, { search: true });
@@ -178,7 +147,7 @@ export const scenarios = {
   "large-events-to-256-slow": largeToSlow,
   "backlog-100k": (t) => backlog(t, 100_000),
   "backlog-1m": (t) => backlog(t, 1_000_000),
-  "import-1m": importing,
+  "backlog-10m": (t) => backlog(t, 10_000_000),
   "search-1m": searching,
   "200-lists": (t) => crowds.readers(t, 200, "/v1/records/notes"),
   "500-lists": (t) => crowds.readers(t, 500, "/v1/records/notes"),
