@@ -8,7 +8,7 @@
 #include "base/expect.hpp"
 #include "base/text.hpp"
 #include "domain/limits.hpp"
-#include "net/transfer.hpp"
+#include "net/http_transfer.hpp"
 
 namespace outboxd {
 namespace {
@@ -24,10 +24,9 @@ int keep_little_unsent(void* /*unused*/, curl_socket_t socket, curlsocktype /*pu
   return CURL_SOCKOPT_OK;
 }
 
-class BlockingTransfer final : public Transfer {
+class BlockingTransfer final : public HttpTransfer {
  public:
-  explicit BlockingTransfer(const BlockingRequest& request) : Transfer(request.link), request_(request) {}
-  ~BlockingTransfer() override { curl_slist_free_all(headers_); }
+  explicit BlockingTransfer(const BlockingRequest& request) : HttpTransfer(request.link), request_(request) {}
 
   void finish(CURL* /*easy*/, CURLcode result) override {
     if (thrown_) std::rethrow_exception(thrown_);
@@ -44,71 +43,43 @@ class BlockingTransfer final : public Transfer {
 
  private:
   void configure(CURL* easy) override {
-    easy_ = easy;
     const auto patience = static_cast<long>(request_.link.timeout / 1s);
     curl_easy_setopt(easy, CURLOPT_TIMEOUT_MS, 0L);
     curl_easy_setopt(easy, CURLOPT_CONNECTTIMEOUT, patience);
     curl_easy_setopt(easy, CURLOPT_LOW_SPEED_TIME, patience);
     curl_easy_setopt(easy, CURLOPT_LOW_SPEED_LIMIT, bytes_a_second_min);
-    curl_easy_setopt(easy, CURLOPT_PROTOCOLS_STR, "http,https");
-    curl_easy_setopt(easy, CURLOPT_HTTP_VERSION, CURL_HTTP_VERSION_1_1);
-    curl_easy_setopt(easy, CURLOPT_SUPPRESS_CONNECT_HEADERS, 1L);
     curl_easy_setopt(easy, CURLOPT_SOCKOPTFUNCTION, keep_little_unsent);
     // A handshake costs more bytes than a small object does.
     curl_easy_setopt(easy, CURLOPT_MAXLIFETIME_CONN, static_cast<long>(10min / 1s));
-    curl_easy_setopt(easy, CURLOPT_CUSTOMREQUEST, request_.method.c_str());
-    if (request_.method == "PUT") {
-      curl_easy_setopt(easy, CURLOPT_POSTFIELDSIZE_LARGE, static_cast<curl_off_t>(request_.body.size()));
-      curl_easy_setopt(easy, CURLOPT_POSTFIELDS, request_.body.empty() ? "" : request_.body.data());
-    }
-    headers_ = curl_slist_append(curl_slist_append(nullptr, "Expect:"), "Accept:");
-    for (const std::string& line : request_.headers) headers_ = curl_slist_append(headers_, line.c_str());
-    curl_easy_setopt(easy, CURLOPT_HTTPHEADER, headers_);
-    curl_easy_setopt(easy, CURLOPT_HEADERFUNCTION, on_header);
-    curl_easy_setopt(easy, CURLOPT_HEADERDATA, this);
-    curl_easy_setopt(easy, CURLOPT_WRITEFUNCTION, on_body);
-    curl_easy_setopt(easy, CURLOPT_WRITEDATA, this);
+    std::vector<std::string> headers = request_.headers;
+    headers.emplace_back("Accept:");
+    set_request(easy, request_.method, headers,
+                request_.method == "PUT" ? std::optional<std::string_view>(request_.body) : std::nullopt);
   }
 
-  void end_headers() {
-    long status = 0;
-    curl_easy_getinfo(easy_, CURLINFO_RESPONSE_CODE, &status);
-    if (status >= 200) reply.status = static_cast<int>(status);
-    // A server that refuses a request may not have read its body, and would take that for the start of the next.
-    if (status >= 300 && !request_.body.empty()) curl_easy_setopt(easy_, CURLOPT_FORBID_REUSE, 1L);
-  }
-
-  static std::size_t on_header(char* bytes, std::size_t /*one*/, std::size_t count, void* self) {
-    auto& transfer = *static_cast<BlockingTransfer*>(self);
-    const auto line = trim({bytes, count});
-    if (line.empty()) transfer.end_headers();
+  void take_header(std::string_view line) override {
+    if (has_head_ended() && status() >= 200) reply.status = status();
     if (const auto colon = line.find(':'); colon != std::string_view::npos) {
-      transfer.reply.headers[to_lower(line.substr(0, colon))] = trim(line.substr(colon + 1));
+      reply.headers[to_lower(trim(line.substr(0, colon)))] = trim(line.substr(colon + 1));
     }
-    transfer.header_bytes_ += count;
-    return transfer.header_bytes_ <= limits::reply_bytes_max ? count : 0;
   }
 
-  static std::size_t on_body(char* bytes, std::size_t /*one*/, std::size_t count, void* self) {
-    auto& transfer = *static_cast<BlockingTransfer*>(self);
-    if (transfer.reply.status / 100 != 2 || !transfer.request_.on_body) {
-      const std::size_t taken = std::min(count, limits::reply_bytes_max - transfer.reply.body.size());
-      transfer.reply.body.append(bytes, taken);
-      return taken;
+  std::size_t take_body(std::string_view bytes) override {
+    if (reply.status / 100 != 2 || !request_.on_body) {
+      const std::string_view taken = bytes.substr(0, limits::reply_bytes_max - reply.body.size());
+      reply.body += taken;
+      return taken.size();
     }
     try {
-      transfer.request_.on_body(transfer.reply, {bytes, count});
-      return count;
+      request_.on_body(reply, bytes);
+      return bytes.size();
     } catch (...) {
-      transfer.thrown_ = std::current_exception();
+      thrown_ = std::current_exception();
       return CURL_WRITEFUNC_ERROR;
     }
   }
 
   const BlockingRequest& request_;
-  CURL* easy_ = nullptr;
-  curl_slist* headers_ = nullptr;
-  std::size_t header_bytes_ = 0;
   std::exception_ptr thrown_;
 };
 

@@ -6,6 +6,7 @@ sources += files(
   'client_identity.cpp',
   'egress.cpp',
   'http.cpp',
+  'http_transfer.cpp',
   'network.cpp',
   'smtp.cpp',
   'smtp_dialogue.cpp',
