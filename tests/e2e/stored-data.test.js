@@ -1,18 +1,15 @@
-// What earlier releases stored, this version must open. tests/fixtures/make.js shows what each fixture holds.
+// What earlier releases stored, this version must open.
 import assert from "node:assert/strict";
 import fs from "node:fs";
 import path from "node:path";
 import { test } from "node:test";
 import { outboxd, startBox } from "./support/box.js";
+import { assertHolds, fixtures, readHolds, versions } from "./support/fixtures.js";
 import { startKafka } from "./support/kafka.js";
 import { startMailpit } from "./support/mail.js";
 import { startMeilisearch } from "./support/meilisearch.js";
-import { root, scratchFolder } from "./support/process.js";
+import { scratchFolder } from "./support/process.js";
 import { startReceiver, verify } from "./support/receiver.js";
-
-const fixtures = path.join(root, "tests/fixtures");
-const versions = fs.readdirSync(fixtures).filter((name) => /^\d/.test(name));
-assert.ok(versions.includes("0.1.0"));
 
 const waysToOpen = {
   "data folder": (_t, fixture, dataDir) => fs.cpSync(path.join(fixture, "data"), dataDir, { recursive: true }),
@@ -23,13 +20,6 @@ const waysToOpen = {
     assert.equal(code, 0, stderr);
   },
 };
-
-/** Later versions may add fields to what they show, and must keep those that were there. */
-function assertHolds(actual, stored, where) {
-  if (stored === null || typeof stored !== "object") return assert.equal(actual, stored, where);
-  if (Array.isArray(stored)) assert.equal(actual.length, stored.length, where);
-  for (const key of Object.keys(stored)) assertHolds(actual?.[key], stored[key], `${where}.${key}`);
-}
 
 async function assertStored(box, holds) {
   assert.equal((await box.request("GET", "/v1/status")).status, 401);
@@ -88,7 +78,7 @@ for (const version of versions) {
   for (const [source, open] of Object.entries(waysToOpen)) {
     test(`a ${source} made by ${version} opens with everything in it, and what it owes arrives`, async (t) => {
       const fixture = path.join(fixtures, version);
-      const holds = JSON.parse(fs.readFileSync(path.join(fixture, "holds.json"), "utf8"));
+      const holds = readHolds(fixture);
       const dataDir = path.join(scratchFolder(t), "data");
       await open(t, fixture, dataDir);
       const box = await startBox(t, { dataDir, args: ["--auth", "token"] });
