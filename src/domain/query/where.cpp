@@ -166,12 +166,11 @@ void Where::add_short_form(std::string_view name, const std::string& text, const
   Operator test = Operator::equal;
   if (const auto bracket = find_operator(name, is_name)) {
     if (!name.ends_with(']')) throw invalid(place, "needs a ] after its operator");
-    test = read_operator(word_in_brackets(name, *bracket), place,
-                         "use where=JSON for a field with brackets in its name");
+    test =
+        read_operator(word_in_brackets(name, *bracket), place, "use where=JSON for a field with brackets in its name");
     name = name.substr(0, *bracket);
     refuse_ill_written(FieldPath::in_record(name), place);
-    if (find_operator(name, is_name))
-      throw invalid(place, "takes one operator; give the parameter again for another");
+    if (find_operator(name, is_name)) throw invalid(place, "takes one operator; give the parameter again for another");
   }
   if (name == "$or") throw invalid(place, "can only be written as where=JSON");
   const FieldPath path = FieldPath::in_record(name);
