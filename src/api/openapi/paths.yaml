@@ -590,6 +590,7 @@ paths:
   /v1/destinations/{name}/pause:
     parameters:
       - $ref: "#/components/parameters/name"
+      - $ref: "#/components/parameters/ifSettingsMatch"
     post:
       operationId: pauseDestination
       tags: [Destinations]
@@ -601,6 +602,7 @@ paths:
   /v1/destinations/{name}/resume:
     parameters:
       - $ref: "#/components/parameters/name"
+      - $ref: "#/components/parameters/ifSettingsMatch"
     post:
       operationId: resumeDestination
       tags: [Destinations]
@@ -612,6 +614,7 @@ paths:
   /v1/destinations/{name}/retry:
     parameters:
       - $ref: "#/components/parameters/name"
+      - $ref: "#/components/parameters/ifSettingsMatch"
     post:
       operationId: retryDestination
       tags: [Destinations]
@@ -624,6 +627,7 @@ paths:
   /v1/destinations/{name}/test:
     parameters:
       - $ref: "#/components/parameters/name"
+      - $ref: "#/components/parameters/ifSettingsMatch"
     post:
       operationId: testDestination
       tags: [Destinations]
@@ -638,6 +642,7 @@ paths:
   /v1/destinations/{name}/preview:
     parameters:
       - $ref: "#/components/parameters/name"
+      - $ref: "#/components/parameters/ifSettingsMatch"
     post:
       operationId: previewDestination
       tags: [Destinations]
@@ -693,6 +698,7 @@ paths:
   /v1/destinations/{name}/reconcile:
     parameters:
       - $ref: "#/components/parameters/name"
+      - $ref: "#/components/parameters/ifSettingsMatch"
     post:
       operationId: reconcileIndex
       tags: [Destinations]
