@@ -41,7 +41,12 @@ void give_up_erased(const Lanes& lanes, Queue& queue, std::span<const Seq> entri
   }
   const std::vector owed(entries.begin(), entries.end());
   for (const auto& lane : lanes) {
-    if (!lane->destination().traits().is_index) discard_entries(*lane, queue, owed, false);
+    // An index's write is not cancelled, since it could still land, and after the removal that follows it.
+    if (lane->destination().traits().is_index) {
+      lane->hush(entries);
+    } else {
+      discard_entries(*lane, queue, owed, false);
+    }
     if (!errors.empty()) lane->reword_errors([&](std::string text) { return errors.taken_out_of(std::move(text)); });
   }
 }

@@ -113,6 +113,22 @@ TEST_CASE("erasure: it reaches the replies to pruned events, which a power cut h
   CHECK(rig.dispatcher().attempted_between({}, Seq{2}).empty());
 }
 
+TEST_CASE("erasure: nothing is kept of the reply to an index's write that was under way") {
+  Rig rig;
+  rig.destination("index", R"({"kind":"scripted_index"})");
+  rig.run_for(2s);
+  rig.receiver.hold();
+  put_secrets(rig, 1);
+  REQUIRE(rig.receiver.held.size() == 1);
+  rig.engine->eraser().withdraw_through(ask_to_erase(rig));
+  rig.receiver.answer(Verdict::delivered);
+  const std::string quotation = "It cannot take " + std::string(secret);
+  rig.receiver.held.front().done({{.verdict = Verdict::rejected, .error = quotation, .excerpt = quotation}});
+  rig.run_for(5s);
+  require_wiped(rig);
+  CHECK(rig.receiver.documents.empty());
+}
+
 TEST_CASE("erasure: it works below the floor, and one that a reader holds up raises an alert until it is done") {
   Rig rig;
   put_secrets(rig, 1);

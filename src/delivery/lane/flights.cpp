@@ -86,6 +86,11 @@ std::vector<Flight> Flights::cancel_all() {
   return cancelled;
 }
 
+void Flights::hush(std::span<const Seq> entries) {
+  const auto is_listed = [&](const Batch::Item& item) { return std::ranges::binary_search(entries, item.seq); };
+  for (auto& each : flights_) each.second.is_hushed |= std::ranges::any_of(each.second.batch.items, is_listed);
+}
+
 bool Flights::carries_retry() const {
   return std::ranges::any_of(flights_, [](const auto& each) {
     return std::ranges::any_of(each.second.batch.claims, [](const Claim* claim) { return claim->head.tries > 0; });

@@ -2,6 +2,7 @@
 
 #include <map>
 #include <memory>
+#include <span>
 
 #include "delivery/lane/batch.hpp"
 #include "delivery/lane/budget.hpp"
@@ -25,6 +26,8 @@ struct Flight {
   std::uint64_t id = 0;
   Instant deadline = never;
   Sink::Cancel cancel;
+  /// It carries a record that has been erased since, so what its reply may quote is not kept.
+  bool is_hushed = false;
 };
 
 /// One lane's requests in flight, and their part of the budget.
@@ -43,6 +46,8 @@ class Flights {
   std::optional<Flight> cancel_overdue(Instant now);
   std::optional<Flight> cancel_carrier_of(const Claim& claim);
   std::vector<Flight> cancel_all();
+  /// Hushes the requests that carry any of these entries, which are in order.
+  void hush(std::span<const Seq> entries);
 
   bool empty() const { return flights_.empty(); }
   const Load& load() const { return load_; }

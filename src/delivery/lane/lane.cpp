@@ -4,6 +4,7 @@
 #include "base/log.hpp"
 #include "delivery/lane/landing.hpp"
 #include "delivery/lane/payloads.hpp"
+#include "domain/erased.hpp"
 #include "domain/suspect_note.hpp"
 
 namespace outboxd {
@@ -174,7 +175,12 @@ void Lane::end_overdue(Instant now) {
 
 void Lane::settle(const Flight& flight, std::vector<Outcome> outcomes, Instant now) {
   outcomes.resize(flight.batch.items.size(), {.error = "The sink gave no result for this delivery"});
-  for (Outcome& outcome : outcomes) flight.target->make_fit_to_keep(outcome);
+  for (Outcome& outcome : outcomes) {
+    flight.target->make_fit_to_keep(outcome);
+    if (!flight.is_hushed) continue;
+    outcome.excerpt.clear();
+    if (ErasedErrors::may_quote(outcome.error)) outcome.error = ErasedErrors::stand_in;
+  }
   metrics_->request_time.observe(now - flight.left_at);
   prompt_ = now - flight.left_at < prompt_within;
   // A sink's notes must never be saved later than the outcomes that they go with.

@@ -74,6 +74,8 @@ class Lane {
   void stop_filling();
   /// A test has shown that the destination works.
   void note_success();
+  /// Lets the requests that carry these entries, which are in order, end without a word of their replies being kept.
+  void hush(std::span<const Seq> entries) { flights_.hush(entries); }
   /// Passes each error that the lane remembers through `reword`.
   void reword_errors(const std::function<std::string(std::string)>& reword);
 
