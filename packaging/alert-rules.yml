@@ -101,7 +101,7 @@ groups:
         labels:
           severity: warning
         annotations:
-          summary: "The replica of {{ $labels.instance }} may not hold its latest data: {{ $labels.name }}"
+          summary: "The replica of {{ $labels.instance }} needs attention: {{ $labels.name }}"
 
       # For daily backups.
       - alert: OutboxdBackupOld

@@ -21,6 +21,8 @@ unit_sources = files(
   'unit/outages_test.cpp',
   'unit/page_wipe_test.cpp',
   'unit/recovery_test.cpp',
+  'unit/replica_boxes_test.cpp',
+  'unit/replica_damage_test.cpp',
   'unit/replica_test.cpp',
   'unit/rules_test.cpp',
   'unit/saturation_test.cpp',

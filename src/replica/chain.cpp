@@ -20,9 +20,19 @@ const Chain::Link* latest_of(const Chain& chain, std::optional<WallTime> at, Amo
   return latest;
 }
 
-bool takes_over(const Chain& later, const Chain& earlier) {
-  return !later.branch().is_aside && later.branch().lineage == earlier.branch().lineage &&
-         later.branch().start > earlier.last_number();
+/// The chains that carry this one on, each from where the one before it ended.
+std::vector<const Chain*> heirs_of(const Chain& chain, const std::vector<Chain>& chains) {
+  std::vector<const Chain*> line{&chain};
+  for (std::size_t at = 0; at < line.size(); ++at) {
+    for (const Chain& later : chains) {
+      const Branch& branch = later.branch();
+      const bool follows =
+          !branch.is_aside && branch.lineage == chain.branch().lineage && branch.start == line[at]->last_number() + 1;
+      if (follows && std::ranges::count(line, &later) == 0) line.push_back(&later);
+    }
+  }
+  line.erase(line.begin());
+  return line;
 }
 
 }  // namespace
@@ -139,14 +149,18 @@ std::optional<Moment> choose_moment(const std::vector<Chain>& chains, std::optio
   }
   if (moments.empty()) return std::nullopt;
   return std::ranges::max(moments, {}, [&](const Moment& moment) {
-    const bool is_past =
-        std::ranges::any_of(moments, [&](const Moment& other) { return takes_over(*other.chain, *moment.chain); });
+    const auto heirs = heirs_of(*moment.chain, chains);
+    const bool is_past = std::ranges::find_first_of(moments, heirs, {}, &Moment::chain) != moments.end();
     return std::tuple(!is_past, !moment.chain->branch().is_aside, moment.link->name.time);
   });
 }
 
-bool is_taken_over(const Chain& chain, const std::vector<Chain>& chains) {
-  return std::ranges::any_of(chains, [&](const Chain& other) { return takes_over(other, chain); });
+bool is_taken_over(const Chain& chain, const std::vector<Chain>& chains) { return !heirs_of(chain, chains).empty(); }
+
+std::int64_t end_of_line(const Chain& chain, const std::vector<Chain>& chains) {
+  std::int64_t last = chain.last_number();
+  for (const Chain* heir : heirs_of(chain, chains)) last = std::max(last, heir->last_number());
+  return last;
 }
 
 }  // namespace outboxd

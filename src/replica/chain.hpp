@@ -77,7 +77,9 @@ enum class Among { all, restorable };
 /// from, comes after the others; and of boxes that wrote side by side, the one that wrote last comes first.
 std::optional<Moment> choose_moment(const std::vector<Chain>& chains, std::optional<WallTime> at, Among among);
 
-/// Whether a box was restored from the replica after `chain` had ended, and so carries its data on.
+/// Whether a box was restored from `chain` after it had ended, and so carries its data on.
 bool is_taken_over(const Chain& chain, const std::vector<Chain>& chains);
+/// The last number of `chain` and of those that have taken it over, one from another.
+std::int64_t end_of_line(const Chain& chain, const std::vector<Chain>& chains);
 
 }  // namespace outboxd

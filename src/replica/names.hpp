@@ -20,7 +20,7 @@ struct Branch {
 
   /// Stands for the lineage of the data.
   std::string lineage;
-  /// The number of its first object: past every object that the replica had when it was begun.
+  /// The number of its first object. In a restored box's branch, it is the next after the branch that it takes over.
   std::int64_t start = 1;
   std::string random;
   /// Its box lacks data that the replica had, so a restore takes it only when asked to, or when there is no other.

@@ -2,7 +2,27 @@
 
 #include <fmt/core.h>
 
+#include <algorithm>
+
 namespace outboxd {
+namespace {
+
+/// Moves the branches that `own` carries on out of `ended`.
+std::vector<Branch> take_forebears(const Branch& own, std::vector<Branch>& ended, ObjectStore& objects) {
+  std::ranges::stable_sort(ended, {}, &Branch::is_aside);
+  std::vector<Branch> line;
+  for (Branch heir = own; !heir.is_aside;) {
+    const auto parent = std::ranges::find_if(ended, [&](const Branch& branch) {
+      return has_object_from(objects, branch, heir.start - 1) && !has_object_from(objects, branch, heir.start);
+    });
+    if (parent == ended.end()) break;
+    heir = *line.insert(line.begin(), *parent);
+    ended.erase(parent);
+  }
+  return line;
+}
+
+}  // namespace
 
 Neighbours Neighbours::of(const Branch& own, ObjectStore& objects) {
   Neighbours found;
@@ -12,10 +32,18 @@ Neighbours Neighbours::of(const Branch& own, ObjectStore& objects) {
     } else if (branch.lineage != own.lineage) {
       found.strangers.push_back(branch);
     } else {
-      (own.is_aside || has_object_from(objects, branch, own.start) ? found.rivals : found.forebears).push_back(branch);
+      const bool has_ended = !own.is_aside && !has_object_from(objects, branch, own.start);
+      (has_ended ? found.passed_over : found.rivals).push_back(branch);
     }
   }
+  found.forebears = take_forebears(own, found.passed_over, objects);
   return found;
+}
+
+bool Neighbours::has_moved_on(const Branch& own) const {
+  if (has_own || own.is_aside || bars_entry()) return false;
+  return std::ranges::any_of(
+      rivals, [&](const Branch& rival) { return forebears.empty() || (!rival.is_aside && rival.start >= own.start); });
 }
 
 std::optional<std::string> Neighbours::conflict(const Branch& own) const {
@@ -25,7 +53,13 @@ std::optional<std::string> Neighbours::conflict(const Branch& own) const {
         "replica, or give it another url",
         strangers.front().text());
   }
-  if (strangers.empty() && rivals.empty()) return std::nullopt;
+  if (strangers.empty() && rivals.empty()) {
+    if (passed_over.empty()) return std::nullopt;
+    return fmt::format(
+        "The replica has changes that this box was restored without, in {}. Restore that branch elsewhere to look at "
+        "them, and then remove its folder",
+        passed_over.front().text());
+  }
   const std::string other = (rivals.empty() ? strangers : rivals).front().text();
   const std::string what =
       own.is_aside ? fmt::format("The replica has changes that this box lacks, in {}, so this box copies aside, to {}",

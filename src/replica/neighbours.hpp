@@ -15,13 +15,17 @@ struct Neighbours {
   std::vector<Branch> strangers;
   /// They hold the same data's past, and may hold changes that this box lacks.
   std::vector<Branch> rivals;
-  /// They had ended when this box was restored from the replica.
+  /// The branch that this box was restored from, and those that it had taken over in turn. Oldest first.
   std::vector<Branch> forebears;
+  /// They had ended by then too, but hold changes that the restore left out.
+  std::vector<Branch> passed_over;
 
   static Neighbours of(const Branch& own, ObjectStore& objects);
 
   /// A box that has stored nothing yet keeps out of a replica that is another's.
   bool bars_entry() const { return !has_own && !strangers.empty(); }
+  /// A box that has stored nothing yet goes aside if the replica has moved on without it.
+  bool has_moved_on(const Branch& own) const;
   /// What the alert says, if anything is amiss.
   std::optional<std::string> conflict(const Branch& own) const;
 };

@@ -14,6 +14,9 @@ namespace {
 
 constexpr Duration audit_interval = 24h;
 constexpr Duration pause_max = 10min;
+/// Each try surveys the whole database first, so they grow further apart, up to this many doublings.
+constexpr int doublings_max = 5;
+constexpr int failed_removals_tolerated = 2;
 
 }  // namespace
 
@@ -41,6 +44,7 @@ Duration Pruner::run_once() {
     if (audit(state, false) && first_needed != 0) prune(state, first_needed);
     // What had to be left is looked at again with the next audit.
     pruned_before_ = first_needed;
+    failed_removals_ = 0;
     last_error_.clear();
   } catch (const Problem& problem) {
     if (std::exchange(last_error_, problem.what()) != problem.what() && !is_stopping_()) {
@@ -48,7 +52,8 @@ Duration Pruner::run_once() {
     }
     audited_at_.reset();
   }
-  return pause;
+  trouble_.set(failed_removals_ > failed_removals_tolerated ? std::optional(last_error_) : std::nullopt);
+  return pause * (1 << std::min(failed_removals_, doublings_max));
 }
 
 bool Pruner::audit(const ReplicaState& state, bool reads) {
@@ -79,7 +84,9 @@ bool Pruner::audit(const ReplicaState& state, bool reads) {
 void Pruner::prune(const ReplicaState& state, std::int64_t first_needed) {
   const Run spared = state.head->is_damaged ? last_undamaged(state.branch) : Run();
   std::vector<Branch> forebears = Neighbours::of(state.branch, *objects_).forebears;
-  std::erase_if(forebears, [&](const Branch& branch) { return state.head->is_damaged || !is_spent(branch); });
+  // Oldest first, since a branch is known for a forebear only by the one that follows it.
+  const auto is_kept = [&](const Branch& branch) { return state.head->is_damaged || !is_spent(branch); };
+  forebears.erase(std::ranges::find_if(forebears, is_kept), forebears.end());
   bool has_older = false;
   list_before(state.branch, first_needed, spared, [&](const ObjectName& /*name*/) {
     has_older = true;
@@ -139,7 +146,10 @@ void Pruner::list_before(const Branch& branch, std::int64_t number, Run spared,
 void Pruner::remove_before(const Branch& branch, std::int64_t number, Run spared) {
   std::int64_t removed = 0;
   list_before(branch, number, spared, [&](const ObjectName& name) {
+    // It stays counted only if the removal throws.
+    ++failed_removals_;
     objects_->remove(name.text(branch));
+    failed_removals_ = 0;
     ++removed;
     return true;
   });

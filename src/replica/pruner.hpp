@@ -18,6 +18,8 @@ class Pruner {
 
   /// Returns how long until the next call.
   Duration run_once();
+  /// Why removals keep failing, if they do. Callable from any thread.
+  std::optional<std::string> trouble() const { return trouble_.get(); }
 
  private:
   /// The numbers of some objects in a row, both ends included.
@@ -47,6 +49,9 @@ class Pruner {
   std::function<bool()> is_stopping_;
   std::optional<Instant> audited_at_;
   std::string last_error_;
+  /// In a row.
+  int failed_removals_ = 0;
+  SharedValue<std::optional<std::string>> trouble_;
   /// The first object of the snapshot that it last pruned up to.
   std::int64_t pruned_before_ = 0;
 };

@@ -3,6 +3,7 @@
 #include <fmt/core.h>
 
 #include <algorithm>
+#include <map>
 #include <set>
 
 #include "base/text.hpp"
@@ -34,9 +35,12 @@ class Rebuilder {
 
   Rebuilt run() {
     Rebuilt rebuilt;
-    for (const Chain& chain : chains_) rebuilt.last_number = std::max(rebuilt.last_number, chain.last_number());
+    // Before the other branches are dropped, and any object is struck.
+    std::map<std::string, std::int64_t> ends;
+    for (const Chain& chain : chains_) ends[chain.branch().text()] = end_of_line(chain, chains_);
     if (!request_.branch.empty()) keep_only(request_.branch);
     const Moment moment = choose();
+    rebuilt.last_number = ends.at(moment.chain->branch().text());
     rebuilt.branch = moment.chain->branch();
     rebuilt.at = moment.link->name.time;
     rebuilt.remarks = remark_on(moment);
@@ -44,19 +48,29 @@ class Rebuilder {
     rebuilt.objects = std::ssize(path);
     for (const Chain::Link* link : path) rebuilt.bytes += link->bytes;
     std::optional<DraftFile> earlier;
+    Replay::Mending mending{.salvages = request_.salvages};
     if (const Chain::Link* undamaged = last_undamaged_before(moment); undamaged != nullptr && request_.offers_another) {
-      if (!rebuild_into(earlier.emplace(request_.path), rebuilt.branch, undamaged->name.time)) earlier.reset();
+      if (rebuild_into(earlier.emplace(request_.path), rebuilt.branch, undamaged->name.time)) {
+        mending.earlier = earlier->path();
+        const auto is_moment = [](const Chain::Link& link) { return link.name.is_moment; };
+        mending.lost_by = std::find_if(undamaged + 1, moment.link, is_moment)->name.time;
+      }
     }
-    replay(*moment.chain, path, rebuilt.bytes, earlier ? earlier->path() : "");
+    replay(*moment.chain, path, rebuilt.bytes, mending);
     return rebuilt;
   }
 
  private:
-  /// False if that moment cannot be had, which the one that is wanted does not depend on.
+  /// False if that moment is not sound, which the one that is wanted does not depend on. A fault that may pass is
+  /// thrown, since records would be given up for it.
   bool rebuild_into(const DraftFile& draft, const Branch& branch, WallTime at) try {
     Rebuilder(objects_, keys_, {draft.path(), at, branch.text()}).run();
     return true;
-  } catch (const Problem&) {
+  } catch (const ObjectFault& fault) {
+    if (!is_about_the_object(fault)) throw;
+    return false;
+  } catch (const Problem& problem) {
+    if (!problem.is(code::data_damaged) && !problem.is(code::not_found)) throw;
     return false;
   }
 
@@ -122,7 +136,7 @@ class Rebuilder {
   }
 
   void replay(const Chain& chain, const std::vector<const Chain::Link*>& path, std::int64_t total,
-              const std::string& earlier) {
+              const Replay::Mending& mending) {
     const auto report = [&](std::int64_t done) {
       if (request_.on_progress) request_.on_progress(done, total);
     };
@@ -144,7 +158,7 @@ class Rebuilder {
     const Watch watch(database, [&] { report(total); });
     try {
       report(total);
-      replay.finish({earlier, request_.salvages});
+      replay.finish(mending);
     } catch (const Problem& problem) {
       watch.throw_objection();
       if (!problem.is(code::data_damaged)) throw;

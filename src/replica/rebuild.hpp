@@ -33,7 +33,7 @@ struct Rebuilt {
   WallTime at;
   std::int64_t objects = 0;
   std::int64_t bytes = 0;
-  /// The highest number in the whole replica.
+  /// Of the branch, or of the last that has taken it over.
   std::int64_t last_number = 0;
   /// What else the replica holds that whoever restores should know of, in sentences.
   std::vector<std::string> remarks;

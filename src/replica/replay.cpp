@@ -69,7 +69,7 @@ void Replay::finish(const Mending& mending) {
   sqlite3_db_config(database_.handle(), SQLITE_DBCONFIG_ENABLE_TRIGGER, 1, nullptr);
   migrate(database_, system_random());
   database_.run("BEGIN");
-  if (are_seals_whole && !mending.earlier.empty()) take_lost_records(mending.earlier);
+  if (are_seals_whole && !mending.earlier.empty()) take_lost_records(mending);
   if (are_seals_whole) seal_afresh(database_);
   database_.run("COMMIT");
 
@@ -89,11 +89,11 @@ void Replay::wipe_pages() {
   database_.script("PRAGMA journal_mode = DELETE");
 }
 
-void Replay::take_lost_records(const std::string& earlier_path) {
-  Database earlier(earlier_path, Database::Access::read_only);
+void Replay::take_lost_records(const Mending& mending) {
+  Database earlier(mending.earlier, Database::Access::read_only);
   std::vector<Damage> losses;
   scan_damage(database_, 0, [&](Damage damage) {
-    if (damage.damaged && damage.record) losses.push_back(std::move(damage));
+    if (damage.damaged && damage.record && damage.found_at <= mending.lost_by) losses.push_back(std::move(damage));
     return true;
   });
   for (const Damage& loss : losses) {

@@ -3,6 +3,7 @@
 #include <string>
 #include <vector>
 
+#include "base/time.hpp"
 #include "replica/content.hpp"
 
 namespace outboxd {
@@ -17,6 +18,8 @@ class Replay {
   struct Mending {
     /// A database of an earlier moment, from which to take the records that are listed as lost. Empty for none.
     std::string earlier;
+    /// The time of the next moment after that one. A record that was lost later may have changed in between.
+    WallTime lost_by;
     bool salvages = false;
   };
 
@@ -26,7 +29,7 @@ class Replay {
 
  private:
   void begin(std::int64_t format, std::int64_t page_size);
-  void take_lost_records(const std::string& earlier_path);
+  void take_lost_records(const Mending& mending);
   void fill_indexes();
   /// Earlier objects may have brought the values of a record that later ones erase.
   void wipe_pages();

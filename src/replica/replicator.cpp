@@ -106,6 +106,9 @@ Duration Replicator::watch() {
   }
   alerts_.set_condition("replica_behind", behind);
   alerts_.set_condition("replica_conflict", now.conflict);
+  const auto trouble = pruner_.trouble();
+  alerts_.set_condition("replica_not_pruned",
+                        trouble ? std::optional("Old objects cannot be removed: " + *trouble) : std::nullopt);
   return 1s;
 }
 

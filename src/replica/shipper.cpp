@@ -30,7 +30,8 @@ constexpr int idle_turns_per_look = 360;
 /// Leaves the other half of the promised day for the snapshot to be uploaded.
 constexpr Duration erasure_delay = 12h;
 constexpr std::size_t tried_max = 100;
-constexpr std::size_t snapshots_max = 32;
+/// How many snapshots are remembered besides those that erasures can start within `keep`.
+constexpr std::int64_t spare_snapshots = 18;
 constexpr std::uint64_t id_mask = (std::uint64_t{1} << 60) - 1;
 
 }  // namespace
@@ -82,7 +83,7 @@ Duration Shipper::run_once() {
   return pause;
 }
 
-bool Shipper::flush_once() try { return !now_.last_error && step(true) == 0ms; } catch (const Problem& problem) {
+bool Shipper::flush_once() try { return step(true) == 0ms; } catch (const Problem& problem) {
   log::warn("The latest changes are not in the replica yet: {}", problem.what());
   return false;
 }
@@ -111,7 +112,7 @@ Duration Shipper::step(bool hurries) {
   if (wants_afresh_ || (!trail.from && !parcel_)) cut(true);
   if (!parcel_) {
     packed_at_ = now;
-    parcel_ = pack(trail.oldest_at);
+    parcel_ = pack(trail.oldest_at, hurries);
   }
   if (parcel_) {
     send();
@@ -150,7 +151,7 @@ bool Shipper::check_place() {
   }
 
   Neighbours neighbours = Neighbours::of(state_.branch, *objects_);
-  if (!neighbours.has_own && !neighbours.bars_entry() && !neighbours.rivals.empty() && !state_.branch.is_aside) {
+  if (neighbours.has_moved_on(state_.branch)) {
     go_aside();
     neighbours = Neighbours::of(state_.branch, *objects_);
   }
@@ -195,11 +196,12 @@ void Shipper::cut(bool begins_trail) {
   wants_afresh_ = false;
 }
 
-std::optional<Shipper::Parcel> Shipper::pack(std::optional<Instant> oldest_change_at) {
-  const bool starts = state_.is_cut || is_snapshot_due();
+std::optional<Shipper::Parcel> Shipper::pack(std::optional<Instant> oldest_change_at, bool hurries) {
+  const bool scans = !hurries || !state_.has_base;
+  const bool starts = scans && (state_.is_cut || is_snapshot_due());
   std::optional<ScanPlace> place;
   if (starts) place.emplace();
-  if (!starts && state_.scan) place = state_.scan->place;
+  if (scans && !starts && state_.scan) place = state_.scan->place;
   Database& source = database();
   auto captured = capture(source, tables_, place, bytes_wanted_, store_.clock());
   if (!captured) return std::nullopt;
@@ -272,7 +274,8 @@ ReplicaState Shipper::state_after(const Parcel& parcel) const {
     auto& known = next.snapshots;
     while (known.size() > 1 && known[1].whole_at.age(store_.clock()) >= settings_.keep) known.erase(known.begin());
     // Forgetting one only keeps the objects before it for longer.
-    if (known.size() == snapshots_max) known.erase(known.begin() + snapshots_max / 2);
+    const std::int64_t known_max = settings_.keep / erasure_delay + spare_snapshots;
+    if (std::ssize(known) >= known_max) known.erase(known.begin() + known_max / 2);
     next.snapshots.push_back({next.scan->first, name.number, now});
     next.snapshot_bytes = next.scan->bytes;
     next.has_base = true;

@@ -60,7 +60,8 @@ class Shipper {
   bool can_fetch_head();
   /// Leaves the chain behind. Changes are noted again only if `begins_trail`.
   void cut(bool begins_trail);
-  std::optional<Parcel> pack(std::optional<Instant> oldest_change_at);
+  /// In a hurry, it leaves out a snapshot that the changes can do without.
+  std::optional<Parcel> pack(std::optional<Instant> oldest_change_at, bool hurries);
   void send();
   ReplicaState state_after(const Parcel& parcel) const;
   /// Stores `next`, together with whatever `also` changes.

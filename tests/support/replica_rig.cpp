@@ -32,7 +32,10 @@ class Linked final : public ObjectStore {
     real_->list(prefix, after, visit);
   }
 
-  void remove(const std::string& name) override { real_->remove(name); }
+  void remove(const std::string& name) override {
+    fail_if(Remote::Link::refuses_removals);
+    real_->remove(name);
+  }
 
  private:
   void fail_if(Remote::Link link) const {
@@ -132,5 +135,17 @@ bool ReplicaRig::alerts(const std::string& name) {
   replicator->watch();
   return has_alert(name);
 }
+
+Problem refusal(Remote& remote, RebuildRequest request) {
+  request.offers_another = true;
+  try {
+    remote.restore(request);
+  } catch (const Problem& problem) {
+    return problem;
+  }
+  throw std::logic_error("It was restored");
+}
+
+WallTime last_at(ReplicaRig& rig) { return rig.replicator->status().last_at.value(); }
 
 }  // namespace outboxd::test

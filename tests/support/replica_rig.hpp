@@ -19,7 +19,7 @@ Contents contents_of(Database& database);
 
 /// A replica in a real folder, behind a link that the test can break.
 struct Remote {
-  enum class Link { up, down, refuses_puts, loses_answers };
+  enum class Link { up, down, refuses_puts, loses_answers, refuses_removals };
 
   std::unique_ptr<ObjectStore> open();
   /// The paths of all its files, in order.
@@ -56,5 +56,10 @@ class ReplicaRig : public Rig {
  private:
   void attach();
 };
+
+/// What a restore that has to fail throws.
+Problem refusal(Remote& remote, RebuildRequest request = {});
+/// The time of the latest moment.
+WallTime last_at(ReplicaRig& rig);
 
 }  // namespace outboxd::test

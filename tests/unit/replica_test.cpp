@@ -2,8 +2,6 @@
 #include <filesystem>
 
 #include "collections/collections.hpp"
-#include "recovery/backup.hpp"
-#include "recovery/restore.hpp"
 #include "store/scheduled.hpp"
 #include "store/writes.hpp"
 #include "support/harm.hpp"
@@ -35,19 +33,6 @@ void erase(Rig& rig, const std::string& subject) {
   rig.engine->eraser().withdraw_through(write(rig.store->writer(), {.ops = {op}}).front().seq);
   while (rig.engine->eraser().pending() > 0) rig.engine->erase();
 }
-
-Problem refusal(Remote& remote, RebuildRequest request = {}) {
-  request.offers_another = true;
-  try {
-    remote.restore(request);
-  } catch (const Problem& problem) {
-    return problem;
-  }
-  FAIL("it was restored");
-  throw;
-}
-
-WallTime last_at(ReplicaRig& rig) { return rig.replicator->status().last_at.value(); }
 
 /// Does one thing that a box, its users or its link might do.
 void act(ReplicaRig& rig, Random& random) {
@@ -203,42 +188,6 @@ TEST_CASE("replica: away for a month, it alerts and catches up; past its limit, 
   CHECK(remote.restore() == rig.contents());
 }
 
-TEST_CASE("replica: a missing, cut, altered or swapped object is found, and the last sound moment is offered") {
-  Remote remote;
-  ReplicaRig rig(remote);
-  std::vector<std::pair<WallTime, Contents>> moments;
-  for (int id = 0; id < 5; ++id) {
-    rig.put("things/" + std::to_string(id));
-    rig.sync();
-    moments.emplace_back(last_at(rig), rig.contents());
-  }
-  const auto files = remote.files();
-  REQUIRE(files.size() == 5);
-  const std::string harm = GENERATE("missing", "cut", "altered", "swapped");
-  INFO(harm);
-  if (harm == "missing") fs::remove(files[2]);
-  if (harm == "cut") fs::resize_file(files[2], fs::file_size(files[2]) - 1);
-  if (harm == "altered") flip_bit(files[2], 200);
-  if (harm == "swapped") fs::copy_file(files[3], files[2], fs::copy_options::overwrite_existing);
-
-  for (const auto at : {std::optional<WallTime>(), std::optional(moments[2].first + 1s)}) {
-    const Problem problem = refusal(remote, {.at = at});
-    CHECK(problem.is(code::data_damaged));
-    CHECK_THAT(problem.hint, Contains("--at " + format_time(moments[1].first)));
-  }
-  CHECK(remote.restore({.at = moments[1].first}) == moments[1].second);
-  CHECK_THAT(refusal(remote, {.at = moments[0].first - 1ms}).what(), Contains("no moment as early"));
-
-  // The box finds a gap by itself, and a drill tells it of the rest.
-  if (harm == "missing") {
-    rig.replicator->prune();
-  } else {
-    rig.replicator->start_afresh();
-  }
-  rig.sync();
-  CHECK(remote.restore() == rig.contents());
-}
-
 TEST_CASE("replica: one that was emptied is filled again") {
   Remote remote;
   ReplicaRig rig(remote);
@@ -313,189 +262,6 @@ TEST_CASE("replica: an erased record is in no restored file, and has left within
   CHECK(remote.restore() == rig.contents());
 }
 
-TEST_CASE("replica: a box with other data writes nothing, and alerts") {
-  Remote remote;
-  ReplicaRig original(remote);
-  original.put("things/1");
-  original.sync();
-  const auto files = remote.files();
-
-  ReplicaRig empty(remote, 2);
-  for (int week = 0; week < 3; ++week) {
-    empty.put("things/2");
-    empty.clock.advance(8 * 24h);
-    empty.sync();
-    empty.replicator->prune();
-  }
-  CHECK(empty.alerts("replica_conflict"));
-  CHECK(empty.count("SELECT count(*) FROM trail") == 0);
-  CHECK(remote.files() == files);
-}
-
-TEST_CASE("replica: a restored box carries on, and its forebear's objects go after keep") {
-  Remote remote;
-  ReplicaRig original(remote);
-  original.put("things/1");
-  original.sync();
-  const WallTime wanted = last_at(original);
-  original.put("things/mistake");
-  original.sync();
-  const auto old_files = remote.files();
-
-  // Its calendar is behind, and still its data comes first.
-  ReplicaRig heir(remote, 2);
-  heir.clock.jump_wall(-24h);
-  heir.restore_from_replica({.at = wanted});
-  heir.put("things/2");
-  heir.sync();
-  CHECK_FALSE(heir.alerts("replica_conflict"));
-  CHECK(heir.count("SELECT count(*) FROM records") == 2);
-  CHECK(remote.restore() == heir.contents());
-  heir.replicator->prune();
-  CHECK(fs::exists(old_files.front()));
-
-  heir.clock.advance(9 * 24h);
-  heir.replicator->prune();
-  for (const std::string& file : old_files) CHECK_FALSE(fs::exists(file));
-  CHECK(remote.restore() == heir.contents());
-}
-
-TEST_CASE("replica: two boxes with the same past keep to a branch each, and both alert") {
-  Remote remote;
-  ReplicaRig original(remote);
-  original.put("things/1");
-  original.sync();
-  ReplicaRig twin(remote, 2);
-  const bool is_clone = GENERATE(true, false);
-  is_clone ? twin.clone(original) : twin.restore_from_replica();
-  const bool twin_starts = GENERATE(true, false);
-
-  for (int turn = 0; turn < 8; ++turn) {
-    ReplicaRig& box = (turn % 2 == 0) == twin_starts ? twin : original;
-    box.put("things/" + std::to_string(turn + 10));
-    box.clock.advance(5 * 24h);
-    box.sync();
-    box.replicator->prune();
-  }
-  for (ReplicaRig* box : {&original, &twin}) {
-    CHECK(box->alerts("replica_conflict"));
-    CHECK(remote.restore({.branch = box->replicator->status().branch.text()}) == box->contents());
-  }
-  if (!twin_starts) CHECK(remote.restore() == original.contents());
-
-  fs::remove_all(remote.folder.path() + '/' + twin.replicator->status().branch.text());
-  original.clock.advance(1min);
-  original.sync();
-  CHECK_FALSE(original.alerts("replica_conflict"));
-  CHECK(remote.restore() == original.contents());
-}
-
-TEST_CASE("replica: a box put back to an old backup does not supersede what came later") {
-  Remote remote;
-  ReplicaRig rig(remote);
-  rig.put("things/1");
-  rig.sync();
-  const TempFolder stick;
-  const std::string backup = stick.path() + "/backup.db";
-  rig.store->readers().open_another()->run("VACUUM INTO ?", backup);
-  rig.put("things/2");
-  rig.sync();
-  const Contents latest = rig.contents();
-
-  rig.reboot(Stop::clean, [&] { restore({backup, rig.folder, true, rig.clock.wall(), [](Database&) {}}); });
-  rig.put("things/3");
-  rig.sync();
-  CHECK(rig.alerts("replica_conflict"));
-  CHECK(remote.restore() == latest);
-  CHECK(remote.restore({.branch = rig.replicator->status().branch.text()}) == rig.contents());
-}
-
-TEST_CASE("replica: a damaged row is never copied, and the repaired database is") {
-  Remote remote;
-  ReplicaRig rig(remote);
-  rig.put_many(200, 200);
-  rig.sync();
-  const Contents sound = rig.contents();
-  rig.put("things/last");
-  const bool breaks_page = GENERATE(false, true);
-  rig.reboot(Stop::clean, [&] {
-    const std::string file = rig.folder.database();
-    const std::size_t offset = offset_of(file, R"({"text":"version201"})");
-    breaks_page ? zero_page_at(file, offset) : flip_bit(file, offset + 12);
-  });
-  rig.sync();
-  CHECK(rig.replicator->status().last_error);
-  CHECK(remote.restore() == sound);
-
-  rig.run_for(2s);
-  rig.sync();
-  CHECK(rig.replicator->status().state == "ok");
-  CHECK(remote.restore() == rig.contents());
-}
-
-TEST_CASE("replica: a record that the box loses is still restored, however long the loss stands") {
-  Remote remote;
-  ReplicaRig rig(remote);
-  rig.put("things/1");
-  rig.clock.advance(8 * 24h);
-  rig.run_for(2s);
-  rig.prune();
-  rig.sync();
-  const WallTime before = last_at(rig);
-  const Contents sound = rig.contents();
-  rig.reboot(Stop::clean, [&] {
-    Database(rig.folder.database(), Database::Access::read_write).run(R"(UPDATE records SET data = '{"rot":1}')");
-  });
-  rig.scrub();
-  rig.run_for(2s);
-  REQUIRE(rig.has_alert("data_lost"));
-  const auto pass_weeks = [&] {
-    for (int week = 0; week < 4; ++week) {
-      rig.engine->keep_house();
-      rig.destination("erp", R"({"batch_size":)" + std::to_string(week + 1) + "}");
-      rig.clock.advance(8 * 24h);
-      rig.sync();
-      rig.replicator->prune();
-    }
-  };
-  pass_weeks();
-  CHECK(std::ssize(remote.files()) < remote.puts - 2);
-  CHECK(remote.restore({.at = before}) == sound);
-  CHECK(remote.restore({.offers_another = true}).at("records") == sound.at("records"));
-
-  rig.remove("things/1");
-  rig.store->writer().write([](Transaction& transaction) { clear_damage(transaction.database()); });
-  pass_weeks();
-  CHECK(refusal(remote, {.at = before}).is(code::not_found));
-}
-
-TEST_CASE("replica: a database that is copied unsound is refused, and can be salvaged") {
-  Remote remote;
-  ReplicaRig rig(remote);
-  rig.put("things/1");
-  rig.store->writer().write([](Transaction& transaction) { transaction.count_pruned(7); });
-  rig.sync();
-  CHECK_THAT(refusal(remote).hint, Contains("outboxd salvage"));
-  CHECK(remote.restore({.salvages = true}).at("records") == rig.contents().at("records"));
-}
-
-TEST_CASE("replica: nothing is pruned in favour of a snapshot that has rotted") {
-  Remote remote;
-  ReplicaRig rig(remote);
-  for (int week = 0; week < 2; ++week) {
-    rig.put("things/1");
-    rig.sync();
-    rig.put("things/2");
-    rig.clock.advance(8 * 24h);
-  }
-  const auto files = remote.files();
-  flip_bit(files.back(), 200);
-  rig.replicator->prune();
-  CHECK(remote.files() == files);
-  rig.sync();
-  CHECK(remote.restore() == rig.contents());
-}
-
 TEST_CASE("replica: the trail gives way when the replica is away and the disk is nearly full") {
   Remote remote;
   ReplicaRig rig(remote);
@@ -532,6 +298,55 @@ TEST_CASE("replica: after a key is rotated or added, the new key alone restores"
   CHECK(remote.restore() == rig.contents());
   remote.keys = KeyRing().rotated();
   CHECK_THAT(refusal(remote).hint, Contains("key_file"));
+}
+
+TEST_CASE("replica: removals that keep failing raise an alert, until one works") {
+  Remote remote;
+  ReplicaRig rig(remote);
+  remote.link = Link::refuses_removals;
+  for (int week = 0; week < 5; ++week) {
+    rig.put("things/1");
+    rig.sync();
+    rig.clock.advance(8 * 24h);
+    rig.replicator->prune();
+  }
+  CHECK(rig.alerts("replica_not_pruned"));
+  remote.link = Link::up;
+  rig.replicator->prune();
+  CHECK_FALSE(rig.alerts("replica_not_pruned"));
+  CHECK(std::ssize(remote.files()) < remote.puts);
+}
+
+TEST_CASE("replica: a clean stop uploads the last changes, although the upload before it failed") {
+  Remote remote;
+  ReplicaRig rig(remote);
+  rig.sync();
+  remote.link = Link::down;
+  rig.put("things/1");
+  rig.sync();
+  REQUIRE(rig.replicator->status().last_error);
+  remote.link = Link::up;
+  rig.replicator->stop(3s);
+  CHECK(remote.restore() == rig.contents());
+}
+
+TEST_CASE("replica: with a long keep and an erasure every day, no object outstays it by more than a day") {
+  Remote remote;
+  ReplicaRig rig(remote);
+  rig.replica_settings.keep = 40 * 24h;
+  rig.reboot(Stop::clean);
+  std::vector<std::string> erasures;
+  for (int day = 0; day < 65; ++day) {
+    erase(rig, "people/" + std::to_string(day));
+    rig.sync();
+    erasures.push_back(remote.files().back());
+    for (int half = 0; half < 2; ++half) {
+      rig.clock.advance(12h);
+      rig.sync();
+      rig.replicator->prune();
+    }
+    if (day > 40) REQUIRE_FALSE(fs::exists(erasures.at(day - 40)));
+  }
 }
 
 }  // namespace outboxd::test
