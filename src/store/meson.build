@@ -11,6 +11,7 @@ sources += files(
   'erased_leftovers.cpp',
   'erasures.cpp',
   'folder.cpp',
+  'log_vfs.cpp',
   'ops.cpp',
   'outbox.cpp',
   'packing.cpp',

@@ -41,7 +41,8 @@ bool prepare(Database& database, const std::string& path, const StoreSettings& s
 Store::Store(StoreSettings settings, const Clock& clock, Random& random)
     : settings_(std::move(settings)),
       disk_(folder().path, settings_.disk),
-      database_(folder().database(), Database::Access::read_write, settings_.vfs),
+      vfs_(settings_.vfs),
+      database_(folder().database(), Database::Access::read_write, vfs_.name()),
       is_new_(prepare(database_, folder().database(), settings_, random)),
       clock_(clock, Instant(Duration(read_counter(database_, "box_time")))),
       source_(settings_.source.empty() ? read_property(database_, "source") : settings_.source),

@@ -6,6 +6,7 @@
 #include "base/key_ring.hpp"
 #include "store/disk.hpp"
 #include "store/folder.hpp"
+#include "store/log_vfs.hpp"
 #include "store/read_pool.hpp"
 #include "store/writer.hpp"
 
@@ -50,6 +51,7 @@ class Store {
   StoreSettings settings_;
   Disk disk_;
   Suspicion suspicion_;
+  LogVfs vfs_;
   Database database_;
   bool is_new_;
   BoxClock clock_;
