@@ -17,14 +17,16 @@ bool prepare(Database& database, const std::string& path, const StoreSettings& s
   if (settings.needs_key && !is_empty) require_key(database, settings.keys);
   if (is_empty) lay_out_pages(database);
   // Debian's build would overwrite every freed page with zeros. The log keeps room for a large commit on top of a
-  // checkpoint's worth, since a sync is slower where the file has grown.
+  // checkpoint's worth, since a sync is slower where the file has grown. The cache is small, as the kernel's stands
+  // behind it, but a large commit may outgrow it.
   database.script(R"(
     PRAGMA journal_mode = WAL;
     PRAGMA synchronous = FULL;
     PRAGMA foreign_keys = ON;
     PRAGMA secure_delete = OFF;
     PRAGMA temp_store = MEMORY;
-    PRAGMA cache_size = -8192;
+    PRAGMA cache_size = -2048;
+    PRAGMA cache_spill = -8192;
     PRAGMA journal_size_limit = 25165824;
   )");
   // A killed process may have left commits that were never synced. Nothing may be delivered from them until they are.

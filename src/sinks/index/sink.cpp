@@ -33,7 +33,7 @@ IndexSink::IndexSink(const SinkContext& context, SearchFile& file, IndexWriter& 
       writer_(writer) {}
 
 // A commit writes some 40 KiB however few documents it has.
-SinkShape IndexSink::shape() const { return {.batch_size = batch_documents, .batch_gap = 1s, .requests_max = 1}; }
+SinkShape IndexSink::shape() const { return {.batch_size = batch_documents, .batch_gap = 3s, .requests_max = 1}; }
 
 Sink::Cancel IndexSink::send(std::vector<Delivery> batch, Done done) {
   const std::size_t count = batch.size();
