@@ -9,13 +9,6 @@ CREATE TRIGGER note_removed_entry AFTER DELETE ON outbox BEGIN
   UPDATE counters SET value = old.seq WHERE name = 'removed_through' AND value < old.seq;
 END;
 
--- A second copy of each row of the small tables that the box cannot do without.
-CREATE TABLE spares (
-  name TEXT NOT NULL,
-  packed BLOB NOT NULL,
-  PRIMARY KEY (name, packed)
-) WITHOUT ROWID;
-
 -- What was found damaged. `lost` keeps the alert `data_lost` up, and `damaged` the alert `storage_damaged`.
 CREATE TABLE damage (
   id INTEGER PRIMARY KEY AUTOINCREMENT,

@@ -18,3 +18,11 @@ CREATE TABLE scheduled (
 );
 CREATE INDEX scheduled_by_time ON scheduled (deliver_at);
 CREATE INDEX scheduled_by_subject ON scheduled (subject, deliver_at) WHERE subject IS NOT NULL;
+
+-- A second copy of each row of the small tables that the box cannot do without. It is made here so that, with
+-- small pages, its root shares a block of the disk with the three indexes above and with none of those tables.
+CREATE TABLE spares (
+  name TEXT NOT NULL,
+  packed BLOB NOT NULL,
+  PRIMARY KEY (name, packed)
+) WITHOUT ROWID;

@@ -113,6 +113,9 @@ void read_box(Config& config, Fields& fields) {
   });
   read_table(fields, "disk", [&](Fields& table) {
     config.store.disk = {table.size("floor").value(), table.size("ballast").value()};
+    const std::int64_t bytes = config.store.page_bytes = table.size("page_size").value();
+    if (bytes != small_page_bytes && bytes != large_page_bytes)
+      throw table.invalid("page_size", "must be 1KiB or 4KiB");
   });
   read_table(fields, "encryption", [&](Fields& table) {
     const auto file = table.line("key_file");

@@ -41,6 +41,7 @@ constexpr auto settings = std::to_array<Setting>({
     {"retention.idempotency_age", "duration", "24h"},
     {"disk.floor", "size", "64MiB"},
     {"disk.ballast", "size", "32MiB"},
+    {"disk.page_size", "size", "1KiB"},
     {"backup.every", "duration", ""},
     {"backup.keep", "integer", "7"},
     {"backup.folder", "string", ""},

@@ -27,17 +27,17 @@ ReadBytes bytes_of_connection(Database& database) {
 /// heads of small pages stand where a large page would have none.
 std::int64_t find_page_bytes(const ReadBytes& file, const ReadBytes& log) {
   for (const std::uint32_t claimed : {big_endian(file(16, 2), 0, 2), big_endian(log(8, 4), 0, 4)}) {
-    if (claimed == new_page_bytes || claimed == old_page_bytes) return claimed;
+    if (claimed == small_page_bytes || claimed == large_page_bytes) return claimed;
   }
   int heads = 0;
-  for (std::int64_t offset = 0; offset < 64 * new_page_bytes; offset += new_page_bytes) {
+  for (std::int64_t offset = 0; offset < 64 * small_page_bytes; offset += small_page_bytes) {
     const std::string head = file(offset, 7);
     const std::uint32_t content = big_endian(head, 5, 2);
     const bool is_head = std::string_view("\2\5\12\15").find(head[0]) != std::string_view::npos && head[3] == 0 &&
-                         content > 0 && content <= new_page_bytes;
-    if (is_head && offset % old_page_bytes != 0) ++heads;
+                         content > 0 && content <= small_page_bytes;
+    if (is_head && offset % large_page_bytes != 0) ++heads;
   }
-  return heads >= 4 ? new_page_bytes : old_page_bytes;
+  return heads >= 4 ? small_page_bytes : large_page_bytes;
 }
 
 void write_page(const Descriptor& file, const std::string& path, std::uint32_t number, const std::string& page) {

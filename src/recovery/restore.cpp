@@ -75,7 +75,7 @@ void verify(Database& database, std::int64_t bytes) {
   } catch (const Problem& problem) {
     // A backup's schema lies in its last pages.
     if (sqlite3_errcode(database.handle()) != SQLITE_CORRUPT) throw;
-    throw damaged(fmt::format("{}{}", bytes % new_page_bytes == 0 ? "" : "it is cut short. ", problem.what()));
+    throw damaged(fmt::format("{}{}", bytes % small_page_bytes == 0 ? "" : "it is cut short. ", problem.what()));
   }
   // SQLite would read the missing end of a last page as zeros.
   if (bytes % database.integer("PRAGMA page_size").value() != 0) throw Problem(code::storage_error, "It is cut short");

@@ -27,7 +27,8 @@ void Replay::begin(std::int64_t format, std::int64_t page_size) {
   if (format > schema_version()) refuse_newer(format);
   if (format < 1) refuse("It names no format");
   format_ = format;
-  if (page_size != new_page_bytes && page_size != old_page_bytes) refuse("It names no size of page that a box uses");
+  if (page_size != small_page_bytes && page_size != large_page_bytes)
+    refuse("It names no size of page that a box uses");
   database_.script(
       "PRAGMA journal_mode = OFF; PRAGMA synchronous = OFF; PRAGMA secure_delete = OFF; PRAGMA foreign_keys = OFF");
   make_schema(database_, format, page_size);

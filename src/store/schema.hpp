@@ -4,13 +4,9 @@
 
 #include "base/random.hpp"
 #include "base/sqlite.hpp"
+#include "store/page_sizes.hpp"
 
 namespace outboxd {
-
-/// A commit writes each page that it changes whole, so small ones spare the flash. A database keeps the size that it
-/// was made with, which in 0.1.0 was the larger.
-inline constexpr std::int64_t new_page_bytes = 1024;
-inline constexpr std::int64_t old_page_bytes = 4096;
 
 /// The number of migrations compiled in.
 std::int64_t schema_version();
@@ -21,10 +17,10 @@ std::int64_t checked_version(Database& database);
 [[noreturn]] void refuse_newer(std::int64_t version);
 
 /// Sets what must be chosen while a database is still empty.
-void lay_out_pages(Database& database, std::int64_t page_bytes = new_page_bytes);
+void lay_out_pages(Database& database, std::int64_t page_bytes);
 
 /// Gives an empty database the tables of a format, and nothing in them that a box would add.
-void make_schema(Database& database, std::int64_t version, std::int64_t page_bytes = new_page_bytes);
+void make_schema(Database& database, std::int64_t version, std::int64_t page_bytes = small_page_bytes);
 
 /// Brings the database up to date, all or nothing. True if it was empty: it then gets an identity and `search`.
 bool migrate(Database& database, Random& random);

@@ -15,7 +15,7 @@ bool prepare(Database& database, const std::string& path, const StoreSettings& s
   sqlite3_file_control(database.handle(), "main", SQLITE_FCNTL_PERSIST_WAL, &keep);
   const bool is_empty = checked_version(database) == 0;
   if (settings.needs_key && !is_empty) require_key(database, settings.keys);
-  if (is_empty) lay_out_pages(database);
+  if (is_empty) lay_out_pages(database, settings.page_bytes);
   // Debian's build would overwrite every freed page with zeros. The log keeps room for a large commit on top of a
   // checkpoint's worth, since a sync is slower where the file has grown. The cache is small, as the kernel's stands
   // behind it, but a large commit may outgrow it.

@@ -7,6 +7,7 @@
 #include "store/disk.hpp"
 #include "store/folder.hpp"
 #include "store/log_vfs.hpp"
+#include "store/page_sizes.hpp"
 #include "store/read_pool.hpp"
 #include "store/writer.hpp"
 
@@ -23,6 +24,8 @@ struct StoreSettings {
   KeyRing keys;
   /// False for whoever leaves the destinations alone, and so can open sealed data without its key.
   bool needs_key = true;
+  /// For a database that is yet to be made.
+  std::int64_t page_bytes = small_page_bytes;
 };
 
 /// The SQLite database, which is the truth: everything else in the data folder can be rebuilt from it.

@@ -63,6 +63,20 @@ test("unknown settings and broken files stop the start, and are named", async (t
   assert.match(await refusal(t, '[destinations.erp]\nkind = "webhook"'), /destinations\.erp: url/);
 });
 
+test("a data folder keeps the size of page that it was made with", async (t) => {
+  assert.match(await refusal(t, 'disk.page_size = "2KiB"'), /disk\.page_size must be 1KiB or 4KiB/);
+  const large = 'disk.page_size = "4KiB"';
+  for (const [first, later, bytes] of [
+    ["", large, 1024],
+    [large, "", 4096],
+  ]) {
+    const box = await startBox(t, { config: first });
+    await box.restart("SIGTERM", { config: later });
+    await box.stop();
+    assert.equal(fs.readFileSync(path.join(box.dataDir, "outboxd.db")).readUInt16BE(16), bytes);
+  }
+});
+
 test("flags beat variables, which beat the file", async (t) => {
   const config = `auth = "token"\nname = "\${SITE}-$\${n}"`;
   const box = await startBox(t, { config, env: { SITE: "depot", OUTBOXD_AUTH: "none" } });

@@ -10,7 +10,8 @@
 
 namespace outboxd::test {
 
-Rig::Rig(EngineSettings settings, bool with_search, std::uint64_t seed) : random(seed), settings(settings) {
+Rig::Rig(EngineSettings settings, bool with_search, std::uint64_t seed)
+    : random(seed), settings(settings), page_bytes_(seed % 4 == 0 ? large_page_bytes : small_page_bytes) {
   this->settings.dispatch.queue_env = disk.rocksdb_env();
   start();
   if (!with_search) engine->destinations().remove("search");
@@ -111,7 +112,8 @@ void Rig::stop(Stop how) {
 
 void Rig::start() {
   const DiskSettings space{.ballast_bytes = 4 * kib, .measure_free = [this] { return free_bytes.load(); }};
-  const StoreSettings stored{folder, "box", space, disk.sqlite_vfs()};
+  const StoreSettings stored{
+      .folder = folder, .source = "box", .disk = space, .vfs = disk.sqlite_vfs(), .page_bytes = page_bytes_};
   make_fit_to_open(stored, clock.wall());
   store = std::make_unique<Store>(stored, clock, random);
   const Kinds kinds{make_scripted_kind(receiver, false), make_scripted_kind(receiver, true),

@@ -13,7 +13,7 @@ namespace outboxd::test {
 /// A box on the real stores, with a clock that the test moves and steps that the test runs.
 class Rig {
  public:
-  /// With `with_search`, the built-in index is kept.
+  /// With `with_search`, the built-in index is kept. Every fourth seed has large pages.
   explicit Rig(EngineSettings settings = {}, bool with_search = false, std::uint64_t seed = 1);
   ~Rig();
 
@@ -67,6 +67,7 @@ class Rig {
  private:
   bool is_index_busy();
 
+  std::int64_t page_bytes_;
   int versions_ = 0;
 };
 

@@ -39,7 +39,7 @@ TEST_CASE("damage: the root of any table or index may be lost, and nothing with 
   rig.stop(Stop::clean);
   // With the counters goes the rest of the disk's first block: the header, the schema's root and the pointer map.
   name == "counters" ? zero_page_at(rig.folder.database(), 0)
-                     : overwrite(rig.folder.database(), root, std::string(new_page_bytes, '\0'));
+                     : overwrite(rig.folder.database(), root, std::string(small_page_bytes, '\0'));
   rig.start();
   rig.scrub();
   rig.run_for(5s);
@@ -50,6 +50,25 @@ TEST_CASE("damage: the root of any table or index may be lost, and nothing with 
   CHECK(rig.count("SELECT count(*) FROM damage") > 0);
   CHECK_FALSE(rig.has_alert("data_lost"));
   CHECK(survey(*rig.store->readers().open_another()).findings.empty());
+}
+
+TEST_CASE("damage: whichever block of a small box is lost, it starts with its settings") {
+  const auto block = static_cast<std::size_t>(GENERATE(range(0, 15)));
+  INFO(block);
+  Rig rig;
+  rig.destination("erp");
+  rig.store->writer().write([](Transaction& transaction) {
+    transaction.database().run("INSERT INTO tokens VALUES ('till', 'write', x'01', 0, NULL, NULL)");
+  });
+  rig.stop(Stop::clean);
+  REQUIRE(file_bytes(rig.folder.database()) <= 15 * 4096);
+  zero_page_at(rig.folder.database(), block * 4096);
+  rig.start();
+  rig.scrub();
+  rig.put("things/1");
+  rig.run_for(5s);
+  CHECK(distinct_arrivals(rig) == 1);
+  CHECK(rig.count("SELECT count(*) FROM tokens") == 1);
 }
 
 TEST_CASE("damage: wherever the queue's MANIFEST is cut, everything arrives") {
@@ -84,7 +103,7 @@ TEST_CASE("damage: saved progress that cannot be trusted owes everything again")
   rig.run_for(1s);
   const std::size_t root = root_of(rig, "held");
   rig.stop(Stop::clean);
-  overwrite(rig.folder.database(), root, std::string(new_page_bytes, '\0'));
+  overwrite(rig.folder.database(), root, std::string(small_page_bytes, '\0'));
   rig.receiver.answer(Verdict::delivered);
   rig.start();
   rig.run_for(1s);
