@@ -57,6 +57,9 @@ rocksdb::Options small_box_options(rocksdb::Env* env) {
   options.max_write_buffer_number = 3;
   options.target_file_size_base = 4 * mib;
   options.max_bytes_for_level_base = 16 * mib;
+  // Each flushed file overlaps all that the next level holds, so each compaction rewrites that whole.
+  options.level0_file_num_compaction_trigger = 8;
+  // Not the log: before 7.10, RocksDB can misread a compressed one.
   options.compression = rocksdb::kLZ4Compression;
 
   rocksdb::BlockBasedTableOptions tables;
