@@ -5,7 +5,8 @@ import * as tools from "./tools.js";
 
 /** Readings of 44 bytes at 50 a second, each a new record, with the built-in index and a webhook. */
 async function loneWrites(t, hanging) {
-  const count = 1500;
+  // Long enough for the log to be folded into the database once.
+  const count = 3000;
   const stuck = { url: await tools.hangingReceiver(t), concurrency: 16 };
   const others = Object.fromEntries(range(hanging).map((n) => [`stuck${n}`, stuck]));
   const box = await tools.boxWith(t, { hook: { url: await tools.fastReceiver(t) }, ...others }, { search: true });

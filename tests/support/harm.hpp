@@ -33,7 +33,7 @@ inline std::size_t offset_of(const std::string& path, std::string_view text) {
   return offset;
 }
 
-inline void zero_page_at(const std::string& path, std::size_t offset) {
+inline void zero_block_at(const std::string& path, std::size_t offset) {
   overwrite(path, offset - offset % 4096, std::string(4096, '\0'));
 }
 

@@ -128,7 +128,10 @@ void ReplicaRig::clone(ReplicaRig& other) {
 }
 
 void ReplicaRig::restore_from_replica(RebuildRequest request) {
-  reboot(Stop::kill, [&] { remote.restore(std::move(request), &folder); });
+  reboot(Stop::kill, [&] {
+    remove_path(folder.path);
+    remote.restore(std::move(request), &folder);
+  });
 }
 
 bool ReplicaRig::alerts(const std::string& name) {

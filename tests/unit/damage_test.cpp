@@ -38,7 +38,7 @@ TEST_CASE("damage: the root of any table or index may be lost, and nothing with 
   const std::size_t root = root_of(rig, name);
   rig.stop(Stop::clean);
   // With the counters goes the rest of the disk's first block: the header, the schema's root and the pointer map.
-  name == "counters" ? zero_page_at(rig.folder.database(), 0)
+  name == "counters" ? zero_block_at(rig.folder.database(), 0)
                      : overwrite(rig.folder.database(), root, std::string(small_page_bytes, '\0'));
   rig.start();
   rig.scrub();
@@ -62,7 +62,7 @@ TEST_CASE("damage: whichever block of a small box is lost, it starts with its se
   });
   rig.stop(Stop::clean);
   REQUIRE(file_bytes(rig.folder.database()) <= 15 * 4096);
-  zero_page_at(rig.folder.database(), block * 4096);
+  zero_block_at(rig.folder.database(), block * 4096);
   rig.start();
   rig.scrub();
   rig.put("things/1");

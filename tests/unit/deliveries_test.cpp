@@ -181,11 +181,11 @@ TEST_CASE("the built-in index takes a burst of writes at once, and steady ones t
   for (int each = 0; each < 10; ++each) CHECK(write() == 0);
 
   std::vector<std::int64_t> pending;
-  while (pending.size() < 150) pending.push_back(write());
+  while (pending.size() < 450) pending.push_back(write());
   CHECK(std::ranges::count(pending, 0) == 3);
-  CHECK(std::ranges::max(pending) == 49);
+  CHECK(std::ranges::max(pending) == 149);
 
-  rig.run_for(10s);
+  rig.run_for(30s);
   CHECK(write() == 0);
 }
 

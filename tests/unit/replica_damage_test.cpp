@@ -60,7 +60,8 @@ TEST_CASE("replica: a damaged row is never copied, and the repaired database is"
   rig.reboot(Stop::clean, [&] {
     const std::string file = rig.folder.database();
     const std::size_t offset = offset_of(file, R"({"text":"version201"})");
-    breaks_page ? zero_page_at(file, offset) : flip_bit(file, offset + 12);
+    breaks_page ? overwrite(file, offset - offset % small_page_bytes, std::string(small_page_bytes, '\0'))
+                : flip_bit(file, offset + 12);
   });
   rig.sync();
   CHECK(rig.replicator->status().last_error);
