@@ -40,3 +40,5 @@ executable(
 )
 
 executable('kafka-cluster', 'support/kafka_cluster.cpp', dependencies: dependency('rdkafka'), build_by_default: false)
+
+subdir('fuzz')
