@@ -376,6 +376,8 @@ class Simulation {
     // Past whatever was scheduled or delayed before the calendar was set back.
     set_calendar(100 * 365 * 24h);
     emit_scheduled();
+    // A queue that met a full disk is tried again within this time.
+    rig_.run_for(61s);
     wipe(30);
     REQUIRE(marks_to_wipe_.empty());
     for (int round = 0; round < 3; ++round) {
