@@ -19,19 +19,33 @@ namespace outboxd {
 namespace {
 
 constexpr const char* records_index = "sqlite_autoindex_records_1";
+/// The first byte of such a page.
+constexpr char table_leaf = 13;
 
 /// What can be read of the source's own schema.
 struct SourceSchema {
   std::map<std::string, std::uint32_t> roots;
   std::set<std::string> definitions;
 
-  explicit SourceSchema(const TreeReader& trees) {
+  SourceSchema(const PageFile& source, const TreeReader& trees) {
     const auto note = [&](std::int64_t /*rowid*/, SqlRow row) {
       row.resize(5);
       roots[row[1].bytes] = static_cast<std::uint32_t>(row[3].number);
       definitions.insert(row[4].bytes);
     };
     trees.walk(1, {note, [] {}});
+    if (!roots.empty()) return;
+    // With small pages, one block of the disk holds both the schema's root and the map that leads to its leaves.
+    const auto note_if_schema = [&](std::int64_t rowid, SqlRow row) {
+      const bool has_shape = row.size() == 5 && row[3].type == SqlValue::Type::integer;
+      if (has_shape && (row[0].bytes == "table" || row[0].bytes == "index")) note(rowid, std::move(row));
+    };
+    for (std::uint32_t number = 2; number <= source.count(); ++number) {
+      const std::string page = source.page(number);
+      if (page.front() == table_leaf && page.find("CREATE ") != std::string::npos) {
+        trees.walk(number, {note_if_schema, [] {}});
+      }
+    }
   }
 };
 
@@ -145,13 +159,13 @@ class Salvage {
       return std::ranges::count_if(schema_.roots, [&](const auto& each) { return each.second == root; });
     };
     const auto named = schema_.roots.find(name);
-    if (named != schema_.roots.end() && std::ranges::count(roots, named->second) > 0 && is_taken(named->second) == 1) {
+    const auto may_be_root = [&](std::uint32_t page) { return roots.empty() || std::ranges::count(roots, page) > 0; };
+    if (named != schema_.roots.end() && may_be_root(named->second) && is_taken(named->second) == 1) {
       return named->second;
     }
     const auto usual = static_cast<std::uint32_t>(
         target_.integer("SELECT rootpage FROM sqlite_schema WHERE name = ?", name).value_or(0));
-    // One block of the disk holds both the schema's page and the map that lists the roots.
-    if ((roots.empty() || std::ranges::count(roots, usual) > 0) && is_taken(usual) == 0) return usual;
+    if (may_be_root(usual) && is_taken(usual) == 0) return usual;
     return named == schema_.roots.end() ? 0 : named->second;
   }
 
@@ -243,7 +257,7 @@ class Salvage {
 
 Mended salvage(const PageFile& source, const std::string& path, Foreknowledge known, WallTime now) {
   const TreeReader trees(source);
-  const SourceSchema schema(trees);
+  const SourceSchema schema(source, trees);
   Database target(path, Database::Access::read_write);
   target.script("PRAGMA journal_mode = MEMORY; PRAGMA synchronous = OFF; PRAGMA cache_size = -8192");
   // A database that is in use can only be overwritten with pages of its own size.

@@ -147,7 +147,7 @@ TreeReader::TreeReader(const PageFile& file) : file_(file), places_(file.count()
   }
   by_parent_.resize(places_.size());
   std::iota(by_parent_.begin(), by_parent_.end(), 0);
-  std::ranges::stable_sort(by_parent_, {}, [&](std::uint32_t page) { return places_[page].parent; });
+  std::ranges::sort(by_parent_, {}, [&](std::uint32_t page) { return std::pair(places_[page].parent, page); });
 }
 
 std::vector<std::uint32_t> TreeReader::roots() const { return mapped_children(0, Use::root); }

@@ -227,6 +227,11 @@ WalScan scan_wal(const std::string& path, const ReadBytes& database, std::int64_
     return {.misleads = true, .damage = "outboxd.db-wal is gone, and with it the latest writes"};
   }
   const WalReader log(path + "-wal", database, page_bytes);
+  // The header is synced before any frame is written, so no power cut leaves frames of which nothing can be known.
+  if (!log.header_is_sound() && log.salt() == 0 && log.frames() > 0) {
+    if (witness.committed > 0 && witness.committed == witness.checkpointed) return {.misleads = true};
+    return {.misleads = true, .damage = "outboxd.db-wal is damaged from its start, and the latest writes are lost"};
+  }
   const std::size_t witnessed = witness.salt == log.salt() ? witness.committed : 0;
   const std::size_t end = std::max(log.durable_end(false), log.last_commit_within(witnessed));
   const std::size_t end_in_database = std::max(end, log.durable_end(true));

@@ -2,6 +2,7 @@
 #include <set>
 
 #include "recovery/inspection.hpp"
+#include "recovery/restore.hpp"
 #include "store/outbox.hpp"
 #include "store/records.hpp"
 #include "store/schema.hpp"
@@ -54,13 +55,23 @@ TEST_CASE("damage: the root of any table or index may be lost, and nothing with 
 
 TEST_CASE("damage: whichever block of a small box is lost, it starts with its settings") {
   const auto block = static_cast<std::size_t>(GENERATE(range(0, 15)));
-  INFO(block);
+  const bool is_restored = GENERATE(false, true);
+  CAPTURE(block, is_restored);
   Rig rig;
   rig.destination("erp");
   rig.store->writer().write([](Transaction& transaction) {
     transaction.database().run("INSERT INTO tokens VALUES ('till', 'write', x'01', 0, NULL, NULL)");
   });
+  const TempFolder stick;
+  const std::string backup = stick.path() + "/backup.db";
+  rig.store->readers().open_another()->run("VACUUM INTO ?", backup);
   rig.stop(Stop::clean);
+  // A backup has its tables in other places.
+  if (is_restored) {
+    restore({backup, rig.folder, true, rig.clock.wall(), [](Database& /*database*/) {}});
+    rig.start();
+    rig.stop(Stop::clean);
+  }
   REQUIRE(file_bytes(rig.folder.database()) <= 15 * 4096);
   zero_block_at(rig.folder.database(), block * 4096);
   rig.start();
@@ -69,6 +80,19 @@ TEST_CASE("damage: whichever block of a small box is lost, it starts with its se
   rig.run_for(5s);
   CHECK(distinct_arrivals(rig) == 1);
   CHECK(rig.count("SELECT count(*) FROM tokens") == 1);
+}
+
+TEST_CASE("damage: a short log that loses its first block is not taken for an empty one") {
+  Rig rig;
+  rig.restart(Stop::clean);
+  rig.store->writer().write([](Transaction& transaction) { transaction.shrink_log_afterwards(); });
+  rig.put("things/1");
+  rig.stop_as_it_is();
+  if (GENERATE(false, true)) remove_path(rig.folder.database() + "-shm");
+  zero_block_at(rig.folder.database() + "-wal", 0);
+  rig.start();
+  rig.run_for(2s);
+  CHECK(rig.has_alert("data_lost"));
 }
 
 TEST_CASE("damage: wherever the queue's MANIFEST is cut, everything arrives") {
