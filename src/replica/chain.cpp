@@ -20,14 +20,18 @@ const Chain::Link* latest_of(const Chain& chain, std::optional<WallTime> at, Amo
   return latest;
 }
 
+bool began_after(const Chain& later, const Chain& earlier) {
+  return !later.branch().is_aside && later.branch().lineage == earlier.branch().lineage &&
+         later.branch().start > earlier.last_number();
+}
+
 /// The chains that carry this one on, each from where the one before it ended.
 std::vector<const Chain*> heirs_of(const Chain& chain, const std::vector<Chain>& chains) {
   std::vector<const Chain*> line{&chain};
   for (std::size_t at = 0; at < line.size(); ++at) {
     for (const Chain& later : chains) {
       const Branch& branch = later.branch();
-      const bool follows =
-          !branch.is_aside && branch.lineage == chain.branch().lineage && branch.start == line[at]->last_number() + 1;
+      const bool follows = branch.parent == line[at]->branch().random && branch.start > line[at]->last_number();
       if (follows && std::ranges::count(line, &later) == 0) line.push_back(&later);
     }
   }
@@ -149,18 +153,20 @@ std::optional<Moment> choose_moment(const std::vector<Chain>& chains, std::optio
   }
   if (moments.empty()) return std::nullopt;
   return std::ranges::max(moments, {}, [&](const Moment& moment) {
-    const auto heirs = heirs_of(*moment.chain, chains);
-    const bool is_past = std::ranges::find_first_of(moments, heirs, {}, &Moment::chain) != moments.end();
+    const bool is_past =
+        std::ranges::any_of(moments, [&](const Moment& other) { return began_after(*other.chain, *moment.chain); });
     return std::tuple(!is_past, !moment.chain->branch().is_aside, moment.link->name.time);
   });
 }
 
 bool is_taken_over(const Chain& chain, const std::vector<Chain>& chains) { return !heirs_of(chain, chains).empty(); }
 
-std::int64_t end_of_line(const Chain& chain, const std::vector<Chain>& chains) {
-  std::int64_t last = chain.last_number();
-  for (const Chain* heir : heirs_of(chain, chains)) last = std::max(last, heir->last_number());
-  return last;
+Branch next_in_line(const Chain& chain, const std::vector<Chain>& chains) {
+  const Chain* last = &chain;
+  for (const Chain* heir : heirs_of(chain, chains)) {
+    if (heir->last_number() > last->last_number()) last = heir;
+  }
+  return {.lineage = chain.branch().lineage, .start = last->last_number() + 1, .parent = last->branch().random};
 }
 
 }  // namespace outboxd

@@ -73,13 +73,13 @@ struct Moment {
 
 enum class Among { all, restorable };
 
-/// The latest moment, or the latest that is not after `at`. A branch that is aside, or that another has taken over
-/// from, comes after the others; and of boxes that wrote side by side, the one that wrote last comes first.
+/// The latest moment, or the latest that is not after `at`. A branch that is aside, or that had ended when another
+/// began, comes after the others; and of boxes that wrote side by side, the one that wrote last comes first.
 std::optional<Moment> choose_moment(const std::vector<Chain>& chains, std::optional<WallTime> at, Among among);
 
 /// Whether a box was restored from `chain` after it had ended, and so carries its data on.
 bool is_taken_over(const Chain& chain, const std::vector<Chain>& chains);
-/// The last number of `chain` and of those that have taken it over, one from another.
-std::int64_t end_of_line(const Chain& chain, const std::vector<Chain>& chains);
+/// The branch, but for its `random`, that takes over from `chain`, or from the last of those that have carried it on.
+Branch next_in_line(const Chain& chain, const std::vector<Chain>& chains);
 
 }  // namespace outboxd

@@ -32,12 +32,14 @@ std::optional<Branch> Branch::parse(std::string_view folder) {
   if (parts.size() < 4 || !parse_base32_digits(parts[1]) || !parse_base32_digits(parts[3])) return std::nullopt;
   const auto start = parse_number(parts[2]);
   if (!start) return std::nullopt;
-  Branch branch{std::string(parts[1]), *start, std::string(parts[3]), parts.size() > 4};
+  Branch branch{std::string(parts[1]), *start, std::string(parts[3]), parts.size() == 5};
+  if (parts.size() == 6 && parse_base32_digits(parts[5])) branch.parent = parts[5];
   return branch.text() == folder ? std::optional(std::move(branch)) : std::nullopt;
 }
 
 std::string Branch::text() const {
-  return fmt::format("{}{}-{}-{}{}", prefix, lineage, start, random, is_aside ? "-aside" : "");
+  return fmt::format("{}{}-{}-{}{}{}", prefix, lineage, start, random, is_aside ? "-aside" : "",
+                     parent.empty() ? "" : "-from-" + parent);
 }
 
 std::string Branch::before(std::int64_t number) const {

@@ -1,7 +1,7 @@
 // The names of a replica's objects. They say all that is needed to plan a restore or to prune, so neither downloads
 // anything for that. An object is authenticated together with its name.
 //
-//   outboxd-LINEAGE-START-RANDOM[-aside]/THOUSAND/NUMBER-TIME-ID-PREVIOUS-FLAGS
+//   outboxd-LINEAGE-START-RANDOM[-aside or -from-PARENT]/THOUSAND/NUMBER-TIME-ID-PREVIOUS-FLAGS
 #pragma once
 
 #include <cstdint>
@@ -25,6 +25,8 @@ struct Branch {
   std::string random;
   /// Its box lacks data that the replica had, so a restore takes it only when asked to, or when there is no other.
   bool is_aside = false;
+  /// In a restored box's branch, the `random` of the one that it takes over.
+  std::string parent;
 
   static Branch begin(std::string_view lineage, std::int64_t start, bool is_aside, Random& random);
   static std::string lineage_tag(std::string_view lineage);

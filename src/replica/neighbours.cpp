@@ -9,11 +9,10 @@ namespace {
 
 /// Moves the branches that `own` carries on out of `ended`.
 std::vector<Branch> take_forebears(const Branch& own, std::vector<Branch>& ended, ObjectStore& objects) {
-  std::ranges::stable_sort(ended, {}, &Branch::is_aside);
   std::vector<Branch> line;
-  for (Branch heir = own; !heir.is_aside;) {
+  for (Branch heir = own; !heir.parent.empty();) {
     const auto parent = std::ranges::find_if(ended, [&](const Branch& branch) {
-      return has_object_from(objects, branch, heir.start - 1) && !has_object_from(objects, branch, heir.start);
+      return branch.random == heir.parent && !has_object_from(objects, branch, heir.start);
     });
     if (parent == ended.end()) break;
     heir = *line.insert(line.begin(), *parent);

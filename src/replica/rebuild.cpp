@@ -36,11 +36,11 @@ class Rebuilder {
   Rebuilt run() {
     Rebuilt rebuilt;
     // Before the other branches are dropped, and any object is struck.
-    std::map<std::string, std::int64_t> ends;
-    for (const Chain& chain : chains_) ends[chain.branch().text()] = end_of_line(chain, chains_);
+    std::map<std::string, Branch> heirs;
+    for (const Chain& chain : chains_) heirs[chain.branch().text()] = next_in_line(chain, chains_);
     if (!request_.branch.empty()) keep_only(request_.branch);
     const Moment moment = choose();
-    rebuilt.last_number = ends.at(moment.chain->branch().text());
+    rebuilt.heir = heirs.at(moment.chain->branch().text());
     rebuilt.branch = moment.chain->branch();
     rebuilt.at = moment.link->name.time;
     rebuilt.remarks = remark_on(moment);
@@ -211,7 +211,8 @@ Rebuilt rebuild_from_replica(ObjectStore& objects, const KeyRing& keys, const Re
 }
 
 void take_over_replica(Database& database, const Rebuilt& rebuilt, Random& random) {
-  const ReplicaState state{Branch::begin(read_property(database, "history"), rebuilt.last_number + 1, false, random)};
+  ReplicaState state{Branch::begin(read_property(database, "history"), rebuilt.heir.start, false, random)};
+  state.branch.parent = rebuilt.heir.parent;
   state.save(database);
 }
 

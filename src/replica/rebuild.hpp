@@ -33,8 +33,8 @@ struct Rebuilt {
   WallTime at;
   std::int64_t objects = 0;
   std::int64_t bytes = 0;
-  /// Of the branch, or of the last that has taken it over.
-  std::int64_t last_number = 0;
+  /// Where a box that goes on from here writes, but for its `random`.
+  Branch heir;
   /// What else the replica holds that whoever restores should know of, in sentences.
   std::vector<std::string> remarks;
 };

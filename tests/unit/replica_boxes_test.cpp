@@ -123,7 +123,7 @@ TEST_CASE("replica: a branch that restores passed over is kept and alerted on, a
   };
   write_turns(original, 1);
   write_turns(twin, 5);
-  write_turns(original, GENERATE(0, 20));
+  write_turns(original, GENERATE(0, 4, 5, 6, 20));
   const std::string aside = twin.replicator->status().branch.text();
   const auto line = original.replicator->status().branch.text();
 
@@ -135,7 +135,10 @@ TEST_CASE("replica: a branch that restores passed over is kept and alerted on, a
     CHECK(remote.restore() == heir.contents());
   }
   heir.clock.advance(9 * 24h);
-  heir.replicator->prune();
+  for (int day = 0; day < 2; ++day) {
+    heir.replicator->prune();
+    heir.clock.advance(24h);
+  }
   CHECK(remote.restore({.branch = aside}) == twin.contents());
   CHECK(refusal(remote, {.branch = line}).is(code::not_found));
   CHECK(remote.restore() == heir.contents());

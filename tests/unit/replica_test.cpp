@@ -330,6 +330,25 @@ TEST_CASE("replica: a clean stop uploads the last changes, although the upload b
   CHECK(remote.restore() == rig.contents());
 }
 
+TEST_CASE("replica: a clean stop in the midst of a snapshot uploads the changes alone") {
+  Remote remote;
+  ReplicaRig rig(remote);
+  for (int id = 0; id < 100; ++id) put_large(rig, std::to_string(id));
+  rig.sync();
+  remote.keys = remote.keys.rotated();
+  rig.reboot(Stop::clean);
+  rig.replicator->ship();
+  REQUIRE(rig.replicator->status().snapshot_percent);
+  rig.put("things/1");
+  const std::int64_t before = remote.bytes_put;
+  rig.replicator->stop(3s);
+  CHECK(remote.bytes_put - before < 2 * kib);
+  CHECK(remote.restore() == rig.contents());
+  rig.reboot(Stop::clean);
+  rig.sync();
+  CHECK(remote.restore() == rig.contents());
+}
+
 TEST_CASE("replica: with a long keep and an erasure every day, no object outstays it by more than a day") {
   Remote remote;
   ReplicaRig rig(remote);
