@@ -47,7 +47,9 @@ async function againstSqlite(t) {
   const [box, file] = [await boxWith(t, {}), stockFile(t)];
   const table = "CREATE TABLE stock (id TEXT PRIMARY KEY, title TEXT, count INTEGER)";
   const database = path.join(scratchFolder(t), "stock.db");
-  const bare = await rowsPerSecond(() => run(t, "sqlite3", [database, table, `.import --csv --skip 1 '${file}' stock`]));
+  const bare = await rowsPerSecond(() =>
+    run(t, "sqlite3", [database, table, `.import --csv --skip 1 '${file}' stock`]),
+  );
   const [rate, peak] = await withPeakMemory(box, () => importInto(t, box, file));
   return {
     "rows/s": rate,

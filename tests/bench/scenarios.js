@@ -62,7 +62,8 @@ async function slow(t, millis, destinations) {
 
 async function backlog(t, count) {
   const box = await boxWith(t, { hook: { url: await fastReceiver(t) } });
-  const [, fillPeak] = await tools.withPeakMemory(box, () => pileUp(box, ["hook"], count));
+  const reading = { sensor: "boiler-1", celsius: 20.25, ok: 1 };
+  const [, fillPeak] = await tools.withPeakMemory(box, () => pileUp(box, ["hook"], count, reading));
   await box.stop();
   const began = performance.now();
   await box.start();
@@ -145,7 +146,6 @@ export const scenarios = {
   "receiver-100ms": (t) => slow(t, 100, 1),
   "three-receivers-100ms": (t) => slow(t, 100, 3),
   "large-events-to-256-slow": largeToSlow,
-  "backlog-100k": (t) => backlog(t, 100_000),
   "backlog-1m": (t) => backlog(t, 1_000_000),
   "backlog-10m": (t) => backlog(t, 10_000_000),
   "search-1m": searching,

@@ -99,14 +99,14 @@ export async function flood(t, box, { seconds, connections, perRequest = 1, vari
 }
 
 /** Stores `count` records while the named destinations are paused. */
-export async function pileUp(box, names, count) {
+export async function pileUp(box, names, count, data = sale) {
   for (const name of names) await box.post(`/v1/destinations/${name}/pause`);
   await inParallel(range(Math.ceil(count / 500)), 2, (part) => {
     const ops = range(Math.min(500, count - part * 500)).map((n) => ({
       op: "put",
       collection: "sales",
       id: `${part}-${n}`,
-      data: sale,
+      data,
     }));
     return box.post("/v1/transactions", { ops });
   });
