@@ -11,7 +11,7 @@ class Dispatcher;
 
 /// Notes that the destination is to be sent the stored records, from the first, but for those written after `through`.
 /// Returns how many will be looked at.
-std::int64_t begin_backfill(Transaction& transaction, const Destination& destination, Seq through = seq_max);
+std::int64_t begin_backfill(Transaction& transaction, const Destination& destination, Seq through);
 
 struct BackfillCount {
   std::int64_t looked_at = 0;

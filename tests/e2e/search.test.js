@@ -5,7 +5,7 @@ import path from "node:path";
 import test from "node:test";
 import { startBox } from "./support/box.js";
 import { deleteOp, fill, find, inStep, putOp, reconcile, transact } from "./support/indexes.js";
-import { range, root, scratchFolder, until } from "./support/process.js";
+import { freePort, range, root, scratchFolder, until } from "./support/process.js";
 
 const subdivisions = JSON.parse(fs.readFileSync("/usr/share/iso-codes/json/iso_3166-2.json"))["3166-2"];
 
@@ -105,6 +105,16 @@ test("a new index is backfilled with progress, across a restart", async (t) => {
   assert.deepEqual(await reconcile(box, "search"), inStep);
   assert.deepEqual(await find(box, "barrel"), ["5999"]);
   assert.deepEqual(await find(box, "crate 5997"), ["5997"]);
+});
+
+test("a record written during an index's first backfill is owed once", async (t) => {
+  const box = await startBox(t);
+  await box.delete("/v1/destinations/search");
+  await fill(box, "things", 6000);
+  await box.put("/v1/destinations/meili", { kind: "meilisearch", url: `http://127.0.0.1:${await freePort()}` });
+  await box.put("/v1/records/things/last", { name: "barrel" });
+  const lane = await box.untilLane("meili", (each) => each.backfill === null);
+  assert.equal(lane.pending, 6001);
 });
 
 test("a search.db that is lost, damaged, behind or foreign is made good", async (t) => {

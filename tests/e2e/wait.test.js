@@ -76,8 +76,6 @@ test("a write whose delivery is given up is not reported as indexed", async (t) 
 
   await box.post("/v1/destinations/search/resume");
   await box.put("/v1/destinations/meili", { kind: "meilisearch", url: `http://127.0.0.1:${await freePort()}` });
-  // A backfill that came late would owe the next record a second time.
-  await box.untilLane("meili", (lane) => lane.backfill === null);
   assert.equal((await box.put("/v1/records/things/2?wait=30s", { _vectors: "refused" })).indexed, false);
   await box.untilLane("meili", (lane) => lane.dead === 1);
 });
