@@ -261,9 +261,11 @@ test("without room to repair, the lost events are listed and passed over", async
     await resumeAndTake(box, receiver),
     ids.filter((id) => !lost.includes(id)),
   );
-  const alerts = await alertsOf(box);
-  assert.match(alerts.storage_damaged, /repairing it needs .* more free space/);
-  assert.match(alerts.data_lost, new RegExp(`seq ${lost[0]} to ${lost.at(-1)}`));
+  // Deliveries go on before the repair has ended.
+  await until("the alert to ask for room", async () =>
+    /repairing it needs .* more free space/.test((await alertsOf(box)).storage_damaged),
+  );
+  assert.match((await alertsOf(box)).data_lost, new RegExp(`seq ${lost[0]} to ${lost.at(-1)}`));
 });
 
 test("salvage makes a sound folder, lists what is missing, and leaves the source alone", async (t) => {
