@@ -124,6 +124,7 @@ async function searching(t) {
 async function idle(t) {
   const box = await boxWith(t, { hook: { url: await fastReceiver(t) } }, { search: true });
   await trickle(box, (n) => n < 20);
+  await box.drained("search");
   await sleep(2000);
   const [cpuBefore, bytesBefore] = [tools.cpuSeconds(box), tools.bytesWritten(box)];
   await sleep(5000);
