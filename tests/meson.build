@@ -12,6 +12,7 @@ unit_sources = files(
   'unit/expiry_test.cpp',
   'unit/fields_test.cpp',
   'unit/http_test.cpp',
+  'unit/index_file_test.cpp',
   'unit/index_test.cpp',
   'unit/isolation_test.cpp',
   'unit/json_test.cpp',
