@@ -3,10 +3,10 @@
 #include <memory>
 
 #include "api/routes.hpp"
+#include "backup/backups.hpp"
 #include "base/log.hpp"
-#include "maintenance/backups.hpp"
-#include "store/schema.hpp"
 #include "store/store.hpp"
+#include "store/tables/counters.hpp"
 
 namespace outboxd {
 namespace {

@@ -5,12 +5,12 @@
 #include "base/crypto.hpp"
 #include "base/text.hpp"
 #include "collections/collections.hpp"
+#include "collections/index_entries.hpp"
+#include "collections/sequence.hpp"
 #include "http/preconditions.hpp"
-#include "store/collections/index_entries.hpp"
-#include "store/collections/sequence.hpp"
-#include "store/records.hpp"
-#include "store/schema.hpp"
 #include "store/store.hpp"
+#include "store/tables/counters.hpp"
+#include "store/tables/records.hpp"
 
 namespace outboxd {
 namespace {

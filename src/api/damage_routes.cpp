@@ -3,8 +3,8 @@
 #include <limits>
 
 #include "api/routes.hpp"
-#include "store/damage.hpp"
 #include "store/store.hpp"
+#include "store/tables/damage.hpp"
 
 namespace outboxd {
 namespace {

@@ -1,12 +1,12 @@
-#include "admin/resend.hpp"
 #include "api/bound.hpp"
 #include "api/routes.hpp"
 #include "base/text.hpp"
+#include "delivery/actions/resend.hpp"
 #include "delivery/dispatcher.hpp"
 #include "delivery/progress_saver.hpp"
-#include "domain/limits.hpp"
-#include "store/outbox.hpp"
+#include "model/limits.hpp"
 #include "store/store.hpp"
+#include "store/tables/outbox.hpp"
 
 namespace outboxd {
 namespace {

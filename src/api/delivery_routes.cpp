@@ -2,15 +2,15 @@
 
 #include <algorithm>
 
-#include "admin/controls.hpp"
 #include "api/bound.hpp"
 #include "api/routes.hpp"
 #include "api/views.hpp"
 #include "base/text.hpp"
+#include "delivery/actions/controls.hpp"
 #include "delivery/dispatcher.hpp"
-#include "domain/limits.hpp"
-#include "store/outbox.hpp"
+#include "model/limits.hpp"
 #include "store/store.hpp"
+#include "store/tables/outbox.hpp"
 
 namespace outboxd {
 namespace {

@@ -1,17 +1,17 @@
 #include <algorithm>
 
-#include "admin/controls.hpp"
-#include "admin/destinations.hpp"
-#include "admin/resend.hpp"
 #include "api/bound.hpp"
 #include "api/routes.hpp"
 #include "api/views.hpp"
 #include "base/crypto.hpp"
 #include "base/text.hpp"
+#include "delivery/actions/controls.hpp"
+#include "delivery/actions/destinations.hpp"
+#include "delivery/actions/resend.hpp"
+#include "delivery/backfill.hpp"
 #include "delivery/dispatcher.hpp"
 #include "http/preconditions.hpp"
-#include "indexing/reconciler.hpp"
-#include "maintenance/backfill.hpp"
+#include "mirrors/reconciler.hpp"
 #include "monitoring/status.hpp"
 #include "store/store.hpp"
 

@@ -1,13 +1,13 @@
 #include <fmt/core.h>
 
-#include "admin/find_event.hpp"
-#include "admin/trace.hpp"
 #include "api/routes.hpp"
 #include "api/views.hpp"
 #include "base/text.hpp"
-#include "domain/limits.hpp"
-#include "store/outbox.hpp"
+#include "delivery/actions/find_event.hpp"
+#include "delivery/actions/trace.hpp"
+#include "model/limits.hpp"
 #include "store/store.hpp"
+#include "store/tables/outbox.hpp"
 
 namespace outboxd {
 namespace {

@@ -6,8 +6,8 @@
 #include "api/routes.hpp"
 #include "api/views.hpp"
 #include "base/text.hpp"
-#include "collections/record_stream.hpp"
-#include "import/csv_export.hpp"
+#include "collections/queries/record_stream.hpp"
+#include "files/csv/export.hpp"
 
 namespace outboxd {
 namespace {

@@ -1,7 +1,7 @@
 #include <fmt/core.h>
 
 #include "api/routes.hpp"
-#include "import/import.hpp"
+#include "files/import.hpp"
 #include "store/store.hpp"
 
 namespace outboxd {

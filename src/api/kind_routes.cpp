@@ -1,6 +1,6 @@
 #include "api/kind_routes.hpp"
 
-#include "domain/common_fields.hpp"
+#include "model/common_fields.hpp"
 
 namespace outboxd {
 namespace {

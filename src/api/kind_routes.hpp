@@ -1,7 +1,7 @@
 #pragma once
 
-#include "domain/kind.hpp"
 #include "http/router.hpp"
+#include "model/kind.hpp"
 
 // The routes that are made from the kinds' declarations. `kinds` outlives the router.
 namespace outboxd {

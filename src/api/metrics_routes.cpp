@@ -1,10 +1,10 @@
 #include <fmt/core.h>
 
 #include "api/routes.hpp"
-#include "maintenance/eraser.hpp"
-#include "maintenance/scrub.hpp"
+#include "erasure/eraser.hpp"
 #include "monitoring/alerts.hpp"
 #include "monitoring/status.hpp"
+#include "repair/scrub.hpp"
 #include "replica/replicator.hpp"
 #include "store/store.hpp"
 

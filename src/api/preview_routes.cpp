@@ -1,8 +1,8 @@
-#include "admin/destinations.hpp"
-#include "admin/preview.hpp"
 #include "api/routes.hpp"
+#include "delivery/actions/destinations.hpp"
+#include "delivery/actions/preview.hpp"
 #include "delivery/dispatcher.hpp"
-#include "domain/secrets.hpp"
+#include "model/secrets.hpp"
 #include "store/store.hpp"
 
 namespace outboxd {

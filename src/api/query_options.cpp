@@ -1,9 +1,9 @@
 #include "api/query_options.hpp"
 
 #include "base/text.hpp"
-#include "domain/limits.hpp"
-#include "store/records.hpp"
+#include "model/limits.hpp"
 #include "store/store.hpp"
+#include "store/tables/records.hpp"
 
 namespace outboxd {
 namespace {

@@ -1,6 +1,6 @@
 #pragma once
 
-#include "collections/query.hpp"
+#include "collections/queries/query.hpp"
 #include "http/call.hpp"
 
 namespace outboxd {

@@ -5,10 +5,10 @@
 #include "api/query_options.hpp"
 #include "api/routes.hpp"
 #include "api/views.hpp"
-#include "collections/aggregate.hpp"
-#include "collections/listing.hpp"
-#include "store/records.hpp"
+#include "collections/queries/aggregate.hpp"
+#include "collections/queries/listing.hpp"
 #include "store/store.hpp"
+#include "store/tables/records.hpp"
 
 namespace outboxd {
 namespace {

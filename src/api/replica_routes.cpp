@@ -1,5 +1,5 @@
 #include "api/routes.hpp"
-#include "base/json_writer.hpp"
+#include "json/writer.hpp"
 #include "replica/drill.hpp"
 
 namespace outboxd {

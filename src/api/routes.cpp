@@ -1,7 +1,7 @@
 #include "api/routes.hpp"
 
-#include "admin/destinations.hpp"
 #include "api/kind_routes.hpp"
+#include "delivery/actions/destinations.hpp"
 
 namespace outboxd {
 

@@ -6,8 +6,8 @@
 
 #include "base/metrics.hpp"
 #include "base/mutex.hpp"
-#include "domain/limits.hpp"
 #include "http/router.hpp"
+#include "model/limits.hpp"
 
 namespace outboxd {
 

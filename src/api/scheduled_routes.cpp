@@ -5,7 +5,7 @@
 #include "api/routes.hpp"
 #include "base/crypto.hpp"
 #include "base/text.hpp"
-#include "store/scheduled.hpp"
+#include "schedule/scheduled.hpp"
 #include "store/store.hpp"
 
 namespace outboxd {

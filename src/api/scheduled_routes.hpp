@@ -1,10 +1,10 @@
 // What the write routes need for scheduling and cancelling.
 #pragma once
 
-#include "base/fields.hpp"
-#include "base/json_writer.hpp"
 #include "base/random.hpp"
-#include "store/writes.hpp"
+#include "json/fields.hpp"
+#include "json/writer.hpp"
+#include "writes/writes.hpp"
 
 namespace outboxd {
 

@@ -5,10 +5,10 @@
 #include "api/query_options.hpp"
 #include "api/routes.hpp"
 #include "delivery/dispatcher.hpp"
-#include "domain/index.hpp"
+#include "model/mirror.hpp"
 #include "monitoring/status.hpp"
-#include "store/records.hpp"
 #include "store/store.hpp"
+#include "store/tables/records.hpp"
 
 namespace outboxd {
 namespace {

@@ -2,8 +2,8 @@
 
 #include "base/text.hpp"
 #include "delivery/lookup.hpp"
-#include "domain/limits.hpp"
-#include "store/outbox.hpp"
+#include "model/limits.hpp"
+#include "store/tables/outbox.hpp"
 
 namespace outboxd {
 

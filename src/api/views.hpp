@@ -1,6 +1,6 @@
 #pragma once
 
-#include "base/json_writer.hpp"
+#include "json/writer.hpp"
 #include "monitoring/status.hpp"
 
 namespace outboxd {

@@ -6,8 +6,8 @@
 
 #include "base/crypto.hpp"
 #include "base/text.hpp"
-#include "domain/limits.hpp"
 #include "http/preconditions.hpp"
+#include "model/limits.hpp"
 
 namespace outboxd {
 namespace {

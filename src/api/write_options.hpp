@@ -4,7 +4,7 @@
 #include <string>
 
 #include "http/call.hpp"
-#include "store/writes.hpp"
+#include "writes/writes.hpp"
 
 namespace outboxd {
 

@@ -7,12 +7,12 @@
 #include "api/write_options.hpp"
 #include "base/crypto.hpp"
 #include "base/text.hpp"
-#include "domain/limits.hpp"
-#include "domain/query/increment.hpp"
-#include "indexing/waiters.hpp"
-#include "maintenance/eraser.hpp"
-#include "store/ops.hpp"
+#include "erasure/eraser.hpp"
+#include "mirrors/waiters.hpp"
+#include "model/limits.hpp"
+#include "model/query/increment.hpp"
 #include "store/store.hpp"
+#include "writes/ops.hpp"
 
 namespace outboxd {
 namespace {

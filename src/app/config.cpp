@@ -7,7 +7,7 @@
 #include "auth/tokens.hpp"
 #include "base/local_path.hpp"
 #include "base/text.hpp"
-#include "domain/limits.hpp"
+#include "model/limits.hpp"
 #include "net/url.hpp"
 
 namespace outboxd {

@@ -6,14 +6,14 @@
 
 #include "app/arguments.hpp"
 #include "app/engine.hpp"
+#include "auth/stored_tokens.hpp"
+#include "backup/backups.hpp"
 #include "base/log.hpp"
 #include "collections/collections.hpp"
 #include "http/listener.hpp"
 #include "http/tls.hpp"
-#include "maintenance/backups.hpp"
 #include "net/egress.hpp"
 #include "replica/settings.hpp"
-#include "store/tokens.hpp"
 
 namespace outboxd {
 

@@ -1,7 +1,7 @@
 #include "app/engine.hpp"
 
 #include "base/log.hpp"
-#include "maintenance/backfill.hpp"
+#include "delivery/backfill.hpp"
 
 namespace outboxd {
 namespace {

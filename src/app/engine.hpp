@@ -2,22 +2,22 @@
 
 #include <list>
 
-#include "admin/controls.hpp"
-#include "admin/destinations.hpp"
-#include "admin/resend.hpp"
-#include "admin/trace.hpp"
+#include "collections/expiry/expiry.hpp"
+#include "delivery/actions/controls.hpp"
+#include "delivery/actions/destinations.hpp"
+#include "delivery/actions/resend.hpp"
+#include "delivery/actions/trace.hpp"
 #include "delivery/dispatcher.hpp"
 #include "delivery/progress_saver.hpp"
-#include "indexing/reconciler.hpp"
-#include "indexing/waiters.hpp"
-#include "maintenance/eraser.hpp"
-#include "maintenance/expiry.hpp"
-#include "maintenance/repairs.hpp"
-#include "maintenance/retention.hpp"
-#include "maintenance/scheduler.hpp"
-#include "maintenance/scrub.hpp"
+#include "delivery/retention.hpp"
+#include "erasure/eraser.hpp"
+#include "mirrors/reconciler.hpp"
+#include "mirrors/waiters.hpp"
 #include "monitoring/activity.hpp"
 #include "monitoring/alerts.hpp"
+#include "repair/repairs.hpp"
+#include "repair/scrub.hpp"
+#include "schedule/scheduler.hpp"
 
 namespace outboxd {
 

@@ -1,10 +1,10 @@
 #include "app/key_adoption.hpp"
 
 #include "base/log.hpp"
-#include "base/page_wipe.hpp"
-#include "store/schema.hpp"
-#include "store/sealed_secrets.hpp"
+#include "sqlite/file_format/page_wipe.hpp"
 #include "store/store.hpp"
+#include "store/tables/counters.hpp"
+#include "store/tables/sealed_secrets.hpp"
 
 namespace outboxd {
 namespace {

@@ -1,11 +1,11 @@
 #include "app/kinds.hpp"
 
-#include "sinks/index/kind.hpp"
 #include "sinks/kafka/kind.hpp"
 #include "sinks/mail/kind.hpp"
 #include "sinks/meilisearch/kind.hpp"
 #include "sinks/mqtt/kind.hpp"
 #include "sinks/nats/kind.hpp"
+#include "sinks/search/kind.hpp"
 #include "sinks/webhook/kind.hpp"
 
 namespace outboxd {

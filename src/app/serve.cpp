@@ -1,6 +1,5 @@
 #include "app/serve.hpp"
 
-#include "admin/destinations.hpp"
 #include "api/routes.hpp"
 #include "app/config.hpp"
 #include "app/control_socket.hpp"
@@ -10,11 +9,12 @@
 #include "app/reloader.hpp"
 #include "app/signals.hpp"
 #include "auth/guards.hpp"
-#include "collections/queries.hpp"
-#include "domain/limits.hpp"
+#include "collections/queries/queries.hpp"
+#include "delivery/actions/destinations.hpp"
 #include "http/start_gate.hpp"
+#include "model/limits.hpp"
 #include "net/url.hpp"
-#include "recovery/opening.hpp"
+#include "repair/opening.hpp"
 #include "replica/drill.hpp"
 #include "version.h"
 

@@ -5,9 +5,9 @@
 #include <array>
 
 #include "app/toml_file.hpp"
-#include "base/json_writer.hpp"
 #include "base/problem.hpp"
 #include "base/text.hpp"
+#include "json/writer.hpp"
 
 namespace outboxd {
 namespace {

@@ -6,8 +6,8 @@
 #include <algorithm>
 #include <sstream>
 
-#include "base/json_writer.hpp"
 #include "base/problem.hpp"
+#include "json/writer.hpp"
 
 namespace outboxd {
 namespace {

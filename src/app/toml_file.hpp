@@ -4,8 +4,8 @@
 #include <set>
 #include <string>
 
-#include "base/json.hpp"
 #include "base/problem.hpp"
+#include "json/view.hpp"
 
 namespace outboxd {
 

@@ -3,9 +3,9 @@
 #include <string>
 #include <vector>
 
-#include "base/fields.hpp"
 #include "base/mutex.hpp"
 #include "http/exchange.hpp"
+#include "json/fields.hpp"
 
 namespace outboxd {
 

@@ -1,5 +1,6 @@
 sources += files(
   'cors.cpp',
   'guards.cpp',
+  'stored_tokens.cpp',
   'tokens.cpp',
 )

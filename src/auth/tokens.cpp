@@ -8,7 +8,7 @@
 #include "base/crypto.hpp"
 #include "base/log.hpp"
 #include "base/text.hpp"
-#include "domain/limits.hpp"
+#include "model/limits.hpp"
 #include "store/store.hpp"
 
 namespace outboxd {

@@ -8,9 +8,9 @@
 #include <unordered_map>
 #include <vector>
 
+#include "auth/stored_tokens.hpp"
 #include "base/mutex.hpp"
 #include "http/router.hpp"
-#include "store/tokens.hpp"
 
 namespace outboxd {
 

@@ -2,6 +2,7 @@
 
 #include <fcntl.h>
 #include <fmt/core.h>
+#include <sys/stat.h>
 #include <sys/statvfs.h>
 #include <unistd.h>
 
@@ -54,6 +55,14 @@ void remove_path(const std::string& path) {
 void sync_path(const std::string& path) {
   const Descriptor file(open(path.c_str(), O_RDONLY | O_CLOEXEC));
   if (!file || fsync(file.get()) != 0) throw storage_problem("sync " + path, errno);
+}
+
+std::string folder_of(const std::string& path) { return std::filesystem::absolute(path).parent_path(); }
+
+void give_to_owner_of(const std::string& folder, const std::string& path) {
+  struct stat facts {};
+  if (geteuid() != 0 || stat(folder.c_str(), &facts) != 0 || facts.st_uid == 0) return;
+  if (chown(path.c_str(), facts.st_uid, facts.st_gid) != 0) throw storage_problem("set the owner of " + path, errno);
 }
 
 }  // namespace outboxd

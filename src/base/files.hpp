@@ -45,4 +45,9 @@ void remove_path(const std::string& path);
 /// Makes a file's content, or a folder's list of names, survive power loss.
 void sync_path(const std::string& path);
 
+/// The folder that holds `path`.
+std::string folder_of(const std::string& path);
+/// So that a command run by root leaves a file that the server's own user can open.
+void give_to_owner_of(const std::string& folder, const std::string& path);
+
 }  // namespace outboxd

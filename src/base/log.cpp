@@ -4,8 +4,8 @@
 #include <spdlog/sinks/stdout_sinks.h>
 
 #include <atomic>
+#include <nlohmann/json.hpp>
 
-#include "base/json_writer.hpp"
 #include "base/text.hpp"
 
 namespace outboxd::log {
@@ -22,6 +22,10 @@ spdlog::level::level_enum to_spdlog(Level level) {
   return static_cast<spdlog::level::level_enum>(spdlog::level::debug + static_cast<int>(level));
 }
 
+std::string as_json(const std::string& text) {
+  return nlohmann::json(text).dump(-1, ' ', false, nlohmann::json::error_handler_t::replace);
+}
+
 }  // namespace
 
 void configure(Level least, Format format) {
@@ -35,7 +39,7 @@ void configure(Level least, Format format) {
 void write(Level level, fmt::string_view format, fmt::format_args arguments) {
   if (!logger().should_log(to_spdlog(level))) return;
   const std::string words = fmt::vformat(format, arguments);
-  const std::string message = chosen_format == Format::json ? JsonWriter().value(words).take() : printable(words);
+  const std::string message = chosen_format == Format::json ? as_json(words) : printable(words);
   logger().log(to_spdlog(level), spdlog::string_view_t(message));
 }
 

@@ -35,4 +35,10 @@ std::optional<WallTime> parse_time(std::string_view text) {
   return WallTime(std::chrono::seconds(timegm(&parts) - zone.tm_gmtoff)) + fraction;
 }
 
+std::string format_time_for_file(WallTime time) {
+  std::string text = format_time(time);
+  std::ranges::replace(text, ':', '-');
+  return text;
+}
+
 }  // namespace outboxd

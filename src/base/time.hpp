@@ -32,6 +32,8 @@ constexpr double seconds(Duration duration) { return static_cast<double>(duratio
 
 /// RFC 3339 in UTC, with milliseconds.
 std::string format_time(WallTime time);
+/// Like `format_time`, without the colons that some file systems refuse.
+std::string format_time_for_file(WallTime time);
 
 /// Reads RFC 3339 with any offset.
 std::optional<WallTime> parse_time(std::string_view text);

@@ -8,9 +8,9 @@
 #include <string_view>
 #include <vector>
 
-#include "base/json.hpp"
 #include "base/problem.hpp"
 #include "cli/command.hpp"
+#include "json/view.hpp"
 
 namespace outboxd {
 

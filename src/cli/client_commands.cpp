@@ -10,7 +10,7 @@
 #include "base/files.hpp"
 #include "base/text.hpp"
 #include "cli/terminal.hpp"
-#include "domain/limits.hpp"
+#include "model/limits.hpp"
 
 namespace outboxd {
 namespace {

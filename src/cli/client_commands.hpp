@@ -5,8 +5,8 @@
 #include <string>
 #include <vector>
 
-#include "base/json_writer.hpp"
 #include "cli/client.hpp"
+#include "json/writer.hpp"
 
 namespace outboxd {
 

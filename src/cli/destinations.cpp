@@ -3,7 +3,7 @@
 #include "base/text.hpp"
 #include "cli/client_commands.hpp"
 #include "cli/terminal.hpp"
-#include "domain/record.hpp"
+#include "model/record.hpp"
 
 namespace outboxd {
 namespace {

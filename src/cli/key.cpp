@@ -5,11 +5,11 @@
 
 #include <filesystem>
 
+#include "backup/backup.hpp"
 #include "base/files.hpp"
 #include "base/key_ring.hpp"
 #include "base/local_path.hpp"
 #include "cli/command.hpp"
-#include "recovery/backup.hpp"
 
 namespace outboxd {
 namespace {

@@ -2,10 +2,10 @@
 
 #include <fmt/core.h>
 
-#include "base/json_writer.hpp"
 #include "base/text.hpp"
 #include "cli/command.hpp"
 #include "cli/terminal.hpp"
+#include "json/writer.hpp"
 
 namespace outboxd {
 namespace {

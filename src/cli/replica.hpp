@@ -6,7 +6,7 @@
 
 #include "app/config.hpp"
 #include "cli/command.hpp"
-#include "replica/rebuild.hpp"
+#include "replica/restore.hpp"
 
 namespace outboxd {
 

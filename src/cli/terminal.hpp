@@ -5,7 +5,7 @@
 #include <string_view>
 #include <vector>
 
-#include "base/json.hpp"
+#include "json/view.hpp"
 
 namespace outboxd {
 

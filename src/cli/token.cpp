@@ -7,14 +7,14 @@
 
 #include "app/config.hpp"
 #include "app/control_socket.hpp"
+#include "auth/stored_tokens.hpp"
 #include "auth/tokens.hpp"
 #include "base/crypto.hpp"
 #include "base/text.hpp"
 #include "cli/client.hpp"
 #include "cli/terminal.hpp"
-#include "recovery/opening.hpp"
-#include "store/schema.hpp"
-#include "store/tokens.hpp"
+#include "repair/opening.hpp"
+#include "store/migrations.hpp"
 
 namespace outboxd {
 namespace {

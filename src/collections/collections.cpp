@@ -6,9 +6,9 @@
 
 #include "base/log.hpp"
 #include "base/text.hpp"
-#include "domain/limits.hpp"
-#include "store/collections/index_entries.hpp"
-#include "store/collections/sequence.hpp"
+#include "collections/index_entries.hpp"
+#include "collections/sequence.hpp"
+#include "model/limits.hpp"
 #include "store/store.hpp"
 
 namespace outboxd {

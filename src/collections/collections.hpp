@@ -6,7 +6,7 @@
 #include <string>
 
 #include "base/worker.hpp"
-#include "store/collections/catalog.hpp"
+#include "collections/catalog.hpp"
 
 namespace outboxd {
 

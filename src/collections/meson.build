@@ -1,9 +1,11 @@
 sources += files(
-  'aggregate.cpp',
+  'catalog.cpp',
   'collections.cpp',
-  'listing.cpp',
-  'plan.cpp',
-  'queries.cpp',
-  'record_stream.cpp',
-  'walk.cpp',
+  'index_entries.cpp',
+  'sequence.cpp',
+  'settings.cpp',
 )
+
+subdir('expiry')
+subdir('queries')
+subdir('schema')

@@ -5,8 +5,8 @@
 #include "base/log.hpp"
 #include "delivery/erased_deliveries.hpp"
 #include "delivery/lane/payloads.hpp"
-#include "store/progress.hpp"
-#include "store/sealed_secrets.hpp"
+#include "store/tables/progress.hpp"
+#include "store/tables/sealed_secrets.hpp"
 
 namespace outboxd {
 namespace {

@@ -5,7 +5,7 @@
 #include <unordered_set>
 
 #include "delivery/lanes.hpp"
-#include "domain/erased.hpp"
+#include "model/erased.hpp"
 
 namespace outboxd {
 

@@ -4,7 +4,7 @@
 #include <array>
 
 #include "delivery/lane/payloads.hpp"
-#include "domain/erased.hpp"
+#include "model/erased.hpp"
 
 namespace outboxd {
 namespace {

@@ -1,25 +1,19 @@
 sources += files(
+  'backfill.cpp',
   'discards.cpp',
   'dispatcher.cpp',
   'erased_deliveries.cpp',
-  'lane/batch.cpp',
-  'lane/configured_sink.cpp',
-  'lane/delay.cpp',
-  'lane/filling.cpp',
-  'lane/flights.cpp',
-  'lane/inbox.cpp',
-  'lane/intake.cpp',
-  'lane/landing.cpp',
-  'lane/lane.cpp',
-  'lane/loader.cpp',
-  'lane/pace.cpp',
-  'lane/payloads.cpp',
-  'lane/recovery.cpp',
   'lanes.cpp',
   'lookup.cpp',
   'progress_saver.cpp',
   'queue_keeper.cpp',
   'queue_opening.cpp',
   'relay.cpp',
+  'retention.cpp',
   'watches.cpp',
 )
+
+subdir('actions')
+subdir('lane')
+subdir('policy')
+subdir('queue')

@@ -4,7 +4,7 @@
 #include <set>
 
 #include "delivery/dispatcher.hpp"
-#include "store/progress.hpp"
+#include "store/tables/progress.hpp"
 
 namespace outboxd {
 namespace {

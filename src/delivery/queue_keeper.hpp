@@ -4,7 +4,7 @@
 #include <optional>
 
 #include "base/clock.hpp"
-#include "queue/queue.hpp"
+#include "delivery/queue/queue.hpp"
 
 namespace outboxd {
 

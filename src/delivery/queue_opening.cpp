@@ -4,8 +4,8 @@
 
 #include "base/log.hpp"
 #include "delivery/lane/payloads.hpp"
-#include "recovery/mending.hpp"
-#include "store/progress.hpp"
+#include "store/tables/damage.hpp"
+#include "store/tables/progress.hpp"
 
 namespace outboxd {
 namespace {

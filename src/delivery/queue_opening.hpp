@@ -3,8 +3,8 @@
 #include <map>
 #include <memory>
 
+#include "delivery/queue/queue.hpp"
 #include "delivery/relay.hpp"
-#include "queue/queue.hpp"
 #include "store/store.hpp"
 
 namespace outboxd {

@@ -1,6 +1,6 @@
 #include "delivery/relay.hpp"
 
-#include "store/outbox.hpp"
+#include "store/tables/outbox.hpp"
 
 namespace outboxd {
 namespace {

@@ -2,7 +2,7 @@
 
 #include <algorithm>
 
-#include "domain/limits.hpp"
+#include "model/limits.hpp"
 
 namespace outboxd {
 namespace {

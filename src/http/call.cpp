@@ -6,7 +6,7 @@
 
 #include "base/crypto.hpp"
 #include "base/text.hpp"
-#include "domain/limits.hpp"
+#include "model/limits.hpp"
 
 namespace outboxd {
 namespace {

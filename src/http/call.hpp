@@ -7,11 +7,11 @@
 #include <string>
 #include <vector>
 
-#include "base/fields.hpp"
-#include "base/json_writer.hpp"
-#include "domain/record.hpp"
-#include "domain/rights.hpp"
 #include "http/exchange.hpp"
+#include "json/fields.hpp"
+#include "json/writer.hpp"
+#include "model/record.hpp"
+#include "model/rights.hpp"
 
 namespace outboxd {
 

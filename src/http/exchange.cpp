@@ -1,6 +1,6 @@
 #include "http/exchange.hpp"
 
-#include "base/json_writer.hpp"
+#include "json/writer.hpp"
 
 namespace outboxd {
 

@@ -7,9 +7,9 @@
 #include <utility>
 #include <vector>
 
-#include "base/json.hpp"
 #include "base/problem.hpp"
 #include "base/units.hpp"
+#include "json/view.hpp"
 
 namespace outboxd {
 

@@ -6,7 +6,7 @@
 #include <algorithm>
 
 #include "base/worker.hpp"
-#include "domain/limits.hpp"
+#include "model/limits.hpp"
 
 namespace outboxd {
 namespace {

@@ -1,7 +1,7 @@
 #include "http/start_gate.hpp"
 
-#include "base/json_writer.hpp"
-#include "domain/limits.hpp"
+#include "json/writer.hpp"
+#include "model/limits.hpp"
 
 namespace outboxd {
 namespace {

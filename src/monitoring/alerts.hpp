@@ -7,7 +7,7 @@
 
 #include "base/mutex.hpp"
 #include "monitoring/status.hpp"
-#include "store/alerts.hpp"
+#include "store/tables/alerts.hpp"
 
 namespace outboxd {
 

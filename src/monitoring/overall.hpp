@@ -6,7 +6,7 @@
 #include <vector>
 
 #include "monitoring/status.hpp"
-#include "store/alerts.hpp"
+#include "store/tables/alerts.hpp"
 
 namespace outboxd {
 

@@ -5,9 +5,9 @@
 #include <algorithm>
 
 #include "delivery/dispatcher.hpp"
-#include "domain/limits.hpp"
-#include "store/outbox.hpp"
-#include "store/schema.hpp"
+#include "model/limits.hpp"
+#include "store/tables/counters.hpp"
+#include "store/tables/outbox.hpp"
 
 namespace outboxd {
 namespace {

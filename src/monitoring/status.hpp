@@ -6,8 +6,8 @@
 #include <vector>
 
 #include "delivery/lane/state.hpp"
-#include "store/destinations.hpp"
 #include "store/store.hpp"
+#include "store/tables/destinations.hpp"
 
 namespace outboxd {
 

@@ -4,8 +4,8 @@
 #include <utility>
 
 #include "base/text.hpp"
-#include "domain/secrets.hpp"
-#include "net/errand.hpp"
+#include "model/secrets.hpp"
+#include "net/transfer_chain.hpp"
 
 namespace outboxd {
 namespace {

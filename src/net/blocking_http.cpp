@@ -7,7 +7,7 @@
 
 #include "base/expect.hpp"
 #include "base/text.hpp"
-#include "domain/limits.hpp"
+#include "model/limits.hpp"
 #include "net/http_transfer.hpp"
 
 namespace outboxd {

@@ -5,8 +5,8 @@
 #include <string>
 #include <vector>
 
-#include "base/json.hpp"
-#include "domain/limits.hpp"
+#include "json/view.hpp"
+#include "model/limits.hpp"
 #include "net/link.hpp"
 #include "net/network.hpp"
 

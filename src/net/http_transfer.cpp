@@ -1,6 +1,6 @@
 #include "net/http_transfer.hpp"
 
-#include "domain/limits.hpp"
+#include "model/limits.hpp"
 
 namespace outboxd {
 

@@ -4,7 +4,7 @@
 #include <string>
 
 #include "base/time.hpp"
-#include "domain/outcome.hpp"
+#include "model/outcome.hpp"
 #include "net/client_identity.hpp"
 
 namespace outboxd {

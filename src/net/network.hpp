@@ -3,9 +3,9 @@
 #include <functional>
 #include <memory>
 
-#include "base/event_loop.hpp"
 #include "base/shared_value.hpp"
 #include "net/egress.hpp"
+#include "net/event_loop.hpp"
 
 namespace outboxd {
 

@@ -5,7 +5,7 @@
 #include <string>
 #include <string_view>
 
-#include "base/fields.hpp"
+#include "json/fields.hpp"
 
 namespace outboxd {
 

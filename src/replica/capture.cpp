@@ -7,13 +7,13 @@
 #include <set>
 #include <unordered_set>
 
-#include "recovery/inspection.hpp"
-#include "store/checked_rows.hpp"
-#include "store/damage.hpp"
-#include "store/packing.hpp"
-#include "store/scheduled.hpp"
-#include "store/schema.hpp"
-#include "store/seals.hpp"
+#include "repair/inspection.hpp"
+#include "schedule/scheduled.hpp"
+#include "sqlite/packing.hpp"
+#include "store/checksums/rows.hpp"
+#include "store/checksums/table_sums.hpp"
+#include "store/migrations.hpp"
+#include "store/tables/damage.hpp"
 
 namespace outboxd {
 namespace {

@@ -5,8 +5,8 @@
 #include <optional>
 #include <vector>
 
-#include "objects/object_store.hpp"
 #include "replica/names.hpp"
+#include "replica/objects/object_store.hpp"
 
 namespace outboxd {
 

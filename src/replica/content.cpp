@@ -2,7 +2,7 @@
 
 #include <fmt/core.h>
 
-#include "store/seals.hpp"
+#include "store/checksums/table_sums.hpp"
 
 namespace outboxd {
 

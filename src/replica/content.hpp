@@ -6,7 +6,7 @@
 #include <string>
 
 #include "base/units.hpp"
-#include "store/trail.hpp"
+#include "store/change_log.hpp"
 
 namespace outboxd {
 

@@ -4,16 +4,16 @@
 
 #include <algorithm>
 
-#include "base/json_writer.hpp"
+#include "backup/backup.hpp"
 #include "base/log.hpp"
 #include "base/text.hpp"
+#include "json/writer.hpp"
 #include "monitoring/alerts.hpp"
-#include "recovery/backup.hpp"
-#include "replica/rebuild.hpp"
-#include "store/outbox.hpp"
-#include "store/schema.hpp"
-#include "store/sealed_secrets.hpp"
+#include "replica/restore.hpp"
 #include "store/store.hpp"
+#include "store/tables/counters.hpp"
+#include "store/tables/outbox.hpp"
+#include "store/tables/sealed_secrets.hpp"
 
 namespace outboxd {
 namespace {

@@ -2,14 +2,16 @@ sources += files(
   'capture.cpp',
   'chain.cpp',
   'content.cpp',
+  'database_builder.cpp',
   'drill.cpp',
   'names.cpp',
-  'neighbours.cpp',
+  'other_branches.cpp',
   'pruner.cpp',
-  'rebuild.cpp',
-  'replay.cpp',
   'replicator.cpp',
+  'restore.cpp',
   'settings.cpp',
   'shipper.cpp',
   'state.cpp',
 )
+
+subdir('objects')

@@ -4,9 +4,9 @@
 
 #include "base/log.hpp"
 #include "base/text.hpp"
-#include "recovery/inspection.hpp"
-#include "recovery/watch.hpp"
-#include "replica/neighbours.hpp"
+#include "repair/inspection.hpp"
+#include "replica/other_branches.hpp"
+#include "sqlite/statement_check.hpp"
 #include "store/store.hpp"
 
 namespace outboxd {

@@ -4,10 +4,10 @@
 
 #include <algorithm>
 
-#include "base/json_writer.hpp"
+#include "json/writer.hpp"
 #include "monitoring/alerts.hpp"
-#include "store/outbox.hpp"
 #include "store/store.hpp"
+#include "store/tables/outbox.hpp"
 
 namespace outboxd {
 namespace {

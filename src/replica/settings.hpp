@@ -2,7 +2,7 @@
 
 #include <optional>
 
-#include "objects/location.hpp"
+#include "replica/objects/location.hpp"
 
 namespace outboxd {
 

@@ -3,7 +3,7 @@
 #include <algorithm>
 
 #include "base/log.hpp"
-#include "replica/neighbours.hpp"
+#include "replica/other_branches.hpp"
 #include "store/store.hpp"
 
 namespace outboxd {

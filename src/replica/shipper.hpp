@@ -5,7 +5,7 @@
 #include <optional>
 
 #include "base/shared_value.hpp"
-#include "objects/object_store.hpp"
+#include "replica/objects/object_store.hpp"
 #include "replica/settings.hpp"
 #include "replica/state.hpp"
 

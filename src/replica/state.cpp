@@ -1,8 +1,8 @@
 #include "replica/state.hpp"
 
 #include "base/crypto.hpp"
-#include "base/json_writer.hpp"
 #include "base/problem.hpp"
+#include "json/writer.hpp"
 
 namespace outboxd {
 namespace {

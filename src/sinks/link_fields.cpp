@@ -2,7 +2,7 @@
 
 #include <stdexcept>
 
-#include "domain/destination.hpp"
+#include "model/destination.hpp"
 #include "net/access_token.hpp"
 #include "net/url.hpp"
 #include "sinks/shared_fields.hpp"

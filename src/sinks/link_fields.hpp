@@ -3,8 +3,8 @@
 #include <memory>
 #include <optional>
 
-#include "domain/field.hpp"
-#include "domain/kind.hpp"
+#include "model/field.hpp"
+#include "model/kind.hpp"
 #include "net/link.hpp"
 
 // The fields that say how a destination's server is reached and how it lets us in, and what is made from them.

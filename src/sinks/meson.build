@@ -1,11 +1,15 @@
-sources += files('closer.cpp', 'link_fields.cpp', 'shared_fields.cpp')
+sources += files(
+  'closer.cpp',
+  'link_fields.cpp',
+  'shared_fields.cpp',
+)
 
 subdir('broker')
-subdir('index')
 subdir('kafka')
 subdir('mail')
 subdir('meilisearch')
 subdir('mqtt')
 subdir('nats')
+subdir('search')
 subdir('templates')
 subdir('webhook')

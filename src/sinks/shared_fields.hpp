@@ -3,7 +3,7 @@
 #include <string_view>
 #include <vector>
 
-#include "domain/field.hpp"
+#include "model/field.hpp"
 
 // Declarations that several kinds have in common.
 namespace outboxd {

@@ -1,31 +1,14 @@
-libraries += dependency('libxxhash', version: '>=0.8')
-
 sources += files(
-  'alerts.cpp',
-  'checked_rows.cpp',
-  'damage.cpp',
-  'dead_letters.cpp',
-  'deleted_destinations.cpp',
-  'destinations.cpp',
+  'change_log.cpp',
   'disk.cpp',
-  'erased_leftovers.cpp',
-  'erasures.cpp',
   'folder.cpp',
-  'log_vfs.cpp',
-  'ops.cpp',
-  'outbox.cpp',
-  'packing.cpp',
-  'progress.cpp',
-  'read_pool.cpp',
-  'records.cpp',
-  'scheduled.cpp',
-  'schema.cpp',
-  'sealed_secrets.cpp',
-  'seals.cpp',
+  'migrations.cpp',
   'store.cpp',
-  'tokens.cpp',
-  'trail.cpp',
   'transaction.cpp',
   'writer.cpp',
-  'writes.cpp',
 )
+
+libraries += dependency('libxxhash', version: '>=0.8')
+
+subdir('checksums')
+subdir('tables')

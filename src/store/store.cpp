@@ -2,9 +2,10 @@
 
 #include <sqlite3.h>
 
-#include "store/schema.hpp"
-#include "store/sealed_secrets.hpp"
-#include "store/seals.hpp"
+#include "store/checksums/table_sums.hpp"
+#include "store/migrations.hpp"
+#include "store/tables/counters.hpp"
+#include "store/tables/sealed_secrets.hpp"
 
 namespace outboxd {
 namespace {

@@ -4,11 +4,12 @@
 #include <string>
 
 #include "base/key_ring.hpp"
+#include "sqlite/log_vfs.hpp"
+#include "sqlite/page_sizes.hpp"
+#include "sqlite/read_pool.hpp"
 #include "store/disk.hpp"
 #include "store/folder.hpp"
-#include "store/log_vfs.hpp"
-#include "store/page_sizes.hpp"
-#include "store/read_pool.hpp"
+#include "store/tables/damage.hpp"
 #include "store/writer.hpp"
 
 namespace outboxd {

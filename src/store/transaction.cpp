@@ -1,7 +1,7 @@
 #include "store/transaction.hpp"
 
-#include "store/checked_rows.hpp"
-#include "store/schema.hpp"
+#include "store/checksums/rows.hpp"
+#include "store/tables/counters.hpp"
 
 namespace outboxd {
 

@@ -5,8 +5,8 @@
 
 #include "base/clock.hpp"
 #include "base/random.hpp"
-#include "base/sqlite.hpp"
-#include "domain/event.hpp"
+#include "model/event.hpp"
+#include "sqlite/database.hpp"
 
 namespace outboxd {
 

@@ -8,7 +8,7 @@
 #include "base/memory.hpp"
 #include "base/units.hpp"
 #include "base/worker.hpp"
-#include "store/trail.hpp"
+#include "store/change_log.hpp"
 
 namespace outboxd {
 namespace {

@@ -2,9 +2,9 @@
 #include <fmt/core.h>
 
 #include "base/expect.hpp"
+#include "files/decoder.hpp"
+#include "files/scratch.hpp"
 #include "fuzz/input.hpp"
-#include "import/decoder.hpp"
-#include "import/scratch.hpp"
 #include "store/store.hpp"
 #include "support/fakes.hpp"
 

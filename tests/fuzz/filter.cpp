@@ -1,6 +1,6 @@
 // A filter on the first line, as JSON or as `NAME=text`, and a record on the second.
-#include "domain/query/where.hpp"
 #include "fuzz/input.hpp"
+#include "model/query/where.hpp"
 
 namespace outboxd::test {
 

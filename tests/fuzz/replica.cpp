@@ -1,9 +1,9 @@
 // What a replica can hold: an object's name, its stored bytes, and its content, which a store without a key can forge.
 #include "base/expect.hpp"
 #include "fuzz/input.hpp"
-#include "objects/codec.hpp"
+#include "replica/database_builder.hpp"
 #include "replica/names.hpp"
-#include "replica/replay.hpp"
+#include "replica/objects/codec.hpp"
 
 namespace outboxd::test {
 namespace {

@@ -4,9 +4,9 @@
 #include <future>
 #include <map>
 
-#include "domain/destination.hpp"
-#include "domain/index.hpp"
-#include "sinks/index/kind.hpp"
+#include "model/destination.hpp"
+#include "model/mirror.hpp"
+#include "sinks/search/kind.hpp"
 #include "support/fakes.hpp"
 
 namespace outboxd::test {

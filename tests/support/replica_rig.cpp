@@ -5,7 +5,7 @@
 #include <algorithm>
 #include <filesystem>
 
-#include "recovery/restore.hpp"
+#include "backup/restore.hpp"
 
 namespace outboxd::test {
 namespace {

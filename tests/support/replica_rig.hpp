@@ -6,8 +6,8 @@
 #include <string>
 #include <vector>
 
-#include "replica/rebuild.hpp"
 #include "replica/replicator.hpp"
+#include "replica/restore.hpp"
 #include "support/rig.hpp"
 
 namespace outboxd::test {

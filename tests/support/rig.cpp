@@ -3,10 +3,10 @@
 #include <algorithm>
 #include <filesystem>
 
-#include "domain/index.hpp"
-#include "recovery/opening.hpp"
-#include "sinks/index/kind.hpp"
-#include "store/writes.hpp"
+#include "model/mirror.hpp"
+#include "repair/opening.hpp"
+#include "sinks/search/kind.hpp"
+#include "writes/writes.hpp"
 
 namespace outboxd::test {
 

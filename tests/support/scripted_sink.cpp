@@ -3,8 +3,8 @@
 #include <set>
 #include <utility>
 
-#include "domain/destination.hpp"
-#include "domain/index.hpp"
+#include "model/destination.hpp"
+#include "model/mirror.hpp"
 
 namespace outboxd::test {
 namespace {

@@ -6,7 +6,7 @@
 #include <string>
 #include <vector>
 
-#include "domain/kind.hpp"
+#include "model/kind.hpp"
 
 namespace outboxd::test {
 

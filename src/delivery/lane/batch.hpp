@@ -5,8 +5,8 @@
 #include "delivery/lane/configured_sink.hpp"
 #include "delivery/lane/delay.hpp"
 #include "delivery/lane/loader.hpp"
-#include "domain/health.hpp"
-#include "queue/backlog.hpp"
+#include "delivery/policy/health.hpp"
+#include "delivery/queue/backlog.hpp"
 
 namespace outboxd {
 

@@ -1,8 +1,8 @@
 #include "delivery/lane/configured_sink.hpp"
 
 #include "base/text.hpp"
-#include "domain/limits.hpp"
-#include "domain/secrets.hpp"
+#include "model/limits.hpp"
+#include "model/secrets.hpp"
 
 namespace outboxd {
 namespace {

@@ -4,8 +4,8 @@
 #include <string>
 #include <vector>
 
-#include "domain/destination.hpp"
-#include "domain/limits.hpp"
+#include "model/destination.hpp"
+#include "model/limits.hpp"
 
 namespace outboxd {
 

@@ -2,7 +2,7 @@
 
 #include <algorithm>
 
-#include "store/records.hpp"
+#include "store/tables/records.hpp"
 
 namespace outboxd {
 namespace {

@@ -3,7 +3,7 @@
 #include "base/clock.hpp"
 #include "delivery/lane/intake.hpp"
 #include "delivery/lane/loader.hpp"
-#include "queue/backlog.hpp"
+#include "delivery/queue/backlog.hpp"
 
 namespace outboxd {
 

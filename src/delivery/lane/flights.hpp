@@ -5,8 +5,8 @@
 #include <span>
 
 #include "delivery/lane/batch.hpp"
-#include "delivery/lane/budget.hpp"
 #include "delivery/lane/inbox.hpp"
+#include "delivery/policy/budget.hpp"
 
 namespace outboxd {
 

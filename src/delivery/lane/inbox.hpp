@@ -5,7 +5,7 @@
 #include <vector>
 
 #include "base/worker.hpp"
-#include "domain/sink.hpp"
+#include "model/sink.hpp"
 
 namespace outboxd {
 

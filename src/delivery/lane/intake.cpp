@@ -2,10 +2,10 @@
 
 #include <algorithm>
 
-#include "domain/erased.hpp"
-#include "domain/every_index.hpp"
-#include "queue/backlog.hpp"
-#include "store/alerts.hpp"
+#include "delivery/queue/backlog.hpp"
+#include "model/erased.hpp"
+#include "model/every_mirror.hpp"
+#include "store/tables/alerts.hpp"
 
 namespace outboxd {
 

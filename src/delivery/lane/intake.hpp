@@ -2,8 +2,8 @@
 
 #include <vector>
 
-#include "queue/format.hpp"
-#include "store/destinations.hpp"
+#include "delivery/queue/format.hpp"
+#include "store/tables/destinations.hpp"
 
 namespace outboxd {
 

@@ -2,10 +2,10 @@
 
 #include "base/expect.hpp"
 #include "base/log.hpp"
-#include "delivery/lane/landing.hpp"
+#include "delivery/lane/outcome_recorder.hpp"
 #include "delivery/lane/payloads.hpp"
-#include "domain/erased.hpp"
-#include "domain/suspect_note.hpp"
+#include "model/erased.hpp"
+#include "model/suspect_note.hpp"
 
 namespace outboxd {
 namespace {

@@ -11,13 +11,13 @@
 #include <memory>
 #include <optional>
 
-#include "delivery/lane/filling.hpp"
+#include "delivery/lane/batch_wait.hpp"
 #include "delivery/lane/flights.hpp"
 #include "delivery/lane/intake.hpp"
-#include "delivery/lane/pace.hpp"
-#include "delivery/lane/recovery.hpp"
 #include "delivery/lane/state.hpp"
-#include "queue/queue.hpp"
+#include "delivery/policy/pace.hpp"
+#include "delivery/policy/recovery.hpp"
+#include "delivery/queue/queue.hpp"
 #include "store/store.hpp"
 
 namespace outboxd {

@@ -5,8 +5,8 @@
 #include <algorithm>
 
 #include "base/units.hpp"
-#include "queue/key_store.hpp"
-#include "store/outbox.hpp"
+#include "delivery/queue/key_store.hpp"
+#include "store/tables/outbox.hpp"
 
 namespace outboxd {
 namespace {

@@ -3,8 +3,8 @@
 #include <deque>
 #include <memory>
 
-#include "domain/event.hpp"
-#include "store/read_pool.hpp"
+#include "model/event.hpp"
+#include "sqlite/read_pool.hpp"
 
 namespace outboxd {
 

@@ -1,7 +1,7 @@
 #include "delivery/lane/payloads.hpp"
 
-#include "store/dead_letters.hpp"
-#include "store/records.hpp"
+#include "store/tables/dead_letters.hpp"
+#include "store/tables/records.hpp"
 
 namespace outboxd {
 namespace {

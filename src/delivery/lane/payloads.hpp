@@ -1,8 +1,8 @@
 #pragma once
 
 #include "delivery/lane/loader.hpp"
-#include "domain/destination.hpp"
-#include "queue/backlog.hpp"
+#include "delivery/queue/backlog.hpp"
+#include "model/destination.hpp"
 #include "store/transaction.hpp"
 
 namespace outboxd {

@@ -8,8 +8,8 @@
 
 #include "base/metrics.hpp"
 #include "delivery/lane/configured_sink.hpp"
-#include "domain/health.hpp"
-#include "queue/format.hpp"
+#include "delivery/policy/health.hpp"
+#include "delivery/queue/format.hpp"
 
 namespace outboxd {
 

@@ -10,8 +10,8 @@
 #include <ctime>
 
 #include "base/log.hpp"
-#include "domain/limits.hpp"
 #include "http/protocol/incoming_request.hpp"
+#include "model/limits.hpp"
 
 namespace outboxd {
 namespace {

@@ -4,7 +4,7 @@
 
 #include "base/log.hpp"
 #include "base/text.hpp"
-#include "domain/limits.hpp"
+#include "model/limits.hpp"
 
 namespace outboxd {
 namespace {

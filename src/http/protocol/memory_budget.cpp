@@ -1,6 +1,6 @@
 #include "http/protocol/memory_budget.hpp"
 
-#include "domain/limits.hpp"
+#include "model/limits.hpp"
 
 namespace outboxd {
 namespace {

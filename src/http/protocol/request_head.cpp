@@ -6,7 +6,7 @@
 #include <array>
 
 #include "base/text.hpp"
-#include "domain/limits.hpp"
+#include "model/limits.hpp"
 
 namespace outboxd {
 namespace {

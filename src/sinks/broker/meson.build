@@ -1,5 +1,5 @@
 sources += files(
-  'courier.cpp',
+  'batch_sender.cpp',
   'dialer.cpp',
   'settings.cpp',
   'sink.cpp',

@@ -8,8 +8,8 @@
 #include <vector>
 
 #include "base/clock.hpp"
-#include "domain/event.hpp"
-#include "domain/outcome.hpp"
+#include "model/event.hpp"
+#include "model/outcome.hpp"
 #include "sinks/broker/settings.hpp"
 
 // This folder is all that MQTT and NATS have in common: a thread for each destination, which keeps one connection, and

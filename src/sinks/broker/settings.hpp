@@ -5,7 +5,7 @@
 #include <string_view>
 #include <vector>
 
-#include "domain/field.hpp"
+#include "model/field.hpp"
 #include "net/client_identity.hpp"
 
 namespace outboxd::broker {

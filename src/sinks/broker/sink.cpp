@@ -1,6 +1,6 @@
 #include "sinks/broker/sink.hpp"
 
-#include "domain/limits.hpp"
+#include "model/limits.hpp"
 
 namespace outboxd::broker {
 

@@ -3,8 +3,8 @@
 #include <memory>
 #include <optional>
 
-#include "domain/sink.hpp"
-#include "sinks/broker/courier.hpp"
+#include "model/sink.hpp"
+#include "sinks/broker/batch_sender.hpp"
 #include "sinks/closer.hpp"
 
 namespace outboxd::broker {

@@ -1,8 +1,8 @@
 #include "sinks/kafka/kind.hpp"
 
 #include "base/log.hpp"
-#include "domain/destination.hpp"
-#include "domain/secrets.hpp"
+#include "model/destination.hpp"
+#include "model/secrets.hpp"
 #include "net/network.hpp"
 #include "sinks/kafka/sink.hpp"
 

@@ -1,6 +1,6 @@
 #pragma once
 
-#include "domain/kind.hpp"
+#include "model/kind.hpp"
 
 namespace outboxd {
 

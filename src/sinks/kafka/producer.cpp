@@ -11,7 +11,7 @@
 
 #include "base/log.hpp"
 #include "base/text.hpp"
-#include "domain/secrets.hpp"
+#include "model/secrets.hpp"
 #include "net/ca_bundle.hpp"
 
 namespace outboxd {

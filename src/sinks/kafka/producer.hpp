@@ -8,8 +8,8 @@
 
 #include "base/mutex.hpp"
 #include "base/worker.hpp"
-#include "domain/event.hpp"
-#include "domain/outcome.hpp"
+#include "model/event.hpp"
+#include "model/outcome.hpp"
 #include "net/egress.hpp"
 #include "sinks/kafka/settings.hpp"
 

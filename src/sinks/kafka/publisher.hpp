@@ -8,7 +8,7 @@
 
 #include "base/mutex.hpp"
 #include "base/worker.hpp"
-#include "domain/sink.hpp"
+#include "model/sink.hpp"
 #include "sinks/kafka/producer.hpp"
 
 namespace outboxd {

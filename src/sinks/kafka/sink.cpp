@@ -1,6 +1,6 @@
 #include "sinks/kafka/sink.hpp"
 
-#include "domain/limits.hpp"
+#include "model/limits.hpp"
 
 namespace outboxd {
 

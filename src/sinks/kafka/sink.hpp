@@ -1,6 +1,6 @@
 #pragma once
 
-#include "domain/sink.hpp"
+#include "model/sink.hpp"
 #include "sinks/closer.hpp"
 #include "sinks/kafka/publisher.hpp"
 

@@ -3,7 +3,7 @@
 #include <fmt/core.h>
 
 #include "base/text.hpp"
-#include "domain/destination.hpp"
+#include "model/destination.hpp"
 #include "sinks/link_fields.hpp"
 #include "sinks/mail/sink.hpp"
 #include "sinks/templates/escapes.hpp"

@@ -6,4 +6,7 @@ sources += files(
   'recipient_limit.cpp',
   'settings.cpp',
   'sink.cpp',
+  'smtp.cpp',
+  'smtp_dialogue.cpp',
+  'smtp_replies.cpp',
 )

@@ -2,7 +2,7 @@
 
 #include <fmt/core.h>
 
-#include "base/json_writer.hpp"
+#include "json/writer.hpp"
 
 namespace outboxd {
 

@@ -5,7 +5,7 @@
 #include <set>
 #include <string>
 
-#include "domain/outcome.hpp"
+#include "model/outcome.hpp"
 
 namespace outboxd {
 

@@ -1,7 +1,7 @@
 #include "sinks/mail/recipient_limit.hpp"
 
 #include "base/crypto.hpp"
-#include "domain/rate_window.hpp"
+#include "model/rate_window.hpp"
 
 namespace outboxd {
 namespace {

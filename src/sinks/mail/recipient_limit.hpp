@@ -8,7 +8,7 @@
 #include "base/clock.hpp"
 #include "base/mutex.hpp"
 #include "base/units.hpp"
-#include "domain/notes.hpp"
+#include "model/notes.hpp"
 
 namespace outboxd {
 

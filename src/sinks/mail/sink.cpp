@@ -6,7 +6,7 @@
 
 #include "base/text.hpp"
 #include "base/unicode.hpp"
-#include "domain/destination.hpp"
+#include "model/destination.hpp"
 #include "net/access_token.hpp"
 #include "sinks/link_fields.hpp"
 #include "sinks/mail/mime.hpp"

@@ -1,10 +1,10 @@
 #pragma once
 
-#include "domain/kind.hpp"
-#include "net/smtp.hpp"
+#include "model/kind.hpp"
 #include "sinks/mail/address.hpp"
 #include "sinks/mail/recipient_limit.hpp"
 #include "sinks/mail/settings.hpp"
+#include "sinks/mail/smtp.hpp"
 
 namespace outboxd {
 

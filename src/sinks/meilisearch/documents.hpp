@@ -3,8 +3,8 @@
 #include <optional>
 #include <string>
 
-#include "base/json_writer.hpp"
-#include "domain/sink.hpp"
+#include "json/writer.hpp"
+#include "model/sink.hpp"
 
 namespace outboxd::meilisearch {
 

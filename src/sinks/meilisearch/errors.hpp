@@ -1,7 +1,7 @@
 #pragma once
 
-#include "base/json.hpp"
-#include "domain/outcome.hpp"
+#include "json/view.hpp"
+#include "model/outcome.hpp"
 
 namespace outboxd::meilisearch {
 

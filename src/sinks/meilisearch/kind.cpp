@@ -1,6 +1,6 @@
 #include "sinks/meilisearch/kind.hpp"
 
-#include "domain/destination.hpp"
+#include "model/destination.hpp"
 #include "sinks/link_fields.hpp"
 #include "sinks/meilisearch/sink.hpp"
 

@@ -3,7 +3,7 @@
 #include <set>
 
 #include "sinks/meilisearch/client.hpp"
-#include "sinks/meilisearch/ledger.hpp"
+#include "sinks/meilisearch/loss_detector.hpp"
 
 namespace outboxd::meilisearch {
 

@@ -2,7 +2,7 @@
 
 #include <stdexcept>
 
-#include "domain/record.hpp"
+#include "model/record.hpp"
 #include "sinks/link_fields.hpp"
 #include "sinks/shared_fields.hpp"
 

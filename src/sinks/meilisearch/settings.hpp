@@ -3,7 +3,7 @@
 #include <optional>
 #include <string>
 
-#include "domain/field.hpp"
+#include "model/field.hpp"
 
 namespace outboxd::meilisearch {
 

@@ -5,7 +5,7 @@
 #include <algorithm>
 
 #include "base/crypto.hpp"
-#include "domain/destination.hpp"
+#include "model/destination.hpp"
 #include "sinks/link_fields.hpp"
 #include "sinks/meilisearch/listing.hpp"
 

@@ -1,9 +1,9 @@
 #pragma once
 
 #include "base/mutex.hpp"
-#include "domain/filter.hpp"
-#include "domain/index.hpp"
-#include "domain/kind.hpp"
+#include "model/filter.hpp"
+#include "model/kind.hpp"
+#include "model/mirror.hpp"
 #include "sinks/meilisearch/batch.hpp"
 
 namespace outboxd::meilisearch {

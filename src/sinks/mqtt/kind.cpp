@@ -2,7 +2,7 @@
 
 #include <fmt/core.h>
 
-#include "domain/destination.hpp"
+#include "model/destination.hpp"
 #include "net/network.hpp"
 #include "sinks/broker/sink.hpp"
 #include "sinks/mqtt/session.hpp"

@@ -2,7 +2,7 @@
 
 #include <memory>
 
-#include "domain/kind.hpp"
+#include "model/kind.hpp"
 
 namespace outboxd {
 

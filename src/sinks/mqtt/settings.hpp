@@ -2,7 +2,7 @@
 
 #include <string>
 
-#include "domain/event.hpp"
+#include "model/event.hpp"
 #include "sinks/broker/settings.hpp"
 #include "sinks/templates/template.hpp"
 

@@ -1,6 +1,6 @@
 #include "sinks/nats/kind.hpp"
 
-#include "domain/destination.hpp"
+#include "model/destination.hpp"
 #include "net/network.hpp"
 #include "sinks/broker/sink.hpp"
 #include "sinks/nats/session.hpp"

@@ -2,8 +2,8 @@
 
 #include <fmt/core.h>
 
-#include "base/json.hpp"
 #include "base/problem.hpp"
+#include "json/view.hpp"
 
 namespace outboxd::nats {
 namespace {

@@ -3,7 +3,7 @@
 #include <string>
 #include <string_view>
 
-#include "domain/outcome.hpp"
+#include "model/outcome.hpp"
 
 namespace outboxd::nats {
 

@@ -3,7 +3,7 @@
 #include <optional>
 #include <string>
 
-#include "domain/event.hpp"
+#include "model/event.hpp"
 #include "sinks/broker/settings.hpp"
 #include "sinks/templates/template.hpp"
 

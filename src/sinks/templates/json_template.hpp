@@ -4,7 +4,7 @@
 #include <string>
 #include <vector>
 
-#include "base/json_writer.hpp"
+#include "json/writer.hpp"
 #include "sinks/templates/template.hpp"
 
 namespace outboxd {

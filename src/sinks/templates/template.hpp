@@ -5,8 +5,8 @@
 #include <string_view>
 #include <vector>
 
-#include "domain/event.hpp"
-#include "domain/limits.hpp"
+#include "model/event.hpp"
+#include "model/limits.hpp"
 
 // This folder fills text from events, for every sink. A template's own text goes out as it was written. Each value
 // goes through the *escape* of the place where it lands, so no value can change the shape of what surrounds it.

@@ -5,7 +5,7 @@
 #include <string_view>
 #include <vector>
 
-#include "domain/sink.hpp"
+#include "model/sink.hpp"
 #include "sinks/templates/json_template.hpp"
 
 namespace outboxd {

@@ -1,6 +1,6 @@
 #include "sinks/webhook/kind.hpp"
 
-#include "domain/destination.hpp"
+#include "model/destination.hpp"
 #include "sinks/webhook/sink.hpp"
 
 namespace outboxd {

@@ -2,7 +2,7 @@
 
 #include <stdexcept>
 
-#include "domain/limits.hpp"
+#include "model/limits.hpp"
 #include "net/url.hpp"
 #include "sinks/link_fields.hpp"
 #include "sinks/shared_fields.hpp"

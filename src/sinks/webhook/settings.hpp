@@ -4,7 +4,7 @@
 #include <string>
 #include <vector>
 
-#include "domain/field.hpp"
+#include "model/field.hpp"
 #include "sinks/webhook/body.hpp"
 #include "sinks/webhook/success.hpp"
 #include "sinks/webhook/target.hpp"

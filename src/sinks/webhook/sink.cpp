@@ -3,7 +3,7 @@
 #include <algorithm>
 
 #include "base/text.hpp"
-#include "domain/destination.hpp"
+#include "model/destination.hpp"
 #include "sinks/link_fields.hpp"
 #include "sinks/webhook/gzip.hpp"
 

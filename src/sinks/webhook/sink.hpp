@@ -1,6 +1,6 @@
 #pragma once
 
-#include "domain/kind.hpp"
+#include "model/kind.hpp"
 #include "net/access_token.hpp"
 #include "net/http.hpp"
 #include "sinks/webhook/settings.hpp"

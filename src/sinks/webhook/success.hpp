@@ -3,8 +3,8 @@
 #include <optional>
 #include <vector>
 
-#include "domain/field.hpp"
-#include "domain/query/where.hpp"
+#include "model/field.hpp"
+#include "model/query/where.hpp"
 #include "net/http.hpp"
 
 namespace outboxd {

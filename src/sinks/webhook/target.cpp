@@ -6,7 +6,7 @@
 #include <stdexcept>
 
 #include "base/text.hpp"
-#include "domain/field.hpp"
+#include "model/field.hpp"
 #include "sinks/templates/escapes.hpp"
 
 namespace outboxd {

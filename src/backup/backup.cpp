@@ -1,0 +1,119 @@
+#include "backup/backup.hpp"
+
+#include <fmt/core.h>
+#include <sqlite3.h>
+#include <sys/stat.h>
+
+#include <filesystem>
+
+#include "base/units.hpp"
+#include "repair/inspection.hpp"
+#include "repair/salvage.hpp"
+#include "sqlite/statement_check.hpp"
+#include "store/tables/outbox.hpp"
+
+namespace outboxd {
+namespace {
+
+namespace fs = std::filesystem;
+
+bool on_one_disk(const std::string& first, const std::string& second) {
+  struct stat one {};
+  struct stat other {};
+  return stat(first.c_str(), &one) == 0 && stat(second.c_str(), &other) == 0 && one.st_dev == other.st_dev;
+}
+
+void refuse_if_cancelled(const BackupRules& rules) {
+  if (rules.is_cancelled()) throw Problem(code::overloaded, "The backup was stopped before it was complete");
+}
+
+/// Page by page, which SQLite does without looking into them.
+void copy_pages(Database& source, const std::string& path) {
+  Database target(path, Database::Access::read_write);
+  target.script("PRAGMA journal_mode = OFF; PRAGMA synchronous = OFF");
+  sqlite3_backup* copying = sqlite3_backup_init(target.handle(), "main", source.handle(), "main");
+  const int result = copying == nullptr ? SQLITE_ERROR : sqlite3_backup_step(copying, -1);
+  sqlite3_backup_finish(copying);
+  if (result == SQLITE_DONE) return;
+  throw Problem(result == SQLITE_FULL ? code::disk_full : code::storage_error,
+                fmt::format("The damaged database cannot be copied: {}", sqlite3_errstr(result)),
+                "Stop the server, and run outboxd salvage.");
+}
+
+/// Calls `fill`, which writes `copies` of the source beside `path`, and ends it if room runs out.
+void within_room(Database& source, const std::string& path, const BackupRules& rules, int copies,
+                 const std::function<void()>& fill) {
+  const std::string folder = folder_of(path);
+  // Nearer to the floor than this, the server would prune events of any age.
+  const std::int64_t reserve = on_one_disk(folder, rules.folder.path) ? rules.floor_bytes + rules.floor_bytes / 4 : 0;
+  const std::int64_t bytes =
+      copies * source.integer("SELECT page_count * page_size FROM pragma_page_count, pragma_page_size").value_or(0) -
+      unused_bytes(source);
+  const auto no_room = [&] {
+    return Problem(code::disk_full,
+                   fmt::format("There is no room in {} for a backup of {}{}", folder, format_size(bytes),
+                               reserve == 0 ? "" : ", since " + format_size(reserve) + " must stay free for writes"),
+                   "Free some space, or run outboxd backup with a file on another disk.");
+  };
+  if (free_bytes(folder) < bytes + reserve) throw no_room();
+
+  Watch watch(source, [&] {
+    refuse_if_cancelled(rules);
+    if (free_bytes(folder) < reserve) throw no_room();
+  });
+  try {
+    fill();
+  } catch (const Problem& problem) {
+    watch.throw_objection();
+    if (problem.is(code::disk_full)) throw no_room();
+    throw;
+  }
+}
+
+/// The first thing that is wrong, or empty.
+std::string first_finding(Database& database, const BackupRules& rules) {
+  const Watch watch(database, [&] { refuse_if_cancelled(rules); });
+  const Survey found = survey(database);
+  watch.throw_objection();
+  return found.findings.empty() ? "" : found.findings.front();
+}
+
+/// Returns why the copy is not sound, or empty.
+std::string copy_and_verify(Database& source, const std::string& path, const BackupRules& rules) {
+  try {
+    // One statement reads one snapshot, while a stepped online backup would start over at every commit.
+    within_room(source, path, rules, 1, [&] { source.run("VACUUM INTO ?", path); });
+  } catch (const Problem& problem) {
+    std::string finding = problem.is(code::storage_error) ? first_finding(source, rules) : "";
+    if (finding.empty()) throw;
+    return finding;
+  }
+  Database copy(path, Database::Access::read_only);
+  return first_finding(copy, rules);
+}
+
+}  // namespace
+
+Problem backup_refusal(const std::string& damage) {
+  return {code::data_damaged, "The data is not sound: " + damage,
+          "outboxd check says more. To back up the rest, add --allow-damage, or ?allow_damage=true to the request."};
+}
+
+std::string write_backup(Database& source, const DraftFile& draft, const BackupRules& rules) {
+  std::string damage = copy_and_verify(source, draft.path(), rules);
+  if (!damage.empty()) {
+    source.report_damage(damage);
+    if (!rules.allows_damage) throw backup_refusal(damage);
+    fs::resize_file(draft.path(), 0);
+    const DraftFile pages(draft.path());
+    within_room(source, draft.path(), rules, 2, [&] { copy_pages(source, pages.path()); });
+    salvage(PageFile(pages.path()), draft.path(), {}, rules.now);
+  }
+  Database copy(draft.path(), Database::Access::read_only);
+  // Where all could be mended, the backup is as good as any.
+  damage = known_damage(copy);
+  if (!damage.empty() && !rules.allows_damage) throw backup_refusal(damage);
+  return damage;
+}
+
+}  // namespace outboxd

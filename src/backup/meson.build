@@ -1,0 +1,5 @@
+sources += files(
+  'backup.cpp',
+  'backups.cpp',
+  'restore.cpp',
+)

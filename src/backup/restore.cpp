@@ -1,0 +1,135 @@
+#include "backup/restore.hpp"
+
+#include <fmt/core.h>
+#include <sqlite3.h>
+#include <unistd.h>
+
+#include <algorithm>
+#include <filesystem>
+#include <vector>
+
+#include "backup/backup.hpp"
+#include "repair/inspection.hpp"
+#include "repair/salvage.hpp"
+#include "store/checksums/table_sums.hpp"
+#include "store/migrations.hpp"
+
+namespace outboxd {
+namespace {
+
+namespace fs = std::filesystem;
+
+/// The database comes last: until it has moved, a restore that is cut short has only cost a rebuild.
+std::vector<fs::path> data_in(const DataFolder& folder) {
+  std::vector<fs::path> paths{folder.queue(), folder.path + "/needs-survey"};
+  for (const std::string& file : {folder.search(), folder.database()}) {
+    for (const char* ending : {"", "-wal", "-shm"}) paths.emplace_back(file + ending);
+  }
+  std::erase_if(paths, [](const fs::path& path) { return !path_exists(path); });
+  return paths;
+}
+
+std::string database_of(const std::string& source) {
+  const std::string path = fs::is_directory(source) ? DataFolder{source}.database() : source;
+  if (access(path.c_str(), R_OK) != 0) {
+    throw Problem(code::storage_error, storage_problem("read " + path, errno).what(),
+                  "Name a backup file, or a copy of a data folder.");
+  }
+  return fs::canonical(path);
+}
+
+void copy_if_there(const std::string& from, const std::string& to) {
+  if (!path_exists(from)) return;
+  std::error_code error;
+  fs::copy_file(from, to, fs::copy_options::overwrite_existing, error);
+  if (!error) fs::permissions(to, fs::perms::owner_read | fs::perms::owner_write, error);
+  if (error) throw storage_problem(fmt::format("copy {} into {}", from, folder_of(to)), error.value());
+}
+
+Problem damaged(const std::string& finding) {
+  return {code::data_damaged, "It is damaged: " + finding, "outboxd salvage saves what is left of it."};
+}
+
+/// SQLite never opens the source itself, since even reading a database can change the files beside it.
+void copy_database(const std::string& source, const DraftFile& draft, const RestoreRequest& request) {
+  const DataFolder home{folder_of(source)};
+  std::optional<FolderLock> lock;
+  if (source == home.database() && !(lock = FolderLock::try_take(home))) {
+    throw Problem(code::storage_error, fmt::format("The source {} is in use by an outboxd", home.path),
+                  "Take a backup of it with outboxd backup, and restore that.");
+  }
+  if (request.salvages) {
+    salvage(PageFile(source), draft.path(), {}, request.now);
+    return;
+  }
+  if (const std::string damage = find_log_damage(source); !damage.empty()) throw damaged(damage);
+  copy_if_there(source, draft.path());
+  // After a kill, the latest commits are only in the log.
+  copy_if_there(source + "-wal", draft.path() + "-wal");
+}
+
+void verify(Database& database, std::int64_t bytes) {
+  try {
+    if (checked_version(database) == 0) throw Problem(code::storage_error, "It is empty");
+  } catch (const Problem& problem) {
+    // A backup's schema lies in its last pages.
+    if (sqlite3_errcode(database.handle()) != SQLITE_CORRUPT) throw;
+    throw damaged(fmt::format("{}{}", bytes % small_page_bytes == 0 ? "" : "it is cut short. ", problem.what()));
+  }
+  // SQLite would read the missing end of a last page as zeros.
+  if (bytes % database.integer("PRAGMA page_size").value() != 0) throw Problem(code::storage_error, "It is cut short");
+  const Survey found = survey(database);
+  if (!found.findings.empty()) throw damaged(found.findings.front());
+}
+
+void fill(const DraftFile& draft, const std::string& source, const RestoreRequest& request) try {
+  request.fetch ? request.fetch(draft.path()) : copy_database(source, draft, request);
+  Database database(draft.path(), Database::Access::read_write);
+  if (!request.fetch) verify(database, file_bytes(draft.path()));
+  // Folds the log into the file.
+  database.script("PRAGMA journal_mode = DELETE");
+  if (!known_damage(database).empty()) write_off_damage(database);
+  forget_seals(database);
+  request.prepare(database);
+} catch (const Problem& problem) {
+  throw problem.within(fmt::format("{} cannot be {}, and nothing was changed", request.source,
+                                   request.salvages ? "salvaged" : "restored"));
+}
+
+void move_into(const fs::path& folder, const std::vector<fs::path>& paths) {
+  make_folder(folder);
+  for (const fs::path& path : paths) fs::rename(path, folder / path.filename());
+  sync_path(folder);
+}
+
+}  // namespace
+
+std::optional<std::string> restore(const RestoreRequest& request) {
+  const DataFolder& folder = request.folder;
+  const std::string source = request.fetch ? request.source : database_of(request.source);
+  const FolderLock lock = FolderLock::take(folder);
+  if (source == fs::weakly_canonical(folder.database())) {
+    throw Problem(code::storage_error, fmt::format("The source {} is the data folder itself", request.source));
+  }
+  const auto existing = data_in(folder);
+  if (!existing.empty() && !request.force) {
+    throw Problem(code::storage_error, fmt::format("The folder {} already holds data", folder.path),
+                  "Add --force to move that data aside, or choose an empty folder with --data-dir.");
+  }
+
+  DraftFile::remove_leftovers(folder.database());
+  DraftFile draft(folder.database());
+  fill(draft, source, request);
+  give_to_owner_of(folder.path, draft.path());
+
+  std::optional<std::string> aside;
+  if (!existing.empty()) {
+    // Inside the folder, which may be a mount point.
+    aside = fmt::format("{}/replaced-{}", folder.path, format_time_for_file(request.now));
+    move_into(*aside, existing);
+  }
+  draft.give_name();
+  return aside;
+}
+
+}  // namespace outboxd

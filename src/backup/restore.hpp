@@ -1,0 +1,32 @@
+#pragma once
+
+#include <functional>
+#include <optional>
+#include <string>
+
+#include "sqlite/database.hpp"
+#include "store/folder.hpp"
+
+namespace outboxd {
+
+struct RestoreRequest {
+  /// A backup file, or a copy of a data folder. It is only read.
+  std::string source;
+  DataFolder folder;
+  /// Moves data that is already in the folder aside, instead of refusing.
+  bool force = false;
+  WallTime now;
+  /// Sees the restored database once it is verified, and may change it or throw.
+  std::function<void(Database&)> prepare;
+  /// Takes what can be read of a damaged source, instead of refusing.
+  bool salvages = false;
+  /// For a source that is no file: makes a sound database at the path, or throws. May be null.
+  std::function<void(const std::string& path)> fetch;
+};
+
+/// Makes the source's database the folder's. Returns where the data that was there has gone, if there was any.
+/// Throws a `Problem`, with that data untouched, if a server runs in either place or the source is damaged.
+/// The queue and the search index are left for the next start to rebuild.
+std::optional<std::string> restore(const RestoreRequest& request);
+
+}  // namespace outboxd

@@ -1,0 +1,167 @@
+#include "collections/expiry/lifetimes.hpp"
+
+#include <algorithm>
+
+#include "base/units.hpp"
+#include "collections/index_entries.hpp"
+#include "model/every_mirror.hpp"
+#include "store/checksums/rows.hpp"
+#include "store/tables/records.hpp"
+
+namespace outboxd {
+namespace {
+
+constexpr std::size_t build_records_max = 500;
+constexpr std::size_t build_bytes_max = mib;
+constexpr std::size_t expired_bytes_max = 4 * mib;
+constexpr int removals_max = 1000;
+
+StoredExpiry read_expiry(const Rows& rows) {
+  const auto text = [&](int column) {
+    return rows.is_null(column) ? std::nullopt : std::optional(rows.string(column));
+  };
+  return {rows.integer(0), text(1), Duration(rows.integer(2)), Duration(rows.integer(3)), text(4)};
+}
+
+std::optional<StoredExpiry> expiry_of(Database& database, const CollectionRules& rules) {
+  return rules.settings.expire_after ? find_expiry(database, rules.name) : std::nullopt;
+}
+
+std::int64_t calendar_lead(const Transaction& transaction) {
+  return millis(transaction.wall()) - millis(transaction.now());
+}
+
+std::int64_t checksum_of(const StoredExpiry& expiry, std::string_view id, Instant began) {
+  return outboxd::checksum_of({expiry.id, millis(began)}, {id});
+}
+
+void begin_now(Transaction& transaction, const StoredExpiry& expiry, std::string_view id) {
+  const Instant began = transaction.now() + expiry.time_off;
+  transaction.database().run(
+      "INSERT INTO lifetimes VALUES (?1, ?2, ?3, ?4) ON CONFLICT DO UPDATE SET began = ?3, checksum = ?4", expiry.id,
+      id, began, checksum_of(expiry, id, began));
+}
+
+void forget(Database& database, const StoredExpiry& expiry, std::string_view id) {
+  database.run("DELETE FROM lifetimes WHERE expiry = ? AND record_id = ?", expiry.id, id);
+}
+
+/// Returns the size of what it removed.
+std::size_t expire_record(Transaction& transaction, const CollectionRules& rules, const StoredExpiry& expiry,
+                          const RecordKey& key) {
+  const auto stored = find_record_to_replace(transaction.database(), key);
+  if (!stored) {
+    forget(transaction.database(), expiry, key.id);
+    return 0;
+  }
+  const bool tells = rules.settings.expire_events;
+  const JsonView last = tells && !is_damaged(*stored) ? stored->data.view() : JsonView::trusted("{}");
+  transaction.append(Fact::of_record(key, "deleted", last), {}, tells ? std::nullopt : std::optional(every_index));
+  remove_record(transaction, rules, key, *stored);
+  return stored->data.text().size();
+}
+
+}  // namespace
+
+std::vector<StoredExpiry> load_expiries(Database& database) {
+  std::vector<StoredExpiry> expiries;
+  for (Rows rows = database.query("SELECT * FROM expiries"); rows.next();) expiries.push_back(read_expiry(rows));
+  return expiries;
+}
+
+std::optional<StoredExpiry> find_expiry(Database& database, std::string_view collection) {
+  Rows rows = database.query("SELECT * FROM expiries WHERE collection = ?", collection);
+  return rows.next() ? std::optional(read_expiry(rows)) : std::nullopt;
+}
+
+void set_expiring(Transaction& transaction, const std::string& collection, bool expires) {
+  Database& database = transaction.database();
+  if (!expires) {
+    database.run("UPDATE expiries SET collection = NULL WHERE collection = ?", collection);
+  } else if (!find_expiry(database, collection)) {
+    database.run("INSERT INTO expiries VALUES (NULL, ?, 0, ?, '')", collection, calendar_lead(transaction));
+  }
+}
+
+void note_calendar(Transaction& transaction, const StoredExpiry& expiry, Duration time_off) {
+  transaction.database().run("UPDATE expiries SET time_off = time_off + ?, calendar_lead = ? WHERE id = ?",
+                             time_off.count(), calendar_lead(transaction), expiry.id);
+}
+
+void begin_lifetime(Transaction& transaction, const CollectionRules& rules, std::string_view id) {
+  if (const auto expiry = expiry_of(transaction.database(), rules)) begin_now(transaction, *expiry, id);
+}
+
+void remove_record(Transaction& transaction, const CollectionRules& rules, const RecordKey& key, const Record& stored) {
+  delete_record(transaction, key.collection, stored);
+  const RecordView before = RecordView::of(stored);
+  update_entries(transaction, rules, &before, nullptr);
+  if (const auto expiry = expiry_of(transaction.database(), rules)) forget(transaction.database(), *expiry, key.id);
+}
+
+void build_lifetimes(Transaction& transaction, const std::string& collection, Duration jump) {
+  Database& database = transaction.database();
+  const auto expiry = find_expiry(database, collection);
+  if (!expiry || !expiry->built_through) return;
+
+  std::vector<std::pair<std::string, Duration>> ages;
+  std::size_t bytes = 0;
+  bool is_last = true;
+  scan_records(database, {collection, "", expiry->built_through}, [&](Record record) {
+    const Duration age = std::max(0ms, transaction.wall() - record.updated_at);
+    bytes += record.data.text().size();
+    ages.emplace_back(std::move(record.id), age >= jump ? age - jump : age);
+    return is_last = ages.size() < build_records_max && bytes < build_bytes_max;
+  });
+  for (const auto& [id, age] : ages) {
+    const Instant began = transaction.now() + expiry->time_off - age;
+    database.run("INSERT OR IGNORE INTO lifetimes VALUES (?, ?, ?, ?)", expiry->id, id, began,
+                 checksum_of(*expiry, id, began));
+  }
+  database.run("UPDATE expiries SET built_through = ? WHERE id = ?",
+               is_last ? std::nullopt : std::optional(ages.back().first), expiry->id);
+}
+
+void recheck_lifetimes(Database& database) { database.run("UPDATE expiries SET built_through = ''"); }
+
+void clear_lifetimes(Transaction& transaction, const StoredExpiry& ended) {
+  Database& database = transaction.database();
+  const auto removed = database.run(
+      "DELETE FROM lifetimes WHERE expiry = ?1 AND record_id IN (SELECT record_id FROM lifetimes WHERE expiry = ?1 "
+      "LIMIT ?2)",
+      ended.id, removals_max);
+  if (removed < removals_max) database.run("DELETE FROM expiries WHERE id = ?", ended.id);
+}
+
+bool has_expired_records(Database& database, const CollectionRules& rules, Instant now) {
+  const auto expiry = expiry_of(database, rules);
+  return expiry && database.integer("SELECT 1 FROM lifetimes WHERE expiry = ? AND began < ?", expiry->id,
+                                    now + expiry->time_off - *rules.settings.expire_after);
+}
+
+void expire_records(Transaction& transaction, const CollectionRules& rules, std::int64_t count, Duration overdue) {
+  Database& database = transaction.database();
+  const auto expiry = expiry_of(database, rules);
+  if (!expiry) return;
+
+  std::vector<std::pair<std::string, bool>> due;
+  for (Rows rows = database.query(
+           "SELECT record_id, began, checksum FROM lifetimes WHERE expiry = ? AND began < ? ORDER BY began LIMIT ?",
+           expiry->id, transaction.now() + expiry->time_off - *rules.settings.expire_after - overdue, count);
+       rows.next();) {
+    due.emplace_back(rows.string(0), rows.integer(2) == checksum_of(*expiry, rows.text(0), rows.instant(1)));
+  }
+  std::size_t bytes = 0;
+  for (const auto& [id, is_sound] : due) {
+    if (bytes >= expired_bytes_max) return;
+    if (is_sound) {
+      bytes += expire_record(transaction, rules, *expiry, {rules.name, id});
+    } else {
+      // A flipped bit must not cost a record. It may be in the id, and then some record has no lifetime.
+      begin_now(transaction, *expiry, id);
+      recheck_lifetimes(database);
+    }
+  }
+}
+
+}  // namespace outboxd

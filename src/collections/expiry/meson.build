@@ -1,0 +1,4 @@
+sources += files(
+  'expiry.cpp',
+  'lifetimes.cpp',
+)

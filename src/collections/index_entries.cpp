@@ -1,0 +1,144 @@
+#include "collections/index_entries.hpp"
+
+#include <fmt/core.h>
+
+#include "base/text.hpp"
+#include "base/units.hpp"
+#include "store/tables/records.hpp"
+
+namespace outboxd {
+namespace {
+
+constexpr std::size_t step_records_max = 128;
+constexpr std::size_t step_bytes_max = 128 * kib;
+/// Neighbours share their pages, so removing entries is much less work than making them.
+constexpr int step_removals_max = 1000;
+
+void add_entry(Database& database, const RecordIndex& index, const std::string& key, std::string_view id) {
+  database.run("INSERT OR IGNORE INTO index_entries VALUES (?, ?, ?)", index.id, Blob{key}, id);
+}
+
+}  // namespace
+
+std::optional<std::string> unique_key(const RecordIndex& index, const RecordView& record) {
+  if (!index.is_unique) return std::nullopt;
+  std::string scratch;
+  for (const SortTerm& term : index.terms()) {
+    const auto value = term.field.value_in(record, scratch);
+    if (!value || value->is(JsonType::null)) return std::nullopt;
+  }
+  return joined_key(index.terms(), record);
+}
+
+std::optional<std::string> find_holder(Database& database, const std::string& collection, const RecordIndex& index,
+                                       const std::string& key, std::string_view id) {
+  std::optional<std::string> holder;
+  scan_index(database, collection, index, {key, past_prefix(key)}, false, [&](std::string_view, const Record* record) {
+    if (record != nullptr && record->id != id) holder = record->id;
+    return !holder;
+  });
+  return holder;
+}
+
+Problem not_unique(const RecordIndex& index, const std::string& holder) {
+  std::vector<std::string_view> names;
+  for (const SortTerm& term : index.terms()) names.emplace_back(term.field.text());
+  Problem problem(code::not_unique,
+                  fmt::format("{} must be unique, and {} has the same", printable(join(names, " with ")),
+                              holder.empty() ? "another record" : holder));
+  problem.field = names.front();
+  return problem;
+}
+
+void check_unique(Database& database, const CollectionRules& rules, const RecordView* before, const RecordView& after,
+                  bool may_tell) {
+  for (const RecordIndex& index : rules.indexes) {
+    const auto key = unique_key(index, after);
+    if (!key || (before != nullptr && key == unique_key(index, *before))) continue;
+    if (const auto holder = find_holder(database, rules.name, index, *key, after.id)) {
+      throw not_unique(index, may_tell ? RecordKey{rules.name, *holder}.subject() : "");
+    }
+  }
+}
+
+void update_entries(Transaction& transaction, const CollectionRules& rules, const RecordView* before,
+                    const RecordView* after) {
+  Database& database = transaction.database();
+  for (const RecordIndex& index : rules.indexes) {
+    const std::string old_key = before != nullptr ? joined_key(index.columns, *before) : "";
+    const std::string new_key = after != nullptr ? joined_key(index.columns, *after) : "";
+    if (old_key == new_key) continue;
+    if (before != nullptr)
+      database.run("DELETE FROM index_entries WHERE index_id = ? AND key = ?", index.id, Blob{old_key});
+    if (after != nullptr) add_entry(database, index, new_key, after->id);
+  }
+}
+
+void enter_record(Database& database, const CollectionRules& rules, const RecordView& record) {
+  for (const RecordIndex& index : rules.indexes)
+    add_entry(database, index, joined_key(index.columns, record), record.id);
+}
+
+void scan_index(Database& database, const std::string& collection, const RecordIndex& index, const KeySpan& span,
+                bool backward, const std::function<bool(std::string_view key, Record* record)>& visit) {
+  Rows rows = database.query(
+      backward
+          ? "SELECT key, record_id FROM index_entries WHERE index_id = ? AND key >= ? AND key < ? ORDER BY key DESC"
+          : "SELECT key, record_id FROM index_entries WHERE index_id = ? AND key >= ? AND key < ? ORDER BY key",
+      index.id, Blob{span.from}, Blob{span.below});
+  while (rows.next()) {
+    auto record = find_sound_record(database, {collection, rows.string(1)});
+    const bool is_current = record && joined_key(index.columns, RecordView::of(*record)) == rows.text(0);
+    if (!visit(rows.text(0), is_current ? &*record : nullptr)) return;
+  }
+}
+
+BuildStep build_some(Transaction& transaction, const std::string& collection, const RecordIndex& index) {
+  Database& database = transaction.database();
+  RecordRange range{collection};
+  {
+    Rows rows = database.query("SELECT built_through FROM record_indexes WHERE id = ? AND state IN (?, ?)", index.id,
+                               IndexState::trial, IndexState::building);
+    if (!rows.next()) return {};
+    if (!rows.is_null(0)) range.after = rows.string(0);
+  }
+  BuildStep step;
+  std::vector<Record> records;
+  std::size_t bytes = 0;
+  scan_records(database, range, [&](Record record) {
+    bytes += records.emplace_back(std::move(record)).data.text().size();
+    return step.is_last = records.size() < step_records_max && bytes < step_bytes_max;
+  });
+  for (const Record& record : records) {
+    const RecordView view = RecordView::of(record);
+    const auto key = unique_key(index, view);
+    if (const auto holder = key ? find_holder(database, collection, index, *key, record.id) : std::nullopt) {
+      step.duplicates.emplace_back(*holder, record.id);
+    }
+    add_entry(database, index, joined_key(index.columns, view), record.id);
+    range.after = record.id;
+  }
+  database.run("UPDATE record_indexes SET built_through = ?, built = built + ? WHERE id = ?", range.after,
+               records.size(), index.id);
+  if (step.is_last && index.state == IndexState::building) set_index_state(transaction, index.id, IndexState::ready);
+  return step;
+}
+
+std::int64_t records_built(Database& database, const RecordIndex& index) {
+  return database.integer("SELECT built FROM record_indexes WHERE id = ?", index.id).value_or(0);
+}
+
+std::optional<std::int64_t> find_dropped_index(Database& database) {
+  return database.integer("SELECT id FROM record_indexes WHERE state = ?", IndexState::dropped);
+}
+
+void clear_some(Transaction& transaction, std::int64_t dropped_index) {
+  Database& database = transaction.database();
+  const auto removed = database.run(
+      "DELETE FROM index_entries WHERE index_id = ?1 AND key IN (SELECT key FROM index_entries WHERE index_id = ?1 "
+      "LIMIT ?2)",
+      dropped_index, step_removals_max);
+  if (removed < step_removals_max) database.run("DELETE FROM record_indexes WHERE id = ?", dropped_index);
+}
+
+}  // namespace outboxd

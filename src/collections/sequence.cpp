@@ -1,0 +1,31 @@
+#include "collections/sequence.hpp"
+
+#include <fmt/core.h>
+
+#include <algorithm>
+
+#include "store/tables/counters.hpp"
+
+namespace outboxd {
+
+std::string sequence_id(std::int64_t number) { return fmt::format("{:010}", number); }
+
+std::int64_t next_in_sequence(Database& database, const std::string& collection) {
+  return std::max<std::int64_t>(1, read_counter(database, "sequence/" + collection));
+}
+
+void set_next_in_sequence(Transaction& transaction, const std::string& collection, std::int64_t number) {
+  write_counter(transaction.database(), "sequence/" + collection, number);
+}
+
+std::int64_t first_free_in_sequence(Database& database, const std::string& collection) {
+  std::int64_t number = next_in_sequence(database, collection);
+  const std::string first = sequence_id(number);
+  Rows taken = database.query("SELECT id FROM records WHERE collection = ? AND id >= ? ORDER BY id", collection, first);
+  for (std::string id = first; taken.next() && taken.text(0) <= id;) {
+    if (taken.text(0) == id) id = sequence_id(++number);
+  }
+  return number;
+}
+
+}  // namespace outboxd

@@ -1,0 +1,105 @@
+#include "delivery/actions/trace.hpp"
+
+#include <algorithm>
+
+#include "delivery/dispatcher.hpp"
+#include "delivery/lane/payloads.hpp"
+#include "delivery/progress_saver.hpp"
+#include "model/erased.hpp"
+#include "store/tables/alerts.hpp"
+#include "store/tables/dead_letters.hpp"
+#include "store/tables/deleted_destinations.hpp"
+#include "store/tables/outbox.hpp"
+#include "store/tables/progress.hpp"
+
+namespace outboxd {
+namespace {
+
+DeliveryState how_it_ended(Database& database, const Sighting& sighting, const Event& event) {
+  const Destination& destination = sighting.intake->destination();
+  const Owed& ended = sighting.ended.value();
+  if (is_dead(database, destination.id, event.seq, ended.seq)) return DeliveryState::dead;
+  if (sighting.seen_delivered) return DeliveryState::delivered;
+  if (Payloads::of(destination).died_with_another(database, destination.id, ended)) return DeliveryState::dead;
+  return was_discarded(database, destination.id, ended.seq) ? DeliveryState::discarded : DeliveryState::delivered;
+}
+
+/// Those that carried the event to the destination, oldest first.
+std::vector<Seq> entries_for(const DeletedDestination& deleted, const Entry& entry, const Repeats& repeats) {
+  const bool took =
+      entry.target ? entry.target == deleted.id
+                   : deleted.filter && deleted.filter->takes(entry.event) && !is_alert_about(entry.event, deleted.name);
+  std::vector<Seq> entries;
+  if (took) entries.push_back(entry.seq);
+  for (const auto& [target, seq] : repeats) {
+    if (target == deleted.id) entries.push_back(seq);
+  }
+  return entries;
+}
+
+}  // namespace
+
+std::vector<DeliveryTrace> Tracer::trace(const Entry& entry) {
+  const Repeats repeats = entries_that_repeat(*store_.readers().for_api(), entry.seq);
+  std::vector<Sighting> sightings = dispatcher_.sight_event(entry, repeats);
+  saver_.save_dead_letters();
+  // Only a save tells SQLite that a delivery was dropped.
+  const auto may_be_dropped = [](const Sighting& each) {
+    return each.ended && !each.seen_delivered && each.intake->delaying_filter(each.ended->seq) != nullptr;
+  };
+  if (std::ranges::any_of(sightings, may_be_dropped)) saver_.save_when_due();
+  const auto database = store_.readers().for_api();
+  std::vector<DeliveryTrace> traces;
+  for (Sighting& sighting : sightings) {
+    if (sighting.ended) sighting.trace.state = how_it_ended(*database, sighting, entry.event);
+    if (sighting.trace.state == DeliveryState::discarded) {
+      sighting.trace.drop = why_dropped(*database, sighting.intake->destination().id, sighting.ended.value().seq);
+      if (sighting.trace.drop != Drop::none) sighting.trace.state = DeliveryState::dropped;
+    }
+    const bool left_a_mark = !sighting.trace.attempts.empty() || sighting.trace.state == DeliveryState::discarded;
+    if (is_erased(entry.event) && !left_a_mark && !sighting.intake->takes(entry)) continue;
+    traces.push_back(std::move(sighting.trace));
+  }
+  return traces;
+}
+
+std::vector<ExplainedTrace> Tracer::trace_living_and_deleted(const Entry& entry) {
+  std::vector<ExplainedTrace> traces;
+  for (DeliveryTrace& living : trace(entry)) traces.push_back({std::move(living)});
+  const Repeats repeats = entries_that_repeat(*store_.readers().for_api(), entry.seq);
+  const auto all_deleted = deleted_since(*store_.readers().for_api(), entry.seq);
+  for (const DeletedDestination& deleted : all_deleted) {
+    const auto entries = entries_for(deleted, entry, repeats);
+    if (entries.empty()) continue;
+    DeliveryTrace gone{deleted.name, DeliveryState::unconfirmed};
+    for (const Seq seq : entries)
+      std::ranges::move(dispatcher_.attempts_at(seq, deleted.id), std::back_inserter(gone.attempts));
+    if (std::ranges::count(gone.attempts, Verdict::delivered, &Attempt::verdict) > 0)
+      gone.state = DeliveryState::delivered;
+    traces.push_back({.trace = std::move(gone), .deleted_at = deleted.deleted_at});
+  }
+  return traces;
+}
+
+std::vector<ExplainedTrace> Tracer::explain(const Entry& entry) {
+  std::vector<ExplainedTrace> traces = trace_living_and_deleted(entry);
+  if (entry.target || !entry.event.about_record) return traces;
+  const auto is_named = [&](const std::string& name) {
+    return std::ranges::any_of(traces, [&](const ExplainedTrace& each) { return each.trace.destination == name; });
+  };
+  const auto snapshots = snapshots_of(*store_.readers().for_api(), entry.event.subject.value(), entry.seq);
+  for (const Seq seq : snapshots) {
+    const auto snapshot = find_entry(*store_.readers().for_api(), seq);
+    if (!snapshot) continue;
+    // An index is sent a record again whenever it is mended, which is no news where it had this very change.
+    const bool is_refresh = snapshot->event.data().is(JsonType::null);
+    for (ExplainedTrace& sent : trace_living_and_deleted(*snapshot)) {
+      if (is_refresh && is_named(sent.trace.destination)) continue;
+      sent.snapshot = snapshot->event;
+      traces.push_back(std::move(sent));
+    }
+  }
+  return traces;
+}
+
+}  // namespace outboxd

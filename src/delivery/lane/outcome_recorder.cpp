@@ -1,0 +1,114 @@
+#include "delivery/lane/outcome_recorder.hpp"
+
+#include <algorithm>
+#include <unordered_set>
+
+#include "base/expect.hpp"
+#include "base/log.hpp"
+
+namespace outboxd {
+namespace {
+
+using Action = NextStep::Action;
+
+/// Of the verdicts in one request, the earliest in this list speaks for the destination.
+int weight_of(Verdict verdict) {
+  constexpr std::array order{Verdict::gone,        Verdict::throttled, Verdict::delivered, Verdict::unreachable,
+                             Verdict::unavailable, Verdict::failed,    Verdict::rejected,  Verdict::deferred};
+  return static_cast<int>(order.end() - std::ranges::find(order, verdict));
+}
+
+}  // namespace
+
+Landing::Result Landing::settle(const std::vector<Outcome>& outcomes) {
+  const auto& items = flight_.batch.items;
+  expect(outcomes.size() == items.size(), "each delivery has an outcome");
+  std::unordered_set<const Claim*> waiting;
+  Health::Report& report = result_.report;
+  for (std::size_t index = 0; index < items.size(); ++index) {
+    const Outcome& outcome = outcomes[index];
+    Claim& claim = *items[index].claim;
+    if (waiting.contains(&claim)) continue;
+
+    const bool speaks = index == 0 || weight_of(outcome.verdict) > weight_of(report.verdict);
+    if (speaks) {
+      report = {outcome.verdict, flight_.episode, claim.head.attempts == 0, {}, claim.head.group, outcome.error};
+      result_.early = facts_of(claim.head).cut_short_from.has_value();
+    }
+    const NextStep step = settle_item(items[index], outcome);
+    if (speaks) report.due = step.due;
+    if (step.action != Action::done && step.action != Action::dead) waiting.insert(&claim);
+  }
+  for (Claim* claim : flight_.batch.claims) {
+    waiting.contains(claim) ? ground_.backlog.park(*claim) : ground_.backlog.finish(*claim);
+  }
+  return std::move(result_);
+}
+
+TryFacts Landing::facts_of(const Head& head) const {
+  const Health::State health = ground_.health.state();
+  const auto& rate = ground_.destination.rate_limit;
+  const bool early = head.attempts > 0 && head.due > flight_.left_at;
+  return {.attempts = head.attempts,
+          .batch_size = static_cast<int>(flight_.batch.items.size()),
+          .destination_failing = health == Health::State::failing,
+          .cut_short_from = early ? std::optional(head.due) : std::nullopt,
+          .held_since = head.held_since,
+          .destination_works =
+              !ground_.recovery.is_evidence_withdrawn() && flight_.evidence >= head.held_since.value_or(never),
+          .tries = head.tries,
+          .held_count = ground_.backlog.tally().held,
+          .rate_interval = rate ? rate->period / rate->count : 0ms};
+}
+
+NextStep Landing::settle_item(const Batch::Item& item, const Outcome& outcome) {
+  Head& head = item.claim->head;
+  expect(head.seq == item.seq, "a delivery is settled only as the head of its group");
+  const TryFacts facts = facts_of(head);
+  const double jitter = outcome.verdict == Verdict::delivered ? 0 : ground_.random.fraction();
+  const NextStep step = decide(outcome, facts, ground_.destination.retry, now_, jitter);
+
+  ++ground_.metrics.verdicts.at(static_cast<std::size_t>(outcome.verdict));
+  if (outcome.verdict != Verdict::deferred) {
+    if (!outcome.error.empty()) result_.last_error = outcome.error;
+    ground_.queue.attempts().record(item.seq, ground_.destination.id, head.tries++,
+                                    {ground_.clock.wall_at(flight_.left_at), now_ - flight_.left_at, outcome.verdict,
+                                     step.attempt_spent, outcome.status, outcome.error, outcome.excerpt});
+  }
+  if (step.attempt_spent) ++head.attempts;
+  head.sink_state = outcome.sink_state.value_or(item.sink_state);
+  head.due = step.due;
+  result_.began_hold = result_.began_hold || (step.held_since && !head.held_since);
+  head.held_since = step.held_since;
+  // The halves of a woken batch are still to be woken.
+  if (step.action != Action::split) head.wake = flight_.wake;
+
+  switch (step.action) {
+    case Action::done:
+      ground_.metrics.delivery_time.observe(now_ - item.at);
+      ground_.backlog.end_head(*item.claim, true);
+      break;
+    case Action::dead: bury(item, outcome); break;
+    case Action::split: head.batch_max = (facts.batch_size + 1) / 2; break;
+    case Action::retry:
+      if (!step.attempt_spent) break;
+      ++ground_.metrics.retries;
+      // It failed alone, and should not drag a batch down with it next time.
+      if (outcome.whole_batch) head.batch_max = 1;
+      break;
+  }
+  return step;
+}
+
+void Landing::bury(const Batch::Item& item, const Outcome& outcome) {
+  const Head& head = item.claim->head;
+  log::warn("{}: entry {} is a dead letter after {} attempts: {}", ground_.destination.name, number(item.seq),
+            head.attempts, outcome.error);
+  ground_.queue.journal({ground_.destination.id, DeadLetter{item.seq, flight_.cursor, head.group, head.attempts,
+                                                            outcome.error, ground_.clock.wall(), head.sink_state}});
+  ++ground_.metrics.dead_lettered;
+  ++result_.dead_letters;
+  ground_.backlog.end_head(*item.claim, false);
+}
+
+}  // namespace outboxd

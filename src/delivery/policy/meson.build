@@ -1,0 +1,5 @@
+sources += files(
+  'health.cpp',
+  'pace.cpp',
+  'recovery.cpp',
+)

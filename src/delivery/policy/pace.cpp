@@ -1,0 +1,73 @@
+#include "delivery/policy/pace.hpp"
+
+#include <algorithm>
+
+#include "base/log.hpp"
+#include "delivery/lane/state.hpp"
+
+namespace outboxd {
+namespace {
+
+const std::string health_note = "lane.health";
+const std::string rate_note = "lane.rate";
+
+}  // namespace
+
+void Pace::configure(const Destination& destination) {
+  name_ = destination.name;
+  rules_ = {destination.cooldown, destination.retry.cap};
+  rate_limit_ = destination.rate_limit;
+}
+
+void Pace::reread_notes() {
+  paused_ = notes_->get(lane_note::paused).value_or("");
+  window_ = RateWindow::from_text(notes_->get(rate_note).value_or(""));
+  if (const auto saved = notes_->get(health_note)) health_ = Health::from_json(JsonView::trusted(*saved));
+  // The pause between probes is our own, unlike a Retry-After, and a fresh start need not sit it out.
+  if (health_.state() == Health::State::failing) health_.end_wait();
+}
+
+Instant Pace::opens_at(Instant now) const {
+  return std::max(
+      {now, health_.not_before(), own_wait_until_, rate_limit_ ? window_.opens_at(*rate_limit_, now) : now});
+}
+
+void Pace::set_paused(std::string reason) {
+  paused_ = std::move(reason);
+  notes_->set(lane_note::paused, paused_);
+  if (health_.state() == Health::State::failing) health_.end_wait();
+}
+
+void Pace::reword_errors(const std::function<std::string(std::string)>& reword) {
+  if (std::string reason = reword(paused_); reason != paused_) set_paused(std::move(reason));
+  std::string error = reword(health_.last_error());
+  if (error == health_.last_error()) return;
+  health_.set_last_error(std::move(error));
+  notes_->set(health_note, health_.to_json().text());
+}
+
+void Pace::use_rate(Instant now) {
+  if (!rate_limit_) return;
+  window_.use(*rate_limit_, now);
+  notes_->set(rate_note, window_.to_text());
+}
+
+void Pace::observe(const Health::Report& report, Instant now, WallTime wall) {
+  const Health::State before = health_.state();
+  const bool was_spotless = health_.last_error().empty();
+  health_.observe(report, now, wall, rules_);
+  if (!was_spotless || report.verdict != Verdict::delivered) notes_->set(health_note, health_.to_json().text());
+
+  if (report.verdict == Verdict::gone && paused_.empty()) {
+    set_paused(fmt::format("{} ({})", gone_reason, report.error));
+    log::warn("{}: paused. {}", name_, paused_);
+  }
+  if (health_.state() == before) return;
+  if (health_.state() == Health::State::failing) log::warn("{}: failing: {}", name_, report.error);
+  if (health_.state() == Health::State::ok && before == Health::State::failing) {
+    log::info("{}: working again", name_);
+    ++recoveries_;
+  }
+}
+
+}  // namespace outboxd

@@ -1,0 +1,182 @@
+#include "delivery/queue/format.hpp"
+
+#include <tuple>
+
+#include "delivery/queue/key_store.hpp"
+
+namespace outboxd {
+namespace {
+
+// The fields of each stored value, in their stored order.
+auto fields(Owed& v) { return std::tie(v.seq, v.group, v.at, v.bytes); }
+auto fields(Tally& v) { return std::tie(v.resume, v.newest, v.pending, v.pending_bytes, v.heads, v.delivered); }
+auto fields(QueueMeta& v) {
+  return std::tie(v.format, v.cursor, v.reached, v.token_saved, v.token_offered, v.journal_last);
+}
+auto fields(Head& v) { return std::tie(v.group, v.seq, v.attempts, v.tries, v.batch_max, v.due, v.sink_state); }
+auto fields(Released& v) { return std::tie(v.group); }
+auto fields(DeadLetter& v) {
+  return std::tie(v.entry, v.through, v.group, v.attempts, v.last_error, v.dead_at, v.sink_state);
+}
+auto fields(Settled& v) { return std::tie(v.seq, v.discarded); }
+auto fields(DiscardedSpan& v) { return std::tie(v.first, v.last); }
+auto fields(NoteChange& v) { return std::tie(v.key, v.value); }
+auto fields(Change& v) { return std::tie(v.destination, v.what); }
+auto fields(Attempt& v) { return std::tie(v.at, v.duration, v.verdict, v.counted, v.status, v.error, v.excerpt); }
+
+// Fields that follow those above, and that a value written by an earlier release ends without.
+auto later_fields(Tally& v) { return std::tie(v.held, v.delayed, v.delayed_bytes, v.gate); }
+auto later_fields(Owed& v) { return std::tie(v.delayed_from); }
+auto later_fields(Settled& v) { return std::tie(v.drop); }
+auto later_fields(Head& v) { return std::tie(v.held_since, v.wake); }
+
+/// Walks a value in either direction. `Stream` moves numbers and strings; the rest is made of those.
+template <typename Stream, typename Value>
+void transfer(Stream& stream, Value& value) {
+  if constexpr (std::is_same_v<Value, std::int64_t> || std::is_same_v<Value, std::string>) {
+    stream.move(value);
+  } else if constexpr (std::is_integral_v<Value> || std::is_enum_v<Value>) {
+    auto wide = static_cast<std::int64_t>(value);
+    stream.move(wide);
+    if constexpr (Stream::reads) value = static_cast<Value>(wide);
+  } else if constexpr (
+      requires { value.count(); } || requires { value.time_since_epoch(); }) {
+    std::int64_t count = Duration(value - Value()).count();
+    stream.move(count);
+    if constexpr (Stream::reads) value = Value(Duration(count));
+  } else if constexpr (requires { value.has_value(); }) {
+    bool present = value.has_value();
+    transfer(stream, present);
+    if (present) transfer(stream, value ? *value : value.emplace());
+  } else if constexpr (requires { value.index(); }) {
+    std::size_t index = value.index();
+    transfer(stream, index);
+    [&]<std::size_t... Each>(std::index_sequence<Each...> /*all*/) {
+      ((Each == index && Each != value.index() ? void(value.template emplace<Each>()) : void()), ...);
+    }
+    (std::make_index_sequence<std::variant_size_v<Value>>());
+    std::visit([&](auto& alternative) { transfer(stream, alternative); }, value);
+  } else {
+    std::apply([&](auto&... field) { (transfer(stream, field), ...); }, fields(value));
+    if constexpr (requires { later_fields(value); }) {
+      const auto unless_ended = [&](auto& field) {
+        if (!Stream::reads || !stream.bytes.empty()) transfer(stream, field);
+      };
+      std::apply([&](auto&... field) { (unless_ended(field), ...); }, later_fields(value));
+    }
+  }
+}
+
+/// Numbers take seven bits a byte, low bits first; a string is its length and its bytes.
+struct Output {
+  static constexpr bool reads = false;
+  std::string bytes;
+
+  void move(std::int64_t number) {
+    auto rest = static_cast<std::uint64_t>(number);
+    for (; rest >= 0x80; rest >>= 7) bytes += static_cast<char>(rest | 0x80);
+    bytes += static_cast<char>(rest);
+  }
+
+  void move(const std::string& text) {
+    move(std::ssize(text));
+    bytes += text;
+  }
+};
+
+struct Input {
+  static constexpr bool reads = true;
+  std::string_view bytes;
+
+  std::string_view take(std::size_t count) {
+    if (count > bytes.size()) {
+      throw QueueFailure(code::storage_error, "The queue holds a value that is cut short", true);
+    }
+    return std::exchange(bytes, bytes.substr(count)).substr(0, count);
+  }
+
+  void move(std::int64_t& number) {
+    std::uint64_t bits = 0;
+    for (int shift = 0; shift < 64; shift += 7) {
+      const auto byte = static_cast<unsigned char>(take(1)[0]);
+      bits |= std::uint64_t{byte & 0x7FU} << shift;
+      if (byte < 0x80) break;
+    }
+    number = static_cast<std::int64_t>(bits);
+  }
+
+  void move(std::string& text) {
+    std::int64_t size = 0;
+    move(size);
+    text = take(static_cast<std::size_t>(size));
+  }
+};
+
+template <typename... Numbers>
+std::string followed_by(std::string key, Numbers... numbers) {
+  key.reserve(key.size() + 8 * sizeof...(numbers));
+  for (const auto number : {static_cast<std::uint64_t>(numbers)...}) {
+    for (int shift = 56; shift >= 0; shift -= 8) key += static_cast<char>(number >> shift);
+  }
+  return key;
+}
+
+}  // namespace
+
+std::string key::start(char table, DestinationId destination) { return followed_by({table}, destination); }
+std::string key::attempt(Seq entry, DestinationId destination, int slot) {
+  return followed_by("a", entry, destination, slot);
+}
+std::string key::head(DestinationId destination, std::string_view group) {
+  return start('h', destination).append(group);
+}
+std::string key::journal(std::int64_t number) { return followed_by("j", number); }
+std::string key::by_age(DestinationId destination, Seq seq) { return followed_by("o", destination, seq); }
+std::string key::by_time(char table, DestinationId destination, Instant time, Seq seq) {
+  return followed_by({table}, destination, millis(time), seq);
+}
+
+std::string key::by_group(DestinationId destination, std::string_view group, Seq seq) {
+  std::string key = start('g', destination);
+  key.reserve(key.size() + group.size() + 9);
+  key.append(group) += '\0';
+  return followed_by(std::move(key), seq);
+}
+
+std::int64_t key::number_from_end(std::string_view key, std::size_t skipped) {
+  std::uint64_t number = 0;
+  for (const char byte : key.substr(key.size() - 8 * (skipped + 1), 8)) {
+    number = number << 8 | static_cast<unsigned char>(byte);
+  }
+  return static_cast<std::int64_t>(number);
+}
+
+template <typename Value>
+std::string encode(const Value& value) {
+  Output output;
+  transfer(output, const_cast<Value&>(value));
+  return std::move(output.bytes);
+}
+
+template <typename Value>
+Value decode(std::string_view bytes) {
+  Input input{bytes};
+  Value value;
+  transfer(input, value);
+  return value;
+}
+
+template std::string encode(const Owed&);
+template std::string encode(const Tally&);
+template std::string encode(const QueueMeta&);
+template std::string encode(const Head&);
+template std::string encode(const Change&);
+template std::string encode(const Attempt&);
+template Owed decode(std::string_view);
+template Tally decode(std::string_view);
+template QueueMeta decode(std::string_view);
+template Head decode(std::string_view);
+template Change decode(std::string_view);
+template Attempt decode(std::string_view);
+
+}  // namespace outboxd

@@ -1,0 +1,88 @@
+#pragma once
+
+#include <string>
+#include <string_view>
+
+#include "model/progress.hpp"
+
+namespace outboxd {
+
+/// A queue with another number is rebuilt, so this format needs no migrations.
+inline constexpr std::int64_t queue_format = 1;
+
+/// An owed delivery. It refers to its entry, and does not copy the event.
+struct Owed {
+  Seq seq{};
+  std::string group;
+  Instant at;
+  std::int64_t bytes = 0;
+  /// When its destination's delay began, if it has to wait for one.
+  std::optional<WallTime> delayed_from;
+};
+
+/// One destination's running counts.
+struct Tally {
+  /// The frontier as of the last save, where a restart takes up the search for work.
+  Seq resume{};
+  /// The last entry added.
+  Seq newest{};
+  std::int64_t pending = 0;
+  std::int64_t pending_bytes = 0;
+  std::int64_t heads = 0;
+  std::int64_t delivered = 0;
+  /// Filed heads that are held.
+  std::int64_t held = 0;
+  /// Those of `pending` whose delay has not ended. None of them is older than `gate`.
+  std::int64_t delayed = 0;
+  std::int64_t delayed_bytes = 0;
+  Seq gate{};
+
+  std::int64_t due() const { return pending - delayed; }
+};
+
+struct QueueMeta {
+  std::int64_t format = queue_format;
+  /// Every entry up to here is fanned out, and its deliveries are written or ended.
+  Seq cursor{};
+  /// How far the relay had come.
+  Seq reached{};
+  /// SQLite holds one of these two, or the queue is not its queue.
+  std::int64_t token_saved = 0;
+  std::int64_t token_offered = 0;
+  std::int64_t journal_last = 0;
+};
+
+/// Numbers in keys are big-endian, so that they sort.
+///
+///     a entry dest slot    an Attempt            m               the QueueMeta
+///     g dest group 0 seq   Owed, by group        o dest seq      Owed, by age
+///     h dest group         a Head                s dest          a Tally
+///     j number             an unsaved Change     t dest due seq  a head's group, by when it is due
+///     k dest since seq     a held head's group
+namespace key {
+inline constexpr std::string_view meta = "m";
+inline constexpr std::string_view destination_tables = "ghkost";
+constexpr DestinationId after(DestinationId destination) {
+  return DestinationId{static_cast<std::int64_t>(destination) + 1};
+}
+/// Where a table's keys for a destination start.
+std::string start(char table, DestinationId destination);
+std::string attempt(Seq entry, DestinationId destination, int slot);
+std::string by_group(DestinationId destination, std::string_view group, Seq seq);
+std::string head(DestinationId destination, std::string_view group);
+std::string journal(std::int64_t number);
+std::string by_age(DestinationId destination, Seq seq);
+/// For the tables `t` and `k`.
+std::string by_time(char table, DestinationId destination, Instant time, Seq seq);
+/// The number that ends `skipped` numbers before the end of a key.
+std::int64_t number_from_end(std::string_view key, std::size_t skipped = 0);
+}  // namespace key
+
+/// Defined for `Owed`, `Tally`, `QueueMeta`, `Head`, `Change` and `Attempt`.
+template <typename Value>
+std::string encode(const Value& value);
+/// Throws a `QueueFailure` if the bytes run out.
+template <typename Value>
+Value decode(std::string_view bytes);
+
+}  // namespace outboxd

@@ -1,0 +1,148 @@
+#include "delivery/queue/key_store.hpp"
+
+#include <rocksdb/cache.h>
+#include <rocksdb/db.h>
+#include <rocksdb/filter_policy.h>
+#include <rocksdb/table.h>
+
+#include "base/units.hpp"
+
+namespace outboxd {
+namespace {
+
+void check(const rocksdb::Status& status) {
+  if (status.ok()) return;
+  if (status.IsNoSpace()) {
+    throw QueueFailure(code::disk_full, "The disk is full, so the queue cannot be written", false);
+  }
+  // A queue from a newer RocksDB shows as one of these too.
+  const bool damaged = !status.IsIOError() || status.IsPathNotFound();
+  throw QueueFailure(code::storage_error, "The queue failed: " + status.ToString(), damaged);
+}
+
+/// RocksDB's own logger trips an assertion on a full disk, and writes while the box is idle.
+class SilentLogger final : public rocksdb::Logger {
+ public:
+  using Logger::Logv;
+  void Logv(const char* /*format*/, va_list /*arguments*/) override {}
+};
+
+/// We close and reopen instead, which also works when little space has come free.
+class NoAutomaticRecovery final : public rocksdb::EventListener {
+ public:
+  void OnErrorRecoveryBegin(rocksdb::BackgroundErrorReason /*reason*/, rocksdb::Status /*error*/,
+                            bool* recover) override {
+    *recover = false;
+  }
+};
+
+rocksdb::Options small_box_options(rocksdb::Env* env) {
+  rocksdb::Options options;
+  if (env != nullptr) options.env = env;
+  options.create_if_missing = true;
+  options.info_log = std::make_shared<SilentLogger>();
+  options.info_log->SetInfoLogLevel(rocksdb::HEADER_LEVEL);
+  options.listeners.push_back(std::make_shared<NoAutomaticRecovery>());
+  options.max_bgerror_resume_count = 0;
+  options.stats_dump_period_sec = 0;
+  options.stats_persist_period_sec = 0;
+  // Otherwise an empty queue takes 74 MiB.
+  options.allow_fallocate = false;
+  options.max_manifest_file_size = mib;
+  options.max_open_files = 128;
+  options.max_file_opening_threads = 1;
+  options.max_background_jobs = 2;
+  options.allow_concurrent_memtable_write = false;
+  options.write_buffer_size = 2 * mib;
+  options.max_write_buffer_number = 3;
+  options.target_file_size_base = 4 * mib;
+  options.max_bytes_for_level_base = 16 * mib;
+  // Each flushed file overlaps all that the next level holds, so each compaction rewrites that whole.
+  options.level0_file_num_compaction_trigger = 8;
+  // Not the log: before 7.10, RocksDB can misread a compressed one.
+  options.compression = rocksdb::kLZ4Compression;
+
+  rocksdb::BlockBasedTableOptions tables;
+  // Indexes and filters share the cache, in parts, so that memory does not grow with the backlog.
+  tables.block_cache = rocksdb::NewLRUCache(4 * mib, 0);
+  tables.cache_index_and_filter_blocks = true;
+  tables.index_type = rocksdb::BlockBasedTableOptions::kTwoLevelIndexSearch;
+  tables.partition_filters = true;
+  tables.filter_policy.reset(rocksdb::NewBloomFilterPolicy(8));
+  options.table_factory.reset(rocksdb::NewBlockBasedTableFactory(tables));
+  return options;
+}
+
+}  // namespace
+
+KeyStore::KeyStore(const std::string& path, rocksdb::Env* env) : batch_(std::make_unique<rocksdb::WriteBatch>()) {
+  rocksdb::DB* opened = nullptr;
+  check(rocksdb::DB::Open(small_box_options(env), path, &opened));
+  database_.reset(opened);
+}
+
+KeyStore::~KeyStore() = default;
+
+std::optional<std::string> KeyStore::get(std::string_view key) {
+  std::string value;
+  const auto status = database_->Get({}, key, &value);
+  if (status.IsNotFound()) return std::nullopt;
+  check(status);
+  return value;
+}
+
+void KeyStore::scan(std::string_view from, std::string_view below, const Visit& visit) {
+  iterate(from, below, false, visit);
+}
+
+void KeyStore::scan_backwards(std::string_view from, std::string_view below, const Visit& visit) {
+  iterate(from, below, true, visit);
+}
+
+void KeyStore::iterate(std::string_view from, std::string_view below, bool backwards, const Visit& visit) {
+  if (from >= below) return;
+  // Without bounds, an empty range walks over its neighbours' tombstones.
+  const rocksdb::Slice lower(from);
+  const rocksdb::Slice upper(below);
+  rocksdb::ReadOptions options;
+  options.iterate_lower_bound = &lower;
+  options.iterate_upper_bound = &upper;
+  const std::unique_ptr<rocksdb::Iterator> cursor(database_->NewIterator(options));
+  backwards ? cursor->SeekToLast() : cursor->Seek(lower);
+  while (cursor->Valid() && visit(cursor->key().ToStringView(), cursor->value().ToStringView())) {
+    backwards ? cursor->Prev() : cursor->Next();
+  }
+  check(cursor->status());
+}
+
+void KeyStore::put(std::string_view key, std::string_view value) { check(batch_->Put(key, value)); }
+void KeyStore::erase(std::string_view key) { check(batch_->Delete(key)); }
+void KeyStore::erase_once_put(std::string_view key) { check(batch_->SingleDelete(key)); }
+void KeyStore::erase_range(std::string_view from, std::string_view below) { check(batch_->DeleteRange(from, below)); }
+
+bool KeyStore::has_uncommitted() const { return batch_->Count() > 0; }
+
+void KeyStore::commit() {
+  check(database_->Write({}, batch_.get()));
+  batch_->Clear();
+}
+
+void KeyStore::sync() { check(database_->SyncWAL()); }
+
+void KeyStore::compact() {
+  rocksdb::CompactRangeOptions options;
+  options.exclusive_manual_compaction = false;
+  // Nothing less clears the tombstones.
+  options.bottommost_level_compaction = rocksdb::BottommostLevelCompaction::kForceOptimized;
+  check(database_->CompactRange(options, nullptr, nullptr));
+}
+
+std::int64_t KeyStore::bytes_on_disk() const {
+  std::uint64_t tables = 0;
+  std::uint64_t unflushed = 0;
+  database_->GetIntProperty(rocksdb::DB::Properties::kTotalSstFilesSize, &tables);
+  database_->GetIntProperty(rocksdb::DB::Properties::kCurSizeAllMemTables, &unflushed);
+  return static_cast<std::int64_t>(tables + unflushed);
+}
+
+}  // namespace outboxd

@@ -1,0 +1,62 @@
+// Erasure. The write that asks for it removes the record, appends the *notice* and lists the erasure. Then it is
+//   withdrawn  no row holds the record's values any more, no route shows them, and none is owed to anybody
+//   wiped      no file holds them, and the erasure leaves the list
+// Each stage can be done again from its start, so a kill loses nothing.
+#pragma once
+
+#include <atomic>
+#include <memory>
+#include <vector>
+
+#include "base/worker.hpp"
+#include "model/kind.hpp"
+#include "model/local_copies.hpp"
+
+namespace outboxd {
+
+class Alerts;
+class Dispatcher;
+class FileWipe;
+class ProgressSaver;
+class Store;
+
+class Eraser {
+ public:
+  Eraser(Store& store, Dispatcher& dispatcher, ProgressSaver& saver, Alerts& alerts, const Kinds& kinds);
+  ~Eraser();
+
+  /// Returns once every erasure up to that notice is withdrawn. Callable from any thread. If it throws a `Problem`, the
+  /// steps go on with the work.
+  void withdraw_through(Seq notice) EXCLUDES(withdrawing_);
+
+  /// One step of whatever is left. Returns how long to wait. One thread at a time.
+  Duration run_once() EXCLUDES(withdrawing_);
+  /// How many are not wiped yet, or were when that could last be read. Callable from any thread.
+  std::int64_t pending();
+  /// Rung when there is a new erasure to wipe.
+  Bell& bell() { return bell_; }
+  /// Makes a withdrawal under way throw.
+  void stop() { stopping_ = true; }
+
+ private:
+  void withdraw_all_through(Seq notice) EXCLUDES(withdrawing_);
+  void withdraw(const ErasedSubjects& subjects) REQUIRES(withdrawing_);
+  WipeStep step() EXCLUDES(withdrawing_);
+  /// Null once nothing is left of what was hindered.
+  void note_hindrance(const char* why);
+
+  Store& store_;
+  Dispatcher& dispatcher_;
+  ProgressSaver& saver_;
+  Alerts& alerts_;
+  std::vector<const LocalCopies*> copies_;
+  /// Erasures that come while one is withdrawn wait here, and then share a search.
+  Mutex withdrawing_;
+  std::unique_ptr<FileWipe> wipe_;
+  Instant hindered_since_ = never;
+  std::atomic<std::int64_t> last_counted_ = 0;
+  std::atomic<bool> stopping_ = false;
+  Bell bell_;
+};
+
+}  // namespace outboxd

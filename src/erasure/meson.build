@@ -1,0 +1,6 @@
+sources += files(
+  'eraser.cpp',
+  'erasures.cpp',
+  'file_wipe.cpp',
+  'leftovers.cpp',
+)

@@ -1,0 +1,107 @@
+#include "files/csv/export.hpp"
+
+#include <fmt/core.h>
+
+#include <algorithm>
+#include <unordered_map>
+
+#include "base/problem.hpp"
+#include "base/text.hpp"
+#include "files/csv/formulas.hpp"
+#include "model/limits.hpp"
+
+namespace outboxd {
+namespace {
+
+constexpr std::string_view line_end = "\r\n";
+
+bool has_other_id(const Record& record) {
+  const auto own = record.data.view().find("id");
+  return own && own->string() != record.id;
+}
+
+/// Quoted wherever any spreadsheet's separator might cut it. An empty text is too, which tells it from no value.
+void append_text(std::string& out, std::string_view text) {
+  std::string cell = escape_formula(text);
+  if (!cell.empty() && cell.find_first_of("\",;\t|\r\n") == std::string::npos && trim(cell) == cell) {
+    out += cell;
+    return;
+  }
+  replace_all(cell, "\"", "\"\"");
+  out.append(1, '"').append(cell).push_back('"');
+}
+
+std::optional<std::string> fact_about(const Record& record, std::string_view column) {
+  if (column == "id" || column == "@id") return record.id;
+  if (column == "@seq") return std::to_string(number(record.seq));
+  if (column == "@created_at") return format_time(record.created_at);
+  if (column == "@updated_at") return format_time(record.updated_at);
+  return std::nullopt;
+}
+
+}  // namespace
+
+void ExportColumns::add(const Record& record) {
+  has_other_ids_ = has_other_ids_ || has_other_id(record);
+  for (const JsonMember& member : record.data.view().members()) {
+    std::string name = member.key.string();
+    if (!known_.insert(name).second) continue;
+    // With room for its quotes, an apostrophe and a separator.
+    bytes_ += member.key.text().size() + 2;
+    fields_.push_back(std::move(name));
+    if (fields_.size() >= limits::import_columns_max || bytes_ + kib >= limits::import_header_bytes_max) {
+      throw Problem(code::invalid_parameter,
+                    fmt::format("The records have more fields than a CSV header holds: {} columns, or {}",
+                                limits::import_columns_max, format_size(limits::import_header_bytes_max)),
+                    "Choose some with fields=NAME,NAME, or export NDJSON.");
+    }
+  }
+}
+
+bool ExportColumns::covers(const Record& record) const {
+  return (has_other_ids_ || !has_other_id(record)) &&
+         std::ranges::all_of(record.data.view().members(),
+                             [&](const JsonMember& member) { return known_.contains(member.key.string()); });
+}
+
+std::vector<std::string> ExportColumns::names() const {
+  std::vector<std::string> names = fields_;
+  if (has_other_ids_ && !known_.contains("@id")) names.insert(names.begin(), "@id");
+  return names;
+}
+
+std::string CsvExport::header() const {
+  std::string out = "\xEF\xBB\xBF";
+  for (const std::string& column : columns_) {
+    if (&column != &columns_.front()) out += style_.separator;
+    append_text(out, column);
+  }
+  return out.append(line_end);
+}
+
+void CsvExport::append_row(std::string& out, const Record& record) const {
+  std::unordered_map<std::string, JsonView> fields;
+  for (const auto& [key, value] : record.data.view().members()) fields.emplace(key.string(), value);
+  for (const std::string& column : columns_) {
+    if (&column != &columns_.front()) out += style_.separator;
+    if (const auto field = fields.find(column); field != fields.end()) {
+      append_value(out, field->second);
+    } else if (const auto fact = fact_about(record, column)) {
+      append_text(out, *fact);
+    } else if (const auto dot = column.find('.'); dot != std::string::npos) {
+      const auto outer = fields.find(column.substr(0, dot));
+      const auto inner = outer == fields.end() ? std::nullopt : outer->second.at_path(column.substr(dot + 1));
+      if (inner) append_value(out, *inner);
+    }
+  }
+  out += line_end;
+}
+
+void CsvExport::append_value(std::string& out, JsonView value) const {
+  if (!value.is(JsonType::number)) return append_text(out, value.is(JsonType::null) ? "" : value.string());
+  std::string digits(value.text());
+  std::ranges::replace(digits, '.', style_.decimal_mark);
+  out += digits.find(style_.separator) == std::string::npos ? digits : '"' + digits + '"';
+}
+
+}  // namespace outboxd

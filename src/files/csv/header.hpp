@@ -1,0 +1,35 @@
+#pragma once
+
+#include <optional>
+#include <string>
+#include <string_view>
+#include <vector>
+
+#include "files/csv/splitter.hpp"
+
+namespace outboxd {
+
+struct CsvColumn {
+  /// The field's name in records. Empty for a column with no name, whose cells must be empty too.
+  std::string name;
+};
+
+struct CsvHeader {
+  CsvDialect dialect;
+  std::int64_t line = 1;
+  /// As they are written.
+  std::vector<std::string> cells;
+  std::vector<CsvColumn> columns;
+  /// One for each id field.
+  std::vector<std::size_t> id_columns;
+  /// By the columns' names.
+  ColumnTypes types;
+  /// Where the row under the header seems to hold units, not values.
+  std::optional<std::int64_t> units_line;
+
+  /// Finds the header in `head`, the start of a file or all of it, and names and types its columns. Empty for a blank
+  /// file. Throws a `LineFault` that says why no row is the header.
+  static std::optional<CsvHeader> find(std::string_view head, bool is_whole, const ImportOptions& options);
+};
+
+}  // namespace outboxd

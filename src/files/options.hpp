@@ -1,0 +1,56 @@
+#pragma once
+
+#include <cstdint>
+#include <map>
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "files/readings.hpp"
+#include "model/rights.hpp"
+
+namespace outboxd {
+
+class Call;
+
+enum class ImportFormat { ndjson, array, csv };
+enum class CellType { string, number, boolean, json, date };
+
+struct ColumnType {
+  CellType type = CellType::string;
+  /// An empty cell gives no field at all, since the collection's schema would refuse its value.
+  bool omits_empty = false;
+};
+
+/// By the field's name.
+using ColumnTypes = std::map<std::string, ColumnType, std::less<>>;
+
+struct ImportOptions {
+  std::string collection;
+  ImportFormat format = ImportFormat::ndjson;
+  /// Their values are joined. Empty where ids are made from the records.
+  std::vector<std::string> id_fields;
+  /// Where a JSON row holds its record, unless the row is the record.
+  std::optional<std::string> data_field;
+  /// As the request names them.
+  ColumnTypes types;
+  /// As the collection's schema has them. They count for CSV only.
+  ColumnTypes declared_types;
+  std::optional<Custom> decimal;
+  std::optional<Custom> date_order;
+  std::optional<std::int64_t> header_line;
+  /// Empty for UTF-8.
+  std::string charset;
+  bool skips_bad_rows = false;
+  bool keeps_totals = false;
+  /// The file is one of our CSV exports.
+  bool unescapes = false;
+  bool is_dry_run = false;
+  bool notifies = true;
+  Rights rights;
+
+  /// Throws a `Problem` that names the parameter or header at fault.
+  static ImportOptions of(const Call& call);
+};
+
+}  // namespace outboxd

@@ -1,0 +1,47 @@
+#pragma once
+
+#include <map>
+#include <optional>
+#include <set>
+
+#include "files/notations.hpp"
+#include "files/undecided_rows.hpp"
+
+namespace outboxd {
+
+/// Gives the fields of each row their types, and passes it on. From the first value whose meaning depends on later
+/// ones, rows are held back until `finish`.
+class TypedRows final : public RowSink {
+ public:
+  /// `types` names CSV columns exactly, and JSON fields in any letter case. The references outlive it.
+  TypedRows(const ImportOptions& options, ColumnTypes types, bool commas_separate, Scratch& scratch, RowSink& next);
+
+  void accept(ImportRow row) override;
+  void refuse(const LineFault& fault) override;
+  void pass_over(std::int64_t line, std::string_view text) override { next_.pass_over(line, text); }
+  void finish();
+
+ private:
+  const ColumnTypes::value_type* type_of(const std::string& name, JsonView record) const;
+  /// False if the row must wait.
+  bool learn(const ImportRow& row);
+  void pass_on(ImportRow row);
+  JsonText convert(ImportRow& row);
+  JsonText convert(std::int64_t line, const std::string& field, CellType type, JsonView value);
+  JsonText number_of(const CellValue& value);
+
+  const ImportOptions& options_;
+  ColumnTypes types_;
+  /// The names in `types_`, by their folded form. For JSON only.
+  std::map<std::string, std::string> folded_names_;
+  std::set<std::string> fields_met_;
+  bool has_rows_ = false;
+  /// Each field's first currency sign.
+  std::map<std::string, std::string> currencies_;
+  Customs customs_;
+  Scratch& scratch_;
+  std::optional<HeldRows> held_;
+  RowSink& next_;
+};
+
+}  // namespace outboxd

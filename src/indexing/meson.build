@@ -1,6 +1,0 @@
-sources += files(
-  'comparison.cpp',
-  'index_tender.cpp',
-  'reconciler.cpp',
-  'waiters.cpp',
-)

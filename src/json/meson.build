@@ -1,0 +1,7 @@
+sources += files(
+  'difference.cpp',
+  'fields.cpp',
+  'parse.cpp',
+  'view.cpp',
+  'writer.cpp',
+)

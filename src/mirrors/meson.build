@@ -1,0 +1,6 @@
+sources += files(
+  'auditor.cpp',
+  'comparison.cpp',
+  'reconciler.cpp',
+  'waiters.cpp',
+)

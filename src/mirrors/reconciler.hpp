@@ -1,0 +1,46 @@
+#pragma once
+
+#include <atomic>
+#include <future>
+#include <map>
+#include <memory>
+#include <string>
+
+#include "mirrors/auditor.hpp"
+
+namespace outboxd {
+
+/// Gives each index's upkeep a thread of its own while it has work, so that an index that hangs holds up no other.
+/// Callable from any thread.
+class Reconciler {
+ public:
+  /// Looks at the indexes in the data folder at once, so that none is taken for whole while it is not.
+  Reconciler(Store& store, Dispatcher& dispatcher);
+
+  /// Compares on the caller's thread.
+  Differences reconcile(const std::string& name, bool repair) EXCLUDES(mutex_);
+
+  /// Starts what is due, and waits for none of it.
+  void start_due() EXCLUDES(mutex_);
+  /// Returns once all that was started has ended.
+  void join() EXCLUDES(mutex_);
+  /// Makes the comparisons that are under way give up.
+  void stop() { stopping_ = true; }
+
+ private:
+  struct Upkeep {
+    std::shared_ptr<IndexTender> tender;
+    /// Its destructor waits for the thread.
+    std::shared_future<void> job;
+  };
+
+  Upkeep& upkeep_of(DestinationId index) REQUIRES(mutex_);
+
+  Store& store_;
+  Dispatcher& dispatcher_;
+  std::atomic<bool> stopping_ = false;
+  Mutex mutex_;
+  std::map<DestinationId, Upkeep> upkeeps_ GUARDED_BY(mutex_);
+};
+
+}  // namespace outboxd

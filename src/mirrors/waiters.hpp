@@ -1,0 +1,48 @@
+#pragma once
+
+#include <string>
+#include <vector>
+
+#include "model/event.hpp"
+
+namespace outboxd {
+
+class Dispatcher;
+class ProgressSaver;
+class Store;
+struct LaneState;
+
+/// Lets a request wait for its writes to reach every index. Callable from any thread.
+class Waiters {
+ public:
+  struct Written {
+    RecordKey key;
+    Seq seq;
+    bool changed;
+  };
+
+  Waiters(Store& store, Dispatcher& dispatcher, ProgressSaver& saver)
+      : store_(store), dispatcher_(dispatcher), saver_(saver) {}
+
+  /// Whether every index that takes these records has them, within `patience`. False at once if no index takes any, or
+  /// too many requests wait already.
+  bool wait(const std::vector<Written>& writes, Duration patience);
+
+ private:
+  struct Need {
+    const LaneState* index;
+    std::string subject;
+    Seq seq;
+    bool changed;
+  };
+
+  std::vector<Need> needs_of(const std::vector<LaneState>& indexes, const std::vector<Written>& writes);
+  void refresh_doubtful(std::vector<Need>& needs);
+  bool any_given_up(const std::vector<Need>& needs);
+
+  Store& store_;
+  Dispatcher& dispatcher_;
+  ProgressSaver& saver_;
+};
+
+}  // namespace outboxd

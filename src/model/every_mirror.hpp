@@ -1,0 +1,10 @@
+#pragma once
+
+#include "model/event.hpp"
+
+namespace outboxd {
+
+/// As an entry's target: each index whose filter takes it, and no other destination. No destination has this id.
+inline constexpr DestinationId every_index{0};
+
+}  // namespace outboxd

@@ -1,0 +1,66 @@
+#pragma once
+
+#include <memory>
+#include <string>
+#include <string_view>
+#include <vector>
+
+#include "json/fields.hpp"
+#include "json/writer.hpp"
+#include "model/event.hpp"
+
+namespace outboxd {
+
+class Where;
+
+/// Why a delivery was not sent after its delay. The numbers are stored.
+enum class Drop { none, record_gone, no_longer_matches, matches_again };
+
+/// Which events a destination wants: `events` or `collections`, `where`, `when`, and the check after a `delay`.
+class Filter {
+ public:
+  /// Throws a `Problem` that names the field at fault.
+  static Filter read(Fields& fields, bool for_index);
+  /// From what `to_json` gave.
+  static Filter from_json(JsonView json);
+
+  JsonText to_json() const;
+  /// Throws if `where` is ill-written, unless `in_use`, which may be null, has the very same: what an earlier release
+  /// took as plain names and values keeps working.
+  void refuse_new_flaw(const Filter* in_use) const;
+
+  /// An index takes every change in its collections, because a record that stops matching has to leave it.
+  bool takes(const Event& event) const;
+  /// Whether the stored record belongs in a backfill, or in the index.
+  bool takes_record(std::string_view collection, JsonView data) const;
+  /// Whether any of the collection's records could.
+  bool takes_collection(std::string_view collection) const;
+
+  /// Zero for none.
+  Duration delay() const { return delay_; }
+  /// Whether an event that was taken has to pass `recheck` before it is sent.
+  bool needs_recheck(const Event& event) const;
+  /// `data` is the event's record as it is now, if it exists.
+  Drop recheck(const Event& event, std::optional<JsonView> data) const;
+
+ private:
+  enum class When { matches, starts_matching, stops_matching };
+
+  void read_timing(Fields& fields);
+  bool takes_name(std::string_view type_or_collection) const;
+  bool takes_data_of(const Event& event) const;
+
+  bool for_index_ = false;
+  std::vector<std::string> patterns_;
+  JsonText where_json_;
+  /// Null for none.
+  std::shared_ptr<const Where> where_;
+  bool asks_changed_ = false;
+  When when_ = When::matches;
+  Duration delay_{};
+};
+
+/// An event type, in which `*` may stand for any text.
+bool is_type_pattern(std::string pattern);
+
+}  // namespace outboxd

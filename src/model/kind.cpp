@@ -1,0 +1,20 @@
+#include "model/kind.hpp"
+
+#include "model/destination.hpp"
+
+namespace outboxd {
+
+bool address_or_credentials_differ(const Destination& before, const Destination& after) {
+  const auto differs = [&](FieldRole role) {
+    return differs_in(role, after.traits().fields, before.fields.view(), after.fields.view());
+  };
+  return differs(FieldRole::address) || differs(FieldRole::credential);
+}
+
+JsonText SinkContext::settings() const { return with_defaults(destination.traits().fields, destination.fields.view()); }
+
+void Kind::read_fields(Fields& fields, JsonWriter& out) const {
+  out.members_of(complete(read_declared(traits().fields, fields), fields).view());
+}
+
+}  // namespace outboxd

@@ -1,0 +1,59 @@
+#pragma once
+
+#include <functional>
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "model/record.hpp"
+
+namespace outboxd {
+
+struct SearchQuery {
+  /// Plain words.
+  std::string text;
+  std::optional<std::string> collection;
+  /// The position of the last hit that was given before.
+  std::optional<std::string> after;
+  std::int64_t limit = 0;
+  /// The only collections that may be searched, unless all may.
+  std::optional<std::vector<std::string>> readable;
+};
+
+struct SearchHit {
+  RecordKey key;
+  /// A search that goes on from here neither skips nor repeats a document that has not changed.
+  std::string position;
+};
+
+/// The reading side of a sink that is an index. Calls block, may come from any thread while sends go on, and throw a
+/// `Problem` when the index can't answer.
+class Index {
+ public:
+  /// Returns false to end the listing.
+  using Visit = std::function<bool(const RecordKey& key, Seq version)>;
+
+  virtual ~Index() = default;
+
+  /// Visits each document that this box wrote, in any order. One that stays unchanged meanwhile is visited at least
+  /// once.
+  virtual void list_versions(const Visit& visit) = 0;
+
+  /// Whether the index may have lost or gained documents behind our back, such as by being wiped or replaced.
+  /// Asked at start and then regularly, so it must be cheap. The answer stays true, also across a restart, until
+  /// `clear_suspicion`.
+  virtual bool is_suspect() = 0;
+  /// A reconcile is about to list the documents, and will be repeated until it succeeds.
+  virtual void clear_suspicion() = 0;
+
+  /// Whether `/v1/search` may be answered from here.
+  virtual bool can_search() const { return false; }
+  /// Best first. Fewer than the limit only if there are no more.
+  virtual std::vector<SearchHit> search(const SearchQuery& /*query*/) { return {}; }
+  /// Whether the last search was answered from an index of another version, which may miss ways of writing a word.
+  virtual bool was_rebuilding() const { return false; }
+  /// Plain text from the record, around the words of `text`.
+  virtual std::string snippet(std::string_view /*text*/, const Record& /*record*/) const { return {}; }
+};
+
+}  // namespace outboxd

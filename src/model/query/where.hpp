@@ -1,0 +1,52 @@
+#pragma once
+
+#include <functional>
+#include <optional>
+#include <string>
+#include <string_view>
+#include <vector>
+
+#include "base/problem.hpp"
+#include "model/query/field_condition.hpp"
+
+namespace outboxd {
+
+/// The filter language, and the one place that decides a match, for lists and destinations alike. An empty one takes
+/// everything. Whatever reads one throws `invalid_field`, with the path at fault.
+class Where {
+ public:
+  static Where of_records(JsonView json);
+  /// For a destination. A member that is ill-written but can be read as plain names and values is taken so, since a
+  /// stored destination has to start; `flaw` then says what is wrong with it.
+  static Where of_events(JsonView json);
+
+  /// Whether `size[cm]` is a field's name, and not the path `size` with a misspelt operator. It gets both.
+  using IsName = std::function<bool(const FieldPath& whole, const FieldPath& before_brackets)>;
+
+  /// Adds `where.NAME=text`, where the name is a path with an optional `[operator]`. Without `is_name`, a word in
+  /// brackets has to be an operator.
+  void add_short_form(std::string_view name, const std::string& text, const IsName& is_name = {});
+
+  bool empty() const { return conditions_.empty() && choices_.empty(); }
+  /// `write` is what `changed` is judged by.
+  bool holds(const RecordView& record, const Transition* write = nullptr) const;
+  bool asks_changed() const;
+  /// Each of these holds for every match.
+  const std::vector<FieldCondition>& conditions() const { return conditions_; }
+  const std::optional<Problem>& flaw() const { return flaw_; }
+
+ private:
+  enum class Subject { records, events };
+
+  void read_member(const std::string& name, JsonView wanted, Subject subject, const std::string& place);
+  void read_choice(JsonView alternatives, Subject subject, const std::string& place);
+  std::size_t size() const;
+  void refuse_if_too_large() const;
+
+  std::vector<FieldCondition> conditions_;
+  /// Each `$or`, with its alternatives.
+  std::vector<std::vector<Where>> choices_;
+  std::optional<Problem> flaw_;
+};
+
+}  // namespace outboxd

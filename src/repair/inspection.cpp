@@ -1,0 +1,246 @@
+#include "repair/inspection.hpp"
+
+#include <fmt/core.h>
+#include <unistd.h>
+
+#include <algorithm>
+#include <array>
+#include <utility>
+
+#include "base/text.hpp"
+#include "repair/mending.hpp"
+#include "sqlite/file_format/page_file.hpp"
+#include "store/checksums/table_sums.hpp"
+#include "store/migrations.hpp"
+#include "store/tables/counters.hpp"
+#include "store/tables/outbox.hpp"
+
+namespace outboxd {
+namespace {
+
+constexpr std::size_t findings_per_step_max = 10;
+constexpr std::int64_t first_format_with_checksums = 3;
+
+// Each row of each query is one finding.
+
+constexpr auto start_queries = std::to_array({
+    "SELECT printf('The destination %s is not JSON', name) FROM destinations WHERE NOT json_valid(spec)",
+    R"(SELECT printf('The counter %s is out of its range', name) FROM counters
+       WHERE name IN ('last_seq', 'box_time') AND (typeof(value) != 'integer' OR value < 0
+                                                   OR value > iif(name = 'box_time', 1 << 42, (1 << 53) - 1)))",
+    R"(SELECT printf('The counter last_seq is behind seq %d, which is in use', used) FROM (
+         SELECT max(seq) AS used FROM outbox)
+       WHERE used > coalesce((SELECT value FROM counters WHERE name = 'last_seq'), 0))",
+});
+
+constexpr auto inconsistency_queries = std::to_array({
+    R"(SELECT printf('A row of %s refers to a destination that is gone', "table") FROM pragma_foreign_key_check)",
+    R"(SELECT printf('The destination %s has no progress or no filter', name) FROM destinations
+       WHERE id NOT IN (SELECT destination FROM progress) OR id NOT IN (SELECT destination FROM filters))",
+    R"(SELECT printf('Entry %d repeats event %d, which is gone', seq, ref) FROM outbox
+       WHERE ref IS NOT NULL AND ref NOT IN (SELECT seq FROM outbox))",
+    R"(SELECT printf('Dead letter %d holds event %d, which is gone', id, event_seq) FROM dead_letters
+       WHERE event_seq NOT IN (SELECT seq FROM outbox))",
+    R"(SELECT printf('The counter %s says %d, but a recount gives %d', name, sum(kept), sum(found)) FROM (
+         SELECT name, value AS kept, 0 AS found FROM counters WHERE name GLOB 'records/*' OR name = 'events_bytes'
+         UNION ALL SELECT 'records/' || collection, 0, count(*) FROM records GROUP BY collection
+         UNION ALL SELECT 'events_bytes', 0, coalesce(sum(bytes), 0) FROM outbox)
+       GROUP BY name HAVING sum(kept) != sum(found))",
+    R"(SELECT printf('The counter of dead letters of %s says %d, but a recount gives %d', name, dead, found) FROM (
+         SELECT name, dead, (SELECT count(*) FROM dead_letters WHERE destination = d.id) AS found
+         FROM destinations d JOIN progress ON destination = d.id)
+       WHERE dead != found)",
+    R"(SELECT printf('The counter last_seq is behind seq %d, which is in use', used) FROM (
+         SELECT max(seq) AS used FROM records)
+       WHERE used > coalesce((SELECT value FROM counters WHERE name = 'last_seq'), 0))",
+});
+
+class Surveyor {
+ public:
+  explicit Surveyor(Database& database) : database_(database) {}
+
+  Survey run(Depth depth) {
+    database_.run("BEGIN");
+    step([&] { check_schema(); });
+    if (!survey_.pages_are_broken) {
+      if (depth != Depth::rows) step([&] { check_pages(depth); });
+      step([&] { check_seals(depth); });
+      for (const char* query : start_queries) step([&] { note_rows(query); });
+      if (depth == Depth::whole || depth == Depth::rows) check_rows();
+      if (depth != Depth::start) check_counts();
+    }
+    database_.roll_back();
+    return std::move(survey_);
+  }
+
+ private:
+  void step(const std::function<void()>& work) try {
+    found_in_step_ = 0;
+    work();
+  } catch (const Problem& problem) {
+    if (!problem.is(code::storage_error)) throw;
+    if (!std::exchange(survey_.pages_are_broken, true)) note(problem.what());
+  }
+
+  void note(std::string_view finding) {
+    if (++found_in_step_ <= findings_per_step_max) survey_.findings.push_back(printable(finding));
+  }
+
+  void note_rows(const char* query) {
+    for (Rows rows = database_.query(query); found_in_step_ < findings_per_step_max && rows.next();) note(rows.text(0));
+  }
+
+  void check_schema() {
+    Database model(":memory:", Database::Access::read_write);
+    make_schema(model, std::max<std::int64_t>(1, checked_version(database_)));
+    for (Rows rows = model.query("SELECT type, name, tbl_name, sql FROM sqlite_schema"); rows.next();) {
+      const SqlRow row = rows.row();
+      if (!database_.integer("SELECT 1 FROM sqlite_schema WHERE (type, name, tbl_name, sql) IS (?, ?, ?, ?)", row)) {
+        note(fmt::format("The definition of {} is damaged", rows.text(1)));
+        survey_.pages_are_broken = true;
+      }
+    }
+    // A format's number that has lost a bit would have its tables migrated twice.
+    if (database_.integer("SELECT 1 FROM sqlite_schema WHERE name = 'spares'") && !has_checksums(database_)) {
+      throw Problem(code::storage_error, "The header of the database is damaged");
+    }
+  }
+
+  void check_pages(Depth depth) {
+    std::vector<std::string> parts{depth == Depth::start ? "counters" : "10"};
+    for (const SealedTable& table : sealed_tables()) {
+      const std::string_view name = table.name;
+      if (depth == Depth::start && table.is_read_at_start &&
+          database_.integer("SELECT 1 FROM sqlite_schema WHERE name = ?", name)) {
+        parts.emplace_back(name);
+      }
+    }
+    for (const std::string& part : parts) {
+      for (Rows rows = database_.query(database_.keep("PRAGMA integrity_check(" + part + ")")); rows.next();) {
+        for (const std::string_view line : split(rows.text(0), '\n')) {
+          if (line == "ok" || line.starts_with("***")) continue;
+          note(line);
+          survey_.pages_are_broken = true;
+        }
+      }
+    }
+  }
+
+  void check_seals(Depth depth) {
+    for (const SealedTable& table : sealed_tables()) {
+      if (depth == Depth::start && !table.is_read_at_start) continue;
+      const Seal seal = check_seal(database_, table);
+      if (seal == Seal::broken) {
+        note(fmt::format("The table {} fails its checksum", table.name));
+      } else if (seal == Seal::whole && table.has_spares && !spares_are_whole(database_, table)) {
+        note(fmt::format("The spare copy of the table {} fails its checksum", table.name));
+      }
+    }
+  }
+
+  void check_rows() {
+    step([&] {
+      for (Rows rows = database_.query("SELECT *, NULL, rowid FROM records"); rows.next();) {
+        const RecordRow row = RecordRow::read(rows);
+        if (row.is_sound()) continue;
+        survey_.unsound_records.push_back(rows.integer(rows.columns() - 1));
+        note(fmt::format("The record {} {}", row.key().subject(), fault_of(row.record.data.text())));
+      }
+    });
+    step([&] {
+      for (Rows rows = database_.query("SELECT * FROM outbox"); rows.next();) {
+        const EntryRow row = EntryRow::read(rows);
+        if (row.is_sound()) continue;
+        survey_.unsound_entries.push_back(row.entry.seq);
+        const auto& subject = row.entry.event.subject;
+        note(fmt::format("Event {} {}{}", number(row.entry.seq), fault_of(row.repeats() ? "{}" : row.entry.event.body),
+                         subject ? "; its subject is " + quote(*subject) : ""));
+      }
+    });
+  }
+
+  void check_counts() {
+    step([&] {
+      for (const Stretch& gap : find_gaps(database_)) note(lost_events(gap, {}).detail);
+    });
+    for (const char* query : inconsistency_queries) step([&] { note_rows(query); });
+  }
+
+  std::string_view fault_of(std::string_view text) {
+    return database_.integer("SELECT json_valid(?)", text) == 1 ? "fails its checksum" : "is not JSON";
+  }
+
+  Database& database_;
+  Survey survey_;
+  std::size_t found_in_step_ = 0;
+};
+
+}  // namespace
+
+std::unique_ptr<Database> open_to_inspect(const DataFolder& folder) {
+  const std::string path = folder.database();
+  if (access(path.c_str(), R_OK) != 0) {
+    throw Problem(code::storage_error, storage_problem("read " + path, errno).what(),
+                  "Name the data folder with --data-dir, and run this as the user who owns it.");
+  }
+  // Even a read-only connection would otherwise rewrite the log's index.
+  const std::string name = path_exists(path + "-shm") ? "file:" + percent_encode(path) + "?readonly_shm=1" : path;
+  auto database = std::make_unique<Database>(name, Database::Access::read_only);
+  bool met_damage = false;
+  database->on_damage([&](const std::string& /*what*/) { met_damage = true; });
+  try {
+    if (checked_version(*database) == 0) throw Problem(code::storage_error, "The database is empty");
+  } catch (const Problem& problem) {
+    if (!met_damage) throw problem.within(path);
+    throw Problem(code::data_damaged, fmt::format("{} is damaged: {}", path, problem.what()),
+                  "Restore a backup with outboxd restore --force, or save what is left with outboxd salvage.");
+  }
+  database->on_damage({});
+  return database;
+}
+
+bool has_checksums(Database& database) { return checked_version(database) >= first_format_with_checksums; }
+
+Survey survey(Database& database, Depth depth) { return Surveyor(database).run(depth); }
+
+std::vector<Stretch> find_gaps(Database& database) {
+  std::vector<Stretch> gaps;
+  if (!has_checksums(database)) return gaps;
+  const Seq removed_through = std::clamp(Seq{read_counter(database, "removed_through")}, Seq{}, seq_max);
+  Seq before = removed_through;
+  const auto move_to = [&](Seq seq) {
+    if (const auto gap = missing_between(std::exchange(before, seq), seq, removed_through)) gaps.push_back(*gap);
+  };
+  for (Rows rows = database.query("SELECT seq FROM outbox WHERE seq > ? AND seq <= ?", removed_through, seq_max);
+       rows.next();) {
+    move_to(std::clamp(Seq{rows.integer(0)}, Seq{}, seq_max));
+  }
+  move_to(next(std::clamp(Seq{read_counter(database, "last_seq")}, Seq{}, seq_max)));
+  return gaps;
+}
+
+std::string known_damage(Database& database) {
+  return has_checksums(database) ? summarise_damage(database).damaged : "";
+}
+
+std::string find_log_damage(const std::string& path) {
+  const auto look = [&] {
+    const WalScan scan = PageFile(path).log();
+    return scan.misleads && scan.damage.empty() ? "outboxd.db-wal is damaged; the next start mends that" : scan.damage;
+  };
+  // What a writer was in the midst of looks different a moment later.
+  const std::string damage = look();
+  return damage.empty() || look() == damage ? damage : "";
+}
+
+std::string describe_contents(Database& database) {
+  const auto count = [&](std::string_view noun, const char* query) {
+    return counted(database.integer(query).value_or(0), noun);
+  };
+  return fmt::format("{}, {}, {} and {}", count("record", "SELECT count(*) FROM records"),
+                     count("event", "SELECT count(*) FROM outbox WHERE target IS NULL"),
+                     count("destination", "SELECT count(*) FROM destinations"),
+                     count("dead letter", "SELECT count(*) FROM dead_letters"));
+}
+
+}  // namespace outboxd

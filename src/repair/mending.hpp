@@ -1,0 +1,65 @@
+// Recovery: how a database is checked, copied, restored and mended.
+//
+// A *survey* reads it all and says what is wrong. Where its pages are sound, the rows that are not are *mended* in
+// place. Where they are not, it is *salvaged*: the rows that can be read go to a new file, and are mended there.
+#pragma once
+
+#include <set>
+#include <string>
+#include <vector>
+
+#include "store/checksums/rows.hpp"
+#include "store/tables/damage.hpp"
+
+namespace outboxd {
+
+/// What is known from outside the database.
+struct Foreknowledge {
+  /// To be listed with what is found.
+  std::vector<Damage> lines;
+  /// The outbox had come this far.
+  Seq last_seq{};
+};
+
+/// What is wrong with the rows of a database whose pages are sound.
+struct Casualties {
+  /// Not sound, or known only by their keys.
+  std::vector<RecordRow> records;
+  std::vector<EntryRow> entries;
+  /// Where entries may have been on pages that are lost.
+  std::vector<Stretch> holes;
+  /// Those that lost a page or a row.
+  std::set<std::string> tables;
+  Foreknowledge known;
+};
+
+/// What mending came to.
+struct Mended {
+  /// As they were added to the database's list.
+  std::vector<Damage> lines;
+  /// Destinations or tokens may be missing or altered, so that a person must look at them.
+  bool settings_are_lost = false;
+  /// Saved progress was set back to the oldest retained event.
+  bool owes_again = false;
+
+  bool lost_something() const;
+  void add_mended(std::string detail) { lines.push_back({std::move(detail)}); }
+  Damage& add_lost(std::string detail) { return lines.emplace_back(Damage{std::move(detail), true, true}); }
+};
+
+/// Makes the database sound and consistent, and lists what that took. The caller has begun a transaction, with foreign
+/// keys off. If anything that saved progress rests on has changed, the database disowns its queue.
+Mended mend(Database& database, Casualties casualties, WallTime now);
+
+/// For a database that goes into use elsewhere: removes the records that are known to be damaged, so that they are
+/// only lost.
+void write_off_damage(Database& database);
+
+// The steps of `mend`.
+
+/// Returns the last seq that is lost, or zero.
+Seq mend_entries(Database& database, const Casualties& casualties, Mended& mended);
+/// No event up to `doubtful_through` is taken for a record's latest.
+void mend_records(Database& database, const Casualties& casualties, Seq doubtful_through, Mended& mended);
+
+}  // namespace outboxd

@@ -1,0 +1,11 @@
+sources += files(
+  'inspection.cpp',
+  'lost_entries.cpp',
+  'lost_records.cpp',
+  'mending.cpp',
+  'opening.cpp',
+  'repair.cpp',
+  'repairs.cpp',
+  'salvage.cpp',
+  'scrub.cpp',
+)

@@ -1,0 +1,139 @@
+#include "repair/repairs.hpp"
+
+#include <sys/stat.h>
+
+#include <algorithm>
+
+#include "base/log.hpp"
+#include "delivery/dispatcher.hpp"
+#include "delivery/progress_saver.hpp"
+#include "repair/opening.hpp"
+#include "repair/repair.hpp"
+#include "sqlite/statement_check.hpp"
+
+namespace outboxd {
+namespace {
+
+constexpr Duration look_interval = 10s;
+constexpr Duration backoff_first = 2s;
+constexpr Duration backoff_max = 10min;
+/// The salvaged file, and the log that carries it into the database.
+constexpr int copies_to_rewrite = 2;
+
+std::uint64_t inode_of(const std::string& path) {
+  struct stat facts {};
+  return stat(path.c_str(), &facts) == 0 ? facts.st_ino : 0;
+}
+
+}  // namespace
+
+Repairs::Repairs(Store& store, Dispatcher& dispatcher, ProgressSaver& saver)
+    : store_(store), dispatcher_(dispatcher), saver_(saver), log_inode_(inode_of(store.folder().database() + "-wal")) {}
+
+std::optional<std::string> Repairs::file_gone() const {
+  const std::string path = store_.folder().database();
+  // Some file systems number a file afresh, so only one that is missing or has been made anew and empty counts.
+  if (!path_exists(path))
+    return "outboxd.db was removed while in use. Export the records now, as a restart needs a backup";
+  if (inode_of(path + "-wal") == log_inode_ || file_bytes(path + "-wal") > 0) return std::nullopt;
+  return "outboxd.db-wal was removed while in use. Stop the server cleanly, which saves its writes, and start it again";
+}
+
+Duration Repairs::run_once() {
+  Suspicion& suspicion = store_.suspicion();
+  if (const auto gone = file_gone()) {
+    suspicion.note_unrepaired(gone);
+    suspicion.lay_to_rest();
+    failed_ = true;
+    return look_interval;
+  }
+  const auto sign = suspicion.pending();
+  if (!sign && !failed_) return look_interval;
+  const Instant now = store_.clock().now();
+  if (now < not_before_) {
+    // Readers keep meeting what could not be repaired.
+    if (failed_) suspicion.lay_to_rest();
+    return std::min(look_interval, not_before_ - now);
+  }
+
+  try {
+    look_into(sign.value_or(""));
+    failed_ = false;
+    suspicion.note_unrepaired(std::nullopt);
+  } catch (const Problem& problem) {
+    if (stopping_) return look_interval;
+    failed_ = true;
+    log::error("The damage cannot be repaired now: {}. {}", problem.what(), problem.hint);
+    suspicion.note_unrepaired(fmt::format("{}. {}", problem.what(), problem.hint));
+  }
+  suspicion.lay_to_rest();
+  dispatcher_.try_again_now();
+  // A survey reads everything, so signs that keep coming are looked into less and less often.
+  backoff_ = now > not_before_ + backoff_max ? 0ms : std::clamp(2 * backoff_, backoff_first, backoff_max);
+  not_before_ = store_.clock().now() + std::max(backoff_, backoff_first);
+  return backoff_first;
+}
+
+Survey Repairs::survey_now(Depth depth) {
+  std::unique_ptr<Database> database;
+  try {
+    database = store_.readers().open_another();
+  } catch (const Problem& problem) {
+    if (!store_.suspicion().pending()) throw;
+    return {{problem.what()}, true};
+  }
+  const Watch watch(*database, [this] {
+    if (stopping_) throw Problem(code::overloaded, "The server is stopping");
+  });
+  Survey found = survey(*database, depth);
+  watch.throw_objection();
+  return found;
+}
+
+void Repairs::look_into(const std::string& sign) {
+  if (!sign.empty()) log::warn("The database may be damaged, and is being checked: {}", sign);
+  const Survey found = survey_now(Depth::whole);
+  if (found.findings.empty()) {
+    log::info("The database is sound");
+    store_.writer().take_over([](Database& database) { database.script("PRAGMA shrink_memory"); });
+  } else {
+    log::error("The database is damaged: {}", found.findings.front());
+    repair(found);
+  }
+  store_.readers().close_idle();
+}
+
+void Repairs::repair(const Survey& found) {
+  RepairRules rules{store_.folder(), store_.disk().free_bytes() - store_.disk().floor_bytes() / 2,
+                    store_.clock().wall()};
+  const bool lacks_room = found.pages_are_broken && !has_room_to_salvage(rules, copies_to_rewrite);
+  Mended mended;
+  const auto work = [&](Database& database) {
+    rules.known.last_seq = store_.writer().last_seq();
+    // It may hold a page as it was before the damage, or before the damage went away.
+    if (!found.pages_are_broken) sqlite3_db_release_memory(database.handle());
+    mended = !found.pages_are_broken ? mend_in_place(database, found, rules)
+             : lacks_room            ? pass_over_unreadable(database, rules)
+                                     : rewrite_in_use(database, rules);
+  };
+  try {
+    saver_.hold_saves([&] {
+      store_.writer().take_over(work);
+      if (mended.owes_again) dispatcher_.rebuild_queue();
+    });
+  } catch (const Problem& problem) {
+    if (problem.is(code::storage_error)) ask_for_survey_at_start(store_.folder());
+    throw;
+  }
+  log_mended(mended);
+  if (!mended.lines.empty()) store_.suspicion().note_mended(mended.lines.front().detail);
+  if (mended.lost_something() && !mended.owes_again) {
+    // So that the rebuild repeats nothing that was delivered meanwhile.
+    dispatcher_.try_again_now();
+    saver_.save_when_due();
+    dispatcher_.rebuild_queue();
+  }
+  if (lacks_room) throw no_room_to_salvage(rules, copies_to_rewrite);
+}
+
+}  // namespace outboxd

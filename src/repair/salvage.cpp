@@ -1,0 +1,296 @@
+#include "repair/salvage.hpp"
+
+#include <fmt/core.h>
+#include <sqlite3.h>
+
+#include <algorithm>
+#include <map>
+#include <set>
+#include <tuple>
+#include <utility>
+
+#include "base/problem.hpp"
+#include "base/text.hpp"
+#include "sqlite/file_format/tree_reader.hpp"
+#include "store/checksums/table_sums.hpp"
+#include "store/migrations.hpp"
+#include "store/tables/counters.hpp"
+
+namespace outboxd {
+namespace {
+
+constexpr const char* records_index = "sqlite_autoindex_records_1";
+/// The first byte of such a page.
+constexpr char table_leaf = 13;
+
+/// What can be read of the source's own schema.
+struct SourceSchema {
+  std::map<std::string, std::uint32_t> roots;
+  std::set<std::string> definitions;
+
+  SourceSchema(const PageFile& source, const TreeReader& trees) {
+    const auto note = [&](std::int64_t /*rowid*/, SqlRow row) {
+      row.resize(5);
+      roots[row[1].bytes] = static_cast<std::uint32_t>(row[3].number);
+      definitions.insert(row[4].bytes);
+    };
+    trees.walk(1, {note, [] {}});
+    if (!roots.empty()) return;
+    // With small pages, one block of the disk holds both the schema's root and the map that leads to its leaves.
+    const auto note_if_schema = [&](std::int64_t rowid, SqlRow row) {
+      const bool has_shape = row.size() == 5 && row[3].type == SqlValue::Type::integer;
+      if (has_shape && (row[0].bytes == "table" || row[0].bytes == "index")) note(rowid, std::move(row));
+    };
+    for (std::uint32_t number = 2; number <= source.count(); ++number) {
+      const std::string page = source.page(number);
+      if (page.front() == table_leaf && page.find("CREATE ") != std::string::npos) {
+        trees.walk(number, {note_if_schema, [] {}});
+      }
+    }
+  }
+};
+
+/// The format whose tables are most like the source's, since the number in its header may be damaged too.
+std::int64_t format_of(const PageFile& source, const SourceSchema& schema) {
+  const std::int64_t claimed = big_endian(source.page(1), 60, 4);
+  std::tuple<std::int64_t, bool, std::int64_t> best;
+  for (std::int64_t format = 1; format <= schema_version(); ++format) {
+    Database model(":memory:", Database::Access::read_write);
+    make_schema(model, format);
+    std::int64_t alike = 0;
+    for (Rows rows = model.query("SELECT sql FROM sqlite_schema WHERE sql NOT NULL"); rows.next();) {
+      alike += schema.definitions.contains(rows.string(0)) ? 1 : 0;
+    }
+    best = std::max(best, {alike, format == claimed, format});
+  }
+  const auto [alike, is_claimed, format] = best;
+  // Besides those alike, there is the empty definition of an index that a constraint makes.
+  if (claimed > schema_version() && alike > 0 && std::ssize(schema.definitions) > alike + 1) refuse_newer(claimed);
+  return format;
+}
+
+/// How the values in a table's pages become a row of it.
+struct Layout {
+  /// In the order in which they are stored.
+  std::vector<std::string> columns;
+  /// The column that is stored as null, since it is the rowid.
+  std::optional<std::size_t> rowid_column;
+
+  Layout(Database& target, const std::string& table) {
+    const bool has_rowids = target.integer("SELECT wr FROM pragma_table_list(?)", table) == 0;
+    const bool has_one_key = target.integer("SELECT max(pk) FROM pragma_table_info(?)", table) == 1;
+    Rows rows =
+        target.query("SELECT name, pk, type FROM pragma_table_info(?) ORDER BY iif(?2 OR pk = 0, 1000 + cid, pk)",
+                     table, has_rowids);
+    while (rows.next()) {
+      if (has_rowids && has_one_key && rows.integer(1) == 1 && rows.text(2) == "INTEGER") rowid_column = columns.size();
+      columns.push_back('"' + rows.string(0) + '"');
+    }
+  }
+};
+
+/// Shows a row as SQLite would, so that it is read by the same code as a stored one.
+Rows as_rows(Database& database, const SqlRow& row) {
+  Rows rows = database.query(database.keep("SELECT " + placeholders(row.size())), row);
+  rows.next();
+  return rows;
+}
+
+bool is_key(const RecordKey& key) try {
+  RecordKey::checked(key.collection, key.id);
+  return true;
+} catch (const Problem&) {
+  return false;
+}
+
+/// Visits the outbox's rows, and gives the stretches in which some may be missing.
+std::vector<Stretch> walk_outbox(const TreeReader& trees, std::uint32_t root, Database& database, Seq last_seq,
+                                 const std::function<bool(const SqlRow&, EntryRow)>& visit) {
+  std::vector<Stretch> holes;
+  Seq before{};
+  bool is_open = false;
+  const auto close = [&](Seq after) {
+    if (std::exchange(is_open, false) && next(before) < after) holes.emplace_back(next(before), previous(after));
+  };
+  const auto read = [&](std::int64_t seq, SqlRow row) {
+    row.front() = {SqlValue::Type::integer, seq};
+    EntryRow entry = EntryRow::read(as_rows(database, row));
+    if (seq <= 0 || seq > number(seq_max) || !visit(row, std::move(entry))) return void(is_open = true);
+    close(Seq{seq});
+    before = Seq{seq};
+  };
+  trees.walk(root, {read, [&] { is_open = true; }});
+  close(next(std::min(last_seq, seq_max)));
+  return holes;
+}
+
+class Salvage {
+ public:
+  Salvage(const TreeReader& trees, const SourceSchema& schema, Database& target)
+      : trees_(trees), schema_(schema), target_(target) {}
+
+  Casualties run() {
+    std::vector<std::string> tables;
+    // The counters go early, since the outbox needs them; so do the sequences, which other rows only raise.
+    for (Rows rows = target_.query("SELECT name FROM sqlite_schema WHERE type = 'table' "
+                                   "ORDER BY name != 'sqlite_sequence', name != 'counters'");
+         rows.next();) {
+      tables.push_back(rows.string(0));
+    }
+    for (const std::string& table : tables) {
+      target_.script(fmt::format(R"(DELETE FROM "{}")", table));
+      if (table == "outbox") {
+        copy_outbox();
+      } else if (table == "records") {
+        copy_records();
+      } else {
+        copy_table(table);
+      }
+    }
+    if (copied_ == 0) throw Problem(code::storage_error, "Nothing of outboxd's can be read in it");
+    casualties_.tables.erase("sqlite_sequence");
+    return std::move(casualties_);
+  }
+
+ private:
+  /// Where the schema's own page is lost, a table most likely starts where it would in a new database.
+  std::uint32_t root_of(const std::string& name) {
+    const auto roots = trees_.roots();
+    const auto is_taken = [&](std::uint32_t root) {
+      return std::ranges::count_if(schema_.roots, [&](const auto& each) { return each.second == root; });
+    };
+    const auto named = schema_.roots.find(name);
+    const auto may_be_root = [&](std::uint32_t page) { return roots.empty() || std::ranges::count(roots, page) > 0; };
+    if (named != schema_.roots.end() && may_be_root(named->second) && is_taken(named->second) == 1) {
+      return named->second;
+    }
+    const auto usual = static_cast<std::uint32_t>(
+        target_.integer("SELECT rootpage FROM sqlite_schema WHERE name = ?", name).value_or(0));
+    if (may_be_root(usual) && is_taken(usual) == 0) return usual;
+    return named == schema_.roots.end() ? 0 : named->second;
+  }
+
+  /// False if the table will not have it.
+  bool insert(const std::string& table, const Layout& layout, const SqlRow& row, std::string_view first = {}) try {
+    std::vector<std::string_view> columns(layout.columns.begin(), layout.columns.end());
+    if (!first.empty()) columns.insert(columns.begin(), first);
+    if (row.size() > columns.size()) return false;
+    columns.resize(row.size());
+    const char*& sql = inserts_[{table, row.size()}];
+    if (sql == nullptr) {
+      sql = target_.keep(fmt::format(R"(INSERT OR IGNORE INTO "{}" ({}) VALUES ({}))", table, join(columns, ", "),
+                                     placeholders(row.size())));
+    }
+    const bool inserted = target_.run(sql, row) > 0;
+    copied_ += inserted ? 1 : 0;
+    return inserted;
+  } catch (const Problem& problem) {
+    if (problem.is(code::disk_full) || !target_.in_transaction()) throw;
+    return false;
+  }
+
+  void copy_table(const std::string& table) {
+    const Layout layout(target_, table);
+    const auto note_loss = [&] { casualties_.tables.insert(table); };
+    const auto copy = [&](std::int64_t rowid, SqlRow row) {
+      if (layout.rowid_column && layout.rowid_column < row.size())
+        row[*layout.rowid_column] = {SqlValue::Type::integer, rowid};
+      if (!insert(table, layout, row)) note_loss();
+    };
+    trees_.walk(root_of(table), {copy, note_loss});
+  }
+
+  void copy_outbox() {
+    const Layout layout(target_, "outbox");
+    const Seq last_seq{read_counter(target_, "last_seq")};
+    casualties_.holes =
+        walk_outbox(trees_, root_of("outbox"), target_, last_seq, [&](const SqlRow& row, EntryRow entry) {
+          if (entry.is_sound()) return insert("outbox", layout, row);
+          casualties_.entries.push_back(std::move(entry));
+          return false;
+        });
+  }
+
+  void copy_records() {
+    const Layout layout(target_, "records");
+    std::map<std::int64_t, RecordRow> unsound;
+    std::vector<SqlRow> displaced;
+    const auto copy = [&](std::int64_t rowid, SqlRow row) {
+      RecordRow record = RecordRow::read(as_rows(target_, row));
+      if (!record.is_sound()) return void(unsound.emplace(rowid, std::move(record)));
+      row.insert(row.begin(), {SqlValue::Type::integer, rowid});
+      if (!insert("records", layout, row, "rowid")) displaced.push_back(std::move(row));
+    };
+    trees_.walk(root_of("records"), {copy, [&] { casualties_.tables.insert("records"); }});
+    name_missing_records(unsound);
+    // Its rowid is another's, or a damaged index let its key be stored twice.
+    for (SqlRow& row : displaced) {
+      target_.run("DELETE FROM records WHERE collection = ? AND id = ? AND seq < ?", row[1].bytes, row[2].bytes,
+                  row[3].number);
+      row.front() = {};
+      insert("records", layout, row, "rowid");
+    }
+  }
+
+  /// The index still has the keys of rows that are lost or damaged.
+  void name_missing_records(std::map<std::int64_t, RecordRow>& unsound) {
+    const auto look_up = [&](std::int64_t /*none*/, const SqlRow& key) {
+      if (key.size() != 3 || target_.integer("SELECT 1 FROM records WHERE rowid = ?", key[2].number)) return;
+      auto found = unsound.extract(key[2].number);
+      RecordRow row = found ? std::move(found.mapped()) : RecordRow{.checksum = 0};
+      row.collection = key[0].bytes;
+      row.record.id = key[1].bytes;
+      if (is_key(row.key())) casualties_.records.push_back(std::move(row));
+    };
+    trees_.walk(root_of(records_index), {look_up, [] {}});
+    if (!unsound.empty()) casualties_.tables.insert("records");
+  }
+
+  const TreeReader& trees_;
+  const SourceSchema& schema_;
+  Database& target_;
+  Casualties casualties_;
+  std::map<std::pair<std::string, std::size_t>, const char*> inserts_;
+  std::int64_t copied_ = 0;
+};
+
+}  // namespace
+
+Mended salvage(const PageFile& source, const std::string& path, Foreknowledge known, WallTime now) {
+  const TreeReader trees(source);
+  const SourceSchema schema(source, trees);
+  Database target(path, Database::Access::read_write);
+  target.script("PRAGMA journal_mode = MEMORY; PRAGMA synchronous = OFF; PRAGMA cache_size = -8192");
+  // A database that is in use can only be overwritten with pages of its own size.
+  make_schema(target, format_of(source, schema), source.page_bytes());
+
+  sqlite3_db_config(target.handle(), SQLITE_DBCONFIG_ENABLE_TRIGGER, 0, nullptr);
+  target.run("BEGIN");
+  Casualties casualties = Salvage(trees, schema, target).run();
+  target.run("COMMIT");
+  sqlite3_db_config(target.handle(), SQLITE_DBCONFIG_ENABLE_TRIGGER, 1, nullptr);
+  migrate(target, system_random());
+
+  if (!source.log().damage.empty()) known.lines.push_back({source.log().damage, true});
+  casualties.known = std::move(known);
+  target.run("BEGIN");
+  Mended mended = mend(target, std::move(casualties), now);
+  target.run("COMMIT");
+  return mended;
+}
+
+std::vector<Stretch> find_unreadable_entries(const PageFile& source, Database& database) {
+  const auto root = database.integer("SELECT rootpage FROM sqlite_schema WHERE name = 'outbox'").value_or(0);
+  const auto is_readable = [&](const SqlRow& /*values*/, const EntryRow& row) {
+    try {
+      const auto stored = EntryRow::find(database, row.entry.seq);
+      return stored && (stored->is_sound() || stored->mended(database));
+    } catch (const Problem&) {
+      return false;
+    }
+  };
+  return walk_outbox(TreeReader(source), static_cast<std::uint32_t>(root), database,
+                     Seq{read_counter(database, "last_seq")}, is_readable);
+}
+
+}  // namespace outboxd

@@ -1,0 +1,163 @@
+#include "repair/scrub.hpp"
+
+#include <fmt/core.h>
+
+#include <algorithm>
+#include <vector>
+
+#include "base/log.hpp"
+#include "repair/repairs.hpp"
+#include "store/checksums/rows.hpp"
+#include "store/tables/counters.hpp"
+
+namespace outboxd {
+namespace {
+
+constexpr std::int64_t bytes_per_second = 512 * kib;
+/// About what a row takes besides its value.
+constexpr std::int64_t row_bytes = 100;
+/// Rows without checksums are unguarded until the pass reaches them.
+constexpr int haste_while_summing = 8;
+constexpr Duration save_interval = 1h;
+/// The calendar may be set meanwhile.
+constexpr Duration rest_interval = 10s;
+
+/// What one step has read.
+struct Reading {
+  std::int64_t bytes = 0;
+  /// Rowids, with the checksums that they lack.
+  std::vector<std::pair<std::int64_t, std::int64_t>> unsummed;
+  std::optional<std::string> damage;
+};
+
+void check_record(const Rows& rows, std::int64_t rowid, Reading& reading) {
+  const RecordRow row = RecordRow::read(rows);
+  reading.bytes += row_bytes + std::ssize(row.record.data.text());
+  if (!row.is_sound()) {
+    reading.damage = fmt::format("The record {} fails its checksum", row.key().subject());
+  } else if (!row.checksum) {
+    reading.unsummed.emplace_back(rowid, checksum_of(row.collection, row.record));
+  }
+}
+
+void check_entry(const Rows& rows, std::int64_t seq, Reading& reading) {
+  const EntryRow row = EntryRow::read(rows);
+  reading.bytes += row_bytes + std::ssize(row.entry.event.body);
+  if (!row.is_sound()) {
+    reading.damage = fmt::format("Event {} fails its checksum", seq);
+  } else if (!row.checksum) {
+    reading.unsummed.emplace_back(seq, checksum_of(row.entry));
+  }
+}
+
+}  // namespace
+
+Scrub::Scrub(Store& store, Repairs& repairs, Duration every)
+    : store_(store), repairs_(repairs), every_(every), saved_at_(store.clock().now()) {
+  const auto database = store.readers().for_worker();
+  const auto kept = [&](const char* name, std::int64_t most) {
+    return std::clamp<std::int64_t>(read_counter(*database, name), 0, most);
+  };
+  stage_ = static_cast<Stage>(kept("scrub/stage", static_cast<std::int64_t>(Stage::pages)));
+  position_ = read_counter(*database, "scrub/position");
+  finished_on_ = last_finished(*database).value_or(WallTime());
+  began_on_ = WallTime(Duration(kept("scrub/began_on", 2 * box_time_max)));
+  began_at_ = Instant(Duration(kept("scrub/began_at", millis(saved_at_))));
+  if (!store.is_new()) return;
+  began_on_ = store.clock().wall();
+  try {
+    save();
+  } catch (const Problem&) {
+    // The next start then begins a pass early.
+  }
+}
+
+std::optional<WallTime> Scrub::last_finished(Database& database) {
+  const std::int64_t time = read_counter(database, "scrub/finished_on");
+  return time > 0 && time < 2 * box_time_max ? std::optional(WallTime(Duration(time))) : std::nullopt;
+}
+
+bool Scrub::is_due() const {
+  // Box time misses the hours that the box was off, and the calendar may have been set back: the longer counts.
+  return began_on_ == WallTime() || store_.clock().wall() - began_on_ >= every_ ||
+         store_.clock().now() - began_at_ >= every_;
+}
+
+Duration Scrub::run_once() {
+  const BoxClock& clock = store_.clock();
+  if (stage_ == Stage::resting) {
+    if (!is_due()) return std::min(every_, rest_interval);
+    stage_ = Stage::records;
+    position_ = 0;
+    began_on_ = clock.wall();
+    began_at_ = saved_at_ = clock.now();
+  }
+  if (stage_ == Stage::pages) {
+    finish();
+    return 0ms;
+  }
+  const Duration pause = read_rows();
+  if (clock.now() >= saved_at_ + save_interval) save();
+  return pause;
+}
+
+Duration Scrub::read_rows() {
+  const bool in_records = stage_ == Stage::records;
+  Reading reading;
+  std::int64_t reached = position_;
+  bool is_at_end = true;
+  try {
+    const auto database = store_.readers().for_worker();
+    Rows rows = database->query(in_records ? "SELECT *, rowid FROM records WHERE rowid > ? ORDER BY rowid"
+                                           : "SELECT *, seq FROM outbox WHERE seq > ? ORDER BY seq",
+                                position_);
+    while (reading.bytes < bytes_per_second / 2 && !(is_at_end = !rows.next())) {
+      const std::int64_t rowid = rows.integer(rows.columns() - 1);
+      (in_records ? check_record : check_entry)(rows, rowid, reading);
+      reached = std::max(reached, rowid);
+    }
+  } catch (const Problem& problem) {
+    // The survey that this has brought on reads the rest.
+    if (!problem.is(code::storage_error) || !store_.suspicion().pending()) throw;
+    is_at_end = true;
+  }
+  if (reading.damage) store_.suspicion().raise(*reading.damage);
+  if (!reading.unsummed.empty()) {
+    const char* update = in_records ? "UPDATE records SET checksum = ?2 WHERE rowid = ?1 AND checksum IS NULL"
+                                    : "UPDATE outbox SET checksum = ?2 WHERE seq = ?1 AND checksum IS NULL";
+    store_.writer().write(
+        [&](Transaction& transaction) {
+          for (const auto& [rowid, checksum] : reading.unsummed) transaction.database().run(update, rowid, checksum);
+        },
+        {.adds_data = true, .checks_first = true, .weight = reading.unsummed.size(), .yields = true});
+  }
+  if (is_at_end || reached == position_) {
+    stage_ = in_records ? Stage::outbox : Stage::pages;
+    reached = 0;
+  }
+  position_ = reached;
+  return Duration(1000 * reading.bytes / bytes_per_second / (reading.unsummed.empty() ? 1 : haste_while_summing));
+}
+
+void Scrub::finish() {
+  const Survey found = repairs_.survey_now(Depth::pages);
+  if (!found.findings.empty()) store_.suspicion().raise(found.findings.front());
+  stage_ = Stage::resting;
+  finished_on_ = store_.clock().wall();
+  save();
+  log::debug("The scrub has read everything");
+}
+
+void Scrub::save() {
+  saved_at_ = store_.clock().now();
+  store_.writer().write([&](Transaction& transaction) {
+    Database& database = transaction.database();
+    write_counter(database, "scrub/stage", static_cast<std::int64_t>(stage_));
+    write_counter(database, "scrub/position", position_);
+    write_counter(database, "scrub/finished_on", millis(finished_on_));
+    write_counter(database, "scrub/began_on", millis(began_on_));
+    write_counter(database, "scrub/began_at", millis(began_at_));
+  });
+}
+
+}  // namespace outboxd

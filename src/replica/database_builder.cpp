@@ -1,0 +1,129 @@
+#include "replica/database_builder.hpp"
+
+#include <fmt/core.h>
+#include <sqlite3.h>
+
+#include <algorithm>
+
+#include "base/text.hpp"
+#include "collections/index_entries.hpp"
+#include "repair/inspection.hpp"
+#include "repair/mending.hpp"
+#include "sqlite/file_format/page_wipe.hpp"
+#include "sqlite/packing.hpp"
+#include "store/checksums/table_sums.hpp"
+#include "store/migrations.hpp"
+#include "store/tables/damage.hpp"
+#include "store/tables/records.hpp"
+
+namespace outboxd {
+namespace {
+
+[[noreturn]] void refuse(const std::string& finding) { throw Problem(code::data_damaged, finding); }
+
+}  // namespace
+
+void Replay::begin(std::int64_t format, std::int64_t page_size) {
+  if (format > schema_version()) refuse_newer(format);
+  if (format < 1) refuse("It names no format");
+  format_ = format;
+  if (page_size != small_page_bytes && page_size != large_page_bytes)
+    refuse("It names no size of page that a box uses");
+  database_.script(
+      "PRAGMA journal_mode = OFF; PRAGMA synchronous = OFF; PRAGMA secure_delete = OFF; PRAGMA foreign_keys = OFF");
+  make_schema(database_, format, page_size);
+  database_.script("PRAGMA cache_size = -32768");
+  // What the triggers did on the box comes as rows of its own.
+  sqlite3_db_config(database_.handle(), SQLITE_DBCONFIG_ENABLE_TRIGGER, 0, nullptr);
+  tables_ = access_tables(database_);
+  database_.run("BEGIN");
+  for (const TableAccess& table : tables_) database_.run(table.clear);
+}
+
+void Replay::apply(std::string_view content) {
+  Unpacker orders(content);
+  const auto format = static_cast<std::int64_t>(orders.number());
+  const auto page_size = static_cast<std::int64_t>(orders.number());
+  if (format_ == 0) begin(format, page_size);
+  if (format != format_) refuse("Its format changes without a snapshot");
+  while (!orders.is_done()) {
+    const std::uint64_t order = orders.number();
+    const std::uint64_t place = orders.number();
+    if (place >= tables_.size() || order < 1 || order > 3) refuse("Its rows are malformed");
+    const TableAccess& table = tables_[place];
+    has_erasure_ = has_erasure_ || table.table.name == "erasures";
+    Rows rows = database_.query(static_cast<RowOrder>(order) == RowOrder::put      ? table.put
+                                : static_cast<RowOrder>(order) == RowOrder::remove ? table.remove
+                                                                                   : table.clear);
+    orders.bind_values(rows.handle());
+    rows.next();
+  }
+}
+
+void Replay::finish(const Mending& mending) {
+  database_.run("DELETE FROM counters WHERE name = 'seal/replica_state'");
+  const auto broken = std::ranges::find_if(
+      sealed_tables(), [&](const SealedTable& table) { return check_seal(database_, table) == Seal::broken; });
+  const bool are_seals_whole = broken == sealed_tables().end();
+  if (!are_seals_whole && !mending.salvages) refuse(fmt::format("The table {} fails its checksum", broken->name));
+  database_.run("COMMIT");
+  sqlite3_db_config(database_.handle(), SQLITE_DBCONFIG_ENABLE_TRIGGER, 1, nullptr);
+  migrate(database_, system_random());
+  database_.run("BEGIN");
+  if (are_seals_whole && !mending.earlier.empty()) take_lost_records(mending);
+  if (are_seals_whole) seal_afresh(database_);
+  database_.run("COMMIT");
+
+  const Survey found = survey(database_, Depth::rows);
+  if (!found.findings.empty() && !mending.salvages) refuse(found.findings.front());
+  database_.run("BEGIN");
+  if (!found.findings.empty()) mend(database_, {.tables = {"records"}}, system_clock().wall());
+  fill_indexes();
+  database_.run("COMMIT");
+  if (has_erasure_) wipe_pages();
+}
+
+void Replay::wipe_pages() {
+  database_.script("PRAGMA journal_mode = WAL");
+  for (PageWipe wipe; wipe.step(database_) != WipeStep::done;) {
+  }
+  database_.script("PRAGMA journal_mode = DELETE");
+}
+
+void Replay::take_lost_records(const Mending& mending) {
+  Database earlier(mending.earlier, Database::Access::read_only);
+  std::vector<Damage> losses;
+  scan_damage(database_, 0, [&](Damage damage) {
+    if (damage.damaged && damage.record && damage.found_at <= mending.lost_by) losses.push_back(std::move(damage));
+    return true;
+  });
+  for (const Damage& loss : losses) {
+    const RecordKey key = RecordKey::of_subject(*loss.record);
+    const auto record = find_sound_record(earlier, key);
+    // A marker that knows a later seq stands for a version that the replica never had.
+    if (!record ||
+        database_.run("UPDATE records SET seq = ?3, created_at = ?4, updated_at = ?5, data = ?6, checksum = ?7 "
+                      "WHERE collection = ?1 AND id = ?2 AND data = 'null' AND seq <= ?3",
+                      key.collection, key.id, record->seq, record->created_at, record->updated_at, record->data.text(),
+                      checksum_of(key.collection, *record)) == 0) {
+      continue;
+    }
+    const std::string detail = fmt::format(
+        "The record {} was lost on the box, and is as the replica had it before that", printable(*loss.record));
+    database_.run("UPDATE damage SET lost = 0, damaged = 0, detail = ? WHERE id = ?", detail, loss.id);
+  }
+}
+
+void Replay::fill_indexes() {
+  const auto catalog = Catalog::of(database_);
+  for (const auto& each : catalog->all()) {
+    const CollectionRules& rules = each.second;
+    if (rules.indexes.empty()) continue;
+    scan_records(database_, {rules.name}, [&](const Record& record) {
+      enter_record(database_, rules, RecordView::of(record));
+      return true;
+    });
+  }
+}
+
+}  // namespace outboxd

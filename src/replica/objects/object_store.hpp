@@ -1,0 +1,45 @@
+// A place off the box that holds *objects*: bytes under a name, which appear whole or not at all.
+// A name is relative to the store's URL: segments of lower-case letters, digits and `._-`, joined by `/`, none of which
+// starts with a dot. So it is also a path on a FAT stick.
+#pragma once
+
+#include <cstdint>
+#include <functional>
+#include <string>
+#include <string_view>
+
+#include "replica/objects/codec.hpp"
+#include "replica/objects/fault.hpp"
+
+namespace outboxd {
+
+struct ListedObject {
+  std::string name;
+  std::int64_t bytes = 0;
+};
+
+/// Every call blocks, tries a passing fault a few times within seconds, and then throws an `ObjectFault`. None waits
+/// for ever on a silent link. One thread at a time.
+class ObjectStore {
+ public:
+  /// Asked several times a second during a call. True ends the call with `stopped`.
+  using Stop = std::function<bool()>;
+  using Visit = std::function<bool(const ListedObject&)>;
+
+  virtual ~ObjectStore() = default;
+
+  /// Replaces any object of that name. It is durable once this returns. After a fault it may be there or not.
+  virtual void put(const std::string& name, std::string_view bytes) = 0;
+
+  /// Gives `out` each byte once and in order, going on where a link was cut. Throws `missing` if there is none.
+  virtual void get(const std::string& name, const ByteSink& out) = 0;
+
+  /// Visits, by name in byte order and a page in memory at a time, the objects whose names start with `prefix` and sort
+  /// after `after`, until `visit` returns false. `visit` may call the store. Others' objects may have any name.
+  virtual void list(const std::string& prefix, const std::string& after, const Visit& visit) = 0;
+
+  /// It need not exist.
+  virtual void remove(const std::string& name) = 0;
+};
+
+}  // namespace outboxd

@@ -1,0 +1,4 @@
+sources += files(
+  'scheduled.cpp',
+  'scheduler.cpp',
+)

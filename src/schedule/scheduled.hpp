@@ -1,0 +1,56 @@
+// Events that wait for their time outside the outbox. Nothing of them is kept in memory, and none is given altered.
+#pragma once
+
+#include <functional>
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "store/tables/damage.hpp"
+#include "store/transaction.hpp"
+
+namespace outboxd {
+
+struct ScheduledEvent {
+  std::string key;
+  WallTime deliver_at;
+  WallTime created_at;
+  std::string type;
+  std::optional<std::string> subject;
+  std::string traceparent;
+  JsonText data;
+};
+
+/// Replaces any that has the same key.
+void schedule_event(Transaction& transaction, const ScheduledEvent& event);
+/// False if there is none.
+bool cancel_scheduled(Transaction& transaction, std::string_view key);
+
+/// Throws `data_damaged` for one that fails its checksum.
+std::optional<ScheduledEvent> find_scheduled(Database& database, std::string_view key);
+std::optional<std::string> type_of_scheduled(Database& database, std::string_view key);
+std::optional<WallTime> first_scheduled_time(Database& database);
+
+/// Scheduled events, soonest first.
+struct ScheduledQuery {
+  /// The time and number of the last one that was read.
+  WallTime after_time = WallTime::min();
+  std::int64_t after_id = 0;
+  /// A pattern, in which `*` stands for anything.
+  std::optional<std::string> type;
+  std::optional<std::string> subject;
+};
+
+/// Moves the query to each match and visits it, until `visit` returns false. It reads a bounded number of rows, and
+/// returns true if the caller should call again. Damaged ones are passed over.
+bool scan_scheduled(Database& database, ScheduledQuery& query, const std::function<bool(const ScheduledEvent&)>& visit);
+
+/// Moves a bounded number of those that are due into the outbox, soonest first. A damaged one is listed as lost.
+void emit_due_events(Transaction& transaction);
+
+/// `row` selects `*`.
+bool is_sound_scheduled_row(const Rows& row);
+/// Removes those that fail their checksums, and says which.
+std::vector<Damage> remove_damaged_scheduled(Database& database);
+
+}  // namespace outboxd

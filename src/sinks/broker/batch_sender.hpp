@@ -1,0 +1,69 @@
+#pragma once
+
+#include <atomic>
+#include <deque>
+#include <memory>
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "base/mutex.hpp"
+#include "base/worker.hpp"
+#include "model/sink.hpp"
+#include "sinks/broker/dialer.hpp"
+#include "sinks/broker/protocol.hpp"
+
+namespace outboxd::broker {
+
+/// All that a courier is made from.
+struct Plan {
+  /// Its thread's name.
+  const char* name;
+  std::unique_ptr<Protocol> protocol;
+  Access access;
+  EgressPolicy policy;
+  Duration timeout;
+};
+
+/// One thread that carries batches to a broker, one after another, over a connection that it makes when it has none.
+/// Destroying it may wait for the network.
+class Courier {
+ public:
+  explicit Courier(Plan plan);
+
+  /// As `Sink::send`. Callable from any thread.
+  Sink::Cancel carry(std::vector<Delivery> batch, bool is_test, Sink::Done done) EXCLUDES(mutex_);
+
+ private:
+  struct Job {
+    std::vector<Delivery> batch;
+    bool is_test;
+    Sink::Done done;
+    std::shared_ptr<std::atomic<bool>> cancelled;
+  };
+
+  Duration run_once() EXCLUDES(mutex_);
+  std::optional<Job> next_job() EXCLUDES(mutex_);
+  std::vector<Outcome> outcomes_of(const Job& job);
+  std::vector<Outcome> publish(const std::vector<Message>& messages, Watchdog& watchdog);
+  /// Leaves a session that is fit to send on, or throws why there is none.
+  void connect(Watchdog& watchdog);
+  void hang_up();
+
+  Bell bell_;
+  Mutex mutex_;
+  std::deque<Job> jobs_ GUARDED_BY(mutex_);
+
+  // The worker's own.
+  Plan plan_;
+  Dialer dialer_;
+  std::unique_ptr<Session> session_;
+  /// In steady time.
+  Duration connected_at_{};
+  /// The client certificate that the session showed.
+  std::string certificate_;
+
+  Worker worker_;
+};
+
+}  // namespace outboxd::broker

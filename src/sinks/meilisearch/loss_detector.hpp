@@ -1,0 +1,62 @@
+#pragma once
+
+#include <functional>
+#include <memory>
+#include <vector>
+
+#include "base/mutex.hpp"
+#include "model/notes.hpp"
+#include "sinks/meilisearch/documents.hpp"
+
+namespace outboxd::meilisearch {
+
+/// A document that we know to be in an index. If it is gone or older, the index was emptied or rolled back.
+struct Witness {
+  std::string key;
+  Seq seq{};
+
+  bool operator==(const Witness&) const = default;
+};
+
+/// What we know of one collection's index.
+struct IndexFacts {
+  /// As Meilisearch gave it. Another value means another index of the same name.
+  std::string created_at;
+  /// Oldest first.
+  std::vector<Witness> witnesses;
+  bool made_by_us = false;
+  /// A digest of the settings that it was given.
+  std::string settings_digest;
+
+  void add_witness(Witness witness);
+};
+
+/// Tells a server that still holds what we wrote from one that does not. Kept in the destination's notes.
+/// Callable from any thread.
+class Ledger {
+ public:
+  /// What was noted under another `address` is dropped, and makes the server suspect.
+  Ledger(std::shared_ptr<Notes> notes, const std::string& address);
+
+  std::vector<std::string> collections() const;
+  IndexFacts facts(const std::string& collection) const;
+  void update(const std::string& collection, const std::function<void(IndexFacts&)>& change) EXCLUDES(mutex_);
+
+  /// Meilisearch described the index so, or has none.
+  void saw_index(const std::string& collection, std::optional<JsonView> index);
+  /// Meilisearch has this under the witness's key, or nothing.
+  void saw_witness(const std::string& collection, const Witness& witness, const std::optional<Stamp>& found);
+  /// One of the documents becomes a witness, if the index has none.
+  void saw_documents(const std::string& collection, const std::vector<Stamp>& stamps);
+
+  bool is_suspect() const;
+  void suspect();
+  void clear_suspicion();
+
+ private:
+  std::shared_ptr<Notes> notes_;
+  /// Makes one step of reading, changing and writing a note.
+  Mutex mutex_;
+};
+
+}  // namespace outboxd::meilisearch

@@ -1,0 +1,163 @@
+#include "sinks/search/documents.hpp"
+
+#include <algorithm>
+#include <tuple>
+
+#include "sinks/search/reindex.hpp"
+#include "sinks/search/tokens.hpp"
+
+namespace outboxd {
+namespace {
+
+constexpr std::int64_t removals_at_once = 500;
+
+void append_value(std::string& text, std::string value) {
+  if (value.empty()) return;
+  std::ranges::replace_if(
+      value, [](char byte) { return static_cast<unsigned char>(byte) < ' '; }, ' ');
+  text.append(value).push_back(value_separator);
+}
+
+void append_values(std::string& text, JsonView json) {
+  switch (json.type()) {
+    case JsonType::object:
+      for (const JsonMember& member : json.members()) append_values(text, member.value);
+      break;
+    case JsonType::array:
+      for (const JsonView element : json.elements()) append_values(text, element);
+      break;
+    case JsonType::string:
+    case JsonType::number: append_value(text, json.string()); break;
+    case JsonType::boolean:
+    case JsonType::null: break;
+  }
+}
+
+/// Changes documents together with their words, within one transaction.
+class Changes {
+ public:
+  explicit Changes(Database& database) : database_(database), rebuild_(find_rebuild(database)) {}
+
+  void add(DestinationId destination, const Document& document) {
+    const std::string text = text_of(document.key.id, document.data->view());
+    const std::int64_t number = rebuild_ ? ++rebuild_->last_number : 0;
+    database_.run("INSERT OR FAIL INTO documents VALUES(nullif(?1, 0), ?2, ?3, ?4, ?5, ?6)", number, destination,
+                  document.key.collection, document.key.id, document.seq, text);
+    const std::string indexed = indexed_text(text, document.key.collection);
+    if (!rebuild_) return add_words(database_.last_rowid(), indexed);
+    database_.run("INSERT INTO old_words(rowid, text) VALUES(?1, ?2)", number, indexed);
+    database_.run("UPDATE OR FAIL rebuild SET last_number = ?1", number);
+  }
+
+  /// False if the document was removed instead, and must be added again.
+  bool replace(std::int64_t number, const Document& document) {
+    const std::string text = text_of(document.key.id, document.data->view());
+    const std::string before = stored_text(number);
+    const std::string after = indexed_text(text, document.key.collection);
+    if (after != before && rebuild_) {
+      remove(number);
+      return false;
+    }
+    database_.run("UPDATE OR FAIL documents SET seq = ?2, text = ?3 WHERE number = ?1", number, document.seq, text);
+    if (after == before) return true;
+    remove_words(number, before);
+    add_words(number, after);
+    return true;
+  }
+
+  void remove(std::int64_t number) {
+    if (!rebuild_ || number <= rebuild_->done) remove_words(number, stored_text(number));
+    database_.run("DELETE FROM documents WHERE number = ?1", number);
+  }
+
+ private:
+  /// As FTS5 was given it.
+  std::string stored_text(std::int64_t number) {
+    Rows row = database_.query("SELECT text, collection FROM documents WHERE number = ?1", number);
+    return row.next() ? indexed_text(row.text(0), row.text(1)) : "";
+  }
+
+  void add_words(std::int64_t number, const std::string& text) {
+    database_.run("INSERT INTO words(rowid, text) VALUES(?1, ?2)", number, text);
+  }
+
+  void remove_words(std::int64_t number, const std::string& text) {
+    database_.run("INSERT INTO words(words, rowid, text) VALUES('delete', ?1, ?2)", number, text);
+  }
+
+  Database& database_;
+  std::optional<Rebuild> rebuild_;
+};
+
+}  // namespace
+
+std::string text_of(std::string_view id, JsonView data) {
+  std::string text(1, value_separator);
+  append_values(text, data);
+  if (text.find(value_separator + std::string(id) + value_separator) == std::string::npos) {
+    append_value(text, std::string(id));
+  }
+  return text.substr(1, text.size() - 2);
+}
+
+// FTS5 writes out a segment whenever a rowid falls or a statement opens a journal of its own. So documents are
+// changed in the order of their numbers, and with OR FAIL, which needs no such journal.
+void store_documents(Database& database, DestinationId destination, const std::vector<Delivery>& batch) {
+  std::vector<const Document*> by_key;
+  by_key.reserve(batch.size());
+  for (auto each = batch.rbegin(); each != batch.rend(); ++each) by_key.push_back(&each->document.value());
+  const auto key_of = [](const Document* document) { return std::tie(document->key.collection, document->key.id); };
+  // In key order each page of the key index is visited once. Of two documents with one key, the later counts.
+  std::ranges::stable_sort(by_key, {}, key_of);
+  const auto same_key = [&](const Document* left, const Document* right) { return key_of(left) == key_of(right); };
+  by_key.erase(std::unique(by_key.begin(), by_key.end(), same_key), by_key.end());
+
+  std::vector<std::pair<std::int64_t, const Document*>> stored;
+  std::vector<const Document*> fresh;
+  for (const Document* document : by_key) {
+    if (const auto number =
+            database.integer("SELECT number FROM documents WHERE destination = ?1 AND collection = ?2 AND id = ?3",
+                             destination, document->key.collection, document->key.id)) {
+      stored.emplace_back(*number, document);
+    } else if (document->data) {
+      fresh.push_back(document);
+    }
+  }
+  std::ranges::sort(stored);
+  Changes changes(database);
+  for (const auto& [number, document] : stored) {
+    if (!document->data) {
+      changes.remove(number);
+    } else if (!changes.replace(number, *document)) {
+      fresh.push_back(document);
+    }
+  }
+  for (const Document* document : fresh) changes.add(destination, *document);
+}
+
+void remove_versions(Database& database, const RecordKey& key, Seq before) {
+  std::vector<std::int64_t> numbers;
+  for (Rows rows = database.query(R"(SELECT number FROM destinations d CROSS JOIN documents o ON destination = d.id
+                                     WHERE collection = ?1 AND o.id = ?2 AND seq < ?3)",
+                                  key.collection, key.id, before);
+       rows.next();) {
+    numbers.push_back(rows.integer(0));
+  }
+  Changes changes(database);
+  for (const std::int64_t number : numbers) changes.remove(number);
+}
+
+bool remove_some_documents(Database& database, DestinationId destination) {
+  std::vector<std::int64_t> numbers;
+  for (Rows rows = database.query("SELECT number FROM documents WHERE destination = ?1 LIMIT ?2", destination,
+                                  removals_at_once);
+       rows.next();) {
+    numbers.push_back(rows.integer(0));
+  }
+  std::ranges::sort(numbers);
+  Changes changes(database);
+  for (const std::int64_t number : numbers) changes.remove(number);
+  return !numbers.empty();
+}
+
+}  // namespace outboxd

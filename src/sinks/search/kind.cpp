@@ -1,0 +1,58 @@
+#include "sinks/search/kind.hpp"
+
+#include "sinks/search/purge.hpp"
+#include "sinks/search/sink.hpp"
+
+namespace outboxd {
+namespace {
+
+class IndexKind final : public Kind, public LocalCopies {
+ public:
+  IndexKind(std::string path, std::string vfs) : path_(std::move(path)), vfs_(std::move(vfs)) {}
+
+  const KindTraits& traits() const override {
+    static const KindTraits traits{.name = "index",
+                                   .label = "Built-in search",
+                                   .about = "Full text, on this box",
+                                   .is_index = true,
+                                   .is_local = true};
+    return traits;
+  }
+
+  std::shared_ptr<Sink> make_sink(const SinkContext& context) const override {
+    start(context.lineage);
+    return std::make_shared<IndexSink>(context, *file_, *writer_);
+  }
+
+  void remove(const std::string& lineage, const ErasedSubjects& subjects) const override {
+    start(lineage);
+    remove_erased(*file_, *writer_, subjects);
+  }
+
+  std::unique_ptr<Purge> begin_purge(const std::string& lineage) const override {
+    start(lineage);
+    return std::make_unique<SearchPurge>(*file_, *writer_);
+  }
+
+ private:
+  void start(const std::string& lineage) const {
+    std::call_once(started_, [&] {
+      file_.emplace(path_, vfs_, lineage);
+      writer_.emplace(*file_);
+    });
+  }
+
+  std::string path_;
+  std::string vfs_;
+  mutable std::once_flag started_;
+  mutable std::optional<SearchFile> file_;
+  mutable std::optional<IndexWriter> writer_;
+};
+
+}  // namespace
+
+std::shared_ptr<const Kind> make_index_kind(const std::string& path, const std::string& vfs) {
+  return std::make_shared<IndexKind>(path, vfs);
+}
+
+}  // namespace outboxd

@@ -1,0 +1,176 @@
+#include "store/change_log.hpp"
+
+#define SQLITE_ENABLE_PREUPDATE_HOOK
+#include <sqlite3.h>
+
+#include <algorithm>
+
+#include "base/units.hpp"
+#include "sqlite/packing.hpp"
+#include "store/checksums/rows.hpp"
+#include "store/tables/counters.hpp"
+
+namespace outboxd {
+namespace {
+
+/// About a million writes. Past that, a snapshot is not much dearer than catching up.
+constexpr std::int64_t trail_bytes_max = 16 * mib;
+constexpr std::size_t piece_bytes = 8 * kib;
+/// Bounds the memory that one commit's notes take.
+constexpr std::size_t pieces_max = 512;
+constexpr int removals_max = 5000;
+
+bool is_left_out(std::string_view table) {
+  return table == "trail" || table == "replica_state" || table == "spares" || table == "index_entries";
+}
+
+std::optional<std::int64_t> trail_from(Database& database) {
+  return database.integer("SELECT value FROM counters WHERE name = 'trail_from'");
+}
+
+std::int64_t trail_end(Database& database, std::int64_t from) {
+  return database.integer("SELECT max(position) FROM trail").value_or(from);
+}
+
+}  // namespace
+
+std::vector<CopiedTable> copied_tables(Database& database) {
+  std::vector<CopiedTable> tables;
+  for (Rows rows = database.query("SELECT name, wr FROM pragma_table_list WHERE schema = 'main' AND type = 'table' "
+                                  "AND (name NOT GLOB 'sqlite_*' OR name = 'sqlite_sequence') ORDER BY name");
+       rows.next();) {
+    if (is_left_out(rows.text(0))) continue;
+    CopiedTable& table = tables.emplace_back(CopiedTable{.name = rows.string(0), .has_rowids = rows.integer(1) == 0});
+    table.goes_whole = table.name == "counters" || table.name == "sqlite_sequence";
+    for (Rows columns = database.query("SELECT name FROM pragma_table_info(?)", table.name); columns.next();) {
+      table.columns.push_back(columns.string(0));
+    }
+    for (Rows keys = database.query("SELECT cid FROM pragma_table_info(?) WHERE pk ORDER BY pk", table.name);
+         !table.has_rowids && keys.next();) {
+      table.key_columns.push_back(static_cast<int>(keys.integer(0)));
+    }
+  }
+  return tables;
+}
+
+TrailKeeper::TrailKeeper(Database& database) : database_(database) {
+  const auto hear = [](void* self, sqlite3* /*handle*/, int operation, const char* schema, const char* table,
+                       sqlite3_int64 old_rowid, sqlite3_int64 new_rowid) {
+    auto& keeper = *static_cast<TrailKeeper*>(self);
+    if (keeper.is_kept_ && std::string_view(schema) == "main") keeper.note(operation, table, old_rowid, new_rowid);
+  };
+  // Set even while no trail is kept: a statement prepared without it may empty a table unheard.
+  sqlite3_preupdate_hook(database.handle(), hear, this);
+}
+
+TrailKeeper::~TrailKeeper() { sqlite3_preupdate_hook(database_.handle(), nullptr, nullptr); }
+
+void TrailKeeper::start() {
+  start_blindly();
+  is_kept_ = trail_from(database_).has_value();
+  if (is_kept_ && tables_.empty()) tables_ = copied_tables(database_);
+}
+
+void TrailKeeper::start_blindly() {
+  pieces_.clear();
+  has_missed_ = false;
+  is_kept_ = true;
+}
+
+void TrailKeeper::note(int operation, std::string_view name, std::int64_t old_rowid, std::int64_t new_rowid) {
+  const auto table = std::ranges::lower_bound(tables_, name, std::less(), &CopiedTable::name);
+  if (table == tables_.end() || table->name != name) {
+    has_missed_ = has_missed_ || !is_left_out(name);
+    return;
+  }
+  const auto key_of = [&](std::int64_t rowid, decltype(sqlite3_preupdate_old) read) {
+    std::string key;
+    if (table->has_rowids) pack_integer_value(key, rowid);
+    for (const int column : table->key_columns) {
+      sqlite3_value* value = nullptr;
+      if (read(database_.handle(), column, &value) == SQLITE_OK) {
+        pack_value(key, value);
+      } else {
+        has_missed_ = true;
+      }
+    }
+    return key;
+  };
+  const std::string before = operation == SQLITE_INSERT ? "" : key_of(old_rowid, sqlite3_preupdate_old);
+  const std::string after = operation == SQLITE_DELETE ? "" : key_of(new_rowid, sqlite3_preupdate_new);
+  // Only a sequence is a counter that a request may change alone. The others can wait for a row that is worth an
+  // upload.
+  if (table->goes_whole && after.find("sequence/") == std::string::npos) return;
+  const auto place = static_cast<std::size_t>(table - tables_.begin());
+  if (!before.empty()) add_key(place, before);
+  if (!after.empty() && after != before) add_key(place, after);
+}
+
+void TrailKeeper::add_key(std::size_t table, std::string_view key) {
+  if (pieces_.empty() || pieces_.back().size() >= piece_bytes) {
+    has_missed_ = has_missed_ || pieces_.size() == pieces_max;
+    if (has_missed_) return;
+    pieces_.emplace_back();
+  }
+  pack_number(pieces_.back(), table);
+  pack_bytes(pieces_.back(), key);
+}
+
+void TrailKeeper::store(Instant now) {
+  const auto from = has_notes() ? trail_from(database_) : std::nullopt;
+  if (!from) return;
+  std::int64_t position = trail_end(database_, *from);
+  // Damage to the trail must not fail a write, as a position that is taken would.
+  if (has_missed_ || position < *from || position - *from > trail_bytes_max) return break_trail(database_);
+  for (const std::string& piece : pieces_) {
+    position += std::ssize(piece);
+    database_.run("INSERT INTO trail VALUES (?, ?, ?, ?)", position, now, Blob{piece},
+                  checksum_of({position}, {piece}));
+  }
+  pieces_.clear();
+}
+
+TrailExtent measure_trail(Database& database) {
+  // While this statement is open, all comes from one snapshot.
+  Rows oldest = database.query("SELECT (SELECT at FROM trail ORDER BY position LIMIT 1)");
+  oldest.next();
+  TrailExtent extent{trail_from(database)};
+  if (extent.from) extent.bytes = trail_end(database, *extent.from) - *extent.from;
+  if (!oldest.is_null(0)) extent.oldest_at = oldest.instant(0);
+  return extent;
+}
+
+std::optional<TrailStop> follow_trail(Database& database, std::int64_t from,
+                                      const std::function<bool(std::size_t table, std::string_view key)>& visit) {
+  std::int64_t reached = from;
+  for (Rows rows = database.query("SELECT position, keys, checksum FROM trail WHERE position > ?", from);
+       rows.next();) {
+    const std::int64_t end = rows.integer(0);
+    const std::string_view piece = rows.text(1);
+    const std::int64_t start = end - std::ssize(piece);
+    if (start > reached || checksum_of({end}, {piece}) != rows.integer(2)) return std::nullopt;
+    for (Unpacker keys(piece.substr(static_cast<std::size_t>(reached - start))); !keys.is_done();) {
+      const std::size_t table = keys.number();
+      if (!visit(table, keys.bytes())) return TrailStop{reached, false};
+      reached = end - std::ssize(keys.rest());
+    }
+  }
+  return TrailStop{reached};
+}
+
+void advance_trail(Database& database, std::int64_t position) {
+  database.run("UPDATE counters SET value = ? WHERE name = 'trail_from'", position);
+  database.run("DELETE FROM trail WHERE position <= ?", position);
+}
+
+void break_trail(Database& database) { database.run("DELETE FROM counters WHERE name = 'trail_from'"); }
+
+bool clear_some_trail(Database& database) {
+  break_trail(database);
+  return database.run("DELETE FROM trail WHERE position IN (SELECT position FROM trail ORDER BY position DESC LIMIT ?)",
+                      removals_max) < removals_max;
+}
+
+void begin_trail(Database& database) { write_counter(database, "trail_from", 0); }
+
+}  // namespace outboxd

@@ -1,0 +1,4 @@
+sources += files(
+  'rows.cpp',
+  'table_sums.cpp',
+)

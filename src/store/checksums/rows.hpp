@@ -1,0 +1,65 @@
+// Rows of `records` and `outbox` with their checksums. SQLite keeps none of its own, so nothing else would notice a
+// bit that flips inside a value.
+#pragma once
+
+#include <initializer_list>
+#include <optional>
+#include <string>
+#include <string_view>
+
+#include "model/event.hpp"
+#include "sqlite/database.hpp"
+
+namespace outboxd {
+
+/// XXH3 of the numbers and of each text. It is stored, so it must never change.
+std::int64_t checksum_of(std::initializer_list<std::int64_t> numbers, std::initializer_list<std::string_view> texts);
+
+/// A row of `records` as it was read, sound or not.
+struct RecordRow {
+  std::string collection;
+  Record record;
+  /// Empty in a row from format 2, which passes for sound if it is JSON.
+  std::optional<std::int64_t> checksum;
+
+  /// `rows` selects `*`, and may select more after it.
+  static RecordRow read(const Rows& rows);
+
+  RecordKey key() const { return {collection, record.id}; }
+  bool is_sound() const;
+  /// The record as it was written, if that can be proved from its retained event.
+  std::optional<Record> mended(Database& database) const;
+};
+
+std::int64_t checksum_of(std::string_view collection, const Record& record);
+
+/// A row of `outbox` as it was read, sound or not. One that repeats an event holds only that event's seq.
+struct EntryRow {
+  Entry entry;
+  WallTime timestamp;
+  /// Empty in a row from format 2, which passes for sound if it is JSON.
+  std::optional<std::int64_t> checksum;
+  /// Of the event's `change`, if it has one.
+  std::optional<std::int64_t> change_checksum;
+
+  /// `rows` selects `*`.
+  static EntryRow read(const Rows& rows);
+  static std::optional<EntryRow> find(Database& database, Seq seq);
+
+  bool repeats() const { return entry.event.seq != entry.seq; }
+  bool is_sound() const;
+  /// The entry as it was written, if that can be proved from its record or from what is left of it. A change
+  /// that cannot be proved is left out.
+  std::optional<Entry> mended(Database& database) const;
+
+ private:
+  bool is_sound_but_for_change() const;
+  std::optional<Entry> mended_but_for_change(Database& database) const;
+};
+
+std::int64_t checksum_of(const Entry& entry);
+
+/// Stores the entry with its checksum. Returns what it counts for in `events_bytes`.
+std::int64_t insert_entry(Database& database, const Entry& entry, WallTime timestamp);
+
+}  // namespace outboxd

@@ -1,0 +1,86 @@
+#include "store/migrations.hpp"
+
+#include <fmt/core.h>
+#include <unistd.h>
+
+#include <array>
+
+#include "base/crypto.hpp"
+#include "base/embedded.hpp"
+#include "base/problem.hpp"
+#include "store/checksums/table_sums.hpp"
+#include "store/tables/counters.hpp"
+#include "store/tables/destinations.hpp"
+
+namespace outboxd {
+
+EmbeddedFiles migration_files();
+
+namespace {
+
+/// "obxd"
+constexpr std::int64_t application_id = 0x6F627864;
+
+std::string host_name() {
+  std::array<char, 65> name{};
+  gethostname(name.data(), name.size() - 1);
+  return name.data();
+}
+
+void furnish(Database& database, Random& random) {
+  database.script(fmt::format("PRAGMA application_id = {}", application_id));
+  write_property(database, "history", hex_encode(random.bytes(16)));
+  write_property(database, "source", host_name() + '-' + base32_digits(random.next(), 6));
+  const StoredDestination search{.name = "search", .spec = JsonText::trusted(R"({"kind":"index"})")};
+  save_destination(database, search, JsonText::trusted(R"({"collections":["*"],"where":null})"), Seq{1});
+}
+
+}  // namespace
+
+std::int64_t schema_version() { return std::ssize(migration_files()); }
+
+void refuse_newer(std::int64_t version) {
+  throw Problem(
+      code::storage_error,
+      fmt::format("The database is from a newer version of outboxd: it has format {}, and this version reads up to {}",
+                  version, schema_version()),
+      "Run the newer version, or restore a backup made by this one.");
+}
+
+void lay_out_pages(Database& database, std::int64_t page_bytes) {
+  database.script(fmt::format("PRAGMA page_size = {}; PRAGMA auto_vacuum = INCREMENTAL", page_bytes));
+}
+
+void make_schema(Database& database, std::int64_t version, std::int64_t page_bytes) {
+  lay_out_pages(database, page_bytes);
+  database.script(fmt::format("BEGIN; PRAGMA application_id = {}", application_id));
+  for (const EmbeddedFile& file : migration_files().first(static_cast<std::size_t>(version))) {
+    database.script(std::string(file.content));
+  }
+  database.script(fmt::format("PRAGMA user_version = {}; COMMIT", version));
+}
+
+std::int64_t checked_version(Database& database) {
+  if (database.integer("SELECT count(*) FROM sqlite_schema") == 0) return 0;
+  if (database.integer("PRAGMA application_id") != application_id) {
+    throw Problem(code::storage_error, "This SQLite database was not made by outboxd");
+  }
+  const auto version = database.integer("PRAGMA user_version").value_or(0);
+  if (version > schema_version()) refuse_newer(version);
+  return version;
+}
+
+bool migrate(Database& database, Random& random) {
+  const auto version = checked_version(database);
+  if (version == schema_version()) return false;
+  database.script("BEGIN IMMEDIATE");
+  for (const EmbeddedFile& file : migration_files().subspan(static_cast<std::size_t>(version))) {
+    database.script(std::string(file.content));
+  }
+  forget_seals(database);
+  if (version == 0) furnish(database, random);
+  database.script(fmt::format("PRAGMA user_version = {}; COMMIT", schema_version()));
+  return version == 0;
+}
+
+}  // namespace outboxd

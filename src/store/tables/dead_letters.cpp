@@ -1,0 +1,62 @@
+#include "store/tables/dead_letters.hpp"
+
+namespace outboxd {
+
+void scan_dead_letters(Database& database, const DeadLetterFilter& filter, std::int64_t first, std::int64_t last,
+                       const std::function<bool(StoredDeadLetter)>& visit) {
+  Rows rows = database.query(R"(
+    SELECT l.id, destination, name, entry_seq, event_seq, through_seq, group_key, attempts, last_error, dead_at, sink_state
+    FROM dead_letters l CROSS JOIN destinations d ON d.id = destination
+    WHERE l.id BETWEEN ?1 AND ?2 AND (?3 IS NULL OR name = ?3) AND (?4 IS NULL OR last_error = ?4) ORDER BY l.id)",
+                             first, last, filter.destination, filter.last_error);
+  while (rows.next()) {
+    DeadLetter letter{Seq{rows.integer(3)}, Seq{rows.integer(5)}, rows.string(6), static_cast<int>(rows.integer(7)),
+                      rows.string(8),       rows.wall_time(9),    rows.string(10)};
+    if (!visit({rows.integer(0), DestinationId{rows.integer(1)}, rows.string(2), Seq{rows.integer(4)},
+                std::move(letter)})) {
+      return;
+    }
+  }
+}
+
+std::int64_t last_dead_letter_id(Database& database) {
+  return database.integer("SELECT max(id) FROM dead_letters").value_or(0);
+}
+
+bool is_dead(Database& database, DestinationId destination, Seq event, Seq entry) {
+  return database
+      .integer("SELECT 1 FROM dead_letters WHERE event_seq = ? AND destination = ? AND entry_seq = ?", event,
+               destination, entry)
+      .has_value();
+}
+
+bool died_with_another(Database& database, DestinationId destination, const std::string& group, Seq seq) {
+  return database
+      .integer(
+          "SELECT 1 FROM dead_letters WHERE destination = ? AND group_key = ? AND ? BETWEEN entry_seq AND through_seq",
+          destination, group, seq)
+      .has_value();
+}
+
+void redrive_dead_letter(Transaction& transaction, const StoredDeadLetter& stored) {
+  transaction.database().run("DELETE FROM dead_letters WHERE id = ?", stored.id);
+  transaction.append_again(stored.event, stored.destination, stored.letter.sink_state);
+}
+
+void discard_dead_letter(Transaction& transaction, const StoredDeadLetter& stored) {
+  transaction.database().run("DELETE FROM dead_letters WHERE id = ?", stored.id);
+  transaction.database().run("INSERT OR REPLACE INTO settled VALUES (?, ?, 1)", stored.destination,
+                             stored.letter.entry);
+}
+
+std::vector<DeadLetterCause> dead_letter_causes(Database& database, std::int64_t limit) {
+  std::vector<DeadLetterCause> causes;
+  Rows rows = database.query(R"(
+    SELECT name, last_error, count(*), max(dead_at) FROM dead_letters JOIN destinations d ON d.id = destination
+    GROUP BY destination, last_error ORDER BY 3 DESC, 1, 2 LIMIT ?)",
+                             limit);
+  while (rows.next()) causes.push_back({rows.string(0), rows.string(1), rows.integer(2), rows.wall_time(3)});
+  return causes;
+}
+
+}  // namespace outboxd

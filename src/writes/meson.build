@@ -1,0 +1,4 @@
+sources += files(
+  'ops.cpp',
+  'writes.cpp',
+)

@@ -1,0 +1,273 @@
+#include "writes/ops.hpp"
+
+#include <fmt/core.h>
+
+#include <algorithm>
+#include <map>
+
+#include "base/text.hpp"
+#include "collections/expiry/lifetimes.hpp"
+#include "collections/index_entries.hpp"
+#include "collections/sequence.hpp"
+#include "erasure/erasures.hpp"
+#include "json/difference.hpp"
+#include "model/every_mirror.hpp"
+#include "model/limits.hpp"
+#include "model/query/increment.hpp"
+#include "schedule/scheduled.hpp"
+#include "store/tables/records.hpp"
+
+namespace outboxd {
+namespace {
+
+constexpr JsonView empty_record = JsonView::trusted("{}");
+/// Records that have been due this long show that the background does not keep up.
+constexpr Duration expiry_lag_max = 2s;
+
+/// Bounds how long one request keeps the writer: a small patch or delete can make it write a large record.
+class Allowance {
+ public:
+  void spend(std::size_t bytes) {
+    if ((spent_ += bytes) <= limits::transaction_written_bytes_max) return;
+    throw Problem(code::transaction_too_large,
+                  fmt::format("A transaction may write at most {} of records and events",
+                              format_size(limits::transaction_written_bytes_max)),
+                  "Each patch writes its whole record and an event that holds it. Join patches, or send fewer ops.");
+  }
+
+  void spend_on_schemas(std::int64_t work) {
+    if ((schema_work_ += work) <= schema_work_max) return;
+    throw Problem(code::transaction_too_large,
+                  "Checking the transaction's records against their schemas takes too long", "Send fewer ops.");
+  }
+
+ private:
+  /// About two seconds.
+  static constexpr std::int64_t schema_work_max = 400'000'000;
+
+  std::size_t spent_ = 0;
+  std::int64_t schema_work_ = 0;
+};
+
+// Puts and emits alone never run out of it, so they need no savepoint.
+static_assert(2 * limits::transaction_bytes_max <= limits::transaction_written_bytes_max);
+
+void check(const Op& op, const RecordKey& key, const std::optional<Record>& stored) {
+  const Seq version = stored ? stored->seq : Seq{};
+  const auto among = [&](const std::vector<Seq>& versions) { return std::ranges::count(versions, version) > 0; };
+  const Precondition& expected = op.expected;
+  if ((expected.at_one_of && !among(*expected.at_one_of)) || among(expected.at_none_of) ||
+      (expected.must_exist && !stored)) {
+    throw Problem(
+        code::version_conflict,
+        stored ? fmt::format("{} exists at seq {}, which the precondition rules out", key.subject(), number(version))
+               : fmt::format("{} does not exist, but the precondition needs it to", key.subject()),
+        "Read the record again and reapply your change.");
+  }
+  const bool may_create = op.verb == Op::Verb::put || (op.increment && op.increment->creates);
+  if (!stored && !may_create && !op.erases) throw Problem(code::not_found, "There is no record " + key.subject());
+}
+
+/// The ops of one request.
+class Ops {
+ public:
+  Ops(Transaction& transaction, const WriteRequest& request)
+      : transaction_(transaction),
+        request_(request),
+        rights_(*request.rights),
+        catalog_(Catalog::of(transaction.database())) {}
+
+  Receipt apply(const Op& op) {
+    if (op.verb == Op::Verb::emit) return op.timing ? schedule(op, *op.timing) : emit(op);
+    if (op.verb == Op::Verb::cancel) return cancel(op.scheduled_key);
+    const CollectionRules& rules = catalog_->rules(op.key.collection);
+    if (op.id == Op::Id::given || (op.id == Op::Id::suggested && !rules.settings.has_sequence))
+      return change(op, op.key, rules);
+
+    const std::int64_t number = number_for(rules);
+    Receipt receipt = change(op, {rules.name, sequence_id(number)}, rules);
+    set_next_in_sequence(transaction_, rules.name, number + 1);
+    return receipt;
+  }
+
+  /// Removes more overdue records than were written, so that no rate of writes outruns expiry.
+  void help_expiry() {
+    for (const auto& [rules, count] : expiring_) expire_records(transaction_, *rules, 2 * count, expiry_lag_max);
+  }
+
+ private:
+  Receipt emit(const Op& op) {
+    allowance_.spend(op.data.text().size());
+    const Event event = transaction_.append({op.type, op.subject, false, op.data}, request_.traceparent);
+    return {std::nullopt, event.seq, std::string(event.id()), true};
+  }
+
+  Receipt schedule(const Op& op, const Timing& timing) {
+    allowance_.spend(op.data.text().size());
+    demand_right_to_withdraw(op.scheduled_key);
+    const WallTime deliver_at = timing.at.value_or(transaction_.wall() + timing.delay);
+    schedule_event(transaction_, {op.scheduled_key, deliver_at, transaction_.wall(), op.type, op.subject,
+                                  request_.traceparent, JsonText(op.data)});
+    return {.scheduling = Scheduling{op.scheduled_key, deliver_at}};
+  }
+
+  /// An event that has gone out already is no reason to refuse the rest of a transaction.
+  Receipt cancel(const std::string& key) {
+    demand_right_to_withdraw(key);
+    return {.scheduling = Scheduling{.key = key, .cancelled = cancel_scheduled(transaction_, key)}};
+  }
+
+  void demand_right_to_withdraw(const std::string& key) {
+    if (!rights_.is_narrow()) return;
+    const auto type = type_of_scheduled(transaction_.database(), key);
+    if (!type || rights_.allows(Right::emit, *type)) return;
+    throw Problem(code::insufficient_scope,
+                  fmt::format("This token may not emit the event that is scheduled as {}", quote(key)));
+  }
+
+  std::int64_t number_for(const CollectionRules& rules) {
+    if (!rules.settings.has_sequence) {
+      Problem problem(code::invalid_field, "id is required",
+                      R"(Only a collection with "ids":"sequence" makes one up.)");
+      problem.field = "id";
+      throw Problem(problem);
+    }
+    const std::int64_t number = first_free_in_sequence(transaction_.database(), rules.name);
+    if (number <= limits::sequence_max) return number;
+    throw Problem(code::out_of_range, fmt::format("The sequence of {} has passed {}", rules.name, limits::sequence_max),
+                  "Set its next id, or use another collection.");
+  }
+
+  /// Numbered records that are imported in order take the sequence along, so it need not pass over them all later.
+  void pass_over_if_next(const RecordKey& key) {
+    const std::int64_t next = next_in_sequence(transaction_.database(), key.collection);
+    if (key.id == sequence_id(next)) set_next_in_sequence(transaction_, key.collection, next + 1);
+  }
+
+  Receipt change(const Op& op, const RecordKey& key, const CollectionRules& rules) {
+    const auto stored = find_record_to_replace(transaction_.database(), key);
+    check(op, key, stored);
+    if (op.erases) return erase(key, stored, rules);
+    if (op.verb == Op::Verb::remove) return remove(key, *stored, rules);
+    rights_.demand(stored ? Right::update : Right::create, key.collection);
+    if (op.verb == Op::Verb::put) return save(key, JsonText(op.data), stored, rules);
+
+    if (stored && is_damaged(*stored)) throw damaged_record_problem(key);
+    const JsonView before = stored ? stored->data.view() : empty_record;
+    if (op.verb == Op::Verb::patch) return save(key, merge_patch(before, op.data), stored, rules);
+    auto [data, value] = op.increment->applied_to(before, rights_.allows(Right::read, key.collection));
+    Receipt receipt = save(key, std::move(data), stored, rules);
+    receipt.value = std::move(value);
+    return receipt;
+  }
+
+  Receipt remove(const RecordKey& key, const Record& stored, const CollectionRules& rules) {
+    allowance_.spend(stored.data.text().size());
+    const JsonView last = is_damaged(stored) ? empty_record : stored.data.view();
+    const Event event = transaction_.append(Fact::of_record(key, "deleted", last), request_.traceparent);
+    remove_record(transaction_, rules, key, stored);
+    return {key, event.seq, std::string(event.id())};
+  }
+
+  Receipt erase(const RecordKey& key, const std::optional<Record>& stored, const CollectionRules& rules) {
+    Fact notice = Fact::of_record(key, "deleted", empty_record);
+    notice.erased = true;
+    const Event event = transaction_.append(notice, request_.traceparent);
+    if (stored) remove_record(transaction_, rules, key, *stored);
+    begin_erasure(transaction_, key, event.seq);
+    return {key, event.seq, std::string(event.id())};
+  }
+
+  Receipt save(const RecordKey& key, JsonText data, const std::optional<Record>& stored, const CollectionRules& rules) {
+    const std::size_t bytes = data.text().size();
+    check_record_data(data.view());
+    // The record counts even if it is unchanged, since finding that out was as much work.
+    allowance_.spend(bytes);
+    if (stored && stored->data == data) {
+      note_written(rules, key);
+      return {key, stored->seq};
+    }
+    allowance_.spend(bytes);
+    allowance_.spend_on_schemas(rules.check_schema(data.view()));
+
+    const bool is_sound = stored && !is_damaged(*stored);
+    Record record{
+        key.id, {}, is_sound ? stored->created_at : transaction_.wall(), transaction_.wall(), std::move(data)};
+    const RecordView after = RecordView::of(record);
+    const RecordView earlier = is_sound ? RecordView::of(*stored) : after;
+    const RecordView* before = is_sound ? &earlier : nullptr;
+    check_unique(transaction_.database(), rules, before, after, rights_.allows(Right::read, key.collection));
+
+    Fact fact = Fact::of_record(key, stored ? "updated" : "created", after.data);
+    if (is_sound && request_.notifies) fact.change = describe_change(earlier.data, after.data);
+    const Event event =
+        transaction_.append(fact, request_.traceparent, request_.notifies ? std::nullopt : std::optional(every_index));
+    record.seq = event.seq;
+    save_record(transaction_, key.collection, record, stored);
+    update_entries(transaction_, rules, before, &after);
+    note_written(rules, key);
+    if (!stored && rules.settings.has_sequence) pass_over_if_next(key);
+    return {key, event.seq, std::string(event.id()), !stored};
+  }
+
+  void note_written(const CollectionRules& rules, const RecordKey& key) {
+    if (!rules.settings.expire_after) return;
+    begin_lifetime(transaction_, rules, key.id);
+    ++expiring_[&rules];
+  }
+
+  Transaction& transaction_;
+  const WriteRequest& request_;
+  const Rights& rights_;
+  std::shared_ptr<const Catalog> catalog_;
+  Allowance allowance_;
+  /// How many records were written to each collection that expires.
+  std::map<const CollectionRules*, std::int64_t> expiring_;
+};
+
+}  // namespace
+
+void demand_right(const Op& op, const Rights& rights) {
+  if (op.verb == Op::Verb::emit) return rights.demand(Right::emit, op.type);
+  // That depends on what is scheduled.
+  if (op.verb == Op::Verb::cancel) return;
+  const std::string& collection = op.key.collection;
+  if (op.verb == Op::Verb::remove) return rights.demand(Right::remove, collection);
+  // Whether a put creates or updates is found out later.
+  const bool may_update = op.id == Op::Id::given && rights.allows(Right::update, collection);
+  rights.demand(op.verb != Op::Verb::put || may_update ? Right::update : Right::create, collection);
+}
+
+std::vector<Receipt> apply_ops(Transaction& transaction, const WriteRequest& request) {
+  std::vector<Receipt> receipts;
+  receipts.reserve(request.ops.size());
+  Ops ops(transaction, request);
+  try {
+    for (const Op& op : request.ops) receipts.push_back(ops.apply(op));
+  } catch (const Problem& problem) {
+    if (!request.is_transaction || problem.code.status >= 500) throw;
+    throw in_op(problem, receipts.size());
+  }
+  ops.help_expiry();
+  return receipts;
+}
+
+bool may_fail_late(Database& database, const WriteRequest& request) {
+  if (request.ops.size() <= 1) return false;
+  const auto catalog = Catalog::of(database);
+  return request.rights->is_narrow() || std::ranges::any_of(request.ops, [&](const Op& op) {
+           if (op.verb == Op::Verb::emit || op.verb == Op::Verb::cancel) return false;
+           const Precondition& expected = op.expected;
+           const CollectionRules& rules = catalog->rules(op.key.collection);
+           return op.verb != Op::Verb::put || op.id != Op::Id::given || expected.at_one_of || expected.must_exist ||
+                  !expected.at_none_of.empty() || rules.flaw || rules.settings.schema || rules.has_unique();
+         });
+}
+
+Problem in_op(const Problem& problem, std::size_t index) {
+  Problem located = problem.within(fmt::format("ops[{}]", index));
+  located.op = index;
+  return located;
+}
+
+}  // namespace outboxd

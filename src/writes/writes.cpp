@@ -1,0 +1,106 @@
+#include "writes/writes.hpp"
+
+#include <fmt/core.h>
+
+#include <algorithm>
+
+#include "base/text.hpp"
+#include "json/writer.hpp"
+#include "store/checksums/rows.hpp"
+#include "store/tables/damage.hpp"
+#include "writes/ops.hpp"
+
+namespace outboxd {
+namespace {
+
+std::optional<std::vector<Receipt>> recall(Transaction& transaction, const Idempotency& idempotency,
+                                           Duration lifetime) {
+  Rows rows = transaction.database().query(
+      "SELECT fingerprint, receipts, checksum FROM idempotency_keys WHERE key = ? AND at >= ?", idempotency.key,
+      transaction.now() - lifetime);
+  if (!rows.next()) return std::nullopt;
+  if (!rows.is_null(2) && rows.integer(2) != checksum_of({}, {idempotency.key, rows.text(0), rows.text(1)})) {
+    throw Problem(
+        code::data_damaged,
+        fmt::format("The reply kept for the Idempotency-Key {} is damaged on the disk", quote(idempotency.shown())),
+        "The first request with this key was stored. Read its records.");
+  }
+  if (rows.text(0) != idempotency.fingerprint) {
+    throw Problem(
+        code::idempotency_key_reused,
+        fmt::format("The Idempotency-Key {} was used with another method, path or body", quote(idempotency.shown())),
+        "Use a new key for each different request.");
+  }
+  std::vector<Receipt> receipts;
+  for (const JsonView saved : JsonView::trusted(rows.text(1)).elements()) {
+    Receipt& receipt = receipts.emplace_back();
+    if (const auto subject = saved.find("subject")) receipt.key = RecordKey::of_subject(subject->string());
+    if (const auto event_id = saved.find("event_id")) receipt.event_id = event_id->string();
+    receipt.seq = Seq{saved["seq"].integer().value()};
+    receipt.created = saved["created"].is_true();
+    if (const auto value = saved.find("value")) receipt.value = JsonText(*value);
+    if (const auto key = saved.find("key")) {
+      receipt.scheduling = {key->string(), parse_time(saved["deliver_at"].string()), saved["cancelled"].is_true()};
+    }
+  }
+  return receipts;
+}
+
+void remember(Transaction& transaction, const Idempotency& idempotency, const std::vector<Receipt>& receipts) {
+  JsonWriter out;
+  out.begin_array();
+  for (const Receipt& receipt : receipts) {
+    out.begin_object().field("seq", receipt.seq).field("created", receipt.created);
+    if (receipt.key) out.field("subject", receipt.key->subject());
+    if (receipt.event_id) out.field("event_id", receipt.event_id);
+    if (receipt.value) out.field("value", receipt.value);
+    if (const auto& scheduling = receipt.scheduling) {
+      out.field("key", scheduling->key).field("deliver_at", scheduling->deliver_at);
+      out.field("cancelled", scheduling->cancelled);
+    }
+    out.end_object();
+  }
+  const std::string text = out.end_array().take();
+  transaction.database().run("INSERT OR REPLACE INTO idempotency_keys VALUES (?, ?, ?, ?, ?)", idempotency.key,
+                             Blob{idempotency.fingerprint}, transaction.now(), text,
+                             checksum_of({}, {idempotency.key, idempotency.fingerprint, text}));
+}
+
+std::vector<Receipt> apply_all(Transaction& transaction, const WriteRequest& request) {
+  if (request.idempotency) {
+    if (auto first = recall(transaction, *request.idempotency, request.idempotency_lifetime)) return std::move(*first);
+  }
+  std::vector<Receipt> receipts = apply_ops(transaction, request);
+  if (request.idempotency) remember(transaction, *request.idempotency, receipts);
+  transaction.count_writes(
+      std::ranges::count_if(receipts, [](const Receipt& each) { return each.event_id.has_value(); }));
+  return receipts;
+}
+
+}  // namespace
+
+std::vector<Receipt> write(Writer& writer, const WriteRequest& request) {
+  std::vector<Receipt> receipts;
+  std::size_t weight = 0;
+  for (std::size_t index = 0; index < request.ops.size(); ++index) {
+    weight += 1 + request.ops[index].data.text().size() / 2048;
+    try {
+      demand_right(request.ops[index], *request.rights);
+    } catch (const Problem& problem) {
+      throw request.is_transaction ? in_op(problem, index) : problem;
+    }
+  }
+  // A savepoint copies every page that is changed under it, so it is made only where it may be needed.
+  writer.write([&](Transaction& transaction) { receipts = apply_all(transaction, request); },
+               {.adds_data = std::ranges::none_of(request.ops, &Op::erases),
+                .checks_first = true,
+                .weight = weight,
+                .yields = request.yields,
+                .may_fail_late = [&](Database& database) { return may_fail_late(database, request); }});
+  for (Receipt& receipt : receipts) {
+    if (receipt.value && !request.rights->allows(Right::read, receipt.key.value().collection)) receipt.value.reset();
+  }
+  return receipts;
+}
+
+}  // namespace outboxd

@@ -1,0 +1,167 @@
+#include <catch2/catch.hpp>
+
+#include "model/filter.hpp"
+#include "model/outcome.hpp"
+#include "model/rate_window.hpp"
+#include "net/egress.hpp"
+#include "sinks/webhook/signature.hpp"
+#include "sqlite/database.hpp"
+
+namespace outboxd::test {
+
+using Action = NextStep::Action;
+
+TEST_CASE("each HTTP status earns its verdict") {
+  const auto all_are = [](std::initializer_list<int> statuses, Verdict verdict) {
+    for (const int status : statuses) CHECK(verdict_of_status(status, false) == verdict);
+  };
+  all_are({200, 204, 299}, Verdict::delivered);
+  all_are({429}, Verdict::throttled);
+  all_are({401, 403, 407, 502, 503, 504}, Verdict::unavailable);
+  all_are({400, 413, 415, 422}, Verdict::rejected);
+  all_are({410}, Verdict::gone);
+  all_are({301, 308, 404, 409, 500, 501}, Verdict::failed);
+  for (const int status : {500, 502, 503, 504, 529}) CHECK(verdict_of_status(status, true) == Verdict::throttled);
+  CHECK(verdict_of_status(400, true) == Verdict::rejected);
+}
+
+TEST_CASE("what follows each verdict") {
+  struct Row {
+    Outcome outcome;
+    TryFacts facts;
+    Action action;
+    bool spent;
+    Duration wait;
+  };
+  const std::vector<Row> rows{
+      {{Verdict::delivered}, {}, Action::done, true, 0s},
+      {{.verdict = Verdict::throttled, .retry_after = 6s}, {11}, Action::retry, false, 6001ms},
+      {{.verdict = Verdict::throttled, .retry_after = 8760h}, {}, Action::retry, false, 10h},
+      {{.verdict = Verdict::throttled, .retry_after = 0s}, {}, Action::retry, false, 30s},
+      {{Verdict::throttled}, {}, Action::retry, false, 30s},
+      {{.verdict = Verdict::deferred, .retry_after = 5s}, {11}, Action::retry, false, 5s},
+      {{Verdict::unreachable}, {11}, Action::retry, false, 0s},
+      {{Verdict::gone}, {11}, Action::retry, false, 0s},
+      {{Verdict::unavailable}, {}, Action::retry, true, 30s},
+      {{Verdict::unavailable}, {11, 1, true}, Action::retry, false, 0s},
+      {{Verdict::rejected}, {}, Action::dead, true, 0s},
+      {{.verdict = Verdict::rejected, .whole_batch = true}, {0, 2}, Action::split, false, 0s},
+      {{.verdict = Verdict::failed, .whole_batch = true}, {0, 2}, Action::split, false, 0s},
+      {{Verdict::failed}, {2, 2, true}, Action::retry, true, 120s},
+      {{Verdict::failed}, {10}, Action::retry, true, 1h},
+      {{Verdict::failed}, {11}, Action::retry, true, 30s},
+      {{Verdict::failed}, {.attempts = 3, .cut_short_from = Instant(5min)}, Action::retry, false, 5min},
+      {{Verdict::failed}, {.attempts = 12, .held_since = Instant(), .tries = 12}, Action::retry, false, 1min},
+      {{Verdict::failed},
+       {.attempts = 12, .held_since = Instant(), .tries = 12, .held_count = 900},
+       Action::retry,
+       false,
+       1h},
+      {{Verdict::failed},
+       {.attempts = 12, .held_since = Instant(), .destination_works = true},
+       Action::dead,
+       false,
+       0s},
+      {{Verdict::failed}, {.attempts = 12, .held_since = Instant(-7 * 24h)}, Action::dead, false, 0s},
+  };
+  for (const Row& row : rows) {
+    CAPTURE(&row - rows.data());
+    const NextStep step = decide(row.outcome, row.facts, {}, Instant(), 0);
+    CHECK(step.action == row.action);
+    CHECK(step.attempt_spent == row.spent);
+    CHECK(step.due == Instant(row.wait));
+  }
+}
+
+TEST_CASE("late delays stay at the cap, and jitter only adds") {
+  const RetryPolicy policy{10ms, 100ms, 100'000};
+  CHECK(decide({}, {99'000}, policy, Instant(), 0).due == Instant(100ms));
+  CHECK(decide({}, {99'000}, policy, Instant(), 0.999).due == Instant(109ms));
+}
+
+TEST_CASE("a query may be run again while its rows are being read") {
+  Database database(":memory:", Database::Access::read_write);
+  const char* const sql = "SELECT ?1 UNION ALL SELECT ?1 + 1";
+  Rows outer = database.query(sql, 10);
+  REQUIRE(outer.next());
+  CHECK(database.integer(sql, 20) == 20);
+  REQUIRE(outer.next());
+  CHECK(outer.integer(0) == 11);
+}
+
+TEST_CASE("a rate window never lets more through than its rate, also once restored") {
+  const Rate rate{10, 1s};
+  RateWindow window;
+  std::vector<Instant> uses;
+  for (Instant now; now < Instant(10s); now += 7ms) {
+    window = RateWindow::from_text(window.to_text());
+    if (window.opens_at(rate, now) > now) continue;
+    window.use(rate, now);
+    uses.push_back(now);
+  }
+  CHECK(uses.size() >= 95);
+  for (std::size_t at = 10; at < uses.size(); ++at) REQUIRE(uses[at] - uses[at - 10] > 1s);
+}
+
+TEST_CASE("filters pick events by type and by data") {
+  const auto [filter, type, taken] = GENERATE(table<std::string, std::string, bool>({
+      {"{}", "orders.created", true},
+      {"{}", "outboxd.alert.raised", false},
+      {R"({"events":["*.raised"]})", "outboxd.alert.raised", false},
+      {R"({"events":["outboxd.*"]})", "outboxd.alert.raised", true},
+      {R"({"events":["orders.*"]})", "orders2.created", false},
+      {R"({"events":["x","*.created"]})", "orders.created", true},
+      {R"({"where":{"status":"paid","total":{"gte":100,"lt":100.01}}})", "a", true},
+      {R"({"where":{"total":{"gt":100}}})", "a", false},
+      {R"({"where":{"total":"100.0"}})", "a", false},
+      {R"({"where":{"total":{"lte":"z"}}})", "a", false},
+      {R"({"where":{"who.city":{"in":["Ulm","Bonn"]},"gone":{"not":1,"exists":false}}})", "a", true},
+      {R"({"where":{"status":{"not":"paid"}}})", "a", false},
+  }));
+  const auto data = JsonView::trusted(R"({"status":"pa\u0069d","total":100.0,"who":{"city":"Ulm"}})");
+  CAPTURE(filter, type);
+  CHECK(
+      Filter::from_json(JsonView::trusted(filter)).takes(Event::make({type, {}, false, data}, Seq{1}, 0, {}, "box")) ==
+      taken);
+}
+
+TEST_CASE("the egress policy classifies addresses") {
+  const auto refusal = [](const EgressPolicy& policy, const char* address) {
+    return policy.refusal(IpAddress::parse(address).value()).value_or("allowed");
+  };
+  for (const char* address : {"127.0.0.1", "::1", "10.1.2.3", "192.168.0.9", "fd00::1", "203.0.113.7"}) {
+    CHECK(refusal({}, address) == "allowed");
+  }
+  for (const char* address :
+       {"169.254.7.7", "::ffff:169.254.7.7", "fe80::1", "febf::1", "0.0.0.0", "::", "224.0.0.1"}) {
+    CHECK_THAT(refusal({}, address), Catch::Contains("egress.allow"));
+  }
+  const auto range = [](const char* text) { return IpRange::parse(text).value(); };
+  const EgressPolicy policy{.allow = {range("169.254.7.0/25"), range("10.1.0.0/16"), range("10.9.9.9")},
+                            .deny = {range("10.0.0.0/8"), range("10.9.9.9")}};
+  CHECK(refusal(policy, "169.254.7.127") == "allowed");
+  CHECK(refusal(policy, "169.254.7.128") != "allowed");
+  CHECK(refusal(policy, "10.1.2.3") == "allowed");
+  CHECK(refusal(policy, "10.2.2.3") == "10.2.2.3 is refused by the setting egress.deny");
+  CHECK(refusal(policy, "10.9.9.9") != "allowed");
+  CHECK_FALSE(IpRange::parse("10.0.0.0/33"));
+}
+
+TEST_CASE("signatures match the vector that Standard Webhooks publishes") {
+  auto signer = Signer::from_secret("whsec_MfKQ9r8GKYqrTwjUPD8ILPZIo2LaLaSw").value();
+  for (int round = 0; round < 2; ++round) {
+    CHECK(signer.sign("msg_p5jXN8AQM9LWM0D4loKWxJek", "1614265330", R"({"test": 2432232314})") ==
+          "v1,g0hM9SsE+OTPJTGt/tmIKtSyZlE3uFJELVlNIOLJ1OE=");
+  }
+}
+
+TEST_CASE("times, durations, sizes and rates read back as written") {
+  CHECK(format_time(parse_time("2026-03-14T10:26:53.1209+01:00").value()) == "2026-03-14T09:26:53.120Z");
+  CHECK_FALSE(parse_time("2026-02-30T00:00:00Z"));
+  CHECK(format_duration(parse_duration("1.5h").value()) == "90m");
+  for (const char* bad : {"5", "-1s", "1e3s", "s", "99999999d"}) CHECK_FALSE(parse_duration(bad));
+  CHECK(format_size(parse_size("64MiB").value()) == "64MiB");
+  for (const char* rate : {"100/s", "30/h", "5/10m"}) CHECK(format_rate(parse_rate(rate).value()) == rate);
+}
+
+}  // namespace outboxd::test

@@ -1,0 +1,151 @@
+#include <catch2/catch.hpp>
+
+#include "collections/catalog.hpp"
+#include "support/files.hpp"
+#include "support/rig.hpp"
+#include "writes/writes.hpp"
+
+namespace outboxd::test {
+namespace {
+
+/// The search index stores a word without the start that it shares with the one before.
+constexpr std::string_view secret = "zqzqzqzq";
+
+void put_secrets(Rig& rig, int versions) {
+  for (int version = 0; version < versions; ++version) {
+    const JsonText data = json_object("text", "w" + std::to_string(version) + std::string(secret));
+    write(rig.store->writer(), {.ops = {Op{.key = {"things", "secret"}, .data = data.view()}}});
+    rig.run_for(5s);
+  }
+}
+
+Seq ask_to_erase(Rig& rig) {
+  const Op op{.verb = Op::Verb::remove, .key = {"things", "secret"}, .erases = true};
+  return write(rig.store->writer(), {.ops = {op}}).front().seq;
+}
+
+std::int64_t pending(Rig& rig) { return rig.count("SELECT count(*) FROM erasures"); }
+
+void require_wiped(Rig& rig) {
+  while (pending(rig) > 0) rig.engine->erase();
+  REQUIRE_THAT(files_holding(rig.folder.path, secret), Catch::Equals(std::vector<std::string>()));
+}
+
+void declare_indexes(Rig& rig, const char* json) {
+  const auto settings = CollectionSettings::read(JsonText::parse(json).view());
+  rig.store->writer().write(
+      [&](Transaction& transaction) { save_collection(transaction, "things", &settings, false); });
+}
+
+}  // namespace
+
+TEST_CASE("erasure: a kill or a power cut at any step loses none, and the notice still goes") {
+  const auto how = GENERATE(Rig::Stop::kill, Rig::Stop::power_cut);
+  Rig rig({}, true);
+  rig.destination("hook");
+  rig.controls().pause("hook");
+  rig.put("things/other");
+  std::vector<Seq> notices;
+  for (int steps = 0; steps < 9; ++steps) {
+    put_secrets(rig, 3);
+    REQUIRE(!files_holding(rig.folder.path, secret).empty());
+    notices.push_back(ask_to_erase(rig));
+    for (int step = 0; step < steps; ++step) rig.engine->erase();
+    rig.restart(how);
+    require_wiped(rig);
+  }
+  rig.lose_queue();
+  rig.receiver.answer(Verdict::delivered);
+  rig.controls().resume("hook");
+  rig.run_for(1min);
+  CHECK(rig.receiver.seqs("hook").back() == notices.back());
+  CHECK(rig.receiver.seqs("hook").size() == 2);
+  CHECK(rig.search("version1") == std::vector<std::string>{"things/other"});
+  CHECK(!rig.has_alert("storage_damaged"));
+}
+
+TEST_CASE("erasure: a large search index, paused or not, loses the words and keeps the rest") {
+  Rig rig({}, true);
+  put_secrets(rig, 2);
+  for (int batch = 0; batch < 10; ++batch) {
+    rig.put_many(400, 400);
+    put_secrets(rig, 1);
+  }
+  const Seq kept = rig.put("things/kept");
+  rig.run_for(5s);
+  for (const bool is_paused : {false, true}) {
+    put_secrets(rig, 2);
+    if (is_paused) rig.controls().pause("search");
+    rig.engine->eraser().withdraw_through(ask_to_erase(rig));
+    REQUIRE(rig.search("w1" + std::string(secret)).empty());
+    require_wiped(rig);
+    REQUIRE(rig.search("kept") == std::vector<std::string>{"things/kept"});
+  }
+  CHECK(rig.count("SELECT seq FROM records WHERE id = 'kept'") == number(kept));
+}
+
+TEST_CASE("erasure: it reaches an index that was dropped, and spares the record that is written after it") {
+  Rig rig;
+  declare_indexes(rig, R"({"indexes":[["text"],["text","n"]]})");
+  put_secrets(rig, 1);
+  declare_indexes(rig, R"({"indexes":[["text"]]})");
+  ask_to_erase(rig);
+  rig.put("things/secret");
+  require_wiped(rig);
+  CHECK(rig.count("SELECT count(*) FROM index_entries") == 1);
+  CHECK(rig.count("SELECT count(*) FROM outbox WHERE body LIKE '%version1%'") == 1);
+  CHECK(rig.store->writer().events_bytes() == rig.count("SELECT sum(bytes) FROM outbox"));
+}
+
+TEST_CASE("erasure: it reaches the replies to pruned events, which a power cut has left in the queue") {
+  Rig rig({.retention = {.events_age = 1s}});
+  rig.destination("hook");
+  rig.receiver.on_send = [](const Send& send) {
+    send.done({{.verdict = Verdict::delivered, .excerpt = send.batch.front().event->body}});
+  };
+  put_secrets(rig, 1);
+  rig.prune();
+  rig.restart(Rig::Stop::power_cut);
+  REQUIRE(rig.count("SELECT count(*) FROM outbox") == 0);
+  REQUIRE(rig.dispatcher().attempted_between({}, seq_max).size() == 1);
+  ask_to_erase(rig);
+  require_wiped(rig);
+  CHECK(rig.dispatcher().attempted_between({}, Seq{2}).empty());
+}
+
+TEST_CASE("erasure: nothing is kept of the reply to an index's write that was under way") {
+  Rig rig;
+  rig.destination("index", R"({"kind":"scripted_index"})");
+  rig.run_for(2s);
+  rig.receiver.hold();
+  put_secrets(rig, 1);
+  REQUIRE(rig.receiver.held.size() == 1);
+  rig.engine->eraser().withdraw_through(ask_to_erase(rig));
+  rig.receiver.answer(Verdict::delivered);
+  const std::string quotation = "It cannot take " + std::string(secret);
+  rig.receiver.held.front().done({{.verdict = Verdict::rejected, .error = quotation, .excerpt = quotation}});
+  rig.run_for(5s);
+  require_wiped(rig);
+  CHECK(rig.receiver.documents.empty());
+}
+
+TEST_CASE("erasure: it works below the floor, and one that a reader holds up raises an alert until it is done") {
+  Rig rig;
+  put_secrets(rig, 1);
+  auto reader = rig.store->readers().open_another();
+  reader->script("BEGIN; SELECT count(*) FROM records");
+  rig.free_bytes = 0;
+  rig.run_for(2s);
+  ask_to_erase(rig);
+  while (rig.engine->erase() == 0ms) {
+  }
+  REQUIRE(!rig.has_alert("erasure_stalled"));
+  rig.clock.advance(5min);
+  rig.engine->erase();
+  REQUIRE(rig.has_alert("erasure_stalled"));
+  reader.reset();
+  require_wiped(rig);
+  CHECK(!rig.has_alert("erasure_stalled"));
+}
+
+}  // namespace outboxd::test

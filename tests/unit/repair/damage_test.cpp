@@ -1,0 +1,192 @@
+#include <catch2/catch.hpp>
+#include <set>
+
+#include "backup/restore.hpp"
+#include "repair/inspection.hpp"
+#include "store/migrations.hpp"
+#include "store/tables/counters.hpp"
+#include "store/tables/outbox.hpp"
+#include "store/tables/records.hpp"
+#include "support/harm.hpp"
+#include "support/rig.hpp"
+
+namespace outboxd::test {
+namespace {
+
+using Stop = Rig::Stop;
+
+/// Where the root page of a table or an index starts in the file.
+std::size_t root_of(Rig& rig, std::string_view name) {
+  const auto page = rig.store->readers().for_api()->integer("SELECT rootpage FROM sqlite_schema WHERE name = ?", name);
+  return static_cast<std::size_t>((page.value() - 1) * rig.count("PRAGMA page_size"));
+}
+
+std::size_t distinct_arrivals(Rig& rig) {
+  const auto seqs = rig.receiver.seqs("erp");
+  return std::set(seqs.begin(), seqs.end()).size();
+}
+
+}  // namespace
+
+TEST_CASE("damage: the root of any table or index may be lost, and nothing with it") {
+  Rig rig;
+  rig.destination("erp");
+  rig.controls().pause("erp");
+  rig.put_many(400, 400);
+  rig.run_for(1s);
+  const std::string name = GENERATE("outbox", "records", "sqlite_autoindex_records_1", "destinations", "filters",
+                                    "progress", "held", "counters", "properties", "spares", "dead_letters");
+  INFO(name);
+  const std::size_t root = root_of(rig, name);
+  rig.stop(Stop::clean);
+  // With the counters goes the rest of the disk's first block: the header, the schema's root and the pointer map.
+  name == "counters" ? zero_block_at(rig.folder.database(), 0)
+                     : overwrite(rig.folder.database(), root, std::string(small_page_bytes, '\0'));
+  rig.start();
+  rig.scrub();
+  rig.run_for(5s);
+  rig.controls().resume("erp");
+  rig.run_for(5s);
+  CHECK(distinct_arrivals(rig) == 400);
+  CHECK(rig.count("SELECT count(*) FROM records") == 400);
+  CHECK(rig.count("SELECT count(*) FROM damage") > 0);
+  CHECK_FALSE(rig.has_alert("data_lost"));
+  CHECK(survey(*rig.store->readers().open_another()).findings.empty());
+}
+
+TEST_CASE("damage: whichever block of a small box is lost, it starts with its settings") {
+  const auto block = static_cast<std::size_t>(GENERATE(range(0, 15)));
+  const bool is_restored = GENERATE(false, true);
+  CAPTURE(block, is_restored);
+  Rig rig;
+  rig.destination("erp");
+  rig.store->writer().write([](Transaction& transaction) {
+    transaction.database().run("INSERT INTO tokens VALUES ('till', 'write', x'01', 0, NULL, NULL)");
+  });
+  const TempFolder stick;
+  const std::string backup = stick.path() + "/backup.db";
+  rig.store->readers().open_another()->run("VACUUM INTO ?", backup);
+  rig.stop(Stop::clean);
+  // A backup has its tables in other places.
+  if (is_restored) {
+    restore({backup, rig.folder, true, rig.clock.wall(), [](Database& /*database*/) {}});
+    rig.start();
+    rig.stop(Stop::clean);
+  }
+  REQUIRE(file_bytes(rig.folder.database()) <= 15 * 4096);
+  zero_block_at(rig.folder.database(), block * 4096);
+  rig.start();
+  rig.scrub();
+  rig.put("things/1");
+  rig.run_for(5s);
+  CHECK(distinct_arrivals(rig) == 1);
+  CHECK(rig.count("SELECT count(*) FROM tokens") == 1);
+}
+
+TEST_CASE("damage: a short log that loses its first block is not taken for an empty one") {
+  Rig rig;
+  rig.restart(Stop::clean);
+  rig.store->writer().write([](Transaction& transaction) { transaction.shrink_log_afterwards(); });
+  rig.put("things/1");
+  rig.stop_as_it_is();
+  if (GENERATE(false, true)) remove_path(rig.folder.database() + "-shm");
+  zero_block_at(rig.folder.database() + "-wal", 0);
+  rig.start();
+  rig.run_for(2s);
+  CHECK(rig.has_alert("data_lost"));
+}
+
+TEST_CASE("damage: wherever the queue's MANIFEST is cut, everything arrives") {
+  const int sixteenths = GENERATE(range(1, 16));
+  INFO(sixteenths);
+  Rig rig;
+  rig.destination("erp");
+  rig.controls().pause("erp");
+  for (int round = 0; round < 3; ++round) {
+    rig.put_many(10, 10);
+    rig.run_for(1s);
+    rig.put_many(10, 10);
+    rig.run_for(1s);
+    rig.restart(Stop::clean);
+  }
+  rig.stop(Stop::clean);
+  const std::string current = read_file(rig.folder.queue() + "/CURRENT");
+  const std::string manifest = rig.folder.queue() + '/' + current.substr(0, current.size() - 1);
+  std::filesystem::resize_file(manifest, static_cast<std::uintmax_t>(file_bytes(manifest) * sixteenths / 16));
+  rig.start();
+  rig.controls().resume("erp");
+  rig.run_for(1s);
+  CHECK(distinct_arrivals(rig) == 60);
+}
+
+TEST_CASE("damage: saved progress that cannot be trusted owes everything again") {
+  Rig rig;
+  rig.destination("erp");
+  rig.receiver.answer(
+      [](const Send& send) { return send.event().seq == Seq{3} ? Verdict::failed : Verdict::delivered; });
+  rig.put_many(10, 10);
+  rig.run_for(1s);
+  const std::size_t root = root_of(rig, "held");
+  rig.stop(Stop::clean);
+  overwrite(rig.folder.database(), root, std::string(small_page_bytes, '\0'));
+  rig.receiver.answer(Verdict::delivered);
+  rig.start();
+  rig.run_for(1s);
+  CHECK(distinct_arrivals(rig) == 10);
+  CHECK_FALSE(rig.has_alert("data_lost"));
+}
+
+TEST_CASE("damage: a record whose key is damaged in the index is never said to be absent") {
+  Rig rig;
+  for (const char* id : {"apple", "melon", "peach"}) rig.put(std::string("fruit/") + id);
+  const std::size_t root = root_of(rig, "sqlite_autoindex_records_1");
+  rig.stop(Stop::clean);
+  flip_bit(rig.folder.database(), read_file(rig.folder.database()).find("melon", root), 4);
+  rig.start();
+  const auto find = [&] { return find_record(*rig.store->readers().for_api(), {"fruit", "melon"}); };
+  CHECK(problem_code(find) == "data_damaged");
+  rig.run_for(1s);
+  CHECK(find().value().seq == Seq{2});
+  CHECK(rig.count("SELECT count(*) FROM records") == 3);
+}
+
+TEST_CASE("damage: any one bit of an event is mended, while its record is at that version") {
+  Rig rig;
+  rig.put("things/1");
+  const std::string body = find_entry(*rig.store->readers().for_api(), Seq{1}).value().event.body;
+  rig.stop(Stop::clean);
+  const std::size_t start = offset_of(rig.folder.database(), body);
+  for (std::size_t at = start - 20; at < start + body.size() + 8; ++at) {
+    INFO(at - start);
+    flip_bit(rig.folder.database(), at, at % 8);
+    CHECK(find_entry(*open_to_inspect(rig.folder), Seq{1}).value().event.body == body);
+    flip_bit(rig.folder.database(), at, at % 8);
+  }
+}
+
+TEST_CASE("scrub: it saves its position hourly and nothing else, and goes on from there") {
+  Rig rig;
+  rig.put_many(6000, 6000);
+  rig.run_for(1s);
+  const auto commits_of = [&](int steps) {
+    const auto before = rig.store->writer().commits();
+    while (steps-- > 0) rig.engine->scrub();
+    return rig.store->writer().commits() - before;
+  };
+  rig.clock.jump_wall(6 * 24h);
+  CHECK(commits_of(1) == 0);
+  CHECK_FALSE(rig.engine->is_scrubbing());
+  rig.clock.jump_wall(24h);
+  CHECK(commits_of(4) == 0);
+  rig.clock.advance(1h);
+  CHECK(commits_of(2) == 1);
+
+  rig.restart(Stop::power_cut);
+  REQUIRE(rig.engine->is_scrubbing());
+  CHECK(read_counter(*rig.store->readers().for_api(), "scrub/position") > 0);
+  while (rig.engine->is_scrubbing()) rig.engine->scrub();
+  CHECK(Scrub::last_finished(*rig.store->readers().for_api()) == rig.clock.wall());
+  CHECK(commits_of(3) == 0);
+}
+
+}  // namespace outboxd::test

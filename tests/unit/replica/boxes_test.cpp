@@ -1,0 +1,151 @@
+// Several boxes, and one replica.
+#include <catch2/catch.hpp>
+#include <filesystem>
+
+#include "backup/restore.hpp"
+#include "support/replica_rig.hpp"
+
+namespace outboxd::test {
+
+namespace fs = std::filesystem;
+
+using Stop = Rig::Stop;
+
+TEST_CASE("replica: a box with other data writes nothing, and alerts") {
+  Remote remote;
+  ReplicaRig original(remote);
+  original.put("things/1");
+  original.sync();
+  const auto files = remote.files();
+
+  ReplicaRig empty(remote, 2);
+  for (int week = 0; week < 3; ++week) {
+    empty.put("things/2");
+    empty.clock.advance(8 * 24h);
+    empty.sync();
+    empty.replicator->prune();
+  }
+  CHECK(empty.alerts("replica_conflict"));
+  CHECK(empty.count("SELECT count(*) FROM trail") == 0);
+  CHECK(remote.files() == files);
+}
+
+TEST_CASE("replica: a restored box carries on, and its forebear's objects go after keep") {
+  Remote remote;
+  ReplicaRig original(remote);
+  original.put("things/1");
+  original.sync();
+  const WallTime wanted = last_at(original);
+  original.put("things/mistake");
+  original.sync();
+  const auto old_files = remote.files();
+
+  // Its calendar is behind, and still its data comes first.
+  ReplicaRig heir(remote, 2);
+  heir.clock.jump_wall(-24h);
+  heir.restore_from_replica({.at = wanted});
+  heir.put("things/2");
+  heir.sync();
+  CHECK_FALSE(heir.alerts("replica_conflict"));
+  CHECK(heir.count("SELECT count(*) FROM records") == 2);
+  CHECK(remote.restore() == heir.contents());
+  heir.replicator->prune();
+  CHECK(fs::exists(old_files.front()));
+
+  heir.clock.advance(9 * 24h);
+  heir.replicator->prune();
+  for (const std::string& file : old_files) CHECK_FALSE(fs::exists(file));
+  CHECK(remote.restore() == heir.contents());
+}
+
+TEST_CASE("replica: two boxes with the same past keep to a branch each, and both alert") {
+  Remote remote;
+  ReplicaRig original(remote);
+  original.put("things/1");
+  original.sync();
+  ReplicaRig twin(remote, 2);
+  const bool is_clone = GENERATE(true, false);
+  is_clone ? twin.clone(original) : twin.restore_from_replica();
+  const bool twin_starts = GENERATE(true, false);
+
+  for (int turn = 0; turn < 8; ++turn) {
+    ReplicaRig& box = (turn % 2 == 0) == twin_starts ? twin : original;
+    box.put("things/" + std::to_string(turn + 10));
+    box.clock.advance(5 * 24h);
+    box.sync();
+    box.replicator->prune();
+  }
+  for (ReplicaRig* box : {&original, &twin}) {
+    CHECK(box->alerts("replica_conflict"));
+    CHECK(remote.restore({.branch = box->replicator->status().branch.text()}) == box->contents());
+  }
+  if (!twin_starts) CHECK(remote.restore() == original.contents());
+
+  fs::remove_all(remote.folder.path() + '/' + twin.replicator->status().branch.text());
+  original.clock.advance(1min);
+  original.sync();
+  CHECK_FALSE(original.alerts("replica_conflict"));
+  CHECK(remote.restore() == original.contents());
+}
+
+TEST_CASE("replica: a box put back to an old backup does not supersede what came later") {
+  Remote remote;
+  ReplicaRig rig(remote);
+  rig.put("things/1");
+  rig.sync();
+  const TempFolder stick;
+  const std::string backup = stick.path() + "/backup.db";
+  rig.store->readers().open_another()->run("VACUUM INTO ?", backup);
+  rig.put("things/2");
+  rig.sync();
+  const Contents latest = rig.contents();
+
+  rig.reboot(Stop::clean, [&] { restore({backup, rig.folder, true, rig.clock.wall(), [](Database&) {}}); });
+  rig.put("things/3");
+  rig.sync();
+  CHECK(rig.alerts("replica_conflict"));
+  CHECK(remote.restore() == latest);
+  CHECK(remote.restore({.branch = rig.replicator->status().branch.text()}) == rig.contents());
+}
+
+TEST_CASE("replica: a branch that restores passed over is kept and alerted on, and the line they took goes") {
+  Remote remote;
+  ReplicaRig original(remote);
+  original.put("things/1");
+  original.sync();
+  ReplicaRig twin(remote, 2);
+  twin.clone(original);
+  const auto write_turns = [](ReplicaRig& box, int turns) {
+    for (int turn = 0; turn < turns; ++turn) {
+      box.put("things/" + std::to_string(turn));
+      box.sync();
+    }
+  };
+  write_turns(original, 1);
+  write_turns(twin, 5);
+  write_turns(original, GENERATE(0, 4, 5, 6, 20));
+  const std::string aside = twin.replicator->status().branch.text();
+  const auto line = original.replicator->status().branch.text();
+
+  ReplicaRig heir(remote, 3);
+  for (int restores = 0; restores < 2; ++restores) {
+    heir.restore_from_replica();
+    write_turns(heir, 7);
+    CHECK(heir.alerts("replica_conflict"));
+    CHECK(remote.restore() == heir.contents());
+  }
+  heir.clock.advance(9 * 24h);
+  for (int day = 0; day < 2; ++day) {
+    heir.replicator->prune();
+    heir.clock.advance(24h);
+  }
+  CHECK(remote.restore({.branch = aside}) == twin.contents());
+  CHECK(refusal(remote, {.branch = line}).is(code::not_found));
+  CHECK(remote.restore() == heir.contents());
+
+  fs::remove_all(remote.folder.path() + '/' + aside);
+  heir.sync();
+  CHECK_FALSE(heir.alerts("replica_conflict"));
+}
+
+}  // namespace outboxd::test

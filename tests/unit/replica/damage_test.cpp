@@ -1,0 +1,165 @@
+// Damage to the replica, or to the data that it copies.
+#include <catch2/catch.hpp>
+#include <filesystem>
+
+#include "store/tables/damage.hpp"
+#include "support/harm.hpp"
+#include "support/replica_rig.hpp"
+
+namespace outboxd::test {
+
+namespace fs = std::filesystem;
+
+using Catch::Contains;
+using Stop = Rig::Stop;
+
+TEST_CASE("replica: a missing, cut, altered or swapped object is found, and the last sound moment is offered") {
+  Remote remote;
+  ReplicaRig rig(remote);
+  std::vector<std::pair<WallTime, Contents>> moments;
+  for (int id = 0; id < 5; ++id) {
+    rig.put("things/" + std::to_string(id));
+    rig.sync();
+    moments.emplace_back(last_at(rig), rig.contents());
+  }
+  const auto files = remote.files();
+  REQUIRE(files.size() == 5);
+  const std::string harm = GENERATE("missing", "cut", "altered", "swapped");
+  INFO(harm);
+  if (harm == "missing") fs::remove(files[2]);
+  if (harm == "cut") fs::resize_file(files[2], fs::file_size(files[2]) - 1);
+  if (harm == "altered") flip_bit(files[2], 200);
+  if (harm == "swapped") fs::copy_file(files[3], files[2], fs::copy_options::overwrite_existing);
+
+  for (const auto at : {std::optional<WallTime>(), std::optional(moments[2].first + 1s)}) {
+    const Problem problem = refusal(remote, {.at = at});
+    CHECK(problem.is(code::data_damaged));
+    CHECK_THAT(problem.hint, Contains("--at " + format_time(moments[1].first)));
+  }
+  CHECK(remote.restore({.at = moments[1].first}) == moments[1].second);
+  CHECK_THAT(refusal(remote, {.at = moments[0].first - 1ms}).what(), Contains("no moment as early"));
+
+  // The box finds a gap by itself, and a drill tells it of the rest.
+  if (harm == "missing") {
+    rig.replicator->prune();
+  } else {
+    rig.replicator->start_afresh();
+  }
+  rig.sync();
+  CHECK(remote.restore() == rig.contents());
+}
+
+TEST_CASE("replica: a damaged row is never copied, and the repaired database is") {
+  Remote remote;
+  ReplicaRig rig(remote);
+  rig.put_many(200, 200);
+  rig.sync();
+  const Contents sound = rig.contents();
+  rig.put("things/last");
+  const bool breaks_page = GENERATE(false, true);
+  rig.reboot(Stop::clean, [&] {
+    const std::string file = rig.folder.database();
+    const std::size_t offset = offset_of(file, R"({"text":"version201"})");
+    breaks_page ? overwrite(file, offset - offset % small_page_bytes, std::string(small_page_bytes, '\0'))
+                : flip_bit(file, offset + 12);
+  });
+  rig.sync();
+  CHECK(rig.replicator->status().last_error);
+  CHECK(remote.restore() == sound);
+
+  rig.run_for(2s);
+  rig.sync();
+  CHECK(rig.replicator->status().state == "ok");
+  CHECK(remote.restore() == rig.contents());
+}
+
+TEST_CASE("replica: a record that the box loses is still restored, however long the loss stands") {
+  Remote remote;
+  ReplicaRig rig(remote);
+  rig.put("things/1");
+  rig.clock.advance(8 * 24h);
+  rig.run_for(2s);
+  rig.prune();
+  rig.sync();
+  const WallTime before = last_at(rig);
+  const Contents sound = rig.contents();
+  rig.reboot(Stop::clean, [&] {
+    Database(rig.folder.database(), Database::Access::read_write).run(R"(UPDATE records SET data = '{"rot":1}')");
+  });
+  rig.scrub();
+  rig.run_for(2s);
+  REQUIRE(rig.has_alert("data_lost"));
+  const auto pass_weeks = [&] {
+    for (int week = 0; week < 4; ++week) {
+      rig.engine->keep_house();
+      rig.destination("erp", R"({"batch_size":)" + std::to_string(week + 1) + "}");
+      rig.clock.advance(8 * 24h);
+      rig.sync();
+      rig.replicator->prune();
+    }
+  };
+  pass_weeks();
+  CHECK(std::ssize(remote.files()) < remote.puts - 2);
+  CHECK(remote.restore({.at = before}) == sound);
+  CHECK(remote.restore({.offers_another = true}).at("records") == sound.at("records"));
+
+  rig.remove("things/1");
+  rig.store->writer().write([](Transaction& transaction) { clear_damage(transaction.database()); });
+  pass_weeks();
+  CHECK(refusal(remote, {.at = before}).is(code::not_found));
+}
+
+TEST_CASE("replica: a database that is copied unsound is refused, and can be salvaged") {
+  Remote remote;
+  ReplicaRig rig(remote);
+  rig.put("things/1");
+  rig.store->writer().write([](Transaction& transaction) { transaction.count_pruned(7); });
+  rig.sync();
+  CHECK_THAT(refusal(remote).hint, Contains("outboxd salvage"));
+  CHECK(remote.restore({.salvages = true}).at("records") == rig.contents().at("records"));
+}
+
+TEST_CASE("replica: nothing is pruned in favour of a snapshot that has rotted") {
+  Remote remote;
+  ReplicaRig rig(remote);
+  for (int week = 0; week < 2; ++week) {
+    rig.put("things/1");
+    rig.sync();
+    rig.put("things/2");
+    rig.clock.advance(8 * 24h);
+  }
+  const auto files = remote.files();
+  flip_bit(files.back(), 200);
+  rig.replicator->prune();
+  CHECK(remote.files() == files);
+  rig.sync();
+  CHECK(remote.restore() == rig.contents());
+}
+
+TEST_CASE("replica: a record that is lost after other damage is not brought back as it was before both") {
+  Remote remote;
+  ReplicaRig rig(remote);
+  const auto lose = [&](const std::string& id) {
+    rig.clock.advance(8 * 24h);
+    rig.run_for(2s);
+    rig.prune();
+    rig.sync();
+    rig.reboot(Stop::clean, [&] {
+      Database(rig.folder.database(), Database::Access::read_write)
+          .run(R"(UPDATE records SET data = '{"rot":1}', seq = 0 WHERE id = ?)", id);
+    });
+    rig.scrub();
+    rig.run_for(2s);
+    rig.sync();
+  };
+  rig.put("things/1");
+  rig.put("things/2");
+  lose("1");
+  rig.put("things/2");
+  lose("2");
+  const auto records = remote.restore({.offers_another = true}).at("records");
+  CHECK_THAT(records.at(0), Contains("version"));
+  CHECK_THAT(records.at(1), !Contains("version"));
+}
+
+}  // namespace outboxd::test

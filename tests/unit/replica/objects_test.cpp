@@ -1,0 +1,201 @@
+#include <fmt/core.h>
+
+#include <catch2/catch.hpp>
+#include <filesystem>
+#include <fstream>
+#include <random>
+
+#include "replica/objects/folder_store.hpp"
+#include "replica/objects/location.hpp"
+#include "replica/objects/mount_watch.hpp"
+#include "support/fakes.hpp"
+
+namespace outboxd::test {
+namespace {
+
+namespace fs = std::filesystem;
+using Kind = ObjectFault::Kind;
+using Names = std::vector<std::string>;
+
+constexpr std::size_t roomy = 1 << 24;
+
+std::optional<Kind> fault_in(const std::function<void()>& action) try {
+  action();
+  return std::nullopt;
+} catch (const ObjectFault& fault) {
+  return fault.kind;
+}
+
+std::optional<Kind> fault_in_decoding(std::string_view name, const KeyRing& keys, std::string_view stored) {
+  return fault_in([&] { decode_object(name, keys, stored, roomy); });
+}
+
+std::string noise(std::size_t count) {
+  std::mt19937 random(count);
+  std::string bytes(count, '\0');
+  for (char& byte : bytes) byte = static_cast<char>(random());
+  return bytes;
+}
+
+Names list_of(ObjectStore& store, const std::string& prefix, const std::string& after) {
+  Names names;
+  store.list(prefix, after, [&](const ListedObject& object) {
+    names.push_back(object.name);
+    return true;
+  });
+  return names;
+}
+
+ObjectLocation location_of(const std::string& url, std::string_view json) {
+  Fields table(JsonView::trusted(json), "replica");
+  return ObjectLocation::read(url, table);
+}
+
+}  // namespace
+
+TEST_CASE("objects: content of any size comes back, however it is fed") {
+  const KeyRing keys = GENERATE(KeyRing(), KeyRing().rotated());
+  std::vector<std::string> contents{"", "a", std::string(131072, 'x'), std::string(3'000'000, 'x'), noise(300'000)};
+  // One of these fills its first chunk to the byte.
+  for (std::size_t size = 65520; size < 65540; ++size) contents.push_back(noise(size));
+  for (const std::string& content : contents) {
+    CAPTURE(content.size());
+    CHECK((decode_object("a/b", keys, encode_object("a/b", keys, content), roomy) == content));
+
+    std::string back;
+    ObjectDecoder decoder("a/b", keys, [&](std::string_view bytes) { back += bytes; });
+    ObjectEncoder encoder("a/b", keys, [&](std::string_view bytes) {
+      for (std::size_t at = 0; at < bytes.size(); at += 37) decoder.write(bytes.substr(at, 37));
+    });
+    for (std::size_t at = 0; at < content.size(); at += 9999) encoder.write(std::string_view(content).substr(at, 9999));
+    encoder.finish();
+    decoder.finish();
+    CHECK((back == content));
+  }
+}
+
+TEST_CASE("objects: every cut, change, addition and swap is damage") {
+  const KeyRing keys = GENERATE(KeyRing(), KeyRing().rotated());
+  const std::string small = encode_object("a", keys, "some content");
+  for (std::size_t at = 0; at < small.size(); ++at) {
+    std::string changed = small;
+    changed[at] ^= 1;
+    CHECK(fault_in_decoding("a", keys, changed) == Kind::damaged);
+    CHECK(fault_in_decoding("a", keys, small.substr(0, at)) == Kind::damaged);
+  }
+  CHECK(fault_in_decoding("a", keys, small + 'x') == Kind::damaged);
+  CHECK(fault_in_decoding("b", keys, small) == Kind::damaged);
+  CHECK(fault_in([&] { decode_object("a", keys, small, 11); }) == Kind::damaged);
+
+  constexpr std::size_t header = 40;
+  constexpr std::size_t chunk = 65536 + 17;
+  const std::string large = encode_object("a", keys, noise(200'000));
+  const auto part = [&](std::size_t index) { return large.substr(header + index * chunk, chunk); };
+  const std::string start = large.substr(0, header);
+  CHECK(fault_in_decoding("a", keys, start + part(0) + part(1) + part(2) + part(3)) == std::nullopt);
+  CHECK(fault_in_decoding("a", keys, start + part(0) + part(1) + part(2)) == Kind::damaged);
+  CHECK(fault_in_decoding("a", keys, start + part(0) + part(2) + part(1) + part(3)) == Kind::damaged);
+  CHECK(fault_in_decoding("a", keys, start + part(0) + part(1) + part(3)) == Kind::damaged);
+}
+
+TEST_CASE("objects: a missing key is told from damage, and a key trusts nothing unencrypted") {
+  const KeyRing keys = KeyRing().rotated();
+  const std::string content = noise(100);
+  const std::string stored = encode_object("a", keys, content);
+  CHECK(stored.find(content) == std::string::npos);
+  CHECK(fault_in_decoding("a", keys.rotated(), stored) == std::nullopt);
+  CHECK(fault_in_decoding("a", keys, encode_object("a", keys.rotated(), content)) == Kind::locked);
+  CHECK(fault_in_decoding("a", {}, stored) == Kind::locked);
+  CHECK(fault_in_decoding("a", keys, encode_object("a", {}, content)) == Kind::unencrypted);
+}
+
+TEST_CASE("objects: a folder lists as S3 does, and keeps nothing else") {
+  const TempFolder scratch;
+  const std::string folder = scratch.path() + "/new/till";
+  bool stops = false;
+  const auto store = open_folder_store(folder, [&] { return stops; });
+  CHECK(list_of(*store, "", "").empty());
+  CHECK(fault_in([&] { store->get("a", {}); }) == Kind::missing);
+  CHECK(!path_exists(folder));
+
+  const Names names{"a-b", "a.b/c", "a/0/x", "a/0/y", "a/1", "a0", "b/c"};
+  for (const std::string& name : names) store->put(name, name);
+  for (const std::string prefix : {"", "a", "a/", "a/0", "a/0/x", "c/"}) {
+    for (const std::string after : {"", "a", "a/", "a/0/x", "a/~", "b/c"}) {
+      Names wanted = names;
+      std::erase_if(wanted, [&](const std::string& name) { return !name.starts_with(prefix) || name <= after; });
+      CAPTURE(prefix, after);
+      CHECK(list_of(*store, prefix, after) == wanted);
+    }
+  }
+
+  const std::string leftover = folder + "/.outboxd-unfinished/of-a-killed-box";
+  std::ofstream(leftover) << "half";
+  CHECK(list_of(*store, "", "") == names);
+  const std::string content = noise(600'000);
+  store->put("b/c", content);
+  CHECK(!path_exists(leftover));
+  std::string back;
+  store->get("b/c", [&](std::string_view bytes) { back += bytes; });
+  CHECK((back == content));
+
+  store->remove("b/c");
+  store->remove("b/c");
+  CHECK(!path_exists(folder + "/b"));
+  stops = true;
+  CHECK(fault_in([&] { store->put("c", ""); }) == Kind::stopped);
+}
+
+TEST_CASE("objects: nothing is written in the place of a disk that is away") {
+  const TempFolder scratch;
+  const std::string stick = scratch.path() + "/stick";
+  const auto store = open_folder_store(stick + "/till", {});
+  store->put("a", "");
+  store->put("b", "");
+  fs::rename(stick, stick + "-out");
+  CHECK(fault_in([&] { store->put("c", ""); }) == Kind::away);
+  CHECK(fault_in([&] { list_of(*store, "", ""); }) == Kind::away);
+  CHECK(!path_exists(stick));
+  fs::rename(stick + "-out", stick);
+  CHECK(list_of(*store, "", "") == Names{"a", "b"});
+
+  const std::string fstab = scratch.path() + "/fstab";
+  std::ofstream(fstab) << "LABEL=STICK " << fs::canonical(stick).string() << " vfat nofail 0 0\n";
+  CHECK(MountWatch(stick + "/till", fstab).look().value_or("").starts_with("nothing is mounted at"));
+  CHECK(!MountWatch(stick + "y/till", fstab).look());
+  CHECK(MountWatch("/run/media/no-such-user/stick/till", fstab).look());
+}
+
+TEST_CASE("objects: a location is read, or refused by the field at fault") {
+  const std::string login = R"("access_key":"a","secret_key":"b")";
+  const auto at = [&](std::string_view endpoint, std::string_view more = "") {
+    return fmt::format(R"({{{},"endpoint":"{}"{}}})", login, endpoint, more);
+  };
+  const auto amazon = location_of("s3://shops/tills/3/", at("https://s3.eu-west-1.amazonaws.com/"));
+  CHECK(std::tie(amazon.bucket, amazon.path, amazon.region) == std::tuple("shops", "tills/3", "eu-west-1"));
+  CHECK(amazon.is_virtual_hosted);
+  CHECK(!location_of("s3://my.shops", at("https://s3.eu-west-1.amazonaws.com")).is_virtual_hosted);
+  CHECK(location_of("s3://shops", at("https://s3.example.com")).region == "us-east-1");
+  CHECK(location_of("file:///mnt/my%20stick/", "{}").path == "/mnt/my stick");
+
+  const std::string sound = at("http://127.0.0.1:9000");
+  for (const auto& [url, json, field] : std::vector<std::tuple<std::string, std::string, std::string>>{
+           {"https://example.com/shops", "{}", "url"},
+           {"file://mnt/stick", "{}", "url"},
+           {"file:///", "{}", "url"},
+           {"file:///mnt/stick", sound, "endpoint"},
+           {"s3://", sound, "url"},
+           {"s3://a:b@shops/till", sound, "url"},
+           {"s3://shops/a/../b", sound, "url"},
+           {"s3://shops", "{" + login + "}", "endpoint"},
+           {"s3://shops", at("http://127.0.0.1/shops"), "endpoint"},
+           {"s3://shops", at("http://127.0.0.1", R"(,"addressing":"virtual")"), "addressing"},
+           {"s3://shops", at("http://127.0.0.1", R"(,"region":"a:b")"), "region"},
+           {"s3://shops", R"({"endpoint":"http://127.0.0.1","access_key":"a"})", "secret_key"},
+       }) {
+    CAPTURE(url, json);
+    CHECK_THROWS_WITH(location_of(url, json), Catch::Contains("replica." + field));
+  }
+}
+
+}  // namespace outboxd::test
