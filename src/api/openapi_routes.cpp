@@ -69,8 +69,8 @@ JsonText schema_of(const KindTraits& kind, JsonView shared) {
   if (kind.needs_events) required.emplace_back("events");
   own.begin_object().field("description", kind.about).field("required", required_of(kind.fields, required));
   own.key("properties").begin_object().field("kind", json_object("const", kind.name));
-  own.field(kind.is_index ? "events" : "collections", std::nullopt);
-  if (kind.is_index) own.field("when", std::nullopt).field("delay", std::nullopt).field("include", std::nullopt);
+  own.field(kind.is_mirror ? "events" : "collections", std::nullopt);
+  if (kind.is_mirror) own.field("when", std::nullopt).field("delay", std::nullopt).field("include", std::nullopt);
   if (kind.needs_events) own.field("events", json_object("default", std::nullopt));
   write_properties(own, kind.fields);
   return merge_patch(shared, own.end_object().end_object().take_json().view());

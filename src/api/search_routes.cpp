@@ -22,11 +22,11 @@ std::shared_ptr<const ConfiguredSink> choose_index(Dispatcher& dispatcher,
                                                    const std::optional<std::string>& collection) {
   std::shared_ptr<const ConfiguredSink> best;
   int best_rank = -1;
-  for (const LaneState& index : dispatcher.index_lanes()) {
+  for (const LaneState& index : dispatcher.mirror_lanes()) {
     const Destination& destination = index.destination();
     const int rank = (!collection || destination.filter.takes_collection(*collection) ? 2 : 0) +
                      (destination.name == "search" ? 1 : 0);
-    if (index.target->sink->index()->can_search() && rank > best_rank) {
+    if (index.target->sink->mirror()->can_search() && rank > best_rank) {
       best = index.target;
       best_rank = rank;
     }
@@ -112,7 +112,7 @@ Reply search(Api& api, const Call& call) {
   query.readable = call.rights().readable();
   const Where where = read_where(call);
   const auto chosen = choose_index(api.dispatcher, query.collection);
-  Index& index = *chosen->sink->index();
+  Mirror& index = *chosen->sink->mirror();
   let_index_catch_up(api, *chosen);
   // Asked first, so that an answer that says nothing holds everything that was written before it.
   std::string_view lag = lag_of(api, *chosen);
@@ -125,7 +125,7 @@ Reply search(Api& api, const Call& call) {
       break;
     }
     const std::vector<SearchHit> hits = index.search(query);
-    if (index.was_rebuilding() && lag.empty()) lag = "rebuilding";
+    if (index.was_reindexing() && lag.empty()) lag = "rebuilding";
     more = std::ssize(hits) == query.limit;
     const auto database = api.store.readers().for_api();
     for (const SearchHit& hit : hits) {

@@ -30,9 +30,9 @@ void Engine::start() {
   duty_workers_.emplace_back("retention", prune_bell_, [this] { return prune(); });
   duty_workers_.emplace_back("expiry", expiry_bell_, [this] { return expire(); });
   duty_workers_.emplace_back("erase", eraser_.bell(), [this] { return erase(); });
-  duty_workers_.emplace_back("refill", refill_bell_, [this] { return refill(); });
+  duty_workers_.emplace_back("backfill", backfill_bell_, [this] { return backfill(); });
   duty_workers_.emplace_back("schedule", schedule_bell_, [this] { return emit_scheduled(); });
-  duty_workers_.emplace_back("repair", store_.suspicion().bell(), [this] { return repair(); });
+  duty_workers_.emplace_back("repair", store_.damage_signs().bell(), [this] { return repair(); });
   duty_workers_.emplace_back("scrub", scrub_bell_, [this] { return scrub(); });
 }
 
@@ -70,7 +70,7 @@ Duration Engine::prune() { return retention_.run_once() ? 0ms : duty_interval; }
 
 Duration Engine::expire() { return expiry_.run_once() ? 0ms : duty_interval; }
 
-Duration Engine::refill() {
+Duration Engine::backfill() {
   const bool more = step_backfills(store_, dispatcher_);
   reconciler_.start_due();
   return more ? 0ms : duty_interval;

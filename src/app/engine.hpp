@@ -52,9 +52,9 @@ class Engine {
   Duration scrub() { return scrub_.run_once(); }
   bool is_scrubbing() const { return scrub_.is_under_way(); }
   /// Steps the backfills, and starts the reconciles that are due.
-  Duration refill();
+  Duration backfill();
   /// There may be a new backfill or reconcile to do.
-  void wake_refill() { refill_bell_.ring(); }
+  void wake_backfills() { backfill_bell_.ring(); }
 
   Store& store() { return store_; }
   Dispatcher& dispatcher() { return dispatcher_; }
@@ -96,7 +96,7 @@ class Engine {
   Bell house_bell_;
   Bell prune_bell_;
   Bell expiry_bell_;
-  Bell refill_bell_;
+  Bell backfill_bell_;
   Bell schedule_bell_;
   Bell scrub_bell_;
   std::optional<Worker> dispatch_worker_;

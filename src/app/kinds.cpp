@@ -11,8 +11,8 @@
 namespace outboxd {
 
 Kinds all_kinds(Network& network, const DataFolder& folder) {
-  return {make_webhook_kind(network), make_index_kind(folder.search()), make_meilisearch_kind(network),
-          make_mail_kind(network),    make_kafka_kind(network),         make_mqtt_kind(network),
+  return {make_webhook_kind(network), make_search_kind(folder.search()), make_meilisearch_kind(network),
+          make_mail_kind(network),    make_kafka_kind(network),          make_mqtt_kind(network),
           make_nats_kind(network)};
 }
 

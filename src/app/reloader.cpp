@@ -83,7 +83,7 @@ void Reloader::apply(const Config& config) {
   // Before the destinations, so that a new one never connects under the old policy.
   apply_egress(config);
   engine.destinations().apply_file(destinations);
-  engine.wake_refill();
+  engine.wake_backfills();
   if (certificate && parts_.certificate != nullptr) parts_.certificate->adopt(*certificate);
   engine.retention().reconfigure(config.engine.retention);
   engine.alerts().reconfigure(config.engine.alerts);

@@ -135,7 +135,7 @@ int serve(const Arguments& arguments) {
       .drill = drill ? &*drill : nullptr,
       .alerts = engine.alerts(),
       .activity = engine.activity(),
-      .wake_backfills = [&engine] { engine.wake_refill(); },
+      .wake_backfills = [&engine] { engine.wake_backfills(); },
       .wake_scheduler = [&engine] { engine.wake_scheduler(); },
       .version = OUTBOXD_VERSION,
       .started_at = store->clock().now(),

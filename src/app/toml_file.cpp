@@ -21,13 +21,13 @@ Problem unset_variable(const toml::node& node, const std::string& name) {
   return fault_at(node.source(), fmt::format("the variable {} is not set", name));
 }
 
-struct Filling {
+struct Substitution {
   FileVariables& variables;
   const toml::node* destinations;
   bool is_in_destinations = false;
 };
 
-std::string with_variables(const toml::value<std::string>& node, Filling filling) {
+std::string with_variables(const toml::value<std::string>& node, Substitution substitution) {
   std::string result;
   std::string_view rest = node.get();
   for (auto open = rest.find("${"); open != std::string_view::npos; open = rest.find("${")) {
@@ -41,35 +41,35 @@ std::string with_variables(const toml::value<std::string>& node, Filling filling
     if (close == std::string_view::npos) {
       throw fault_at(node.source(), "a ${ has no } after it; write $${ for those two characters");
     }
-    const std::string& name = *filling.variables.used.emplace(rest.substr(open + 2, close - open - 2)).first;
+    const std::string& name = *substitution.variables.used.emplace(rest.substr(open + 2, close - open - 2)).first;
     if (const char* value = std::getenv(name.c_str())) {
       result += value;
-    } else if (!filling.is_in_destinations) {
+    } else if (!substitution.is_in_destinations) {
       throw unset_variable(node, name);
-    } else if (!filling.variables.unset_in_destinations) {
-      filling.variables.unset_in_destinations = unset_variable(node, name);
+    } else if (!substitution.variables.unset_in_destinations) {
+      substitution.variables.unset_in_destinations = unset_variable(node, name);
     }
     rest.remove_prefix(close + 1);
   }
   return result.append(rest);
 }
 
-void write_node(JsonWriter& out, const toml::node& node, Filling filling) {
-  if (&node == filling.destinations) filling.is_in_destinations = true;
+void write_node(JsonWriter& out, const toml::node& node, Substitution substitution) {
+  if (&node == substitution.destinations) substitution.is_in_destinations = true;
   if (const auto* table = node.as_table()) {
     std::vector<const toml::key*> keys;
     for (const auto& entry : *table) keys.push_back(&entry.first);
     std::ranges::sort(keys,
                       [](const auto* left, const auto* right) { return left->source().begin < right->source().begin; });
     out.begin_object();
-    for (const toml::key* key : keys) write_node(out.key(key->str()), *table->get(*key), filling);
+    for (const toml::key* key : keys) write_node(out.key(key->str()), *table->get(*key), substitution);
     out.end_object();
   } else if (const auto* array = node.as_array()) {
     out.begin_array();
-    for (const toml::node& element : *array) write_node(out, element, filling);
+    for (const toml::node& element : *array) write_node(out, element, substitution);
     out.end_array();
   } else if (const auto* text = node.as_string()) {
-    out.value(with_variables(*text, filling));
+    out.value(with_variables(*text, substitution));
   } else if (const auto* whole = node.as_integer()) {
     out.value(whole->get());
   } else if (const auto* fraction = node.as_floating_point()) {

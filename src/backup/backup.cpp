@@ -57,14 +57,14 @@ void within_room(Database& source, const std::string& path, const BackupRules& r
   };
   if (free_bytes(folder) < bytes + reserve) throw no_room();
 
-  Watch watch(source, [&] {
+  StatementCheck check(source, [&] {
     refuse_if_cancelled(rules);
     if (free_bytes(folder) < reserve) throw no_room();
   });
   try {
     fill();
   } catch (const Problem& problem) {
-    watch.throw_objection();
+    check.throw_objection();
     if (problem.is(code::disk_full)) throw no_room();
     throw;
   }
@@ -72,9 +72,9 @@ void within_room(Database& source, const std::string& path, const BackupRules& r
 
 /// The first thing that is wrong, or empty.
 std::string first_finding(Database& database, const BackupRules& rules) {
-  const Watch watch(database, [&] { refuse_if_cancelled(rules); });
+  const StatementCheck check(database, [&] { refuse_if_cancelled(rules); });
   const Survey found = survey(database);
-  watch.throw_objection();
+  check.throw_objection();
   return found.findings.empty() ? "" : found.findings.front();
 }
 

@@ -72,7 +72,7 @@ void verify(Database& database, std::int64_t bytes) {
   try {
     if (checked_version(database) == 0) throw Problem(code::storage_error, "It is empty");
   } catch (const Problem& problem) {
-    // A backup's schema lies in its last pages.
+    // A backup's table definitions lie in its last pages.
     if (sqlite3_errcode(database.handle()) != SQLITE_CORRUPT) throw;
     throw damaged(fmt::format("{}{}", bytes % small_page_bytes == 0 ? "" : "it is cut short. ", problem.what()));
   }
@@ -89,7 +89,7 @@ void fill(const DraftFile& draft, const std::string& source, const RestoreReques
   // Folds the log into the file.
   database.script("PRAGMA journal_mode = DELETE");
   if (!known_damage(database).empty()) write_off_damage(database);
-  forget_seals(database);
+  forget_table_sums(database);
   request.prepare(database);
 } catch (const Problem& problem) {
   throw problem.within(fmt::format("{} cannot be {}, and nothing was changed", request.source,

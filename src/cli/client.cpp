@@ -49,7 +49,7 @@ Refusal refusal_of(int status, const std::string& body) {
 }
 
 /// One request in progress. No exception may pass through libcurl, so its callbacks keep theirs for later.
-struct Errand {
+struct OpenRequest {
   const ClientRequest& request;
   CURL* easy;
   std::string reply;
@@ -80,25 +80,25 @@ struct Errand {
   }
 
   static std::size_t receive(char* bytes, std::size_t /*one*/, std::size_t size, void* self) {
-    auto& errand = *static_cast<Errand*>(self);
-    return errand.attempt([&] { errand.take({bytes, size}); }) ? size : 0;
+    auto& open = *static_cast<OpenRequest*>(self);
+    return open.attempt([&] { open.take({bytes, size}); }) ? size : 0;
   }
 
   static std::size_t supply(char* into, std::size_t /*one*/, std::size_t size, void* self) {
-    auto& errand = *static_cast<Errand*>(self);
-    const std::size_t count = std::fread(into, 1, size, errand.request.upload);
-    if (std::ferror(errand.request.upload) == 0) return count;
-    errand.failure = std::make_exception_ptr(storage_problem("read the file", errno));
+    auto& open = *static_cast<OpenRequest*>(self);
+    const std::size_t count = std::fread(into, 1, size, open.request.upload);
+    if (std::ferror(open.request.upload) == 0) return count;
+    open.failure = std::make_exception_ptr(storage_problem("read the file", errno));
     return CURL_READFUNC_ABORT;
   }
 
   static int advance(void* self, curl_off_t /*to_get*/, curl_off_t /*got*/, curl_off_t /*to_send*/, curl_off_t sent) {
-    auto& errand = *static_cast<Errand*>(self);
-    return errand.attempt([&] { errand.request.progress(sent); }) ? 0 : 1;
+    auto& open = *static_cast<OpenRequest*>(self);
+    return open.attempt([&] { open.request.progress(sent); }) ? 0 : 1;
   }
 
   static int note_connected(void* self, char* /*remote*/, char* /*local*/, int /*remote_port*/, int /*local_port*/) {
-    static_cast<Errand*>(self)->connected = true;
+    static_cast<OpenRequest*>(self)->connected = true;
     return CURL_PREREQFUNC_OK;
   }
 };
@@ -121,26 +121,26 @@ void set_link(CURL* easy, const ClientSettings& settings, const std::string& tar
   }
 }
 
-void set_exchange(Errand& errand) {
-  const ClientRequest& request = errand.request;
-  CURL* easy = errand.easy;
+void set_exchange(OpenRequest& open) {
+  const ClientRequest& request = open.request;
+  CURL* easy = open.easy;
   curl_easy_setopt(easy, CURLOPT_CUSTOMREQUEST, request.method.c_str());
   if (request.upload != nullptr) {
     curl_easy_setopt(easy, CURLOPT_UPLOAD, 1L);
     curl_easy_setopt(easy, CURLOPT_INFILESIZE_LARGE, static_cast<curl_off_t>(request.upload_bytes.value_or(-1)));
-    curl_easy_setopt(easy, CURLOPT_READFUNCTION, Errand::supply);
-    curl_easy_setopt(easy, CURLOPT_READDATA, &errand);
+    curl_easy_setopt(easy, CURLOPT_READFUNCTION, OpenRequest::supply);
+    curl_easy_setopt(easy, CURLOPT_READDATA, &open);
   } else if (request.method != "GET") {
     curl_easy_setopt(easy, CURLOPT_POSTFIELDSIZE_LARGE, static_cast<curl_off_t>(request.body.size()));
     curl_easy_setopt(easy, CURLOPT_POSTFIELDS, request.body.data());
   }
-  curl_easy_setopt(easy, CURLOPT_WRITEFUNCTION, Errand::receive);
-  curl_easy_setopt(easy, CURLOPT_WRITEDATA, &errand);
-  curl_easy_setopt(easy, CURLOPT_PREREQFUNCTION, Errand::note_connected);
-  curl_easy_setopt(easy, CURLOPT_PREREQDATA, &errand);
+  curl_easy_setopt(easy, CURLOPT_WRITEFUNCTION, OpenRequest::receive);
+  curl_easy_setopt(easy, CURLOPT_WRITEDATA, &open);
+  curl_easy_setopt(easy, CURLOPT_PREREQFUNCTION, OpenRequest::note_connected);
+  curl_easy_setopt(easy, CURLOPT_PREREQDATA, &open);
   curl_easy_setopt(easy, CURLOPT_NOPROGRESS, request.progress ? 0L : 1L);
-  curl_easy_setopt(easy, CURLOPT_XFERINFOFUNCTION, Errand::advance);
-  curl_easy_setopt(easy, CURLOPT_XFERINFODATA, &errand);
+  curl_easy_setopt(easy, CURLOPT_XFERINFOFUNCTION, OpenRequest::advance);
+  curl_easy_setopt(easy, CURLOPT_XFERINFODATA, &open);
 }
 
 NoReply no_reply(const ClientSettings& settings, bool connected, CURLcode result, std::string_view message) {
@@ -190,23 +190,23 @@ JsonText Client::send(const ClientRequest& request) const {
   if (!request.if_match.empty()) curl_slist_append(headers.get(), ("If-Match: " + request.if_match).c_str());
 
   const std::unique_ptr<CURL, void (*)(CURL*)> easy(curl_easy_init(), curl_easy_cleanup);
-  Errand errand{request, easy.get()};
+  OpenRequest open{request, easy.get()};
   set_link(easy.get(), settings_, request.target);
-  set_exchange(errand);
+  set_exchange(open);
   curl_easy_setopt(easy.get(), CURLOPT_HTTPHEADER, headers.get());
   curl_easy_setopt(easy.get(), CURLOPT_ERRORBUFFER, message.data());
   const CURLcode result = curl_easy_perform(easy.get());
 
-  if (errand.failure) std::rethrow_exception(errand.failure);
-  if (errand.status() >= 300) throw refusal_of(errand.status(), errand.reply);
-  if (result != CURLE_OK) throw no_reply(settings_, errand.connected, result, message.data());
+  if (open.failure) std::rethrow_exception(open.failure);
+  if (open.status() >= 300) throw refusal_of(open.status(), open.reply);
+  if (result != CURLE_OK) throw no_reply(settings_, open.connected, result, message.data());
   if (curl_header* tag = nullptr;
       request.etag && curl_easy_header(easy.get(), "ETag", 0, CURLH_HEADER, -1, &tag) == CURLHE_OK) {
     request.etag(tag->value);
   }
   if (request.download) return {};
-  auto reply = json_of(errand.reply);
-  if (!reply) throw Refusal(errand.status(), "The reply is not JSON: " + quote(errand.reply), wrong_server_hint, {});
+  auto reply = json_of(open.reply);
+  if (!reply) throw Refusal(open.status(), "The reply is not JSON: " + quote(open.reply), wrong_server_hint, {});
   return std::move(*reply);
 }
 

@@ -146,7 +146,7 @@ std::optional<WallTime> moment_asked_for(const Arguments& arguments) {
 std::string fetch_from_replica(const Arguments& arguments, const Config& config, const std::string& path,
                                bool salvages) {
   FetchProgress progress;
-  const Rebuilt rebuilt = rebuild_from_replica(
+  const RestoredMoment restored = fetch_database(
       *open_replica(config), KeyRing::read(config.key_file),
       {.path = path,
        .at = moment_asked_for(arguments),
@@ -155,9 +155,9 @@ std::string fetch_from_replica(const Arguments& arguments, const Config& config,
        .offers_another = true,
        .salvages = salvages});
   Database database(path, Database::Access::read_write);
-  take_over_replica(database, rebuilt, system_random());
-  std::string lines = fmt::format("That is the data as it was at {}.\n", format_time(rebuilt.at));
-  for (const std::string& remark : rebuilt.remarks) lines += remark + '\n';
+  take_over_replica(database, restored, system_random());
+  std::string lines = fmt::format("That is the data as it was at {}.\n", format_time(restored.at));
+  for (const std::string& remark : restored.remarks) lines += remark + '\n';
   return lines;
 }
 

@@ -202,11 +202,11 @@ LaneState Dispatcher::lane(std::string_view name) {
   return locked([&](Lanes& lanes, QueueKeeper& /*keeper*/) { return lanes.named(name).state(store_.clock().now()); });
 }
 
-std::vector<LaneState> Dispatcher::index_lanes() {
+std::vector<LaneState> Dispatcher::mirror_lanes() {
   return locked([&](Lanes& lanes, QueueKeeper& /*keeper*/) {
     std::vector<LaneState> indexes;
     for (const auto& lane : lanes) {
-      if (lane->target()->sink->index() != nullptr) indexes.push_back(lane->state(store_.clock().now()));
+      if (lane->target()->sink->mirror() != nullptr) indexes.push_back(lane->state(store_.clock().now()));
     }
     return indexes;
   });
@@ -290,7 +290,7 @@ void Dispatcher::add_lane(std::shared_ptr<const Intake> intake, Seq from) {
 void Dispatcher::reconfigure_lane(std::shared_ptr<const Intake> intake, bool reconcile) {
   locked([&](Lanes& lanes, QueueKeeper& /*keeper*/) {
     Lane& lane = lanes.named(intake->destination().name);
-    // A write under the old filter could land after the reconcile has listed the index, and then stay for good.
+    // A write under the old filter could land after the reconcile has listed the mirror, and then stay for good.
     if (reconcile) lane.abandon();
     lane.reconfigure(std::move(intake));
     if (reconcile) lane.ask_for_reconcile();

@@ -67,7 +67,7 @@ class Dispatcher {
   std::optional<LaneState> find_lane(std::string_view name) EXCLUDES(mutex_);
   /// Throws `not_found` if there is none.
   LaneState lane(std::string_view name) EXCLUDES(mutex_);
-  std::vector<LaneState> index_lanes() EXCLUDES(mutex_);
+  std::vector<LaneState> mirror_lanes() EXCLUDES(mutex_);
   /// The cursor; nothing while there is trouble.
   std::optional<Seq> cursor_unless_troubled() EXCLUDES(mutex_);
   std::vector<Sighting> sight_event(const Entry& entry, const Repeats& repeats) EXCLUDES(mutex_);
@@ -89,7 +89,7 @@ class Dispatcher {
   void catch_up(Seq goal) EXCLUDES(mutex_);
   /// It is owed the entries from `from` on.
   void add_lane(std::shared_ptr<const Intake> intake, Seq from) EXCLUDES(mutex_);
-  /// With `reconcile`, requests in flight are abandoned and the index is compared afresh.
+  /// With `reconcile`, requests in flight are abandoned and the mirror is compared afresh.
   void reconfigure_lane(std::shared_ptr<const Intake> intake, bool reconcile) EXCLUDES(mutex_);
   void remove_lane(DestinationId id) EXCLUDES(mutex_);
 

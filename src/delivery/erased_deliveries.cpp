@@ -41,9 +41,9 @@ void give_up_erased(const Lanes& lanes, Queue& queue, std::span<const Seq> entri
   }
   const std::vector owed(entries.begin(), entries.end());
   for (const auto& lane : lanes) {
-    // An index's write is not cancelled, since it could still land, and after the removal that follows it.
-    if (lane->destination().traits().is_index) {
-      lane->hush(entries);
+    // A mirror's write is not cancelled, since it could still land, and after the removal that follows it.
+    if (lane->destination().traits().is_mirror) {
+      lane->drop_replies(entries);
     } else {
       discard_entries(*lane, queue, owed, false);
     }

@@ -9,7 +9,7 @@
 
 namespace outboxd {
 
-/// Gives up the entries' deliveries, in flight or not, but for those to an index, which carry no old data. Notes the
+/// Gives up the entries' deliveries, in flight or not, but for those to a mirror, which carry no old data. Notes the
 /// errors that they met, and takes those out of what the lanes remember.
 void give_up_erased(const Lanes& lanes, Queue& queue, std::span<const Seq> entries, ErasedErrors& errors);
 

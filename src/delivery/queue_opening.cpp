@@ -78,7 +78,7 @@ OpenedQueue QueueOpener::open(const Intakes& intakes, bool damaged) {
   for (const auto& intake : intakes) {
     if (opened.dead_letters.contains(intake->destination().id)) continue;
     const std::string what = "the progress of " + intake->destination().name + " is missing";
-    store_.suspicion().raise(what);
+    store_.damage_signs().raise(what);
     throw Problem(code::storage_error, "The database is damaged: " + what);
   }
   if (!must_rebuild_) opened.queue = adopt(opened.saved);
@@ -86,7 +86,7 @@ OpenedQueue QueueOpener::open(const Intakes& intakes, bool damaged) {
     must_rebuild_ = true;
     list_lost_entries();
     // A rebuild would take an event that the database cannot find for one that was pruned.
-    if (const auto sign = store_.suspicion().pending()) {
+    if (const auto sign = store_.damage_signs().pending()) {
       throw Problem(code::storage_error, "The database is being checked for damage: " + *sign);
     }
     opened.rebuilt_after_loss = had_queue(opened.saved);

@@ -39,7 +39,7 @@ struct ErasedEntries {
 std::vector<Seq> with_repeats(Database& database, std::span<const Seq> events);
 void note_dead_letters(Database& database, std::span<const Seq> events, ErasedErrors& errors);
 /// Takes the data out of the first few events, and deletes their dead letters. Returns how many it has done. No
-/// delivery of them may be owed, other than to an index.
+/// delivery of them may be owed, other than to a mirror.
 std::size_t blank_events(Transaction& transaction, std::span<const Seq> events);
 /// Each takes the errors out of alerts' details.
 void reword_announced_alerts(Transaction& transaction, const ErasedErrors& errors);

@@ -50,11 +50,11 @@ ColumnTypes read_types(std::string_view list) {
 
 bool is_set(const Call& call, std::string_view name) { return call.choice(name, {"true", "false"}) == "true"; }
 
-std::optional<Custom> read_custom(const Call& call, std::string_view name, std::string_view first,
-                                  std::string_view second) {
+std::optional<Notation> read_notation(const Call& call, std::string_view name, std::string_view first,
+                                      std::string_view second) {
   const auto chosen = call.choice(name, {first, second});
   if (!chosen) return std::nullopt;
-  return chosen == first ? Custom::first : Custom::second;
+  return chosen == first ? Notation::first : Notation::second;
 }
 
 std::vector<std::string> read_id_fields(const Call& call, ImportFormat format) {
@@ -88,8 +88,8 @@ ImportOptions ImportOptions::of(const Call& call) {
                         .id_fields = read_id_fields(call, format),
                         .data_field = call.text("data_field"),
                         .types = read_types(call.text("types").value_or("")),
-                        .decimal = read_custom(call, "decimal", "point", "comma"),
-                        .date_order = read_custom(call, "date_order", "dmy", "mdy"),
+                        .decimal = read_notation(call, "decimal", "point", "comma"),
+                        .date_order = read_notation(call, "date_order", "dmy", "mdy"),
                         .header_line = call.integer("header_line", 1, limits::import_header_bytes_max),
                         .skips_bad_rows = call.choice("on_error", {"fail", "skip"}) == "skip",
                         .keeps_totals = totals ? totals == "keep" : unescapes,

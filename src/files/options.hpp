@@ -36,8 +36,8 @@ struct ImportOptions {
   ColumnTypes types;
   /// As the collection's schema has them. They count for CSV only.
   ColumnTypes declared_types;
-  std::optional<Custom> decimal;
-  std::optional<Custom> date_order;
+  std::optional<Notation> decimal;
+  std::optional<Notation> date_order;
   std::optional<std::int64_t> header_line;
   /// Empty for UTF-8.
   std::string charset;

@@ -120,9 +120,9 @@ std::optional<std::size_t> ColumnSums::add(const std::vector<std::string>& cells
 
 bool ColumnSums::adds_up(std::size_t column, const Cell& cell, double tolerance) const {
   if (!cell.amount || columns_[column].numbers == 0) return false;
-  const auto agrees = [&](std::size_t custom) {
-    const double sum = columns_[column].sum.at(custom);
-    return std::abs(sum - cell.amount->at(custom)) <= tolerance + std::abs(sum) * 1e-12;
+  const auto agrees = [&](std::size_t notation) {
+    const double sum = columns_[column].sum.at(notation);
+    return std::abs(sum - cell.amount->at(notation)) <= tolerance + std::abs(sum) * 1e-12;
   };
   return agrees(0) || agrees(1);
 }

@@ -21,7 +21,7 @@ class ColumnSums {
   std::optional<std::size_t> add(const std::vector<std::string>& cells);
 
  private:
-  /// Under each custom. Not a number where the cell is none.
+  /// Under each notation. Not a number where the cell is none.
   using Amount = std::array<double, 2>;
 
   struct Cell {

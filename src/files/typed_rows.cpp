@@ -65,22 +65,26 @@ JsonText json_string(std::string_view text) { return JsonWriter().value(text).ta
 
 TypedRows::TypedRows(const ImportOptions& options, ColumnTypes types, bool commas_separate, Scratch& scratch,
                      RowSink& next)
-    : options_(options), types_(std::move(types)), customs_(options, commas_separate), scratch_(scratch), next_(next) {
+    : options_(options),
+      types_(std::move(types)),
+      notations_(options, commas_separate),
+      scratch_(scratch),
+      next_(next) {
   if (options.format == ImportFormat::csv) return;
   for (const auto& [name, type] : types_) folded_names_.emplace(fold_name(name), name);
 }
 
 void TypedRows::accept(ImportRow row) {
   if (types_.empty() || !row.record.is(JsonType::object)) {
-    held_ ? held_->add(row) : next_.accept(std::move(row));
+    undecided_ ? undecided_->add(row) : next_.accept(std::move(row));
     return;
   }
   has_rows_ = true;
-  if (!learn(row) && !held_) held_.emplace(scratch_);
-  held_ ? held_->add(row) : pass_on(std::move(row));
+  if (!learn(row) && !undecided_) undecided_.emplace(scratch_);
+  undecided_ ? undecided_->add(row) : pass_on(std::move(row));
 }
 
-void TypedRows::refuse(const LineFault& fault) { held_ ? held_->add(fault) : next_.refuse(fault); }
+void TypedRows::refuse(const LineFault& fault) { undecided_ ? undecided_->add(fault) : next_.refuse(fault); }
 
 void TypedRows::finish() {
   for (const auto& [name, type] : types_) {
@@ -88,9 +92,10 @@ void TypedRows::finish() {
       throw invalid_parameter("types", fmt::format("names the field {}, which no row has", quote(name)));
     }
   }
-  customs_.check_settled();
-  if (!held_) return;
-  held_->release([&](ImportRow row) { pass_on(std::move(row)); }, [&](const LineFault& fault) { next_.refuse(fault); });
+  notations_.check_settled();
+  if (!undecided_) return;
+  undecided_->release([&](ImportRow row) { pass_on(std::move(row)); },
+                      [&](const LineFault& fault) { next_.refuse(fault); });
 }
 
 const ColumnTypes::value_type* TypedRows::type_of(const std::string& name, JsonView record) const {
@@ -109,7 +114,7 @@ bool TypedRows::learn(const ImportRow& row) {
     const CellType type = typed->second.type;
     if (!value.is(JsonType::string) || (type != CellType::number && type != CellType::date)) continue;
     const std::string text = value.string();
-    is_certain = customs_.learn(read_value(row.line, typed->first, type, trim(text))) && is_certain;
+    is_certain = notations_.learn(read_value(row.line, typed->first, type, trim(text))) && is_certain;
   }
   return is_certain;
 }
@@ -168,7 +173,7 @@ JsonText TypedRows::convert(std::int64_t line, const std::string& field, CellTyp
   if (cell.readings.is_empty() || (!value.is(JsonType::string) && cell.readings.first != cell.readings.second)) {
     throw not_a_date(line, field, text);
   }
-  return json_string(customs_.meaning(cell));
+  return json_string(notations_.meaning(cell));
 }
 
 JsonText TypedRows::number_of(const CellValue& value) {
@@ -180,7 +185,7 @@ JsonText TypedRows::number_of(const CellValue& value) {
                      "Give the currency a column of its own, or leave this column text.");
     }
   }
-  const std::string& number = customs_.meaning(value);
+  const std::string& number = notations_.meaning(value);
   try {
     return JsonText::parse(number);
   } catch (const Problem&) {

@@ -38,9 +38,9 @@ class TypedRows final : public RowSink {
   bool has_rows_ = false;
   /// Each field's first currency sign.
   std::map<std::string, std::string> currencies_;
-  Customs customs_;
+  Notations notations_;
   Scratch& scratch_;
-  std::optional<HeldRows> held_;
+  std::optional<UndecidedRows> undecided_;
   RowSink& next_;
 };
 

@@ -12,27 +12,27 @@ constexpr std::int64_t rows_at_once = 256;
 
 }  // namespace
 
-HeldRows::HeldRows(Scratch& scratch) : scratch_(scratch) {
+UndecidedRows::UndecidedRows(Scratch& scratch) : scratch_(scratch) {
   scratch.database().script(
       "CREATE TABLE held (position INTEGER PRIMARY KEY, line INTEGER, id_parts TEXT, record TEXT, fault TEXT, hint "
       "TEXT)");
 }
 
-void HeldRows::add(const ImportRow& row) {
+void UndecidedRows::add(const ImportRow& row) {
   const std::string id_parts = JsonWriter().value(row.id_parts).take();
   scratch_.database().run("INSERT INTO held (line, id_parts, record) VALUES (?, ?, ?)", row.line, id_parts,
                           row.record.text());
   scratch_.count(row.line, std::ssize(id_parts) + std::ssize(row.record.text()));
 }
 
-void HeldRows::add(const LineFault& fault) {
+void UndecidedRows::add(const LineFault& fault) {
   const std::string_view detail = fault.what();
   scratch_.database().run("INSERT INTO held (line, fault, hint) VALUES (?, ?, ?)", fault.line, detail, fault.hint);
   scratch_.count(fault.line, std::ssize(detail) + std::ssize(fault.hint));
 }
 
-void HeldRows::release(const std::function<void(ImportRow)>& accept,
-                       const std::function<void(const LineFault&)>& refuse) {
+void UndecidedRows::release(const std::function<void(ImportRow)>& accept,
+                            const std::function<void(const LineFault&)>& refuse) {
   Database& database = scratch_.database();
   for (std::int64_t through = rows_at_once;; through += rows_at_once) {
     for (Rows rows = database.query(

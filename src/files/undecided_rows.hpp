@@ -7,9 +7,9 @@
 namespace outboxd {
 
 /// Rows, good and bad, that wait in the scratch database until the rest of the file has been seen.
-class HeldRows {
+class UndecidedRows {
  public:
-  explicit HeldRows(Scratch& scratch);
+  explicit UndecidedRows(Scratch& scratch);
 
   void add(const ImportRow& row);
   void add(const LineFault& fault);

@@ -10,53 +10,53 @@ namespace {
 constexpr Duration audit_interval = 10s;
 constexpr Duration retry_interval = 5s;
 
-/// With nothing owed no probe goes out, so only an audit can tell that the index is back.
-bool may_be_reached(const LaneState& index) {
-  return index.is_flowing() || (index.paused.empty() && index.tally.pending == 0);
+/// With nothing owed no probe goes out, so only an audit can tell that the mirror is back.
+bool may_be_reached(const LaneState& mirror) {
+  return mirror.is_flowing() || (mirror.paused.empty() && mirror.tally.pending == 0);
 }
 
 }  // namespace
 
-bool IndexTender::is_audit_due(const LaneState& index) const {
-  const bool unheeded = index.suspect && index.reconcile_need.empty();
-  return may_be_reached(index) &&
-         (audit_due_.load() <= store_.clock().now() || unheeded || index.recoveries != recoveries_audited_);
+bool MirrorAuditor::is_audit_due(const LaneState& mirror) const {
+  const bool unheeded = mirror.suspect && mirror.reconcile_need.empty();
+  return may_be_reached(mirror) &&
+         (audit_due_.load() <= store_.clock().now() || unheeded || mirror.recoveries != recoveries_audited_);
 }
 
-bool IndexTender::is_mending_due(const LaneState& index) const {
-  return may_be_reached(index) && !index.reconcile_need.empty() && mend_again_at_.load() <= store_.clock().now();
+bool MirrorAuditor::is_mending_due(const LaneState& mirror) const {
+  return may_be_reached(mirror) && !mirror.reconcile_need.empty() && mend_again_at_.load() <= store_.clock().now();
 }
 
-void IndexTender::run_once(const LaneState& index) {
-  if (is_audit_due(index)) audit(index);
-  const auto audited = dispatcher_.find_lane(index.name());
-  if (audited && audited->id() == index.id() && is_mending_due(*audited)) mend(*audited);
+void MirrorAuditor::run_once(const LaneState& mirror) {
+  if (is_audit_due(mirror)) audit(mirror);
+  const auto audited = dispatcher_.find_lane(mirror.name());
+  if (audited && audited->id() == mirror.id() && is_mending_due(*audited)) mend(*audited);
 }
 
-void IndexTender::audit(const LaneState& index) try {
+void MirrorAuditor::audit(const LaneState& mirror) try {
   audit_due_ = store_.clock().now() + audit_interval;
-  recoveries_audited_ = index.recoveries;
-  if (index.target->sink->index()->is_suspect()) dispatcher_.ask_for_reconcile(index.id());
+  recoveries_audited_ = mirror.recoveries;
+  if (mirror.target->sink->mirror()->is_suspect()) dispatcher_.ask_for_reconcile(mirror.id());
 } catch (const Problem& problem) {
-  log::debug("{}: the index cannot be checked: {}", index.name(), index.target->fit_to_keep(problem.what()));
+  log::debug("{}: the index cannot be checked: {}", mirror.name(), mirror.target->fit_to_keep(problem.what()));
 }
 
-void IndexTender::mend(const LaneState& index) try {
-  index.target->sink->index()->clear_suspicion();
-  const Differences found = compare(*index.target, store_.writer().last_seq(), true);
-  log::info("{}: reconciled; {} missing, {} stale and {} extra documents are being mended", index.name(), found.missing,
-            found.stale, found.extra);
-  dispatcher_.finish_reconcile(*index.target, index.reconcile_need);
+void MirrorAuditor::mend(const LaneState& mirror) try {
+  mirror.target->sink->mirror()->clear_suspicion();
+  const Differences found = compare(*mirror.target, store_.writer().last_seq(), true);
+  log::info("{}: reconciled; {} missing, {} stale and {} extra documents are being mended", mirror.name(),
+            found.missing, found.stale, found.extra);
+  dispatcher_.finish_reconcile(*mirror.target, mirror.reconcile_need);
 } catch (const Problem& problem) {
-  if (!stopping_) log::warn("{}: the reconcile will be tried again: {}", index.name(), problem.what());
+  if (!stopping_) log::warn("{}: the reconcile will be tried again: {}", mirror.name(), problem.what());
   mend_again_at_ = store_.clock().now() + retry_interval;
 }
 
-Differences IndexTender::compare(const ConfiguredSink& index, Seq horizon, bool repair) try {
+Differences MirrorAuditor::compare(const ConfiguredSink& mirror, Seq horizon, bool repair) try {
   const Lock one_at_a_time(comparing_);
-  return compare_index(store_, index, {horizon, repair, stopping_});
+  return compare_mirror(store_, mirror, {horizon, repair, stopping_});
 } catch (const Problem& problem) {
-  throw Problem(problem.code, index.fit_to_keep(problem.what()), problem.hint);
+  throw Problem(problem.code, mirror.fit_to_keep(problem.what()), problem.hint);
 }
 
 }  // namespace outboxd

@@ -10,25 +10,25 @@ namespace outboxd {
 
 class Dispatcher;
 
-/// Keeps one index whole: *audits* it, which is asking whether it is suspect, and mends it when it needs that. Its
-/// calls wait for the index, so nothing that another destination needs may wait for them. Callable from any thread.
-class IndexTender {
+/// Keeps one mirror whole: *audits* it, which is asking whether it is suspect, and mends it when it needs that. Its
+/// calls wait for the mirror, so nothing that another destination needs may wait for them. Callable from any thread.
+class MirrorAuditor {
  public:
   /// Once `stopping` is true, a comparison gives up.
-  IndexTender(Store& store, Dispatcher& dispatcher, const std::atomic<bool>& stopping)
+  MirrorAuditor(Store& store, Dispatcher& dispatcher, const std::atomic<bool>& stopping)
       : store_(store), dispatcher_(dispatcher), stopping_(stopping) {}
 
   /// Whether `run_once` has anything to do.
-  bool is_due(const LaneState& index) const { return is_audit_due(index) || is_mending_due(index); }
-  void run_once(const LaneState& index);
-  void audit(const LaneState& index);
+  bool is_due(const LaneState& mirror) const { return is_audit_due(mirror) || is_mending_due(mirror); }
+  void run_once(const LaneState& mirror);
+  void audit(const LaneState& mirror);
   /// One runs at a time.
-  Differences compare(const ConfiguredSink& index, Seq horizon, bool repair) EXCLUDES(comparing_);
+  Differences compare(const ConfiguredSink& mirror, Seq horizon, bool repair) EXCLUDES(comparing_);
 
  private:
-  bool is_audit_due(const LaneState& index) const;
-  bool is_mending_due(const LaneState& index) const;
-  void mend(const LaneState& index);
+  bool is_audit_due(const LaneState& mirror) const;
+  bool is_mending_due(const LaneState& mirror) const;
+  void mend(const LaneState& mirror);
 
   Store& store_;
   Dispatcher& dispatcher_;

@@ -13,7 +13,7 @@ namespace {
 
 constexpr std::size_t page_size = 500;
 
-/// The versions that an index holds, kept in a scratch file. The file has no name, so a kill leaves nothing behind.
+/// The versions that a mirror holds, kept in a scratch file. The file has no name, so a kill leaves nothing behind.
 class Listing {
  public:
   explicit Listing(const std::string& path) {
@@ -45,7 +45,7 @@ class Listing {
 /// Gathers the records to refresh, and commits them a page at a time.
 class Repairs {
  public:
-  Repairs(Store& store, DestinationId index, bool wanted) : store_(store), index_(index), wanted_(wanted) {}
+  Repairs(Store& store, DestinationId mirror, bool wanted) : store_(store), mirror_(mirror), wanted_(wanted) {}
 
   void add(RecordKey key) {
     if (wanted_) keys_.push_back(std::move(key));
@@ -55,7 +55,7 @@ class Repairs {
     if (keys_.size() < at_least) return;
     store_.writer().write(
         [&](Transaction& transaction) {
-          for (const RecordKey& key : keys_) append_refresh(transaction, index_, key);
+          for (const RecordKey& key : keys_) append_refresh(transaction, mirror_, key);
         },
         {.adds_data = true, .weight = keys_.size()});
     keys_.clear();
@@ -63,7 +63,7 @@ class Repairs {
 
  private:
   Store& store_;
-  DestinationId index_;
+  DestinationId mirror_;
   bool wanted_;
   std::vector<RecordKey> keys_;
 };
@@ -73,7 +73,7 @@ void strike_changed_since(Store& store, Listing& listing, Seq position) {
   for (std::size_t read = page_size; read == page_size && position < last;) {
     read = 0;
     scan_entries(*store.readers().for_worker(), position, [&](const Entry& entry) {
-      if (entry.event.about_record && entry.target.value_or(every_index) == every_index)
+      if (entry.event.about_record && entry.target.value_or(every_mirror) == every_mirror)
         listing.take(entry.event.subject.value());
       position = entry.seq;
       return ++read < page_size;
@@ -83,17 +83,17 @@ void strike_changed_since(Store& store, Listing& listing, Seq position) {
 
 }  // namespace
 
-Differences compare_index(Store& store, const ConfiguredSink& index, const ComparisonRules& rules) {
-  const Filter& filter = index.destination.filter;
+Differences compare_mirror(Store& store, const ConfiguredSink& mirror, const ComparisonRules& rules) {
+  const Filter& filter = mirror.destination.filter;
   Listing listing(
-      fmt::format("{}/reconcile-{}.tmp", store.folder().path, static_cast<std::int64_t>(index.destination.id)));
-  index.sink->index()->list_versions([&](const RecordKey& key, Seq version) {
+      fmt::format("{}/reconcile-{}.tmp", store.folder().path, static_cast<std::int64_t>(mirror.destination.id)));
+  mirror.sink->mirror()->list_versions([&](const RecordKey& key, Seq version) {
     listing.add(key.subject(), version);
     return !rules.stopping;
   });
 
   Differences found;
-  Repairs repairs(store, index.destination.id, rules.repair);
+  Repairs repairs(store, mirror.destination.id, rules.repair);
   const auto look_at = [&](const RecordKey& key, const Record& record) {
     if (!filter.takes_record(key.collection, record.data.view())) return;
     const auto version = listing.take(key.subject());

@@ -22,7 +22,7 @@ struct ComparisonRules {
   const std::atomic<bool>& stopping;
 };
 
-/// Compares an index with the records while writes go on, in bounded memory. One at a time for an index.
-Differences compare_index(Store& store, const ConfiguredSink& index, const ComparisonRules& rules);
+/// Compares a mirror with the records while writes go on, in bounded memory. One at a time for a mirror.
+Differences compare_mirror(Store& store, const ConfiguredSink& mirror, const ComparisonRules& rules);
 
 }  // namespace outboxd

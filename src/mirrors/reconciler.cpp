@@ -14,9 +14,9 @@ bool is_running(const std::shared_future<void>& job) {
   return job.valid() && job.wait_for(0s) != std::future_status::ready;
 }
 
-void tend(IndexTender& tender, const LaneState& index) try {
+void tend(MirrorAuditor& auditor, const LaneState& index) try {
   name_this_thread("reconcile");
-  tender.run_once(index);
+  auditor.run_once(index);
 } catch (const std::exception& error) {
   log::error("{}: {}", index.name(), error.what());
 }
@@ -25,32 +25,32 @@ void tend(IndexTender& tender, const LaneState& index) try {
 
 Reconciler::Reconciler(Store& store, Dispatcher& dispatcher) : store_(store), dispatcher_(dispatcher) {
   const Lock lock(mutex_);
-  for (const LaneState& index : dispatcher.index_lanes()) {
-    if (index.destination().traits().is_local) upkeep_of(index.id()).tender->audit(index);
+  for (const LaneState& index : dispatcher.mirror_lanes()) {
+    if (index.destination().traits().is_local) upkeep_of(index.id()).auditor->audit(index);
   }
 }
 
 Reconciler::Upkeep& Reconciler::upkeep_of(DestinationId index) {
   Upkeep& upkeep = upkeeps_[index];
-  if (!upkeep.tender) upkeep.tender = std::make_shared<IndexTender>(store_, dispatcher_, stopping_);
+  if (!upkeep.auditor) upkeep.auditor = std::make_shared<MirrorAuditor>(store_, dispatcher_, stopping_);
   return upkeep;
 }
 
 Differences Reconciler::reconcile(const std::string& name, bool repair) {
   const LaneState index = dispatcher_.lane(name);
-  if (index.target->sink->index() == nullptr) {
+  if (index.target->sink->mirror() == nullptr) {
     throw Problem(code::destination_conflict, fmt::format("The destination {} is not an index", name),
                   "Use replay or backfill.");
   }
   // Changes that are about to arrive are no differences, so a lane that is flowing gets a moment to deliver them.
   const Seq horizon = store_.writer().last_seq();
   dispatcher_.await_deliveries({{index.id(), horizon}}, arrival_patience);
-  std::shared_ptr<IndexTender> tender;
+  std::shared_ptr<MirrorAuditor> auditor;
   {
     const Lock lock(mutex_);
-    tender = upkeep_of(index.id()).tender;
+    auditor = upkeep_of(index.id()).auditor;
   }
-  return tender->compare(*index.target, horizon, repair);
+  return auditor->compare(*index.target, horizon, repair);
 }
 
 void Reconciler::start_due() {
@@ -60,16 +60,16 @@ void Reconciler::start_due() {
   for (const auto& [id, upkeep] : upkeeps_) {
     if (is_running(upkeep.job)) busy.push_back(id);
   }
-  const std::vector<LaneState> indexes = dispatcher_.index_lanes();
+  const std::vector<LaneState> indexes = dispatcher_.mirror_lanes();
   std::erase_if(upkeeps_, [&](const auto& each) {
     return std::ranges::count(busy, each.first) + std::ranges::count(indexes, each.first, &LaneState::id) == 0;
   });
   for (const LaneState& index : indexes) {
     Upkeep& upkeep = upkeep_of(index.id());
-    if (stopping_ || std::ranges::count(busy, index.id()) > 0 || !upkeep.tender->is_due(index)) continue;
+    if (stopping_ || std::ranges::count(busy, index.id()) > 0 || !upkeep.auditor->is_due(index)) continue;
     // Moved out when it runs, so that a job that has ended keeps no sink alive.
-    upkeep.job = std::async(std::launch::async, [tender = upkeep.tender, due = std::optional(index)]() mutable {
-      tend(*tender, *std::exchange(due, std::nullopt));
+    upkeep.job = std::async(std::launch::async, [auditor = upkeep.auditor, due = std::optional(index)]() mutable {
+      tend(*auditor, *std::exchange(due, std::nullopt));
     });
   }
 }

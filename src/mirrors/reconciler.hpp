@@ -10,11 +10,11 @@
 
 namespace outboxd {
 
-/// Gives each index's upkeep a thread of its own while it has work, so that an index that hangs holds up no other.
+/// Gives each mirror's upkeep a thread of its own while it has work, so that a mirror that hangs holds up no other.
 /// Callable from any thread.
 class Reconciler {
  public:
-  /// Looks at the indexes in the data folder at once, so that none is taken for whole while it is not.
+  /// Looks at the mirrors in the data folder at once, so that none is taken for whole while it is not.
   Reconciler(Store& store, Dispatcher& dispatcher);
 
   /// Compares on the caller's thread.
@@ -29,7 +29,7 @@ class Reconciler {
 
  private:
   struct Upkeep {
-    std::shared_ptr<IndexTender> tender;
+    std::shared_ptr<MirrorAuditor> auditor;
     /// Its destructor waits for the thread.
     std::shared_future<void> job;
   };

@@ -12,7 +12,7 @@
 namespace outboxd {
 
 bool Waiters::wait(const std::vector<Written>& writes, Duration patience) try {
-  const std::vector<LaneState> indexes = dispatcher_.index_lanes();
+  const std::vector<LaneState> indexes = dispatcher_.mirror_lanes();
   if (indexes.empty()) return false;
   std::vector<Need> needs = needs_of(indexes, writes);
   refresh_doubtful(needs);
@@ -22,7 +22,7 @@ bool Waiters::wait(const std::vector<Written>& writes, Duration patience) try {
   std::vector<Awaited> awaited;
   awaited.reserve(needs.size());
   for (const Need& need : needs) awaited.push_back({need.index->id(), last, need.subject});
-  // A record that an index no longer takes must be seen to have left it. That is worth a wait while the lane flows.
+  // A record that a mirror no longer takes must be seen to have left it. That is worth a wait while the lane flows.
   for (const LaneState& index : indexes) {
     if (std::ranges::count(needs, &index, &Need::index) == std::ssize(writes) || !index.is_flowing()) continue;
     for (const auto& [key, seq, changed] : writes) {
@@ -54,7 +54,7 @@ std::vector<Waiters::Need> Waiters::needs_of(const std::vector<LaneState>& index
   return needs;
 }
 
-/// A write that changed nothing owes an index nothing, though the index may be newer than the record, or have lost it.
+/// A write that changed nothing owes a mirror nothing, though the mirror may be newer than the record, or have lost it.
 void Waiters::refresh_doubtful(std::vector<Need>& needs) {
   std::vector<Need*> doubtful;
   for (Need& need : needs) {

@@ -12,7 +12,7 @@ class ProgressSaver;
 class Store;
 struct LaneState;
 
-/// Lets a request wait for its writes to reach every index. Callable from any thread.
+/// Lets a request wait for its writes to reach every mirror. Callable from any thread.
 class Waiters {
  public:
   struct Written {
@@ -24,8 +24,8 @@ class Waiters {
   Waiters(Store& store, Dispatcher& dispatcher, ProgressSaver& saver)
       : store_(store), dispatcher_(dispatcher), saver_(saver) {}
 
-  /// Whether every index that takes these records has them, within `patience`. False at once if no index takes any, or
-  /// too many requests wait already.
+  /// Whether every mirror that takes these records has them, within `patience`. False at once if no mirror takes any,
+  /// or too many requests wait already.
   bool wait(const std::vector<Written>& writes, Duration patience);
 
  private:

@@ -6,7 +6,7 @@ namespace outboxd {
 namespace {
 
 Field patterns_field(const KindTraits& kind) {
-  if (kind.is_index) {
+  if (kind.is_mirror) {
     return {.name = "collections",
             .type = FieldType::list,
             .label = "Collections",
@@ -49,7 +49,7 @@ FieldList retry_fields() {
            .fallback = R"("1h")"}};
 }
 
-/// An index only mirrors the records, so it has none of these.
+/// A mirror only holds the records, so it has none of these.
 FieldList event_fields() {
   return {{.name = "when",
            .label = "When",
@@ -109,7 +109,7 @@ FieldList common_fields(const KindTraits& kind) {
                     .type = FieldType::boolean,
                     .label = "Start with the records already stored",
                     .help = "Otherwise only later events go.",
-                    .fallback = kind.is_index ? "true" : "false",
+                    .fallback = kind.is_mirror ? "true" : "false",
                     .prominent = true,
                     .only_when_made = true},
                    {.name = "where",
@@ -118,7 +118,7 @@ FieldList common_fields(const KindTraits& kind) {
                     .help = "Conditions on the data. The operators are not, in, exists, contains, gt, gte, lt, lte, "
                             "after, before and, for events, changed.",
                     .example = R"({"status": "paid", "total": {"gte": 100}})"}};
-  for (const FieldList& more : {kind.is_index ? FieldList() : event_fields(), pace_fields()}) {
+  for (const FieldList& more : {kind.is_mirror ? FieldList() : event_fields(), pace_fields()}) {
     fields.insert(fields.end(), more.begin(), more.end());
   }
   return fields;

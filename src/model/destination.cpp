@@ -27,7 +27,7 @@ RetryPolicy read_retry(Fields fields) {
 Ordering read_ordering(Fields& fields, const KindTraits& kind) {
   const auto ordering = fields.choice("ordering", {"subject", "strict", "none"}).value_or("subject");
   if (ordering == "subject") return Ordering::subject;
-  if (kind.is_index) {
+  if (kind.is_mirror) {
     throw fields.invalid("ordering", "must be subject for an index, which keeps each record's latest version");
   }
   return ordering == "strict" ? Ordering::strict : Ordering::none;
@@ -36,7 +36,7 @@ Ordering read_ordering(Fields& fields, const KindTraits& kind) {
 bool read_include(Fields& fields, const KindTraits& kind) {
   const auto extras = fields.strings("include").value_or(std::vector<std::string>());
   if (extras.empty()) return false;
-  if (kind.is_index) throw fields.invalid("include", "is not for an index, which gets records and not events");
+  if (kind.is_mirror) throw fields.invalid("include", "is not for an index, which gets records and not events");
   if (std::ranges::count(extras, "previous") != std::ssize(extras)) {
     throw fields.invalid("include", R"(can only hold "previous")");
   }
@@ -72,9 +72,9 @@ Destination Destination::read(std::string name, JsonView spec, const Kinds& kind
   // Replies add all but the first, and what a reply gave can be PUT back.
   for (const char* passed_over : {"kind", "name", "managed_by", "status", "note"}) fields.any(passed_over);
   if (kind.needs_events && !fields.any("events")) throw fields.invalid("events", "is required for this kind");
-  result.filter = Filter::read(fields, kind.is_index);
+  result.filter = Filter::read(fields, kind.is_mirror);
   result.includes_previous = read_include(fields, kind);
-  result.backfill = fields.boolean("backfill").value_or(kind.is_index);
+  result.backfill = fields.boolean("backfill").value_or(kind.is_mirror);
   result.ordering = read_ordering(fields, kind);
   result.concurrency = fields.integer("concurrency", 1, limits::concurrency_max).value_or(result.concurrency);
   result.timeout = fields.duration("timeout", 1ms, limits::timeout_max).value_or(result.timeout);

@@ -20,7 +20,7 @@ Event without_data(const Event& event) {
 bool is_erased(const Event& event) { return event.body.ends_with(erased_ending); }
 
 bool is_withheld(const Event& event, const KindTraits& kind) {
-  return is_erased(event) && !kind.is_index && (!event.is_erasure() || kind.is_for_people);
+  return is_erased(event) && !kind.is_mirror && (!event.is_erasure() || kind.is_for_people);
 }
 
 bool ErasedErrors::may_quote(std::string_view error) {

@@ -16,7 +16,7 @@ Event without_data(const Event& event);
 bool is_erased(const Event& event);
 
 /// Whether an erasure keeps the event from a destination that would take it otherwise: an event whose data is gone is
-/// for nobody, and the notice is not for people. An index takes both, since it is sent the record as it is.
+/// for nobody, and the notice is not for people. A mirror takes both, since it is sent the record as it is.
 bool is_withheld(const Event& event, const KindTraits& kind);
 
 /// The errors that deliveries of erased records met, since a destination's words may quote what it was sent.

@@ -4,7 +4,7 @@
 
 namespace outboxd {
 
-/// As an entry's target: each index whose filter takes it, and no other destination. No destination has this id.
-inline constexpr DestinationId every_index{0};
+/// As an entry's target: each mirror whose filter takes it, and no other destination. No destination has this id.
+inline constexpr DestinationId every_mirror{0};
 
 }  // namespace outboxd

@@ -49,7 +49,7 @@ enum class Secret {
 
 enum class FieldRole {
   other,
-  /// Says where deliveries end up. An index is reconciled when it changes.
+  /// Says where deliveries end up. A mirror is reconciled when it changes.
   address,
   /// Gets them there and let in: a login, a certificate, a proxy. A signing secret does not.
   credential,

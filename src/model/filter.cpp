@@ -13,7 +13,7 @@
 namespace outboxd {
 namespace {
 
-constexpr std::string_view not_for_index = "is not for an index, which keeps each record's latest version";
+constexpr std::string_view not_for_mirror = "is not for an index, which keeps each record's latest version";
 
 /// The write that an event tells of. A creation changes every value that it gives, and a deletion changes none.
 class Write {
@@ -54,14 +54,14 @@ bool is_type_pattern(std::string pattern) {
   return pattern.size() <= limits::type_bytes_max && std::ranges::all_of(split(pattern, '.'), is_name);
 }
 
-Filter Filter::read(Fields& fields, bool for_index) {
+Filter Filter::read(Fields& fields, bool for_mirror) {
   Filter filter;
-  filter.for_index_ = for_index;
-  const char* list = for_index ? "collections" : "events";
+  filter.for_mirror_ = for_mirror;
+  const char* list = for_mirror ? "collections" : "events";
   filter.patterns_ = fields.strings(list).value_or(std::vector<std::string>{"*"});
   if (filter.patterns_.empty()) throw fields.invalid(list, R"(must not be empty; ["*"] takes everything)");
   for (const std::string& pattern : filter.patterns_) {
-    if (for_index ? !is_collection_pattern(pattern) : !is_type_pattern(pattern)) {
+    if (for_mirror ? !is_collection_pattern(pattern) : !is_type_pattern(pattern)) {
       throw fields.invalid(list, fmt::format("holds {}, which is not a name or a pattern with *", quote(pattern)));
     }
   }
@@ -69,8 +69,8 @@ Filter Filter::read(Fields& fields, bool for_index) {
     filter.where_json_ = JsonText(*where);
     filter.where_ = std::make_shared<Where>(Where::of_events(*where));
     filter.asks_changed_ = filter.where_->asks_changed();
-    if (for_index && filter.asks_changed_) {
-      throw fields.invalid("where", fmt::format(R"(has "changed", which {})", not_for_index));
+    if (for_mirror && filter.asks_changed_) {
+      throw fields.invalid("where", fmt::format(R"(has "changed", which {})", not_for_mirror));
     }
   }
   filter.read_timing(fields);
@@ -82,8 +82,8 @@ void Filter::read_timing(Fields& fields) {
   if (when == "starts_matching") when_ = When::starts_matching;
   if (when == "stops_matching") when_ = When::stops_matching;
   delay_ = fields.duration("delay", 0s, limits::delay_max).value_or(0s);
-  if (for_index_ && when_ != When::matches) throw fields.invalid("when", not_for_index);
-  if (for_index_ && delay_ > 0s) throw fields.invalid("delay", not_for_index);
+  if (for_mirror_ && when_ != When::matches) throw fields.invalid("when", not_for_mirror);
+  if (for_mirror_ && delay_ > 0s) throw fields.invalid("delay", not_for_mirror);
 }
 
 Filter Filter::from_json(JsonView json) {
@@ -93,7 +93,7 @@ Filter Filter::from_json(JsonView json) {
 
 JsonText Filter::to_json() const {
   JsonWriter out;
-  out.begin_object().field(for_index_ ? "collections" : "events", patterns_).field("where", where_json_);
+  out.begin_object().field(for_mirror_ ? "collections" : "events", patterns_).field("where", where_json_);
   if (when_ != When::matches) out.field("when", when_ == When::starts_matching ? "starts_matching" : "stops_matching");
   if (delay_ > 0s) out.field("delay", format_duration(delay_));
   return out.end_object().take_json();
@@ -105,7 +105,8 @@ void Filter::refuse_new_flaw(const Filter* in_use) const {
 }
 
 bool Filter::takes(const Event& event) const {
-  if (for_index_) return event.about_record && takes_name(std::string_view(event.type).substr(0, event.type.find('.')));
+  if (for_mirror_)
+    return event.about_record && takes_name(std::string_view(event.type).substr(0, event.type.find('.')));
   return takes_name(event.type) && (event.is_erasure() || takes_data_of(event));
 }
 
@@ -134,7 +135,7 @@ bool Filter::takes_record(std::string_view collection, JsonView data) const {
 }
 
 bool Filter::takes_collection(std::string_view collection) const {
-  if (for_index_) return takes_name(collection);
+  if (for_mirror_) return takes_name(collection);
   return std::ranges::any_of(std::array{"snapshot", "created", "updated"},
                              [&](const char* verb) { return takes_name(fmt::format("{}.{}", collection, verb)); });
 }

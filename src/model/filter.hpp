@@ -20,7 +20,7 @@ enum class Drop { none, record_gone, no_longer_matches, matches_again };
 class Filter {
  public:
   /// Throws a `Problem` that names the field at fault.
-  static Filter read(Fields& fields, bool for_index);
+  static Filter read(Fields& fields, bool for_mirror);
   /// From what `to_json` gave.
   static Filter from_json(JsonView json);
 
@@ -29,9 +29,9 @@ class Filter {
   /// took as plain names and values keeps working.
   void refuse_new_flaw(const Filter* in_use) const;
 
-  /// An index takes every change in its collections, because a record that stops matching has to leave it.
+  /// A mirror takes every change in its collections, because a record that stops matching has to leave it.
   bool takes(const Event& event) const;
-  /// Whether the stored record belongs in a backfill, or in the index.
+  /// Whether the stored record belongs in a backfill, or in the mirror.
   bool takes_record(std::string_view collection, JsonView data) const;
   /// Whether any of the collection's records could.
   bool takes_collection(std::string_view collection) const;
@@ -50,7 +50,7 @@ class Filter {
   bool takes_name(std::string_view type_or_collection) const;
   bool takes_data_of(const Event& event) const;
 
-  bool for_index_ = false;
+  bool for_mirror_ = false;
   std::vector<std::string> patterns_;
   JsonText where_json_;
   /// Null for none.

@@ -23,7 +23,7 @@ struct KindTraits {
   std::string_view label;
   std::string_view about;
   /// Takes `collections`, coalesces, backfills by default and can be reconciled.
-  bool is_index = false;
+  bool is_mirror = false;
   /// Lives in the data folder, so a drill need not pause it.
   bool is_local = false;
   /// `events` has no default.

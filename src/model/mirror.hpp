@@ -26,20 +26,20 @@ struct SearchHit {
   std::string position;
 };
 
-/// The reading side of a sink that is an index. Calls block, may come from any thread while sends go on, and throw a
-/// `Problem` when the index can't answer.
-class Index {
+/// The reading side of a sink that is a mirror. Calls block, may come from any thread while sends go on, and throw a
+/// `Problem` when the mirror can't answer.
+class Mirror {
  public:
   /// Returns false to end the listing.
   using Visit = std::function<bool(const RecordKey& key, Seq version)>;
 
-  virtual ~Index() = default;
+  virtual ~Mirror() = default;
 
   /// Visits each document that this box wrote, in any order. One that stays unchanged meanwhile is visited at least
   /// once.
   virtual void list_versions(const Visit& visit) = 0;
 
-  /// Whether the index may have lost or gained documents behind our back, such as by being wiped or replaced.
+  /// Whether the mirror may have lost or gained documents behind our back, such as by being wiped or replaced.
   /// Asked at start and then regularly, so it must be cheap. The answer stays true, also across a restart, until
   /// `clear_suspicion`.
   virtual bool is_suspect() = 0;
@@ -50,8 +50,8 @@ class Index {
   virtual bool can_search() const { return false; }
   /// Best first. Fewer than the limit only if there are no more.
   virtual std::vector<SearchHit> search(const SearchQuery& /*query*/) { return {}; }
-  /// Whether the last search was answered from an index of another version, which may miss ways of writing a word.
-  virtual bool was_rebuilding() const { return false; }
+  /// Whether the last search was answered from a mirror of another version, which may miss ways of writing a word.
+  virtual bool was_reindexing() const { return false; }
   /// Plain text from the record, around the words of `text`.
   virtual std::string snippet(std::string_view /*text*/, const Record& /*record*/) const { return {}; }
 };

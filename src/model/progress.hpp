@@ -30,7 +30,7 @@ struct Head {
 
 struct DeadLetter {
   Seq entry{};
-  /// For an index: the later changes to the group that were merged into this delivery end here.
+  /// For a mirror: the later changes to the group that were merged into this delivery end here.
   Seq through{};
   std::string group;
   int attempts = 0;

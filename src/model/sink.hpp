@@ -11,18 +11,18 @@
 
 namespace outboxd {
 
-class Index;
+class Mirror;
 
-/// What an index should hold for one record, as of the moment it was read.
+/// What a mirror should hold for one record, as of the moment it was read.
 struct Document {
   RecordKey key;
   Seq seq{};
-  /// Empty where the record is deleted or no longer matches the filter: it leaves the index.
+  /// Empty where the record is deleted or no longer matches the filter: it leaves the mirror.
   std::optional<JsonText> data;
 };
 
 struct Delivery {
-  /// Null for an index, which gets `document` instead.
+  /// Null for a mirror, which gets `document` instead.
   std::shared_ptr<const Event> event;
   std::optional<Document> document;
   /// What the sink's last outcome for this delivery asked to keep.
@@ -66,13 +66,13 @@ class Sink {
   /// Only deliveries that give the same text can share a request.
   virtual std::string batch_key(const Delivery& /*delivery*/) const { return {}; }
 
-  /// Tries the destination now, and reports one outcome. An index overrides this and stores nothing.
+  /// Tries the destination now, and reports one outcome. A mirror overrides this and stores nothing.
   virtual Cancel test(std::shared_ptr<const Event> event, Done done) {
     return send({Delivery{.event = std::move(event)}}, std::move(done));
   }
 
-  /// Not null for the kinds that are indexes.
-  virtual Index* index() { return nullptr; }
+  /// Not null for the kinds that are mirrors.
+  virtual Mirror* mirror() { return nullptr; }
 
   /// The destination was deleted: drop what the box itself stores for it.
   virtual void forget() {}

@@ -2,7 +2,7 @@
 
 namespace outboxd {
 
-/// The note that an index sets when a send or a search comes upon signs of a loss. `Index::is_suspect` is then asked
+/// The note that a mirror sets when a send or a search comes upon signs of a loss. `Mirror::is_suspect` is then asked
 /// before its time.
 inline constexpr const char* suspect_note = "suspect";
 

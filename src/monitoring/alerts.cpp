@@ -21,7 +21,7 @@ std::vector<Alert> damage_alerts(Store& store, const std::vector<Alert>& before)
     for (const Alert& alert : before) (alert.name == "data_lost" ? listed.lost : listed.damaged) = alert.detail;
   }
   std::vector<Alert> alerts;
-  const std::string suspected = store.suspicion().describe();
+  const std::string suspected = store.damage_signs().describe();
   if (!suspected.empty() || !listed.damaged.empty()) {
     alerts.push_back({"storage_damaged", "", suspected.empty() ? listed.damaged : suspected});
   }
@@ -116,7 +116,7 @@ void Alerts::announce(const Status& status) {
   for (const auto& [key, alert] : announced_) {
     if (!current.contains(key)) changes.emplace_back(alert, false);
   }
-  if (changes.empty() && current.contains({"storage_damaged", ""})) store_.suspicion().note_mended(std::nullopt);
+  if (changes.empty() && current.contains({"storage_damaged", ""})) store_.damage_signs().note_mended(std::nullopt);
   if (changes.empty()) return;
 
   store_.writer().write([&](Transaction& transaction) {

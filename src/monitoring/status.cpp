@@ -75,7 +75,7 @@ template <typename Read>
 void unless_damaged(Store& store, const Read& read) try {
   read(*store.readers().for_api());
 } catch (const Problem&) {
-  if (store.suspicion().describe().empty()) throw;
+  if (store.damage_signs().describe().empty()) throw;
 }
 
 std::optional<std::string> why_saturated(const Status& status, Store& store) {

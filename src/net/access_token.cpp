@@ -31,30 +31,30 @@ void mask_token(std::string& text, const std::string& token) {
 }
 
 /// One `send_with_token`, kept alive by what it waits for.
-class TokenErrand : public std::enable_shared_from_this<TokenErrand> {
+class TokenTransfers : public std::enable_shared_from_this<TokenTransfers> {
  public:
-  TokenErrand(std::shared_ptr<AccessToken> token, TokenSend send, TokenSend::Done done)
+  TokenTransfers(std::shared_ptr<AccessToken> token, TokenSend send, TokenSend::Done done)
       : token_(std::move(token)), send_(std::move(send)), done_(std::move(done)) {}
 
-  void begin(const std::shared_ptr<Errand>& errand) {
-    token_->get([self = shared_from_this(), errand](const std::string& token, const Outcome& fault) {
-      if (errand->is_cancelled()) return;
+  void begin(const std::shared_ptr<TransferChain>& chain) {
+    token_->get([self = shared_from_this(), chain](const std::string& token, const Outcome& fault) {
+      if (chain->is_cancelled()) return;
       if (token.empty()) return self->done_(std::vector(self->send_.count, fault));
       self->tokens_sent_.push_back(token);
-      errand->await(self->send_.start(token, [self, errand](std::vector<Outcome> outcomes) {
-        if (!errand->is_cancelled()) self->hear(std::move(outcomes), errand);
+      chain->await(self->send_.start(token, [self, chain](std::vector<Outcome> outcomes) {
+        if (!chain->is_cancelled()) self->hear(std::move(outcomes), chain);
       }));
     });
   }
 
  private:
-  void hear(std::vector<Outcome> outcomes, const std::shared_ptr<Errand>& errand) {
+  void hear(std::vector<Outcome> outcomes, const std::shared_ptr<TransferChain>& chain) {
     const bool refused = std::ranges::all_of(outcomes, [&](const Outcome& outcome) {
       return outcome.status == send_.refusal_status && outcome.verdict != Verdict::delivered;
     });
     if (refused && tokens_sent_.size() == 1) {
       token_->drop(tokens_sent_.front());
-      return begin(errand);
+      return begin(chain);
     }
     for (Outcome& outcome : outcomes) {
       for (const std::string& token : tokens_sent_) {
@@ -115,8 +115,9 @@ void AccessToken::settle(TokenReply reply, Instant asked_at) {
 }
 
 Network::Cancel send_with_token(const std::shared_ptr<AccessToken>& token, TokenSend send, TokenSend::Done done) {
-  const auto steps = std::make_shared<TokenErrand>(token, std::move(send), std::move(done));
-  return Errand::start(token->network(), [steps](const std::shared_ptr<Errand>& errand) { steps->begin(errand); });
+  const auto steps = std::make_shared<TokenTransfers>(token, std::move(send), std::move(done));
+  return TransferChain::start(token->network(),
+                              [steps](const std::shared_ptr<TransferChain>& chain) { steps->begin(chain); });
 }
 
 }  // namespace outboxd

@@ -9,16 +9,16 @@
 namespace outboxd {
 
 /// Transfers that follow one another, and are cancelled as one. Used only on the event loop, but for `start`.
-class Errand {
+class TransferChain {
  public:
-  using Begin = std::function<void(const std::shared_ptr<Errand>&)>;
+  using Begin = std::function<void(const std::shared_ptr<TransferChain>&)>;
 
   /// Runs `begin` on the loop. Callable from any thread, as is what it returns.
   static Network::Cancel start(Network& network, Begin begin) {
-    auto errand = std::make_shared<Errand>();
+    auto chain = std::make_shared<TransferChain>();
     EventLoop& loop = network.loop();
-    loop.post([errand, begin = std::move(begin)] { begin(errand); });
-    return [&loop, errand] { loop.post([errand] { errand->cancel(); }); };
+    loop.post([chain, begin = std::move(begin)] { begin(chain); });
+    return [&loop, chain] { loop.post([chain] { chain->cancel(); }); };
   }
 
   /// Names the transfer that is now under way.

@@ -61,10 +61,10 @@ class Surveyor {
 
   Survey run(Depth depth) {
     database_.run("BEGIN");
-    step([&] { check_schema(); });
+    step([&] { check_definitions(); });
     if (!survey_.pages_are_broken) {
       if (depth != Depth::rows) step([&] { check_pages(depth); });
-      step([&] { check_seals(depth); });
+      step([&] { check_table_sums(depth); });
       for (const char* query : start_queries) step([&] { note_rows(query); });
       if (depth == Depth::whole || depth == Depth::rows) check_rows();
       if (depth != Depth::start) check_counts();
@@ -90,9 +90,9 @@ class Surveyor {
     for (Rows rows = database_.query(query); found_in_step_ < findings_per_step_max && rows.next();) note(rows.text(0));
   }
 
-  void check_schema() {
+  void check_definitions() {
     Database model(":memory:", Database::Access::read_write);
-    make_schema(model, std::max<std::int64_t>(1, checked_version(database_)));
+    make_tables(model, std::max<std::int64_t>(1, checked_version(database_)));
     for (Rows rows = model.query("SELECT type, name, tbl_name, sql FROM sqlite_schema"); rows.next();) {
       const SqlRow row = rows.row();
       if (!database_.integer("SELECT 1 FROM sqlite_schema WHERE (type, name, tbl_name, sql) IS (?, ?, ?, ?)", row)) {
@@ -108,7 +108,7 @@ class Surveyor {
 
   void check_pages(Depth depth) {
     std::vector<std::string> parts{depth == Depth::start ? "counters" : "10"};
-    for (const SealedTable& table : sealed_tables()) {
+    for (const SummedTable& table : summed_tables()) {
       const std::string_view name = table.name;
       if (depth == Depth::start && table.is_read_at_start &&
           database_.integer("SELECT 1 FROM sqlite_schema WHERE name = ?", name)) {
@@ -126,13 +126,13 @@ class Surveyor {
     }
   }
 
-  void check_seals(Depth depth) {
-    for (const SealedTable& table : sealed_tables()) {
+  void check_table_sums(Depth depth) {
+    for (const SummedTable& table : summed_tables()) {
       if (depth == Depth::start && !table.is_read_at_start) continue;
-      const Seal seal = check_seal(database_, table);
-      if (seal == Seal::broken) {
+      const TableSum sum = check_table_sum(database_, table);
+      if (sum == TableSum::broken) {
         note(fmt::format("The table {} fails its checksum", table.name));
-      } else if (seal == Seal::whole && table.has_spares && !spares_are_whole(database_, table)) {
+      } else if (sum == TableSum::whole && table.has_spares && !spares_are_whole(database_, table)) {
         note(fmt::format("The spare copy of the table {} fails its checksum", table.name));
       }
     }

@@ -29,9 +29,9 @@ struct Survey {
 };
 
 enum class Depth {
-  /// What a box acts on from its start: the schema, the small tables and the counters.
+  /// What a box acts on from its start: the table definitions, the small tables and the counters.
   start,
-  /// Every page, index, seal and counter.
+  /// Every page, index, sum and counter.
   pages,
   /// Those, and the checksum of every record and event.
   whole,

@@ -43,13 +43,13 @@ std::vector<Stretch> still_missing(Database& database, std::vector<Stretch> stre
 
 }  // namespace
 
-Seq mend_entries(Database& database, const Casualties& casualties, Mended& mended) {
+Seq mend_entries(Database& database, const DamagedRows& damaged_rows, Mended& mended) {
   const Seq pruned_through{read_counter(database, "pruned_through")};
   const Seq last_seq{read_counter(database, "last_seq")};
   const std::int64_t removed_through = std::max(read_counter(database, "removed_through"), number(pruned_through));
 
-  std::vector<Stretch> suspect = casualties.holes;
-  for (const EntryRow& row : casualties.entries) {
+  std::vector<Stretch> suspect = damaged_rows.holes;
+  for (const EntryRow& row : damaged_rows.entries) {
     const Seq seq = row.entry.seq;
     if (const auto stored = EntryRow::find(database, seq); stored && !stored->is_sound()) {
       database.run("DELETE FROM outbox WHERE seq = ?", seq);

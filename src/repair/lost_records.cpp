@@ -12,7 +12,7 @@ namespace outboxd {
 namespace {
 
 /// What the retained events say of a record.
-struct Trail {
+struct RecordHistory {
   const RecordRow* row = nullptr;
   std::optional<WallTime> created_at;
   Seq latest{};
@@ -31,52 +31,52 @@ bool is_stored_soundly(Database& database, const RecordKey& key) {
   return rows.next() && RecordRow::read(rows).is_sound();
 }
 
-void follow(Database& database, std::map<std::string, Trail>& trails) {
-  if (trails.empty()) return;
+void follow(Database& database, std::map<std::string, RecordHistory>& histories) {
+  if (histories.empty()) return;
   Rows rows = database.query("SELECT seq, subject, type, timestamp FROM outbox WHERE target IS NULL AND about_record");
   while (rows.next()) {
-    const auto found = trails.find(rows.string(1));
-    if (found == trails.end()) continue;
+    const auto found = histories.find(rows.string(1));
+    if (found == histories.end()) continue;
     found->second.latest = Seq{rows.integer(0)};
     if (rows.text(2).ends_with(".created")) found->second.created_at = rows.wall_time(3);
   }
 }
 
 /// For a row whose checksum proves nothing any more.
-std::optional<Record> from_latest_event(Database& database, const Trail& trail, Seq doubtful_through) {
-  if (trail.latest <= doubtful_through && trail.latest != trail.row->record.seq) return std::nullopt;
-  const auto row = EntryRow::find(database, trail.latest);
+std::optional<Record> from_latest_event(Database& database, const RecordHistory& history, Seq doubtful_through) {
+  if (history.latest <= doubtful_through && history.latest != history.row->record.seq) return std::nullopt;
+  const auto row = EntryRow::find(database, history.latest);
   if (!row || row->entry.event.type.ends_with(".deleted")) return std::nullopt;
   const Event& event = row->entry.event;
-  return Record{trail.row->record.id, event.seq, trail.created_at.value_or(event.timestamp()), event.timestamp(),
+  return Record{history.row->record.id, event.seq, history.created_at.value_or(event.timestamp()), event.timestamp(),
                 JsonText(event.data())};
 }
 
 }  // namespace
 
-void mend_records(Database& database, const Casualties& casualties, Seq doubtful_through, Mended& mended) {
+void mend_records(Database& database, const DamagedRows& damaged_rows, Seq doubtful_through, Mended& mended) {
   const auto note_mended = [&](const std::string& subject, std::string_view but) {
     mended.add_mended(fmt::format("The record {} was damaged, and is mended{}", printable(subject), but));
     mended.lines.back().record = subject;
   };
-  std::map<std::string, Trail> trails;
-  for (const RecordRow& row : casualties.records) {
+  std::map<std::string, RecordHistory> histories;
+  for (const RecordRow& row : damaged_rows.records) {
     if (is_stored_soundly(database, row.key())) continue;
     if (const auto record = row.mended(database)) {
       put(database, row.collection, *record);
       note_mended(row.key().subject(), "");
     } else {
-      trails[row.key().subject()].row = &row;
+      histories[row.key().subject()].row = &row;
     }
   }
 
-  follow(database, trails);
+  follow(database, histories);
   const Seq last_seq{read_counter(database, "last_seq")};
-  for (const auto& [subject, trail] : trails) {
-    const RecordRow& row = *trail.row;
-    if (const auto record = from_latest_event(database, trail, doubtful_through)) {
+  for (const auto& [subject, history] : histories) {
+    const RecordRow& row = *history.row;
+    if (const auto record = from_latest_event(database, history, doubtful_through)) {
       put(database, row.collection, *record);
-      note_mended(subject, trail.created_at ? "" : ", but for the time at which it was created");
+      note_mended(subject, history.created_at ? "" : ", but for the time at which it was created");
     } else {
       put(database, row.collection, {row.record.id, std::clamp(row.record.seq, Seq{}, last_seq)});
       mended.add_lost(fmt::format("The record {} is lost", printable(subject))).record = subject;

@@ -14,22 +14,22 @@
 namespace outboxd {
 namespace {
 
-using Holds = SealedTable::Holds;
+using Holds = SummedTable::Holds;
 
 /// Returns what the tables hold that cannot be trusted.
 std::set<Holds> mend_tables(Database& database, std::set<std::string> harmed, Mended& mended) {
   std::set<Holds> doubtful;
-  std::vector<const SealedTable*> broken;
-  // The first block of the disk holds the seals, and a table that they vouch for.
-  const bool seals_went_alone = harmed.contains("counters") && !harmed.contains("spares") &&
-                                database.integer("SELECT 1 FROM spares WHERE name = 'properties'");
-  for (const SealedTable& table : sealed_tables()) {
-    const Seal seal = check_seal(database, table);
+  std::vector<const SummedTable*> broken;
+  // The first block of the disk holds the sums, and a table that they vouch for.
+  const bool sums_went_alone = harmed.contains("counters") && !harmed.contains("spares") &&
+                               database.integer("SELECT 1 FROM spares WHERE name = 'properties'");
+  for (const SummedTable& table : summed_tables()) {
+    const TableSum sum = check_table_sum(database, table);
     const bool lost_rows = harmed.erase(table.name) > 0;
-    if (seal == Seal::broken || (seal == Seal::absent && lost_rows)) broken.push_back(&table);
+    if (sum == TableSum::broken || (sum == TableSum::absent && lost_rows)) broken.push_back(&table);
   }
-  for (const SealedTable* table : broken) {
-    if (seals_went_alone && check_seal(database, *table) == Seal::absent) seal_by_spares(database, *table);
+  for (const SummedTable* table : broken) {
+    if (sums_went_alone && check_table_sum(database, *table) == TableSum::absent) sum_by_spares(database, *table);
     if (restore_from_spares(database, *table)) {
       mended.add_mended(fmt::format("The table {} was damaged, and is mended from its spare copy", table->name));
       continue;
@@ -122,9 +122,9 @@ void recount(Database& database, bool records_were_harmed, Mended& mended) {
 
 bool Mended::lost_something() const { return std::ranges::any_of(lines, &Damage::lost); }
 
-Mended mend(Database& database, Casualties casualties, WallTime now) {
-  Mended mended{std::move(casualties.known.lines)};
-  const auto doubtful = mend_tables(database, casualties.tables, mended);
+Mended mend(Database& database, DamagedRows damaged_rows, WallTime now) {
+  Mended mended{std::move(damaged_rows.known.lines)};
+  const auto doubtful = mend_tables(database, damaged_rows.tables, mended);
   mended.settings_are_lost = doubtful.contains(Holds::settings);
   if (doubtful.contains(Holds::notes)) database.run("DELETE FROM notes WHERE key != 'paused'");
   mended.owes_again = doubtful.contains(Holds::progress);
@@ -133,16 +133,16 @@ Mended mend(Database& database, Casualties casualties, WallTime now) {
   remove_orphans(database);
   for (Damage& loss : remove_damaged_scheduled(database)) mended.lines.push_back(std::move(loss));
 
-  const bool records_changed = !casualties.records.empty() || !casualties.tables.empty();
+  const bool records_changed = !damaged_rows.records.empty() || !damaged_rows.tables.empty();
   mend_positions(database);
-  if (const Seq stored{read_counter(database, "last_seq")}; stored < casualties.known.last_seq) {
-    casualties.holes.emplace_back(next(stored), casualties.known.last_seq);
-    write_counter(database, "last_seq", number(casualties.known.last_seq));
+  if (const Seq stored{read_counter(database, "last_seq")}; stored < damaged_rows.known.last_seq) {
+    damaged_rows.holes.emplace_back(next(stored), damaged_rows.known.last_seq);
+    write_counter(database, "last_seq", number(damaged_rows.known.last_seq));
   }
-  const Seq last_lost = mend_entries(database, casualties, mended);
-  mend_records(database, casualties, std::max(last_lost, Seq{read_counter(database, "pruned_through")}), mended);
-  recount(database, casualties.tables.contains("records"), mended);
-  refresh_catalog(database, records_changed || !casualties.holes.empty());
+  const Seq last_lost = mend_entries(database, damaged_rows, mended);
+  mend_records(database, damaged_rows, std::max(last_lost, Seq{read_counter(database, "pruned_through")}), mended);
+  recount(database, damaged_rows.tables.contains("records"), mended);
+  refresh_catalog(database, records_changed || !damaged_rows.holes.empty());
 
   if (mended.lost_something() || !doubtful.empty()) write_counter(database, "queue_token", 0);
   if (mended.lines.empty()) mended.add_mended("The database's counters or spare copies were damaged, and are mended");
@@ -150,7 +150,7 @@ Mended mend(Database& database, Casualties casualties, WallTime now) {
     line.found_at = now;
     list_damage(database, line);
   }
-  seal_afresh(database);
+  sum_tables_afresh(database);
   return mended;
 }
 

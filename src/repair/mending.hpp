@@ -1,4 +1,4 @@
-// Recovery: how a database is checked, copied, restored and mended.
+// Repair: how a database is checked and mended.
 //
 // A *survey* reads it all and says what is wrong. Where its pages are sound, the rows that are not are *mended* in
 // place. Where they are not, it is *salvaged*: the rows that can be read go to a new file, and are mended there.
@@ -14,7 +14,7 @@
 namespace outboxd {
 
 /// What is known from outside the database.
-struct Foreknowledge {
+struct OutsideFacts {
   /// To be listed with what is found.
   std::vector<Damage> lines;
   /// The outbox had come this far.
@@ -22,7 +22,7 @@ struct Foreknowledge {
 };
 
 /// What is wrong with the rows of a database whose pages are sound.
-struct Casualties {
+struct DamagedRows {
   /// Not sound, or known only by their keys.
   std::vector<RecordRow> records;
   std::vector<EntryRow> entries;
@@ -30,7 +30,7 @@ struct Casualties {
   std::vector<Stretch> holes;
   /// Those that lost a page or a row.
   std::set<std::string> tables;
-  Foreknowledge known;
+  OutsideFacts known;
 };
 
 /// What mending came to.
@@ -49,7 +49,7 @@ struct Mended {
 
 /// Makes the database sound and consistent, and lists what that took. The caller has begun a transaction, with foreign
 /// keys off. If anything that saved progress rests on has changed, the database disowns its queue.
-Mended mend(Database& database, Casualties casualties, WallTime now);
+Mended mend(Database& database, DamagedRows damaged_rows, WallTime now);
 
 /// For a database that goes into use elsewhere: removes the records that are known to be damaged, so that they are
 /// only lost.
@@ -58,8 +58,8 @@ void write_off_damage(Database& database);
 // The steps of `mend`.
 
 /// Returns the last seq that is lost, or zero.
-Seq mend_entries(Database& database, const Casualties& casualties, Mended& mended);
+Seq mend_entries(Database& database, const DamagedRows& damaged_rows, Mended& mended);
 /// No event up to `doubtful_through` is taken for a record's latest.
-void mend_records(Database& database, const Casualties& casualties, Seq doubtful_through, Mended& mended);
+void mend_records(Database& database, const DamagedRows& damaged_rows, Seq doubtful_through, Mended& mended);
 
 }  // namespace outboxd

@@ -36,7 +36,7 @@ void refuse_to_lose_settings(const Mended& mended, const DataFolder& folder) {
 }
 
 Mended salvage_into(const DraftFile& draft, const PageFile& pages, const RepairRules& rules) {
-  Foreknowledge known = rules.known;
+  OutsideFacts known = rules.known;
   known.lines.push_back(
       {"Pages of outboxd.db were damaged, so it was written afresh from the rows that could be read"});
   Mended mended;
@@ -66,13 +66,13 @@ void overwrite(Database& database, const std::string& source_path) {
 }
 
 /// Foreign keys are off for as long as it lives, and what was not committed is rolled back.
-class Surgery {
+class RepairTransaction {
  public:
-  explicit Surgery(Database& database) : database_(database) {
+  explicit RepairTransaction(Database& database) : database_(database) {
     sqlite3_db_config(database.handle(), SQLITE_DBCONFIG_ENABLE_FKEY, 0, nullptr);
   }
-  Surgery(const Surgery&) = delete;
-  ~Surgery() {
+  RepairTransaction(const RepairTransaction&) = delete;
+  ~RepairTransaction() {
     database_.roll_back();
     sqlite3_db_config(database_.handle(), SQLITE_DBCONFIG_ENABLE_FKEY, 1, nullptr);
   }
@@ -95,19 +95,19 @@ Problem no_room_to_salvage(const RepairRules& rules, int copies) {
 }
 
 Mended mend_in_place(Database& database, const Survey& survey, const RepairRules& rules) {
-  const Surgery surgery(database);
+  const RepairTransaction transaction(database);
   database.run("BEGIN IMMEDIATE");
-  Casualties casualties{.known = rules.known};
+  DamagedRows damaged_rows{.known = rules.known};
   // Read again, since they may have been replaced or pruned since the survey.
   for (const std::int64_t rowid : survey.unsound_records) {
     if (Rows rows = database.query("SELECT * FROM records WHERE rowid = ?", rowid); rows.next()) {
-      casualties.records.push_back(RecordRow::read(rows));
+      damaged_rows.records.push_back(RecordRow::read(rows));
     }
   }
   for (const Seq seq : survey.unsound_entries) {
-    if (auto row = EntryRow::find(database, seq)) casualties.entries.push_back(std::move(*row));
+    if (auto row = EntryRow::find(database, seq)) damaged_rows.entries.push_back(std::move(*row));
   }
-  Mended mended = mend(database, std::move(casualties), rules.now);
+  Mended mended = mend(database, std::move(damaged_rows), rules.now);
   refuse_to_lose_settings(mended, rules.folder);
   database.run("COMMIT");
   return mended;
@@ -152,7 +152,7 @@ void finish_replacing(const DataFolder& folder, WallTime now) try {
 }
 
 Mended pass_over_unreadable(Database& database, const RepairRules& rules) {
-  const Surgery surgery(database);
+  const RepairTransaction transaction(database);
   const auto stretches = find_unreadable_entries(PageFile(database), database);
   Mended mended;
   database.run("BEGIN IMMEDIATE");
@@ -167,7 +167,7 @@ Mended pass_over_unreadable(Database& database, const RepairRules& rules) {
     write_counter(database, "removed_through",
                   std::max(read_counter(database, "removed_through"), number(stretch.second)));
   }
-  break_trail(database);
+  break_change_log(database);
   database.run("COMMIT");
   return mended;
 }

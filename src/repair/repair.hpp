@@ -14,7 +14,7 @@ struct RepairRules {
   /// What a repair may take of the disk.
   std::int64_t room_bytes = 0;
   WallTime now;
-  Foreknowledge known;
+  OutsideFacts known;
 };
 
 /// Whether there is room to salvage the database into a new file, and to write that back `copies` - 1 times.

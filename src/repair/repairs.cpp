@@ -40,33 +40,33 @@ std::optional<std::string> Repairs::file_gone() const {
 }
 
 Duration Repairs::run_once() {
-  Suspicion& suspicion = store_.suspicion();
+  DamageSigns& damage_signs = store_.damage_signs();
   if (const auto gone = file_gone()) {
-    suspicion.note_unrepaired(gone);
-    suspicion.lay_to_rest();
+    damage_signs.note_unrepaired(gone);
+    damage_signs.clear_pending();
     failed_ = true;
     return look_interval;
   }
-  const auto sign = suspicion.pending();
+  const auto sign = damage_signs.pending();
   if (!sign && !failed_) return look_interval;
   const Instant now = store_.clock().now();
   if (now < not_before_) {
     // Readers keep meeting what could not be repaired.
-    if (failed_) suspicion.lay_to_rest();
+    if (failed_) damage_signs.clear_pending();
     return std::min(look_interval, not_before_ - now);
   }
 
   try {
     look_into(sign.value_or(""));
     failed_ = false;
-    suspicion.note_unrepaired(std::nullopt);
+    damage_signs.note_unrepaired(std::nullopt);
   } catch (const Problem& problem) {
     if (stopping_) return look_interval;
     failed_ = true;
     log::error("The damage cannot be repaired now: {}. {}", problem.what(), problem.hint);
-    suspicion.note_unrepaired(fmt::format("{}. {}", problem.what(), problem.hint));
+    damage_signs.note_unrepaired(fmt::format("{}. {}", problem.what(), problem.hint));
   }
-  suspicion.lay_to_rest();
+  damage_signs.clear_pending();
   dispatcher_.try_again_now();
   // A survey reads everything, so signs that keep coming are looked into less and less often.
   backoff_ = now > not_before_ + backoff_max ? 0ms : std::clamp(2 * backoff_, backoff_first, backoff_max);
@@ -79,14 +79,14 @@ Survey Repairs::survey_now(Depth depth) {
   try {
     database = store_.readers().open_another();
   } catch (const Problem& problem) {
-    if (!store_.suspicion().pending()) throw;
+    if (!store_.damage_signs().pending()) throw;
     return {{problem.what()}, true};
   }
-  const Watch watch(*database, [this] {
+  const StatementCheck check(*database, [this] {
     if (stopping_) throw Problem(code::overloaded, "The server is stopping");
   });
   Survey found = survey(*database, depth);
-  watch.throw_objection();
+  check.throw_objection();
   return found;
 }
 
@@ -126,7 +126,7 @@ void Repairs::repair(const Survey& found) {
     throw;
   }
   log_mended(mended);
-  if (!mended.lines.empty()) store_.suspicion().note_mended(mended.lines.front().detail);
+  if (!mended.lines.empty()) store_.damage_signs().note_mended(mended.lines.front().detail);
   if (mended.lost_something() && !mended.owes_again) {
     // So that the rebuild repeats nothing that was delivered meanwhile.
     dispatcher_.try_again_now();

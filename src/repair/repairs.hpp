@@ -17,7 +17,7 @@ class Repairs {
  public:
   Repairs(Store& store, Dispatcher& dispatcher, ProgressSaver& saver);
 
-  /// Returns how long until it should be called again, unless the store's suspicion rings.
+  /// Returns how long until it should be called again, unless a sign of damage rings.
   Duration run_once();
   /// On a connection of its own. Throws a `Problem` once it is stopped.
   Survey survey_now(Depth depth);

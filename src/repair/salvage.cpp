@@ -23,12 +23,12 @@ constexpr const char* records_index = "sqlite_autoindex_records_1";
 /// The first byte of such a page.
 constexpr char table_leaf = 13;
 
-/// What can be read of the source's own schema.
-struct SourceSchema {
+/// What can be read of the source's own table definitions.
+struct SourceTables {
   std::map<std::string, std::uint32_t> roots;
   std::set<std::string> definitions;
 
-  SourceSchema(const PageFile& source, const TreeReader& trees) {
+  SourceTables(const PageFile& source, const TreeReader& trees) {
     const auto note = [&](std::int64_t /*rowid*/, SqlRow row) {
       row.resize(5);
       roots[row[1].bytes] = static_cast<std::uint32_t>(row[3].number);
@@ -36,36 +36,38 @@ struct SourceSchema {
     };
     trees.walk(1, {note, [] {}});
     if (!roots.empty()) return;
-    // With small pages, one block of the disk holds both the schema's root and the map that leads to its leaves.
-    const auto note_if_schema = [&](std::int64_t rowid, SqlRow row) {
+    // With small pages, one block of the disk holds both the root of `sqlite_schema` and the map that leads to its
+    // leaves.
+    const auto note_if_definition = [&](std::int64_t rowid, SqlRow row) {
       const bool has_shape = row.size() == 5 && row[3].type == SqlValue::Type::integer;
       if (has_shape && (row[0].bytes == "table" || row[0].bytes == "index")) note(rowid, std::move(row));
     };
     for (std::uint32_t number = 2; number <= source.count(); ++number) {
       const std::string page = source.page(number);
       if (page.front() == table_leaf && page.find("CREATE ") != std::string::npos) {
-        trees.walk(number, {note_if_schema, [] {}});
+        trees.walk(number, {note_if_definition, [] {}});
       }
     }
   }
 };
 
 /// The format whose tables are most like the source's, since the number in its header may be damaged too.
-std::int64_t format_of(const PageFile& source, const SourceSchema& schema) {
+std::int64_t format_of(const PageFile& source, const SourceTables& source_tables) {
   const std::int64_t claimed = big_endian(source.page(1), 60, 4);
   std::tuple<std::int64_t, bool, std::int64_t> best;
-  for (std::int64_t format = 1; format <= schema_version(); ++format) {
+  for (std::int64_t format = 1; format <= latest_format(); ++format) {
     Database model(":memory:", Database::Access::read_write);
-    make_schema(model, format);
+    make_tables(model, format);
     std::int64_t alike = 0;
     for (Rows rows = model.query("SELECT sql FROM sqlite_schema WHERE sql NOT NULL"); rows.next();) {
-      alike += schema.definitions.contains(rows.string(0)) ? 1 : 0;
+      alike += source_tables.definitions.contains(rows.string(0)) ? 1 : 0;
     }
     best = std::max(best, {alike, format == claimed, format});
   }
   const auto [alike, is_claimed, format] = best;
   // Besides those alike, there is the empty definition of an index that a constraint makes.
-  if (claimed > schema_version() && alike > 0 && std::ssize(schema.definitions) > alike + 1) refuse_newer(claimed);
+  if (claimed > latest_format() && alike > 0 && std::ssize(source_tables.definitions) > alike + 1)
+    refuse_newer(claimed);
   return format;
 }
 
@@ -126,10 +128,10 @@ std::vector<Stretch> walk_outbox(const TreeReader& trees, std::uint32_t root, Da
 
 class Salvage {
  public:
-  Salvage(const TreeReader& trees, const SourceSchema& schema, Database& target)
-      : trees_(trees), schema_(schema), target_(target) {}
+  Salvage(const TreeReader& trees, const SourceTables& source_tables, Database& target)
+      : trees_(trees), source_tables_(source_tables), target_(target) {}
 
-  Casualties run() {
+  DamagedRows run() {
     std::vector<std::string> tables;
     // The counters go early, since the outbox needs them; so do the sequences, which other rows only raise.
     for (Rows rows = target_.query("SELECT name FROM sqlite_schema WHERE type = 'table' "
@@ -153,21 +155,21 @@ class Salvage {
   }
 
  private:
-  /// Where the schema's own page is lost, a table most likely starts where it would in a new database.
+  /// Where the page of `sqlite_schema` is lost, a table most likely starts where it would in a new database.
   std::uint32_t root_of(const std::string& name) {
     const auto roots = trees_.roots();
     const auto is_taken = [&](std::uint32_t root) {
-      return std::ranges::count_if(schema_.roots, [&](const auto& each) { return each.second == root; });
+      return std::ranges::count_if(source_tables_.roots, [&](const auto& each) { return each.second == root; });
     };
-    const auto named = schema_.roots.find(name);
+    const auto named = source_tables_.roots.find(name);
     const auto may_be_root = [&](std::uint32_t page) { return roots.empty() || std::ranges::count(roots, page) > 0; };
-    if (named != schema_.roots.end() && may_be_root(named->second) && is_taken(named->second) == 1) {
+    if (named != source_tables_.roots.end() && may_be_root(named->second) && is_taken(named->second) == 1) {
       return named->second;
     }
     const auto usual = static_cast<std::uint32_t>(
         target_.integer("SELECT rootpage FROM sqlite_schema WHERE name = ?", name).value_or(0));
     if (may_be_root(usual) && is_taken(usual) == 0) return usual;
-    return named == schema_.roots.end() ? 0 : named->second;
+    return named == source_tables_.roots.end() ? 0 : named->second;
   }
 
   /// False if the table will not have it.
@@ -247,34 +249,34 @@ class Salvage {
   }
 
   const TreeReader& trees_;
-  const SourceSchema& schema_;
+  const SourceTables& source_tables_;
   Database& target_;
-  Casualties casualties_;
+  DamagedRows casualties_;
   std::map<std::pair<std::string, std::size_t>, const char*> inserts_;
   std::int64_t copied_ = 0;
 };
 
 }  // namespace
 
-Mended salvage(const PageFile& source, const std::string& path, Foreknowledge known, WallTime now) {
+Mended salvage(const PageFile& source, const std::string& path, OutsideFacts known, WallTime now) {
   const TreeReader trees(source);
-  const SourceSchema schema(source, trees);
+  const SourceTables source_tables(source, trees);
   Database target(path, Database::Access::read_write);
   target.script("PRAGMA journal_mode = MEMORY; PRAGMA synchronous = OFF; PRAGMA cache_size = -8192");
   // A database that is in use can only be overwritten with pages of its own size.
-  make_schema(target, format_of(source, schema), source.page_bytes());
+  make_tables(target, format_of(source, source_tables), source.page_bytes());
 
   sqlite3_db_config(target.handle(), SQLITE_DBCONFIG_ENABLE_TRIGGER, 0, nullptr);
   target.run("BEGIN");
-  Casualties casualties = Salvage(trees, schema, target).run();
+  DamagedRows damaged_rows = Salvage(trees, source_tables, target).run();
   target.run("COMMIT");
   sqlite3_db_config(target.handle(), SQLITE_DBCONFIG_ENABLE_TRIGGER, 1, nullptr);
   migrate(target, system_random());
 
   if (!source.log().damage.empty()) known.lines.push_back({source.log().damage, true});
-  casualties.known = std::move(known);
+  damaged_rows.known = std::move(known);
   target.run("BEGIN");
-  Mended mended = mend(target, std::move(casualties), now);
+  Mended mended = mend(target, std::move(damaged_rows), now);
   target.run("COMMIT");
   return mended;
 }

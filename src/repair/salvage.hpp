@@ -9,7 +9,7 @@ namespace outboxd {
 
 /// Makes a sound database of today's format, in the empty file at `path`, of all that can be read of `source`. Its list
 /// of damage gains what was found. It is not synced. Throws a `Problem` if the source holds nothing of ours.
-Mended salvage(const PageFile& source, const std::string& path, Foreknowledge known, WallTime now);
+Mended salvage(const PageFile& source, const std::string& path, OutsideFacts known, WallTime now);
 
 /// The entries that SQLite cannot read, or that are not sound, without writing anything.
 std::vector<Stretch> find_unreadable_entries(const PageFile& source, Database& database);

@@ -118,10 +118,10 @@ Duration Scrub::read_rows() {
     }
   } catch (const Problem& problem) {
     // The survey that this has brought on reads the rest.
-    if (!problem.is(code::storage_error) || !store_.suspicion().pending()) throw;
+    if (!problem.is(code::storage_error) || !store_.damage_signs().pending()) throw;
     is_at_end = true;
   }
-  if (reading.damage) store_.suspicion().raise(*reading.damage);
+  if (reading.damage) store_.damage_signs().raise(*reading.damage);
   if (!reading.unsummed.empty()) {
     const char* update = in_records ? "UPDATE records SET checksum = ?2 WHERE rowid = ?1 AND checksum IS NULL"
                                     : "UPDATE outbox SET checksum = ?2 WHERE seq = ?1 AND checksum IS NULL";
@@ -141,7 +141,7 @@ Duration Scrub::read_rows() {
 
 void Scrub::finish() {
   const Survey found = repairs_.survey_now(Depth::pages);
-  if (!found.findings.empty()) store_.suspicion().raise(found.findings.front());
+  if (!found.findings.empty()) store_.damage_signs().raise(found.findings.front());
   stage_ = Stage::resting;
   finished_on_ = store_.clock().wall();
   save();

@@ -18,7 +18,7 @@
 namespace outboxd {
 namespace {
 
-/// Bounds the time that one object takes to read, and the commit that drops its stretch of the trail.
+/// Bounds the time that one object takes to read, and the commit that drops its stretch of the change log.
 constexpr std::size_t keys_max = 100'000;
 /// A key that comes again after so many others is only sent twice.
 constexpr std::size_t keys_remembered_max = 10'000;
@@ -35,15 +35,16 @@ class Reader {
   std::optional<Capture> read(const std::optional<ScanPlace>& scan, const BoxClock& clock) {
     // Before the first read fixes what is seen, so that all that was acknowledged by then is in it.
     result_.time = clock.wall();
-    const auto from = measure_trail(database_).from;
+    const auto from = measure_change_log(database_).from;
     if (!from) return std::nullopt;
     result_.content.reserve(bytes_wanted_ + 64 * kib);
-    pack_number(result_.content, schema_version());
+    pack_number(result_.content, latest_format());
     pack_number(result_.content, database_.integer("PRAGMA page_size").value());
 
-    const auto stop = follow_trail(database_, *from, [this](auto table, auto key) { return take_key(table, key); });
+    const auto stop =
+        follow_change_log(database_, *from, [this](auto table, auto key) { return take_key(table, key); });
     if (!stop) return std::nullopt;
-    result_.trail = *stop;
+    result_.change_log = *stop;
     const std::size_t changed_bytes = result_.content.size();
     result_.scan = scan;
     while (result_.scan && !is_full() && stop->is_end) scan_on();
@@ -52,7 +53,7 @@ class Reader {
     for (std::size_t table = 0; table < tables_.size(); ++table) {
       if (tables_[table].table.goes_whole) put_whole(table);
     }
-    check_seals(scan && !result_.scan);
+    check_table_sums(scan && !result_.scan);
     result_.is_damaged = !known_damage(database_).empty();
     return std::move(result_);
   }
@@ -128,12 +129,12 @@ class Reader {
   }
 
   /// The tables that may be large are checked once in a snapshot, before it counts as whole.
-  void check_seals(bool ends_snapshot) {
-    for (const SealedTable& sealed : sealed_tables()) {
+  void check_table_sums(bool ends_snapshot) {
+    for (const SummedTable& summed : summed_tables()) {
       const bool is_touched =
-          std::ranges::any_of(touched_, [&](std::size_t table) { return tables_[table].table.name == sealed.name; });
-      if ((sealed.has_spares ? is_touched : ends_snapshot) && check_seal(database_, sealed) == Seal::broken) {
-        refuse(fmt::format("The table {} fails its checksum", sealed.name));
+          std::ranges::any_of(touched_, [&](std::size_t table) { return tables_[table].table.name == summed.name; });
+      if ((summed.has_spares ? is_touched : ends_snapshot) && check_table_sum(database_, summed) == TableSum::broken) {
+        refuse(fmt::format("The table {} fails its checksum", summed.name));
       }
     }
   }

@@ -19,7 +19,7 @@ struct ScanPlace {
 struct Capture {
   std::string content;
   WallTime time;
-  TrailStop trail;
+  ChangeLogStop change_log;
   /// Where the snapshot goes on. Empty if it is whole, or none was under way.
   std::optional<ScanPlace> scan;
   /// How much of the content is the snapshot's.
@@ -28,8 +28,9 @@ struct Capture {
   bool is_damaged = false;
 };
 
-/// Reads, in one short transaction, the rows that the trail names and then a snapshot's next rows, until it has about
-/// `bytes_wanted`. Empty if the trail is broken. A row that fails its checksum is reported as damage, and throws.
+/// Reads, in one short transaction, the rows that the change log names and then a snapshot's next rows, until it has
+/// about `bytes_wanted`. Empty if the change log is broken. A row that fails its checksum is reported as damage, and
+/// throws.
 std::optional<Capture> capture(Database& database, const std::vector<TableAccess>& tables,
                                const std::optional<ScanPlace>& scan, std::size_t bytes_wanted, const BoxClock& clock);
 

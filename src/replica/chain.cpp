@@ -26,7 +26,7 @@ bool began_after(const Chain& later, const Chain& earlier) {
 }
 
 /// The chains that carry this one on, each from where the one before it ended.
-std::vector<const Chain*> heirs_of(const Chain& chain, const std::vector<Chain>& chains) {
+std::vector<const Chain*> successors_of(const Chain& chain, const std::vector<Chain>& chains) {
   std::vector<const Chain*> line{&chain};
   for (std::size_t at = 0; at < line.size(); ++at) {
     for (const Chain& later : chains) {
@@ -159,12 +159,14 @@ std::optional<Moment> choose_moment(const std::vector<Chain>& chains, std::optio
   });
 }
 
-bool is_taken_over(const Chain& chain, const std::vector<Chain>& chains) { return !heirs_of(chain, chains).empty(); }
+bool is_taken_over(const Chain& chain, const std::vector<Chain>& chains) {
+  return !successors_of(chain, chains).empty();
+}
 
 Branch next_in_line(const Chain& chain, const std::vector<Chain>& chains) {
   const Chain* last = &chain;
-  for (const Chain* heir : heirs_of(chain, chains)) {
-    if (heir->last_number() > last->last_number()) last = heir;
+  for (const Chain* successor : successors_of(chain, chains)) {
+    if (successor->last_number() > last->last_number()) last = successor;
   }
   return {.lineage = chain.branch().lineage, .start = last->last_number() + 1, .parent = last->branch().random};
 }

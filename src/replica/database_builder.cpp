@@ -23,15 +23,15 @@ namespace {
 
 }  // namespace
 
-void Replay::begin(std::int64_t format, std::int64_t page_size) {
-  if (format > schema_version()) refuse_newer(format);
+void DatabaseBuilder::begin(std::int64_t format, std::int64_t page_size) {
+  if (format > latest_format()) refuse_newer(format);
   if (format < 1) refuse("It names no format");
   format_ = format;
   if (page_size != small_page_bytes && page_size != large_page_bytes)
     refuse("It names no size of page that a box uses");
   database_.script(
       "PRAGMA journal_mode = OFF; PRAGMA synchronous = OFF; PRAGMA secure_delete = OFF; PRAGMA foreign_keys = OFF");
-  make_schema(database_, format, page_size);
+  make_tables(database_, format, page_size);
   database_.script("PRAGMA cache_size = -32768");
   // What the triggers did on the box comes as rows of its own.
   sqlite3_db_config(database_.handle(), SQLITE_DBCONFIG_ENABLE_TRIGGER, 0, nullptr);
@@ -40,7 +40,7 @@ void Replay::begin(std::int64_t format, std::int64_t page_size) {
   for (const TableAccess& table : tables_) database_.run(table.clear);
 }
 
-void Replay::apply(std::string_view content) {
+void DatabaseBuilder::apply(std::string_view content) {
   Unpacker orders(content);
   const auto format = static_cast<std::int64_t>(orders.number());
   const auto page_size = static_cast<std::int64_t>(orders.number());
@@ -60,18 +60,18 @@ void Replay::apply(std::string_view content) {
   }
 }
 
-void Replay::finish(const Mending& mending) {
+void DatabaseBuilder::finish(const Mending& mending) {
   database_.run("DELETE FROM counters WHERE name = 'seal/replica_state'");
   const auto broken = std::ranges::find_if(
-      sealed_tables(), [&](const SealedTable& table) { return check_seal(database_, table) == Seal::broken; });
-  const bool are_seals_whole = broken == sealed_tables().end();
-  if (!are_seals_whole && !mending.salvages) refuse(fmt::format("The table {} fails its checksum", broken->name));
+      summed_tables(), [&](const SummedTable& table) { return check_table_sum(database_, table) == TableSum::broken; });
+  const bool are_sums_whole = broken == summed_tables().end();
+  if (!are_sums_whole && !mending.salvages) refuse(fmt::format("The table {} fails its checksum", broken->name));
   database_.run("COMMIT");
   sqlite3_db_config(database_.handle(), SQLITE_DBCONFIG_ENABLE_TRIGGER, 1, nullptr);
   migrate(database_, system_random());
   database_.run("BEGIN");
-  if (are_seals_whole && !mending.earlier.empty()) take_lost_records(mending);
-  if (are_seals_whole) seal_afresh(database_);
+  if (are_sums_whole && !mending.earlier.empty()) take_lost_records(mending);
+  if (are_sums_whole) sum_tables_afresh(database_);
   database_.run("COMMIT");
 
   const Survey found = survey(database_, Depth::rows);
@@ -83,14 +83,14 @@ void Replay::finish(const Mending& mending) {
   if (has_erasure_) wipe_pages();
 }
 
-void Replay::wipe_pages() {
+void DatabaseBuilder::wipe_pages() {
   database_.script("PRAGMA journal_mode = WAL");
   for (PageWipe wipe; wipe.step(database_) != WipeStep::done;) {
   }
   database_.script("PRAGMA journal_mode = DELETE");
 }
 
-void Replay::take_lost_records(const Mending& mending) {
+void DatabaseBuilder::take_lost_records(const Mending& mending) {
   Database earlier(mending.earlier, Database::Access::read_only);
   std::vector<Damage> losses;
   scan_damage(database_, 0, [&](Damage damage) {
@@ -114,7 +114,7 @@ void Replay::take_lost_records(const Mending& mending) {
   }
 }
 
-void Replay::fill_indexes() {
+void DatabaseBuilder::fill_indexes() {
   const auto catalog = Catalog::of(database_);
   for (const auto& each : catalog->all()) {
     const CollectionRules& rules = each.second;

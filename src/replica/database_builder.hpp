@@ -9,10 +9,10 @@
 namespace outboxd {
 
 /// Makes a database of objects' contents, given in order from the start of a snapshot to a moment.
-class Replay {
+class DatabaseBuilder {
  public:
   /// `database` is empty, and is of no use unless `finish` returns.
-  explicit Replay(Database& database) : database_(database) {}
+  explicit DatabaseBuilder(Database& database) : database_(database) {}
 
   void apply(std::string_view content);
   struct Mending {

@@ -109,17 +109,17 @@ Drill::Outcome Drill::rehearse(const ReplicaStatus& replica) {
     const Lock lock(mutex_);
     percent_ = 100 * done / std::max<std::int64_t>(1, total);
   };
-  const Rebuilt rebuilt = rebuild_from_replica(
+  const RestoredMoment restored = fetch_database(
       *objects_, keys, {.path = scratch.path(), .branch = replica.branch.text(), .on_progress = on_progress});
   // Objects that are gone from the chain's end leave no gap, so only the box can tell, unless its calendar has
   // just been set back.
-  if (rebuilt.at < *replica.last_at && replicator_.status().last_at >= replica.last_at) {
+  if (restored.at < *replica.last_at && replicator_.status().last_at >= replica.last_at) {
     throw Problem(code::data_damaged, fmt::format("The replica ends at {}, although the box has stored up to {}",
-                                                  format_time(rebuilt.at), format_time(*replica.last_at)));
+                                                  format_time(restored.at), format_time(*replica.last_at)));
   }
-  Database restored(scratch.path(), Database::Access::read_only);
-  require_key(restored, keys);
-  return {.moment = rebuilt.at, .records = restored.integer("SELECT count(*) FROM records").value_or(0)};
+  Database database(scratch.path(), Database::Access::read_only);
+  require_key(database, keys);
+  return {.moment = restored.at, .records = database.integer("SELECT count(*) FROM records").value_or(0)};
 }
 
 void Drill::require_room(std::int64_t bytes) const {

@@ -10,12 +10,12 @@ namespace {
 /// Moves the branches that `own` carries on out of `ended`.
 std::vector<Branch> take_forebears(const Branch& own, std::vector<Branch>& ended, ObjectStore& objects) {
   std::vector<Branch> line;
-  for (Branch heir = own; !heir.parent.empty();) {
+  for (Branch successor = own; !successor.parent.empty();) {
     const auto parent = std::ranges::find_if(ended, [&](const Branch& branch) {
-      return branch.random == heir.parent && !has_object_from(objects, branch, heir.start);
+      return branch.random == successor.parent && !has_object_from(objects, branch, successor.start);
     });
     if (parent == ended.end()) break;
-    heir = *line.insert(line.begin(), *parent);
+    successor = *line.insert(line.begin(), *parent);
     ended.erase(parent);
   }
   return line;
@@ -23,8 +23,8 @@ std::vector<Branch> take_forebears(const Branch& own, std::vector<Branch>& ended
 
 }  // namespace
 
-Neighbours Neighbours::of(const Branch& own, ObjectStore& objects) {
-  Neighbours found;
+OtherBranches OtherBranches::of(const Branch& own, ObjectStore& objects) {
+  OtherBranches found;
   for (const Branch& branch : list_branches(objects)) {
     if (branch == own) {
       found.has_own = true;
@@ -35,17 +35,17 @@ Neighbours Neighbours::of(const Branch& own, ObjectStore& objects) {
       (has_ended ? found.passed_over : found.rivals).push_back(branch);
     }
   }
-  found.forebears = take_forebears(own, found.passed_over, objects);
+  found.ancestors = take_forebears(own, found.passed_over, objects);
   return found;
 }
 
-bool Neighbours::has_moved_on(const Branch& own) const {
+bool OtherBranches::has_moved_on(const Branch& own) const {
   if (has_own || own.is_aside || bars_entry()) return false;
   return std::ranges::any_of(
-      rivals, [&](const Branch& rival) { return forebears.empty() || (!rival.is_aside && rival.start >= own.start); });
+      rivals, [&](const Branch& rival) { return ancestors.empty() || (!rival.is_aside && rival.start >= own.start); });
 }
 
-std::optional<std::string> Neighbours::conflict(const Branch& own) const {
+std::optional<std::string> OtherBranches::conflict(const Branch& own) const {
   if (bars_entry()) {
     return fmt::format(
         "The replica holds other data than this box's, in {}, so nothing is copied to it. Restore this box from the "

@@ -83,19 +83,19 @@ bool Pruner::audit(const ReplicaState& state, bool reads) {
 
 void Pruner::prune(const ReplicaState& state, std::int64_t first_needed) {
   const Run spared = state.head->is_damaged ? last_undamaged(state.branch) : Run();
-  std::vector<Branch> forebears = Neighbours::of(state.branch, *objects_).forebears;
-  // Oldest first, since a branch is known for a forebear only by the one that follows it.
+  std::vector<Branch> ancestors = OtherBranches::of(state.branch, *objects_).ancestors;
+  // Oldest first, since a branch is known for a ancestor only by the one that follows it.
   const auto is_kept = [&](const Branch& branch) { return state.head->is_damaged || !is_spent(branch); };
-  forebears.erase(std::ranges::find_if(forebears, is_kept), forebears.end());
+  ancestors.erase(std::ranges::find_if(ancestors, is_kept), ancestors.end());
   bool has_older = false;
   list_before(state.branch, first_needed, spared, [&](const ObjectName& /*name*/) {
     has_older = true;
     return false;
   });
-  if (!has_older && forebears.empty()) return;
+  if (!has_older && ancestors.empty()) return;
   // A stick may rot unnoticed. S3 looks after its objects, and a download from it may be dear.
   if (!is_data_sound() || (!settings_.location.is_s3() && !audit(state, true))) return;
-  for (const Branch& branch : forebears) remove_before(branch, state.branch.start, {});
+  for (const Branch& branch : ancestors) remove_before(branch, state.branch.start, {});
   remove_before(state.branch, first_needed, spared);
 }
 
@@ -112,10 +112,10 @@ Pruner::Run Pruner::last_undamaged(const Branch& branch) {
   return found;
 }
 
-bool Pruner::is_spent(const Branch& forebear) {
+bool Pruner::is_spent(const Branch& ancestor) {
   const WallTime now = store_.clock().wall();
   bool is_recent = false;
-  list_objects(*objects_, forebear, 0, [&](const ObjectName& name, std::int64_t /*bytes*/) {
+  list_objects(*objects_, ancestor, 0, [&](const ObjectName& name, std::int64_t /*bytes*/) {
     is_recent = name.time > now - settings_.keep && name.time <= now;
     return !is_recent;
   });
@@ -123,9 +123,9 @@ bool Pruner::is_spent(const Branch& forebear) {
 }
 
 bool Pruner::is_data_sound() {
-  if (!store_.suspicion().describe().empty()) return false;
+  if (!store_.damage_signs().describe().empty()) return false;
   const auto database = store_.readers().open_another();
-  const Watch watch(*database, [this] {
+  const StatementCheck watch(*database, [this] {
     if (is_stopping_()) throw Problem(code::overloaded, "The server is stopping");
   });
   // The rows' checksums were checked as they were copied.

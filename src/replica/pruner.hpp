@@ -34,7 +34,7 @@ class Pruner {
   /// What the last moment of undamaged data needs.
   Run last_undamaged(const Branch& branch);
   /// Whether all that it holds is older than `keep`.
-  bool is_spent(const Branch& forebear);
+  bool is_spent(const Branch& ancestor);
   /// Surveys the database, of which the snapshot that is about to replace older ones was made.
   bool is_data_sound();
   /// Visits the objects before that number, but for the spared ones, until `visit` returns false.

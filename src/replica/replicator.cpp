@@ -60,12 +60,12 @@ void Replicator::start_afresh() {
 }
 
 ReplicaStatus Replicator::status() const {
-  TrailExtent trail;
+  ChangeLogExtent change_log;
   std::int64_t data_bytes = 0;
-  // Read before the report: a change leaves the trail only with a commit that the report may not show yet.
+  // Read before the report: a change leaves the change log only with a commit that the report may not show yet.
   try {
     const auto database = store_.readers().for_api();
-    trail = measure_trail(*database);
+    change_log = measure_change_log(*database);
     data_bytes = file_bytes(store_.folder().database()) - unused_bytes(*database);
   } catch (const Problem&) {
     // Status is how damage is told, so damage must not fail it.
@@ -82,8 +82,8 @@ ReplicaStatus Replicator::status() const {
   if (!state.snapshots.empty()) status.snapshot_at = state.snapshots.back().whole_at.wall;
   if (state.scan) status.snapshot_percent = 100 * state.scan->bytes / std::max(data_bytes, state.scan->bytes + kib);
 
-  const bool needs_snapshot = !state.has_base || !trail.from;
-  std::optional<Instant> since = state.behind_since ? state.behind_since : trail.oldest_at;
+  const bool needs_snapshot = !state.has_base || !change_log.from;
+  std::optional<Instant> since = state.behind_since ? state.behind_since : change_log.oldest_at;
   if (!since && needs_snapshot) since = report.whole_at;
   if (since) status.lag = std::max(1ms, store_.clock().now() - *since);
 
@@ -113,9 +113,9 @@ Duration Replicator::watch() {
 }
 
 void Replicator::switch_off(Store& store) {
-  const TrailExtent trail = measure_trail(*store.readers().for_worker());
-  for (bool is_empty = !trail.from && !trail.oldest_at; !is_empty;) {
-    store.writer().write([&](Transaction& transaction) { is_empty = clear_some_trail(transaction.database()); });
+  const ChangeLogExtent change_log = measure_change_log(*store.readers().for_worker());
+  for (bool is_empty = !change_log.from && !change_log.oldest_at; !is_empty;) {
+    store.writer().write([&](Transaction& transaction) { is_empty = clear_some_change_log(transaction.database()); });
   }
 }
 

@@ -1,10 +1,10 @@
 // The replica: a continuous copy of the database, off the box.
 //
 // A box writes one *branch*: a *chain* of small objects, none of which is ever rewritten. Each holds the rows that
-// the trail names, as they are when it is read. While a *snapshot* is under way, each also holds the next rows of a
-// scan of every table. An object that reaches the trail's end, after a whole snapshot, is a *moment*: replaying the
-// chain from that snapshot's start gives the database as it was then. So nothing is ever read for long or spooled, and
-// a snapshot goes on where it was cut.
+// the change log names, as they are when it is read. While a *snapshot* is under way, each also holds the next rows of
+// a scan of every table. An object that reaches the change log's end, after a whole snapshot, is a *moment*: replaying
+// the chain from that snapshot's start gives the database as it was then. So nothing is ever read for long or spooled,
+// and a snapshot goes on where it was cut.
 #pragma once
 
 #include <atomic>
@@ -66,7 +66,7 @@ class Replicator {
   /// For whoever finds that the latest moment cannot be restored: starts a snapshot that needs no stored object.
   void start_afresh();
 
-  /// For a box that has no replica: stops keeping the trail, if it was kept.
+  /// For a box that has no replica: stops keeping the change log, if it was kept.
   static void switch_off(Store& store);
 
  private:

@@ -28,43 +28,43 @@ const Chain::Link* last_undamaged_before(const Moment& moment) {
   return moment.link->name.is_damaged ? found : nullptr;
 }
 
-class Rebuilder {
+class Restorer {
  public:
-  Rebuilder(ObjectStore& objects, const KeyRing& keys, const RebuildRequest& request)
+  Restorer(ObjectStore& objects, const KeyRing& keys, const ReplicaRestoreRequest& request)
       : objects_(objects), keys_(keys), request_(request), chains_(list_chains(objects)) {}
 
-  Rebuilt run() {
-    Rebuilt rebuilt;
+  RestoredMoment run() {
+    RestoredMoment restored;
     // Before the other branches are dropped, and any object is struck.
-    std::map<std::string, Branch> heirs;
-    for (const Chain& chain : chains_) heirs[chain.branch().text()] = next_in_line(chain, chains_);
+    std::map<std::string, Branch> successors;
+    for (const Chain& chain : chains_) successors[chain.branch().text()] = next_in_line(chain, chains_);
     if (!request_.branch.empty()) keep_only(request_.branch);
     const Moment moment = choose();
-    rebuilt.heir = heirs.at(moment.chain->branch().text());
-    rebuilt.branch = moment.chain->branch();
-    rebuilt.at = moment.link->name.time;
-    rebuilt.remarks = remark_on(moment);
+    restored.successor = successors.at(moment.chain->branch().text());
+    restored.branch = moment.chain->branch();
+    restored.at = moment.link->name.time;
+    restored.remarks = remark_on(moment);
     const auto path = Chain::path_to(*moment.link);
-    rebuilt.objects = std::ssize(path);
-    for (const Chain::Link* link : path) rebuilt.bytes += link->bytes;
+    restored.objects = std::ssize(path);
+    for (const Chain::Link* link : path) restored.bytes += link->bytes;
     std::optional<DraftFile> earlier;
-    Replay::Mending mending{.salvages = request_.salvages};
+    DatabaseBuilder::Mending mending{.salvages = request_.salvages};
     if (const Chain::Link* undamaged = last_undamaged_before(moment); undamaged != nullptr && request_.offers_another) {
-      if (rebuild_into(earlier.emplace(request_.path), rebuilt.branch, undamaged->name.time)) {
+      if (fetch_into(earlier.emplace(request_.path), restored.branch, undamaged->name.time)) {
         mending.earlier = earlier->path();
         const auto is_moment = [](const Chain::Link& link) { return link.name.is_moment; };
         mending.lost_by = std::find_if(undamaged + 1, moment.link, is_moment)->name.time;
       }
     }
-    replay(*moment.chain, path, rebuilt.bytes, mending);
-    return rebuilt;
+    build(*moment.chain, path, restored.bytes, mending);
+    return restored;
   }
 
  private:
   /// False if that moment is not sound, which the one that is wanted does not depend on. A fault that may pass is
   /// thrown, since records would be given up for it.
-  bool rebuild_into(const DraftFile& draft, const Branch& branch, WallTime at) try {
-    Rebuilder(objects_, keys_, {draft.path(), at, branch.text()}).run();
+  bool fetch_into(const DraftFile& draft, const Branch& branch, WallTime at) try {
+    Restorer(objects_, keys_, {draft.path(), at, branch.text()}).run();
     return true;
   } catch (const ObjectFault& fault) {
     if (!is_about_the_object(fault)) throw;
@@ -135,18 +135,18 @@ class Rebuilder {
     return content;
   }
 
-  void replay(const Chain& chain, const std::vector<const Chain::Link*>& path, std::int64_t total,
-              const Replay::Mending& mending) {
+  void build(const Chain& chain, const std::vector<const Chain::Link*>& path, std::int64_t total,
+               const DatabaseBuilder::Mending& mending) {
     const auto report = [&](std::int64_t done) {
       if (request_.on_progress) request_.on_progress(done, total);
     };
     Database database(request_.path, Database::Access::read_write);
-    Replay replay(database);
+    DatabaseBuilder builder(database);
     std::int64_t done = 0;
     for (const Chain::Link* link : path) {
       report(std::exchange(done, done + link->bytes));
       try {
-        replay.apply(fetch(chain, link->name));
+        builder.apply(fetch(chain, link->name));
       } catch (const ObjectFault& fault) {
         if (!is_about_the_object(fault)) throw;
         strike(chain, link->name);
@@ -155,10 +155,10 @@ class Rebuilder {
         throw ObjectFault(fault.kind, fault.what(), other ? fault.hint + ' ' + *other : fault.hint);
       }
     }
-    const Watch watch(database, [&] { report(total); });
+    const StatementCheck watch(database, [&] { report(total); });
     try {
       report(total);
-      replay.finish(mending);
+      builder.finish(mending);
     } catch (const Problem& problem) {
       watch.throw_objection();
       if (!problem.is(code::data_damaged)) throw;
@@ -198,7 +198,7 @@ class Rebuilder {
 
   ObjectStore& objects_;
   const KeyRing& keys_;
-  const RebuildRequest& request_;
+  const ReplicaRestoreRequest& request_;
   std::vector<Chain> chains_;
   /// The ids of the objects that have been verified.
   std::set<std::uint64_t> sound_;
@@ -206,13 +206,13 @@ class Rebuilder {
 
 }  // namespace
 
-Rebuilt rebuild_from_replica(ObjectStore& objects, const KeyRing& keys, const RebuildRequest& request) {
-  return Rebuilder(objects, keys, request).run();
+RestoredMoment fetch_database(ObjectStore& objects, const KeyRing& keys, const ReplicaRestoreRequest& request) {
+  return Restorer(objects, keys, request).run();
 }
 
-void take_over_replica(Database& database, const Rebuilt& rebuilt, Random& random) {
-  ReplicaState state{Branch::begin(read_property(database, "history"), rebuilt.heir.start, false, random)};
-  state.branch.parent = rebuilt.heir.parent;
+void take_over_replica(Database& database, const RestoredMoment& restored, Random& random) {
+  ReplicaState state{Branch::begin(read_property(database, "history"), restored.successor.start, false, random)};
+  state.branch.parent = restored.successor.parent;
   state.save(database);
 }
 

@@ -11,7 +11,7 @@
 
 namespace outboxd {
 
-struct RebuildRequest {
+struct ReplicaRestoreRequest {
   /// An empty or absent file.
   std::string path;
   /// Empty for the latest moment.
@@ -28,13 +28,13 @@ struct RebuildRequest {
   bool salvages = false;
 };
 
-struct Rebuilt {
+struct RestoredMoment {
   Branch branch;
   WallTime at;
   std::int64_t objects = 0;
   std::int64_t bytes = 0;
   /// Where a box that goes on from here writes, but for its `random`.
-  Branch heir;
+  Branch successor;
   /// What else the replica holds that whoever restores should know of, in sentences.
   std::vector<std::string> remarks;
 };
@@ -42,9 +42,9 @@ struct Rebuilt {
 /// Downloads and verifies every object that the moment needs, makes the database, and surveys it. It changes nothing in
 /// the replica. Throws `data_damaged` if an object is missing or not sound, `not_found` if there is no such moment, and
 /// an `ObjectFault` if the replica or a key cannot be had.
-Rebuilt rebuild_from_replica(ObjectStore& objects, const KeyRing& keys, const RebuildRequest& request);
+RestoredMoment fetch_database(ObjectStore& objects, const KeyRing& keys, const ReplicaRestoreRequest& request);
 
-/// For a rebuilt database that goes into use: its box will carry the replica on, in a branch of its own.
-void take_over_replica(Database& database, const Rebuilt& rebuilt, Random& random);
+/// For a restored database that goes into use: its box will carry the replica on, in a branch of its own.
+void take_over_replica(Database& database, const RestoredMoment& restored, Random& random);
 
 }  // namespace outboxd

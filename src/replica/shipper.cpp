@@ -14,13 +14,13 @@ constexpr std::size_t content_bytes_least = 64 * kib;
 constexpr std::size_t content_bytes_first = 512 * kib;
 constexpr std::size_t content_bytes_most = 2 * mib;
 constexpr Duration upload_time_least = 4s;
-/// A trail this long fills an object, so nothing is gained by waiting.
-constexpr std::int64_t full_trail_bytes = 32 * kib;
+/// A change log this long fills an object, so nothing is gained by waiting.
+constexpr std::int64_t full_change_log_bytes = 32 * kib;
 /// What one more object costs a restore, in bytes of content.
 constexpr std::int64_t object_weight = 16 * kib;
 
-/// Where the disk is nearly full, a longer trail than this gives way to the writes.
-constexpr std::int64_t tight_trail_bytes = 256 * kib;
+/// Where the disk is nearly full, a longer change log than this gives way to the writes.
+constexpr std::int64_t tight_change_log_bytes = 256 * kib;
 
 constexpr Duration poll_interval = 1s;
 constexpr Duration backoff_max = 1min;
@@ -90,16 +90,16 @@ bool Shipper::flush_once() try { return step(true) == 0ms; } catch (const Proble
 
 Duration Shipper::step(bool hurries) {
   const Instant now = store_.clock().now();
-  const TrailExtent trail = measure_trail(database());
-  if (trail.from && state_.has_base) now_.whole_at = now;
-  if (trail.from ? now_.last_error && trail.bytes > tight_trail_bytes && store_.disk().is_tight()
-                 : trail.oldest_at.has_value()) {
+  const ChangeLogExtent change_log = measure_change_log(database());
+  if (change_log.from && state_.has_base) now_.whole_at = now;
+  if (change_log.from ? now_.last_error && change_log.bytes > tight_change_log_bytes && store_.disk().is_tight()
+                      : change_log.oldest_at.has_value()) {
     cut(false);
     return step(hurries);
   }
   const Duration until_turn = packed_at_ && !hurries ? *packed_at_ + settings_.every - now : 0ms;
-  const bool has_changes = trail.bytes > 0 && (until_turn <= 0ms || trail.bytes >= full_trail_bytes);
-  const bool owes_moment = parcel_ || wants_afresh_ || !trail.from || state_.is_cut || !state_.head->is_moment;
+  const bool has_changes = change_log.bytes > 0 && (until_turn <= 0ms || change_log.bytes >= full_change_log_bytes);
+  const bool owes_moment = ready_ || wants_afresh_ || !change_log.from || state_.is_cut || !state_.head->is_moment;
   const bool is_due = has_changes || owes_moment || (!hurries && (state_.scan || is_snapshot_due()));
   const Duration pause = std::min(poll_interval, until_turn > 0ms ? until_turn : settings_.every);
 
@@ -109,12 +109,12 @@ Duration Shipper::step(bool hurries) {
   is_barred_ = !check_place();
   if (is_barred_ || !is_due) return pause;
 
-  if (wants_afresh_ || (!trail.from && !parcel_)) cut(true);
-  if (!parcel_) {
+  if (wants_afresh_ || (!change_log.from && !ready_)) cut(true);
+  if (!ready_) {
     packed_at_ = now;
-    parcel_ = pack(trail.oldest_at, hurries);
+    ready_ = pack(change_log.oldest_at, hurries);
   }
-  if (parcel_) {
+  if (ready_) {
     send();
   } else {
     wants_afresh_ = true;
@@ -150,14 +150,14 @@ bool Shipper::check_place() {
     return true;
   }
 
-  Neighbours neighbours = Neighbours::of(state_.branch, *objects_);
-  if (neighbours.has_moved_on(state_.branch)) {
+  OtherBranches others = OtherBranches::of(state_.branch, *objects_);
+  if (others.has_moved_on(state_.branch)) {
     go_aside();
-    neighbours = Neighbours::of(state_.branch, *objects_);
+    others = OtherBranches::of(state_.branch, *objects_);
   }
-  now_.conflict = neighbours.conflict(state_.branch);
+  now_.conflict = others.conflict(state_.branch);
   looked_at_ = store_.clock().now();
-  return !neighbours.bars_entry();
+  return !others.bars_entry();
 }
 
 void Shipper::go_aside() {
@@ -168,7 +168,7 @@ void Shipper::go_aside() {
       return true;
     });
   }
-  parcel_.reset();
+  ready_.reset();
   commit({.branch = Branch::begin(store_.lineage(), last + 1, true, random_), .behind_since = store_.clock().now()});
 }
 
@@ -180,23 +180,24 @@ bool Shipper::can_fetch_head() try {
   return false;
 }
 
-void Shipper::cut(bool begins_trail) {
-  parcel_.reset();
+void Shipper::cut(bool begins_change_log) {
+  ready_.reset();
   ReplicaState next = state_;
   next.is_cut = true;
   next.has_base = false;
   next.scan.reset();
-  next.behind_since = state_.behind_since.value_or(measure_trail(database()).oldest_at.value_or(store_.clock().now()));
+  next.behind_since =
+      state_.behind_since.value_or(measure_change_log(database()).oldest_at.value_or(store_.clock().now()));
   for (bool is_empty = false; !is_empty;) {
     commit(next, [&](Database& writable) {
-      is_empty = clear_some_trail(writable);
-      if (is_empty && begins_trail) begin_trail(writable);
+      is_empty = clear_some_change_log(writable);
+      if (is_empty && begins_change_log) begin_change_log(writable);
     });
   }
   wants_afresh_ = false;
 }
 
-std::optional<Shipper::Parcel> Shipper::pack(std::optional<Instant> oldest_change_at, bool hurries) {
+std::optional<Shipper::ReadyObject> Shipper::pack(std::optional<Instant> oldest_change_at, bool hurries) {
   const bool scans = !hurries || !state_.has_base;
   const bool starts = scans && (state_.is_cut || is_snapshot_due());
   std::optional<ScanPlace> place;
@@ -213,18 +214,18 @@ std::optional<Shipper::Parcel> Shipper::pack(std::optional<Instant> oldest_chang
                   .starts_snapshot = starts,
                   .ends_snapshot = place && !captured->scan,
                   .is_damaged = captured->is_damaged};
-  name.is_moment = captured->trail.is_end && (state_.has_base || name.ends_snapshot);
+  name.is_moment = captured->change_log.is_end && (state_.has_base || name.ends_snapshot);
   // A time must name one moment.
   if (state_.head && std::chrono::abs(name.time - state_.head->time) < 10ms) {
     name.time = std::max(name.time, state_.head->time + 1ms);
   }
   const std::string content = std::move(captured->content);
-  return Parcel{name, encode_object(name.text(state_.branch), keys_, content), std::move(*captured), content.size(),
-                oldest_change_at};
+  return ReadyObject{name, encode_object(name.text(state_.branch), keys_, content), std::move(*captured),
+                     content.size(), oldest_change_at};
 }
 
 void Shipper::send() {
-  const ObjectName name = parcel_->name;
+  const ObjectName name = ready_->name;
   if (std::ranges::count(state_.tried, name.id) == 0) {
     ReplicaState next = state_;
     if (next.tried.size() == tried_max) next.tried.erase(next.tried.begin());
@@ -234,26 +235,27 @@ void Shipper::send() {
   const std::size_t smaller = std::max(content_bytes_least, bytes_wanted_ / 2);
   const Instant start = store_.clock().now();
   try {
-    objects_->put(name.text(state_.branch), parcel_->stored);
+    objects_->put(name.text(state_.branch), ready_->stored);
   } catch (const Problem&) {
     // A link that keeps breaking may still carry a smaller one.
-    if (std::exchange(bytes_wanted_, smaller) > smaller && parcel_->content_bytes > smaller) parcel_.reset();
+    if (std::exchange(bytes_wanted_, smaller) > smaller && ready_->content_bytes > smaller) ready_.reset();
     throw;
   }
   const Duration taken = store_.clock().now() - start;
   const Duration allowed = std::max(settings_.every / 2, upload_time_least);
   if (taken > allowed) bytes_wanted_ = smaller;
-  if (taken < allowed / 2 && parcel_->content_bytes >= bytes_wanted_) {
+  if (taken < allowed / 2 && ready_->content_bytes >= bytes_wanted_) {
     bytes_wanted_ = std::min(content_bytes_most, 2 * bytes_wanted_);
   }
-  now_.uploaded_bytes += std::ssize(parcel_->stored);
-  commit(state_after(*parcel_), [&](Database& writable) { advance_trail(writable, parcel_->capture.trail.position); });
-  parcel_.reset();
+  now_.uploaded_bytes += std::ssize(ready_->stored);
+  commit(state_after(*ready_),
+         [&](Database& writable) { advance_change_log(writable, ready_->capture.change_log.position); });
+  ready_.reset();
 }
 
-ReplicaState Shipper::state_after(const Parcel& parcel) const {
-  const ObjectName& name = parcel.name;
-  const Capture& capture = parcel.capture;
+ReplicaState Shipper::state_after(const ReadyObject& ready) const {
+  const ObjectName& name = ready.name;
+  const Capture& capture = ready.capture;
   const Stamp now = Stamp::now(store_.clock());
   ReplicaState next = state_;
   next.head = name;
@@ -266,7 +268,7 @@ ReplicaState Shipper::state_after(const Parcel& parcel) const {
     next.erased_at.reset();
   } else {
     if (capture.has_erasure && !next.erased_at) next.erased_at = now;
-    if (parcel.oldest_change_at) next.changed_bytes += object_weight + (parcel.content_bytes - capture.scan_bytes);
+    if (ready.oldest_change_at) next.changed_bytes += object_weight + (ready.content_bytes - capture.scan_bytes);
   }
   if (next.scan) next.scan->bytes += static_cast<std::int64_t>(capture.scan_bytes);
   if (capture.scan) next.scan->place = *capture.scan;
@@ -285,7 +287,7 @@ ReplicaState Shipper::state_after(const Parcel& parcel) const {
     next.last_at = name.time;
     next.behind_since.reset();
   } else if (!next.behind_since) {
-    next.behind_since = parcel.oldest_change_at;
+    next.behind_since = ready.oldest_change_at;
   }
   return next;
 }

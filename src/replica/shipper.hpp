@@ -21,7 +21,7 @@ class Shipper {
     ReplicaState state;
     std::optional<std::string> last_error;
     std::optional<std::string> conflict;
-    /// When it last saw that the trail was kept and the chain had a base, or else when it started.
+    /// When it last saw that the change log was kept and the chain had a base, or else when it started.
     Instant whole_at;
     /// Since this process started.
     std::int64_t uploaded_bytes = 0;
@@ -43,7 +43,7 @@ class Shipper {
 
  private:
   /// An object that is ready, and is kept until it is stored.
-  struct Parcel {
+  struct ReadyObject {
     ObjectName name;
     std::string stored;
     /// Its content is gone.
@@ -59,11 +59,11 @@ class Shipper {
   void go_aside();
   bool can_fetch_head();
   /// Leaves the chain behind. Changes are noted again only if `begins_trail`.
-  void cut(bool begins_trail);
+  void cut(bool begins_change_log);
   /// In a hurry, it leaves out a snapshot that the changes can do without.
-  std::optional<Parcel> pack(std::optional<Instant> oldest_change_at, bool hurries);
+  std::optional<ReadyObject> pack(std::optional<Instant> oldest_change_at, bool hurries);
   void send();
-  ReplicaState state_after(const Parcel& parcel) const;
+  ReplicaState state_after(const ReadyObject& ready) const;
   /// Stores `next`, together with whatever `also` changes.
   void commit(ReplicaState next, const std::function<void(Database&)>& also = {});
   Database& database();
@@ -78,7 +78,7 @@ class Shipper {
 
   Report now_;
   ReplicaState& state_ = now_.state;
-  std::optional<Parcel> parcel_;
+  std::optional<ReadyObject> ready_;
   std::size_t bytes_wanted_;
   bool is_barred_ = false;
   Duration backoff_{};

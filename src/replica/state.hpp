@@ -18,7 +18,7 @@ struct Stamp {
   Duration age(const BoxClock& clock) const { return std::max(clock.wall() - wall, clock.now() - instant); }
 };
 
-/// How far a box has come with its replica. It commits together with the trail's position.
+/// How far a box has come with its replica. It commits together with the change log's position.
 struct ReplicaState {
   struct Snapshot {
     /// The numbers of its first and last objects.
@@ -57,7 +57,7 @@ struct ReplicaState {
 
   /// Of the latest moment.
   std::optional<WallTime> last_at;
-  /// When the oldest change was made that has left the trail and is in no moment yet.
+  /// When the oldest change was made that has left the change log and is in no moment yet.
   std::optional<Instant> behind_since;
 
   std::int64_t next_number() const { return head ? head->number + 1 : branch.start; }

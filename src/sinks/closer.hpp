@@ -9,7 +9,7 @@
 namespace outboxd {
 
 /// Destroys things whose destructors may block, in the background. It waits for them only when it is destroyed itself.
-class Closer {
+class BackgroundCloser {
  public:
   /// `thing` has no other owner. Callable from any thread.
   void close(std::shared_ptr<void> thing) EXCLUDES(mutex_);

@@ -4,7 +4,7 @@
 
 namespace outboxd {
 
-void Suspicion::raise(const std::string& what) {
+void DamageSigns::raise(const std::string& what) {
   {
     const Lock lock(mutex_);
     if (pending_) return;
@@ -13,27 +13,27 @@ void Suspicion::raise(const std::string& what) {
   bell_.ring();
 }
 
-std::optional<std::string> Suspicion::pending() const {
+std::optional<std::string> DamageSigns::pending() const {
   const Lock lock(mutex_);
   return pending_;
 }
 
-void Suspicion::note_unrepaired(std::optional<std::string> why) {
+void DamageSigns::note_unrepaired(std::optional<std::string> why) {
   const Lock lock(mutex_);
   unrepaired_ = std::move(why);
 }
 
-void Suspicion::note_mended(std::optional<std::string> what) {
+void DamageSigns::note_mended(std::optional<std::string> what) {
   const Lock lock(mutex_);
   mended_ = std::move(what);
 }
 
-std::string Suspicion::describe() const {
+std::string DamageSigns::describe() const {
   const Lock lock(mutex_);
   return unrepaired_.value_or(pending_.value_or(mended_.value_or("")));
 }
 
-void Suspicion::lay_to_rest() {
+void DamageSigns::clear_pending() {
   const Lock lock(mutex_);
   pending_.reset();
 }

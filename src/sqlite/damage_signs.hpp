@@ -9,13 +9,13 @@
 namespace outboxd {
 
 /// What the running box knows of damage besides the database's own list. Callable from any thread.
-class Suspicion {
+class DamageSigns {
  public:
   /// A reader has met a sign of damage.
   void raise(const std::string& what) EXCLUDES(mutex_);
   /// The first sign that has not been looked into.
   std::optional<std::string> pending() const EXCLUDES(mutex_);
-  void lay_to_rest() EXCLUDES(mutex_);
+  void clear_pending() EXCLUDES(mutex_);
   /// Rung when it is raised anew.
   Bell& bell() { return bell_; }
 

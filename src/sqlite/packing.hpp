@@ -1,6 +1,6 @@
-// SQL values as compact bytes, for the trail and the replica. The form is stored, so it must never change: a number is
-// a varint, and a value is a byte for its type followed by a zigzag number, eight bytes, or a length and that many
-// bytes.
+// SQL values as compact bytes, for the change log and the replica. The form is stored, so it must never change: a
+// number is a varint, and a value is a byte for its type followed by a zigzag number, eight bytes, or a length and that
+// many bytes.
 #pragma once
 
 #include <cstdint>

@@ -13,7 +13,7 @@ bool ReadPool::is_exhausted() const {
 
 std::unique_ptr<Database> ReadPool::open_another() {
   auto opened = std::make_unique<Database>(path_, Database::Access::read_only, vfs_);
-  opened->on_damage([&suspicion = suspicion_](const std::string& what) { suspicion.raise(what); });
+  opened->on_damage([&signs = damage_signs_](const std::string& what) { signs.raise(what); });
   // Every commit empties a reader's cache, so a large one buys little.
   opened->script("PRAGMA cache_size = -512; PRAGMA cell_size_check = ON");
   return opened;

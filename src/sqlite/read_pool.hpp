@@ -18,8 +18,8 @@ class ReadPool {
   /// Gives the connection back when it ends.
   using Lease = std::unique_ptr<Database, std::function<void(Database*)>>;
 
-  ReadPool(std::string path, std::string vfs, Suspicion& suspicion)
-      : path_(std::move(path)), vfs_(std::move(vfs)), suspicion_(suspicion) {}
+  ReadPool(std::string path, std::string vfs, DamageSigns& damage_signs)
+      : path_(std::move(path)), vfs_(std::move(vfs)), damage_signs_(damage_signs) {}
 
   // Each waits a while for a free connection, and then throws `overloaded`.
   Lease for_api() { return lend(Borrower::api, 5s); }
@@ -43,7 +43,7 @@ class ReadPool {
 
   std::string path_;
   std::string vfs_;
-  Suspicion& suspicion_;
+  DamageSigns& damage_signs_;
   mutable Mutex mutex_;
   Condition returned_;
   std::vector<std::unique_ptr<Database>> idle_ GUARDED_BY(mutex_);

@@ -11,15 +11,15 @@
 namespace outboxd {
 
 /// While it lives, `look` is called amid the database's statements. What that throws ends the statement.
-class Watch {
+class StatementCheck {
  public:
-  Watch(Database& database, std::function<void()> look) : database_(database), look_(std::move(look)) {
-    const auto call = [](void* self) { return static_cast<Watch*>(self)->objects() ? 1 : 0; };
+  StatementCheck(Database& database, std::function<void()> look) : database_(database), look_(std::move(look)) {
+    const auto call = [](void* self) { return static_cast<StatementCheck*>(self)->objects() ? 1 : 0; };
     sqlite3_progress_handler(database.handle(), steps_between_looks, call, this);
   }
 
-  Watch(const Watch&) = delete;
-  ~Watch() { sqlite3_progress_handler(database_.handle(), 0, nullptr, nullptr); }
+  StatementCheck(const StatementCheck&) = delete;
+  ~StatementCheck() { sqlite3_progress_handler(database_.handle(), 0, nullptr, nullptr); }
 
   void throw_objection() const {
     if (objection_) std::rethrow_exception(objection_);

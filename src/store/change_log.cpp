@@ -14,7 +14,7 @@ namespace outboxd {
 namespace {
 
 /// About a million writes. Past that, a snapshot is not much dearer than catching up.
-constexpr std::int64_t trail_bytes_max = 16 * mib;
+constexpr std::int64_t change_log_bytes_max = 16 * mib;
 constexpr std::size_t piece_bytes = 8 * kib;
 /// Bounds the memory that one commit's notes take.
 constexpr std::size_t pieces_max = 512;
@@ -24,11 +24,11 @@ bool is_left_out(std::string_view table) {
   return table == "trail" || table == "replica_state" || table == "spares" || table == "index_entries";
 }
 
-std::optional<std::int64_t> trail_from(Database& database) {
+std::optional<std::int64_t> change_log_from(Database& database) {
   return database.integer("SELECT value FROM counters WHERE name = 'trail_from'");
 }
 
-std::int64_t trail_end(Database& database, std::int64_t from) {
+std::int64_t change_log_end(Database& database, std::int64_t from) {
   return database.integer("SELECT max(position) FROM trail").value_or(from);
 }
 
@@ -53,31 +53,31 @@ std::vector<CopiedTable> copied_tables(Database& database) {
   return tables;
 }
 
-TrailKeeper::TrailKeeper(Database& database) : database_(database) {
+ChangeLogKeeper::ChangeLogKeeper(Database& database) : database_(database) {
   const auto hear = [](void* self, sqlite3* /*handle*/, int operation, const char* schema, const char* table,
                        sqlite3_int64 old_rowid, sqlite3_int64 new_rowid) {
-    auto& keeper = *static_cast<TrailKeeper*>(self);
+    auto& keeper = *static_cast<ChangeLogKeeper*>(self);
     if (keeper.is_kept_ && std::string_view(schema) == "main") keeper.note(operation, table, old_rowid, new_rowid);
   };
-  // Set even while no trail is kept: a statement prepared without it may empty a table unheard.
+  // Set even while no change log is kept: a statement prepared without it may empty a table unheard.
   sqlite3_preupdate_hook(database.handle(), hear, this);
 }
 
-TrailKeeper::~TrailKeeper() { sqlite3_preupdate_hook(database_.handle(), nullptr, nullptr); }
+ChangeLogKeeper::~ChangeLogKeeper() { sqlite3_preupdate_hook(database_.handle(), nullptr, nullptr); }
 
-void TrailKeeper::start() {
+void ChangeLogKeeper::start() {
   start_blindly();
-  is_kept_ = trail_from(database_).has_value();
+  is_kept_ = change_log_from(database_).has_value();
   if (is_kept_ && tables_.empty()) tables_ = copied_tables(database_);
 }
 
-void TrailKeeper::start_blindly() {
+void ChangeLogKeeper::start_blindly() {
   pieces_.clear();
   has_missed_ = false;
   is_kept_ = true;
 }
 
-void TrailKeeper::note(int operation, std::string_view name, std::int64_t old_rowid, std::int64_t new_rowid) {
+void ChangeLogKeeper::note(int operation, std::string_view name, std::int64_t old_rowid, std::int64_t new_rowid) {
   const auto table = std::ranges::lower_bound(tables_, name, std::less(), &CopiedTable::name);
   if (table == tables_.end() || table->name != name) {
     has_missed_ = has_missed_ || !is_left_out(name);
@@ -106,7 +106,7 @@ void TrailKeeper::note(int operation, std::string_view name, std::int64_t old_ro
   if (!after.empty() && after != before) add_key(place, after);
 }
 
-void TrailKeeper::add_key(std::size_t table, std::string_view key) {
+void ChangeLogKeeper::add_key(std::size_t table, std::string_view key) {
   if (pieces_.empty() || pieces_.back().size() >= piece_bytes) {
     has_missed_ = has_missed_ || pieces_.size() == pieces_max;
     if (has_missed_) return;
@@ -116,12 +116,12 @@ void TrailKeeper::add_key(std::size_t table, std::string_view key) {
   pack_bytes(pieces_.back(), key);
 }
 
-void TrailKeeper::store(Instant now) {
-  const auto from = has_notes() ? trail_from(database_) : std::nullopt;
+void ChangeLogKeeper::store(Instant now) {
+  const auto from = has_notes() ? change_log_from(database_) : std::nullopt;
   if (!from) return;
-  std::int64_t position = trail_end(database_, *from);
-  // Damage to the trail must not fail a write, as a position that is taken would.
-  if (has_missed_ || position < *from || position - *from > trail_bytes_max) return break_trail(database_);
+  std::int64_t position = change_log_end(database_, *from);
+  // Damage to the change log must not fail a write, as a position that is taken would.
+  if (has_missed_ || position < *from || position - *from > change_log_bytes_max) return break_change_log(database_);
   for (const std::string& piece : pieces_) {
     position += std::ssize(piece);
     database_.run("INSERT INTO trail VALUES (?, ?, ?, ?)", position, now, Blob{piece},
@@ -130,18 +130,18 @@ void TrailKeeper::store(Instant now) {
   pieces_.clear();
 }
 
-TrailExtent measure_trail(Database& database) {
+ChangeLogExtent measure_change_log(Database& database) {
   // While this statement is open, all comes from one snapshot.
   Rows oldest = database.query("SELECT (SELECT at FROM trail ORDER BY position LIMIT 1)");
   oldest.next();
-  TrailExtent extent{trail_from(database)};
-  if (extent.from) extent.bytes = trail_end(database, *extent.from) - *extent.from;
+  ChangeLogExtent extent{change_log_from(database)};
+  if (extent.from) extent.bytes = change_log_end(database, *extent.from) - *extent.from;
   if (!oldest.is_null(0)) extent.oldest_at = oldest.instant(0);
   return extent;
 }
 
-std::optional<TrailStop> follow_trail(Database& database, std::int64_t from,
-                                      const std::function<bool(std::size_t table, std::string_view key)>& visit) {
+std::optional<ChangeLogStop> follow_change_log(
+    Database& database, std::int64_t from, const std::function<bool(std::size_t table, std::string_view key)>& visit) {
   std::int64_t reached = from;
   for (Rows rows = database.query("SELECT position, keys, checksum FROM trail WHERE position > ?", from);
        rows.next();) {
@@ -151,26 +151,26 @@ std::optional<TrailStop> follow_trail(Database& database, std::int64_t from,
     if (start > reached || checksum_of({end}, {piece}) != rows.integer(2)) return std::nullopt;
     for (Unpacker keys(piece.substr(static_cast<std::size_t>(reached - start))); !keys.is_done();) {
       const std::size_t table = keys.number();
-      if (!visit(table, keys.bytes())) return TrailStop{reached, false};
+      if (!visit(table, keys.bytes())) return ChangeLogStop{reached, false};
       reached = end - std::ssize(keys.rest());
     }
   }
-  return TrailStop{reached};
+  return ChangeLogStop{reached};
 }
 
-void advance_trail(Database& database, std::int64_t position) {
+void advance_change_log(Database& database, std::int64_t position) {
   database.run("UPDATE counters SET value = ? WHERE name = 'trail_from'", position);
   database.run("DELETE FROM trail WHERE position <= ?", position);
 }
 
-void break_trail(Database& database) { database.run("DELETE FROM counters WHERE name = 'trail_from'"); }
+void break_change_log(Database& database) { database.run("DELETE FROM counters WHERE name = 'trail_from'"); }
 
-bool clear_some_trail(Database& database) {
-  break_trail(database);
+bool clear_some_change_log(Database& database) {
+  break_change_log(database);
   return database.run("DELETE FROM trail WHERE position IN (SELECT position FROM trail ORDER BY position DESC LIMIT ?)",
                       removals_max) < removals_max;
 }
 
-void begin_trail(Database& database) { write_counter(database, "trail_from", 0); }
+void begin_change_log(Database& database) { write_counter(database, "trail_from", 0); }
 
 }  // namespace outboxd

@@ -1,4 +1,4 @@
-// The trail: the key of each row that a commit changed, stored with that commit, until the replica has the row. It
+// The change log: the key of each row that a commit changed, stored with that commit, until the replica has the row. It
 // holds no values, so nothing that is erased lingers in it. It is kept only once the replica has begun it, and it
 // *breaks* when it grows too long or the database is changed behind the writer's back: a new snapshot is then needed.
 #pragma once
@@ -28,18 +28,18 @@ struct CopiedTable {
 std::vector<CopiedTable> copied_tables(Database& database);
 
 /// Notes what the writer's connection changes. For the writer's thread.
-class TrailKeeper {
+class ChangeLogKeeper {
  public:
-  explicit TrailKeeper(Database& database);
-  TrailKeeper(const TrailKeeper&) = delete;
-  ~TrailKeeper();
+  explicit ChangeLogKeeper(Database& database);
+  ChangeLogKeeper(const ChangeLogKeeper&) = delete;
+  ~ChangeLogKeeper();
 
   /// Call it before changes are made.
   void start();
   /// The same where the database may be too damaged to read.
   void start_blindly();
   bool has_notes() const { return !pieces_.empty() || has_missed_; }
-  /// Adds what was noted to the trail, in the open transaction.
+  /// Adds what was noted to the change log, in the open transaction.
   void store(Instant now);
 
  private:
@@ -53,8 +53,8 @@ class TrailKeeper {
   std::vector<std::string> pieces_;
 };
 
-struct TrailExtent {
-  /// The replica has the rows up to here. Empty unless the trail is kept.
+struct ChangeLogExtent {
+  /// The replica has the rows up to here. Empty unless the change log is kept.
   std::optional<std::int64_t> from;
   /// Of keys, past `from`.
   std::int64_t bytes = 0;
@@ -62,24 +62,24 @@ struct TrailExtent {
   std::optional<Instant> oldest_at;
 };
 
-TrailExtent measure_trail(Database& database);
+ChangeLogExtent measure_change_log(Database& database);
 
-struct TrailStop {
+struct ChangeLogStop {
   std::int64_t position = 0;
   bool is_end = true;
 };
 
 /// Visits each table's place and packed key past `from`, until `visit` returns false for one that it did not take.
-/// Empty if the trail is damaged.
-std::optional<TrailStop> follow_trail(Database& database, std::int64_t from,
-                                      const std::function<bool(std::size_t table, std::string_view key)>& visit);
+/// Empty if the change log is damaged.
+std::optional<ChangeLogStop> follow_change_log(
+    Database& database, std::int64_t from, const std::function<bool(std::size_t table, std::string_view key)>& visit);
 
-/// Drops the trail up to `position`.
-void advance_trail(Database& database, std::int64_t position);
-void break_trail(Database& database);
-/// Breaks the trail and removes some of it. True once it is empty.
-bool clear_some_trail(Database& database);
+/// Drops the change log up to `position`.
+void advance_change_log(Database& database, std::int64_t position);
+void break_change_log(Database& database);
+/// Breaks the change log and removes some of it. True once it is empty.
+bool clear_some_change_log(Database& database);
 /// It must be empty. Commits after this one are noted.
-void begin_trail(Database& database);
+void begin_change_log(Database& database);
 
 }  // namespace outboxd

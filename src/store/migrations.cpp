@@ -37,13 +37,13 @@ void furnish(Database& database, Random& random) {
 
 }  // namespace
 
-std::int64_t schema_version() { return std::ssize(migration_files()); }
+std::int64_t latest_format() { return std::ssize(migration_files()); }
 
 void refuse_newer(std::int64_t version) {
   throw Problem(
       code::storage_error,
       fmt::format("The database is from a newer version of outboxd: it has format {}, and this version reads up to {}",
-                  version, schema_version()),
+                  version, latest_format()),
       "Run the newer version, or restore a backup made by this one.");
 }
 
@@ -51,7 +51,7 @@ void lay_out_pages(Database& database, std::int64_t page_bytes) {
   database.script(fmt::format("PRAGMA page_size = {}; PRAGMA auto_vacuum = INCREMENTAL", page_bytes));
 }
 
-void make_schema(Database& database, std::int64_t version, std::int64_t page_bytes) {
+void make_tables(Database& database, std::int64_t version, std::int64_t page_bytes) {
   lay_out_pages(database, page_bytes);
   database.script(fmt::format("BEGIN; PRAGMA application_id = {}", application_id));
   for (const EmbeddedFile& file : migration_files().first(static_cast<std::size_t>(version))) {
@@ -66,20 +66,20 @@ std::int64_t checked_version(Database& database) {
     throw Problem(code::storage_error, "This SQLite database was not made by outboxd");
   }
   const auto version = database.integer("PRAGMA user_version").value_or(0);
-  if (version > schema_version()) refuse_newer(version);
+  if (version > latest_format()) refuse_newer(version);
   return version;
 }
 
 bool migrate(Database& database, Random& random) {
   const auto version = checked_version(database);
-  if (version == schema_version()) return false;
+  if (version == latest_format()) return false;
   database.script("BEGIN IMMEDIATE");
   for (const EmbeddedFile& file : migration_files().subspan(static_cast<std::size_t>(version))) {
     database.script(std::string(file.content));
   }
-  forget_seals(database);
+  forget_table_sums(database);
   if (version == 0) furnish(database, random);
-  database.script(fmt::format("PRAGMA user_version = {}; COMMIT", schema_version()));
+  database.script(fmt::format("PRAGMA user_version = {}; COMMIT", latest_format()));
   return version == 0;
 }
 

@@ -9,7 +9,7 @@
 namespace outboxd {
 
 /// The number of migrations compiled in.
-std::int64_t schema_version();
+std::int64_t latest_format();
 
 /// The database's own version; zero if it is empty. Throws a `Problem` if it is not ours, or is from a newer outboxd.
 std::int64_t checked_version(Database& database);
@@ -20,7 +20,7 @@ std::int64_t checked_version(Database& database);
 void lay_out_pages(Database& database, std::int64_t page_bytes);
 
 /// Gives an empty database the tables of a format, and nothing in them that a box would add.
-void make_schema(Database& database, std::int64_t version, std::int64_t page_bytes = small_page_bytes);
+void make_tables(Database& database, std::int64_t version, std::int64_t page_bytes = small_page_bytes);
 
 /// Brings the database up to date, all or nothing. True if it was empty: it then gets an identity and `search`.
 bool migrate(Database& database, Random& random);

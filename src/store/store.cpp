@@ -33,7 +33,7 @@ bool prepare(Database& database, const std::string& path, const StoreSettings& s
   // A killed process may have left commits that were never synced. Nothing may be delivered from them until they are.
   sqlite3_wal_checkpoint_v2(database.handle(), nullptr, SQLITE_CHECKPOINT_PASSIVE, nullptr, nullptr);
   const bool is_new = migrate(database, random);
-  keep_seals(database);
+  keep_table_sums(database);
   return is_new;
 } catch (const Problem& problem) {
   throw problem.within(path);
@@ -50,9 +50,9 @@ Store::Store(StoreSettings settings, const Clock& clock, Random& random)
       clock_(clock, Instant(Duration(read_counter(database_, "box_time")))),
       source_(settings_.source.empty() ? read_property(database_, "source") : settings_.source),
       lineage_(read_property(database_, "history")),
-      readers_(folder().database(), settings_.vfs, suspicion_),
+      readers_(folder().database(), settings_.vfs, damage_signs_),
       writer_(database_, disk_, clock_, random, source_) {
-  database_.on_damage([this](const std::string& what) { suspicion_.raise(what); });
+  database_.on_damage([this](const std::string& what) { damage_signs_.raise(what); });
 }
 
 }  // namespace outboxd

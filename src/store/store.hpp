@@ -40,7 +40,7 @@ class Store {
   ReadPool& readers() { return readers_; }
   Disk& disk() { return disk_; }
   /// Raised by any of the connections.
-  Suspicion& suspicion() { return suspicion_; }
+  DamageSigns& damage_signs() { return damage_signs_; }
 
   const DataFolder& folder() const { return settings_.folder; }
   const KeyRing& keys() const { return settings_.keys; }
@@ -54,7 +54,7 @@ class Store {
  private:
   StoreSettings settings_;
   Disk disk_;
-  Suspicion suspicion_;
+  DamageSigns damage_signs_;
   LogVfs vfs_;
   Database database_;
   bool is_new_;

@@ -70,7 +70,7 @@ Writer::Writer(Database& database, Disk& disk, const BoxClock& clock, Random& ra
       disk_(disk),
       clock_(clock),
       committed_(database, random, source),
-      trail_(std::make_unique<TrailKeeper>(database)),
+      change_log_(std::make_unique<ChangeLogKeeper>(database)),
       page_bytes_(database.integer("PRAGMA page_size").value()),
       last_seq_(committed_.last_seq_),
       events_bytes_(committed_.events_bytes_) {
@@ -184,7 +184,7 @@ void Writer::commit(const std::vector<Job*>& jobs) {
   Transaction transaction = committed_;
   transaction.start(clock_, seq_floor_);
   database_.run("BEGIN IMMEDIATE");
-  trail_->start();
+  change_log_->start();
   for (Job* job : jobs) {
     if (refusal && job->rules.adds_data) {
       job->failure = std::make_exception_ptr(*refusal);
@@ -197,7 +197,7 @@ void Writer::commit(const std::vector<Job*>& jobs) {
     return;
   }
   transaction.write_counters();
-  trail_->store(transaction.now());
+  change_log_->store(transaction.now());
   database_.run("COMMIT");
 
   disk_.note_commit();
@@ -211,14 +211,14 @@ void Writer::commit(const std::vector<Job*>& jobs) {
 
 void Writer::hand_over(Job& job) {
   try {
-    trail_->start_blindly();
+    change_log_->start_blindly();
     job.work(committed_);
     committed_ = Transaction(database_, *committed_.random_, committed_.source_);
     events_bytes_ = committed_.events_bytes_;
     last_seq_ = committed_.last_seq_;
-    if (trail_->has_notes()) {
+    if (change_log_->has_notes()) {
       database_.run("BEGIN IMMEDIATE");
-      trail_->store(clock_.now());
+      change_log_->store(clock_.now());
       database_.run("COMMIT");
     }
   } catch (const std::exception&) {

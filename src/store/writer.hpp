@@ -14,7 +14,7 @@
 
 namespace outboxd {
 
-class TrailKeeper;
+class ChangeLogKeeper;
 
 struct WriteRules {
   /// It adds to what the box must keep, so it is refused below the free-space floor.
@@ -43,8 +43,8 @@ class Writer {
   void write(const Work& work, WriteRules rules = {});
 
   /// Hands `work` the writer's connection outside any transaction, while all writes wait. It may replace the whole
-  /// content of the database. What it throws is thrown here. Unless a commit of `work` breaks the trail, the replica
-  /// hears of its rows only afterwards, and misses them if the box is killed in between.
+  /// content of the database. What it throws is thrown here. Unless a commit of `work` breaks the change log, the
+  /// replica hears of its rows only afterwards, and misses them if the box is killed in between.
   void take_over(const std::function<void(Database&)>& work);
 
   /// Called on the writer's thread after each commit that added to the outbox. Set it before the first write.
@@ -83,7 +83,7 @@ class Writer {
   Disk& disk_;
   const BoxClock& clock_;
   Transaction committed_;
-  std::unique_ptr<TrailKeeper> trail_;
+  std::unique_ptr<ChangeLogKeeper> change_log_;
   std::function<void()> listener_;
   const std::int64_t page_bytes_;
   std::int64_t log_bytes_ = 0;

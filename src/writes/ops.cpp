@@ -201,7 +201,7 @@ class Ops {
     Fact fact = Fact::of_record(key, stored ? "updated" : "created", after.data);
     if (is_sound && request_.notifies) fact.change = describe_change(earlier.data, after.data);
     const Event event =
-        transaction_.append(fact, request_.traceparent, request_.notifies ? std::nullopt : std::optional(every_index));
+        transaction_.append(fact, request_.traceparent, request_.notifies ? std::nullopt : std::optional(every_mirror));
     record.seq = event.seq;
     save_record(transaction_, key.collection, record, stored);
     update_entries(transaction_, rules, before, &after);

@@ -95,7 +95,7 @@ struct WriteRequest {
   Duration idempotency_lifetime = 24h;
   /// As in `WriteRules`.
   bool yields = false;
-  /// If not, the events of puts are for the indexes alone, and stay out of the feed.
+  /// If not, the events of puts are for the mirrors alone, and stay out of the feed.
   bool notifies = true;
   const Rights* rights = &Rights::all();
 };

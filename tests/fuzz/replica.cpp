@@ -17,11 +17,11 @@ void read_name(std::string_view name) {
 void decode(std::string_view stored) try { decode_object("name", KeyRing(), stored, mib); } catch (const ObjectFault&) {
 }
 
-void replay(std::string_view content) try {
+void builder(std::string_view content) try {
   Database database(":memory:", Database::Access::read_write);
-  Replay replay(database);
-  replay.apply(content);
-  replay.finish({});
+  DatabaseBuilder builder(database);
+  builder.apply(content);
+  builder.finish({});
 } catch (const Problem&) {
 }
 
@@ -30,7 +30,7 @@ void replay(std::string_view content) try {
 void fuzz(std::string_view input) {
   read_name(input);
   decode(input);
-  replay(input);
+  builder(input);
 }
 
 }  // namespace outboxd::test

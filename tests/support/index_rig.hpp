@@ -30,14 +30,14 @@ struct IndexRig {
 
   void start(const std::string& lineage = "ours", Duration timeout = 1min) {
     stop();
-    kind = make_index_kind(path);
+    kind = make_search_kind(path);
     for (const auto& own_notes : notes) {
       const Destination destination{.id = DestinationId{std::ssize(sinks) + 1}, .timeout = timeout};
       sinks.push_back(kind->make_sink({destination, clock, random, own_notes, "box", lineage}));
     }
   }
 
-  Index& index(std::size_t which = 0) const { return *sinks.at(which)->index(); }
+  Mirror& index(std::size_t which = 0) const { return *sinks.at(which)->index(); }
 
   Outcome send(std::vector<Delivery> batch, std::size_t which = 0) const {
     const auto promise = std::make_shared<std::promise<Outcome>>();

@@ -84,15 +84,15 @@ std::vector<std::string> Remote::files() const {
   return paths;
 }
 
-Contents Remote::restore(RebuildRequest request, const DataFolder* into) {
+Contents Remote::restore(ReplicaRestoreRequest request, const DataFolder* into) {
   const TempFolder scratch;
   const DataFolder target = into != nullptr ? *into : DataFolder{scratch.path()};
   Contents contents;
   const auto fetch = [&](const std::string& path) {
     request.path = path;
-    const Rebuilt rebuilt = rebuild_from_replica(*open_folder(folder.path()), keys, request);
+    const RestoredMoment restored = fetch_database(*open_folder(folder.path()), keys, request);
     Database database(path, Database::Access::read_write);
-    take_over_replica(database, rebuilt, system_random());
+    take_over_replica(database, restored, system_random());
     contents = contents_of(database);
   };
   outboxd::restore({.source = "replica", .folder = target, .force = true, .prepare = [](Database&) {}, .fetch = fetch});
@@ -127,7 +127,7 @@ void ReplicaRig::clone(ReplicaRig& other) {
   });
 }
 
-void ReplicaRig::restore_from_replica(RebuildRequest request) {
+void ReplicaRig::restore_from_replica(ReplicaRestoreRequest request) {
   reboot(Stop::kill, [&] {
     remove_path(folder.path);
     remote.restore(std::move(request), &folder);
@@ -139,7 +139,7 @@ bool ReplicaRig::alerts(const std::string& name) {
   return has_alert(name);
 }
 
-Problem refusal(Remote& remote, RebuildRequest request) {
+Problem refusal(Remote& remote, ReplicaRestoreRequest request) {
   request.offers_another = true;
   try {
     remote.restore(request);

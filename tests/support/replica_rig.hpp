@@ -25,7 +25,7 @@ struct Remote {
   /// The paths of all its files, in order.
   std::vector<std::string> files() const;
   /// What a restore gives. With `into`, that becomes the folder's database, ready to carry the replica on.
-  Contents restore(RebuildRequest request = {}, const DataFolder* into = nullptr);
+  Contents restore(ReplicaRestoreRequest request = {}, const DataFolder* into = nullptr);
 
   TempFolder folder;
   KeyRing keys = KeyRing().rotated();
@@ -45,7 +45,7 @@ class ReplicaRig : public Rig {
   void reboot(Stop how, const std::function<void()>& meanwhile = {});
   /// Makes this box a copy of the other's disk.
   void clone(ReplicaRig& other);
-  void restore_from_replica(RebuildRequest request = {});
+  void restore_from_replica(ReplicaRestoreRequest request = {});
   Contents contents() { return contents_of(*store->readers().for_api()); }
   bool alerts(const std::string& name);
 
@@ -58,7 +58,7 @@ class ReplicaRig : public Rig {
 };
 
 /// What a restore that has to fail throws.
-Problem refusal(Remote& remote, RebuildRequest request = {});
+Problem refusal(Remote& remote, ReplicaRestoreRequest request = {});
 /// The time of the latest moment.
 WallTime last_at(ReplicaRig& rig);
 

@@ -69,7 +69,7 @@ void Rig::run_for(Duration duration, Duties duties) {
       engine->repair();
       // On a full disk a duty throws, and its thread would try again later.
       problem_code([&] { engine->keep_house(); });
-      problem_code([&] { engine->refill(); });
+      problem_code([&] { engine->backfill(); });
       engine->reconciler().join();
     }
     const Duration idle = run_until_idle();
@@ -117,7 +117,7 @@ void Rig::start() {
   make_fit_to_open(stored, clock.wall());
   store = std::make_unique<Store>(stored, clock, random);
   const Kinds kinds{make_scripted_kind(receiver, false), make_scripted_kind(receiver, true),
-                    make_index_kind(folder.search(), disk.sqlite_vfs())};
+                    make_search_kind(folder.search(), disk.sqlite_vfs())};
   engine = std::make_unique<Engine>(*store, kinds, random, settings);
 }
 
@@ -147,7 +147,7 @@ bool Rig::has_alert(const std::string& name) {
 std::vector<std::string> Rig::search(const std::string& words) {
   std::vector<std::string> subjects;
   for (const SearchHit& hit :
-       dispatcher().lane("search").target->sink->index()->search({.text = words, .limit = 1000})) {
+       dispatcher().lane("search").target->sink->mirror()->search({.text = words, .limit = 1000})) {
     subjects.push_back(hit.key.subject());
   }
   return subjects;

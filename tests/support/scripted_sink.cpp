@@ -9,7 +9,7 @@
 namespace outboxd::test {
 namespace {
 
-class ScriptedSink final : public Sink, public Index {
+class ScriptedSink final : public Sink, public Mirror {
  public:
   ScriptedSink(Receiver& receiver, const SinkContext& context)
       : receiver_(receiver), destination_(context.destination), clock_(context.clock) {}
@@ -25,7 +25,7 @@ class ScriptedSink final : public Sink, public Index {
     return [&receiver = receiver_] { ++receiver.cancels; };
   }
 
-  Index* index() override { return destination_.traits().is_index ? this : nullptr; }
+  Mirror* mirror() override { return destination_.traits().is_mirror ? this : nullptr; }
 
   void list_versions(const Visit& visit) override {
     receiver_.on_listing();
@@ -43,11 +43,11 @@ class ScriptedSink final : public Sink, public Index {
 
 class ScriptedKind final : public Kind {
  public:
-  ScriptedKind(Receiver& receiver, bool is_index)
+  ScriptedKind(Receiver& receiver, bool is_mirror)
       : receiver_(receiver),
         traits_{
-            .name = is_index ? "scripted_index" : "scripted",
-            .is_index = is_index,
+            .name = is_mirror ? "scripted_index" : "scripted",
+            .is_mirror = is_mirror,
             .fields = {{.name = "batch_size", .type = FieldType::integer, .fallback = "1", .least = 1, .most = 1000}}} {
   }
 
@@ -107,8 +107,8 @@ bool Receiver::is_in_order(const std::string& destination) {
   return true;
 }
 
-std::shared_ptr<const Kind> make_scripted_kind(Receiver& receiver, bool is_index) {
-  return std::make_shared<ScriptedKind>(receiver, is_index);
+std::shared_ptr<const Kind> make_scripted_kind(Receiver& receiver, bool is_mirror) {
+  return std::make_shared<ScriptedKind>(receiver, is_mirror);
 }
 
 }  // namespace outboxd::test

@@ -50,6 +50,6 @@ struct Receiver {
 };
 
 /// The kind `scripted`, or `scripted_index`. Its one field is `batch_size`.
-std::shared_ptr<const Kind> make_scripted_kind(Receiver& receiver, bool is_index);
+std::shared_ptr<const Kind> make_scripted_kind(Receiver& receiver, bool is_mirror);
 
 }  // namespace outboxd::test

@@ -56,7 +56,7 @@ std::size_t expire_record(Transaction& transaction, const CollectionRules& rules
   }
   const bool tells = rules.settings.expire_events;
   const JsonView last = tells && !is_damaged(*stored) ? stored->data.view() : JsonView::trusted("{}");
-  transaction.append(Fact::of_record(key, "deleted", last), {}, tells ? std::nullopt : std::optional(every_index));
+  transaction.append(Fact::of_record(key, "deleted", last), {}, tells ? std::nullopt : std::optional(every_mirror));
   remove_record(transaction, rules, key, *stored);
   return stored->data.text().size();
 }

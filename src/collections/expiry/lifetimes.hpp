@@ -46,7 +46,7 @@ void clear_lifetimes(Transaction& transaction, const StoredExpiry& ended);
 
 bool has_expired_records(Database& database, const CollectionRules& rules, Instant now);
 /// Removes up to `count` of the records that have been due for `overdue`, oldest first, each with its entry for the
-/// indexes or its `deleted` event.
+/// mirrors or its `deleted` event.
 void expire_records(Transaction& transaction, const CollectionRules& rules, std::int64_t count, Duration overdue = {});
 
 }  // namespace outboxd

@@ -18,15 +18,15 @@ class JsonAdapter;
 struct JsonNode {
   JsonView json = JsonView::trusted("{}");
   /// Null in a schema.
-  Effort* effort = nullptr;
+  WorkBudget* budget = nullptr;
   /// What it costs to copy the path to here, as the library does at every step inward.
   std::size_t path_units = 0;
 
   void spend(std::size_t units) const {
-    if (effort != nullptr) effort->spend(units);
+    if (budget != nullptr) budget->spend(units);
   }
   JsonNode child(JsonView value, std::size_t name_bytes) const {
-    const JsonNode inner{value, effort, path_units + Effort::step + name_bytes};
+    const JsonNode inner{value, budget, path_units + WorkBudget::step + name_bytes};
     spend(inner.path_units + value.text().size());
     return inner;
   }
@@ -52,7 +52,7 @@ class JsonItems {
   std::size_t size() const { return items().size(); }
 
   const_iterator find(const std::string& name) const {
-    if (size() > 0) begin()->second.node().spend(Effort::step);
+    if (size() > 0) begin()->second.node().spend(WorkBudget::step);
     const auto found = std::ranges::lower_bound(items(), name, {}, &Item::first);
     return {found != items().end() && found->first == name ? found : items().end()};
   }
@@ -121,7 +121,7 @@ class JsonAdapterValue {
 
  private:
   bool is(JsonType type) const {
-    node_.spend(Effort::step / 4);
+    node_.spend(WorkBudget::step / 4);
     return node_.json.is(type);
   }
 

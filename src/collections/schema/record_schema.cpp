@@ -36,10 +36,10 @@ struct Explained : std::exception {
 };
 
 /// One pass over one record.
-class Check : public Effort {
+class Check : public WorkBudget {
  public:
   Check(const Parts& parts, JsonView record)
-      : Effort(effort_base + effort_per_byte * record.text().size()), parts_(parts) {}
+      : WorkBudget(effort_base + effort_per_byte * record.text().size()), parts_(parts) {}
 
   bool apply(std::size_t part, const JsonNode& node, const Path& path, Errors* errors, int levels) {
     if ((levels_ += levels) > levels_max) throw Exhausted();
@@ -63,8 +63,8 @@ class OwnConstraint final : public valijson::constraints::PolyConstraint {
   bool validate(const valijson::adapters::Adapter& target, const Path& path, Errors* errors) const override {
     if (errors != nullptr && errors->numErrors() > errors_max) throw Explained(*errors->begin());
     const JsonNode& node = static_cast<const JsonAdapter&>(target).node();
-    auto& check = static_cast<Check&>(*node.effort);
-    check.spend(Effort::step + node.path_units);
+    auto& check = static_cast<Check&>(*node.budget);
+    check.spend(WorkBudget::step + node.path_units);
     for (const ValueRule& rule : own_.rules) {
       if (rule.holds(node.json, check)) continue;
       if (errors != nullptr) errors->pushError(path, rule.complaint);
@@ -175,7 +175,7 @@ std::int64_t RecordSchema::check(JsonView record) const try {
   Check check(compiled_->parts, record);
   if (!check.apply(0, {record, &check}, {}, nullptr, 1)) throw explain(compiled_->parts, record);
   return static_cast<std::int64_t>(check.spent());
-} catch (const Effort::Exhausted&) {
+} catch (const WorkBudget::Exhausted&) {
   throw Problem(code::schema_violation, "The collection's schema takes too much work to check for this record",
                 "Simplify the schema: its $refs or alternatives multiply, or a large pattern meets a long text.");
 }

@@ -24,49 +24,49 @@ void need(bool holds, const char* complaint) {
 std::string shown(JsonView operand) { return printable(clip(operand.text(), operand_shown_bytes)); }
 
 /// A rule that values of any other type pass.
-ValueRule for_type(JsonType type, std::string complaint, std::function<bool(JsonView, Effort&)> holds) {
-  return {[type, holds = std::move(holds)](JsonView value, Effort& effort) {
+ValueRule for_type(JsonType type, std::string complaint, std::function<bool(JsonView, WorkBudget&)> holds) {
+  return {[type, holds = std::move(holds)](JsonView value, WorkBudget& budget) {
             if (!value.is(type)) return true;
-            effort.spend(value.text().size());
-            return holds(value, effort);
+            budget.spend(value.text().size());
+            return holds(value, budget);
           },
           std::move(complaint)};
 }
 
 /// The same for two values exactly if JSON Schema calls them equal: the order of members does not count.
-std::string identity_of(JsonView value, Effort& effort) {
-  effort.spend(Effort::step + value.text().size());
+std::string identity_of(JsonView value, WorkBudget& budget) {
+  budget.spend(WorkBudget::step + value.text().size());
   if (!value.is(JsonType::array) && !value.is(JsonType::object)) return key_of(value);
   std::vector<std::string> parts;
-  for (const auto& [name, member] : value.members()) parts.push_back(key_of(name) + identity_of(member, effort));
+  for (const auto& [name, member] : value.members()) parts.push_back(key_of(name) + identity_of(member, budget));
   std::ranges::sort(parts);
-  for (const JsonView element : value.elements()) parts.push_back(identity_of(element, effort));
+  for (const JsonView element : value.elements()) parts.push_back(identity_of(element, budget));
   std::string identity(1, value.text().front());
   for (const std::string& part : parts) identity += part;
   return identity + value.text().back();
 }
 
-std::vector<std::string> sorted_identities(const std::vector<JsonView>& values, Effort& effort) {
+std::vector<std::string> sorted_identities(const std::vector<JsonView>& values, WorkBudget& budget) {
   std::vector<std::string> identities;
   identities.reserve(values.size());
-  for (const JsonView value : values) identities.push_back(identity_of(value, effort));
+  for (const JsonView value : values) identities.push_back(identity_of(value, budget));
   std::ranges::sort(identities);
   return identities;
 }
 
 ValueRule one_of(const std::vector<JsonView>& values, std::string complaint) {
-  Effort unbounded(SIZE_MAX);
-  return {[allowed = sorted_identities(values, unbounded)](JsonView value, Effort& effort) {
-            return std::ranges::binary_search(allowed, identity_of(value, effort));
+  WorkBudget unbounded(SIZE_MAX);
+  return {[allowed = sorted_identities(values, unbounded)](JsonView value, WorkBudget& budget) {
+            return std::ranges::binary_search(allowed, identity_of(value, budget));
           },
           std::move(complaint)};
 }
 
 ValueRule unique_items(JsonView operand) {
   need(operand.is(JsonType::boolean), "must be true or false");
-  return for_type(JsonType::array, "must not hold a value twice", [asked = operand.is_true()](auto list, auto& effort) {
+  return for_type(JsonType::array, "must not hold a value twice", [asked = operand.is_true()](auto list, auto& budget) {
     if (!asked) return true;
-    const auto identities = sorted_identities(list.elements(), effort);
+    const auto identities = sorted_identities(list.elements(), budget);
     return std::ranges::adjacent_find(identities) == identities.end();
   });
 }
@@ -75,8 +75,8 @@ ValueRule unique_items(JsonView operand) {
 ValueRule bound(JsonView operand, int side, bool takes_equal, std::string_view words) {
   need(operand.is(JsonType::number), "must be a number");
   return for_type(JsonType::number, fmt::format("must be {} {}", words, shown(operand)),
-                  [limit = JsonText(operand), side, takes_equal](JsonView value, Effort& effort) {
-                    effort.spend(limit.text().size());
+                  [limit = JsonText(operand), side, takes_equal](JsonView value, WorkBudget& budget) {
+                    budget.spend(limit.text().size());
                     const int order = compare_json_numbers(value.text(), limit.text());
                     return order == 0 ? takes_equal : order * side > 0;
                   });
@@ -90,8 +90,8 @@ ValueRule multiple_of(JsonView operand) {
     throw std::invalid_argument("has too many decimal places");
   }
   return for_type(JsonType::number, "must be a multiple of " + shown(operand),
-                  [step = JsonText(operand)](JsonView value, Effort& effort) {
-                    effort.spend(16 * Effort::step + step.text().size());
+                  [step = JsonText(operand)](JsonView value, WorkBudget& budget) {
+                    budget.spend(16 * WorkBudget::step + step.text().size());
                     return Decimal::is_multiple(value, step.view());
                   });
 }
@@ -101,7 +101,7 @@ ValueRule length(JsonView operand, bool is_least) {
   need(limit >= 0, "must be a whole number, at least 0");
   return for_type(JsonType::string,
                   fmt::format("must have at {} {}", is_least ? "least" : "most", counted(limit, "character")),
-                  [limit, is_least](JsonView value, Effort& /*effort*/) {
+                  [limit, is_least](JsonView value, WorkBudget& /*budget*/) {
                     const auto starts_one = [](char byte) { return (byte & 0xC0) != 0x80; };
                     const auto characters = std::ranges::count_if(value.string(), starts_one);
                     return is_least ? characters >= limit : characters <= limit;
@@ -123,9 +123,9 @@ ValueRule matching(std::string pattern, std::string complaint) {
         fmt::format("is not a pattern that RE2 takes, which has no look-around and no back-references: {}",
                     printable(clip(compiled->error(), operand_shown_bytes))));
   }
-  return for_type(JsonType::string, std::move(complaint), [compiled](JsonView value, Effort& effort) {
+  return for_type(JsonType::string, std::move(complaint), [compiled](JsonView value, WorkBudget& budget) {
     // At worst, each byte is tried against each instruction.
-    effort.spend(value.text().size() * static_cast<std::size_t>(compiled->ProgramSize()) / 8);
+    budget.spend(value.text().size() * static_cast<std::size_t>(compiled->ProgramSize()) / 8);
     return RE2::PartialMatch(value.string(), *compiled);
   });
 }
@@ -134,7 +134,7 @@ ValueRule format(const std::string& name) {
   std::string complaint = "must have the format " + printable(name);
   if (name == "email") return matching(R"(^[^@\s]+@[^@\s.]+(\.[^@\s.]+)*$)", complaint);
   if (name == "uuid") return matching("^[[:xdigit:]]{8}(-[[:xdigit:]]{4}){3}-[[:xdigit:]]{12}$", complaint);
-  return for_type(JsonType::string, std::move(complaint), [name](JsonView value, Effort& /*effort*/) {
+  return for_type(JsonType::string, std::move(complaint), [name](JsonView value, WorkBudget& /*budget*/) {
     if (name == "date") return instant_text(value.string() + "T00:00:00Z").has_value();
     if (name == "time") return instant_text("2000-01-01T" + value.string()).has_value();
     return name != "date-time" || instant_text(value.string()).has_value();

@@ -12,7 +12,7 @@ namespace outboxd {
 
 /// One keyword that looks at a value alone, such as `minimum` or `pattern`.
 struct ValueRule {
-  std::function<bool(JsonView, Effort&)> holds;
+  std::function<bool(JsonView, WorkBudget&)> holds;
   /// As in `must be at least 5`. It never quotes the value.
   std::string complaint;
 };

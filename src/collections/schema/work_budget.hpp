@@ -6,14 +6,14 @@
 namespace outboxd {
 
 /// Counts the work of one check, so that the same record is given up on at the same point on any machine.
-class Effort {
+class WorkBudget {
  public:
   struct Exhausted : std::exception {};
 
   /// For applying one keyword. Reading a byte costs one unit.
   static constexpr std::size_t step = 16;
 
-  explicit Effort(std::size_t most) : most_(most) {}
+  explicit WorkBudget(std::size_t most) : most_(most) {}
 
   void spend(std::size_t units) {
     if ((spent_ += units) > most_) throw Exhausted();

@@ -208,8 +208,8 @@ void Destinations::store_and_apply(const LaneState* lane, Destination destinatio
     destination.id =
         save_destination(database, seal_secrets(stored, store_.keys()), destination.filter.to_json(), from);
     if (lane == nullptr && destination.backfill) {
-      // An index takes every later change, so it needs no copy of one. Another kind's filter may pass the change by.
-      begin_backfill(transaction, destination, destination.traits().is_index ? transaction.last_seq() : seq_max);
+      // A mirror takes every later change, so it needs no copy of one. Another kind's filter may pass the change by.
+      begin_backfill(transaction, destination, destination.traits().is_mirror ? transaction.last_seq() : seq_max);
     }
     if (reconcile) save_note(database, destination.id, {lane_note::reconcile, "changed"});
     filters = load_filters(database, destination.id);

@@ -91,7 +91,7 @@ std::vector<ExplainedTrace> Tracer::explain(const Entry& entry) {
   for (const Seq seq : snapshots) {
     const auto snapshot = find_entry(*store_.readers().for_api(), seq);
     if (!snapshot) continue;
-    // An index is sent a record again whenever it is mended, which is no news where it had this very change.
+    // A mirror is sent a record again whenever it is mended, which is no news where it had this very change.
     const bool is_refresh = snapshot->event.data().is(JsonType::null);
     for (ExplainedTrace& sent : trace_living_and_deleted(*snapshot)) {
       if (is_refresh && is_named(sent.trace.destination)) continue;

@@ -9,18 +9,18 @@ constexpr int burst_batches = 10;
 
 }  // namespace
 
-void Filling::configure(const SinkShape& shape) {
+void BatchWait::configure(const SinkShape& shape) {
   wait_ = shape.batch_wait;
   gap_ = shape.batch_gap;
   batch_size_ = static_cast<std::int64_t>(shape.batch_size);
   look_again();
 }
 
-std::optional<Instant> Filling::lasts_until(std::int64_t waiting, Instant now) const {
+std::optional<Instant> BatchWait::lasts_until(std::int64_t waiting, Instant now) const {
   return now < until_ && waiting < enough_ ? std::optional(until_) : std::nullopt;
 }
 
-bool Filling::keeps(const Batch& batch, std::int64_t waiting, Instant next_due, Instant now) {
+bool BatchWait::keeps(const Batch& batch, std::int64_t waiting, Instant next_due, Instant now) {
   if (wait_ == 0ms && gap_ == 0ms) return false;
   const Instant oldest = std::ranges::min_element(batch.items, {}, &Batch::Item::at)->at;
   const bool is_retry = std::ranges::any_of(batch.claims, [](const Claim* claim) { return claim->head.tries > 0; });
@@ -36,12 +36,12 @@ bool Filling::keeps(const Batch& batch, std::int64_t waiting, Instant next_due, 
   return true;
 }
 
-std::optional<Instant> Filling::excuses_until(std::int64_t waiting, Instant now) const {
+std::optional<Instant> BatchWait::excuses_until(std::int64_t waiting, Instant now) const {
   const Instant until = last_sent_at_ + wait_;
   return waiting < batch_size_ && now < until ? std::optional(until) : std::nullopt;
 }
 
-void Filling::flush(Instant now) {
+void BatchWait::flush(Instant now) {
   flushed_at_ = now;
   look_again();
 }

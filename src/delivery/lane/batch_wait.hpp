@@ -10,7 +10,7 @@ namespace outboxd {
 /// Lets a batch fill until its oldest delivery has waited the sink's `batch_wait`, and its `batch_gap` has passed. The
 /// deliveries stay in the backlog meanwhile, and are assembled again only when enough have come. `waiting` counts all
 /// that are owed and not in flight.
-class Filling {
+class BatchWait {
  public:
   void configure(const SinkShape& shape);
 

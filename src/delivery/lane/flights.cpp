@@ -86,9 +86,9 @@ std::vector<Flight> Flights::cancel_all() {
   return cancelled;
 }
 
-void Flights::hush(std::span<const Seq> entries) {
+void Flights::drop_replies(std::span<const Seq> entries) {
   const auto is_listed = [&](const Batch::Item& item) { return std::ranges::binary_search(entries, item.seq); };
-  for (auto& each : flights_) each.second.is_hushed |= std::ranges::any_of(each.second.batch.items, is_listed);
+  for (auto& each : flights_) each.second.drops_reply |= std::ranges::any_of(each.second.batch.items, is_listed);
 }
 
 bool Flights::carries_retry() const {

@@ -27,7 +27,7 @@ struct Flight {
   Instant deadline = never;
   Sink::Cancel cancel;
   /// It carries a record that has been erased since, so what its reply may quote is not kept.
-  bool is_hushed = false;
+  bool drops_reply = false;
 };
 
 /// One lane's requests in flight, and their part of the budget.
@@ -46,8 +46,8 @@ class Flights {
   std::optional<Flight> cancel_overdue(Instant now);
   std::optional<Flight> cancel_carrier_of(const Claim& claim);
   std::vector<Flight> cancel_all();
-  /// Hushes the requests that carry any of these entries, which are in order.
-  void hush(std::span<const Seq> entries);
+  /// Keeps no word of the replies to the requests that carry any of these entries, which are in order.
+  void drop_replies(std::span<const Seq> entries);
 
   bool empty() const { return flights_.empty(); }
   const Load& load() const { return load_; }

@@ -11,7 +11,7 @@ namespace outboxd {
 
 bool Intake::takes(const Entry& entry) const {
   if (is_withheld(entry.event, destination_.traits())) return false;
-  if (entry.target && (entry.target != every_index || !destination_.traits().is_index))
+  if (entry.target && (entry.target != every_mirror || !destination_.traits().is_mirror))
     return entry.target == destination_.id;
   const Filter* filter = filter_of(entry.seq);
   // An alert about a destination would only deepen that destination's trouble.

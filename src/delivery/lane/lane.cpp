@@ -32,7 +32,7 @@ void Lane::make_sink() {
   target_ = std::make_shared<const ConfiguredSink>(
       SinkContext{intake_->destination(), store.clock(), services_.random, notes_, store.source(), store.lineage()});
   pace_.configure(destination());
-  filling_.configure(target_->shape);
+  batch_wait_.configure(target_->shape);
 }
 
 void Lane::reconfigure(std::shared_ptr<const Intake> intake) {
@@ -117,10 +117,10 @@ Instant Lane::send_all_due(Instant now) {
   Loader loader(services_.recent, services_.store.readers());
   while (tally().due() > flights_.deliveries()) {
     const std::int64_t waiting = tally().due() - flights_.deliveries();
-    if (const auto until = filling_.lasts_until(waiting, now)) return *until;
+    if (const auto until = batch_wait_.lasts_until(waiting, now)) return *until;
     const std::size_t room = has_free_slot() ? services_.budget.room_for(flights_.load(), prompt_) : 0;
     if (room <= room_wanted_) {
-      const auto excused = filling_.excuses_until(waiting, now);
+      const auto excused = batch_wait_.excuses_until(waiting, now);
       full_ = !excused;
       return excused.value_or(never);
     }
@@ -141,11 +141,11 @@ Instant Lane::send_all_due(Instant now) {
     if (room_wanted_ > 0) continue;
     if (batch.items.empty())
       return backlog().has_fresh() || batch.dropped > 0 ? now : std::max(now, backlog().next_due());
-    if (filling_.keeps(batch, waiting, backlog().next_due(), now)) {
+    if (batch_wait_.keeps(batch, waiting, backlog().next_due(), now)) {
       put_back(backlog(), batch);
       // A backlog that gave up early may have more for this batch.
-      if (backlog().has_fresh()) filling_.look_again();
-      return filling_.lasts_until(waiting, now).value_or(now);
+      if (backlog().has_fresh()) batch_wait_.look_again();
+      return batch_wait_.lasts_until(waiting, now).value_or(now);
     }
     // What the sink held back was no request. Counting it would let one throttled mail recipient starve the others.
     if (flights_.send({target_, std::move(batch), now, pace_.health().episode(), queue_->cursor(), recovery_.wake(),
@@ -177,7 +177,7 @@ void Lane::settle(const Flight& flight, std::vector<Outcome> outcomes, Instant n
   outcomes.resize(flight.batch.items.size(), {.error = "The sink gave no result for this delivery"});
   for (Outcome& outcome : outcomes) {
     flight.target->make_fit_to_keep(outcome);
-    if (!flight.is_hushed) continue;
+    if (!flight.drops_reply) continue;
     outcome.excerpt.clear();
     if (ErasedErrors::may_quote(outcome.error)) outcome.error = ErasedErrors::stand_in;
   }
@@ -185,12 +185,12 @@ void Lane::settle(const Flight& flight, std::vector<Outcome> outcomes, Instant n
   prompt_ = now - flight.left_at < prompt_within;
   // A sink's notes must never be saved later than the outcomes that they go with.
   journal_notes();
-  filling_.look_again();
+  batch_wait_.look_again();
 
   const BoxClock& clock = services_.store.clock();
-  const Landing::Ground ground{destination(), pace_.health(), recovery_, *queue_,
-                               backlog(),     *metrics_,      clock,     services_.random};
-  Landing::Result result = Landing(ground, flight, now).settle(outcomes);
+  const OutcomeRecorder::Ground ground{destination(), pace_.health(), recovery_, *queue_,
+                                       backlog(),     *metrics_,      clock,     services_.random};
+  OutcomeRecorder::Result result = OutcomeRecorder(ground, flight, now).settle(outcomes);
   dead_unsaved_ += result.dead_letters;
   if (!result.last_error.empty()) latest_error_ = std::move(result.last_error);
   if (result.began_hold) last_hold_ = {now, flights_.made()};
@@ -234,11 +234,11 @@ void Lane::end_waits() {
   if (tally().due() == 0) idle_since_ = Instant() - failing_while_idle;
 }
 
-void Lane::stop_filling() { filling_.flush(services_.store.clock().now()); }
+void Lane::stop_filling() { batch_wait_.flush(services_.store.clock().now()); }
 
 void Lane::wake(bool asked) {
   recovery_.begin_wake(asked);
-  filling_.look_again();
+  batch_wait_.look_again();
   if (backlog_ != nullptr) backlog_->wake(recovery_.wake());
 }
 
@@ -255,7 +255,7 @@ void Lane::reword_errors(const std::function<std::string(std::string)>& reword) 
 }
 
 void Lane::ask_for_reconcile() {
-  if (target_->sink->index() != nullptr) notes_->set(lane_note::reconcile, std::to_string(services_.random.next()));
+  if (target_->sink->mirror() != nullptr) notes_->set(lane_note::reconcile, std::to_string(services_.random.next()));
 }
 
 void Lane::finish_reconcile(const std::string& need) {
@@ -282,7 +282,7 @@ LaneState Lane::state(Instant now) const {
                   .dead = dead_saved_ + dead_unsaved_,
                   .opens_at = pace_.opens_at(now),
                   .full = full_,
-                  .filling = filling_.lasts_until(tally().due() - flights_.deliveries(), now).has_value(),
+                  .filling = batch_wait_.lasts_until(tally().due() - flights_.deliveries(), now).has_value(),
                   .reconcile_need = notes_->get(lane_note::reconcile).value_or(""),
                   .suspect = notes_->get(suspect_note).has_value()};
   state.tally.pending -= tally().delayed;

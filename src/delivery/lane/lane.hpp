@@ -1,6 +1,6 @@
 // One destination at work. Its words:
 //   intake    which entries the destination is owed
-//   payload   what a delivery carries: an event, or for an index a document
+//   payload   what a delivery carries: an event, or for a mirror a document
 //   batch     the deliveries of one request
 //   flight    a request that is out; it *lands* when its outcomes are acted on
 //   pace      when the lane may send
@@ -75,11 +75,11 @@ class Lane {
   /// A test has shown that the destination works.
   void note_success();
   /// Lets the requests that carry these entries, which are in order, end without a word of their replies being kept.
-  void hush(std::span<const Seq> entries) { flights_.hush(entries); }
+  void drop_replies(std::span<const Seq> entries) { flights_.drop_replies(entries); }
   /// Passes each error that the lane remembers through `reword`.
   void reword_errors(const std::function<std::string(std::string)>& reword);
 
-  /// Does nothing unless the destination is an index.
+  /// Does nothing unless the destination is a mirror.
   void ask_for_reconcile();
   /// Does nothing if a newer need has come up since.
   void finish_reconcile(const std::string& need);
@@ -120,7 +120,7 @@ class Lane {
   std::shared_ptr<const ConfiguredSink> target_;
   Pace pace_;
   Recovery recovery_;
-  Filling filling_;
+  BatchWait batch_wait_;
   Flights flights_;
 
   Queue* queue_ = nullptr;

@@ -20,7 +20,7 @@ int weight_of(Verdict verdict) {
 
 }  // namespace
 
-Landing::Result Landing::settle(const std::vector<Outcome>& outcomes) {
+OutcomeRecorder::Result OutcomeRecorder::settle(const std::vector<Outcome>& outcomes) {
   const auto& items = flight_.batch.items;
   expect(outcomes.size() == items.size(), "each delivery has an outcome");
   std::unordered_set<const Claim*> waiting;
@@ -45,7 +45,7 @@ Landing::Result Landing::settle(const std::vector<Outcome>& outcomes) {
   return std::move(result_);
 }
 
-TryFacts Landing::facts_of(const Head& head) const {
+TryFacts OutcomeRecorder::facts_of(const Head& head) const {
   const Health::State health = ground_.health.state();
   const auto& rate = ground_.destination.rate_limit;
   const bool early = head.attempts > 0 && head.due > flight_.left_at;
@@ -61,7 +61,7 @@ TryFacts Landing::facts_of(const Head& head) const {
           .rate_interval = rate ? rate->period / rate->count : 0ms};
 }
 
-NextStep Landing::settle_item(const Batch::Item& item, const Outcome& outcome) {
+NextStep OutcomeRecorder::settle_item(const Batch::Item& item, const Outcome& outcome) {
   Head& head = item.claim->head;
   expect(head.seq == item.seq, "a delivery is settled only as the head of its group");
   const TryFacts facts = facts_of(head);
@@ -100,7 +100,7 @@ NextStep Landing::settle_item(const Batch::Item& item, const Outcome& outcome) {
   return step;
 }
 
-void Landing::bury(const Batch::Item& item, const Outcome& outcome) {
+void OutcomeRecorder::bury(const Batch::Item& item, const Outcome& outcome) {
   const Head& head = item.claim->head;
   log::warn("{}: entry {} is a dead letter after {} attempts: {}", ground_.destination.name, number(item.seq),
             head.attempts, outcome.error);

@@ -9,9 +9,9 @@ namespace outboxd {
 
 /// Carries out what `decide` makes of one request's outcomes: each try is logged, and each delivery ends, dies or
 /// waits.
-class Landing {
+class OutcomeRecorder {
  public:
-  /// What it works on. All of it outlives the landing.
+  /// What it works on. All of it outlives the recorder.
   struct Ground {
     /// As it is now, which may be newer than the flight's.
     const Destination& destination;
@@ -36,7 +36,8 @@ class Landing {
     std::string last_error;
   };
 
-  Landing(const Ground& ground, const Flight& flight, Instant now) : ground_(ground), flight_(flight), now_(now) {}
+  OutcomeRecorder(const Ground& ground, const Flight& flight, Instant now)
+      : ground_(ground), flight_(flight), now_(now) {}
 
   /// One outcome for each item of the batch. Afterwards none of the batch's groups is taken.
   Result settle(const std::vector<Outcome>& outcomes);

@@ -83,7 +83,7 @@ class Documents final : public Payloads {
 const Payloads& Payloads::of(const Destination& destination) {
   static const Events events;
   static const Documents documents;
-  if (destination.traits().is_index) return documents;
+  if (destination.traits().is_mirror) return documents;
   return events;
 }
 

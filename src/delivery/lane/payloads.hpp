@@ -7,7 +7,7 @@
 
 namespace outboxd {
 
-/// What a destination's deliveries carry. Most get each event. An index gets *documents*: a record as it is when its
+/// What a destination's deliveries carry. Most get each event. A mirror gets *documents*: a record as it is when its
 /// turn comes, so that any number of changes travel as one, and no retry can bring back old or deleted data.
 ///
 /// All that follows from this difference is here.
@@ -37,7 +37,7 @@ class Payloads {
   virtual bool needs_reconcile(const Destination& before, const Destination& after) const = 0;
 };
 
-/// Owes an index the record as it is when its turn comes.
+/// Owes a mirror the record as it is when its turn comes.
 void append_refresh(Transaction& transaction, DestinationId index, const RecordKey& key);
 
 }  // namespace outboxd

@@ -20,7 +20,7 @@ inline constexpr std::string_view gone_reason = "The destination says that it is
 namespace lane_note {
 /// Why it is paused; empty or absent if it is not.
 inline const std::string paused = "lane.paused";
-/// Not empty while an index needs a reconcile. Each new need writes a new value.
+/// Not empty while a mirror needs a reconcile. Each new need writes a new value.
 inline const std::string reconcile = "lane.reconcile";
 }  // namespace lane_note
 

@@ -22,7 +22,7 @@ class Recovery {
     /// The destination's health before and after it.
     Health::State before;
     Health::State after;
-    /// It carried only removals, which an index may take while it can store nothing.
+    /// It carried only removals, which a mirror may take while it can store nothing.
     bool hollow = false;
     /// The next request cannot leave earlier.
     Instant next_chance;

@@ -15,12 +15,12 @@ bool is_hang_up(const Outcome& outcome) { return outcome.verdict == Verdict::fai
 
 }  // namespace
 
-Courier::Courier(Plan plan)
+BatchSender::BatchSender(Plan plan)
     : plan_(std::move(plan)),
       dialer_(plan_.access.servers, plan_.policy),
       worker_(plan_.name, bell_, [this] { return run_once(); }) {}
 
-Sink::Cancel Courier::carry(std::vector<Delivery> batch, bool is_test, Sink::Done done) {
+Sink::Cancel BatchSender::carry(std::vector<Delivery> batch, bool is_test, Sink::Done done) {
   const auto cancelled = std::make_shared<std::atomic<bool>>(false);
   {
     const Lock lock(mutex_);
@@ -30,7 +30,7 @@ Sink::Cancel Courier::carry(std::vector<Delivery> batch, bool is_test, Sink::Don
   return [cancelled] { *cancelled = true; };
 }
 
-Duration Courier::run_once() {
+Duration BatchSender::run_once() {
   if (const auto job = next_job()) {
     if (*job->cancelled) return 0ms;
     auto outcomes = outcomes_of(*job);
@@ -41,7 +41,7 @@ Duration Courier::run_once() {
   return session_ ? keep_alive_interval : 1h;
 }
 
-std::optional<Courier::Job> Courier::next_job() {
+std::optional<BatchSender::Job> BatchSender::next_job() {
   const Lock lock(mutex_);
   if (jobs_.empty()) return std::nullopt;
   Job job = std::move(jobs_.front());
@@ -49,7 +49,7 @@ std::optional<Courier::Job> Courier::next_job() {
   return job;
 }
 
-std::vector<Outcome> Courier::outcomes_of(const Job& job) {
+std::vector<Outcome> BatchSender::outcomes_of(const Job& job) {
   std::vector<Outcome> outcomes(job.batch.size());
   std::vector<Message> messages;
   std::vector<std::size_t> places;
@@ -69,7 +69,7 @@ std::vector<Outcome> Courier::outcomes_of(const Job& job) {
   return outcomes;
 }
 
-std::vector<Outcome> Courier::publish(const std::vector<Message>& messages, Watchdog& watchdog) {
+std::vector<Outcome> BatchSender::publish(const std::vector<Message>& messages, Watchdog& watchdog) {
   std::vector<Outcome> outcomes(messages.size(), {.verdict = Verdict::failed, .whole_batch = true});
   try {
     connect(watchdog);
@@ -83,7 +83,7 @@ std::vector<Outcome> Courier::publish(const std::vector<Message>& messages, Watc
   return outcomes;
 }
 
-void Courier::connect(Watchdog& watchdog) {
+void BatchSender::connect(Watchdog& watchdog) {
   std::string certificate = plan_.access.identity ? plan_.access.identity->certificate_now() : "";
   const Duration now = system_clock().steady();
   if (session_ && session_->keep_alive() && certificate == certificate_ && now < connected_at_ + connection_lifetime) {
@@ -98,7 +98,7 @@ void Courier::connect(Watchdog& watchdog) {
   certificate_ = std::move(certificate);
 }
 
-void Courier::hang_up() {
+void BatchSender::hang_up() {
   if (session_) dialer_.learn(session_->peers());
   session_.reset();
 }

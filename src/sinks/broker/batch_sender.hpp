@@ -15,7 +15,7 @@
 
 namespace outboxd::broker {
 
-/// All that a courier is made from.
+/// All that a sender is made from.
 struct Plan {
   /// Its thread's name.
   const char* name;
@@ -27,9 +27,9 @@ struct Plan {
 
 /// One thread that carries batches to a broker, one after another, over a connection that it makes when it has none.
 /// Destroying it may wait for the network.
-class Courier {
+class BatchSender {
  public:
-  explicit Courier(Plan plan);
+  explicit BatchSender(Plan plan);
 
   /// As `Sink::send`. Callable from any thread.
   Sink::Cancel carry(std::vector<Delivery> batch, bool is_test, Sink::Done done) EXCLUDES(mutex_);

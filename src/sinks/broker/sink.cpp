@@ -5,7 +5,7 @@
 namespace outboxd::broker {
 
 BrokerSink::~BrokerSink() {
-  if (courier_) closer_.close(std::move(courier_));
+  if (sender_) closer_.close(std::move(sender_));
 }
 
 SinkShape BrokerSink::shape() const {
@@ -14,16 +14,16 @@ SinkShape BrokerSink::shape() const {
 }
 
 Sink::Cancel BrokerSink::send(std::vector<Delivery> batch, Done done) {
-  return courier().carry(std::move(batch), false, std::move(done));
+  return sender().carry(std::move(batch), false, std::move(done));
 }
 
 Sink::Cancel BrokerSink::test(std::shared_ptr<const Event> event, Done done) {
-  return courier().carry({Delivery{.event = std::move(event)}}, true, std::move(done));
+  return sender().carry({Delivery{.event = std::move(event)}}, true, std::move(done));
 }
 
-Courier& BrokerSink::courier() {
-  if (!courier_) courier_ = std::make_shared<Courier>(std::move(plan_));
-  return *courier_;
+BatchSender& BrokerSink::sender() {
+  if (!sender_) sender_ = std::make_shared<BatchSender>(std::move(plan_));
+  return *sender_;
 }
 
 }  // namespace outboxd::broker

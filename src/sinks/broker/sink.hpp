@@ -13,7 +13,7 @@ namespace outboxd::broker {
 class BrokerSink final : public Sink {
  public:
   /// `closer` outlives it.
-  BrokerSink(Plan plan, Closer& closer) : plan_(std::move(plan)), closer_(closer) {}
+  BrokerSink(Plan plan, BackgroundCloser& closer) : plan_(std::move(plan)), closer_(closer) {}
   ~BrokerSink() override;
 
   SinkShape shape() const override;
@@ -21,12 +21,12 @@ class BrokerSink final : public Sink {
   Cancel test(std::shared_ptr<const Event> event, Done done) override;
 
  private:
-  Courier& courier();
+  BatchSender& sender();
 
-  /// Until the courier takes it.
+  /// Until the sender takes it.
   Plan plan_;
-  Closer& closer_;
-  std::shared_ptr<Courier> courier_;
+  BackgroundCloser& closer_;
+  std::shared_ptr<BatchSender> sender_;
 };
 
 }  // namespace outboxd::broker

@@ -46,7 +46,7 @@ class KafkaKind final : public Kind {
   }
 
   Network& network_;
-  mutable Closer closer_;
+  mutable BackgroundCloser closer_;
 };
 
 }  // namespace

@@ -9,7 +9,7 @@ namespace outboxd {
 /// Has no thread and no connection until its first send.
 class KafkaSink final : public Sink {
  public:
-  KafkaSink(ProducerPlan plan, Closer& closer) : plan_(std::move(plan)), closer_(closer) {}
+  KafkaSink(ProducerPlan plan, BackgroundCloser& closer) : plan_(std::move(plan)), closer_(closer) {}
   ~KafkaSink() override;
 
   SinkShape shape() const override;
@@ -17,7 +17,7 @@ class KafkaSink final : public Sink {
 
  private:
   ProducerPlan plan_;
-  Closer& closer_;
+  BackgroundCloser& closer_;
   std::unique_ptr<Publisher> publisher_;
 };
 

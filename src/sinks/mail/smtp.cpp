@@ -231,15 +231,15 @@ class SmtpTransfer final : public Transfer {
 }  // namespace
 
 Network::Cancel send_smtp(Network& network, SmtpServer server, Envelope envelope, SmtpDone done) {
-  return Errand::start(network, [&network, server = std::move(server), envelope = std::move(envelope),
-                                 done = std::move(done)](const std::shared_ptr<Errand>& errand) mutable {
+  return TransferChain::start(network, [&network, server = std::move(server), envelope = std::move(envelope),
+                                        done = std::move(done)](const std::shared_ptr<TransferChain>& chain) mutable {
     const bool second = *server.takes_second_choice;
-    const auto fallback = [&network, server, second, done, errand](Envelope unsent) {
-      if (errand->is_cancelled()) return;
-      errand->await(network.start(
+    const auto fallback = [&network, server, second, done, chain](Envelope unsent) {
+      if (chain->is_cancelled()) return;
+      chain->await(network.start(
           std::make_unique<SmtpTransfer>(network.loop(), server, !second, std::move(unsent), done, nullptr)));
     };
-    errand->await(network.start(
+    chain->await(network.start(
         std::make_unique<SmtpTransfer>(network.loop(), server, second, std::move(envelope), done, fallback)));
   });
 }

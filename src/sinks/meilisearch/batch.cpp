@@ -35,7 +35,7 @@ Batch::Batch(std::shared_ptr<Server> server, const std::vector<Delivery>& delive
       server_->format.write(out, document);
       append_element(changes.additions, out);
       changes.keys.insert(key);
-      changes.witness = Witness{key, document.seq};
+      changes.known = KnownDocument{key, document.seq};
       changes.has_vectors = changes.has_vectors || document.data->view().find("_vectors");
       changes.has_place =
           changes.has_place || document.data->view().find("_geo") || document.data->view().find("_geojson");

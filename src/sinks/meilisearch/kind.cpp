@@ -15,7 +15,7 @@ class MeilisearchKind final : public Kind {
     static const KindTraits traits{.name = "meilisearch",
                                    .label = "Meilisearch",
                                    .about = "An index per collection",
-                                   .is_index = true,
+                                   .is_mirror = true,
                                    .fields = meilisearch::Settings::declare()};
     return traits;
   }

@@ -11,11 +11,11 @@
 namespace outboxd::meilisearch {
 
 /// A document that we know to be in an index. If it is gone or older, the index was emptied or rolled back.
-struct Witness {
+struct KnownDocument {
   std::string key;
   Seq seq{};
 
-  bool operator==(const Witness&) const = default;
+  bool operator==(const KnownDocument&) const = default;
 };
 
 /// What we know of one collection's index.
@@ -23,20 +23,20 @@ struct IndexFacts {
   /// As Meilisearch gave it. Another value means another index of the same name.
   std::string created_at;
   /// Oldest first.
-  std::vector<Witness> witnesses;
+  std::vector<KnownDocument> known_documents;
   bool made_by_us = false;
   /// A digest of the settings that it was given.
   std::string settings_digest;
 
-  void add_witness(Witness witness);
+  void add_known(KnownDocument known);
 };
 
 /// Tells a server that still holds what we wrote from one that does not. Kept in the destination's notes.
 /// Callable from any thread.
-class Ledger {
+class LossDetector {
  public:
   /// What was noted under another `address` is dropped, and makes the server suspect.
-  Ledger(std::shared_ptr<Notes> notes, const std::string& address);
+  LossDetector(std::shared_ptr<Notes> notes, const std::string& address);
 
   std::vector<std::string> collections() const;
   IndexFacts facts(const std::string& collection) const;
@@ -44,9 +44,9 @@ class Ledger {
 
   /// Meilisearch described the index so, or has none.
   void saw_index(const std::string& collection, std::optional<JsonView> index);
-  /// Meilisearch has this under the witness's key, or nothing.
-  void saw_witness(const std::string& collection, const Witness& witness, const std::optional<Stamp>& found);
-  /// One of the documents becomes a witness, if the index has none.
+  /// Meilisearch has this under the known document's key, or nothing.
+  void saw_known(const std::string& collection, const KnownDocument& known, const std::optional<Stamp>& found);
+  /// One of the documents becomes a known document, if the index has none.
   void saw_documents(const std::string& collection, const std::vector<Stamp>& stamps);
 
   bool is_suspect() const;

@@ -12,7 +12,7 @@ struct Server {
   Settings settings;
   Client client;
   DocumentFormat format;
-  Ledger ledger;
+  LossDetector detector;
   /// Collections in whose index no task of ours can be unfinished. Used only on the event loop.
   std::set<std::string> settled;
 };

@@ -29,7 +29,7 @@ MeilisearchSink::MeilisearchSink(const Settings& settings, const SinkContext& co
     : server_(new Server{.settings = settings,
                          .client = Client(settings, link_of(context), network),
                          .format = DocumentFormat(context.source, settings.index_prefix),
-                         .ledger = Ledger(context.notes, address_of(settings, context.source))}),
+                         .detector = LossDetector(context.notes, address_of(settings, context.source))}),
       filter_(context.destination.filter) {}
 
 SinkShape MeilisearchSink::shape() const {
@@ -52,13 +52,13 @@ void MeilisearchSink::list_versions(const Visit& visit) {
     const Lock lock(strays_mutex_);
     strays_.clear();
   }
-  Ledger& ledger = server_->ledger;
-  const auto written = ledger.collections();
+  LossDetector& detector = server_->detector;
+  const auto written = detector.collections();
   for (const std::string& collection : list_collections(*server_)) {
     // Any other index may be another destination's.
     if (!filter_.takes_collection(collection) && std::ranges::find(written, collection) == written.end()) continue;
     const auto visit_page = [&](const std::vector<Stamp>& stamps) {
-      ledger.saw_documents(collection, stamps);
+      detector.saw_documents(collection, stamps);
       return std::ranges::all_of(stamps, [&](const Stamp& stamp) {
         const RecordKey record{collection, stamp.id};
         if (stamp.key == server_->format.key_of(stamp.id)) return visit(record, stamp.seq);
@@ -76,29 +76,30 @@ void MeilisearchSink::note_stray(const RecordKey& record, const std::string& key
 }
 
 bool MeilisearchSink::is_suspect() {
-  if (!server_->ledger.is_suspect()) check_indexes(check_timeout_max);
-  return server_->ledger.is_suspect();
+  if (!server_->detector.is_suspect()) check_indexes(check_timeout_max);
+  return server_->detector.is_suspect();
 }
 
 void MeilisearchSink::clear_suspicion() {
   // The coming listing shows every loss so far, so none of them should raise a suspicion after it.
   check_indexes(Duration::max());
-  server_->ledger.clear_suspicion();
+  server_->detector.clear_suspicion();
 }
 
 void MeilisearchSink::check_indexes(Duration timeout_max) {
-  Ledger& ledger = server_->ledger;
-  for (const std::string& collection : ledger.collections()) {
-    if (ledger.facts(collection).created_at.empty() && ledger.facts(collection).witnesses.empty()) continue;
+  LossDetector& detector = server_->detector;
+  for (const std::string& collection : detector.collections()) {
+    if (detector.facts(collection).created_at.empty() && detector.facts(collection).known_documents.empty()) continue;
     const std::string path = server_->settings.path_of(collection);
     const auto index = server_->client.fetch(path, timeout_max);
-    ledger.saw_index(collection, index ? std::optional(index->view()) : std::nullopt);
+    detector.saw_index(collection, index ? std::optional(index->view()) : std::nullopt);
 
-    const auto witnesses = ledger.facts(collection).witnesses;
-    if (witnesses.empty()) continue;
-    const auto found =
-        server_->client.fetch(fmt::format("{}/documents/{}?{}", path, witnesses.back().key, stamp_fields), timeout_max);
-    ledger.saw_witness(collection, witnesses.back(), found ? server_->format.stamp_of(found->view()) : std::nullopt);
+    const auto known_documents = detector.facts(collection).known_documents;
+    if (known_documents.empty()) continue;
+    const auto found = server_->client.fetch(
+        fmt::format("{}/documents/{}?{}", path, known_documents.back().key, stamp_fields), timeout_max);
+    detector.saw_known(collection, known_documents.back(),
+                       found ? server_->format.stamp_of(found->view()) : std::nullopt);
   }
 }
 

@@ -8,14 +8,14 @@
 
 namespace outboxd::meilisearch {
 
-class MeilisearchSink final : public Sink, public Index {
+class MeilisearchSink final : public Sink, public Mirror {
  public:
   MeilisearchSink(const Settings& settings, const SinkContext& context, Network& network);
 
   SinkShape shape() const override;
   Cancel send(std::vector<Delivery> batch, Done done) override;
   Cancel test(std::shared_ptr<const Event> event, Done done) override;
-  Index* index() override { return this; }
+  Mirror* mirror() override { return this; }
 
   void list_versions(const Visit& visit) override;
   bool is_suspect() override;

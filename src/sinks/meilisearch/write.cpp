@@ -23,7 +23,7 @@ Write::Write(std::shared_ptr<Server> server, std::shared_ptr<Conversation> conve
              std::function<void(const WriteResult&)> done)
     : server_(std::move(server)),
       conversation_(std::move(conversation)),
-      ledger_(server_->ledger),
+      detector_(server_->detector),
       changes_(std::move(changes)),
       path_(server_->settings.path_of(collection_)),
       settings_digest_(hex_encode(sha256({server_->settings.index_settings.text()}).substr(0, 8))),
@@ -49,7 +49,7 @@ void Write::inspect() {
 
 void Write::on_index(const Answer& index) {
   if (index.is_error("index_not_found")) {
-    ledger_.saw_index(collection_, std::nullopt);
+    detector_.saw_index(collection_, std::nullopt);
     if (changes_.additions.empty()) return finish();
     return configured_ ? fail(index.blameless()) : apply_settings();
   }
@@ -63,8 +63,8 @@ void Write::on_index(const Answer& index) {
                              server_->settings.uid_of(collection_), quote(key.string()), primary_key)};
     return finish();
   }
-  ledger_.saw_index(collection_, index.body.view());
-  const IndexFacts facts = ledger_.facts(collection_);
+  detector_.saw_index(collection_, index.body.view());
+  const IndexFacts facts = detector_.facts(collection_);
   if (facts.made_by_us && facts.settings_digest != settings_digest_ && !configured_) return apply_settings();
   hear_last_witness();
 }
@@ -72,10 +72,10 @@ void Write::on_index(const Answer& index) {
 // This also makes a missing index, so that none ever exists without its settings.
 void Write::apply_settings() {
   configured_ = true;
-  ledger_.update(collection_, [](IndexFacts& facts) { facts.made_by_us = true; });
+  detector_.update(collection_, [](IndexFacts& facts) { facts.made_by_us = true; });
   run_task({"PATCH", path_ + "/settings", server_->settings.index_settings.text()}, [this](Outcome outcome) {
     if (outcome.verdict == Verdict::delivered) {
-      ledger_.update(collection_, [this](IndexFacts& facts) { facts.settings_digest = settings_digest_; });
+      detector_.update(collection_, [this](IndexFacts& facts) { facts.settings_digest = settings_digest_; });
       return inspect();
     }
     // No record is to blame, and all wait until the settings are mended.
@@ -85,17 +85,19 @@ void Write::apply_settings() {
   });
 }
 
-// A witness is best questioned after the write, when no wipe can slip in between. One that the write changes can't be.
+// A known document is best questioned after the write, when no wipe can slip in between. One that the write changes
+// can't be.
 void Write::hear_last_witness() {
-  const auto witnesses = ledger_.facts(collection_).witnesses;
-  const bool none_stays = std::ranges::all_of(witnesses, [this](const Witness& each) { return changes(each); });
-  if (none_stays && !witnesses.empty()) return question(witnesses.back(), &Write::add);
+  const auto known_documents = detector_.facts(collection_).known_documents;
+  const bool none_stays =
+      std::ranges::all_of(known_documents, [this](const KnownDocument& each) { return changes(each); });
+  if (none_stays && !known_documents.empty()) return question(known_documents.back(), &Write::add);
   add();
 }
 
 void Write::add() {
-  ledger_.update(collection_, [this](IndexFacts& facts) {
-    std::erase_if(facts.witnesses, [this](const Witness& each) { return changes(each); });
+  detector_.update(collection_, [this](IndexFacts& facts) {
+    std::erase_if(facts.known_documents, [this](const KnownDocument& each) { return changes(each); });
   });
   if (changes_.additions.empty()) return remove();
   // A larger batch that is refused blames nobody yet: it is split.
@@ -143,21 +145,21 @@ void Write::remove() {
 // From here on the outcomes stand. What can't be asked now is asked by the next write or the next regular check.
 void Write::verify() {
   ask(path_, [this](const Answer& index) {
-    if (index.ok()) ledger_.saw_index(collection_, index.body.view());
-    if (index.is_error("index_not_found")) ledger_.saw_index(collection_, std::nullopt);
-    const auto witnesses = ledger_.facts(collection_).witnesses;
-    if (index.ok() && !witnesses.empty()) return question(witnesses.back(), &Write::find_witness);
-    find_witness();
+    if (index.ok()) detector_.saw_index(collection_, index.body.view());
+    if (index.is_error("index_not_found")) detector_.saw_index(collection_, std::nullopt);
+    const auto known_documents = detector_.facts(collection_).known_documents;
+    if (index.ok() && !known_documents.empty()) return question(known_documents.back(), &Write::find_known);
+    find_known();
   });
 }
 
-void Write::find_witness() {
-  if (changes_.witness && result_.additions.verdict == Verdict::delivered) {
-    ledger_.update(collection_, [this](IndexFacts& facts) { facts.add_witness(*changes_.witness); });
+void Write::find_known() {
+  if (changes_.known && result_.additions.verdict == Verdict::delivered) {
+    detector_.update(collection_, [this](IndexFacts& facts) { facts.add_known(*changes_.known); });
   }
-  if (!ledger_.facts(collection_).witnesses.empty()) return finish();
+  if (!detector_.facts(collection_).known_documents.empty()) return finish();
   ask(fmt::format("{}/documents?limit=100&{}", path_, stamp_fields), [this](const Answer& page) {
-    ledger_.saw_documents(collection_, stamps_in(page.body.view(), server_->format));
+    detector_.saw_documents(collection_, stamps_in(page.body.view(), server_->format));
     finish();
   });
 }
@@ -172,7 +174,7 @@ void Write::run_task(Call call, std::function<void(Outcome)> then) {
   conversation_->ask(std::move(call), [self = shared_from_this(), then = std::move(then)](const Answer& summary) {
     if (!summary.ok()) {
       // A request that timed out may still be applied after a later one, which only a reconcile would show.
-      if (summary.outcome.status == 0 && summary.outcome.verdict == Verdict::unavailable) self->ledger_.suspect();
+      if (summary.outcome.status == 0 && summary.outcome.verdict == Verdict::unavailable) self->detector_.suspect();
       return then(summary.outcome);
     }
     // 202 is not success: only the task tells.
@@ -183,10 +185,10 @@ void Write::run_task(Call call, std::function<void(Outcome)> then) {
   });
 }
 
-void Write::question(const Witness& witness, Step then) {
-  ask(fmt::format("{}/documents/{}?{}", path_, witness.key, stamp_fields), [this, witness, then](const Answer& found) {
+void Write::question(const KnownDocument& known, Step then) {
+  ask(fmt::format("{}/documents/{}?{}", path_, known.key, stamp_fields), [this, known, then](const Answer& found) {
     if (found.ok() || found.is_error("document_not_found") || found.is_error("index_not_found")) {
-      ledger_.saw_witness(collection_, witness, server_->format.stamp_of(found.body.view()));
+      detector_.saw_known(collection_, known, server_->format.stamp_of(found.body.view()));
     }
     (this->*then)();
   });

@@ -13,7 +13,7 @@ struct Changes {
   /// Of both.
   std::set<std::string> keys;
   /// One of the additions.
-  std::optional<Witness> witness;
+  std::optional<KnownDocument> known;
   std::size_t added_count = 0;
   bool has_vectors = false;
   bool has_place = false;
@@ -45,18 +45,18 @@ class Write : public std::enable_shared_from_this<Write> {
   bool may_be_ours(const std::string& error) const;
   void remove();
   void verify();
-  void find_witness();
+  void find_known();
   void finish() { done_(result_); }
 
   void ask(std::string path, std::function<void(const Answer&)> then);
   void run_task(Call call, std::function<void(Outcome)> then);
-  void question(const Witness& witness, Step then);
-  bool changes(const Witness& witness) const { return changes_.keys.contains(witness.key); }
+  void question(const KnownDocument& known, Step then);
+  bool changes(const KnownDocument& known) const { return changes_.keys.contains(known.key); }
   void fail(const Outcome& outcome) { done_({outcome, outcome}); }
 
   std::shared_ptr<Server> server_;
   std::shared_ptr<Conversation> conversation_;
-  Ledger& ledger_;
+  LossDetector& detector_;
   Changes changes_;
   const std::string& collection_ = changes_.collection;
   std::string path_;

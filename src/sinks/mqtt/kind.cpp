@@ -71,7 +71,7 @@ class MqttKind final : public Kind {
   }
 
   Network& network_;
-  mutable Closer closer_;
+  mutable BackgroundCloser closer_;
 };
 
 }  // namespace

@@ -56,7 +56,7 @@ class NatsKind final : public Kind {
   }
 
   Network& network_;
-  mutable Closer closer_;
+  mutable BackgroundCloser closer_;
 };
 
 }  // namespace

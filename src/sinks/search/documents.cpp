@@ -36,15 +36,15 @@ void append_values(std::string& text, JsonView json) {
 /// Changes documents together with their words, within one transaction.
 class Changes {
  public:
-  explicit Changes(Database& database) : database_(database), rebuild_(find_rebuild(database)) {}
+  explicit Changes(Database& database) : database_(database), reindexing_(find_reindexing(database)) {}
 
   void add(DestinationId destination, const Document& document) {
     const std::string text = text_of(document.key.id, document.data->view());
-    const std::int64_t number = rebuild_ ? ++rebuild_->last_number : 0;
+    const std::int64_t number = reindexing_ ? ++reindexing_->last_number : 0;
     database_.run("INSERT OR FAIL INTO documents VALUES(nullif(?1, 0), ?2, ?3, ?4, ?5, ?6)", number, destination,
                   document.key.collection, document.key.id, document.seq, text);
     const std::string indexed = indexed_text(text, document.key.collection);
-    if (!rebuild_) return add_words(database_.last_rowid(), indexed);
+    if (!reindexing_) return add_words(database_.last_rowid(), indexed);
     database_.run("INSERT INTO old_words(rowid, text) VALUES(?1, ?2)", number, indexed);
     database_.run("UPDATE OR FAIL rebuild SET last_number = ?1", number);
   }
@@ -54,7 +54,7 @@ class Changes {
     const std::string text = text_of(document.key.id, document.data->view());
     const std::string before = stored_text(number);
     const std::string after = indexed_text(text, document.key.collection);
-    if (after != before && rebuild_) {
+    if (after != before && reindexing_) {
       remove(number);
       return false;
     }
@@ -66,7 +66,7 @@ class Changes {
   }
 
   void remove(std::int64_t number) {
-    if (!rebuild_ || number <= rebuild_->done) remove_words(number, stored_text(number));
+    if (!reindexing_ || number <= reindexing_->done) remove_words(number, stored_text(number));
     database_.run("DELETE FROM documents WHERE number = ?1", number);
   }
 
@@ -86,7 +86,7 @@ class Changes {
   }
 
   Database& database_;
-  std::optional<Rebuild> rebuild_;
+  std::optional<Reindexing> reindexing_;
 };
 
 }  // namespace

@@ -23,7 +23,7 @@ constexpr const char* writer_settings = R"(
 )";
 
 // `format` is the version of the words. A change to these tables needs another name for `origin`.
-constexpr const char* schema = R"(
+constexpr const char* tables = R"(
   CREATE TABLE origin(history TEXT NOT NULL, format INTEGER NOT NULL);
   CREATE TABLE destinations(id INTEGER PRIMARY KEY, generation INTEGER NOT NULL, forgotten INTEGER NOT NULL);
   CREATE TABLE documents(
@@ -114,7 +114,7 @@ void SearchFile::open() {
     sqlite3_wal_autocheckpoint(database.handle(), checkpoint_pages);
     install_tokens(database);
     if (!database.integer("SELECT 1 FROM sqlite_schema")) {
-      database.script(std::string("BEGIN;") + schema);
+      database.script(std::string("BEGIN;") + tables);
       database.run("INSERT INTO origin VALUES(?1, ?2)", lineage_, words_version());
       make_word_tables(database);
       database.run("COMMIT");
@@ -132,7 +132,7 @@ void SearchFile::open() {
       database.run("UPDATE origin SET format = ?1", words_version());
       database.run("COMMIT");
     }
-    find_rebuild(database);
+    find_reindexing(database);
     database.integer("SELECT rowid FROM words WHERE words MATCH 'outboxd'");
   };
   run(database, prepare, {});

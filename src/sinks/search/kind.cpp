@@ -6,22 +6,22 @@
 namespace outboxd {
 namespace {
 
-class IndexKind final : public Kind, public LocalCopies {
+class SearchKind final : public Kind, public LocalCopies {
  public:
-  IndexKind(std::string path, std::string vfs) : path_(std::move(path)), vfs_(std::move(vfs)) {}
+  SearchKind(std::string path, std::string vfs) : path_(std::move(path)), vfs_(std::move(vfs)) {}
 
   const KindTraits& traits() const override {
     static const KindTraits traits{.name = "index",
                                    .label = "Built-in search",
                                    .about = "Full text, on this box",
-                                   .is_index = true,
+                                   .is_mirror = true,
                                    .is_local = true};
     return traits;
   }
 
   std::shared_ptr<Sink> make_sink(const SinkContext& context) const override {
     start(context.lineage);
-    return std::make_shared<IndexSink>(context, *file_, *writer_);
+    return std::make_shared<SearchSink>(context, *file_, *writer_);
   }
 
   void remove(const std::string& lineage, const ErasedSubjects& subjects) const override {
@@ -46,13 +46,13 @@ class IndexKind final : public Kind, public LocalCopies {
   std::string vfs_;
   mutable std::once_flag started_;
   mutable std::optional<SearchFile> file_;
-  mutable std::optional<IndexWriter> writer_;
+  mutable std::optional<SearchWriter> writer_;
 };
 
 }  // namespace
 
-std::shared_ptr<const Kind> make_index_kind(const std::string& path, const std::string& vfs) {
-  return std::make_shared<IndexKind>(path, vfs);
+std::shared_ptr<const Kind> make_search_kind(const std::string& path, const std::string& vfs) {
+  return std::make_shared<SearchKind>(path, vfs);
 }
 
 }  // namespace outboxd

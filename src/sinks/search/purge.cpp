@@ -19,7 +19,7 @@ constexpr int merges_at_once = 4;
 constexpr std::uint64_t levels_max = 1000;
 
 /// Runs `work` among the writer's jobs, and waits for it. Does nothing if there is no file.
-void in_turn(SearchFile& file, IndexWriter& writer, const std::function<void(Database&)>& work) {
+void in_turn(SearchFile& file, SearchWriter& writer, const std::function<void(Database&)>& work) {
   const auto task = std::make_shared<std::packaged_task<void()>>([&] {
     if (file.exists()) file.write(work);
   });
@@ -67,7 +67,7 @@ bool stop_checkpoints(Database& database) {
 
 }  // namespace
 
-void remove_erased(SearchFile& file, IndexWriter& writer, const ErasedSubjects& subjects) {
+void remove_erased(SearchFile& file, SearchWriter& writer, const ErasedSubjects& subjects) {
   in_turn(file, writer, [&](Database& database) {
     database.run("BEGIN");
     for (const auto& [subject, notice] : subjects) remove_versions(database, RecordKey::of_subject(subject), notice);
@@ -105,12 +105,12 @@ WipeStep SearchPurge::step() try {
 
 SearchPurge::Stage SearchPurge::drop_words(Database& database) const {
   if (stage_ == Stage::merging) return merge_some(database) ? stage_ : Stage::wiping;
-  if (stage_ == Stage::awaiting_rebuild) {
-    if (continue_rebuild(database)) return stage_;
+  if (stage_ == Stage::awaiting_reindexing) {
+    if (continue_reindexing(database)) return stage_;
     if (begin_whole_merge(database)) return Stage::merging;
     make_word_tables(database);
   }
-  return continue_rebuild(database) ? Stage::rebuilding : Stage::wiping;
+  return continue_reindexing(database) ? Stage::reindexing : Stage::wiping;
 }
 
 WipeStep SearchPurge::wipe(Database& database) {

@@ -50,13 +50,13 @@ class Search {
         destination_(destination),
         request_(request),
         collections_(collections_of(request)),
-        is_rebuilding_(is_rebuilding(database)),
-        query_(request.text, is_rebuilding_) {}
+        is_reindexing_(is_reindexing(database)),
+        query_(request.text, is_reindexing_) {}
 
   std::vector<SearchHit> hits_after(const std::optional<HitPlace>& after) {
     std::vector<SearchHit> hits;
     if (query_.is_empty() || (collections_ && collections_->empty())) return hits;
-    HitPlace place = after.value_or(HitPlace{.ranks_equals = !is_rebuilding_});
+    HitPlace place = after.value_or(HitPlace{.ranks_equals = !is_reindexing_});
     while (place.tier != HitPlace::Tier::end) {
       const std::vector<Match> matches = read_window(place);
       for (auto match = std::upper_bound(matches.begin(), matches.end(), Match{place.score, place.number});
@@ -85,7 +85,7 @@ class Search {
     std::vector<std::string> tokens;
     if (collections_) {
       names = fmt::format("/{}/", fmt::join(*collections_, "/"));
-      if (!is_rebuilding_) std::ranges::transform(*collections_, std::back_inserter(tokens), collection_token);
+      if (!is_reindexing_) std::ranges::transform(*collections_, std::back_inserter(tokens), collection_token);
     }
     if (!tokens.empty()) expression = fmt::format(R"x(("{}") AND ({}))x", fmt::join(tokens, R"(" OR ")"), expression);
     std::optional<std::string> very_value;
@@ -94,7 +94,7 @@ class Search {
     }
 
     std::vector<Match> matches;
-    Rows rows = database_.query((is_rebuilding_ ? old : current).c_str(), expression, place.bottom.value_or(0),
+    Rows rows = database_.query((is_reindexing_ ? old : current).c_str(), expression, place.bottom.value_or(0),
                                 place.top, destination_, names, very_value, tokens.size());
     while ((place.bottom || std::ssize(matches) < window_size) && rows.next()) {
       matches.push_back({rows.integer(1), rows.integer(0)});
@@ -118,7 +118,7 @@ class Search {
     }
     const auto word = query_.last_word();
     if (!word) return {};
-    const auto longer = is_rebuilding_ ? std::nullopt : tokens_that_extend(*word);
+    const auto longer = is_reindexing_ ? std::nullopt : tokens_that_extend(*word);
     return longer && longer->empty() ? "" : query_.all_terms_unfinished(longer);
   }
 
@@ -141,7 +141,7 @@ class Search {
   DestinationId destination_;
   const SearchQuery& request_;
   std::optional<std::vector<std::string>> collections_;
-  bool is_rebuilding_;
+  bool is_reindexing_;
   Query query_;
 };
 

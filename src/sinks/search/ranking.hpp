@@ -14,7 +14,7 @@ namespace outboxd {
 struct HitPlace {
   enum class Tier { equal_value, all_words, unfinished, end };
 
-  /// False in a search that began during a rebuild, when equal values could not be looked up.
+  /// False in a search that began during a reindexing, when equal values could not be looked up.
   bool ranks_equals = true;
   Tier tier = Tier::equal_value;
   /// The window's document numbers, both included. With no bottom, the window has not been chosen.

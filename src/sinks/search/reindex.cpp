@@ -8,7 +8,7 @@
 namespace outboxd {
 namespace {
 
-/// More than a batch holds, so that a rebuild ends however busy the box is.
+/// More than a batch holds, so that a reindexing ends however busy the box is.
 constexpr std::int64_t documents_at_once = 4000;
 constexpr std::size_t bytes_at_once = 4 * mib;
 constexpr std::int64_t shrunk_file_bytes_min = 2 * mib;
@@ -25,14 +25,14 @@ constexpr const char* word_tables = R"(
 
 }  // namespace
 
-std::optional<Rebuild> find_rebuild(Database& database) {
+std::optional<Reindexing> find_reindexing(Database& database) {
   Rows row = database.query("SELECT done, last_number FROM rebuild");
-  return row.next() ? std::optional(Rebuild{row.integer(0), row.integer(1)}) : std::nullopt;
+  return row.next() ? std::optional(Reindexing{row.integer(0), row.integer(1)}) : std::nullopt;
 }
 
 void make_word_tables(Database& database) {
   database.script("CREATE TABLE IF NOT EXISTS rebuild(done INTEGER NOT NULL, last_number INTEGER NOT NULL)");
-  if (is_rebuilding(database)) {
+  if (is_reindexing(database)) {
     database.script("DROP TABLE words; UPDATE rebuild SET done = 0");
   } else if (database.integer("SELECT 1 FROM sqlite_schema WHERE name = 'words'")) {
     database.script(R"(ALTER TABLE words RENAME TO old_words;
@@ -41,15 +41,15 @@ void make_word_tables(Database& database) {
   database.script(word_tables);
 }
 
-bool continue_rebuild(Database& database) {
-  const auto rebuild = find_rebuild(database);
-  if (!rebuild) return false;
-  std::int64_t done = rebuild->done;
+bool continue_reindexing(Database& database) {
+  const auto reindex = find_reindexing(database);
+  if (!reindex) return false;
+  std::int64_t done = reindex->done;
   bool is_finished = true;
   std::size_t bytes = 0;
   std::int64_t documents = 0;
   for (Rows rows = database.query("SELECT number, text, collection FROM documents WHERE number > ?1 ORDER BY number",
-                                  rebuild->done);
+                                  reindex->done);
        is_finished && rows.next();) {
     done = rows.integer(0);
     const std::string text = indexed_text(rows.text(1), rows.text(2));
@@ -77,7 +77,7 @@ void shrink_if_nearly_empty(Database& database) {
   // FTS5 still has the words of those that left.
   database.run("BEGIN");
   make_word_tables(database);
-  while (continue_rebuild(database)) {
+  while (continue_reindexing(database)) {
   }
   database.script("COMMIT; VACUUM; PRAGMA wal_checkpoint(TRUNCATE)");
 }

@@ -11,21 +11,21 @@
 
 namespace outboxd {
 
-struct Rebuild {
+struct Reindexing {
   /// The documents up to this number are in `words` already.
   std::int64_t done;
   /// The highest that `old_words` has seen.
   std::int64_t last_number;
 };
 
-std::optional<Rebuild> find_rebuild(Database& database);
-inline bool is_rebuilding(Database& database) { return find_rebuild(database).has_value(); }
+std::optional<Reindexing> find_reindexing(Database& database);
+inline bool is_reindexing(Database& database) { return find_reindexing(database).has_value(); }
 
-/// Makes the tables for words. Any that are there already are set aside, and a rebuild begins.
+/// Makes the tables for words. Any that are there already are set aside, and a reindexing begins.
 void make_word_tables(Database& database);
 
-/// Does a bounded part of the rebuild. False if there is none.
-bool continue_rebuild(Database& database);
+/// Does a bounded part of the reindexing. False if there is none.
+bool continue_reindexing(Database& database);
 
 /// Gives the space back once nearly all documents have left, when that is little work. Outside any transaction.
 void shrink_if_nearly_empty(Database& database);

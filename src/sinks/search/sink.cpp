@@ -24,7 +24,7 @@ SearchFile::Stop stop_after(Duration limit) {
 
 }  // namespace
 
-IndexSink::IndexSink(const SinkContext& context, SearchFile& file, IndexWriter& writer)
+SearchSink::SearchSink(const SinkContext& context, SearchFile& file, SearchWriter& writer)
     : destination_(context.destination.id),
       timeout_(context.destination.timeout),
       clock_(context.clock),
@@ -33,9 +33,9 @@ IndexSink::IndexSink(const SinkContext& context, SearchFile& file, IndexWriter& 
       writer_(writer) {}
 
 // A commit writes some 40 KiB however few documents it has.
-SinkShape IndexSink::shape() const { return {.batch_size = batch_documents, .batch_gap = 3s, .requests_max = 1}; }
+SinkShape SearchSink::shape() const { return {.batch_size = batch_documents, .batch_gap = 3s, .requests_max = 1}; }
 
-Sink::Cancel IndexSink::send(std::vector<Delivery> batch, Done done) {
+Sink::Cancel SearchSink::send(std::vector<Delivery> batch, Done done) {
   const std::size_t count = batch.size();
   auto work = [self = shared_from_this(), batch = std::move(batch), now = clock_.now()](Database& database) {
     self->store(database, batch, now);
@@ -43,11 +43,11 @@ Sink::Cancel IndexSink::send(std::vector<Delivery> batch, Done done) {
   return post(std::move(work), count, std::move(done));
 }
 
-Sink::Cancel IndexSink::test(std::shared_ptr<const Event> /*event*/, Done done) {
+Sink::Cancel SearchSink::test(std::shared_ptr<const Event> /*event*/, Done done) {
   return post([](Database& database) { database.run("BEGIN IMMEDIATE"); }, 1, std::move(done));
 }
 
-Sink::Cancel IndexSink::post(std::function<void(Database&)> work, std::size_t count, Done done) {
+Sink::Cancel SearchSink::post(std::function<void(Database&)> work, std::size_t count, Done done) {
   const auto cancelled = std::make_shared<std::atomic<bool>>();
   const SearchFile::Stop stop = [cancelled, late = stop_after(timeout_)] { return *cancelled || late(); };
   writer_.post([&file = file_, timeout = timeout_, work = std::move(work), count, done = std::move(done), cancelled,
@@ -71,7 +71,7 @@ Sink::Cancel IndexSink::post(std::function<void(Database&)> work, std::size_t co
   return [cancelled] { *cancelled = true; };
 }
 
-void IndexSink::store(Database& database, const std::vector<Delivery>& batch, Instant now) {
+void SearchSink::store(Database& database, const std::vector<Delivery>& batch, Instant now) {
   database.run("BEGIN");
   const std::int64_t stored = stored_generation(database);
   const bool in_step = is_in_step(stored);
@@ -83,18 +83,18 @@ void IndexSink::store(Database& database, const std::vector<Delivery>& batch, In
   in_step ? notes_->set(generation_note, std::to_string(generation)) : notes_->set(suspect_note, "1");
 }
 
-std::int64_t IndexSink::stored_generation(Database& database) const {
+std::int64_t SearchSink::stored_generation(Database& database) const {
   return database.integer("SELECT generation FROM destinations WHERE id = ?1", destination_).value_or(0);
 }
 
-bool IndexSink::is_in_step(std::int64_t stored) const {
-  // The notes may trail the file by a power cut. With none at all, the documents may be those of a destination that
-  // had this id before a restore.
+bool SearchSink::is_in_step(std::int64_t stored) const {
+  // The notes may change log the file by a power cut. With none at all, the documents may be those of a destination
+  // that had this id before a restore.
   const auto noted = parse_integer(notes_->get(generation_note).value_or(""));
   return noted ? stored >= *noted : stored == 0;
 }
 
-bool IndexSink::is_suspect() {
+bool SearchSink::is_suspect() {
   notes_->erase(suspect_note);
   if (!file_.exists() && is_in_step(0)) return false;
   bool in_step = false;
@@ -102,14 +102,14 @@ bool IndexSink::is_suspect() {
   return !in_step;
 }
 
-void IndexSink::clear_suspicion() {
+void SearchSink::clear_suspicion() {
   file_.write([&](Database& database) {
     const std::int64_t stored = stored_generation(database);
     if (!is_in_step(stored)) notes_->set(generation_note, std::to_string(stored));
   });
 }
 
-void IndexSink::list_versions(const Visit& visit) {
+void SearchSink::list_versions(const Visit& visit) {
   // In pages, because an open reader makes the WAL grow.
   for (RecordKey after;;) {
     std::vector<std::pair<RecordKey, Seq>> page;
@@ -128,7 +128,7 @@ void IndexSink::list_versions(const Visit& visit) {
   }
 }
 
-std::vector<SearchHit> IndexSink::search(const SearchQuery& query) {
+std::vector<SearchHit> SearchSink::search(const SearchQuery& query) {
   if (query.text.size() > limits::search_bytes_max) {
     throw Problem(code::invalid_parameter, fmt::format("q is longer than {} bytes", limits::search_bytes_max),
                   "Search for fewer words.");
@@ -141,7 +141,7 @@ std::vector<SearchHit> IndexSink::search(const SearchQuery& query) {
   const auto find = [&](Database& database) {
     database.run("BEGIN");
     hits = find_hits(database, destination_, query, after);
-    was_rebuilding_ = is_rebuilding(database);
+    was_reindexing_ = is_reindexing(database);
   };
   try {
     file_.read(find, late);
@@ -154,7 +154,7 @@ std::vector<SearchHit> IndexSink::search(const SearchQuery& query) {
   return hits;
 }
 
-std::string IndexSink::snippet(std::string_view text, const Record& record) const {
+std::string SearchSink::snippet(std::string_view text, const Record& record) const {
   return Query(text).snippet(text_of(record.id, record.data.view()));
 }
 

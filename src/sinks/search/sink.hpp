@@ -10,14 +10,14 @@ namespace outboxd {
 ///
 /// Each batch raises a generation that is kept both in the file and in the destination's notes. A file that lost
 /// batches shows a lower one than the notes, and is left so until the suspicion is cleared.
-class IndexSink final : public Sink, public Index, public std::enable_shared_from_this<IndexSink> {
+class SearchSink final : public Sink, public Mirror, public std::enable_shared_from_this<SearchSink> {
  public:
-  IndexSink(const SinkContext& context, SearchFile& file, IndexWriter& writer);
+  SearchSink(const SinkContext& context, SearchFile& file, SearchWriter& writer);
 
   SinkShape shape() const override;
   Cancel send(std::vector<Delivery> batch, Done done) override;
   Cancel test(std::shared_ptr<const Event> event, Done done) override;
-  Index* index() override { return this; }
+  Mirror* mirror() override { return this; }
   void forget() override { writer_.forget(destination_); }
 
   void list_versions(const Visit& visit) override;
@@ -25,7 +25,7 @@ class IndexSink final : public Sink, public Index, public std::enable_shared_fro
   void clear_suspicion() override;
   bool can_search() const override { return true; }
   std::vector<SearchHit> search(const SearchQuery& query) override;
-  bool was_rebuilding() const override { return was_rebuilding_; }
+  bool was_reindexing() const override { return was_reindexing_; }
   std::string snippet(std::string_view text, const Record& record) const override;
 
  private:
@@ -40,8 +40,8 @@ class IndexSink final : public Sink, public Index, public std::enable_shared_fro
   const BoxClock& clock_;
   std::shared_ptr<Notes> notes_;
   SearchFile& file_;
-  IndexWriter& writer_;
-  std::atomic<bool> was_rebuilding_ = false;
+  SearchWriter& writer_;
+  std::atomic<bool> was_reindexing_ = false;
 };
 
 }  // namespace outboxd

@@ -21,7 +21,7 @@ struct Word {
 /// Visits the words of UTF-8 text, until `visit` returns false.
 void split_words(std::string_view text, const std::function<bool(const Word&)>& visit);
 
-/// Changes whenever `split_words` may, as with a new version of Unicode. An index of another version must be rebuilt,
+/// Changes whenever `split_words` may, as with a new version of Unicode. An index of another version must be reindexed,
 /// because a document is taken out of FTS5 by naming its words again.
 std::int64_t words_version();
 

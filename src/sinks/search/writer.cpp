@@ -10,21 +10,21 @@ constexpr Duration caches_kept_for = 2s;
 
 }  // namespace
 
-IndexWriter::IndexWriter(SearchFile& file) : file_(file), worker_("index", bell_, [this] { return run_once(); }) {}
+SearchWriter::SearchWriter(SearchFile& file) : file_(file), worker_("index", bell_, [this] { return run_once(); }) {}
 
-void IndexWriter::post(Job job) {
+void SearchWriter::post(Job job) {
   const Lock lock(mutex_);
   jobs_.push_back(std::move(job));
   bell_.ring();
 }
 
-void IndexWriter::forget(DestinationId destination) {
+void SearchWriter::forget(DestinationId destination) {
   const Lock lock(mutex_);
   forgotten_.push_back(destination);
   bell_.ring();
 }
 
-Duration IndexWriter::run_once() {
+Duration SearchWriter::run_once() {
   std::deque<Job> jobs;
   std::optional<DestinationId> forgotten;
   {
@@ -46,26 +46,26 @@ Duration IndexWriter::run_once() {
     return 0ms;
   }
   if (sweep_owed_) sweep_owed_ = sweep();
-  if (!sweep_owed_ && rebuild_owed_) rebuild_owed_ = rebuild();
-  if (sweep_owed_ || rebuild_owed_) return 0ms;
+  if (!sweep_owed_ && reindexing_owed_) reindexing_owed_ = reindex();
+  if (sweep_owed_ || reindexing_owed_) return 0ms;
   if (!jobs.empty()) return caches_kept_for;
   if (std::exchange(may_shrink_, false) && file_.exists()) file_.write(shrink_if_nearly_empty);
   file_.release_memory();
   return 1h;
 }
 
-bool IndexWriter::rebuild() {
+bool SearchWriter::reindex() {
   if (!file_.exists()) return false;
   bool went_on = false;
   file_.write([&](Database& database) {
     database.run("BEGIN");
-    went_on = continue_rebuild(database);
+    went_on = continue_reindexing(database);
     database.run("COMMIT");
   });
   return went_on;
 }
 
-bool IndexWriter::sweep() {
+bool SearchWriter::sweep() {
   if (!file_.exists()) return false;
   file_.remove_if([](Database& database) { return database.integer("SELECT min(forgotten) FROM destinations") == 1; });
   if (!file_.exists()) return false;

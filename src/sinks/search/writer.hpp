@@ -10,13 +10,13 @@
 namespace outboxd {
 
 /// The one thread that writes `search.db`. Between jobs it clears away the documents of deleted destinations,
-/// rebuilds words of another version, and gives space back. Callable from any thread.
-class IndexWriter {
+/// reindexes words of another version, and gives space back. Callable from any thread.
+class SearchWriter {
  public:
   /// Must not throw.
   using Job = std::function<void()>;
 
-  explicit IndexWriter(SearchFile& file);
+  explicit SearchWriter(SearchFile& file);
 
   /// Jobs run in the order posted.
   void post(Job job) EXCLUDES(mutex_);
@@ -26,8 +26,8 @@ class IndexWriter {
   Duration run_once() EXCLUDES(mutex_);
   /// False when nothing is left to clear away.
   bool sweep();
-  /// False when nothing is left to rebuild.
-  bool rebuild();
+  /// False when nothing is left to reindex.
+  bool reindex();
 
   SearchFile& file_;
   Mutex mutex_;
@@ -35,7 +35,7 @@ class IndexWriter {
   std::deque<DestinationId> forgotten_ GUARDED_BY(mutex_);
   /// True at first, because the last run may have ended amid a sweep.
   bool sweep_owed_ = true;
-  bool rebuild_owed_ = true;
+  bool reindexing_owed_ = true;
   bool may_shrink_ = false;
   Bell bell_;
   Worker worker_;

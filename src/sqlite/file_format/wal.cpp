@@ -186,13 +186,13 @@ class WalReader {
 };
 
 /// What the log's index last said. It is never synced, so it may be behind the log but not ahead of it.
-struct Witness {
+struct IndexHeader {
   std::uint64_t salt = 0;
   std::size_t committed = 0;
   std::size_t checkpointed = 0;
 };
 
-Witness ask_index(const std::string& path) {
+IndexHeader ask_index(const std::string& path) {
   const std::string index = bytes_of_file(path)(0, 100);
   // The header is kept twice.
   if (index.substr(0, 48) != index.substr(48, 48)) return {};
@@ -221,36 +221,37 @@ ReadBytes bytes_of_file(const std::string& path) {
 
 WalScan scan_wal(const std::string& path, const ReadBytes& database, std::int64_t page_bytes, bool asks_index) {
   // First, since a server that is running moves it after the log.
-  const Witness witness = asks_index ? ask_index(path + "-shm") : Witness();
+  const IndexHeader told = asks_index ? ask_index(path + "-shm") : IndexHeader();
   if (!path_exists(path + "-wal")) {
-    if (witness.committed <= witness.checkpointed) return {};
+    if (told.committed <= told.checkpointed) return {};
     return {.misleads = true, .damage = "outboxd.db-wal is gone, and with it the latest writes"};
   }
   const WalReader log(path + "-wal", database, page_bytes);
   // The header is synced before any frame is written, so no power cut leaves frames of which nothing can be known.
   if (!log.header_is_sound() && log.salt() == 0 && log.frames() > 0) {
-    if (witness.committed > 0 && witness.committed == witness.checkpointed) return {.misleads = true};
+    if (told.committed > 0 && told.committed == told.checkpointed) return {.misleads = true};
     return {.misleads = true, .damage = "outboxd.db-wal is damaged from its start, and the latest writes are lost"};
   }
-  const std::size_t witnessed = witness.salt == log.salt() ? witness.committed : 0;
-  const std::size_t end = std::max(log.durable_end(false), log.last_commit_within(witnessed));
+  const std::size_t told_frames = told.salt == log.salt() ? told.committed : 0;
+  const std::size_t end = std::max(log.durable_end(false), log.last_commit_within(told_frames));
   const std::size_t end_in_database = std::max(end, log.durable_end(true));
 
   // Part of a log that has been checkpointed would put old pages over new ones.
-  if ((witnessed > log.replayed() && witness.checkpointed == witnessed && end <= witnessed) ||
-      (end_in_database > log.replayed() && witnessed <= end_in_database &&
+  if ((told_frames > log.replayed() && told.checkpointed == told_frames && end <= told_frames) ||
+      (end_in_database > log.replayed() && told_frames <= end_in_database &&
        log.is_in_database(log.replay(end_in_database)))) {
     return {.misleads = true};
   }
   WalScan scan = log.replay(end);
-  if (std::max(end, witnessed) <= log.replayed()) return scan;
+  if (std::max(end, told_frames) <= log.replayed()) return scan;
   scan.misleads = true;
   const std::string place = log.header_is_sound() ? fmt::format("at frame {}", log.accepted() + 1) : "in its header";
   scan.damage = fmt::format("outboxd.db-wal is damaged {}, ", place);
-  scan.damage += witnessed > end ? fmt::format("and the writes in its last {} are lost",
-                                               counted(static_cast<std::int64_t>(witnessed - end), "frame"))
-                                 : fmt::format("which may have cost writes of that commit. The {} after it can be read",
-                                               counted(log.commits_between(log.accepted(), end - 1), "commit"));
+  scan.damage += told_frames > end
+                     ? fmt::format("and the writes in its last {} are lost",
+                                   counted(static_cast<std::int64_t>(told_frames - end), "frame"))
+                     : fmt::format("which may have cost writes of that commit. The {} after it can be read",
+                                   counted(log.commits_between(log.accepted(), end - 1), "commit"));
   return scan;
 }
 

@@ -14,9 +14,9 @@
 namespace outboxd {
 namespace {
 
-using Holds = SealedTable::Holds;
+using Holds = SummedTable::Holds;
 
-constexpr auto tables = std::to_array<SealedTable>({
+constexpr auto tables = std::to_array<SummedTable>({
     {"properties", Holds::settings, true},
     {"destinations", Holds::settings, true},
     {"filters", Holds::settings, true},
@@ -68,11 +68,11 @@ std::uint32_t share_of(std::string_view packed) {
   return packed.empty() ? 0 : static_cast<std::uint32_t>(checksum_of({}, {packed}));
 }
 
-/// The upper half checks the lower, so that a damaged seal is not taken for a damaged table.
-std::int64_t seal_of(std::uint32_t sum) { return (checksum_of({sum}, {}) & ~std::int64_t{0xFFFFFFFF}) | sum; }
-bool is_seal(std::int64_t number) { return number == seal_of(static_cast<std::uint32_t>(number)); }
+/// The upper half checks the lower, so that a damaged sum is not taken for a damaged table.
+std::int64_t guarded(std::uint32_t sum) { return (checksum_of({sum}, {}) & ~std::int64_t{0xFFFFFFFF}) | sum; }
+bool is_guarded(std::int64_t number) { return number == guarded(static_cast<std::uint32_t>(number)); }
 
-std::string counter_of(const SealedTable& table) { return std::string("seal/") + table.name; }
+std::string counter_of(const SummedTable& table) { return std::string("seal/") + table.name; }
 
 void sql_pack(sqlite3_context* context, int count, sqlite3_value** values) {
   SqlRow row;
@@ -81,14 +81,14 @@ void sql_pack(sqlite3_context* context, int count, sqlite3_value** values) {
   sqlite3_result_blob64(context, packed.data(), packed.size(), SQLITE_TRANSIENT);
 }
 
-/// `reseal(seal, old, new)`
-void sql_reseal(sqlite3_context* context, int /*count*/, sqlite3_value** values) {
-  const std::int64_t seal = sqlite3_value_int64(values[0]);
+/// `resum(sum, old, new)`
+void sql_resum(sqlite3_context* context, int /*count*/, sqlite3_value** values) {
+  const std::int64_t kept = sqlite3_value_int64(values[0]);
   const std::uint32_t change = share_of(SqlValue::of(values[2]).bytes) - share_of(SqlValue::of(values[1]).bytes);
-  sqlite3_result_int64(context, is_seal(seal) ? seal_of(static_cast<std::uint32_t>(seal) + change) : seal);
+  sqlite3_result_int64(context, is_guarded(kept) ? guarded(static_cast<std::uint32_t>(kept) + change) : kept);
 }
 
-std::string triggers_for(Database& database, const SealedTable& table) {
+std::string triggers_for(Database& database, const SummedTable& table) {
   std::string before;
   std::string after;
   for (Rows columns = database.query("SELECT name FROM pragma_table_info(?)", std::string_view(table.name));
@@ -100,8 +100,8 @@ std::string triggers_for(Database& database, const SealedTable& table) {
   after += ')';
   const auto trigger = [&](std::string_view verb, std::string_view gone, std::string_view come) {
     std::string sql = fmt::format(
-        "CREATE TEMP TRIGGER seal_{0}_{1} AFTER {1} ON main.{0} {4} BEGIN "
-        "UPDATE counters SET value = reseal(value, {2}, {3}) WHERE name = 'seal/{0}';",
+        "CREATE TEMP TRIGGER sum_{0}_{1} AFTER {1} ON main.{0} {4} BEGIN "
+        "UPDATE counters SET value = resum(value, {2}, {3}) WHERE name = 'seal/{0}';",
         table.name, verb, gone, come, verb == "UPDATE" ? fmt::format("WHEN {} != {}", gone, come) : "");
     if (table.has_spares && verb != "INSERT") {
       sql += fmt::format("DELETE FROM spares WHERE name = '{}' AND packed = {};", table.name, gone);
@@ -115,7 +115,7 @@ std::string triggers_for(Database& database, const SealedTable& table) {
 }
 
 template <typename Visit>
-std::int64_t sum_rows(Database& database, const SealedTable& table, const Visit& visit) {
+std::int64_t sum_rows(Database& database, const SummedTable& table, const Visit& visit) {
   std::uint32_t sum = 0;
   for (Rows rows = database.query(database.keep(fmt::format("SELECT * FROM {} NOT INDEXED", table.name)));
        rows.next();) {
@@ -123,10 +123,10 @@ std::int64_t sum_rows(Database& database, const SealedTable& table, const Visit&
     sum += share_of(packed);
     visit(packed);
   }
-  return seal_of(sum);
+  return guarded(sum);
 }
 
-void seal(Database& database, const SealedTable& table) {
+void store_sum(Database& database, const SummedTable& table) {
   const std::string_view name = table.name;
   database.run("DELETE FROM spares WHERE name = ?", name);
   write_counter(database, counter_of(table), sum_rows(database, table, [&](const std::string& packed) {
@@ -134,8 +134,8 @@ void seal(Database& database, const SealedTable& table) {
                 }));
 }
 
-/// With the seal that they make.
-std::pair<std::vector<SqlRow>, std::int64_t> read_spares(Database& database, const SealedTable& table) {
+/// With the sum that they make.
+std::pair<std::vector<SqlRow>, std::int64_t> read_spares(Database& database, const SummedTable& table) {
   std::vector<SqlRow> spares;
   std::uint32_t sum = 0;
   for (Rows rows = database.query("SELECT packed FROM spares WHERE name = ?", std::string_view(table.name));
@@ -143,63 +143,63 @@ std::pair<std::vector<SqlRow>, std::int64_t> read_spares(Database& database, con
     sum += share_of(rows.text(0));
     spares.push_back(unpack(rows.text(0)));
   }
-  return {std::move(spares), seal_of(sum)};
+  return {std::move(spares), guarded(sum)};
 }
 
-std::optional<std::vector<SqlRow>> whole_spares(Database& database, const SealedTable& table) {
-  auto [spares, seal] = read_spares(database, table);
-  if (!table.has_spares || seal != read_counter(database, counter_of(table))) return std::nullopt;
+std::optional<std::vector<SqlRow>> whole_spares(Database& database, const SummedTable& table) {
+  auto [spares, kept] = read_spares(database, table);
+  if (!table.has_spares || kept != read_counter(database, counter_of(table))) return std::nullopt;
   return std::move(spares);
 }
 
 }  // namespace
 
-std::span<const SealedTable> sealed_tables() { return tables; }
+std::span<const SummedTable> summed_tables() { return tables; }
 
-void keep_seals(Database& database) {
+void keep_table_sums(Database& database) {
   constexpr int flags = SQLITE_UTF8 | SQLITE_DETERMINISTIC;
   sqlite3_create_function(database.handle(), "pack", -1, flags, nullptr, sql_pack, nullptr, nullptr);
-  sqlite3_create_function(database.handle(), "reseal", 3, flags, nullptr, sql_reseal, nullptr, nullptr);
+  sqlite3_create_function(database.handle(), "resum", 3, flags, nullptr, sql_resum, nullptr, nullptr);
   // The triggers are temporary, so that the file asks nothing of other programs. Without the pragma, a row that is
   // replaced would go unnoticed.
   std::string script = "PRAGMA recursive_triggers = ON; BEGIN;";
-  for (const SealedTable& table : tables) script += triggers_for(database, table);
+  for (const SummedTable& table : tables) script += triggers_for(database, table);
   database.script(script);
-  for (const SealedTable& table : tables) {
-    if (!is_seal(read_counter(database, counter_of(table)))) seal(database, table);
+  for (const SummedTable& table : tables) {
+    if (!is_guarded(read_counter(database, counter_of(table)))) store_sum(database, table);
   }
   database.run("COMMIT");
 }
 
-void forget_seals(Database& database) {
+void forget_table_sums(Database& database) {
   database.run("DELETE FROM counters WHERE name GLOB 'seal/*'");
-  break_trail(database);
+  break_change_log(database);
 }
 
-void seal_afresh(Database& database) {
-  forget_seals(database);
+void sum_tables_afresh(Database& database) {
+  forget_table_sums(database);
   database.run("DELETE FROM spares");
-  for (const SealedTable& table : tables) seal(database, table);
+  for (const SummedTable& table : tables) store_sum(database, table);
 }
 
-Seal check_seal(Database& database, const SealedTable& table) {
+TableSum check_table_sum(Database& database, const SummedTable& table) {
   const std::string counter = counter_of(table);
   // While this statement is open, the rows come from the same snapshot.
   Rows kept = database.query("SELECT value FROM counters WHERE name = ?", counter);
-  if (!kept.next() || !is_seal(kept.integer(0))) return Seal::absent;
-  return sum_rows(database, table, [](const std::string& /*packed*/) {}) == kept.integer(0) ? Seal::whole
-                                                                                            : Seal::broken;
+  if (!kept.next() || !is_guarded(kept.integer(0))) return TableSum::absent;
+  return sum_rows(database, table, [](const std::string& /*packed*/) {}) == kept.integer(0) ? TableSum::whole
+                                                                                            : TableSum::broken;
 }
 
-bool spares_are_whole(Database& database, const SealedTable& table) {
+bool spares_are_whole(Database& database, const SummedTable& table) {
   return whole_spares(database, table).has_value();
 }
 
-void seal_by_spares(Database& database, const SealedTable& table) {
+void sum_by_spares(Database& database, const SummedTable& table) {
   if (table.has_spares) write_counter(database, counter_of(table), read_spares(database, table).second);
 }
 
-bool restore_from_spares(Database& database, const SealedTable& table) {
+bool restore_from_spares(Database& database, const SummedTable& table) {
   const auto spares = whole_spares(database, table);
   if (!spares) return false;
   database.script(fmt::format("DELETE FROM {}", table.name));

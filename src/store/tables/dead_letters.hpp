@@ -29,7 +29,7 @@ void scan_dead_letters(Database& database, const DeadLetterFilter& filter, std::
 std::int64_t last_dead_letter_id(Database& database);
 
 bool is_dead(Database& database, DestinationId destination, Seq event, Seq entry);
-/// For an index: whether the change at `seq` was merged into a delivery that died.
+/// For a mirror: whether the change at `seq` was merged into a delivery that died.
 bool died_with_another(Database& database, DestinationId destination, const std::string& group, Seq seq);
 
 /// Removes the letter and owes its event again, together.

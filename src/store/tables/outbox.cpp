@@ -161,7 +161,7 @@ bool scan_feed(Database& database, FeedQuery& query, bool must_be_whole,
       if (!row) fail_as_damaged(database, fmt::format("Event {} is out of its place", number(seq)));
       Event event = checked(database, std::move(*row)).event;
       if (query.shows_change) event.show_change();
-      // An index's snapshot holds no data: it only has the record looked at again.
+      // A mirror's snapshot holds no data: it only has the record looked at again.
       if ((is_public || !event.data().is(JsonType::null)) && !visit(seq, event.body)) return false;
     }
     (query.descending ? query.before : query.after) = seq;

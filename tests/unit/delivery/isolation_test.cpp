@@ -69,12 +69,12 @@ TEST_CASE("an index that hangs during a reconcile holds up no backfill, and no o
     may_end.get_future().wait();
   };
   rig.dispatcher().ask_for_reconcile(rig.dispatcher().lane("hanging").id());
-  rig.engine->refill();
+  rig.engine->backfill();
   began.get_future().wait();
 
   rig.destination("erp", R"({"backfill":true,"batch_size":100})");
   rig.dispatcher().ask_for_reconcile(rig.dispatcher().lane("search").id());
-  while (rig.engine->refill() == 0ms || rig.lane("search").reconciling) rig.run_until_idle();
+  while (rig.engine->backfill() == 0ms || rig.lane("search").reconciling) rig.run_until_idle();
   rig.run_until_idle();
   CHECK(rig.lane("erp").tally.delivered == 1200);
   CHECK(rig.lane("hanging").reconciling);

@@ -41,21 +41,21 @@ TEST_CASE("replica: a restored box carries on, and its forebear's objects go aft
   const auto old_files = remote.files();
 
   // Its calendar is behind, and still its data comes first.
-  ReplicaRig heir(remote, 2);
-  heir.clock.jump_wall(-24h);
-  heir.restore_from_replica({.at = wanted});
-  heir.put("things/2");
-  heir.sync();
-  CHECK_FALSE(heir.alerts("replica_conflict"));
-  CHECK(heir.count("SELECT count(*) FROM records") == 2);
-  CHECK(remote.restore() == heir.contents());
-  heir.replicator->prune();
+  ReplicaRig successor(remote, 2);
+  successor.clock.jump_wall(-24h);
+  successor.restore_from_replica({.at = wanted});
+  successor.put("things/2");
+  successor.sync();
+  CHECK_FALSE(successor.alerts("replica_conflict"));
+  CHECK(successor.count("SELECT count(*) FROM records") == 2);
+  CHECK(remote.restore() == successor.contents());
+  successor.replicator->prune();
   CHECK(fs::exists(old_files.front()));
 
-  heir.clock.advance(9 * 24h);
-  heir.replicator->prune();
+  successor.clock.advance(9 * 24h);
+  successor.replicator->prune();
   for (const std::string& file : old_files) CHECK_FALSE(fs::exists(file));
-  CHECK(remote.restore() == heir.contents());
+  CHECK(remote.restore() == successor.contents());
 }
 
 TEST_CASE("replica: two boxes with the same past keep to a branch each, and both alert") {
@@ -127,25 +127,25 @@ TEST_CASE("replica: a branch that restores passed over is kept and alerted on, a
   const std::string aside = twin.replicator->status().branch.text();
   const auto line = original.replicator->status().branch.text();
 
-  ReplicaRig heir(remote, 3);
+  ReplicaRig successor(remote, 3);
   for (int restores = 0; restores < 2; ++restores) {
-    heir.restore_from_replica();
-    write_turns(heir, 7);
-    CHECK(heir.alerts("replica_conflict"));
-    CHECK(remote.restore() == heir.contents());
+    successor.restore_from_replica();
+    write_turns(successor, 7);
+    CHECK(successor.alerts("replica_conflict"));
+    CHECK(remote.restore() == successor.contents());
   }
-  heir.clock.advance(9 * 24h);
+  successor.clock.advance(9 * 24h);
   for (int day = 0; day < 2; ++day) {
-    heir.replicator->prune();
-    heir.clock.advance(24h);
+    successor.replicator->prune();
+    successor.clock.advance(24h);
   }
   CHECK(remote.restore({.branch = aside}) == twin.contents());
   CHECK(refusal(remote, {.branch = line}).is(code::not_found));
-  CHECK(remote.restore() == heir.contents());
+  CHECK(remote.restore() == successor.contents());
 
   fs::remove_all(remote.folder.path() + '/' + aside);
-  heir.sync();
-  CHECK_FALSE(heir.alerts("replica_conflict"));
+  successor.sync();
+  CHECK_FALSE(successor.alerts("replica_conflict"));
 }
 
 }  // namespace outboxd::test

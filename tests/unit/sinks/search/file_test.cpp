@@ -42,7 +42,7 @@ TEST_CASE("index: words of another version answer, and follow changes, until the
   };
   const auto step = [&] {
     bool went_on = false;
-    in_transaction([&](Database& database) { went_on = continue_rebuild(database); });
+    in_transaction([&](Database& database) { went_on = continue_reindexing(database); });
     return went_on;
   };
   const auto find = [&](const std::string& text) {
