@@ -2,8 +2,8 @@
 #include "api/routes.hpp"
 #include "base/text.hpp"
 #include "delivery/actions/resend.hpp"
-#include "delivery/dispatcher.hpp"
 #include "delivery/progress_saver.hpp"
+#include "delivery/view.hpp"
 #include "model/limits.hpp"
 #include "store/store.hpp"
 #include "store/tables/outbox.hpp"
@@ -15,7 +15,7 @@ constexpr std::string_view id_prefix = "dl_";
 
 Reply list(Api& api, const Call& call) {
   const DeadLetterFilter filter{call.text("destination"), call.text("last_error")};
-  if (filter.destination) api.dispatcher.lane(*filter.destination);
+  if (filter.destination) api.deliveries.lane(*filter.destination);
   api.saver.save_dead_letters();
   Page page(call);
   const auto database = api.store.readers().for_api();

@@ -7,7 +7,7 @@
 #include "api/views.hpp"
 #include "base/text.hpp"
 #include "delivery/actions/controls.hpp"
-#include "delivery/dispatcher.hpp"
+#include "delivery/view.hpp"
 #include "model/limits.hpp"
 #include "store/store.hpp"
 #include "store/tables/outbox.hpp"
@@ -30,7 +30,7 @@ Reply list(Api& api, const Call& call) {
     query.after = {std::string(parts.front()), Seq{seq}};
   }
   const bool explains = call.choice("explain", {"true", "false"}) == "true";
-  const auto owed = api.dispatcher.list_owed(query);
+  const auto owed = api.deliveries.list_owed(query);
 
   Page page(call);
   const auto database = api.store.readers().for_api();

@@ -9,7 +9,7 @@
 #include "delivery/actions/destinations.hpp"
 #include "delivery/actions/resend.hpp"
 #include "delivery/backfill.hpp"
-#include "delivery/dispatcher.hpp"
+#include "delivery/view.hpp"
 #include "http/preconditions.hpp"
 #include "mirrors/reconciler.hpp"
 #include "monitoring/status.hpp"
@@ -26,7 +26,7 @@ std::string tag_of(const Destination& destination) {
 }
 
 void check_conditions(Api& api, const Call& call) {
-  const auto lane = api.dispatcher.find_lane(call.segment(0));
+  const auto lane = api.deliveries.find_lane(call.segment(0));
   lane ? check_preconditions_on_tag(call.request, tag_of(lane->destination()))
        : check_preconditions(call.request, false);
 }
@@ -45,7 +45,7 @@ void write_destination(JsonWriter& out, const LaneStatus& lane, const std::optio
 }
 
 Reply show(Api& api, const std::string& name, const PutResult& put = {}) {
-  const Status status = read_status(api.store, api.dispatcher);
+  const Status status = read_status(api.store, api.deliveries);
   const auto lane = std::ranges::find(status.lanes, name, &LaneStatus::name);
   if (lane == status.lanes.end()) throw no_such_destination(name);
   JsonWriter out;
@@ -59,7 +59,7 @@ Reply show(Api& api, const std::string& name, const PutResult& put = {}) {
 Reply list(Api& api, Call& call) {
   const std::string after = call.cursor().value_or("");
   Page page(call);
-  for (const LaneStatus& lane : read_status(api.store, api.dispatcher).lanes) {
+  for (const LaneStatus& lane : read_status(api.store, api.deliveries).lanes) {
     if (JsonWriter* item = lane.name() > after ? page.add(lane.name()) : nullptr) write_destination(*item, lane);
   }
   return page.reply();
@@ -78,7 +78,7 @@ Reply put(Api& api, Call& call) {
 
 Reply remove(Api& api, Call& call) {
   const Lock lock(api.changing_destination);
-  if (api.dispatcher.find_lane(call.segment(0))) check_conditions(api, call);
+  if (api.deliveries.find_lane(call.segment(0))) check_conditions(api, call);
   api.destinations.remove(call.segment(0), call.integer("at_most", 0, number(seq_max)));
   return {.body =
               JsonWriter().begin_object().field("name", call.segment(0)).field("deleted", true).end_object().take()};
@@ -93,7 +93,7 @@ Reply act_and_show(Api& api, Call& call) {
 
 Reply retry(Api& api, Call& call) {
   call.fields().refuse_unknown();
-  const bool owed = api.dispatcher.lane(call.segment(0)).tally.pending > 0;
+  const bool owed = api.deliveries.lane(call.segment(0)).tally.pending > 0;
   api.controls.retry(call.segment(0));
   Reply reply = show(api, call.segment(0));
   if (owed) return reply;
@@ -124,7 +124,7 @@ Reply backfill(Api& api, Call& call) {
   const Bound bound = read_seq_bound(api, call.fields());
   const bool dry_run = call.fields().boolean("dry_run").value_or(false);
   call.fields().refuse_unknown();
-  const LaneState lane = api.dispatcher.lane(call.segment(0));
+  const LaneState lane = api.deliveries.lane(call.segment(0));
   const Seq through{bound.last()};
   if (dry_run) {
     const BackfillCount count = count_backfill(api.store, lane.destination(), through, api.stopping);

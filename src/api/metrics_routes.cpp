@@ -125,7 +125,7 @@ void write_lanes(MetricsText& out, const Status& status) {
 }
 
 Reply metrics(Api& api) {
-  const Status status = read_status(api.store, api.dispatcher);
+  const Status status = read_status(api.store, api.deliveries);
   MetricsText out;
   write_box(out, api, status);
   if (api.replicator != nullptr) write_replica(out, api.replicator->status());

@@ -1,7 +1,7 @@
 #include "api/routes.hpp"
 #include "delivery/actions/destinations.hpp"
 #include "delivery/actions/preview.hpp"
-#include "delivery/dispatcher.hpp"
+#include "delivery/view.hpp"
 #include "model/secrets.hpp"
 #include "store/store.hpp"
 
@@ -12,7 +12,7 @@ namespace {
 Destination draft_of(Api& api, const std::string& name, JsonView spec) {
   const Kinds& kinds = api.destinations.kinds();
   const Kind& kind = kind_of(spec, kinds);
-  const auto lane = api.dispatcher.find_lane(name);
+  const auto lane = api.deliveries.find_lane(name);
   const Destination* stored = lane && lane->destination().kind == &kind ? &lane->destination() : nullptr;
   JsonText whole =
       restore_secrets(kind.traits(), spec, stored != nullptr ? stored->fields.view() : JsonView::trusted("{}"));
@@ -30,7 +30,7 @@ Reply show_preview(Api& api, Call& call) {
   const auto event_id = call.fields().string("event_id");
   call.fields().refuse_unknown();
   const Preview found =
-      preview(api.store, spec ? draft_of(api, name, *spec) : api.dispatcher.lane(name).destination(), event_id);
+      preview(api.store, spec ? draft_of(api, name, *spec) : api.deliveries.lane(name).destination(), event_id);
 
   JsonWriter out;
   out.begin_object().field("event", found.event ? found.event->json() : JsonView::trusted("null"));

@@ -17,7 +17,7 @@ class Backups;
 class Collections;
 class Controls;
 class Destinations;
-class Dispatcher;
+class DeliveryView;
 class Drill;
 class Eraser;
 class ProgressSaver;
@@ -54,7 +54,7 @@ struct Api {
   Random& random;
   Collections& collections;
   Queries& queries;
-  Dispatcher& dispatcher;
+  const DeliveryView& deliveries;
   ProgressSaver& saver;
   Destinations& destinations;
   Controls& controls;

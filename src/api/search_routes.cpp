@@ -4,7 +4,7 @@
 
 #include "api/query_options.hpp"
 #include "api/routes.hpp"
-#include "delivery/dispatcher.hpp"
+#include "delivery/view.hpp"
 #include "model/mirror.hpp"
 #include "monitoring/status.hpp"
 #include "store/store.hpp"
@@ -18,11 +18,11 @@ constexpr std::int64_t hits_at_once = 2500;
 constexpr Duration catch_up_patience = 250ms;
 
 /// Of the built-in indexes, one that takes the collection, and among those `search` before any other.
-std::shared_ptr<const ConfiguredSink> choose_index(Dispatcher& dispatcher,
+std::shared_ptr<const ConfiguredSink> choose_index(const DeliveryView& deliveries,
                                                    const std::optional<std::string>& collection) {
   std::shared_ptr<const ConfiguredSink> best;
   int best_rank = -1;
-  for (const LaneState& index : dispatcher.mirror_lanes()) {
+  for (const LaneState& index : deliveries.mirror_lanes()) {
     const Destination& destination = index.destination();
     const int rank = (!collection || destination.filter.takes_collection(*collection) ? 2 : 0) +
                      (destination.name == "search" ? 1 : 0);
@@ -40,14 +40,14 @@ std::shared_ptr<const ConfiguredSink> choose_index(Dispatcher& dispatcher,
 
 /// An index that is sparing the disk takes what it has put off, now that someone looks.
 void let_index_catch_up(Api& api, const ConfiguredSink& index) {
-  const auto lane = api.dispatcher.find_lane(index.destination.name);
+  const auto lane = api.deliveries.find_lane(index.destination.name);
   if (!lane || !lane->filling) return;
-  api.dispatcher.await_deliveries({{lane->id(), api.store.writer().last_seq()}}, catch_up_patience);
+  api.deliveries.await_deliveries({{lane->id(), api.store.writer().last_seq()}}, catch_up_patience);
 }
 
 /// Why the answer may differ from the records as they are now. Empty if nothing is known to.
 std::string_view lag_of(Api& api, const ConfiguredSink& index) {
-  const Status status = read_status(api.store, api.dispatcher);
+  const Status status = read_status(api.store, api.deliveries);
   const auto lane = std::ranges::find(status.lanes, index.destination.name, &LaneStatus::name);
   if (lane == status.lanes.end()) return {};
   if (lane->state == "paused") return "paused";
@@ -111,7 +111,7 @@ Reply search(Api& api, const Call& call) {
   SearchQuery query{*call.text("q"), collection_in(call), call.cursor(), static_cast<std::int64_t>(call.limit()) + 1};
   query.readable = call.rights().readable();
   const Where where = read_where(call);
-  const auto chosen = choose_index(api.dispatcher, query.collection);
+  const auto chosen = choose_index(api.deliveries, query.collection);
   Mirror& index = *chosen->sink->mirror();
   let_index_catch_up(api, *chosen);
   // Asked first, so that an answer that says nothing holds everything that was written before it.

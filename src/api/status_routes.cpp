@@ -26,7 +26,7 @@ void write_overall(JsonWriter& out, const Overall& overall) {
 
 Reply status(Api& api) {
   Store& store = api.store;
-  const Status status = read_status(api.store, api.dispatcher);
+  const Status status = read_status(api.store, api.deliveries);
 
   JsonWriter out;
   out.begin_object().field("state", status.state).field("reason", status.reason).field("name", store.source());

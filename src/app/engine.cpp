@@ -15,6 +15,7 @@ Engine::Engine(Store& store, Kinds kinds, Random& random, const EngineSettings& 
       kinds_(std::move(kinds)),
       settings_(settings),
       dispatcher_(store, kinds_, random, settings.dispatch),
+      saver_(store, dispatcher_, random),
       destinations_(store, random, kinds_, dispatcher_, saver_),
       controls_(store, random, dispatcher_, saver_),
       retention_(store, dispatcher_, saver_, settings.retention),
@@ -58,7 +59,7 @@ Duration Engine::keep_house() {
   if (std::exchange(was_below_floor_, below_floor) && !below_floor) dispatcher_.try_again_now();
   saver_.save_when_due();
 
-  const Status status = read_status(store_, dispatcher_);
+  const Status status = read_status(store_, view());
   activity_.observe(store_.clock().now(), store_.writer().writes_made(), status);
   alerts_.announce(status);
   // Only a commit can show that commits work again, and an application that was refused may not try another.
@@ -71,7 +72,7 @@ Duration Engine::prune() { return retention_.run_once() ? 0ms : duty_interval; }
 Duration Engine::expire() { return expiry_.run_once() ? 0ms : duty_interval; }
 
 Duration Engine::backfill() {
-  const bool more = step_backfills(store_, dispatcher_);
+  const bool more = step_backfills(store_, view());
   reconciler_.start_due();
   return more ? 0ms : duty_interval;
 }

@@ -10,6 +10,7 @@
 #include "delivery/dispatcher.hpp"
 #include "delivery/progress_saver.hpp"
 #include "delivery/retention.hpp"
+#include "delivery/view.hpp"
 #include "erasure/eraser.hpp"
 #include "mirrors/reconciler.hpp"
 #include "mirrors/waiters.hpp"
@@ -58,6 +59,7 @@ class Engine {
 
   Store& store() { return store_; }
   Dispatcher& dispatcher() { return dispatcher_; }
+  const DeliveryView& view() const { return view_; }
   ProgressSaver& saver() { return saver_; }
   Destinations& destinations() { return destinations_; }
   Controls& controls() { return controls_; }
@@ -76,12 +78,13 @@ class Engine {
   Kinds kinds_;
   EngineSettings settings_;
   Dispatcher dispatcher_;
-  ProgressSaver saver_{store_, dispatcher_};
+  DeliveryView view_{dispatcher_};
+  ProgressSaver saver_;
   Destinations destinations_;
   Controls controls_;
-  Resender resender_{store_, dispatcher_, saver_};
-  Tracer tracer_{store_, dispatcher_, saver_};
-  Waiters waiters_{store_, dispatcher_, saver_};
+  Resender resender_{store_, view_, saver_};
+  Tracer tracer_{store_, view_, saver_};
+  Waiters waiters_{store_, view_, saver_};
   Reconciler reconciler_{store_, dispatcher_};
   Retention retention_;
   Expiry expiry_{store_};

@@ -121,7 +121,7 @@ int serve(const Arguments& arguments) {
       .random = system_random(),
       .collections = collections,
       .queries = queries,
-      .dispatcher = engine.dispatcher(),
+      .deliveries = engine.view(),
       .saver = engine.saver(),
       .destinations = engine.destinations(),
       .controls = engine.controls(),

@@ -1,7 +1,7 @@
 #include "delivery/backfill.hpp"
 
-#include "delivery/dispatcher.hpp"
 #include "delivery/lane/payloads.hpp"
+#include "delivery/view.hpp"
 #include "store/tables/records.hpp"
 
 namespace outboxd {
@@ -62,11 +62,11 @@ BackfillCount count_backfill(Store& store, const Destination& destination, Seq t
   return {rehearsal.done, matching};
 }
 
-bool step_backfills(Store& store, Dispatcher& dispatcher) {
+bool step_backfills(Store& store, const DeliveryView& deliveries) {
   const auto backfills = load_backfills(*store.readers().for_worker());
   // A backfill can wait, and must not be what fills the disk.
   if (backfills.empty() || store.disk().is_tight()) return false;
-  for (const LaneState& lane : dispatcher.state().lanes) {
+  for (const LaneState& lane : deliveries.state().lanes) {
     if (std::ranges::count(backfills, lane.id(), &Backfill::destination) == 0) continue;
     store.writer().write(
         [&](Transaction& transaction) {

@@ -7,7 +7,7 @@
 
 namespace outboxd {
 
-class Dispatcher;
+class DeliveryView;
 
 /// Notes that the destination is to be sent the stored records, from the first, but for those written after `through`.
 /// Returns how many will be looked at.
@@ -24,6 +24,6 @@ BackfillCount count_backfill(Store& store, const Destination& destination, Seq t
 
 /// Turns a bounded number of records into `COLLECTION.snapshot` entries for each backfill under way. A record is read
 /// in the commit that adds its entry, so no snapshot overtakes a later change. Returns true if there is more to do.
-bool step_backfills(Store& store, Dispatcher& dispatcher);
+bool step_backfills(Store& store, const DeliveryView& deliveries);
 
 }  // namespace outboxd

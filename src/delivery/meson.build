@@ -10,6 +10,9 @@ sources += files(
   'queue_opening.cpp',
   'relay.cpp',
   'retention.cpp',
+  'roster.cpp',
+  'steering.cpp',
+  'view.cpp',
   'watches.cpp',
 )
 

@@ -31,7 +31,11 @@ void drop_superseded(std::vector<Change>& changes) {
 
 void ProgressSaver::save(const Writer::Work& also) {
   const Lock lock(mutex_);
-  auto [queue, progress] = dispatcher_.begin_save();
+  auto [queue, progress] = dispatcher_.locked([&](Dispatcher::Guarded& guarded) {
+    const auto& pin = guarded.keeper.pin();
+    guarded.lanes.journal_notes();
+    return std::pair(pin, pin->prepare_save(static_cast<std::int64_t>(random_.next() | 1)));
+  });
   std::map<DestinationId, std::int64_t> dead_letters;
   try {
     drop_superseded(progress.changes);
@@ -42,14 +46,25 @@ void ProgressSaver::save(const Writer::Work& also) {
       dead_letters = count_dead_letters(transaction.database());
     });
   } catch (const Problem& problem) {
-    dispatcher_.fail_save(problem);
+    dispatcher_.note_failed_save(problem);
     throw;
   }
-  dispatcher_.finish_save(progress, dead_letters);
+  dispatcher_.locked([&, &progress = progress](Dispatcher::Guarded& guarded) {
+    guarded.lanes.finish_save(progress, dead_letters);
+    if (!guarded.keeper.is_open()) return;
+    guarded.keeper.queue().finish_save(progress);
+    if (guarded.keeper.trouble()) dispatcher_.bell().ring();
+    guarded.keeper.note_saved();
+  });
 }
 
 void ProgressSaver::save_when_due() try {
-  if (dispatcher_.journal_and_ask_if_save_is_due()) save();
+  const bool is_due = dispatcher_.locked([](Dispatcher::Guarded& guarded) {
+    if (guarded.keeper.is_open()) guarded.lanes.journal_notes();
+    const auto owes = [](const auto& lane) { return lane->tally().due() > 0; };
+    return guarded.keeper.is_save_due(std::ranges::any_of(guarded.lanes, owes));
+  });
+  if (is_due) save();
 } catch (const Problem&) {
   // Noted as trouble already.
 }
@@ -60,7 +75,11 @@ void ProgressSaver::hold_saves(const std::function<void()>& work) {
 }
 
 void ProgressSaver::save_dead_letters() {
-  if (dispatcher_.has_unsaved_dead_letters()) save();
+  const bool some_are_unsaved = dispatcher_.locked([](Dispatcher::Guarded& guarded) {
+    const auto has_unsaved = [](const auto& lane) { return lane->dead_letters_unsaved() > 0; };
+    return !guarded.keeper.trouble() && std::ranges::any_of(guarded.lanes, has_unsaved);
+  });
+  if (some_are_unsaved) save();
 }
 
 }  // namespace outboxd

@@ -11,7 +11,8 @@ class Dispatcher;
 /// thread.
 class ProgressSaver {
  public:
-  ProgressSaver(Store& store, Dispatcher& dispatcher) : store_(store), dispatcher_(dispatcher) {}
+  ProgressSaver(Store& store, Dispatcher& dispatcher, Random& random)
+      : store_(store), dispatcher_(dispatcher), random_(random) {}
 
   /// Syncs the queue, then commits its progress together with whatever `also` does. Throws a `Problem`.
   void save(const Writer::Work& also = {}) EXCLUDES(mutex_);
@@ -25,6 +26,7 @@ class ProgressSaver {
  private:
   Store& store_;
   Dispatcher& dispatcher_;
+  Random& random_;
   /// One save at a time. Taken before the dispatcher's lock.
   Mutex mutex_;
 };

@@ -29,7 +29,7 @@ bool Retention::run_once() {
 }
 
 bool Retention::prune_events(Instant now, bool tight) {
-  const Seq cursor = dispatcher_.cursor_unless_troubled().value_or(Seq{});
+  const Seq cursor = view_.cursor_unless_troubled().value_or(Seq{});
   const RetentionSettings settings = settings_.get();
   std::int64_t excess = store_.writer().events_bytes() - settings.events_bytes;
   const auto is_due = [&](Instant at) { return tight || excess > 0 || at < now - settings.events_age; };
@@ -47,7 +47,7 @@ bool Retention::prune_events(Instant now, bool tight) {
   for (const PruneCandidate& candidate : candidates) {
     if (!candidate.pinned) free.push_back(candidate.seq);
   }
-  if (!free.empty()) free = dispatcher_.settled_among(std::move(free));
+  if (!free.empty()) free = view_.settled_among(std::move(free));
 
   std::vector<Seq> chosen;
   std::int64_t bytes = 0;
@@ -68,7 +68,7 @@ bool Retention::prune_events(Instant now, bool tight) {
     // In the commit that saves the progress which shows them settled.
     saver_.save([&](Transaction& transaction) { chosen = prune_entries(transaction, chosen); });
     passed_over_ -= std::ssize(chosen);
-    dispatcher_.forget_attempts(chosen);
+    dispatcher_.with_queue([&](Lanes& /*lanes*/, Queue& queue) { queue.attempts().forget(chosen); });
     pruned_bytes_since_compaction_ += bytes;
   }
   if (bytes >= step_bytes_max || (std::ssize(candidates) == step_entries && position_ == candidates.back().seq)) {
@@ -104,7 +104,7 @@ bool Retention::give_back(bool tight) {
   }
   if (!vacuum && pruned_bytes_since_compaction_ > std::max(mib, store_.writer().events_bytes())) {
     pruned_bytes_since_compaction_ = 0;
-    dispatcher_.compact_queue();
+    dispatcher_.pin_queue()->compact();
   }
   return vacuum;
 }

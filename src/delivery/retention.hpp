@@ -2,6 +2,7 @@
 
 #include "base/shared_value.hpp"
 #include "base/units.hpp"
+#include "delivery/view.hpp"
 #include "model/event.hpp"
 
 namespace outboxd {
@@ -36,6 +37,7 @@ class Retention {
 
   Store& store_;
   Dispatcher& dispatcher_;
+  DeliveryView view_{dispatcher_};
   ProgressSaver& saver_;
   SharedValue<RetentionSettings> settings_;
   /// The sweep goes on from here. What lies before was needed when it was passed.

@@ -56,7 +56,7 @@ class Withdrawal {
 
     dispatcher_.catch_up(store_.writer().last_seq());
     in_parts(added, [&](std::span<const Seq> some) {
-      dispatcher_.give_up_erased(some, errors_);
+      dispatcher_.with_queue([&](Lanes& lanes, Queue& queue) { give_up_erased(lanes, queue, some, errors_); });
       saver_.save();
     });
   }
@@ -80,7 +80,10 @@ class Withdrawal {
   }
 
   void wipe_replies() {
-    for (ReplyWipe replies(entries_); dispatcher_.step_reply_wipe(replies);) check_stopping();
+    ReplyWipe replies(entries_);
+    while (dispatcher_.with_queue([&](Lanes& lanes, Queue& queue) { return replies.step(lanes, queue); })) {
+      check_stopping();
+    }
     for (KeptValueSearch values; values.remove_some(store_, subjects_);) check_stopping();
   }
 

@@ -30,7 +30,7 @@ WipeStep FileWipe::step() {
     case Stage::queue:
       saver_.save();
       // RocksDB keeps what was deleted or overwritten in its log and its tables until then.
-      dispatcher_.compact_queue();
+      dispatcher_.pin_queue()->compact();
       store_.writer().before_checkpoint([this](Database& database) { note_log(database); });
       stage_ = Stage::database;
       break;
@@ -43,11 +43,13 @@ WipeStep FileWipe::step() {
 // A power cut just after pruning leaves the pruned events' attempts, and nothing says any more whose they were.
 bool FileWipe::forget_orphaned_attempts() {
   const Seq removed_through{read_counter(*store_.readers().for_worker(), "removed_through")};
-  std::vector<Seq> entries = dispatcher_.attempted_between(orphans_from_, next(removed_through));
+  std::vector<Seq> entries = dispatcher_.with_queue([&](Lanes& /*lanes*/, Queue& queue) {
+    return queue.attempts().entries_between(orphans_from_, next(removed_through));
+  });
   if (entries.empty()) return false;
   orphans_from_ = next(entries.back());
   std::erase_if(entries, [&](Seq seq) { return has_entry(*store_.readers().for_worker(), seq); });
-  dispatcher_.forget_attempts(entries);
+  dispatcher_.with_queue([&](Lanes& /*lanes*/, Queue& queue) { queue.attempts().forget(entries); });
   return true;
 }
 

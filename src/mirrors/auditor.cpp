@@ -1,7 +1,6 @@
 #include "mirrors/auditor.hpp"
 
 #include "base/log.hpp"
-#include "delivery/dispatcher.hpp"
 #include "model/mirror.hpp"
 
 namespace outboxd {
@@ -29,14 +28,14 @@ bool MirrorAuditor::is_mending_due(const LaneState& mirror) const {
 
 void MirrorAuditor::run_once(const LaneState& mirror) {
   if (is_audit_due(mirror)) audit(mirror);
-  const auto audited = dispatcher_.find_lane(mirror.name());
+  const auto audited = view_.find_lane(mirror.name());
   if (audited && audited->id() == mirror.id() && is_mending_due(*audited)) mend(*audited);
 }
 
 void MirrorAuditor::audit(const LaneState& mirror) try {
   audit_due_ = store_.clock().now() + audit_interval;
   recoveries_audited_ = mirror.recoveries;
-  if (mirror.target->sink->mirror()->is_suspect()) dispatcher_.ask_for_reconcile(mirror.id());
+  if (mirror.target->sink->mirror()->is_suspect()) steering_.ask_for_reconcile(mirror.id());
 } catch (const Problem& problem) {
   log::debug("{}: the index cannot be checked: {}", mirror.name(), mirror.target->fit_to_keep(problem.what()));
 }
@@ -46,7 +45,7 @@ void MirrorAuditor::mend(const LaneState& mirror) try {
   const Differences found = compare(*mirror.target, store_.writer().last_seq(), true);
   log::info("{}: reconciled; {} missing, {} stale and {} extra documents are being mended", mirror.name(),
             found.missing, found.stale, found.extra);
-  dispatcher_.finish_reconcile(*mirror.target, mirror.reconcile_need);
+  steering_.finish_reconcile(*mirror.target, mirror.reconcile_need);
 } catch (const Problem& problem) {
   if (!stopping_) log::warn("{}: the reconcile will be tried again: {}", mirror.name(), problem.what());
   mend_again_at_ = store_.clock().now() + retry_interval;

@@ -4,6 +4,8 @@
 
 #include "base/mutex.hpp"
 #include "delivery/lane/state.hpp"
+#include "delivery/steering.hpp"
+#include "delivery/view.hpp"
 #include "mirrors/comparison.hpp"
 
 namespace outboxd {
@@ -16,7 +18,7 @@ class MirrorAuditor {
  public:
   /// Once `stopping` is true, a comparison gives up.
   MirrorAuditor(Store& store, Dispatcher& dispatcher, const std::atomic<bool>& stopping)
-      : store_(store), dispatcher_(dispatcher), stopping_(stopping) {}
+      : store_(store), view_(dispatcher), steering_(dispatcher), stopping_(stopping) {}
 
   /// Whether `run_once` has anything to do.
   bool is_due(const LaneState& mirror) const { return is_audit_due(mirror) || is_mending_due(mirror); }
@@ -31,7 +33,8 @@ class MirrorAuditor {
   void mend(const LaneState& mirror);
 
   Store& store_;
-  Dispatcher& dispatcher_;
+  DeliveryView view_;
+  LaneSteering steering_;
   const std::atomic<bool>& stopping_;
   Mutex comparing_;
   std::atomic<Instant> audit_due_{};

@@ -25,7 +25,7 @@ void tend(MirrorAuditor& auditor, const LaneState& index) try {
 
 Reconciler::Reconciler(Store& store, Dispatcher& dispatcher) : store_(store), dispatcher_(dispatcher) {
   const Lock lock(mutex_);
-  for (const LaneState& index : dispatcher.mirror_lanes()) {
+  for (const LaneState& index : view_.mirror_lanes()) {
     if (index.destination().traits().is_local) upkeep_of(index.id()).auditor->audit(index);
   }
 }
@@ -37,14 +37,14 @@ Reconciler::Upkeep& Reconciler::upkeep_of(DestinationId index) {
 }
 
 Differences Reconciler::reconcile(const std::string& name, bool repair) {
-  const LaneState index = dispatcher_.lane(name);
+  const LaneState index = view_.lane(name);
   if (index.target->sink->mirror() == nullptr) {
     throw Problem(code::destination_conflict, fmt::format("The destination {} is not an index", name),
                   "Use replay or backfill.");
   }
   // Changes that are about to arrive are no differences, so a lane that is flowing gets a moment to deliver them.
   const Seq horizon = store_.writer().last_seq();
-  dispatcher_.await_deliveries({{index.id(), horizon}}, arrival_patience);
+  view_.await_deliveries({{index.id(), horizon}}, arrival_patience);
   std::shared_ptr<MirrorAuditor> auditor;
   {
     const Lock lock(mutex_);
@@ -60,7 +60,7 @@ void Reconciler::start_due() {
   for (const auto& [id, upkeep] : upkeeps_) {
     if (is_running(upkeep.job)) busy.push_back(id);
   }
-  const std::vector<LaneState> indexes = dispatcher_.mirror_lanes();
+  const std::vector<LaneState> indexes = view_.mirror_lanes();
   std::erase_if(upkeeps_, [&](const auto& each) {
     return std::ranges::count(busy, each.first) + std::ranges::count(indexes, each.first, &LaneState::id) == 0;
   });

@@ -6,6 +6,7 @@
 #include <memory>
 #include <string>
 
+#include "delivery/view.hpp"
 #include "mirrors/auditor.hpp"
 
 namespace outboxd {
@@ -38,6 +39,7 @@ class Reconciler {
 
   Store& store_;
   Dispatcher& dispatcher_;
+  DeliveryView view_{dispatcher_};
   std::atomic<bool> stopping_ = false;
   Mutex mutex_;
   std::map<DestinationId, Upkeep> upkeeps_ GUARDED_BY(mutex_);

@@ -2,7 +2,6 @@
 
 #include <algorithm>
 
-#include "delivery/dispatcher.hpp"
 #include "delivery/lane/payloads.hpp"
 #include "delivery/progress_saver.hpp"
 #include "store/tables/dead_letters.hpp"
@@ -12,7 +11,7 @@
 namespace outboxd {
 
 bool Waiters::wait(const std::vector<Written>& writes, Duration patience) try {
-  const std::vector<LaneState> indexes = dispatcher_.mirror_lanes();
+  const std::vector<LaneState> indexes = view_.mirror_lanes();
   if (indexes.empty()) return false;
   std::vector<Need> needs = needs_of(indexes, writes);
   refresh_doubtful(needs);
@@ -31,7 +30,7 @@ bool Waiters::wait(const std::vector<Written>& writes, Duration patience) try {
     }
   }
 
-  const bool met = !awaited.empty() && dispatcher_.await_deliveries(std::move(awaited), patience);
+  const bool met = !awaited.empty() && view_.await_deliveries(std::move(awaited), patience);
   return met && !needs.empty() && !any_given_up(needs);
 } catch (const Problem&) {
   // The write is on disk, and its receipt must go out whatever else is wrong.

@@ -3,11 +3,11 @@
 #include <string>
 #include <vector>
 
+#include "delivery/view.hpp"
 #include "model/event.hpp"
 
 namespace outboxd {
 
-class Dispatcher;
 class ProgressSaver;
 class Store;
 struct LaneState;
@@ -21,8 +21,7 @@ class Waiters {
     bool changed;
   };
 
-  Waiters(Store& store, Dispatcher& dispatcher, ProgressSaver& saver)
-      : store_(store), dispatcher_(dispatcher), saver_(saver) {}
+  Waiters(Store& store, DeliveryView view, ProgressSaver& saver) : store_(store), view_(view), saver_(saver) {}
 
   /// Whether every mirror that takes these records has them, within `patience`. False at once if no mirror takes any,
   /// or too many requests wait already.
@@ -41,7 +40,7 @@ class Waiters {
   bool any_given_up(const std::vector<Need>& needs);
 
   Store& store_;
-  Dispatcher& dispatcher_;
+  DeliveryView view_;
   ProgressSaver& saver_;
 };
 

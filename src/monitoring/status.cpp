@@ -4,7 +4,7 @@
 
 #include <algorithm>
 
-#include "delivery/dispatcher.hpp"
+#include "delivery/view.hpp"
 #include "model/limits.hpp"
 #include "store/tables/counters.hpp"
 #include "store/tables/outbox.hpp"
@@ -89,12 +89,12 @@ std::optional<std::string> why_saturated(const Status& status, Store& store) {
 
 }  // namespace
 
-Status read_status(Store& store, Dispatcher& dispatcher) {
+Status read_status(Store& store, const DeliveryView& deliveries) {
   // Work moves from a backfill to the outbox to the lanes, and a reconcile adds to the outbox before it ends. Read in
   // this order, none is missed on its way.
   std::vector<Backfill> backfills;
   unless_damaged(store, [&](Database& database) { backfills = load_backfills(database); });
-  const DispatchState dispatch = dispatcher.state();
+  const DispatchState dispatch = deliveries.state();
   const Seq cursor = dispatch.cursor;
   const Instant now = store.clock().now();
   Status status{

@@ -11,7 +11,7 @@
 
 namespace outboxd {
 
-class Dispatcher;
+class DeliveryView;
 
 struct LaneStatus {
   std::shared_ptr<const ConfiguredSink> target;
@@ -64,6 +64,6 @@ struct Status {
   std::vector<LaneStatus> lanes;
 };
 
-Status read_status(Store& store, Dispatcher& dispatcher);
+Status read_status(Store& store, const DeliveryView& deliveries);
 
 }  // namespace outboxd

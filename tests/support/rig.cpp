@@ -58,7 +58,7 @@ Duration Rig::run_until_idle() {
 }
 
 bool Rig::is_index_busy() {
-  const auto lane = dispatcher().find_lane("search");
+  const auto lane = view().find_lane("search");
   return lane && lane->in_flight > 0;
 }
 
@@ -146,8 +146,7 @@ bool Rig::has_alert(const std::string& name) {
 
 std::vector<std::string> Rig::search(const std::string& words) {
   std::vector<std::string> subjects;
-  for (const SearchHit& hit :
-       dispatcher().lane("search").target->sink->mirror()->search({.text = words, .limit = 1000})) {
+  for (const SearchHit& hit : view().lane("search").target->sink->mirror()->search({.text = words, .limit = 1000})) {
     subjects.push_back(hit.key.subject());
   }
   return subjects;

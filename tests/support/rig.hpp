@@ -50,6 +50,7 @@ class Rig {
   std::int64_t count(const char* sql) { return store->readers().for_api()->integer(sql).value_or(0); }
   /// The subjects that the built-in index finds.
   std::vector<std::string> search(const std::string& words);
+  const DeliveryView& view() { return engine->view(); }
   Dispatcher& dispatcher() { return engine->dispatcher(); }
   Controls& controls() { return engine->controls(); }
 

@@ -35,26 +35,26 @@ void Controls::pause(const std::string& name) { set_paused(name, "It was paused 
 void Controls::resume(const std::string& name) { set_paused(name, ""); }
 
 void Controls::set_paused(const std::string& name, const std::string& reason) {
-  dispatcher_.set_paused(dispatcher_.lane(name).id(), reason);
+  steering_.set_paused(view_.lane(name).id(), reason);
   saver_.save();
   log::info("{}: {}", name, reason.empty() ? "resumed" : "paused");
 }
 
 void Controls::retry(const std::string& name) {
-  dispatcher_.end_waits(dispatcher_.lane(name).id());
+  steering_.end_waits(view_.lane(name).id());
   saver_.save();
 }
 
 TestResult Controls::test(const std::string& name) {
   const BoxClock& clock = store_.clock();
-  const auto target = dispatcher_.lane(name).target;
+  const auto target = view_.lane(name).target;
   const JsonText data = json_object("destination", name);
   const auto event = std::make_shared<const Event>(Event::make({"outboxd.test", "outboxd/test", false, data.view()}, {},
                                                                random_.next(), clock.wall(), store_.source()));
 
   const auto inbox = std::make_shared<Inbox>();
   const Instant began = clock.now();
-  const Sink::Cancel cancel = dispatcher_.begin_test(*target->sink, event, inbox->done_for({}, 0));
+  const Sink::Cancel cancel = steering_.begin_test(*target->sink, event, inbox->done_for({}, 0));
   std::vector<Inbox::Arrival> arrivals;
   for (auto left = target->destination.timeout + 1s; left > 0ms && arrivals.empty(); left -= test_check_interval) {
     if (dispatcher_.is_stopping()) break;
@@ -65,30 +65,30 @@ TestResult Controls::test(const std::string& name) {
   TestResult result{target->timed_out(), clock.now() - began};
   if (!arrivals.empty() && !arrivals.front().outcomes.empty()) result.outcome = arrivals.front().outcomes.front();
   target->make_fit_to_keep(result.outcome);
-  dispatcher_.end_test(target->destination.id, cancel, result.outcome.verdict == Verdict::delivered);
+  steering_.end_test(target->destination.id, cancel, result.outcome.verdict == Verdict::delivered);
   return result;
 }
 
 std::int64_t Controls::discard(const DiscardRequest& request) {
-  const DestinationId id = dispatcher_.lane(request.destination).id();
-  auto suspension = dispatcher_.suspend(id);
+  const DestinationId id = view_.lane(request.destination).id();
+  auto suspension = steering_.suspend(id);
   const Seq last = store_.writer().last_seq();
   dispatcher_.catch_up(last);
 
   std::int64_t count = 0;
   if (request.event_ids) {
     const auto entries = entries_of(*store_.readers().for_api(), *request.event_ids, request.before);
-    count = dispatcher_.discard_entries(id, entries, request.dry_run);
+    count = steering_.discard_entries(id, entries, request.dry_run);
     saver_.save();
   } else {
     SpanDiscard span(std::min(last, previous(request.before)), request.dry_run);
-    for (bool more = true; more; saver_.save()) more = dispatcher_.step_discard(id, span);
+    for (bool more = true; more; saver_.save()) more = steering_.step_discard(id, span);
     count = span.count();
   }
   suspension.reset();
   if (request.dry_run) return count;
   log::warn("{}: {} deliveries discarded", request.destination, count);
-  if (count >= discards_worth_compacting) dispatcher_.compact_queue();
+  if (count >= discards_worth_compacting) dispatcher_.pin_queue()->compact();
   return count;
 }
 

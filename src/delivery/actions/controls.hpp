@@ -4,6 +4,8 @@
 #include <string>
 #include <vector>
 
+#include "delivery/steering.hpp"
+#include "delivery/view.hpp"
 #include "model/event.hpp"
 #include "model/outcome.hpp"
 
@@ -49,6 +51,8 @@ class Controls {
   Store& store_;
   Random& random_;
   Dispatcher& dispatcher_;
+  DeliveryView view_{dispatcher_};
+  LaneSteering steering_{dispatcher_};
   ProgressSaver& saver_;
 };
 

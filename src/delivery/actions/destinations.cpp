@@ -8,6 +8,7 @@
 #include "delivery/dispatcher.hpp"
 #include "delivery/lane/payloads.hpp"
 #include "delivery/progress_saver.hpp"
+#include "delivery/roster.hpp"
 #include "model/limits.hpp"
 #include "model/secrets.hpp"
 #include "store/tables/deleted_destinations.hpp"
@@ -60,24 +61,12 @@ JsonText with_secret(const JsonText& spec, const std::string& secret) {
   return merge_patch(spec.view(), json_object("secret", secret).view());
 }
 
-/// The span of one change: the queue is not replaced during it, and no fence outlasts it.
-class ChangeUnderWay {
- public:
-  explicit ChangeUnderWay(Dispatcher& dispatcher) : dispatcher_(dispatcher), pin_(dispatcher.pin_queue()) {}
-  ChangeUnderWay(const ChangeUnderWay&) = delete;
-  ~ChangeUnderWay() { dispatcher_.lift_fence(); }
-
- private:
-  Dispatcher& dispatcher_;
-  std::shared_ptr<const Queue> pin_;
-};
-
 }  // namespace
 
 PutResult Destinations::put(const std::string& name, JsonView spec) {
   check_name("destination", name);
   const Lock lock(mutex_);
-  const auto lane = dispatcher_.find_lane(name);
+  const auto lane = view_.find_lane(name);
   if (lane) refuse_if_from_file(*lane);
   const Kind& kind = kind_of(spec, kinds_);
   if (lane) refuse_another_kind(*lane, kind);
@@ -100,23 +89,23 @@ PutResult Destinations::put(const std::string& name, JsonView spec) {
 
 void Destinations::remove(const std::string& name, std::optional<std::int64_t> at_most) {
   const Lock lock(mutex_);
-  const LaneState lane = dispatcher_.lane(name);
+  const LaneState lane = view_.lane(name);
   refuse_if_from_file(lane);
-  const ChangeUnderWay change(dispatcher_);
-  const auto suspension = dispatcher_.suspend(lane.id());
+  const LaneRoster roster(dispatcher_);
+  const auto suspension = steering_.suspend(lane.id());
   if (at_most) refuse_to_give_up_more(fence_and_catch_up(name), *at_most);
   store_.writer().write([&](Transaction& transaction) {
     remember_as_deleted(transaction, lane.id());
     delete_destination(transaction.database(), lane.id());
   });
-  dispatcher_.remove_lane(lane.id());
+  roster.remove(lane.id());
   log::info("{}: deleted", name);
 }
 
 void Destinations::check_file(const std::vector<Destination>& wanted) const {
-  std::size_t count = dispatcher_.state().lanes.size();
+  std::size_t count = view_.state().lanes.size();
   for (const Destination& destination : wanted) {
-    const auto lane = dispatcher_.find_lane(destination.name);
+    const auto lane = view_.find_lane(destination.name);
     destination.filter.refuse_new_flaw(lane ? &lane->destination().filter : nullptr);
     if (!lane) {
       refuse_one_more_than(count++);
@@ -129,11 +118,11 @@ void Destinations::check_file(const std::vector<Destination>& wanted) const {
 
 void Destinations::reconnect_all() {
   const Lock lock(mutex_);
-  for (const LaneState& lane : dispatcher_.state().lanes) {
+  for (const LaneState& lane : view_.state().lanes) {
     if (lane.destination().traits().is_local) continue;
     store_and_apply(&lane, lane.destination());
     // Every refusal by the policy names its setting.
-    if (lane.last_error.find("egress.") != std::string::npos) dispatcher_.end_waits(lane.id());
+    if (lane.last_error.find("egress.") != std::string::npos) steering_.end_waits(lane.id());
   }
 }
 
@@ -142,7 +131,7 @@ void Destinations::apply_file(const std::vector<Destination>& wanted) {
   const Lock lock(mutex_);
   check_file(wanted);
   for (const Destination& destination : wanted) apply_from_file(destination);
-  for (const LaneState& lane : dispatcher_.state().lanes) {
+  for (const LaneState& lane : view_.state().lanes) {
     if (lane.destination().from_file && std::ranges::count(wanted, lane.name(), &Destination::name) == 0) {
       free_from_file(lane);
     }
@@ -151,19 +140,19 @@ void Destinations::apply_file(const std::vector<Destination>& wanted) {
 
 void Destinations::apply_from_file(Destination destination) {
   destination.from_file = true;
-  const auto lane = dispatcher_.find_lane(destination.name);
+  const auto lane = view_.find_lane(destination.name);
   if (!lane || !lane->destination().from_file || lane->destination().spec() != destination.spec()) {
     store_and_apply(lane ? &*lane : nullptr, std::move(destination));
   }
   if (!lane || lane->paused != left_the_file) return;
-  dispatcher_.set_paused(lane->id(), "");
+  steering_.set_paused(lane->id(), "");
   saver_.save();
 }
 
 void Destinations::free_from_file(const LaneState& lane) {
   log::warn("{}: paused. {}", lane.name(), left_the_file);
   // The pause is saved first, so that no crash leaves the destination freed but running.
-  dispatcher_.set_paused(lane.id(), left_the_file);
+  steering_.set_paused(lane.id(), left_the_file);
   saver_.save();
   Destination freed = lane.destination();
   freed.from_file = false;
@@ -173,7 +162,7 @@ void Destinations::free_from_file(const LaneState& lane) {
 std::string Destinations::rotate_secret(const std::string& name, std::optional<std::string> secret, Duration overlap) {
   if (!secret) secret = make_signing_secret(random_);
   const Lock lock(mutex_);
-  const LaneState lane = dispatcher_.lane(name);
+  const LaneState lane = view_.lane(name);
   refuse_if_from_file(lane);
   const Destination& before = lane.destination();
   if (!before.traits().signs) {
@@ -188,9 +177,9 @@ std::string Destinations::rotate_secret(const std::string& name, std::optional<s
 }
 
 void Destinations::store_and_apply(const LaneState* lane, Destination destination) {
-  if (lane == nullptr) refuse_one_more_than(dispatcher_.state().lanes.size());
+  if (lane == nullptr) refuse_one_more_than(view_.state().lanes.size());
   destination.filter.refuse_new_flaw(lane != nullptr ? &lane->destination().filter : nullptr);
-  const ChangeUnderWay change(dispatcher_);
+  const LaneRoster roster(dispatcher_);
   if (lane != nullptr && lane->destination().ordering != destination.ordering) {
     refuse_new_ordering(fence_and_catch_up(destination.name));
   }
@@ -216,9 +205,9 @@ void Destinations::store_and_apply(const LaneState* lane, Destination destinatio
   });
   auto intake = std::make_shared<const Intake>(std::move(destination), std::move(filters));
   if (lane == nullptr) {
-    dispatcher_.add_lane(std::move(intake), from);
+    roster.add(std::move(intake), from);
   } else {
-    dispatcher_.reconfigure_lane(std::move(intake), reconcile);
+    roster.reconfigure(std::move(intake), reconcile);
   }
 }
 
@@ -226,7 +215,7 @@ LaneState Destinations::fence_and_catch_up(const std::string& name) {
   const Seq last = store_.writer().last_seq();
   dispatcher_.fence_relay(last);
   dispatcher_.catch_up(last);
-  return dispatcher_.lane(name);
+  return view_.lane(name);
 }
 
 }  // namespace outboxd

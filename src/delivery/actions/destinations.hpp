@@ -5,6 +5,8 @@
 #include <vector>
 
 #include "base/mutex.hpp"
+#include "delivery/steering.hpp"
+#include "delivery/view.hpp"
 #include "model/destination.hpp"
 
 namespace outboxd {
@@ -54,6 +56,8 @@ class Destinations {
   Random& random_;
   const Kinds& kinds_;
   Dispatcher& dispatcher_;
+  DeliveryView view_{dispatcher_};
+  LaneSteering steering_{dispatcher_};
   ProgressSaver& saver_;
   /// One change at a time.
   Mutex mutex_;

@@ -4,7 +4,6 @@
 #include <set>
 
 #include "base/log.hpp"
-#include "delivery/dispatcher.hpp"
 #include "delivery/progress_saver.hpp"
 #include "model/erased.hpp"
 #include "store/tables/alerts.hpp"
@@ -55,7 +54,7 @@ class LetterWalk {
 std::int64_t Resender::act_on_letters(const DeadLetterChoice& choice,
                                       void (*act)(Transaction&, const StoredDeadLetter&),
                                       std::atomic<std::int64_t> LaneMetrics::*counter) {
-  if (choice.filter.destination) dispatcher_.lane(*choice.filter.destination);
+  if (choice.filter.destination) view_.lane(*choice.filter.destination);
   saver_.save_dead_letters();
   ReadPool& readers = store_.readers();
   LetterWalk walk(choice, std::min(choice.last_id, last_dead_letter_id(*readers.for_api())));
@@ -72,7 +71,7 @@ std::int64_t Resender::act_on_letters(const DeadLetterChoice& choice,
       for (const StoredDeadLetter& letter : letters) act(transaction, letter);
     });
     count += std::ssize(letters);
-    for (const LaneState& lane : dispatcher_.state().lanes) {
+    for (const LaneState& lane : view_.state().lanes) {
       *lane.metrics.*counter += std::ranges::count(letters, lane.id(), &StoredDeadLetter::destination);
     }
   }
@@ -92,7 +91,7 @@ std::int64_t Resender::discard_dead_letters(const DeadLetterChoice& choice) {
 }
 
 std::int64_t Resender::replay(const std::string& name, const ReplayRequest& request) {
-  const LaneState lane = dispatcher_.lane(name);
+  const LaneState lane = view_.lane(name);
   const Destination& destination = lane.destination();
   const Seq last = std::min(request.through, store_.writer().last_seq());
   std::int64_t count = 0;

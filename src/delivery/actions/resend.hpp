@@ -5,11 +5,11 @@
 #include <string>
 #include <vector>
 
+#include "delivery/view.hpp"
 #include "store/tables/dead_letters.hpp"
 
 namespace outboxd {
 
-class Dispatcher;
 class ProgressSaver;
 class Store;
 struct LaneMetrics;
@@ -33,8 +33,7 @@ struct ReplayRequest {
 /// there when it began, and returns a count. Callable from any thread.
 class Resender {
  public:
-  Resender(Store& store, Dispatcher& dispatcher, ProgressSaver& saver)
-      : store_(store), dispatcher_(dispatcher), saver_(saver) {}
+  Resender(Store& store, DeliveryView view, ProgressSaver& saver) : store_(store), view_(view), saver_(saver) {}
 
   std::int64_t redrive(const DeadLetterChoice& choice);
   std::int64_t discard_dead_letters(const DeadLetterChoice& choice);
@@ -46,7 +45,7 @@ class Resender {
                               std::atomic<std::int64_t> LaneMetrics::*counter);
 
   Store& store_;
-  Dispatcher& dispatcher_;
+  DeliveryView view_;
   ProgressSaver& saver_;
 };
 

@@ -2,7 +2,6 @@
 
 #include <algorithm>
 
-#include "delivery/dispatcher.hpp"
 #include "delivery/lane/payloads.hpp"
 #include "delivery/progress_saver.hpp"
 #include "model/erased.hpp"
@@ -41,7 +40,7 @@ std::vector<Seq> entries_for(const DeletedDestination& deleted, const Entry& ent
 
 std::vector<DeliveryTrace> Tracer::trace(const Entry& entry) {
   const Repeats repeats = entries_that_repeat(*store_.readers().for_api(), entry.seq);
-  std::vector<Sighting> sightings = dispatcher_.sight_event(entry, repeats);
+  std::vector<Sighting> sightings = view_.sight_event(entry, repeats);
   saver_.save_dead_letters();
   // Only a save tells SQLite that a delivery was dropped.
   const auto may_be_dropped = [](const Sighting& each) {
@@ -73,7 +72,7 @@ std::vector<ExplainedTrace> Tracer::trace_living_and_deleted(const Entry& entry)
     if (entries.empty()) continue;
     DeliveryTrace gone{deleted.name, DeliveryState::unconfirmed};
     for (const Seq seq : entries)
-      std::ranges::move(dispatcher_.attempts_at(seq, deleted.id), std::back_inserter(gone.attempts));
+      std::ranges::move(view_.attempts_at(seq, deleted.id), std::back_inserter(gone.attempts));
     if (std::ranges::count(gone.attempts, Verdict::delivered, &Attempt::verdict) > 0)
       gone.state = DeliveryState::delivered;
     traces.push_back({.trace = std::move(gone), .deleted_at = deleted.deleted_at});

@@ -3,10 +3,10 @@
 #include <vector>
 
 #include "delivery/lookup.hpp"
+#include "delivery/view.hpp"
 
 namespace outboxd {
 
-class Dispatcher;
 class ProgressSaver;
 
 /// A delivery, with what sets it apart from the event's own.
@@ -22,8 +22,7 @@ struct ExplainedTrace {
 /// Callable from any thread.
 class Tracer {
  public:
-  Tracer(Store& store, Dispatcher& dispatcher, ProgressSaver& saver)
-      : store_(store), dispatcher_(dispatcher), saver_(saver) {}
+  Tracer(Store& store, DeliveryView view, ProgressSaver& saver) : store_(store), view_(view), saver_(saver) {}
 
   /// `entry` is the one that first held the event.
   std::vector<DeliveryTrace> trace(const Entry& entry);
@@ -34,7 +33,7 @@ class Tracer {
   std::vector<ExplainedTrace> trace_living_and_deleted(const Entry& entry);
 
   Store& store_;
-  Dispatcher& dispatcher_;
+  DeliveryView view_;
   ProgressSaver& saver_;
 };
 

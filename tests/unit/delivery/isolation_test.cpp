@@ -15,7 +15,7 @@ void add_three(Rig& rig, const std::string& fields = "{}") {
 
 std::vector<int> attempt_counts(Rig& rig, const std::string& destination) {
   std::vector<int> counts;
-  for (const OwedDelivery& owed : rig.dispatcher().list_owed({.destination = destination, .limit = 100})) {
+  for (const OwedDelivery& owed : rig.view().list_owed({.destination = destination, .limit = 100})) {
     counts.push_back(owed.trace.attempt_count);
   }
   return counts;
@@ -68,12 +68,12 @@ TEST_CASE("an index that hangs during a reconcile holds up no backfill, and no o
     began.set_value();
     may_end.get_future().wait();
   };
-  rig.dispatcher().ask_for_reconcile(rig.dispatcher().lane("hanging").id());
+  LaneSteering(rig.dispatcher()).ask_for_reconcile(rig.view().lane("hanging").id());
   rig.engine->backfill();
   began.get_future().wait();
 
   rig.destination("erp", R"({"backfill":true,"batch_size":100})");
-  rig.dispatcher().ask_for_reconcile(rig.dispatcher().lane("search").id());
+  LaneSteering(rig.dispatcher()).ask_for_reconcile(rig.view().lane("search").id());
   while (rig.engine->backfill() == 0ms || rig.lane("search").reconciling) rig.run_until_idle();
   rig.run_until_idle();
   CHECK(rig.lane("erp").tally.delivered == 1200);

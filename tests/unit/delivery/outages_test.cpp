@@ -12,7 +12,7 @@ void fail_only(Rig& rig, Seq bad) {
 }
 
 int attempts_of_first(Rig& rig) {
-  return rig.dispatcher().list_owed({.destination = "erp", .limit = 1}).at(0).trace.attempt_count;
+  return rig.view().list_owed({.destination = "erp", .limit = 1}).at(0).trace.attempt_count;
 }
 
 }  // namespace

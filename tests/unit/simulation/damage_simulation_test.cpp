@@ -178,7 +178,7 @@ class Ordeal {
     has_stragglers_ = false;
     problem_code([&] { rig_.run_for(3s); });
     if (one_in(2)) rig_.scrub();
-    for (int round = 0; round < 2 && rig_.dispatcher().find_lane("erp"); ++round) {
+    for (int round = 0; round < 2 && rig_.view().find_lane("erp"); ++round) {
       problem_code([&] { rig_.controls().resume("erp"); });
       problem_code([&] { rig_.controls().retry("erp"); });
       rig_.run_for(70s);
@@ -231,7 +231,7 @@ class Ordeal {
     REQUIRE(rig_.has_alert("data_lost") == !losses.empty());
 
     // Whatever was lost, the box goes on.
-    if (!rig_.dispatcher().find_lane("erp")) return true;
+    if (!rig_.view().find_lane("erp")) return true;
     const Seq fresh = rig_.put("orders/fresh");
     rig_.run_for(1s);
     REQUIRE(arrived_.back().seq == fresh);

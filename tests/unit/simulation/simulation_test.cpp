@@ -391,7 +391,7 @@ class Simulation {
   void check_counters() {
     for (const std::string& name : names) {
       Tally recount;
-      for (const OwedDelivery& owed : rig_.dispatcher().list_owed({.destination = name, .limit = 1'000'000})) {
+      for (const OwedDelivery& owed : rig_.view().list_owed({.destination = name, .limit = 1'000'000})) {
         if (owed.trace.state == DeliveryState::delayed) {
           ++recount.delayed;
           continue;
