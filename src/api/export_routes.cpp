@@ -97,7 +97,7 @@ Reply export_csv(Api& api, const Call& call, const RecordQuery& query, const std
 }
 
 Reply export_records(Api& api, const Call& call) {
-  const RecordQuery query = read_record_query(api.store, call);
+  const RecordQuery query = read_record_query(call);
   const auto ticket = query.sort.empty() ? nullptr : api.sorted_exports.take();
   if (!query.sort.empty() && !ticket) {
     throw Problem(code::overloaded, fmt::format("{} sorted exports are running already", limits::imports_max),

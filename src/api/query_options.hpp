@@ -5,15 +5,13 @@
 
 namespace outboxd {
 
-class Store;
-
 // The parameters that choose and order records. Each throws `invalid_parameter` if what it reads is ill-written.
 
 /// `where=JSON` and every `where.PATH[OPERATOR]=VALUE`, all of which must hold. A route lists `where` and `where.*`.
-Where read_where(const Call& call, const Where::IsName& is_name = {});
+Where read_where(const Call& call);
 /// A parameter such as `sort=-total,till`. Empty if it is not given.
 SortTerms read_terms(const Call& call, std::string_view name);
 /// The collection in the path, with `where`, `sort`, `order` and `prefix`. Throws unless the caller may read it.
-RecordQuery read_record_query(Store& store, const Call& call);
+RecordQuery read_record_query(const Call& call);
 
 }  // namespace outboxd

@@ -22,7 +22,7 @@ Reply get_record(Store& store, const Call& call) {
 }
 
 Reply list_records(Api& api, const Call& call) {
-  RecordQuery query = read_record_query(api.store, call);
+  RecordQuery query = read_record_query(call);
   if (const auto position = call.cursor(); position && !start_after(query, *position)) {
     throw invalid_parameter("cursor", "is not one that this list gave with this sort");
   }
@@ -44,7 +44,7 @@ SortTerms read_fields(const Call& call, std::string_view name) {
 }
 
 Reply aggregate(Api& api, const Call& call) {
-  const RecordQuery query = read_record_query(api.store, call);
+  const RecordQuery query = read_record_query(call);
   const Aggregate asked{read_terms(call, "group_by"), read_fields(call, "sum"), read_fields(call, "min"),
                         read_fields(call, "max")};
   return Reply::json(json_object("items", aggregate_records(api.queries, query, asked)));

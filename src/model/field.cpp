@@ -83,22 +83,8 @@ JsonText read_declared(const FieldList& declared, Fields& given) {
       out.field(field.name, read_given(field, given, *value));
     } else if (field.required) {
       throw given.invalid(field.name, "is required");
-    } else if (!field.only_when_set) {
-      out.field(field.name, default_of(field));
-    }
-  }
-  return out.end_object().take_json();
-}
-
-JsonText with_defaults(const FieldList& declared, JsonView stored) {
-  JsonWriter out;
-  out.begin_object();
-  for (const Field& field : declared) {
-    const JsonView value = stored.find(field.name).value_or(default_of(field));
-    if (field.type == FieldType::group && value.is(JsonType::object)) {
-      out.field(field.name, with_defaults(field.fields, value));
     } else {
-      out.field(field.name, value);
+      out.field(field.name, default_of(field));
     }
   }
   return out.end_object().take_json();

@@ -77,8 +77,6 @@ struct Field {
   bool required = false;
   /// The default as JSON, or empty.
   std::string_view fallback;
-  /// Neither stored nor shown unless it was given. For every field that a released kind gains.
-  bool only_when_set = false;
   /// A form shows it without being asked, as it does a required field.
   bool prominent = false;
   /// It has no effect on a destination that exists.
@@ -106,9 +104,6 @@ using FieldList = std::vector<Field>;
 /// The declared fields among `given`, as they are stored: in order, checked, with defaults. Throws a `Problem` that
 /// names the field at fault. Reading the result gives the same again.
 JsonText read_declared(const FieldList& declared, Fields& given);
-
-/// `stored` with the defaults that `only_when_set` left out.
-JsonText with_defaults(const FieldList& declared, JsonView stored);
 
 /// Whether a field with this role differs between two sets of stored fields.
 bool differs_in(FieldRole role, const FieldList& declared, JsonView before, JsonView after);

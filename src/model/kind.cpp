@@ -11,7 +11,7 @@ bool address_or_credentials_differ(const Destination& before, const Destination&
   return differs(FieldRole::address) || differs(FieldRole::credential);
 }
 
-JsonText SinkContext::settings() const { return with_defaults(destination.traits().fields, destination.fields.view()); }
+JsonText SinkContext::settings() const { return destination.fields; }
 
 void Kind::read_fields(Fields& fields, JsonWriter& out) const {
   out.members_of(complete(read_declared(traits().fields, fields), fields).view());

@@ -30,18 +30,16 @@ Field pem_path_field(std::string_view name, std::string_view label, std::string_
       throw std::invalid_argument("must be the path of a PEM file on the box");
     }
   };
-  return {
-      .name = name, .label = label, .help = help, .only_when_set = true, .role = FieldRole::credential, .check = check};
+  return {.name = name, .label = label, .help = help, .role = FieldRole::credential, .check = check};
 }
 
 }  // namespace
 
-Field proxy_field(bool only_when_set) {
+Field proxy_field() {
   return url_field({.name = "proxy",
                     .label = "Proxy",
                     .help = "An HTTP or SOCKS5 proxy. The environment's is never used.",
                     .example = "http://proxy:3128",
-                    .only_when_set = only_when_set,
                     .role = FieldRole::credential},
                    {"http", "https", "socks5", "socks5h"});
 }
@@ -51,7 +49,6 @@ Field oauth2_field() {
           .type = FieldType::group,
           .label = "OAuth2",
           .help = "Logs in with a token, which is fetched and renewed with these client credentials.",
-          .only_when_set = true,
           .role = FieldRole::credential,
           .fields = {url_field({.name = "token_url",
                                 .label = "Token URL",
@@ -76,8 +73,7 @@ Field oauth2_field() {
                      {.name = "scope",
                       .type = FieldType::line,
                       .label = "Scope",
-                      .help = "What to ask for, with spaces between.",
-                      .only_when_set = true}}};
+                      .help = "What to ask for, with spaces between."}}};
 }
 
 Field client_certificate_field() {

@@ -13,7 +13,7 @@ namespace outboxd {
 class AccessToken;
 class Network;
 
-Field proxy_field(bool only_when_set);
+Field proxy_field();
 Field oauth2_field();
 
 /// A kind that declares these two also calls `check_client_identity`.

@@ -50,7 +50,7 @@ Preview preview(Store& store, const Destination& destination, const std::optiona
   }
   if (!result.event) return result;
   result.is_taken = destination.filter.takes(*result.event);
-  const JsonText settings = with_defaults(destination.traits().fields, destination.fields.view());
+  const JsonText& settings = destination.fields;
   const auto sent = destination.as_sent(std::make_shared<const Event>(*result.event));
   try {
     result.parts = destination.kind->fill_templates(settings.view(), *sent);

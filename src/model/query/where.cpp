@@ -24,16 +24,14 @@ std::string_view word_in_brackets(std::string_view name, std::size_t bracket) {
 }
 
 /// Where its bracket opens. Brackets also stand in the names of fields, such as `Weight [kg]`, `tags[]` and `items[0]`.
-std::optional<std::size_t> find_operator(std::string_view name, const Where::IsName& is_name) {
+std::optional<std::size_t> find_operator(std::string_view name) {
   const std::size_t bracket = name.rfind('[');
   if (bracket == std::string_view::npos || bracket == 0 || name[bracket - 1] == ' ') return std::nullopt;
   const std::string_view word = word_in_brackets(name, bracket);
   if (word.empty() || word.find_first_not_of("abcdefghijklmnopqrstuvwxyz$<=>!") != std::string_view::npos) {
     return std::nullopt;
   }
-  if (FieldCondition::operator_named(word) || !is_name) return bracket;
-  const bool is_field = is_name(FieldPath::in_record(name), FieldPath::in_record(name.substr(0, bracket)));
-  return is_field ? std::nullopt : std::optional(bracket);
+  return bracket;
 }
 
 Operator read_operator(std::string_view name, const std::string& place, std::string_view advice) {
@@ -161,16 +159,16 @@ void Where::read_choice(JsonView alternatives, Subject subject, const std::strin
   choices_.push_back(std::move(choice));
 }
 
-void Where::add_short_form(std::string_view name, const std::string& text, const IsName& is_name) {
+void Where::add_short_form(std::string_view name, const std::string& text) {
   const std::string place = "where." + std::string(name);
   Operator test = Operator::equal;
-  if (const auto bracket = find_operator(name, is_name)) {
+  if (const auto bracket = find_operator(name)) {
     if (!name.ends_with(']')) throw invalid(place, "needs a ] after its operator");
     test =
         read_operator(word_in_brackets(name, *bracket), place, "use where=JSON for a field with brackets in its name");
     name = name.substr(0, *bracket);
     refuse_ill_written(FieldPath::in_record(name), place);
-    if (find_operator(name, is_name)) throw invalid(place, "takes one operator; give the parameter again for another");
+    if (find_operator(name)) throw invalid(place, "takes one operator; give the parameter again for another");
   }
   if (name == "$or") throw invalid(place, "can only be written as where=JSON");
   const FieldPath path = FieldPath::in_record(name);

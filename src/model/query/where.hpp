@@ -1,6 +1,5 @@
 #pragma once
 
-#include <functional>
 #include <optional>
 #include <string>
 #include <string_view>
@@ -20,12 +19,9 @@ class Where {
   /// stored destination has to start; `flaw` then says what is wrong with it.
   static Where of_events(JsonView json);
 
-  /// Whether `size[cm]` is a field's name, and not the path `size` with a misspelt operator. It gets both.
-  using IsName = std::function<bool(const FieldPath& whole, const FieldPath& before_brackets)>;
-
-  /// Adds `where.NAME=text`, where the name is a path with an optional `[operator]`. Without `is_name`, a word in
-  /// brackets has to be an operator.
-  void add_short_form(std::string_view name, const std::string& text, const IsName& is_name = {});
+  /// Adds `where.NAME=text`, where the name is a path with an optional `[operator]`. A word in brackets is always
+  /// taken for one.
+  void add_short_form(std::string_view name, const std::string& text);
 
   bool empty() const { return conditions_.empty() && choices_.empty(); }
   /// `write` is what `changed` is judged by.

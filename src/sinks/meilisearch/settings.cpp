@@ -53,7 +53,7 @@ FieldList Settings::declare() {
       ca_file_field(),
       client_certificate_field(),
       client_key_field(),
-      proxy_field(true),
+      proxy_field(),
   };
 }
 

@@ -68,7 +68,6 @@ FieldList WebhookSettings::declare() {
        .label = "Body format",
        .help = "How the body is written.",
        .fallback = R"("json")",
-       .only_when_set = true,
        .choices = {"json", "form", "text"}},
       SuccessRule::declare(),
       {.name = "batch_size",
@@ -84,25 +83,21 @@ FieldList WebhookSettings::declare() {
        .help = "How long an event may wait for its batch to fill.",
        .example = "5s",
        .fallback = R"("0s")",
-       .only_when_set = true,
        .most = Duration(1h).count()},
       {.name = "compression",
        .label = "Compression",
        .help = "The signature is over the uncompressed body.",
        .fallback = R"("none")",
-       .only_when_set = true,
        .choices = {"none", "gzip"}},
       oauth2_field(),
       ca_file_field(),
       client_certificate_field(),
       client_key_field(),
-      proxy_field(false),
+      proxy_field(),
   };
 }
 
-void WebhookSettings::check(JsonView stored, const Fields& given) {
-  const JsonText whole = with_defaults(declare(), stored);
-  const JsonView settings = whole.view();
+void WebhookSettings::check(JsonView settings, const Fields& given) {
   // Not declared as required, since the API makes one before it comes to this.
   if (settings["secret"].is(JsonType::null)) throw given.invalid("secret", "is required");
   try {

@@ -28,7 +28,7 @@ struct WebhookSettings {
 
   static FieldList declare();
   /// The rules that span fields, for `stored` ones that have each passed their own. Throws `given.invalid(…)`.
-  static void check(JsonView stored, const Fields& given);
+  static void check(JsonView settings, const Fields& given);
   /// `settings` has passed all checks.
   static WebhookSettings read(JsonView settings);
 };

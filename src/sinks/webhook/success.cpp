@@ -37,20 +37,17 @@ Field SuccessRule::declare() {
           .type = FieldType::group,
           .label = "Success",
           .help = "Which replies count as delivered. The default is any 2xx.",
-          .only_when_set = true,
           .fields = {{.name = "statuses",
                       .type = FieldType::json,
                       .label = "Statuses",
                       .help = "The only statuses that count.",
                       .example = "[200, 409]",
-                      .only_when_set = true,
                       .check = check_statuses},
                      {.name = "where",
                       .type = FieldType::object,
                       .label = "Reply filter",
                       .help = "What the JSON of a 2xx reply must hold.",
                       .example = R"({"ok": true})",
-                      .only_when_set = true,
                       .check = check_where}}};
 }
 

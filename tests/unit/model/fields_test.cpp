@@ -5,27 +5,24 @@
 namespace outboxd {
 namespace {
 
-const KindTraits kind{
-    .fields = {
-        {.name = "url", .required = true, .role = FieldRole::address},
-        {.name = "signing", .secret = Secret::whole},
-        {.name = "wait", .type = FieldType::duration, .fallback = R"("5s")", .only_when_set = true, .most = 60'000},
-        {.name = "login",
-         .type = FieldType::group,
-         .only_when_set = true,
-         .fields = {{.name = "id", .required = true},
-                    {.name = "key", .secret = Secret::whole, .role = FieldRole::credential}}},
-    }};
+const KindTraits kind{.fields = {
+                          {.name = "url", .required = true, .role = FieldRole::address},
+                          {.name = "signing", .secret = Secret::whole},
+                          {.name = "wait", .type = FieldType::duration, .fallback = R"("5s")", .most = 60'000},
+                          {.name = "login",
+                           .type = FieldType::group,
+                           .fields = {{.name = "id", .required = true},
+                                      {.name = "key", .secret = Secret::whole, .role = FieldRole::credential}}},
+                      }};
 
 JsonText read(const char* spec) {
   Fields fields(JsonView::trusted(spec));
   return read_declared(kind.fields, fields);
 }
 
-TEST_CASE("declared fields are stored in order, and a later one only when it is set") {
-  CHECK(read(R"({"url":"u"})").text() == R"({"url":"u","signing":null})");
-  CHECK(read(R"({"wait":"60s","url":"u"})").text() == R"({"url":"u","signing":null,"wait":"1m"})");
-  CHECK(with_defaults(kind.fields, read(R"({"url":"u"})").view()).view()["wait"].string() == "5s");
+TEST_CASE("declared fields are stored in order, each with its default") {
+  CHECK(read(R"({"url":"u"})").text() == R"({"url":"u","signing":null,"wait":"5s","login":null})");
+  CHECK(read(R"({"wait":"60s","url":"u"})").text() == R"({"url":"u","signing":null,"wait":"1m","login":null})");
 }
 
 TEST_CASE("declared fields are named when they are wrong, also inside a group") {
