@@ -1,12 +1,12 @@
 #pragma once
 
-#include <catch2/catch.hpp>
 #include <future>
 #include <map>
 
 #include "model/destination.hpp"
 #include "model/mirror.hpp"
 #include "sinks/search/kind.hpp"
+#include "support/catch.hpp"
 #include "support/fakes.hpp"
 
 namespace outboxd::test {

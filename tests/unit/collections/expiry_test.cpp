@@ -1,6 +1,5 @@
-#include <catch2/catch.hpp>
-
 #include "collections/catalog.hpp"
+#include "support/catch.hpp"
 #include "support/rig.hpp"
 #include "writes/writes.hpp"
 

@@ -1,8 +1,8 @@
 // Destinations do not suffer from each other, nor from a shutdown.
-#include <catch2/catch.hpp>
 #include <future>
 #include <set>
 
+#include "support/catch.hpp"
 #include "support/rig.hpp"
 #include "writes/writes.hpp"
 

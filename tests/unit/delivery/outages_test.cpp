@@ -1,6 +1,6 @@
 // No outage makes a dead letter, and an event is blamed only on evidence.
-#include <catch2/catch.hpp>
 
+#include "support/catch.hpp"
 #include "support/rig.hpp"
 
 namespace outboxd::test {

@@ -1,9 +1,9 @@
-#include <catch2/catch.hpp>
 #include <filesystem>
 #include <fstream>
 #include <set>
 
 #include "store/tables/outbox.hpp"
+#include "support/catch.hpp"
 #include "support/rig.hpp"
 
 namespace outboxd::test {

@@ -1,11 +1,10 @@
-#include <catch2/catch.hpp>
-
 #include "model/filter.hpp"
 #include "model/outcome.hpp"
 #include "model/rate_window.hpp"
 #include "net/egress.hpp"
 #include "sinks/webhook/signature.hpp"
 #include "sqlite/database.hpp"
+#include "support/catch.hpp"
 
 namespace outboxd::test {
 

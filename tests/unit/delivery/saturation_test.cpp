@@ -1,6 +1,5 @@
-#include <catch2/catch.hpp>
-
 #include "store/tables/records.hpp"
+#include "support/catch.hpp"
 #include "support/rig.hpp"
 
 namespace outboxd::test {

@@ -1,12 +1,12 @@
 #include <sys/socket.h>
 
 #include <array>
-#include <catch2/catch.hpp>
 #include <future>
 #include <list>
 
 #include "http/protocol/http_protocol.hpp"
 #include "http/protocol/memory_budget.hpp"
+#include "support/catch.hpp"
 #include "support/fakes.hpp"
 
 namespace outboxd::test {

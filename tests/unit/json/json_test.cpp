@@ -1,8 +1,7 @@
 #include "json/view.hpp"
 
-#include <catch2/catch.hpp>
-
 #include "json/writer.hpp"
+#include "support/catch.hpp"
 #include "support/fakes.hpp"
 
 namespace outboxd::test {

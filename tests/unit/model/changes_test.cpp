@@ -1,10 +1,9 @@
 // What an update changed, and the filters that ask.
 #include <fmt/core.h>
 
-#include <catch2/catch.hpp>
-
 #include "json/difference.hpp"
 #include "model/filter.hpp"
+#include "support/catch.hpp"
 #include "support/fakes.hpp"
 
 namespace outboxd::test {

@@ -1,6 +1,5 @@
-#include <catch2/catch.hpp>
-
 #include "model/secrets.hpp"
+#include "support/catch.hpp"
 
 namespace outboxd {
 namespace {

@@ -1,4 +1,3 @@
-#include <catch2/catch.hpp>
 #include <set>
 
 #include "backup/restore.hpp"
@@ -7,6 +6,7 @@
 #include "store/tables/counters.hpp"
 #include "store/tables/outbox.hpp"
 #include "store/tables/records.hpp"
+#include "support/catch.hpp"
 #include "support/harm.hpp"
 #include "support/rig.hpp"
 

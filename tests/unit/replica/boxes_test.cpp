@@ -1,8 +1,8 @@
 // Several boxes, and one replica.
-#include <catch2/catch.hpp>
 #include <filesystem>
 
 #include "backup/restore.hpp"
+#include "support/catch.hpp"
 #include "support/replica_rig.hpp"
 
 namespace outboxd::test {

@@ -1,8 +1,8 @@
 // Damage to the replica, or to the data that it copies.
-#include <catch2/catch.hpp>
 #include <filesystem>
 
 #include "store/tables/damage.hpp"
+#include "support/catch.hpp"
 #include "support/harm.hpp"
 #include "support/replica_rig.hpp"
 

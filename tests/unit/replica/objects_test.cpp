@@ -1,6 +1,5 @@
 #include <fmt/core.h>
 
-#include <catch2/catch.hpp>
 #include <filesystem>
 #include <fstream>
 #include <random>
@@ -8,6 +7,7 @@
 #include "replica/objects/folder_store.hpp"
 #include "replica/objects/location.hpp"
 #include "replica/objects/mount_watch.hpp"
+#include "support/catch.hpp"
 #include "support/fakes.hpp"
 
 namespace outboxd::test {

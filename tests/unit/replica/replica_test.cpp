@@ -1,8 +1,8 @@
-#include <catch2/catch.hpp>
 #include <filesystem>
 
 #include "collections/collections.hpp"
 #include "schedule/scheduled.hpp"
+#include "support/catch.hpp"
 #include "support/harm.hpp"
 #include "support/replica_rig.hpp"
 #include "writes/writes.hpp"

@@ -1,8 +1,8 @@
 // Delays and scheduled events, on a clock that the test moves.
-#include <catch2/catch.hpp>
 
 #include "schedule/scheduled.hpp"
 #include "store/tables/outbox.hpp"
+#include "support/catch.hpp"
 #include "support/harm.hpp"
 #include "support/rig.hpp"
 #include "writes/writes.hpp"

@@ -3,7 +3,6 @@
 
 #include <algorithm>
 #include <array>
-#include <catch2/catch.hpp>
 #include <map>
 #include <set>
 
@@ -12,6 +11,7 @@
 #include "base/text.hpp"
 #include "repair/inspection.hpp"
 #include "store/tables/records.hpp"
+#include "support/catch.hpp"
 #include "support/harm.hpp"
 #include "support/rig.hpp"
 #include "writes/writes.hpp"

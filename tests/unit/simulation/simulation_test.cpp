@@ -2,7 +2,6 @@
 // SIMULATION_SEEDS=FIRST-LAST runs other seeds.
 #include <fmt/core.h>
 
-#include <catch2/catch.hpp>
 #include <set>
 
 #include "backup/restore.hpp"
@@ -10,6 +9,7 @@
 #include "collections/catalog.hpp"
 #include "store/tables/outbox.hpp"
 #include "store/tables/records.hpp"
+#include "support/catch.hpp"
 #include "support/files.hpp"
 #include "support/rig.hpp"
 #include "writes/writes.hpp"

@@ -2,9 +2,8 @@
 
 #include <fmt/core.h>
 
-#include <catch2/catch.hpp>
-
 #include "sqlite/database.hpp"
+#include "support/catch.hpp"
 #include "support/fakes.hpp"
 #include "support/files.hpp"
 

@@ -1,5 +1,4 @@
 #include <algorithm>
-#include <catch2/catch.hpp>
 
 #include "base/crypto.hpp"
 #include "base/text.hpp"
@@ -8,6 +7,7 @@
 #include "sinks/mail/recipient_limit.hpp"
 #include "sinks/mail/settings.hpp"
 #include "sinks/mail/smtp_dialogue.hpp"
+#include "support/catch.hpp"
 #include "support/fakes.hpp"
 
 namespace outboxd {

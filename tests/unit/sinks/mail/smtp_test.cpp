@@ -1,7 +1,7 @@
-#include <catch2/catch.hpp>
 #include <string>
 
 #include "sinks/mail/smtp_replies.hpp"
+#include "support/catch.hpp"
 
 namespace outboxd {
 namespace {

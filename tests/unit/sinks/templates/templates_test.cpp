@@ -1,8 +1,7 @@
-#include <catch2/catch.hpp>
-
 #include "sinks/templates/escapes.hpp"
 #include "sinks/templates/json_template.hpp"
 #include "sinks/templates/url_template.hpp"
+#include "support/catch.hpp"
 #include "support/fakes.hpp"
 
 namespace outboxd {
