@@ -37,7 +37,7 @@ struct IndexRig {
     }
   }
 
-  Mirror& index(std::size_t which = 0) const { return *sinks.at(which)->index(); }
+  Mirror& index(std::size_t which = 0) const { return *sinks.at(which)->mirror(); }
 
   Outcome send(std::vector<Delivery> batch, std::size_t which = 0) const {
     const auto promise = std::make_shared<std::promise<Outcome>>();

@@ -44,7 +44,7 @@ class Rig {
   /// A kill, after which the queue is gone.
   void lose_queue();
 
-  Status status() { return read_status(*store, dispatcher()); }
+  Status status() { return read_status(*store, view()); }
   LaneStatus lane(const std::string& name);
   bool has_alert(const std::string& name);
   std::int64_t count(const char* sql) { return store->readers().for_api()->integer(sql).value_or(0); }
