@@ -8,27 +8,26 @@ namespace outboxd {
 namespace {
 
 // The fields of each stored value, in their stored order.
-auto fields(Owed& v) { return std::tie(v.seq, v.group, v.at, v.bytes); }
-auto fields(Tally& v) { return std::tie(v.resume, v.newest, v.pending, v.pending_bytes, v.heads, v.delivered); }
+auto fields(Owed& v) { return std::tie(v.seq, v.group, v.at, v.bytes, v.delayed_from); }
+auto fields(Tally& v) {
+  return std::tie(v.resume, v.newest, v.pending, v.pending_bytes, v.heads, v.delivered, v.held, v.delayed,
+                  v.delayed_bytes, v.gate);
+}
 auto fields(QueueMeta& v) {
   return std::tie(v.format, v.cursor, v.reached, v.token_saved, v.token_offered, v.journal_last);
 }
-auto fields(Head& v) { return std::tie(v.group, v.seq, v.attempts, v.tries, v.batch_max, v.due, v.sink_state); }
+auto fields(Head& v) {
+  return std::tie(v.group, v.seq, v.attempts, v.tries, v.batch_max, v.due, v.sink_state, v.held_since, v.wake);
+}
 auto fields(Released& v) { return std::tie(v.group); }
 auto fields(DeadLetter& v) {
   return std::tie(v.entry, v.through, v.group, v.attempts, v.last_error, v.dead_at, v.sink_state);
 }
-auto fields(Settled& v) { return std::tie(v.seq, v.discarded); }
+auto fields(Settled& v) { return std::tie(v.seq, v.discarded, v.drop); }
 auto fields(DiscardedSpan& v) { return std::tie(v.first, v.last); }
 auto fields(NoteChange& v) { return std::tie(v.key, v.value); }
 auto fields(Change& v) { return std::tie(v.destination, v.what); }
 auto fields(Attempt& v) { return std::tie(v.at, v.duration, v.verdict, v.counted, v.status, v.error, v.excerpt); }
-
-// Fields that follow those above, and that a value written by an earlier release ends without.
-auto later_fields(Tally& v) { return std::tie(v.held, v.delayed, v.delayed_bytes, v.gate); }
-auto later_fields(Owed& v) { return std::tie(v.delayed_from); }
-auto later_fields(Settled& v) { return std::tie(v.drop); }
-auto later_fields(Head& v) { return std::tie(v.held_since, v.wake); }
 
 /// Walks a value in either direction. `Stream` moves numbers and strings; the rest is made of those.
 template <typename Stream, typename Value>
@@ -58,12 +57,6 @@ void transfer(Stream& stream, Value& value) {
     std::visit([&](auto& alternative) { transfer(stream, alternative); }, value);
   } else {
     std::apply([&](auto&... field) { (transfer(stream, field), ...); }, fields(value));
-    if constexpr (requires { later_fields(value); }) {
-      const auto unless_ended = [&](auto& field) {
-        if (!Stream::reads || !stream.bytes.empty()) transfer(stream, field);
-      };
-      std::apply([&](auto&... field) { (unless_ended(field), ...); }, later_fields(value));
-    }
   }
 }
 

@@ -8,7 +8,7 @@
 namespace outboxd {
 
 /// A queue with another number is rebuilt, so this format needs no migrations.
-inline constexpr std::int64_t queue_format = 1;
+inline constexpr std::int64_t queue_format = 2;
 
 /// An owed delivery. It refers to its entry, and does not copy the event.
 struct Owed {

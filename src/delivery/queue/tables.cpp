@@ -57,7 +57,7 @@ void Tables::verify() {
     adds_up = adds_up && count('o', &account.written_sum) == tally.pending && count('g', nullptr) == tally.pending &&
               count('h', nullptr) == tally.heads && count('t', nullptr) == tally.heads;
   }
-  if (adds_up && (stored_digest_.empty() || stored_digest_ == digest())) return;
+  if (adds_up && stored_digest_ == digest()) return;
   throw QueueFailure(code::storage_error, "The queue does not hold the deliveries that it has counted", true);
 }
 

@@ -71,7 +71,6 @@ class Tables {
 
   KeyStore keys_;
   QueueMeta meta_;
-  /// Empty in a queue from 0.1.0.
   std::string stored_digest_;
   Seq cursor_{};
   Seq reached_before_{};
