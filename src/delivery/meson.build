@@ -2,7 +2,6 @@ sources += files(
   'backfill.cpp',
   'discards.cpp',
   'dispatcher.cpp',
-  'erased_deliveries.cpp',
   'lanes.cpp',
   'lookup.cpp',
   'progress_saver.cpp',

@@ -1,123 +1,34 @@
 #include "erasure/eraser.hpp"
 
-#include <algorithm>
-
 #include "base/log.hpp"
 #include "base/text.hpp"
-#include "delivery/dispatcher.hpp"
-#include "delivery/erased_deliveries.hpp"
 #include "delivery/progress_saver.hpp"
-#include "erasure/erasures.hpp"
-#include "erasure/file_wipe.hpp"
-#include "erasure/leftovers.hpp"
+#include "erasure/places.hpp"
 #include "monitoring/alerts.hpp"
+#include "store/store.hpp"
 
 namespace outboxd {
 namespace {
 
-constexpr std::size_t entries_at_once = 500;
+/// So that no snapshot stays open for long.
+constexpr int rows_searched_at_once = 5000;
 /// Each try that a reader blocks has kept writes waiting for a moment.
 constexpr Duration blocked_interval = 1s;
 constexpr Duration idle_interval = 30s;
 constexpr Duration stalled_after = 5min;
 
-template <typename Visit>
-void in_parts(std::span<const Seq> seqs, const Visit& visit) {
-  for (std::size_t done = 0; done < seqs.size(); done += entries_at_once) {
-    visit(seqs.subspan(done, std::min(entries_at_once, seqs.size() - done)));
-  }
-}
-
-/// Takes the records' values out of every row. Its steps come in the order in which they are declared.
-class Withdrawal {
- public:
-  Withdrawal(Store& store, Dispatcher& dispatcher, ProgressSaver& saver, const ErasedSubjects& subjects,
-             const std::atomic<bool>& stopping)
-      : store_(store), dispatcher_(dispatcher), saver_(saver), subjects_(subjects), stopping_(stopping) {}
-
-  /// Goes on from where it last ended.
-  void search_outbox() {
-    while (found_.search_some(*reader(), subjects_)) {
-    }
-  }
-
-  /// Again, it gives up the redrives and replays that have come since.
-  void give_up_deliveries() {
-    std::vector<Seq> entries;
-    in_parts(found_.events, [&](std::span<const Seq> events) {
-      const auto database = reader();
-      note_dead_letters(*database, events, errors_);
-      std::ranges::copy(with_repeats(*database, events), std::back_inserter(entries));
-    });
-    std::ranges::sort(entries);
-    std::vector<Seq> added;
-    std::ranges::set_difference(entries, entries_, std::back_inserter(added));
-    entries_ = std::move(entries);
-
-    dispatcher_.catch_up(store_.writer().last_seq());
-    in_parts(added, [&](std::span<const Seq> some) {
-      dispatcher_.with_queue([&](Lanes& lanes, Queue& queue) { give_up_erased(lanes, queue, some, errors_); });
-      saver_.save();
-    });
-  }
-
-  void reword(Alerts& alerts) {
-    if (errors_.empty()) return;
-    alerts.reword([errors = errors_](std::string text) { return errors.taken_out_of(std::move(text)); });
-    search_outbox();
-    store_.writer().write([&](Transaction& transaction) { reword_announced_alerts(transaction, errors_); });
-    in_parts(found_.alerts, [&](std::span<const Seq> events) {
-      store_.writer().write([&](Transaction& transaction) { reword_alert_events(transaction, events, errors_); });
-    });
-  }
-
-  void blank() {
-    for (std::span<const Seq> left = found_.events; !left.empty();) {
-      check_stopping();
-      // As part of a save, which also brings the lanes' counts of dead letters up to date.
-      saver_.save([&](Transaction& transaction) { left = left.subspan(blank_events(transaction, left)); });
-    }
-  }
-
-  void wipe_replies() {
-    ReplyWipe replies(entries_);
-    while (dispatcher_.with_queue([&](Lanes& lanes, Queue& queue) { return replies.step(lanes, queue); })) {
-      check_stopping();
-    }
-    for (KeptValueSearch values; values.remove_some(store_, subjects_);) check_stopping();
-  }
-
- private:
-  void check_stopping() const {
-    if (stopping_) throw Problem(code::overloaded, "The server is stopping", "The erasure goes on at its next start.");
-  }
-
-  ReadPool::Lease reader() const {
-    check_stopping();
-    return store_.readers().for_worker();
-  }
-
-  Store& store_;
-  Dispatcher& dispatcher_;
-  ProgressSaver& saver_;
-  const ErasedSubjects& subjects_;
-  const std::atomic<bool>& stopping_;
-  ErasedEntries found_;
-  /// Those that have been given up, in order.
-  std::vector<Seq> entries_;
-  ErasedErrors errors_;
-};
-
 }  // namespace
 
 Eraser::Eraser(Store& store, Dispatcher& dispatcher, ProgressSaver& saver, Alerts& alerts, const Kinds& kinds)
-    : store_(store), dispatcher_(dispatcher), saver_(saver), alerts_(alerts) {
+    : store_(store),
+      saver_(saver),
+      alerts_(alerts),
+      places_{erasable_queue(store, dispatcher, saver), erasable_idempotency_keys(store), erasable_indexes(store),
+              erasable_outbox(store, saver)} {
   for (const auto& kind : kinds) {
-    if (const auto* copies = dynamic_cast<const LocalCopies*>(kind.get())) copies_.push_back(copies);
+    if (auto place = std::dynamic_pointer_cast<const Erasable>(kind)) places_.push_back(std::move(place));
   }
 }
-
-Eraser::~Eraser() = default;
 
 void Eraser::withdraw_through(Seq notice) {
   // Also where this throws: the steps then take the work over.
@@ -128,21 +39,34 @@ void Eraser::withdraw_through(Seq notice) {
 void Eraser::withdraw_all_through(Seq notice) {
   const Lock lock(withdrawing_);
   while (is_withdrawing(*store_.readers().for_worker(), notice)) {
-    const ErasedSubjects subjects = load_erasures(*store_.readers().for_worker(), ErasureStage::withdrawing);
-    withdraw(subjects);
+    Erasure erasure = load(ErasureStage::withdrawing);
+    erasure.events = find_events(erasure);
+    for (const auto& place : places_) place->withdraw(erasure);
+    saver_.save(
+        [&](Transaction& transaction) { finish_stage(transaction, ErasureStage::withdrawing, erasure.subjects); });
   }
 }
 
-void Eraser::withdraw(const ErasedSubjects& subjects) {
-  Withdrawal withdrawal(store_, dispatcher_, saver_, subjects, stopping_);
-  withdrawal.search_outbox();
-  withdrawal.give_up_deliveries();
-  withdrawal.reword(alerts_);
-  withdrawal.blank();
-  withdrawal.give_up_deliveries();
-  withdrawal.wipe_replies();
-  for (const LocalCopies* copies : copies_) copies->remove(store_.lineage(), subjects);
-  saver_.save([&](Transaction& transaction) { finish_stage(transaction, ErasureStage::withdrawing, subjects); });
+Erasure Eraser::load(ErasureStage stage) const {
+  const auto check_stopping = [this] {
+    if (stopping_) throw Problem(code::overloaded, "The server is stopping", "The erasure goes on at its next start.");
+  };
+  return {store_.lineage(), load_erasures(*store_.readers().for_worker(), stage), {}, check_stopping};
+}
+
+// The outbox has no index by subject, since every write would pay for it.
+std::vector<Seq> Eraser::find_events(const Erasure& erasure) const {
+  std::vector<Seq> events;
+  for (Seq reached{};; erasure.check_stopping()) {
+    const auto database = store_.readers().for_worker();
+    Rows rows = database->query("SELECT seq, subject FROM outbox WHERE seq > ? ORDER BY seq", reached);
+    for (int read = 0; read < rows_searched_at_once; ++read) {
+      if (!rows.next()) return events;
+      reached = Seq{rows.integer(0)};
+      const auto found = erasure.subjects.find(rows.text(1));
+      if (found != erasure.subjects.end() && reached < found->second) events.push_back(reached);
+    }
+  }
 }
 
 std::int64_t Eraser::pending() {
@@ -161,27 +85,34 @@ Duration Eraser::run_once() try {
   if (result == WipeStep::more) return 0ms;
   return result == WipeStep::blocked ? blocked_interval : idle_interval;
 } catch (const Problem& problem) {
-  wipe_.reset();
+  pass_.reset();
   if (stopping_) return idle_interval;
   note_hindrance(problem.what());
   throw;
 }
 
 WipeStep Eraser::step() {
-  if (!wipe_) {
+  if (!pass_) {
     withdraw_all_through(store_.writer().last_seq());
-    ErasedSubjects subjects = load_erasures(*store_.readers().for_worker(), ErasureStage::wiping);
-    if (subjects.empty()) {
+    Erasure erasure = load(ErasureStage::wiping);
+    if (erasure.subjects.empty()) {
       note_hindrance(nullptr);
       return WipeStep::done;
     }
-    wipe_ = std::make_unique<FileWipe>(store_, dispatcher_, saver_, copies_, std::move(subjects));
+    pass_ = {std::move(erasure), 0, nullptr};
   }
-  if (const WipeStep result = wipe_->step(); result != WipeStep::done) return result;
-  const ErasedSubjects& subjects = wipe_->subjects();
+  while (!pass_->wipe && pass_->places_begun < places_.size()) {
+    pass_->wipe = places_[pass_->places_begun++]->begin_wipe(pass_->erasure);
+  }
+  if (pass_->wipe) {
+    if (const WipeStep result = pass_->wipe->step(); result != WipeStep::done) return result;
+    pass_->wipe.reset();
+    return WipeStep::more;
+  }
+  const ErasedSubjects& subjects = pass_->erasure.subjects;
   store_.writer().write([&](Transaction& transaction) { finish_stage(transaction, ErasureStage::wiping, subjects); });
   log::info("The files are wiped of {}", counted(std::ssize(subjects), "erased record"));
-  wipe_.reset();
+  pass_.reset();
   note_hindrance(nullptr);
   return WipeStep::more;
 }

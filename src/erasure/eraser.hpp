@@ -1,7 +1,8 @@
 // Erasure. The write that asks for it removes the record, appends the *notice* and lists the erasure. Then it is
 //   withdrawn  no row holds the record's values any more, no route shows them, and none is owed to anybody
 //   wiped      no file holds them, and the erasure leaves the list
-// Each stage can be done again from its start, so a kill loses nothing.
+// Each stage goes through every `Erasable` place in turn, and can be done again from its start, so a kill loses
+// nothing.
 #pragma once
 
 #include <atomic>
@@ -9,21 +10,20 @@
 #include <vector>
 
 #include "base/worker.hpp"
+#include "model/erasable.hpp"
 #include "model/kind.hpp"
-#include "model/local_copies.hpp"
+#include "store/tables/erasures.hpp"
 
 namespace outboxd {
 
 class Alerts;
 class Dispatcher;
-class FileWipe;
 class ProgressSaver;
 class Store;
 
 class Eraser {
  public:
   Eraser(Store& store, Dispatcher& dispatcher, ProgressSaver& saver, Alerts& alerts, const Kinds& kinds);
-  ~Eraser();
 
   /// Returns once every erasure up to that notice is withdrawn. Callable from any thread. If it throws a `Problem`, the
   /// steps go on with the work.
@@ -39,20 +39,28 @@ class Eraser {
   void stop() { stopping_ = true; }
 
  private:
+  /// One pass over the files, for the erasures that were withdrawn before it began.
+  struct Pass {
+    Erasure erasure;
+    std::size_t places_begun;
+    std::unique_ptr<Erasable::Wipe> wipe;
+  };
+
   void withdraw_all_through(Seq notice) EXCLUDES(withdrawing_);
-  void withdraw(const ErasedSubjects& subjects) REQUIRES(withdrawing_);
+  Erasure load(ErasureStage stage) const;
+  std::vector<Seq> find_events(const Erasure& erasure) const;
   WipeStep step() EXCLUDES(withdrawing_);
   /// Null once nothing is left of what was hindered.
   void note_hindrance(const char* why);
 
   Store& store_;
-  Dispatcher& dispatcher_;
   ProgressSaver& saver_;
   Alerts& alerts_;
-  std::vector<const LocalCopies*> copies_;
+  /// In the order in which they are gone through.
+  std::vector<std::shared_ptr<const Erasable>> places_;
   /// Erasures that come while one is withdrawn wait here, and then share a search.
   Mutex withdrawing_;
-  std::unique_ptr<FileWipe> wipe_;
+  std::optional<Pass> pass_;
   Instant hindered_since_ = never;
   std::atomic<std::int64_t> last_counted_ = 0;
   std::atomic<bool> stopping_ = false;

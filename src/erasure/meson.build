@@ -1,6 +1,7 @@
 sources += files(
   'eraser.cpp',
-  'erasures.cpp',
-  'file_wipe.cpp',
-  'leftovers.cpp',
+  'in_idempotency_keys.cpp',
+  'in_indexes.cpp',
+  'in_outbox.cpp',
+  'in_queue.cpp',
 )

@@ -1,6 +1,5 @@
 #include "model/erased.hpp"
 
-#include "base/text.hpp"
 #include "model/kind.hpp"
 
 namespace outboxd {
@@ -21,20 +20,6 @@ bool is_erased(const Event& event) { return event.body.ends_with(erased_ending);
 
 bool is_withheld(const Event& event, const KindTraits& kind) {
   return is_erased(event) && !kind.is_mirror && (!event.is_erasure() || kind.is_for_people);
-}
-
-bool ErasedErrors::may_quote(std::string_view error) {
-  const bool is_bare_status = error.starts_with("HTTP ") && parse_integer(error.substr(5));
-  return !error.empty() && error != stand_in && !is_bare_status && !error.starts_with("Timed out after ");
-}
-
-void ErasedErrors::add(const std::string& error) {
-  if (may_quote(error)) errors_.insert(error);
-}
-
-std::string ErasedErrors::taken_out_of(std::string text) const {
-  for (const std::string& error : errors_) replace_all(text, error, stand_in);
-  return text;
 }
 
 }  // namespace outboxd

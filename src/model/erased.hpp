@@ -1,8 +1,7 @@
 // What stands where an erased record's values were.
 #pragma once
 
-#include <set>
-#include <string>
+#include <string_view>
 
 #include "model/event.hpp"
 
@@ -19,22 +18,7 @@ bool is_erased(const Event& event);
 /// for nobody, and the notice is not for people. A mirror takes both, since it is sent the record as it is.
 bool is_withheld(const Event& event, const KindTraits& kind);
 
-/// The errors that deliveries of erased records met, since a destination's words may quote what it was sent.
-class ErasedErrors {
- public:
-  static constexpr std::string_view stand_in = "(erased)";
-
-  /// False for the box's own words about a link or a status.
-  static bool may_quote(std::string_view error);
-
-  void add(const std::string& error);
-  bool empty() const { return errors_.empty(); }
-  /// `text` with the stand-in for each of the errors in it.
-  std::string taken_out_of(std::string text) const;
-
- private:
-  /// An error comes after those that it starts with, and must be replaced before them.
-  std::set<std::string, std::greater<>> errors_;
-};
+/// For a destination's error, which may have quoted what it was sent.
+inline constexpr std::string_view erased_error = "(erased)";
 
 }  // namespace outboxd

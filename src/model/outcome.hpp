@@ -6,6 +6,7 @@
 #include <string_view>
 
 #include "base/time.hpp"
+#include "model/record.hpp"
 
 namespace outboxd {
 
@@ -47,6 +48,25 @@ struct Outcome {
   bool whole_batch = false;
   /// Replaces the delivery's `sink_state` for its next try.
   std::optional<std::string> sink_state;
+  /// `error` holds no words of the destination or the event. It goes without saying for `unreachable`.
+  bool is_own_error = false;
+
+  bool error_may_quote() const { return !error.empty() && !is_own_error && verdict != Verdict::unreachable; }
+};
+
+/// Among one destination's replies: the try that it is kept with.
+struct ReplyId {
+  Seq entry{};
+  int try_number = 0;
+};
+
+/// Why a try failed, in a form that may be copied anywhere. A destination's words may quote a record, so they are kept
+/// once, where an erasure finds them, and this only refers to them.
+struct Complaint {
+  /// In the box's own words. Empty if nothing failed.
+  std::string summary;
+  /// Set if the whole error is that reply's.
+  std::optional<ReplyId> reply;
 };
 
 /// The verdict that an HTTP status earns.

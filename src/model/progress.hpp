@@ -93,6 +93,8 @@ struct Attempt {
   int status = 0;
   std::string error;
   std::string excerpt;
+  /// Where the log keeps the excerpt, and an error that may quote. It fills both in when it lists the attempt.
+  std::optional<ReplyId> reply;
   /// How many tries just before this one are not kept. The log works it out, and does not store it.
   std::int64_t left_out_before = 0;
 };

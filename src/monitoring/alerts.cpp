@@ -63,8 +63,10 @@ std::vector<Alert> Alerts::conditions(const Status& status) const {
   for (const LaneStatus& lane : status.lanes) {
     const std::string& name = lane.name();
     if (lane.broken && (!lane.failing_since || std::chrono::abs(wall - *lane.failing_since) >= settings_.failing_for)) {
-      alerts.push_back({"destination_failing", name,
-                        fmt::format("{} is failing: {}", name, lane.last_error.value_or(lane.reason.value()))});
+      // An alert is stored and sent on, out of an erasure's reach, so it never quotes a reply.
+      alerts.push_back(
+          {"destination_failing", name,
+           fmt::format("{} is failing: {}", name, lane.last_error ? lane.error_summary : lane.reason.value())});
     }
     if (is_backlog(lane.tally.pending, lane.oldest_pending - lane.target->shape.batch_wait)) {
       alerts.push_back({"destination_backlog", name,
@@ -91,15 +93,8 @@ std::vector<Alert> Alerts::evaluate(const Status& status) {
   return alerts;
 }
 
-void Alerts::reword(Reword change) {
-  const Lock announcing(announcing_);
-  for (auto& [key, alert] : announced_) alert.detail = change(std::move(alert.detail));
-  rewordings_.push_back(std::move(change));
-}
-
 void Alerts::announce(const Status& status) {
   const Lock announcing(announcing_);
-  const auto rewordings = std::exchange(rewordings_, {});
   const Instant now = store_.clock().now();
   {
     const Lock lock(mutex_);
@@ -107,8 +102,7 @@ void Alerts::announce(const Status& status) {
   }
   std::map<Key, Alert> current;
   std::vector<std::pair<Alert, bool>> changes;
-  for (Alert& alert : evaluate(status)) {
-    for (const Reword& change : rewordings) alert.detail = change(std::move(alert.detail));
+  for (const Alert& alert : evaluate(status)) {
     const Key key{alert.name, alert.destination};
     current[key] = alert;
     if (!announced_.contains(key) && !announced_at_.contains(key)) changes.emplace_back(alert, true);

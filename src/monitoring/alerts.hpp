@@ -1,6 +1,5 @@
 #pragma once
 
-#include <functional>
 #include <map>
 #include <optional>
 #include <vector>
@@ -33,16 +32,12 @@ struct BackupState {
 /// Says what is wrong now, and announces changes as events. Callable from any thread.
 class Alerts {
  public:
-  using Reword = std::function<std::string(std::string)>;
-
   Alerts(Store& store, AlertSettings settings);
 
   /// The alerts that hold in `status`, each with the time it was first seen.
   std::vector<Alert> evaluate(const Status& status);
   /// Appends `raised` and `cleared` events for what changed.
   void announce(const Status& status) EXCLUDES(announcing_);
-  /// Passes the details that it remembers through `change`, and those of a status that has been read already.
-  void reword(Reword change) EXCLUDES(announcing_);
 
   BackupState backup() const;
   void set_backup(BackupState state);
@@ -69,7 +64,6 @@ class Alerts {
   std::map<Key, WallTime> since_ GUARDED_BY(mutex_);
   /// Taken before the other.
   Mutex announcing_;
-  std::vector<Reword> rewordings_ GUARDED_BY(announcing_);
   std::map<Key, Alert> announced_ GUARDED_BY(announcing_);
   /// Of those that are still in their quiet time.
   std::map<Key, Instant> announced_at_ GUARDED_BY(announcing_);

@@ -50,6 +50,7 @@ LaneStatus status_of(const LaneState& lane, const BoxClock& clock, Instant now) 
   LaneStatus status{.target = lane.target,
                     .metrics = lane.metrics,
                     .failing_since = lane.failing_since,
+                    .error_summary = lane.error_summary,
                     .tally = lane.tally,
                     .in_flight = lane.in_flight,
                     .dead = lane.dead,

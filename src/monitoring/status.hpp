@@ -23,6 +23,8 @@ struct LaneStatus {
   std::optional<WallTime> failing_since;
   std::optional<WallTime> next_try_at;
   std::optional<std::string> last_error;
+  /// As in `LaneState`.
+  std::string error_summary;
   Tally tally;
   std::int64_t in_flight = 0;
   std::int64_t dead = 0;

@@ -83,13 +83,16 @@ Network::Cancel send_http(Network& network, HttpRequest request, std::function<v
 }
 
 Outcome outcome_of(HttpReply reply) {
-  if (reply.failure) return {.verdict = reply.failure->verdict, .error = reply.failure->message, .whole_batch = true};
+  if (reply.failure)
+    return {
+        .verdict = reply.failure->verdict, .error = reply.failure->message, .whole_batch = true, .is_own_error = true};
   const auto complaint = tls_complaint(reply);
   Outcome outcome{.verdict = verdict_of_status(reply.status, reply.retry_after.has_value()),
                   .status = reply.status,
                   .excerpt = std::move(reply.body),
                   .retry_after = reply.retry_after,
-                  .whole_batch = true};
+                  .whole_batch = true,
+                  .is_own_error = true};
   if (outcome.verdict != Verdict::delivered) outcome.error = fmt::format("HTTP {}", reply.status);
   if (complaint) {
     outcome.verdict = Verdict::unreachable;
@@ -97,6 +100,7 @@ Outcome outcome_of(HttpReply reply) {
   }
   if (reply.status / 100 == 3 && !reply.location.empty()) {
     outcome.error += fmt::format(": redirects are not followed; the new location is {}", reply.location);
+    outcome.is_own_error = false;
   }
   return outcome;
 }

@@ -9,12 +9,12 @@
 #include "collections/expiry/lifetimes.hpp"
 #include "collections/index_entries.hpp"
 #include "collections/sequence.hpp"
-#include "erasure/erasures.hpp"
 #include "json/difference.hpp"
 #include "model/every_mirror.hpp"
 #include "model/limits.hpp"
 #include "model/query/increment.hpp"
 #include "schedule/scheduled.hpp"
+#include "store/tables/erasures.hpp"
 #include "store/tables/records.hpp"
 
 namespace outboxd {

@@ -17,6 +17,11 @@ std::size_t bytes_of(const Delivery& delivery) {
   return delivery.document->key.id.size() + (delivery.document->data ? delivery.document->data->text().size() : 0);
 }
 
+SubjectMark subject_of(const Delivery& delivery) {
+  if (!delivery.event) return mark_of(delivery.document->key.subject());
+  return delivery.event->subject ? mark_of(*delivery.event->subject) : SubjectMark{};
+}
+
 Claim* take_never_tried(Backlog& backlog) {
   Claim* claim = backlog.take_ready();
   return claim != nullptr ? claim : backlog.take_fresh();
@@ -115,7 +120,8 @@ class Assembly {
     }
     batch_.bytes += bytes;
     batch_.has_content = batch_.has_content || delivery.event || delivery.document->data;
-    batch_.items.push_back({&claim, owed.seq, delay_.due_since(owed), delivery.sink_state, std::move(delivery)});
+    batch_.items.push_back(
+        {&claim, owed.seq, subject_of(delivery), delay_.due_since(owed), delivery.sink_state, std::move(delivery)});
     return true;
   }
 

@@ -15,6 +15,7 @@ struct Batch {
   struct Item {
     Claim* claim;
     Seq seq;
+    SubjectMark subject;
     Instant at;
     std::string sink_state;
     /// Moved out when the batch is sent.

@@ -49,7 +49,8 @@ std::size_t ConfiguredSink::requests_max() const {
 Outcome ConfiguredSink::timed_out() const {
   return {.verdict = Verdict::unavailable,
           .error = "Timed out after " + format_duration(destination.timeout),
-          .whole_batch = true};
+          .whole_batch = true,
+          .is_own_error = true};
 }
 
 }  // namespace outboxd

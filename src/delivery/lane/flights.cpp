@@ -86,8 +86,8 @@ std::vector<Flight> Flights::cancel_all() {
   return cancelled;
 }
 
-void Flights::drop_replies(std::span<const Seq> entries) {
-  const auto is_listed = [&](const Batch::Item& item) { return std::ranges::binary_search(entries, item.seq); };
+void Flights::drop_replies(const std::set<SubjectMark>& subjects) {
+  const auto is_listed = [&](const Batch::Item& item) { return subjects.contains(item.subject); };
   for (auto& each : flights_) each.second.drops_reply |= std::ranges::any_of(each.second.batch.items, is_listed);
 }
 

@@ -2,7 +2,7 @@
 
 #include <map>
 #include <memory>
-#include <span>
+#include <set>
 
 #include "delivery/lane/batch.hpp"
 #include "delivery/lane/inbox.hpp"
@@ -46,8 +46,8 @@ class Flights {
   std::optional<Flight> cancel_overdue(Instant now);
   std::optional<Flight> cancel_carrier_of(const Claim& claim);
   std::vector<Flight> cancel_all();
-  /// Keeps no word of the replies to the requests that carry any of these entries, which are in order.
-  void drop_replies(std::span<const Seq> entries);
+  /// No word is kept of the replies to the requests that carry any of these.
+  void drop_replies(const std::set<SubjectMark>& subjects);
 
   bool empty() const { return flights_.empty(); }
   const Load& load() const { return load_; }

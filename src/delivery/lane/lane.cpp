@@ -179,7 +179,7 @@ void Lane::settle(const Flight& flight, std::vector<Outcome> outcomes, Instant n
     flight.target->make_fit_to_keep(outcome);
     if (!flight.drops_reply) continue;
     outcome.excerpt.clear();
-    if (ErasedErrors::may_quote(outcome.error)) outcome.error = ErasedErrors::stand_in;
+    if (outcome.error_may_quote()) outcome.error = erased_error;
   }
   metrics_->request_time.observe(now - flight.left_at);
   prompt_ = now - flight.left_at < prompt_within;
@@ -192,7 +192,7 @@ void Lane::settle(const Flight& flight, std::vector<Outcome> outcomes, Instant n
                                        backlog(),     *metrics_,      clock,     services_.random};
   OutcomeRecorder::Result result = OutcomeRecorder(ground, flight, now).settle(outcomes);
   dead_unsaved_ += result.dead_letters;
-  if (!result.last_error.empty()) latest_error_ = std::move(result.last_error);
+  if (!result.last_error.summary.empty()) latest_error_ = std::move(result.last_error);
   if (result.began_hold) last_hold_ = {now, flights_.made()};
 
   const Health::State before = pace_.health().state();
@@ -249,11 +249,6 @@ void Lane::note_success() {
   if (failing || tally().held > 0) wake(true);
 }
 
-void Lane::reword_errors(const std::function<std::string(std::string)>& reword) {
-  pace_.reword_errors(reword);
-  latest_error_ = reword(std::move(latest_error_));
-}
-
 void Lane::ask_for_reconcile() {
   if (target_->sink->mirror() != nullptr) notes_->set(lane_note::reconcile, std::to_string(services_.random.next()));
 }
@@ -267,6 +262,12 @@ void Lane::count_dead_letters(std::int64_t saved, std::int64_t unsaved_change) {
   dead_unsaved_ += unsaved_change;
 }
 
+std::string Lane::in_full(const Complaint& complaint) const {
+  const auto reply =
+      complaint.reply && queue_ != nullptr ? queue_->attempts().find_reply(id(), *complaint.reply) : std::nullopt;
+  return reply && !reply->error.empty() ? reply->error : complaint.summary;
+}
+
 LaneState Lane::state(Instant now) const {
   const Health& health = pace_.health();
   LaneState state{.target = target_,
@@ -276,7 +277,8 @@ LaneState Lane::state(Instant now) const {
                   .failing_since = health.failing_since(),
                   .recoveries = pace_.recoveries(),
                   .paused = pace_.paused(),
-                  .last_error = health.last_error(),
+                  .last_error = in_full(health.last_error()),
+                  .error_summary = health.last_error().summary,
                   .tally = tally(),
                   .in_flight = flights_.deliveries(),
                   .dead = dead_saved_ + dead_unsaved_,
@@ -296,7 +298,10 @@ LaneState Lane::state(Instant now) const {
   state.next_due = backlog_->next_due();
   state.held_since = backlog_->oldest_held_since();
   state.retrying = state.next_due != never || flights_.carries_retry();
-  if (state.last_error.empty() && state.retrying) state.last_error = latest_error_;
+  if (state.last_error.empty() && state.retrying) {
+    state.last_error = in_full(latest_error_);
+    state.error_summary = latest_error_.summary;
+  }
   return state;
 }
 

@@ -74,11 +74,8 @@ class Lane {
   void stop_filling();
   /// A test has shown that the destination works.
   void note_success();
-  /// Lets the requests that carry these entries, which are in order, end without a word of their replies being kept.
-  void drop_replies(std::span<const Seq> entries) { flights_.drop_replies(entries); }
-  /// Passes each error that the lane remembers through `reword`.
-  void reword_errors(const std::function<std::string(std::string)>& reword);
-
+  /// Lets the requests that carry these subjects end without a word of their replies being kept.
+  void drop_replies(const std::set<SubjectMark>& subjects) { flights_.drop_replies(subjects); }
   /// Does nothing unless the destination is a mirror.
   void ask_for_reconcile();
   /// Does nothing if a newer need has come up since.
@@ -111,6 +108,8 @@ class Lane {
   bool has_lapsed(Instant now) const;
   Instant send_all_due(Instant now);
   bool has_free_slot() const;
+  /// With the destination's words, where the queue has them.
+  std::string in_full(const Complaint& complaint) const;
   void settle(const Flight& flight, std::vector<Outcome> outcomes, Instant now);
 
   LaneServices& services_;
@@ -127,7 +126,7 @@ class Lane {
   Backlog* backlog_ = nullptr;
   Tally last_tally_;
 
-  std::string latest_error_;
+  Complaint latest_error_;
   /// Since when nothing is owed.
   Instant idle_since_ = never;
   /// When a delivery was last put on hold, and how many requests had left by then.

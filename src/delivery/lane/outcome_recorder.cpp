@@ -18,6 +18,16 @@ int weight_of(Verdict verdict) {
   return static_cast<int>(order.end() - std::ranges::find(order, verdict));
 }
 
+bool has_same_words(const Outcome& one, const Outcome& other) {
+  return one.error == other.error && one.excerpt == other.excerpt;
+}
+
+Complaint complaint_of(const Outcome& outcome, const std::optional<ReplyId>& reply) {
+  if (!outcome.error_may_quote()) return {outcome.error};
+  const std::string status = outcome.status == 0 ? "" : fmt::format(", with status {}", outcome.status);
+  return {fmt::format("The last try ended as {}{}", name_of(outcome.verdict), status), reply};
+}
+
 }  // namespace
 
 OutcomeRecorder::Result OutcomeRecorder::settle(const std::vector<Outcome>& outcomes) {
@@ -30,12 +40,15 @@ OutcomeRecorder::Result OutcomeRecorder::settle(const std::vector<Outcome>& outc
     Claim& claim = *items[index].claim;
     if (waiting.contains(&claim)) continue;
 
+    const auto reply = keep_reply(outcomes, index);
     const bool speaks = index == 0 || weight_of(outcome.verdict) > weight_of(report.verdict);
     if (speaks) {
-      report = {outcome.verdict, flight_.episode, claim.head.attempts == 0, {}, claim.head.group, outcome.error};
+      report = {outcome.verdict,          flight_.episode,
+                claim.head.attempts == 0, {},
+                claim.head.group,         complaint_of(outcome, reply)};
       result_.early = facts_of(claim.head).cut_short_from.has_value();
     }
-    const NextStep step = settle_item(items[index], outcome);
+    const NextStep step = settle_item(items[index], outcome, reply);
     if (speaks) report.due = step.due;
     if (step.action != Action::done && step.action != Action::dead) waiting.insert(&claim);
   }
@@ -61,7 +74,23 @@ TryFacts OutcomeRecorder::facts_of(const Head& head) const {
           .rate_interval = rate ? rate->period / rate->count : 0ms};
 }
 
-NextStep OutcomeRecorder::settle_item(const Batch::Item& item, const Outcome& outcome) {
+std::optional<ReplyId> OutcomeRecorder::keep_reply(const std::vector<Outcome>& outcomes, std::size_t at) {
+  const Outcome& outcome = outcomes[at];
+  if (outcome.verdict == Verdict::deferred || (outcome.excerpt.empty() && !outcome.error_may_quote()))
+    return std::nullopt;
+  if (at < kept_.first) return kept_.second;
+  KeptReply reply{outcome.error_may_quote() ? outcome.error : "", outcome.excerpt};
+  const auto& items = flight_.batch.items;
+  for (std::size_t index = at; index < items.size() && has_same_words(outcomes[index], outcome); ++index) {
+    reply.subjects.push_back(items[index].subject);
+  }
+  kept_ = {at + reply.subjects.size(), {items[at].seq, items[at].claim->head.tries}};
+  ground_.queue.attempts().keep_reply(ground_.destination.id, kept_.second, reply);
+  return kept_.second;
+}
+
+NextStep OutcomeRecorder::settle_item(const Batch::Item& item, const Outcome& outcome,
+                                      const std::optional<ReplyId>& reply) {
   Head& head = item.claim->head;
   expect(head.seq == item.seq, "a delivery is settled only as the head of its group");
   const TryFacts facts = facts_of(head);
@@ -70,10 +99,17 @@ NextStep OutcomeRecorder::settle_item(const Batch::Item& item, const Outcome& ou
 
   ++ground_.metrics.verdicts.at(static_cast<std::size_t>(outcome.verdict));
   if (outcome.verdict != Verdict::deferred) {
-    if (!outcome.error.empty()) result_.last_error = outcome.error;
+    const Complaint complaint = complaint_of(outcome, reply);
+    if (!outcome.error.empty()) result_.last_error = complaint;
     ground_.queue.attempts().record(item.seq, ground_.destination.id, head.tries++,
-                                    {ground_.clock.wall_at(flight_.left_at), now_ - flight_.left_at, outcome.verdict,
-                                     step.attempt_spent, outcome.status, outcome.error, outcome.excerpt});
+                                    {ground_.clock.wall_at(flight_.left_at),
+                                     now_ - flight_.left_at,
+                                     outcome.verdict,
+                                     step.attempt_spent,
+                                     outcome.status,
+                                     complaint.summary,
+                                     {},
+                                     reply});
   }
   if (step.attempt_spent) ++head.attempts;
   head.sink_state = outcome.sink_state.value_or(item.sink_state);

@@ -32,8 +32,8 @@ class OutcomeRecorder {
     bool early = false;
     /// Some delivery has just used up its attempts, and is held.
     bool began_hold = false;
-    /// Empty if no try failed.
-    std::string last_error;
+    /// Of the last try that failed, if one did.
+    Complaint last_error;
   };
 
   OutcomeRecorder(const Ground& ground, const Flight& flight, Instant now)
@@ -44,13 +44,17 @@ class OutcomeRecorder {
 
  private:
   TryFacts facts_of(const Head& head) const;
-  NextStep settle_item(const Batch::Item& item, const Outcome& outcome);
+  /// Stores an outcome's words, once for all in a row that have the same. Empty if it has none.
+  std::optional<ReplyId> keep_reply(const std::vector<Outcome>& outcomes, std::size_t at);
+  NextStep settle_item(const Batch::Item& item, const Outcome& outcome, const std::optional<ReplyId>& reply);
   void bury(const Batch::Item& item, const Outcome& outcome);
 
   Ground ground_;
   const Flight& flight_;
   Instant now_;
   Result result_{};
+  /// The reply that was stored last serves the outcomes before this place.
+  std::pair<std::size_t, ReplyId> kept_{};
 };
 
 }  // namespace outboxd

@@ -53,6 +53,8 @@ struct LaneState {
   std::string paused;
   /// Stays after a success for as long as some delivery is still being retried.
   std::string last_error;
+  /// The same without the destination's words, for whatever is stored or sent on.
+  std::string error_summary;
 
   /// Here `pending` leaves out what is delayed.
   Tally tally;

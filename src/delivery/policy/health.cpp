@@ -18,7 +18,9 @@ Health Health::from_json(JsonView json) {
   Health health;
   health.state_ = static_cast<State>(whole("state"));
   if (health.state_ != State::ok) health.failing_since_ = WallTime(Duration(whole("since")));
-  health.last_error_ = json["error"].string();
+  health.last_error_.summary = json["error"].string();
+  if (json.find("reply_entry"))
+    health.last_error_.reply = {Seq{whole("reply_entry")}, static_cast<int>(whole("reply_try"))};
   health.not_before_ = Instant(Duration(whole("not_before")));
   health.faults_in_a_row_ = static_cast<int>(whole("faults"));
   health.probing_ = json["probing"].is_true();
@@ -31,7 +33,9 @@ Health Health::from_json(JsonView json) {
 JsonText Health::to_json() const {
   JsonWriter out;
   out.begin_object().field("state", state_).field("since", millis(failing_since_.value_or(WallTime())));
-  out.field("error", last_error_).field("not_before", millis(not_before_)).field("faults", faults_in_a_row_);
+  if (const auto& reply = last_error_.reply)
+    out.field("reply_entry", reply->entry).field("reply_try", reply->try_number);
+  out.field("error", last_error_.summary).field("not_before", millis(not_before_)).field("faults", faults_in_a_row_);
   out.field("probing", probing_).field("probes", probes_).field("scout", scout_);
   return out.field("cooldown_start", millis(cooldown_start_)).end_object().take_json();
 }
@@ -98,7 +102,7 @@ void Health::observe_fault(const Report& report, Instant now, WallTime wall, con
 
 void Health::enter(State state, WallTime wall) {
   const WallTime since = failing_since_.value_or(wall);
-  std::string error = std::move(last_error_);
+  Complaint error = std::move(last_error_);
   reset();
   ++episode_;
   state_ = state;

@@ -40,7 +40,7 @@ class Health {
     /// When its delivery is due again.
     Instant due;
     std::string group;
-    std::string error;
+    Complaint error;
   };
 
   static Health from_json(JsonView json);
@@ -50,7 +50,7 @@ class Health {
   /// Changes with every change of state, which tells a request that was already in flight from a later one.
   int episode() const { return episode_; }
   std::optional<WallTime> failing_since() const { return failing_since_; }
-  const std::string& last_error() const { return last_error_; }
+  const Complaint& last_error() const { return last_error_; }
   const std::string& scout() const { return scout_; }
 
   /// Nothing goes out earlier.
@@ -62,7 +62,6 @@ class Health {
   void end_wait() { not_before_ = {}; }
   /// Counts the failure from now, for a destination that has not been tried in a while.
   void restart_failing_since(WallTime wall) { failing_since_ = wall; }
-  void set_last_error(std::string error) { last_error_ = std::move(error); }
   void reset();
 
  private:
@@ -73,7 +72,7 @@ class Health {
   State state_ = State::ok;
   int episode_ = 0;
   std::optional<WallTime> failing_since_;
-  std::string last_error_;
+  Complaint last_error_;
   Instant not_before_;
   int faults_in_a_row_ = 0;
   bool probing_ = false;

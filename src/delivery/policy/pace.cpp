@@ -38,14 +38,6 @@ void Pace::set_paused(std::string reason) {
   if (health_.state() == Health::State::failing) health_.end_wait();
 }
 
-void Pace::reword_errors(const std::function<std::string(std::string)>& reword) {
-  if (std::string reason = reword(paused_); reason != paused_) set_paused(std::move(reason));
-  std::string error = reword(health_.last_error());
-  if (error == health_.last_error()) return;
-  health_.set_last_error(std::move(error));
-  notes_->set(health_note, health_.to_json().text());
-}
-
 void Pace::use_rate(Instant now) {
   if (!rate_limit_) return;
   window_.use(*rate_limit_, now);
@@ -54,16 +46,16 @@ void Pace::use_rate(Instant now) {
 
 void Pace::observe(const Health::Report& report, Instant now, WallTime wall) {
   const Health::State before = health_.state();
-  const bool was_spotless = health_.last_error().empty();
+  const bool was_spotless = health_.last_error().summary.empty();
   health_.observe(report, now, wall, rules_);
   if (!was_spotless || report.verdict != Verdict::delivered) notes_->set(health_note, health_.to_json().text());
 
   if (report.verdict == Verdict::gone && paused_.empty()) {
-    set_paused(fmt::format("{} ({})", gone_reason, report.error));
+    set_paused(fmt::format("{} ({})", gone_reason, report.error.summary));
     log::warn("{}: paused. {}", name_, paused_);
   }
   if (health_.state() == before) return;
-  if (health_.state() == Health::State::failing) log::warn("{}: failing: {}", name_, report.error);
+  if (health_.state() == Health::State::failing) log::warn("{}: failing: {}", name_, report.error.summary);
   if (health_.state() == Health::State::ok && before == Health::State::failing) {
     log::info("{}: working again", name_);
     ++recoveries_;

@@ -1,6 +1,5 @@
 #pragma once
 
-#include <functional>
 #include <memory>
 
 #include "delivery/policy/health.hpp"
@@ -35,8 +34,6 @@ class Pace {
   void restart_failing_since(WallTime wall) { health_.restart_failing_since(wall); }
   /// The box itself cannot send before then.
   void wait_until(Instant time) { own_wait_until_ = time; }
-
-  void reword_errors(const std::function<std::string(std::string)>& reword);
 
   /// A request has left.
   void use_rate(Instant now);

@@ -2,6 +2,8 @@
 
 #include <tuple>
 
+#include <xxhash.h>
+
 #include "delivery/queue/key_store.hpp"
 
 namespace outboxd {
@@ -27,7 +29,9 @@ auto fields(Settled& v) { return std::tie(v.seq, v.discarded, v.drop); }
 auto fields(DiscardedSpan& v) { return std::tie(v.first, v.last); }
 auto fields(NoteChange& v) { return std::tie(v.key, v.value); }
 auto fields(Change& v) { return std::tie(v.destination, v.what); }
-auto fields(Attempt& v) { return std::tie(v.at, v.duration, v.verdict, v.counted, v.status, v.error, v.excerpt); }
+auto fields(Attempt& v) { return std::tie(v.at, v.duration, v.verdict, v.counted, v.status, v.error, v.reply); }
+auto fields(ReplyId& v) { return std::tie(v.entry, v.try_number); }
+auto fields(KeptReply& v) { return std::tie(v.error, v.excerpt, v.subjects); }
 
 /// Walks a value in either direction. `Stream` moves numbers and strings; the rest is made of those.
 template <typename Stream, typename Value>
@@ -47,6 +51,11 @@ void transfer(Stream& stream, Value& value) {
     bool present = value.has_value();
     transfer(stream, present);
     if (present) transfer(stream, value ? *value : value.emplace());
+  } else if constexpr (requires { value.resize(0); }) {
+    std::size_t size = value.size();
+    transfer(stream, size);
+    // One by one, so that a damaged size runs out of bytes before it runs out of memory.
+    for (std::size_t at = 0; at < size; ++at) transfer(stream, Stream::reads ? value.emplace_back() : value[at]);
   } else if constexpr (requires { value.index(); }) {
     std::size_t index = value.index();
     transfer(stream, index);
@@ -116,9 +125,16 @@ std::string followed_by(std::string key, Numbers... numbers) {
 
 }  // namespace
 
+SubjectMark mark_of(std::string_view subject) {
+  return SubjectMark{static_cast<std::uint32_t>(XXH3_64bits(subject.data(), subject.size()))};
+}
+
 std::string key::start(char table, DestinationId destination) { return followed_by({table}, destination); }
 std::string key::attempt(Seq entry, DestinationId destination, int slot) {
   return followed_by("a", entry, destination, slot);
+}
+std::string key::reply(DestinationId destination, ReplyId id) {
+  return followed_by("r", id.entry, destination, id.try_number);
 }
 std::string key::head(DestinationId destination, std::string_view group) {
   return start('h', destination).append(group);
@@ -165,11 +181,13 @@ template std::string encode(const QueueMeta&);
 template std::string encode(const Head&);
 template std::string encode(const Change&);
 template std::string encode(const Attempt&);
+template std::string encode(const KeptReply&);
 template Owed decode(std::string_view);
 template Tally decode(std::string_view);
 template QueueMeta decode(std::string_view);
 template Head decode(std::string_view);
 template Change decode(std::string_view);
 template Attempt decode(std::string_view);
+template KeptReply decode(std::string_view);
 
 }  // namespace outboxd

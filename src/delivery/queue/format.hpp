@@ -2,6 +2,7 @@
 
 #include <string>
 #include <string_view>
+#include <vector>
 
 #include "model/progress.hpp"
 
@@ -40,6 +41,19 @@ struct Tally {
   std::int64_t due() const { return pending - delayed; }
 };
 
+/// Stands for a subject. Different ones rarely have the same.
+enum class SubjectMark : std::uint32_t {};
+SubjectMark mark_of(std::string_view subject);
+
+/// What a destination answered to one request.
+struct KeptReply {
+  /// Empty if the error is in the box's own words.
+  std::string error;
+  std::string excerpt;
+  /// Of all that the request carried, any of which the reply may quote.
+  std::vector<SubjectMark> subjects;
+};
+
 struct QueueMeta {
   std::int64_t format = queue_format;
   /// Every entry up to here is fanned out, and its deliveries are written or ended.
@@ -58,7 +72,7 @@ struct QueueMeta {
 ///     g dest group 0 seq   Owed, by group        o dest seq      Owed, by age
 ///     h dest group         a Head                s dest          a Tally
 ///     j number             an unsaved Change     t dest due seq  a head's group, by when it is due
-///     k dest since seq     a held head's group
+///     k dest since seq     a held head's group   r entry dest slot  a KeptReply
 namespace key {
 inline constexpr std::string_view meta = "m";
 inline constexpr std::string_view destination_tables = "ghkost";
@@ -68,6 +82,7 @@ constexpr DestinationId after(DestinationId destination) {
 /// Where a table's keys for a destination start.
 std::string start(char table, DestinationId destination);
 std::string attempt(Seq entry, DestinationId destination, int slot);
+std::string reply(DestinationId destination, ReplyId id);
 std::string by_group(DestinationId destination, std::string_view group, Seq seq);
 std::string head(DestinationId destination, std::string_view group);
 std::string journal(std::int64_t number);
@@ -78,7 +93,7 @@ std::string by_time(char table, DestinationId destination, Instant time, Seq seq
 std::int64_t number_from_end(std::string_view key, std::size_t skipped = 0);
 }  // namespace key
 
-/// Defined for `Owed`, `Tally`, `QueueMeta`, `Head`, `Change` and `Attempt`.
+/// Defined for `Owed`, `Tally`, `QueueMeta`, `Head`, `Change`, `Attempt` and `KeptReply`.
 template <typename Value>
 std::string encode(const Value& value);
 /// Throws a `QueueFailure` if the bytes run out.

@@ -6,7 +6,7 @@
 namespace outboxd {
 namespace {
 
-class SearchKind final : public Kind, public LocalCopies {
+class SearchKind final : public Kind, public Erasable {
  public:
   SearchKind(std::string path, std::string vfs) : path_(std::move(path)), vfs_(std::move(vfs)) {}
 
@@ -24,13 +24,13 @@ class SearchKind final : public Kind, public LocalCopies {
     return std::make_shared<SearchSink>(context, *file_, *writer_);
   }
 
-  void remove(const std::string& lineage, const ErasedSubjects& subjects) const override {
-    start(lineage);
-    remove_erased(*file_, *writer_, subjects);
+  void withdraw(const Erasure& erasure) const override {
+    start(erasure.lineage);
+    remove_erased(*file_, *writer_, erasure.subjects);
   }
 
-  std::unique_ptr<Purge> begin_purge(const std::string& lineage) const override {
-    start(lineage);
+  std::unique_ptr<Wipe> begin_wipe(const Erasure& erasure) const override {
+    start(erasure.lineage);
     return std::make_unique<SearchPurge>(*file_, *writer_);
   }
 

@@ -1,16 +1,17 @@
 #pragma once
 
-#include "model/local_copies.hpp"
+#include "model/erasable.hpp"
 #include "sinks/search/writer.hpp"
 
 namespace outboxd {
 
-/// As `LocalCopies::remove`.
+/// Deletes those versions of the records, also from a destination that is paused, and after whatever was sent to a sink
+/// before the call.
 void remove_erased(SearchFile& file, SearchWriter& writer, const ErasedSubjects& subjects);
 
 /// Takes deleted documents out of `search.db`. FTS5 keeps their words until all its segments are merged into one, so
 /// that comes first, and then the pages are wiped. Each step takes its turn among the writer's jobs.
-class SearchPurge final : public LocalCopies::Purge {
+class SearchPurge final : public Erasable::Wipe {
  public:
   SearchPurge(SearchFile& file, SearchWriter& writer) : file_(file), writer_(writer) {}
   ~SearchPurge() override;

@@ -5,6 +5,7 @@ sources += files(
   'dead_letters.cpp',
   'deleted_destinations.cpp',
   'destinations.cpp',
+  'erasures.cpp',
   'idempotency_keys.cpp',
   'outbox.cpp',
   'progress.cpp',

@@ -133,7 +133,7 @@ test("from the reply on no route shows it, what was owed is given up, and each d
   for (const text of [mark, "918273645"]) assert.deepEqual(filesHolding(box.dataDir, text), []);
 });
 
-test("an error that quotes the record leaves the status and the alerts", async (t) => {
+test("an error that quotes the record is in no alert, and leaves the status", async (t) => {
   const box = await startBox(t);
   const receiver = await startReceiver(t, () => ({ status: 302, headers: { location: `/${mark}` } }));
   await box.put(
@@ -141,7 +141,10 @@ test("an error that quotes the record leaves the status and the alerts", async (
     receiver.destination({ events: ["*.created", "*.updated"], ordering: "none" }),
   );
   for (const n of range(6)) await box.put(customer, { name: mark, n });
-  await until("the alert", async () => JSON.stringify(await box.list("/v1/events?type=outboxd.*")).includes(mark));
+  const alert = await until("the alert", async () => (await box.list("/v1/events?type=outboxd.*"))[0]);
+  assert.equal(alert.data.detail, "hook is failing: The last try ended as failed, with status 302");
+  await box.restart();
+  await box.untilLane("hook", (lane) => lane.last_error.includes(mark));
   await erase(box);
   assert.doesNotMatch(await everythingShown(box), new RegExp(mark));
   await wiped(box);

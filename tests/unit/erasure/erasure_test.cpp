@@ -106,10 +106,9 @@ TEST_CASE("erasure: it reaches the replies to pruned events, which a power cut h
   rig.prune();
   rig.restart(Rig::Stop::power_cut);
   REQUIRE(rig.count("SELECT count(*) FROM outbox") == 0);
-  REQUIRE(rig.dispatcher().pin_queue()->attempts().entries_between({}, seq_max).size() == 1);
+  REQUIRE(!files_holding(rig.folder.queue(), secret).empty());
   ask_to_erase(rig);
   require_wiped(rig);
-  CHECK(rig.dispatcher().pin_queue()->attempts().entries_between({}, Seq{2}).empty());
 }
 
 TEST_CASE("erasure: nothing is kept of the reply to an index's write that was under way") {

@@ -1,0 +1,43 @@
+#include "store/tables/erasures.hpp"
+
+#include <algorithm>
+
+namespace outboxd {
+namespace {
+
+constexpr int subjects_max = 10'000;
+
+}  // namespace
+
+void begin_erasure(Transaction& transaction, const RecordKey& key, Seq notice) {
+  const std::string subject = key.subject();
+  transaction.database().run("INSERT INTO erasures VALUES (?, ?, ?)", notice, subject, ErasureStage::withdrawing);
+  transaction.database().run("DELETE FROM scheduled WHERE subject = ?", subject);
+}
+
+std::int64_t count_erasures(Database& database) { return database.integer("SELECT count(*) FROM erasures").value(); }
+
+bool is_withdrawing(Database& database, Seq notice) {
+  return database.integer("SELECT 1 FROM erasures WHERE seq <= ? AND stage = ?", notice, ErasureStage::withdrawing)
+      .has_value();
+}
+
+ErasedSubjects load_erasures(Database& database, ErasureStage stage) {
+  ErasedSubjects subjects;
+  Rows rows =
+      database.query("SELECT subject, seq FROM erasures WHERE stage = ? ORDER BY seq LIMIT ?", stage, subjects_max);
+  while (rows.next()) subjects[rows.string(0)] = Seq{rows.integer(1)};
+  return subjects;
+}
+
+void finish_stage(Transaction& transaction, ErasureStage stage, const ErasedSubjects& subjects) {
+  Seq last{};
+  for (const auto& [subject, notice] : subjects) last = std::max(last, notice);
+  if (stage == ErasureStage::withdrawing) {
+    transaction.database().run("UPDATE erasures SET stage = ? WHERE seq <= ?", ErasureStage::wiping, last);
+  } else {
+    transaction.database().run("DELETE FROM erasures WHERE seq <= ? AND stage = ?", last, stage);
+  }
+}
+
+}  // namespace outboxd

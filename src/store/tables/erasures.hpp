@@ -1,0 +1,21 @@
+// The list of erasures under way.
+#pragma once
+
+#include "model/erasable.hpp"
+#include "store/transaction.hpp"
+
+namespace outboxd {
+
+enum class ErasureStage { withdrawing, wiping };
+
+/// In the commit that removes the record and appends the notice. Scheduled events with its subject go at once.
+void begin_erasure(Transaction& transaction, const RecordKey& key, Seq notice);
+std::int64_t count_erasures(Database& database);
+/// Whether any erasure up to that notice is yet to be withdrawn.
+bool is_withdrawing(Database& database, Seq notice);
+/// Those at this stage, oldest first up to a limit.
+ErasedSubjects load_erasures(Database& database, ErasureStage stage);
+/// Takes what `load_erasures` gave to the next stage, or off the list.
+void finish_stage(Transaction& transaction, ErasureStage stage, const ErasedSubjects& subjects);
+
+}  // namespace outboxd
