@@ -81,8 +81,8 @@ struct RetryPolicy {
   /// How long a delivery that has used up its attempts is *held*, while nothing shows that the destination works.
   std::optional<Duration> patience;
 
-  /// Whoever chose a number of attempts is taken to mean it.
-  Duration patience_in_force() const { return patience.value_or(max_attempts == default_attempts ? 7 * 24h : 0h); }
+  /// Whoever chose fewer attempts than the default is taken to mean a hard budget. More are never less safe.
+  Duration patience_in_force() const { return patience.value_or(max_attempts >= default_attempts ? 7 * 24h : 0h); }
   bool holds(int attempts) const { return attempts >= max_attempts && patience_in_force() > 0ms; }
 };
 

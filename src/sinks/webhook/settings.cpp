@@ -131,7 +131,7 @@ WebhookSettings WebhookSettings::read(JsonView settings) {
                          .compresses = settings["compression"].string() == "gzip",
                          .batch_size = static_cast<std::size_t>(settings["batch_size"].integer().value_or(1)),
                          .batch_wait = batch_wait_of(settings),
-                         .success = std::make_shared<const SuccessRule>(settings["success"])};
+                         .success = std::make_shared<const SuccessRule>(settings["success"], settings["url"].string())};
   const auto unless_given = [&](const std::string& name, std::string_view value) {
     if (!header_of(settings, name)) result.own_headers.push_back((name + ": ").append(value));
   };

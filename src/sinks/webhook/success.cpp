@@ -1,9 +1,12 @@
 #include "sinks/webhook/success.hpp"
 
 #include <fmt/core.h>
+#include <re2/re2.h>
 
 #include <algorithm>
 #include <stdexcept>
+
+#include "net/url.hpp"
 
 namespace outboxd {
 namespace {
@@ -30,13 +33,26 @@ void check_where(JsonView value) {
   }
 }
 
+bool can_be_intercepted(const std::string& url) {
+  // Only the path and the query can hold a template's tags.
+  const auto origin = Url::parse(url.substr(0, url.find_first_of("/?#", url.find("://") + 3)));
+  return origin && origin->scheme == "http" && !is_loopback_host(origin->host);
+}
+
+/// By the body, since many a receiver calls its bare `OK` HTML.
+bool is_html_page(std::string_view body) {
+  static const RE2 page(R"((?is)^(\xEF\xBB\xBF)?\s*(<.*)?<(!doctype html|html|head|body|meta|script|title)[\s>])",
+                        RE2::Latin1);
+  return RE2::PartialMatch({body.data(), body.size()}, page);
+}
+
 }  // namespace
 
 Field SuccessRule::declare() {
   return {.name = "success",
           .type = FieldType::group,
           .label = "Success",
-          .help = "Which replies count as delivered. The default is any 2xx.",
+          .help = "Which replies count as delivered. The default is any 2xx, but for an HTML page over plain HTTP.",
           .fields = {{.name = "statuses",
                       .type = FieldType::json,
                       .label = "Statuses",
@@ -51,7 +67,8 @@ Field SuccessRule::declare() {
                       .check = check_where}}};
 }
 
-SuccessRule::SuccessRule(JsonView success) {
+SuccessRule::SuccessRule(JsonView success, const std::string& url)
+    : doubts_pages_(!success.is(JsonType::object) && can_be_intercepted(url)) {
   for (const JsonView status : success["statuses"].elements()) statuses_.push_back(status.integer().value_or(0));
   if (success["where"].is(JsonType::object)) where_ = Where::of_events(success["where"]);
 }
@@ -76,6 +93,11 @@ Outcome SuccessRule::judge(HttpReply reply) const {
 }
 
 std::optional<LinkFailure> SuccessRule::fault_in_body(const HttpReply& reply) const {
+  if (doubts_pages_ && is_html_page(reply.body)) {
+    return LinkFailure{Verdict::unavailable,
+                       R"(the reply is an HTML page, such as a captive portal's. If it is the receiver's own, )"
+                       R"(use https, or set success to {"statuses":[200]})"};
+  }
   if (where_.empty()) return std::nullopt;
   if (reply.breakage) {
     if (reply.body.size() < judged_bytes_max) {

@@ -14,7 +14,7 @@ class SuccessRule {
  public:
   static Field declare();
   /// `success` has passed the declaration's checks, or is null for any 2xx.
-  explicit SuccessRule(JsonView success);
+  SuccessRule(JsonView success, const std::string& url);
 
   /// How much of a reply it needs to see.
   std::size_t reply_bytes_max() const;
@@ -27,6 +27,8 @@ class SuccessRule {
   /// Empty for any 2xx.
   std::vector<std::int64_t> statuses_;
   Where where_;
+  /// Anyone on the way could answer in the receiver's place, and nothing says what the receiver answers.
+  bool doubts_pages_;
 };
 
 }  // namespace outboxd
