@@ -64,9 +64,7 @@ std::vector<Alert> Alerts::conditions(const Status& status) const {
     const std::string& name = lane.name();
     if (lane.broken && (!lane.failing_since || std::chrono::abs(wall - *lane.failing_since) >= settings_.failing_for)) {
       // An alert is stored and sent on, out of an erasure's reach, so it never quotes a reply.
-      alerts.push_back(
-          {"destination_failing", name,
-           fmt::format("{} is failing: {}", name, lane.last_error ? lane.error_summary : lane.reason.value())});
+      alerts.push_back({"destination_failing", name, fmt::format("{} is failing: {}", name, lane.error_summary)});
     }
     if (is_backlog(lane.tally.pending, lane.oldest_pending - lane.target->shape.batch_wait)) {
       alerts.push_back({"destination_backlog", name,

@@ -18,6 +18,11 @@ constexpr std::int64_t unfanned_when_saturated = 1000;
 /// A first try that hangs has failed in no way yet, so only its age shows it.
 constexpr Duration prompt_within = 5s;
 
+/// A few bad events say nothing of a destination that has taken others.
+bool rejects_everything(const LaneState& lane) {
+  return lane.dead > 0 && lane.rejections >= (lane.tally.delivered > 0 ? 5 : 2);
+}
+
 void explain(LaneStatus& status, const LaneState& lane, Instant now) {
   status.state = "ok";
   if (!lane.paused.empty()) {
@@ -34,6 +39,11 @@ void explain(LaneStatus& status, const LaneState& lane, Instant now) {
     status.reason = status.broken ? "Requests are failing, so one goes at a time until one succeeds"
                                   : "The destination asked us to slow down";
     status.saturated = lane.tally.pending > 0;
+  } else if (rejects_everything(lane)) {
+    status.broken = true;
+    status.state = "failing";
+    status.reason =
+        fmt::format("The destination has rejected the last {} deliveries, and accepted none since", lane.rejections);
   } else if (lane.tally.pending > lane.in_flight && lane.opens_at > now) {
     status.reason = "Deliveries are waiting for the rate limit, or for a free database connection";
     status.saturated = true;
@@ -57,6 +67,8 @@ LaneStatus status_of(const LaneState& lane, const BoxClock& clock, Instant now) 
                     .reconciling = !lane.reconcile_need.empty()};
   if (!lane.last_error.empty()) status.last_error = lane.last_error;
   explain(status, lane, now);
+  if (status.error_summary.empty()) status.error_summary = status.reason.value_or("");
+  if (!lane.deferral.empty() && lane.paused.empty()) status.reason = lane.deferral;
   status.retrying = lane.retrying && status.state == "ok";
   if (const auto& retiring = lane.destination().retiring; retiring && retiring->until > now) {
     status.overlap_until = clock.wall_at(retiring->until);

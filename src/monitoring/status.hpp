@@ -23,7 +23,7 @@ struct LaneStatus {
   std::optional<WallTime> failing_since;
   std::optional<WallTime> next_try_at;
   std::optional<std::string> last_error;
-  /// As in `LaneState`.
+  /// As in `LaneState`, or else the reason for its state.
   std::string error_summary;
   Tally tally;
   std::int64_t in_flight = 0;

@@ -45,6 +45,8 @@ void Lane::reconfigure(std::shared_ptr<const Intake> intake) {
     // A probe or a retry that hangs on the old address would hold up the first try of the new one.
     if (pace_.health().state() == Health::State::failing || flights_.carries_retry()) abandon();
     end_waits();
+    pace_.forget_last_error();
+    latest_error_ = {};
   }
   intake_ = std::move(intake);
   make_sink();
@@ -103,6 +105,8 @@ Instant Lane::launch(Instant now) {
 void Lane::note_whether_idle(Instant now) {
   if (tally().due() == 0) {
     idle_since_ = std::min(idle_since_, now);
+    latest_error_ = {};
+    deferral_.clear();
     return;
   }
   if (has_lapsed(now)) pace_.restart_failing_since(services_.store.clock().wall());
@@ -192,7 +196,11 @@ void Lane::settle(const Flight& flight, std::vector<Outcome> outcomes, Instant n
                                        backlog(),     *metrics_,      clock,     services_.random};
   OutcomeRecorder::Result result = OutcomeRecorder(ground, flight, now).settle(outcomes);
   dead_unsaved_ += result.dead_letters;
-  if (!result.last_error.summary.empty()) latest_error_ = std::move(result.last_error);
+  if (!result.deferral.empty() || !result.last_error.summary.empty()) deferral_ = std::move(result.deferral);
+  // No delivery waits for a retry because of a link that was down.
+  if (!result.last_error.summary.empty() && result.report.verdict != Verdict::unreachable) {
+    latest_error_ = std::move(result.last_error);
+  }
   if (result.began_hold) last_hold_ = {now, flights_.made()};
 
   const Health::State before = pace_.health().state();
@@ -249,6 +257,11 @@ void Lane::note_success() {
   if (failing || tally().held > 0) wake(true);
 }
 
+void Lane::drop_replies(const std::set<SubjectMark>& subjects) {
+  flights_.drop_replies(subjects);
+  deferral_.clear();
+}
+
 void Lane::ask_for_reconcile() {
   if (target_->sink->mirror() != nullptr) notes_->set(lane_note::reconcile, std::to_string(services_.random.next()));
 }
@@ -298,6 +311,8 @@ LaneState Lane::state(Instant now) const {
   state.next_due = backlog_->next_due();
   state.held_since = backlog_->oldest_held_since();
   state.retrying = state.next_due != never || flights_.carries_retry();
+  state.rejections = health.rejections();
+  if (state.retrying) state.deferral = deferral_;
   if (state.last_error.empty() && state.retrying) {
     state.last_error = in_full(latest_error_);
     state.error_summary = latest_error_.summary;

@@ -75,7 +75,7 @@ class Lane {
   /// A test has shown that the destination works.
   void note_success();
   /// Lets the requests that carry these subjects end without a word of their replies being kept.
-  void drop_replies(const std::set<SubjectMark>& subjects) { flights_.drop_replies(subjects); }
+  void drop_replies(const std::set<SubjectMark>& subjects);
   /// Does nothing unless the destination is a mirror.
   void ask_for_reconcile();
   /// Does nothing if a newer need has come up since.
@@ -126,7 +126,10 @@ class Lane {
   Backlog* backlog_ = nullptr;
   Tally last_tally_;
 
+  /// Shown while some delivery waits for a retry.
   Complaint latest_error_;
+  /// Why the sink last held a delivery back, unless a try has failed since.
+  std::string deferral_;
   /// Since when nothing is owed.
   Instant idle_since_ = never;
   /// When a delivery was last put on hold, and how many requests had left by then.

@@ -34,6 +34,7 @@ OutcomeRecorder::Result OutcomeRecorder::settle(const std::vector<Outcome>& outc
   const auto& items = flight_.batch.items;
   expect(outcomes.size() == items.size(), "each delivery has an outcome");
   std::unordered_set<const Claim*> waiting;
+  int rejections = 0;
   Health::Report& report = result_.report;
   for (std::size_t index = 0; index < items.size(); ++index) {
     const Outcome& outcome = outcomes[index];
@@ -50,11 +51,13 @@ OutcomeRecorder::Result OutcomeRecorder::settle(const std::vector<Outcome>& outc
     }
     const NextStep step = settle_item(items[index], outcome, reply);
     if (speaks) report.due = step.due;
+    if (step.action == Action::dead && outcome.verdict == Verdict::rejected) ++rejections;
     if (step.action != Action::done && step.action != Action::dead) waiting.insert(&claim);
   }
   for (Claim* claim : flight_.batch.claims) {
     waiting.contains(claim) ? ground_.backlog.park(*claim) : ground_.backlog.finish(*claim);
   }
+  report.rejections = rejections;
   return std::move(result_);
 }
 
@@ -98,7 +101,9 @@ NextStep OutcomeRecorder::settle_item(const Batch::Item& item, const Outcome& ou
   const NextStep step = decide(outcome, facts, ground_.destination.retry, now_, jitter);
 
   ++ground_.metrics.verdicts.at(static_cast<std::size_t>(outcome.verdict));
-  if (outcome.verdict != Verdict::deferred) {
+  if (outcome.verdict == Verdict::deferred) {
+    result_.deferral = outcome.error;
+  } else {
     const Complaint complaint = complaint_of(outcome, reply);
     if (!outcome.error.empty()) result_.last_error = complaint;
     ground_.queue.attempts().record(item.seq, ground_.destination.id, head.tries++,

@@ -34,6 +34,8 @@ class OutcomeRecorder {
     bool began_hold = false;
     /// Of the last try that failed, if one did.
     Complaint last_error;
+    /// Why the sink held some delivery back, if it did.
+    std::string deferral;
   };
 
   OutcomeRecorder(const Ground& ground, const Flight& flight, Instant now)

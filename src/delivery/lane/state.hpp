@@ -55,6 +55,10 @@ struct LaneState {
   std::string last_error;
   /// The same without the destination's words, for whatever is stored or sent on.
   std::string error_summary;
+  /// Why the sink itself holds deliveries back, such as by a limit for each recipient.
+  std::string deferral;
+  /// Since the last delivery that was accepted.
+  std::int64_t rejections = 0;
 
   /// Here `pending` leaves out what is delayed.
   Tally tally;

@@ -23,6 +23,7 @@ Health Health::from_json(JsonView json) {
     health.last_error_.reply = {Seq{whole("reply_entry")}, static_cast<int>(whole("reply_try"))};
   health.not_before_ = Instant(Duration(whole("not_before")));
   health.faults_in_a_row_ = static_cast<int>(whole("faults"));
+  health.rejections_ = whole("rejections");
   health.probing_ = json["probing"].is_true();
   health.probes_ = static_cast<int>(whole("probes"));
   health.scout_ = json["scout"].string();
@@ -36,7 +37,7 @@ JsonText Health::to_json() const {
   if (const auto& reply = last_error_.reply)
     out.field("reply_entry", reply->entry).field("reply_try", reply->try_number);
   out.field("error", last_error_.summary).field("not_before", millis(not_before_)).field("faults", faults_in_a_row_);
-  out.field("probing", probing_).field("probes", probes_).field("scout", scout_);
+  out.field("probing", probing_).field("probes", probes_).field("scout", scout_).field("rejections", rejections_);
   return out.field("cooldown_start", millis(cooldown_start_)).end_object().take_json();
 }
 
@@ -68,6 +69,7 @@ void Health::observe(const Report& report, Instant now, WallTime wall, const Rul
     return;
   }
   last_error_ = report.error;
+  rejections_ += report.rejections;
   observe_fault(report, now, wall, rules);
 }
 

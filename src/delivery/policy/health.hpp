@@ -41,6 +41,8 @@ class Health {
     Instant due;
     std::string group;
     Complaint error;
+    /// How many of its deliveries were refused for good.
+    int rejections = 0;
   };
 
   static Health from_json(JsonView json);
@@ -51,6 +53,8 @@ class Health {
   int episode() const { return episode_; }
   std::optional<WallTime> failing_since() const { return failing_since_; }
   const Complaint& last_error() const { return last_error_; }
+  /// Since the last delivery that was accepted.
+  std::int64_t rejections() const { return rejections_; }
   const std::string& scout() const { return scout_; }
 
   /// Nothing goes out earlier.
@@ -62,6 +66,7 @@ class Health {
   void end_wait() { not_before_ = {}; }
   /// Counts the failure from now, for a destination that has not been tried in a while.
   void restart_failing_since(WallTime wall) { failing_since_ = wall; }
+  void forget_last_error() { last_error_ = {}; }
   void reset();
 
  private:
@@ -75,6 +80,7 @@ class Health {
   Complaint last_error_;
   Instant not_before_;
   int faults_in_a_row_ = 0;
+  std::int64_t rejections_ = 0;
   bool probing_ = false;
   int probes_ = 0;
   std::string scout_;

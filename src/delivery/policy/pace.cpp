@@ -38,6 +38,11 @@ void Pace::set_paused(std::string reason) {
   if (health_.state() == Health::State::failing) health_.end_wait();
 }
 
+void Pace::forget_last_error() {
+  health_.forget_last_error();
+  notes_->set(health_note, health_.to_json().text());
+}
+
 void Pace::use_rate(Instant now) {
   if (!rate_limit_) return;
   window_.use(*rate_limit_, now);
@@ -46,7 +51,8 @@ void Pace::use_rate(Instant now) {
 
 void Pace::observe(const Health::Report& report, Instant now, WallTime wall) {
   const Health::State before = health_.state();
-  const bool was_spotless = health_.last_error().summary.empty();
+  const bool was_spotless =
+      before == Health::State::ok && health_.last_error().summary.empty() && health_.rejections() == 0;
   health_.observe(report, now, wall, rules_);
   if (!was_spotless || report.verdict != Verdict::delivered) notes_->set(health_note, health_.to_json().text());
 

@@ -32,6 +32,8 @@ class Pace {
   /// Lets the next probe or scout go at once.
   void end_wait() { health_.end_wait(); }
   void restart_failing_since(WallTime wall) { health_.restart_failing_since(wall); }
+  /// It was about an address or a login that is no longer used.
+  void forget_last_error();
   /// The box itself cannot send before then.
   void wait_until(Instant time) { own_wait_until_ = time; }
 
