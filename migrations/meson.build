@@ -9,6 +9,7 @@ migrations = custom_target(
     '0006_expiry.sql',
     '0007_replica.sql',
     '0008_actions.sql',
+    '0010_ends.sql',
   ],
   output: 'migration_files.cpp',
   command: [embed, 'migration_files', '@OUTPUT@', '@INPUT@'],

@@ -72,7 +72,10 @@ DeadLetterChoice read_choice(Fields& fields, const Bound& bound) {
 
 Reply redrive(Api& api, Call& call) {
   const Bound bound = read_bound(api, call.fields());
-  return bound.reply("redriven", api.resender.redrive(read_choice(call.fields(), bound)));
+  const RedriveCounts counts = api.resender.redrive(read_choice(call.fields(), bound));
+  JsonWriter out;
+  bound.write(out.begin_object().field("redriven", counts.redriven).field("superseded", counts.superseded));
+  return {.body = out.end_object().take()};
 }
 
 Reply discard(Api& api, Call& call) {

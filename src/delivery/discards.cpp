@@ -7,6 +7,11 @@ namespace {
 
 constexpr std::size_t step_deliveries_max = 2000;
 
+/// A mirror's delivery takes along the later changes that were merged into it.
+std::optional<Seq> merged_through(const Lane& lane, const Queue& queue) {
+  return lane.destination().traits().is_mirror ? std::optional(queue.cursor()) : std::nullopt;
+}
+
 }  // namespace
 
 std::int64_t discard_entries(Lane& lane, Queue& queue, const std::vector<Seq>& entries, bool dry_run) {
@@ -17,7 +22,7 @@ std::int64_t discard_entries(Lane& lane, Queue& queue, const std::vector<Seq>& e
     ++count;
     if (dry_run) continue;
     lane.discard(*owed);
-    queue.journal({lane.id(), Settled{seq, true}});
+    queue.journal({lane.id(), Settled{seq, true, Drop::none, merged_through(lane, queue)}});
   }
   return count;
 }
@@ -35,7 +40,11 @@ bool SpanDiscard::step(Lane& lane, Queue& queue) {
   count_ += std::ssize(chunk);
   const bool more = chunk.size() == step_deliveries_max;
   if (dry_run_ || !first_) return more;
-  for (const Owed& owed : chunk) lane.discard(owed);
+  for (const Owed& owed : chunk) {
+    lane.discard(owed);
+    if (const auto through = merged_through(lane, queue))
+      queue.journal({lane.id(), Settled{owed.seq, true, Drop::none, through}});
+  }
   queue.journal({lane.id(), DiscardedSpan{*first_, more ? chunk.back().seq : last_}});
   return more;
 }

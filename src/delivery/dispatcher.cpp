@@ -81,7 +81,7 @@ Instant Dispatcher::work(Instant now) {
     if (!problem.is(code::overloaded)) log::error("The relay cannot read the outbox: {}", problem.what());
     due = now + relay_retry_interval;
   }
-  if (!stopping_ && !guarded_.keeper.trouble()) due = std::min(due, guarded_.lanes.launch(now));
+  if (!stopping_ && !guarded_.keeper.trouble()) due = std::min(due, guarded_.lanes.launch(now, due == never));
   if (stopping_) all_landed_.notify_all();
 
   Queue& queue = guarded_.keeper.queue();
@@ -99,9 +99,14 @@ bool Dispatcher::relay_some() {
   last = std::min(last, fence_.load());
   if (queue.cursor() >= last) return false;
 
-  FanOut stretch = fan_out_and_keep(*store_.readers().for_lanes(), guarded_.lanes, queue.cursor(), last);
-  for (std::size_t index = 0; index < guarded_.lanes.size(); ++index)
-    guarded_.lanes[index].owe(std::move(stretch.owed[index]));
+  const auto database = store_.readers().for_lanes();
+  FanOut stretch = fan_out_and_keep(*database, guarded_.lanes, queue.cursor(), last);
+  for (std::size_t index = 0; index < guarded_.lanes.size(); ++index) {
+    Lane& lane = guarded_.lanes[index];
+    lane.owe(std::move(stretch.owed[index]));
+    find_lapsed(lane.backlog(), *lane.intake(), *database, stretch.changes,
+                [&](const Owed& owed, Drop why) { lane.give_up(owed, why); });
+  }
   queue.set_cursor(stretch.reached);
   return stretch.reached < last;
 }

@@ -89,14 +89,14 @@ void Lanes::land(Instant now) {
   for (const auto& lane : lanes_) lane->end_overdue(now);
 }
 
-Instant Lanes::launch(Instant now) {
+Instant Lanes::launch(Instant now, bool is_caught_up) {
   if (sequential_ && has_flights()) return never;
   Instant due = never;
   std::optional<std::size_t> first_starved;
   for (std::size_t served = 0; served < lanes_.size(); ++served) {
     const std::size_t index = turn_++ % lanes_.size();
     Lane& lane = *lanes_[index];
-    due = std::min(due, lane.launch(now));
+    due = std::min(due, lane.launch(now, is_caught_up));
     if (sequential_ && !lane.flights().empty()) break;
     if (!first_starved && lane.is_starved()) first_starved = index;
   }

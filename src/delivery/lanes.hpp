@@ -38,7 +38,7 @@ class Lanes {
   /// Acts on the outcomes that have arrived, and on requests that are overdue.
   void land(Instant now);
   /// Gives each lane its turn to send. Returns when to call again, if nothing else happens first.
-  Instant launch(Instant now);
+  Instant launch(Instant now, bool is_caught_up);
   Instant next_deadline() const;
   bool has_flights() const;
   void journal_notes();

@@ -13,7 +13,7 @@ namespace {
 Wait wait_of(const Lane& lane, const Owed& owed, const std::optional<Head>& head, Instant now) {
   const Pace& pace = lane.pace();
   if (!pace.paused().empty()) return Wait::resume;
-  if (head && head->seq < owed.seq) return Wait::earlier_event;
+  if (head && (head->seq < owed.seq || (head->behind && head->due > now))) return Wait::earlier_event;
   if (pace.health().state() == Health::State::throttled) return Wait::throttle;
   // A sink's own limit, such as a mail recipient's, sets a time without a try.
   if (head && lane.backlog().due_of(*head) > now) return head->tries > 0 ? Wait::retry : Wait::rate_limit;
@@ -33,7 +33,7 @@ DeliveryTrace trace_owed(const Lane& lane, const Owed& owed, const BoxClock& clo
   const auto head = lane.backlog().head_of(owed.group);
   if (head && head->seq == owed.seq) trace.attempt_count = head->attempts;
   trace.wait = wait_of(lane, owed, head, clock.now());
-  if (trace.wait == Wait::earlier_event) trace.behind = head.value().seq;
+  if (trace.wait == Wait::earlier_event) trace.behind = head.value().seq < owed.seq ? head->seq : head->behind;
   if (trace.state == DeliveryState::pending && lane.pace().paused().empty()) {
     trace.next_attempt_at =
         clock.wall_at(std::max(lane.pace().opens_at(clock.now()), head ? lane.backlog().due_of(*head) : Instant()));
@@ -56,9 +56,11 @@ std::string_view name_of(Wait wait) {
 }
 
 std::string_view reason_for(Drop drop) {
-  if (drop == Drop::record_gone) return "After the delay, the record no longer existed";
-  if (drop == Drop::matches_again) return "After the delay, the record matched again";
-  return "After the delay, the record no longer matched";
+  constexpr auto reasons = std::to_array<std::string_view>(
+      {"", "During the delay, the record was deleted", "During the delay, the record no longer matched",
+       "During the delay, the record matched again", "The record was erased",
+       "A later version of the record took its place"});
+  return reasons.at(static_cast<std::size_t>(drop));
 }
 
 std::vector<Sighting> sight_event(const Lanes& lanes, Queue& queue, const BoxClock& clock, const Entry& entry,
@@ -83,7 +85,7 @@ std::vector<Sighting> sight_event(const Lanes& lanes, Queue& queue, const BoxClo
     }
     for (const Seq seq : entries) {
       auto attempts = queue.attempts().list(seq, lane->id());
-      sighting.seen_delivered = !attempts.empty() && attempts.back().verdict == Verdict::delivered;
+      sighting.last_verdict = attempts.empty() ? std::nullopt : std::optional(attempts.back().verdict);
       std::ranges::move(attempts, std::back_inserter(sighting.trace.attempts));
     }
   }

@@ -9,7 +9,7 @@
 
 namespace outboxd {
 
-/// `unconfirmed`: its destination was deleted, and no attempt on record was accepted.
+/// `unconfirmed`: it is owed no more, as when its destination was deleted, and no attempt on record was accepted.
 enum class DeliveryState { pending, in_flight, delivered, dead, discarded, unconfirmed, delayed, dropped };
 
 /// What a pending or delayed delivery waits for.
@@ -41,8 +41,8 @@ struct Sighting {
   std::shared_ptr<const Intake> intake;
   /// The latest delivery of the event, if it is owed no more. Only SQLite knows how it ended, unless `seen_delivered`.
   std::optional<Owed> ended;
-  /// By its own attempts, which a rebuilt queue has lost.
-  bool seen_delivered = false;
+  /// Of its last try. Empty if it had none of its own, or a rebuilt queue has lost them.
+  std::optional<Verdict> last_verdict;
 };
 
 /// The later entries that carry an event again, each for one destination.

@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "base/log.hpp"
+#include "delivery/lane/delay.hpp"
 #include "delivery/lane/payloads.hpp"
 #include "store/tables/damage.hpp"
 #include "store/tables/progress.hpp"
@@ -13,7 +14,7 @@ namespace {
 constexpr std::int64_t heads_per_commit = 500;
 
 /// Fills an empty queue with all that the saved progress says is owed.
-void refill(Store& store, Queue& queue, const Intakes& intakes, const ProgressSave& saved) {
+void fill_from_saved(Store& store, Queue& queue, const Intakes& intakes, const ProgressSave& saved) {
   const Seq last = store.writer().last_seq();
   const auto database = store.readers().for_worker();
   std::map<DestinationId, SavedProgress> rules;
@@ -42,6 +43,17 @@ void refill(Store& store, Queue& queue, const Intakes& intakes, const ProgressSa
     }
     queue.set_cursor(stretch.reached);
     queue.write_out_lingering();
+  }
+  // Only now that every group is whole can a delivery be taken out of one.
+  for (const auto& intake : intakes) {
+    Backlog& backlog = queue.open_backlog({intake->destination().id});
+    const auto oldest = intake->has_delay() ? backlog.owed().oldest() : std::nullopt;
+    for (Seq reached = oldest ? oldest->seq : last; reached < last; queue.commit()) {
+      const FanOut stretch = fan_out(*database, {intake}, reached, last, nullptr);
+      find_lapsed(backlog, *intake, *database, stretch.changes,
+                  [&](const Owed& owed, Drop why) { backlog.give_up(owed, why); });
+      reached = stretch.reached;
+    }
   }
   // Going over an unwritten stretch after a restart would not know what was left out here.
   for (const Progress& progress : saved.progress) queue.open_backlog(progress).write_out();
@@ -124,7 +136,7 @@ std::shared_ptr<Queue> QueueOpener::rebuild(const Intakes& intakes, const Progre
   remove_path(store_.folder().queue());
   auto queue = std::make_shared<Queue>(store_.folder().queue(), env_);
   queue->begin_after(saved);
-  refill(store_, *queue, intakes, saved);
+  fill_from_saved(store_, *queue, intakes, saved);
   return queue;
 }
 

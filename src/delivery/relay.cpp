@@ -1,5 +1,7 @@
 #include "delivery/relay.hpp"
 
+#include <algorithm>
+
 #include "store/tables/outbox.hpp"
 
 namespace outboxd {
@@ -26,6 +28,8 @@ FanOut fan_out(Database& database, const Intakes& intakes, Seq after, Seq last, 
       result.owed[index].push_back(intakes[index]->delivery_of(entry));
       takers.push_back(index);
     }
+    if (std::ranges::any_of(intakes, [&](const auto& intake) { return intake->may_end_a_delay(entry); }))
+      result.changes.push_back(entry);
     deliveries += takers.size();
     bytes += entry.event.body.size() + entry.event.change.size();
     const bool enough = ++entries == step_entries_max || deliveries >= step_deliveries_max || bytes >= step_bytes_max;

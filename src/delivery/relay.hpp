@@ -16,6 +16,8 @@ struct FanOut {
   std::vector<std::vector<Owed>> owed;
   /// The stretch ends here.
   Seq reached{};
+  /// Those that may end a delay of some intake, in order.
+  std::vector<Entry> changes;
 };
 
 /// Told of each entry that somebody is owed, with the places of the intakes that took it.

@@ -8,6 +8,7 @@
 #include "store/checksums/rows.hpp"
 #include "store/store.hpp"
 #include "store/tables/counters.hpp"
+#include "store/tables/dead_letters.hpp"
 #include "store/tables/outbox.hpp"
 
 namespace outboxd {
@@ -36,7 +37,7 @@ std::size_t blank_events(Transaction& transaction, std::span<const Seq> events) 
     auto entry = find_entry(database, events[done]);
     // It has been pruned since it was found.
     if (!entry) continue;
-    database.run("DELETE FROM dead_letters WHERE event_seq = ?", entry->seq);
+    discard_erased_dead_letters(transaction, entry->seq);
     for (const auto& [target, seq] : entries_that_repeat(database, entry->seq)) {
       // A redrive's sink state names the recipients who were served.
       const Entry repeat = find_entry(database, seq).value();

@@ -2,7 +2,6 @@
 #include <span>
 #include <set>
 
-#include "delivery/discards.hpp"
 #include "delivery/dispatcher.hpp"
 #include "delivery/progress_saver.hpp"
 #include "erasure/places.hpp"
@@ -66,8 +65,20 @@ class Deliveries final : public Erasable {
   void give_up(const std::vector<Seq>& entries) const {
     dispatcher_.with_queue([&](Lanes& lanes, Queue& queue) {
       for (const auto& lane : lanes) {
+        const KindTraits& kind = lane->destination().traits();
         // A mirror is sent the record as it is, which is gone.
-        if (!lane->destination().traits().is_mirror) discard_entries(*lane, queue, entries, false);
+        if (kind.is_mirror) continue;
+        for (const Seq entry : entries) {
+          const auto owed = lane->backlog().owed().find(entry);
+          if (!owed) continue;
+          // A request that is cancelled may still arrive, after the notice. People get no notice.
+          if (!kind.is_for_people) {
+            lane->give_up(*owed, Drop::erased);
+            continue;
+          }
+          lane->discard(*owed);
+          queue.journal({lane->id(), Settled{entry, true, Drop::erased}});
+        }
       }
     });
     saver_.save();

@@ -110,7 +110,16 @@ bool Filter::takes(const Event& event) const {
   return takes_name(event.type) && (event.is_erasure() || takes_data_of(event));
 }
 
+bool Filter::names_outright(std::string_view deletion_type) const {
+  return std::ranges::any_of(patterns_, [&](const std::string& pattern) {
+    return pattern.ends_with("deleted") && matches_pattern(pattern, deletion_type);
+  });
+}
+
 bool Filter::takes_data_of(const Event& event) const {
+  // A delay with a `where` waits for a record that stays as it is, and one that is deleted has not.
+  if (delay_ > 0s && where_ && when_ == When::matches && event.is_record("deleted") && !names_outright(event.type))
+    return false;
   if (when_ == When::matches && !asks_changed_) return !where_ || where_->holds({event.data()});
   const Write write(event);
   const bool holds = write.matches(where_.get(), event.data());

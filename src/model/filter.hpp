@@ -13,8 +13,19 @@ namespace outboxd {
 
 class Where;
 
-/// Why a delivery was not sent after its delay. The numbers are stored.
-enum class Drop { none, record_gone, no_longer_matches, matches_again };
+/// Why the box gave a delivery up. The numbers are stored.
+enum class Drop {
+  none,
+  // Its delay found it needless.
+  record_gone,
+  no_longer_matches,
+  matches_again,
+  // It must not go.
+  erased,
+  superseded,
+};
+
+constexpr bool is_by_delay(Drop drop) { return drop != Drop::none && drop < Drop::erased; }
 
 /// Which events a destination wants: `events` or `collections`, `where`, `when`, and the check after a `delay`.
 class Filter {
@@ -40,7 +51,7 @@ class Filter {
   Duration delay() const { return delay_; }
   /// Whether an event that was taken has to pass `recheck` before it is sent.
   bool needs_recheck(const Event& event) const;
-  /// `data` is the event's record as it is now, if it exists.
+  /// `data` is the event's record as it is at some later time, if it exists then.
   Drop recheck(const Event& event, std::optional<JsonView> data) const;
 
  private:
@@ -49,6 +60,7 @@ class Filter {
   void read_timing(Fields& fields);
   bool takes_name(std::string_view type_or_collection) const;
   bool takes_data_of(const Event& event) const;
+  bool names_outright(std::string_view deletion_type) const;
 
   bool for_mirror_ = false;
   std::vector<std::string> patterns_;

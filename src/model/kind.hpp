@@ -78,6 +78,10 @@ class Kind {
   /// event that a sink would reject.
   virtual std::vector<FilledTemplate> fill_templates(JsonView /*settings*/, const Event& /*event*/) const { return {}; }
 
+  /// Whether each delivery takes the place of what the destination holds for its record, so that an old one must not
+  /// follow a newer.
+  virtual bool replaces_records(JsonView /*settings*/) const { return false; }
+
  private:
   /// For rules that span fields. Gets them once each has passed its own checks, and returns what to store, or throws
   /// `given.invalid(…)`.

@@ -26,6 +26,8 @@ struct Head {
   std::optional<Instant> held_since;
   /// The number of the lane's latest *wake* when its last try left. A later wake ends its wait.
   std::int64_t wake = 0;
+  /// The entry of another group that it last had to wait for. SQLite does not keep it.
+  std::optional<Seq> behind;
 };
 
 struct DeadLetter {
@@ -48,8 +50,15 @@ struct Released {
 struct Settled {
   Seq seq{};
   bool discarded = false;
-  /// Why, if it was the check after a delay that discarded it.
+  /// Why, unless an operator discarded it.
   Drop drop = Drop::none;
+  /// For a mirror: the later changes that were merged into this delivery end here.
+  std::optional<Seq> through;
+};
+
+/// An entry was delivered to a destination that has dead letters, which it may have superseded.
+struct Arrived {
+  Seq entry{};
 };
 
 struct DiscardedSpan {
@@ -65,7 +74,7 @@ struct NoteChange {
 /// Something that the queue knows and SQLite has yet to be told. The order of the alternatives is stored.
 struct Change {
   DestinationId destination{};
-  std::variant<Head, Released, DeadLetter, Settled, DiscardedSpan, NoteChange> what;
+  std::variant<Head, Released, DeadLetter, Settled, DiscardedSpan, NoteChange, Arrived> what;
 };
 
 struct Progress {

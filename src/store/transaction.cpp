@@ -24,6 +24,7 @@ void Transaction::start(const BoxClock& clock, Seq seq_floor) {
 
 Event Transaction::append(const Fact& fact, std::string_view traceparent, std::optional<DestinationId> target) {
   last_seq_ = next(last_seq_);
+  if (fact.erased) last_notice_ = last_seq_;
   Entry entry{last_seq_, now_, target, Event::make(fact, last_seq_, random_->next(), wall_, source_)};
   entry.event.traceparent = traceparent;
   events_bytes_ += insert_entry(*database_, entry, wall_);

@@ -44,6 +44,7 @@ class Transaction {
   Instant now_;
   WallTime wall_;
   Seq last_seq_;
+  Seq last_notice_ = last_seq_;
   std::int64_t events_bytes_;
   std::int64_t events_made_ = 0;
   std::int64_t writes_made_ = 0;

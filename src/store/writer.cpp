@@ -205,6 +205,7 @@ void Writer::commit(const std::vector<Job*>& jobs) {
   events_made_ += transaction.events_made_;
   writes_made_ += transaction.writes_made_;
   ++commits_;
+  last_notice_ = transaction.last_notice_;
   last_seq_ = transaction.last_seq_;
   committed_ = std::move(transaction);
 }

@@ -61,6 +61,8 @@ class Writer {
   void skip_seqs();
 
   Seq last_seq() const { return last_seq_; }
+  /// No erasure that has been committed has a later notice.
+  Seq last_notice() const { return last_notice_; }
   std::int64_t events_bytes() const { return events_bytes_; }
   /// Since this process started.
   std::int64_t events_made() const { return events_made_; }
@@ -90,6 +92,7 @@ class Writer {
   std::int64_t log_bytes_tried_ = 0;
 
   std::atomic<Seq> last_seq_;
+  std::atomic<Seq> last_notice_{committed_.last_notice_};
   std::atomic<Seq> seq_floor_{};
   std::atomic<std::int64_t> events_bytes_;
   std::atomic<std::int64_t> events_made_ = 0;

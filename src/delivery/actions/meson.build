@@ -1,6 +1,7 @@
 sources += files(
   'controls.cpp',
   'destinations.cpp',
+  'later_versions.cpp',
   'preview.cpp',
   'resend.cpp',
   'trace.cpp',

@@ -1,13 +1,16 @@
 #include "delivery/actions/resend.hpp"
 
 #include <algorithm>
+#include <map>
 #include <set>
 
 #include "base/log.hpp"
 #include "delivery/progress_saver.hpp"
 #include "model/erased.hpp"
 #include "store/tables/alerts.hpp"
+#include "store/tables/erasures.hpp"
 #include "store/tables/outbox.hpp"
+#include "store/tables/progress.hpp"
 
 namespace outboxd {
 namespace {
@@ -49,43 +52,103 @@ class LetterWalk {
   bool over_ = false;
 };
 
-}  // namespace
-
-std::int64_t Resender::act_on_letters(const DeadLetterChoice& choice,
-                                      void (*act)(Transaction&, const StoredDeadLetter&),
-                                      std::atomic<std::int64_t> LaneMetrics::*counter) {
-  if (choice.filter.destination) view_.lane(*choice.filter.destination);
-  saver_.save_dead_letters();
-  ReadPool& readers = store_.readers();
-  LetterWalk walk(choice, std::min(choice.last_id, last_dead_letter_id(*readers.for_api())));
-  std::int64_t count = 0;
-  while (!walk.is_over()) {
-    if (choice.dry_run) {
-      count += std::ssize(walk.next(*readers.for_api()));
-      continue;
-    }
-    Letters letters;
-    // As part of a save, which also brings the lanes' counts of dead letters up to date.
-    saver_.save([&](Transaction& transaction) {
-      letters = walk.next(transaction.database());
-      for (const StoredDeadLetter& letter : letters) act(transaction, letter);
-    });
-    count += std::ssize(letters);
-    for (const LaneState& lane : view_.state().lanes) {
-      *lane.metrics.*counter += std::ranges::count(letters, lane.id(), &StoredDeadLetter::destination);
-    }
-  }
-  return count;
+/// The letter as it is now, unless it has gone meanwhile.
+std::optional<StoredDeadLetter> reread(Database& database, const StoredDeadLetter& letter) {
+  std::optional<StoredDeadLetter> found;
+  scan_dead_letters(database, {}, letter.id, letter.id,
+                    [&](StoredDeadLetter now) { return !(found = std::move(now)); });
+  return found;
 }
 
-std::int64_t Resender::redrive(const DeadLetterChoice& choice) {
-  const auto count = act_on_letters(choice, redrive_dead_letter, &LaneMetrics::redriven);
-  if (!choice.dry_run) log::info("{} dead letters redriven", count);
-  return count;
+}  // namespace
+
+void Resender::walk(const DeadLetterChoice& choice, const std::function<void(const Letters&)>& visit) {
+  if (choice.filter.destination) view_.lane(*choice.filter.destination);
+  saver_.save_when_due();
+  ReadPool& readers = store_.readers();
+  for (LetterWalk walk(choice, std::min(choice.last_id, last_dead_letter_id(*readers.for_api()))); !walk.is_over();) {
+    const Letters letters = walk.next(*readers.for_api());
+    visit(letters);
+  }
+}
+
+void Resender::redrive_some(const Letters& letters, bool dry_run, RedriveCounts& counts) {
+  const DispatchState state = view_.state();
+  std::map<DestinationId, const LaneState*> lanes;
+  for (const LaneState& lane : state.lanes) lanes[lane.id()] = &lane;
+  const auto can_overwrite = [&](const StoredDeadLetter& letter) {
+    return !letter.subject.empty() && lanes.contains(letter.destination) &&
+           lanes.at(letter.destination)->intake->replaces_records();
+  };
+  std::set<std::int64_t> overtaken;
+  for (const StoredDeadLetter& letter : letters) {
+    if (can_overwrite(letter) && (later_.is_one_owed(letter) || later_.has_one_arrived(letter)))
+      overtaken.insert(letter.id);
+  }
+  if (dry_run) {
+    counts.superseded += std::ssize(overtaken);
+    counts.redriven += std::ssize(letters) - std::ssize(overtaken);
+    return;
+  }
+  std::vector<std::pair<DestinationId, Drop>> ends;
+  // As part of a save, which also marks what has arrived since, and brings the lanes' counts of dead letters up to
+  // date.
+  saver_.save([&](Transaction& transaction) {
+    Database& database = transaction.database();
+    // What the queue had not heard of when it was asked.
+    if (std::ranges::any_of(letters, can_overwrite)) {
+      scan_entries(database, state.cursor, [&](const Entry& entry) {
+        if (!entry.event.about_record) return true;
+        for (const StoredDeadLetter& letter : letters) {
+          if (letter.subject == entry.event.subject && letter.event < entry.event.seq && can_overwrite(letter) &&
+              lanes.at(letter.destination)->intake->takes(entry))
+            overtaken.insert(letter.id);
+        }
+        return true;
+      });
+    }
+    for (const StoredDeadLetter& listed : letters) {
+      const auto letter = reread(database, listed);
+      if (!letter) continue;
+      Drop why = can_overwrite(*letter) && (letter->is_superseded || overtaken.contains(letter->id)) ? Drop::superseded
+                                                                                                     : Drop::none;
+      if (is_being_erased(database, letter->event)) why = Drop::erased;
+      why == Drop::none ? redrive_dead_letter(transaction, *letter) : discard_dead_letter(transaction, *letter, why);
+      if (why == Drop::none && can_overwrite(*letter))
+        supersede_dead_letters(database, letter->destination, letter->subject, letter->event);
+      ends.emplace_back(letter->destination, why);
+    }
+  });
+  for (const auto& [destination, why] : ends) {
+    if (why != Drop::erased) ++(why == Drop::none ? counts.redriven : counts.superseded);
+    if (!lanes.contains(destination)) continue;
+    LaneMetrics& metrics = *lanes.at(destination)->metrics;
+    ++(why == Drop::none ? metrics.redriven : metrics.discarded);
+  }
+}
+
+RedriveCounts Resender::redrive(const DeadLetterChoice& choice) {
+  RedriveCounts counts;
+  walk(choice, [&](const Letters& letters) { redrive_some(letters, choice.dry_run, counts); });
+  if (!choice.dry_run)
+    log::info("{} dead letters redriven, and {} retired as superseded", counts.redriven, counts.superseded);
+  return counts;
 }
 
 std::int64_t Resender::discard_dead_letters(const DeadLetterChoice& choice) {
-  const auto count = act_on_letters(choice, discard_dead_letter, &LaneMetrics::discarded);
+  std::int64_t count = 0;
+  walk(choice, [&](Letters letters) {
+    if (!choice.dry_run) {
+      // As part of a save, which also brings the lanes' counts of dead letters up to date.
+      saver_.save([&](Transaction& transaction) {
+        std::erase_if(letters, [&](const StoredDeadLetter& letter) { return !reread(transaction.database(), letter); });
+        for (const StoredDeadLetter& letter : letters) discard_dead_letter(transaction, letter);
+      });
+      for (const LaneState& lane : view_.state().lanes)
+        lane.metrics->discarded += std::ranges::count(letters, lane.id(), &StoredDeadLetter::destination);
+    }
+    count += std::ssize(letters);
+  });
   if (!choice.dry_run) log::warn("{} dead letters discarded", count);
   return count;
 }
@@ -94,6 +157,8 @@ std::int64_t Resender::replay(const std::string& name, const ReplayRequest& requ
   const LaneState lane = view_.lane(name);
   const Destination& destination = lane.destination();
   const Seq last = std::min(request.through, store_.writer().last_seq());
+  // Only a save tells SQLite what was dropped.
+  if (lane.intake->has_delay()) saver_.save_when_due();
   std::int64_t count = 0;
   for (Seq position = request.after; position < last;) {
     std::vector<Seq> events;
@@ -110,10 +175,16 @@ std::int64_t Resender::replay(const std::string& name, const ReplayRequest& requ
       return read < chunk_size;
     });
     position = reached;
+    if (lane.intake->has_delay()) {
+      const auto database = store_.readers().for_api();
+      std::erase_if(events, [&](Seq event) { return is_by_delay(why_dropped(*database, destination.id, event)); });
+    }
     if (!request.dry_run && !events.empty()) {
       store_.writer().write(
           [&](Transaction& transaction) {
-            std::erase_if(events, [&](Seq event) { return !has_entry(transaction.database(), event); });
+            std::erase_if(events, [&](Seq event) {
+              return !has_entry(transaction.database(), event) || is_being_erased(transaction.database(), event);
+            });
             for (const Seq event : events) transaction.append_again(event, destination.id);
           },
           {.adds_data = true, .weight = events.size()});

@@ -1,10 +1,12 @@
 #pragma once
 
 #include <atomic>
+#include <functional>
 #include <optional>
 #include <string>
 #include <vector>
 
+#include "delivery/actions/later_versions.hpp"
 #include "delivery/view.hpp"
 #include "store/tables/dead_letters.hpp"
 
@@ -12,7 +14,6 @@ namespace outboxd {
 
 class ProgressSaver;
 class Store;
-struct LaneMetrics;
 
 struct DeadLetterChoice {
   std::optional<std::vector<std::int64_t>> ids;
@@ -20,6 +21,12 @@ struct DeadLetterChoice {
   bool dry_run = false;
   /// Ids only grow, so this leaves out the letters that came later.
   std::int64_t last_id = number(seq_max);
+};
+
+struct RedriveCounts {
+  std::int64_t redriven = 0;
+  /// Retired unsent, since they would have overwritten a later version.
+  std::int64_t superseded = 0;
 };
 
 struct ReplayRequest {
@@ -33,20 +40,27 @@ struct ReplayRequest {
 /// there when it began, and returns a count. Callable from any thread.
 class Resender {
  public:
-  Resender(Store& store, DeliveryView view, ProgressSaver& saver) : store_(store), view_(view), saver_(saver) {}
+  Resender(Store& store, DeliveryView view, ProgressSaver& saver)
+      : store_(store), view_(view), saver_(saver), later_(store, view, saver) {}
 
-  std::int64_t redrive(const DeadLetterChoice& choice);
+  RedriveCounts redrive(const DeadLetterChoice& choice);
   std::int64_t discard_dead_letters(const DeadLetterChoice& choice);
-  /// Owes the destination every retained event that its filter takes today.
+  /// As in `StoredDeadLetter`, and also where the letter could not be marked.
+  bool is_superseded(const StoredDeadLetter& letter) { return later_.has_one_arrived(letter); }
+  /// Owes the destination every retained event that its filter takes today, but for those that a delay dropped.
   std::int64_t replay(const std::string& name, const ReplayRequest& request);
 
  private:
-  std::int64_t act_on_letters(const DeadLetterChoice& choice, void (*act)(Transaction&, const StoredDeadLetter&),
-                              std::atomic<std::int64_t> LaneMetrics::*counter);
+  using Letters = std::vector<StoredDeadLetter>;
+
+  /// Visits the chosen letters, some hundreds at a time.
+  void walk(const DeadLetterChoice& choice, const std::function<void(const Letters&)>& visit);
+  void redrive_some(const Letters& letters, bool dry_run, RedriveCounts& counts);
 
   Store& store_;
   DeliveryView view_;
   ProgressSaver& saver_;
+  LaterVersions later_;
 };
 
 }  // namespace outboxd

@@ -14,13 +14,27 @@
 namespace outboxd {
 namespace {
 
-DeliveryState how_it_ended(Database& database, const Sighting& sighting, const Event& event) {
+/// The saved progress says that the delivery has ended, and each end but an arrival is saved along with that.
+void explain_end(Database& database, Sighting& sighting, const Event& event) {
   const Destination& destination = sighting.intake->destination();
   const Owed& ended = sighting.ended.value();
-  if (is_dead(database, destination.id, event.seq, ended.seq)) return DeliveryState::dead;
-  if (sighting.seen_delivered) return DeliveryState::delivered;
-  if (Payloads::of(destination).died_with_another(database, destination.id, ended)) return DeliveryState::dead;
-  return was_discarded(database, destination.id, ended.seq) ? DeliveryState::discarded : DeliveryState::delivered;
+  DeliveryTrace& trace = sighting.trace;
+  const bool may_be_merged = destination.traits().is_mirror && !sighting.last_verdict;
+  if (sighting.last_verdict == Verdict::delivered) {
+    trace.state = DeliveryState::delivered;
+  } else if (is_dead(database, destination.id, event.seq, ended.seq) ||
+             Payloads::of(destination).died_with_another(database, destination.id, ended)) {
+    trace.state = DeliveryState::dead;
+  } else if (const Seq carrier =
+                 (may_be_merged ? find_discarded_carrier(database, destination.id, ended.group, ended.seq)
+                                : std::nullopt)
+                     .value_or(ended.seq);
+             was_discarded(database, destination.id, carrier)) {
+    trace.drop = why_dropped(database, destination.id, carrier);
+    trace.state = is_by_delay(trace.drop) ? DeliveryState::dropped : DeliveryState::discarded;
+  } else {
+    trace.state = sighting.last_verdict ? DeliveryState::unconfirmed : DeliveryState::delivered;
+  }
 }
 
 /// Those that carried the event to the destination, oldest first.
@@ -42,20 +56,17 @@ std::vector<DeliveryTrace> Tracer::trace(const Entry& entry) {
   const Repeats repeats = entries_that_repeat(*store_.readers().for_api(), entry.seq);
   std::vector<Sighting> sightings = view_.sight_event(entry, repeats);
   saver_.save_dead_letters();
-  // Only a save tells SQLite that a delivery was dropped.
-  const auto may_be_dropped = [](const Sighting& each) {
-    return each.ended && !each.seen_delivered && each.intake->delaying_filter(each.ended->seq) != nullptr;
+  // Only a save tells SQLite that a delivery was given up.
+  const auto may_be_given_up = [](const Sighting& each) {
+    return each.ended && each.last_verdict != Verdict::delivered && !each.intake->destination().traits().is_mirror;
   };
-  if (std::ranges::any_of(sightings, may_be_dropped)) saver_.save_when_due();
+  if (std::ranges::any_of(sightings, may_be_given_up)) saver_.save_when_due();
   const auto database = store_.readers().for_api();
   std::vector<DeliveryTrace> traces;
   for (Sighting& sighting : sightings) {
-    if (sighting.ended) sighting.trace.state = how_it_ended(*database, sighting, entry.event);
-    if (sighting.trace.state == DeliveryState::discarded) {
-      sighting.trace.drop = why_dropped(*database, sighting.intake->destination().id, sighting.ended.value().seq);
-      if (sighting.trace.drop != Drop::none) sighting.trace.state = DeliveryState::dropped;
-    }
-    const bool left_a_mark = !sighting.trace.attempts.empty() || sighting.trace.state == DeliveryState::discarded;
+    if (sighting.ended) explain_end(*database, sighting, entry.event);
+    const bool left_a_mark = !sighting.trace.attempts.empty() || sighting.trace.state == DeliveryState::discarded ||
+                             sighting.trace.state == DeliveryState::dropped;
     if (is_erased(entry.event) && !left_a_mark && !sighting.intake->takes(entry)) continue;
     traces.push_back(std::move(sighting.trace));
   }

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "delivery/lane/erasure_order.hpp"
 #include "delivery/lane/payloads.hpp"
 
 namespace outboxd {
@@ -51,32 +52,40 @@ Claim* take_first(Backlog& backlog, const BatchRules& rules) {
 
 class Assembly {
  public:
-  Assembly(Backlog& backlog, const ConfiguredSink& target, Loader& loader, const Delay& delay, std::size_t size_max,
-           std::size_t bytes_max)
+  Assembly(Backlog& backlog, const ConfiguredSink& target, Loader& loader, const BatchRules& rules,
+           std::size_t size_max)
       : backlog_(backlog),
         target_(target),
         payloads_(Payloads::of(target.destination)),
         loader_(loader),
-        delay_(delay),
+        delay_(rules.delay),
+        erasures_(rules.erasures),
         size_max_(size_max),
-        bytes_max_(bytes_max) {}
+        bytes_max_(rules.bytes_max) {}
 
   bool has_room() const {
     return batch_.bytes_refused == 0 && batch_.items.size() < size_max_ && batch_.bytes < target_.shape.batch_bytes &&
-           batch_.dropped < dropped_max;
+           batch_.dropped + postponed_.size() < dropped_max;
   }
 
   /// False if it can't be loaded, or was split from a batch and this one is too large for it already.
   bool add(Claim& claim) {
     batch_.claims.push_back(&claim);
-    if (const Drop why = delay_.recheck(loader_, claim.run.front()); why != Drop::none) {
+    const Owed& owed = claim.run.front();
+    Delivery delivery = payloads_.load(loader_, target_.destination, owed);
+    if (const Drop why = why_not(owed, delivery); why != Drop::none) {
       batch_.claims.pop_back();
       backlog_.drop(claim, why);
       ++batch_.dropped;
       return true;
     }
+    if (const auto obstacle = obstacle_to(owed, delivery)) {
+      batch_.claims.pop_back();
+      postponed_.emplace_back(&claim, *obstacle);
+      return true;
+    }
     if (claim.head.batch_max > 0) size_max_ = std::min(size_max_, static_cast<std::size_t>(claim.head.batch_max));
-    if (has_room() && load(claim, claim.run.front())) return true;
+    if (has_room() && take_in(claim, owed, std::move(delivery))) return true;
     batch_.claims.pop_back();
     backlog_.put_back(claim);
     return false;
@@ -88,17 +97,24 @@ class Assembly {
       payloads_.extend(backlog_, *claim, size_max_ - batch_.items.size());
       std::size_t loaded = 1;
       for (; loaded < claim->run.size() && has_room(); ++loaded) {
-        // One that is to be dropped waits until it is the head.
+        // One that cannot go waits until it is the head.
         const Owed& owed = claim->run[loaded];
-        if (delay_.recheck(loader_, owed) != Drop::none || !load(*claim, owed)) break;
+        Delivery delivery = payloads_.load(loader_, target_.destination, owed);
+        if (why_not(owed, delivery) != Drop::none || obstacle_to(owed, delivery)) break;
+        if (!take_in(*claim, owed, std::move(delivery))) break;
       }
       claim->run.resize(loaded);
     }
   }
 
-  void undo() { put_back(backlog_, batch_); }
+  void undo() {
+    put_back(backlog_, batch_);
+    for (const auto& [claim, obstacle] : postponed_) backlog_.put_back(*claim);
+  }
 
   Batch take() {
+    // Only now, since a probe would take a waiting group again at once.
+    for (const auto& [claim, obstacle] : postponed_) backlog_.postpone(*claim, obstacle.entry, obstacle.until);
     std::ranges::sort(batch_.items, {}, &Batch::Item::seq);
     if (has_room() && !met_other_key_ && batch_.bytes > 0) {
       const std::size_t by_bytes = (target_.shape.batch_bytes - batch_.bytes) * batch_.items.size() / batch_.bytes + 1;
@@ -108,9 +124,17 @@ class Assembly {
   }
 
  private:
+  Drop why_not(const Owed& owed, const Delivery& delivery) {
+    if (delivery.event && erasures_.forbids(*delivery.event, loader_)) return Drop::erased;
+    return delay_.recheck(loader_, owed);
+  }
+
+  std::optional<ErasureOrder::Obstacle> obstacle_to(const Owed& owed, const Delivery& delivery) const {
+    return delivery.event ? erasures_.obstacle_to(owed, *delivery.event) : std::nullopt;
+  }
+
   /// False if it is over the budget, or cannot share a request with the others.
-  bool load(Claim& claim, const Owed& owed) {
-    Delivery delivery = payloads_.load(loader_, target_.destination, owed);
+  bool take_in(Claim& claim, const Owed& owed, Delivery delivery) {
     if (size_max_ > 1 && !joins(target_.sink->batch_key(delivery))) return false;
     if (owed.seq == claim.head.seq && !claim.head.sink_state.empty()) delivery.sink_state = claim.head.sink_state;
     const std::size_t bytes = bytes_of(delivery);
@@ -136,9 +160,11 @@ class Assembly {
   const Payloads& payloads_;
   Loader& loader_;
   const Delay& delay_;
+  const ErasureOrder& erasures_;
   std::size_t size_max_;
   std::size_t bytes_max_;
   Batch batch_;
+  std::vector<std::pair<Claim*, ErasureOrder::Obstacle>> postponed_;
   std::string key_;
   bool met_other_key_ = false;
 };
@@ -151,8 +177,7 @@ void put_back(Backlog& backlog, const Batch& batch) {
 
 Batch assemble_batch(Backlog& backlog, const ConfiguredSink& target, Loader& loader, const BatchRules& rules) {
   // While the destination is in doubt one delivery goes alone, so that the answer is about that one.
-  Assembly assembly(backlog, target, loader, rules.delay, rules.pick == Pick::any ? target.shape.batch_size : 1,
-                    rules.bytes_max);
+  Assembly assembly(backlog, target, loader, rules, rules.pick == Pick::any ? target.shape.batch_size : 1);
   try {
     while (assembly.has_room()) {
       Claim* claim = take_first(backlog, rules);

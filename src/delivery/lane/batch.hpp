@@ -10,6 +10,8 @@
 
 namespace outboxd {
 
+class ErasureOrder;
+
 /// What one request carries.
 struct Batch {
   struct Item {
@@ -20,6 +22,8 @@ struct Batch {
     std::string sink_state;
     /// Moved out when the batch is sent.
     Delivery delivery;
+    /// Set while it was in flight: it is not tried again, and makes no dead letter.
+    Drop given_up = Drop::none;
   };
 
   std::vector<Claim*> claims;
@@ -32,7 +36,7 @@ struct Batch {
   std::size_t bytes_refused = 0;
   /// About how many more deliveries it could carry.
   std::size_t room = 0;
-  /// Deliveries that were dropped on the way, after their delay.
+  /// Deliveries that were given up on the way.
   std::size_t dropped = 0;
 };
 
@@ -48,6 +52,7 @@ struct BatchRules {
   /// Deliveries that have been held since then or earlier go first.
   std::optional<Instant> evidence;
   const Delay& delay;
+  const ErasureOrder& erasures;
 };
 
 /// Takes and loads what should go next; the batch is empty if nothing can. If loading throws, nothing stays taken.

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "store/tables/outbox.hpp"
 #include "store/tables/records.hpp"
 
 namespace outboxd {
@@ -52,6 +53,27 @@ Drop Delay::recheck(Loader& loader, const Owed& owed) const {
   // A reminder too many is better than one lost to damage.
   if (record && is_damaged(*record)) return Drop::none;
   return filter->recheck(entry->event, record ? std::optional(record->data.view()) : std::nullopt);
+}
+
+void find_lapsed(Backlog& backlog, const Intake& intake, Database& database, std::span<const Entry> changes,
+                 const std::function<void(const Owed&, Drop)>& give_up) {
+  for (const Entry& change : changes) {
+    if (backlog.tally().pending == 0 || !intake.may_end_a_delay(change)) continue;
+    const auto data = change.event.is_record("deleted") ? std::nullopt : std::optional(change.event.data());
+    Seq below = change.seq;
+    while (const auto owed = backlog.write_out_and_find_last_about(change.event.subject.value(), below)) {
+      below = owed->seq;
+      const Filter* filter = intake.delaying_filter(owed->seq);
+      const auto entry = filter != nullptr ? find_entry(database, owed->seq) : std::nullopt;
+      if (entry && !filter->needs_recheck(entry->event)) continue;
+      if (const Drop why = entry ? filter->recheck(entry->event, data) : Drop::none; why != Drop::none) {
+        give_up(*owed, why);
+      } else {
+        // The older ones under the same filter pass as this one does, so a change costs one look however many wait.
+        below = intake.filter_start(owed->seq);
+      }
+    }
+  }
 }
 
 }  // namespace outboxd

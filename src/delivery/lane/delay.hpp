@@ -1,5 +1,8 @@
 #pragma once
 
+#include <functional>
+#include <span>
+
 #include "base/clock.hpp"
 #include "delivery/lane/intake.hpp"
 #include "delivery/lane/loader.hpp"
@@ -33,5 +36,10 @@ class Delay {
   Instant now_;
   WallTime wall_;
 };
+
+/// A delayed delivery goes only if its record passes the check all the while. This calls `give_up` for each that is
+/// still owed and that a later one of `changes` has made fail it.
+void find_lapsed(Backlog& backlog, const Intake& intake, Database& database, std::span<const Entry> changes,
+                 const std::function<void(const Owed&, Drop)>& give_up);
 
 }  // namespace outboxd

@@ -73,9 +73,9 @@ std::optional<Flight> Flights::cancel_overdue(Instant now) {
   return cancel(flights_.begin()->first);
 }
 
-std::optional<Flight> Flights::cancel_carrier_of(const Claim& claim) {
+std::optional<Flight> Flights::cancel_carrier_of(Seq entry) {
   for (const auto& [id, flight] : flights_) {
-    if (std::ranges::count(flight.batch.claims, &claim) > 0) return cancel(id);
+    if (std::ranges::binary_search(flight.batch.items, entry, {}, &Batch::Item::seq)) return cancel(id);
   }
   return std::nullopt;
 }
@@ -89,6 +89,25 @@ std::vector<Flight> Flights::cancel_all() {
 void Flights::drop_replies(const std::set<SubjectMark>& subjects) {
   const auto is_listed = [&](const Batch::Item& item) { return subjects.contains(item.subject); };
   for (auto& each : flights_) each.second.drops_reply |= std::ranges::any_of(each.second.batch.items, is_listed);
+}
+
+bool Flights::give_up_afterwards(Seq entry, Drop why) {
+  for (auto& [id, flight] : flights_) {
+    const auto item = std::ranges::lower_bound(flight.batch.items, entry, {}, &Batch::Item::seq);
+    if (item == flight.batch.items.end() || item->seq != entry) continue;
+    item->given_up = why;
+    return true;
+  }
+  return false;
+}
+
+std::optional<Seq> Flights::first_about(SubjectMark subject) const {
+  std::optional<Seq> first;
+  for (const auto& [id, flight] : flights_) {
+    const auto item = std::ranges::find(flight.batch.items, subject, &Batch::Item::subject);
+    if (item != flight.batch.items.end()) first = std::min(item->seq, first.value_or(seq_max));
+  }
+  return first;
 }
 
 bool Flights::carries_retry() const {

@@ -44,8 +44,10 @@ class Flights {
   std::optional<Flight> take(std::uint64_t id);
   /// Cancels and takes a request that its sink has let run past the timeout.
   std::optional<Flight> cancel_overdue(Instant now);
-  std::optional<Flight> cancel_carrier_of(const Claim& claim);
+  std::optional<Flight> cancel_carrier_of(Seq entry);
   std::vector<Flight> cancel_all();
+  /// Makes this try the entry's last. False if it is not in flight.
+  bool give_up_afterwards(Seq entry, Drop why);
   /// No word is kept of the replies to the requests that carry any of these.
   void drop_replies(const std::set<SubjectMark>& subjects);
 
@@ -59,6 +61,8 @@ class Flights {
   bool carries_retry() const;
   bool any_left_in(int episode) const;
   bool carries(Seq entry) const;
+  /// The oldest entry in flight that has this subject.
+  std::optional<Seq> first_about(SubjectMark subject) const;
   /// In order.
   std::vector<Seq> entries() const;
 

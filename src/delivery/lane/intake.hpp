@@ -11,8 +11,7 @@ namespace outboxd {
 class Intake {
  public:
   /// `filters` is oldest first.
-  Intake(Destination destination, std::vector<DatedFilter> filters)
-      : destination_(std::move(destination)), filters_(std::move(filters)) {}
+  Intake(Destination destination, std::vector<DatedFilter> filters);
 
   const Destination& destination() const { return destination_; }
 
@@ -23,6 +22,16 @@ class Intake {
   Owed delivery_of(const Entry& entry) const;
   /// The filter of the entry's time, if that has a delay. Otherwise null.
   const Filter* delaying_filter(Seq entry) const;
+  /// The first seq of that entry's filter.
+  Seq filter_start(Seq entry) const;
+  /// Whether the entry changes a record that a delayed delivery could be about.
+  bool may_end_a_delay(const Entry& entry) const;
+  /// Whether any of its filters has a delay.
+  bool has_delay() const { return has_delay_; }
+  /// As `Kind::replaces_records`.
+  bool replaces_records() const { return replaces_records_; }
+  /// Where an erasure's notice may not be in its subject's own group: the one that it is in.
+  std::optional<std::string> separate_notice_group(const Event& event) const;
 
  private:
   /// Null before the first.
@@ -30,6 +39,8 @@ class Intake {
 
   Destination destination_;
   std::vector<DatedFilter> filters_;
+  bool has_delay_;
+  bool replaces_records_;
 };
 
 }  // namespace outboxd

@@ -2,6 +2,7 @@
 
 #include "base/expect.hpp"
 #include "base/log.hpp"
+#include "delivery/lane/erasure_order.hpp"
 #include "delivery/lane/outcome_recorder.hpp"
 #include "delivery/lane/payloads.hpp"
 #include "model/erased.hpp"
@@ -91,9 +92,9 @@ void Lane::owe(std::vector<Owed> added) {
   metrics_->coalesced += Payloads::of(destination()).owe(backlog(), std::move(added));
 }
 
-Instant Lane::launch(Instant now) {
+Instant Lane::launch(Instant now, bool is_caught_up) {
   full_ = false;
-  const Instant next_delay_ends = delay().end_those_over(backlog());
+  const Instant next_delay_ends = is_caught_up ? delay().end_those_over(backlog()) : never;
   note_whether_idle(now);
   if (!pace_.paused().empty() || is_suspended()) return next_delay_ends;
   if (recovery_.wake_due() <= now) wake(false);
@@ -131,8 +132,9 @@ Instant Lane::send_all_due(Instant now) {
     if (const Instant opens = pace_.opens_at(now); opens > now) return opens;
     Batch batch;
     try {
+      const ErasureOrder erasures(*intake_, backlog(), flights_, services_.store.writer().last_notice(), now);
       batch = assemble_batch(backlog(), *target_, loader,
-                             {pace_.health(), pace_.pick(now), now, room, recovery_.evidence(now), delay()});
+                             {pace_.health(), pace_.pick(now), now, room, recovery_.evidence(now), delay(), erasures});
     } catch (const QueueFailure&) {
       throw;
     } catch (const Problem& problem) {
@@ -144,7 +146,8 @@ Instant Lane::send_all_due(Instant now) {
     room_wanted_ = batch.items.empty() ? batch.bytes_refused : 0;
     if (room_wanted_ > 0) continue;
     if (batch.items.empty())
-      return backlog().has_fresh() || batch.dropped > 0 ? now : std::max(now, backlog().next_due());
+      return backlog().has_fresh() || backlog().has_ready() || batch.dropped > 0 ? now
+                                                                                 : std::max(now, backlog().next_due());
     if (batch_wait_.keeps(batch, waiting, backlog().next_due(), now)) {
       put_back(backlog(), batch);
       // A backlog that gave up early may have more for this batch.
@@ -192,10 +195,15 @@ void Lane::settle(const Flight& flight, std::vector<Outcome> outcomes, Instant n
   batch_wait_.look_again();
 
   const BoxClock& clock = services_.store.clock();
-  const OutcomeRecorder::Ground ground{destination(), pace_.health(), recovery_, *queue_,
-                                       backlog(),     *metrics_,      clock,     services_.random};
+  const OutcomeRecorder::Ground ground{destination(), pace_.health(),   recovery_,
+                                       *queue_,       backlog(),        *metrics_,
+                                       clock,         services_.random, dead_saved_ + dead_unsaved_ > 0};
   OutcomeRecorder::Result result = OutcomeRecorder(ground, flight, now).settle(outcomes);
   dead_unsaved_ += result.dead_letters;
+  for (const Batch::Item& item : flight.batch.items) {
+    const auto owed = item.given_up != Drop::none ? backlog().owed().find(item.seq) : std::nullopt;
+    if (owed) give_up(*owed, item.given_up);
+  }
   if (!result.deferral.empty() || !result.last_error.summary.empty()) deferral_ = std::move(result.deferral);
   // No delivery waits for a retry because of a link that was down.
   if (!result.last_error.summary.empty() && result.report.verdict != Verdict::unreachable) {
@@ -220,13 +228,18 @@ void Lane::abandon() {
 }
 
 void Lane::discard(const Owed& owed) {
-  if (const Claim* claim = backlog().claim_of(owed.group); claim != nullptr && claim->taken) {
-    const auto flight = flights_.cancel_carrier_of(*claim);
-    expect(flight.has_value(), "a group that is taken is in flight");
+  if (const auto flight = flights_.cancel_carrier_of(owed.seq)) {
     for (Claim* each : flight->batch.claims) backlog().put_back(*each);
   }
   backlog().discard(owed);
   ++metrics_->discarded;
+  room_wanted_ = 0;
+}
+
+void Lane::give_up(const Owed& owed, Drop why) {
+  if (flights_.give_up_afterwards(owed.seq, why)) return queue_->journal({id(), Settled{owed.seq, true, why}});
+  backlog().give_up(owed, why);
+  if (why == Drop::erased) ++metrics_->discarded;
   room_wanted_ = 0;
 }
 
@@ -284,6 +297,7 @@ std::string Lane::in_full(const Complaint& complaint) const {
 LaneState Lane::state(Instant now) const {
   const Health& health = pace_.health();
   LaneState state{.target = target_,
+                  .intake = intake_,
                   .metrics = metrics_,
                   .filter_since = intake_->filter_since(),
                   .health = health.state(),

@@ -53,15 +53,18 @@ class Lane {
   /// Adds deliveries in order.
   void owe(std::vector<Owed> added);
   /// Sends what may go now. Returns when to call again, if nothing else happens first.
-  Instant launch(Instant now);
+  /// No delay ends unless the relay `is_caught_up`, since a change that it has yet to read may drop the delivery.
+  Instant launch(Instant now, bool is_caught_up);
   /// Acts on a request's outcomes, unless it was abandoned.
   void land(std::uint64_t flight_id, std::vector<Outcome> outcomes, Instant now);
   /// Ends requests that a sink has let run past the timeout.
   void end_overdue(Instant now);
   /// Cancels every request. What they carried stays pending with nothing spent.
   void abandon();
-  /// Gives the delivery up, in flight or not.
+  /// Gives the delivery up, and cancels a request that carries it. The caller journals why.
   void discard(const Owed& owed);
+  /// Gives the delivery up, but lets a request that carries it end, since it may arrive in any case.
+  void give_up(const Owed& owed, Drop why);
 
   /// An empty reason resumes.
   void set_paused(std::string reason) { pace_.set_paused(std::move(reason)); }

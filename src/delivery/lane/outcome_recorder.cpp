@@ -119,6 +119,7 @@ NextStep OutcomeRecorder::settle_item(const Batch::Item& item, const Outcome& ou
   if (step.attempt_spent) ++head.attempts;
   head.sink_state = outcome.sink_state.value_or(item.sink_state);
   head.due = step.due;
+  head.behind.reset();
   result_.began_hold = result_.began_hold || (step.held_since && !head.held_since);
   head.held_since = step.held_since;
   // The halves of a woken batch are still to be woken.
@@ -128,6 +129,9 @@ NextStep OutcomeRecorder::settle_item(const Batch::Item& item, const Outcome& ou
     case Action::done:
       ground_.metrics.delivery_time.observe(now_ - item.at);
       ground_.backlog.end_head(*item.claim, true);
+      if (item.given_up != Drop::none) ground_.queue.journal({ground_.destination.id, Settled{item.seq}});
+      if (ground_.has_dead_letters || result_.dead_letters > 0)
+        ground_.queue.journal({ground_.destination.id, Arrived{item.seq}});
       break;
     case Action::dead: bury(item, outcome); break;
     case Action::split: head.batch_max = (facts.batch_size + 1) / 2; break;
@@ -142,6 +146,10 @@ NextStep OutcomeRecorder::settle_item(const Batch::Item& item, const Outcome& ou
 }
 
 void OutcomeRecorder::bury(const Batch::Item& item, const Outcome& outcome) {
+  if (item.given_up != Drop::none) {
+    ground_.backlog.end_head(*item.claim, false);
+    return ground_.queue.journal({ground_.destination.id, Settled{item.seq, true, item.given_up}});
+  }
   const Head& head = item.claim->head;
   log::warn("{}: entry {} is a dead letter after {} attempts: {}", ground_.destination.name, number(item.seq),
             head.attempts, outcome.error);

@@ -22,6 +22,7 @@ class OutcomeRecorder {
     LaneMetrics& metrics;
     const BoxClock& clock;
     Random& random;
+    bool has_dead_letters;
   };
 
   struct Result {

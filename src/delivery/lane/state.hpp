@@ -8,6 +8,7 @@
 
 #include "base/metrics.hpp"
 #include "delivery/lane/configured_sink.hpp"
+#include "delivery/lane/intake.hpp"
 #include "delivery/policy/health.hpp"
 #include "delivery/queue/format.hpp"
 
@@ -40,6 +41,7 @@ struct LaneMetrics {
 /// A lane at one moment: what everyone outside the dispatcher's lock sees of it.
 struct LaneState {
   std::shared_ptr<const ConfiguredSink> target;
+  std::shared_ptr<const Intake> intake;
   std::shared_ptr<LaneMetrics> metrics;
   /// The first seq that today's filter holds for.
   Seq filter_since{};

@@ -274,6 +274,13 @@ void Backlog::park(Claim& claim) {
   claims_.erase(std::string(claim.head.group));
 }
 
+void Backlog::postpone(Claim& claim, Seq behind, Instant until) {
+  claim.head.behind = behind;
+  claim.head.due = std::max(claim.head.due, until);
+  claim.head.wake = wake_;
+  park(claim);
+}
+
 void Backlog::finish(Claim& claim) {
   expect(claim.run.empty(), "a group is finished only once its run has ended");
   Slot& slot = taken_slot(claim);
@@ -313,6 +320,11 @@ void Backlog::discard(const Owed& owed) {
   finish(*claim);
   // A large discard must not gather every group in memory.
   if (Claim* successor = claims_.contains(owed.group) ? take_group(owed.group) : nullptr) park(*successor);
+}
+
+void Backlog::give_up(const Owed& owed, Drop why) {
+  discard(owed);
+  tables_.journal({destination_, Settled{owed.seq, true, why}});
 }
 
 void Backlog::wake(std::int64_t number) {

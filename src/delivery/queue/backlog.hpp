@@ -66,6 +66,7 @@ class Backlog {
   /// The group of the newest delivery that is not delayed.
   Claim* take_newest();
 
+  bool has_ready() const { return !ready_.empty(); }
   bool has_fresh() const { return frontier_ <= tally().newest && frontier_ < owed_.gate(); }
   /// No waiting group is due earlier.
   Instant next_due() const { return waiting_ == 0 ? never : is_waking() ? Instant() : due_from_.first; }
@@ -78,13 +79,17 @@ class Backlog {
   void put_back(Claim& claim);
   /// Waits on disk until `claim.head.due`.
   void park(Claim& claim);
+  /// Untried, it waits until then for an entry of another group.
+  void postpone(Claim& claim, Seq behind, Instant until);
   /// The whole run has ended.
   void finish(Claim& claim);
 
   /// Ends the head unsent, and the claim with it.
   void drop(Claim& claim, Drop why);
-  /// Its group must not be taken.
+  /// It must not be in the run of a group that is taken. The caller journals why.
   void discard(const Owed& owed);
+  /// The same, with the reason journaled.
+  void give_up(const Owed& owed, Drop why);
   /// Ends the wait of every head whose last try left under a lower number, also of one that is parked later.
   void wake(std::int64_t number);
   bool is_waking() const { return waking_from_.has_value(); }
@@ -93,6 +98,9 @@ class Backlog {
   std::optional<Instant> oldest_held_since() const;
 
   std::optional<Owed> write_out_and_find_first(const std::string& group);
+  std::optional<Owed> write_out_and_find_last_about(const std::string& subject, Seq below) {
+    return owed_.write_out_and_find_last_about(subject, below);
+  }
   std::optional<Head> head_of(const std::string& group) const;
   /// Null unless the group is in memory.
   const Claim* claim_of(const std::string& group) const;

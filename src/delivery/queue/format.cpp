@@ -10,7 +10,7 @@ namespace outboxd {
 namespace {
 
 // The fields of each stored value, in their stored order.
-auto fields(Owed& v) { return std::tie(v.seq, v.group, v.at, v.bytes, v.delayed_from); }
+auto fields(Owed& v) { return std::tie(v.seq, v.group, v.at, v.bytes, v.delayed_from, v.subject); }
 auto fields(Tally& v) {
   return std::tie(v.resume, v.newest, v.pending, v.pending_bytes, v.heads, v.delivered, v.held, v.delayed,
                   v.delayed_bytes, v.gate);
@@ -19,13 +19,15 @@ auto fields(QueueMeta& v) {
   return std::tie(v.format, v.cursor, v.reached, v.token_saved, v.token_offered, v.journal_last);
 }
 auto fields(Head& v) {
-  return std::tie(v.group, v.seq, v.attempts, v.tries, v.batch_max, v.due, v.sink_state, v.held_since, v.wake);
+  return std::tie(v.group, v.seq, v.attempts, v.tries, v.batch_max, v.due, v.sink_state, v.held_since, v.wake,
+                  v.behind);
 }
 auto fields(Released& v) { return std::tie(v.group); }
 auto fields(DeadLetter& v) {
   return std::tie(v.entry, v.through, v.group, v.attempts, v.last_error, v.dead_at, v.sink_state);
 }
-auto fields(Settled& v) { return std::tie(v.seq, v.discarded, v.drop); }
+auto fields(Settled& v) { return std::tie(v.seq, v.discarded, v.drop, v.through); }
+auto fields(Arrived& v) { return std::tie(v.entry); }
 auto fields(DiscardedSpan& v) { return std::tie(v.first, v.last); }
 auto fields(NoteChange& v) { return std::tie(v.key, v.value); }
 auto fields(Change& v) { return std::tie(v.destination, v.what); }
@@ -145,10 +147,10 @@ std::string key::by_time(char table, DestinationId destination, Instant time, Se
   return followed_by({table}, destination, millis(time), seq);
 }
 
-std::string key::by_group(DestinationId destination, std::string_view group, Seq seq) {
-  std::string key = start('g', destination);
-  key.reserve(key.size() + group.size() + 9);
-  key.append(group) += '\0';
+std::string key::by_name(char table, DestinationId destination, std::string_view name, Seq seq) {
+  std::string key = start(table, destination);
+  key.reserve(key.size() + name.size() + 9);
+  key.append(name) += '\0';
   return followed_by(std::move(key), seq);
 }
 

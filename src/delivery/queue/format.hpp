@@ -19,6 +19,10 @@ struct Owed {
   std::int64_t bytes = 0;
   /// When its destination's delay began, if it has to wait for one.
   std::optional<WallTime> delayed_from;
+  /// Its record, if a later change of that record has to find it. Otherwise empty.
+  std::string subject;
+
+  bool has_subject_row() const { return !subject.empty() && subject != group; }
 };
 
 /// One destination's running counts.
@@ -73,9 +77,10 @@ struct QueueMeta {
 ///     h dest group         a Head                s dest          a Tally
 ///     j number             an unsaved Change     t dest due seq  a head's group, by when it is due
 ///     k dest since seq     a held head's group   r entry dest slot  a KeptReply
+///     b dest subject 0 seq Owed, by its subject where that is set and is not its group
 namespace key {
 inline constexpr std::string_view meta = "m";
-inline constexpr std::string_view destination_tables = "ghkost";
+inline constexpr std::string_view destination_tables = "bghkost";
 constexpr DestinationId after(DestinationId destination) {
   return DestinationId{static_cast<std::int64_t>(destination) + 1};
 }
@@ -83,7 +88,8 @@ constexpr DestinationId after(DestinationId destination) {
 std::string start(char table, DestinationId destination);
 std::string attempt(Seq entry, DestinationId destination, int slot);
 std::string reply(DestinationId destination, ReplyId id);
-std::string by_group(DestinationId destination, std::string_view group, Seq seq);
+/// For the tables `g` and `b`.
+std::string by_name(char table, DestinationId destination, std::string_view name, Seq seq);
 std::string head(DestinationId destination, std::string_view group);
 std::string journal(std::int64_t number);
 std::string by_age(DestinationId destination, Seq seq);

@@ -31,7 +31,8 @@ void OwedRows::add(const Owed& owed) {
 void OwedRows::remove(const Owed& owed) {
   if (!account_.unwritten.remove(owed.seq)) {
     tables_.write().erase_once_put(key::by_age(destination_, owed.seq));
-    tables_.write().erase_once_put(key::by_group(destination_, owed.group, owed.seq));
+    tables_.write().erase_once_put(key::by_name('g', destination_, owed.group, owed.seq));
+    if (owed.has_subject_row()) tables_.write().erase_once_put(key::by_name('b', destination_, owed.subject, owed.seq));
     account_.written_sum -= static_cast<std::uint64_t>(owed.seq);
     if (oldest_written_ && oldest_written_->seq == owed.seq) oldest_written_.reset();
   }
@@ -59,8 +60,10 @@ void OwedRows::write_out() {
   // Each table's keys in order, which RocksDB inserts much faster.
   std::vector<std::pair<std::string, std::string>> by_group;
   unwritten().scan({}, [&](const Owed& owed) {
-    by_group.emplace_back(key::by_group(destination_, owed.group, owed.seq), encode(owed));
+    by_group.emplace_back(key::by_name('g', destination_, owed.group, owed.seq), encode(owed));
     tables_.write().put(key::by_age(destination_, owed.seq), by_group.back().second);
+    if (owed.has_subject_row())
+      tables_.write().put(key::by_name('b', destination_, owed.subject, owed.seq), by_group.back().second);
     account_.written_sum += static_cast<std::uint64_t>(owed.seq);
     return true;
   });
@@ -158,12 +161,29 @@ std::vector<Owed> OwedRows::write_out_and_list(const std::string& group, Seq fro
   std::vector<Owed> found;
   if (from >= below) return found;
   write_out();
-  tables_.commit_then_read().scan(key::by_group(destination_, group, from), key::by_group(destination_, group, below),
+  tables_.commit_then_read().scan(key::by_name('g', destination_, group, from),
+                                  key::by_name('g', destination_, group, below),
                                   [&](std::string_view /*key*/, std::string_view value) {
                                     found.push_back(decode<Owed>(value));
                                     return found.size() < count;
                                   });
   return found;
+}
+
+std::optional<Owed> OwedRows::write_out_and_find_last_about(const std::string& subject, Seq below) {
+  write_out();
+  std::optional<Owed> last;
+  for (const char table : {'g', 'b'}) {
+    tables_.commit_then_read().scan_backwards(key::by_name(table, destination_, subject, last ? last->seq : Seq{}),
+                                              key::by_name(table, destination_, subject, below),
+                                              [&](std::string_view /*key*/, std::string_view value) {
+                                                auto owed = decode<Owed>(value);
+                                                if (owed.subject.empty()) return true;
+                                                last = std::move(owed);
+                                                return false;
+                                              });
+  }
+  return last;
 }
 
 }  // namespace outboxd

@@ -44,6 +44,8 @@ class OwedRows {
 
   /// Of those before the gate.
   std::optional<Owed> write_out_and_find_newest();
+  /// Of those before `below` that have this for their `subject`.
+  std::optional<Owed> write_out_and_find_last_about(const std::string& subject, Seq below);
   /// Up to `count` of the group's deliveries, from `from` up to but not including `below`.
   std::vector<Owed> write_out_and_list(const std::string& group, Seq from, Seq below, std::size_t count);
 

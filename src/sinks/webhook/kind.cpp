@@ -32,6 +32,11 @@ class WebhookKind final : public Kind {
     return std::make_shared<WebhookSink>(WebhookSettings::read(context.settings().view()), context, network_);
   }
 
+  bool replaces_records(JsonView settings) const override {
+    const std::string method = settings["method"].string();
+    return method == "PUT" || method == "PATCH" || method == "DELETE";
+  }
+
  private:
   JsonText complete(JsonText fields, const Fields& given) const override {
     WebhookSettings::check(fields.view(), given);

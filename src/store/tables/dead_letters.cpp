@@ -1,11 +1,14 @@
 #include "store/tables/dead_letters.hpp"
 
+#include "store/tables/progress.hpp"
+
 namespace outboxd {
 
 void scan_dead_letters(Database& database, const DeadLetterFilter& filter, std::int64_t first, std::int64_t last,
                        const std::function<bool(StoredDeadLetter)>& visit) {
   Rows rows = database.query(R"(
-    SELECT l.id, destination, name, entry_seq, event_seq, through_seq, group_key, attempts, last_error, dead_at, sink_state
+    SELECT l.id, destination, name, entry_seq, event_seq, through_seq, group_key, attempts, last_error, dead_at, sink_state,
+           subject, superseded
     FROM dead_letters l CROSS JOIN destinations d ON d.id = destination
     WHERE l.id BETWEEN ?1 AND ?2 AND (?3 IS NULL OR name = ?3) AND (?4 IS NULL OR last_error = ?4) ORDER BY l.id)",
                              first, last, filter.destination, filter.last_error);
@@ -13,7 +16,7 @@ void scan_dead_letters(Database& database, const DeadLetterFilter& filter, std::
     DeadLetter letter{Seq{rows.integer(3)}, Seq{rows.integer(5)}, rows.string(6), static_cast<int>(rows.integer(7)),
                       rows.string(8),       rows.wall_time(9),    rows.string(10)};
     if (!visit({rows.integer(0), DestinationId{rows.integer(1)}, rows.string(2), Seq{rows.integer(4)},
-                std::move(letter)})) {
+                std::move(letter), rows.string(11), rows.integer(12) != 0})) {
       return;
     }
   }
@@ -43,10 +46,27 @@ void redrive_dead_letter(Transaction& transaction, const StoredDeadLetter& store
   transaction.append_again(stored.event, stored.destination, stored.letter.sink_state);
 }
 
-void discard_dead_letter(Transaction& transaction, const StoredDeadLetter& stored) {
+void discard_dead_letter(Transaction& transaction, const StoredDeadLetter& stored, Drop why) {
   transaction.database().run("DELETE FROM dead_letters WHERE id = ?", stored.id);
-  transaction.database().run("INSERT OR REPLACE INTO settled VALUES (?, ?, 1)", stored.destination,
-                             stored.letter.entry);
+  save_settled(transaction.database(), stored.destination, {stored.letter.entry, true, why, stored.letter.through});
+}
+
+void discard_erased_dead_letters(Transaction& transaction, Seq event) {
+  Database& database = transaction.database();
+  for (Rows rows =
+           database.query("SELECT destination, entry_seq, through_seq FROM dead_letters WHERE event_seq = ?", event);
+       rows.next();) {
+    save_settled(database, DestinationId{rows.integer(0)},
+                 {Seq{rows.integer(1)}, true, Drop::erased, Seq{rows.integer(2)}});
+  }
+  database.run("DELETE FROM dead_letters WHERE event_seq = ?", event);
+}
+
+void supersede_dead_letters(Database& database, DestinationId destination, std::string_view subject, Seq event) {
+  database.run(
+      "UPDATE dead_letters SET superseded = 1 WHERE destination = ? AND subject = ? AND event_seq < ? AND NOT "
+      "superseded",
+      destination, subject, event);
 }
 
 std::vector<DeadLetterCause> dead_letter_causes(Database& database, std::int64_t limit) {

@@ -16,6 +16,10 @@ struct StoredDeadLetter {
   std::string destination_name;
   Seq event{};
   DeadLetter letter;
+  /// Empty unless the event is about a record.
+  std::string subject;
+  /// A later version of that record has arrived at the destination, or has been redriven to it.
+  bool is_superseded = false;
 };
 
 struct DeadLetterFilter {
@@ -34,7 +38,12 @@ bool died_with_another(Database& database, DestinationId destination, const std:
 
 /// Removes the letter and owes its event again, together.
 void redrive_dead_letter(Transaction& transaction, const StoredDeadLetter& stored);
-void discard_dead_letter(Transaction& transaction, const StoredDeadLetter& stored);
+/// Removes the letter, and records that its delivery was given up.
+void discard_dead_letter(Transaction& transaction, const StoredDeadLetter& stored, Drop why = Drop::none);
+/// The same for each of the event's letters.
+void discard_erased_dead_letters(Transaction& transaction, Seq event);
+/// Marks the letters of the record's versions before `event`.
+void supersede_dead_letters(Database& database, DestinationId destination, std::string_view subject, Seq event);
 
 struct DeadLetterCause {
   std::string destination;

@@ -22,6 +22,12 @@ bool is_withdrawing(Database& database, Seq notice) {
       .has_value();
 }
 
+bool is_being_erased(Database& database, Seq event) {
+  return database
+      .integer("SELECT 1 FROM erasures WHERE seq > ?1 AND subject = (SELECT subject FROM outbox WHERE seq = ?1)", event)
+      .has_value();
+}
+
 ErasedSubjects load_erasures(Database& database, ErasureStage stage) {
   ErasedSubjects subjects;
   Rows rows =

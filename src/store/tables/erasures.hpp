@@ -13,6 +13,8 @@ void begin_erasure(Transaction& transaction, const RecordKey& key, Seq notice);
 std::int64_t count_erasures(Database& database);
 /// Whether any erasure up to that notice is yet to be withdrawn.
 bool is_withdrawing(Database& database, Seq notice);
+/// Whether an erasure under way takes the event.
+bool is_being_erased(Database& database, Seq event);
 /// Those at this stage, oldest first up to a limit.
 ErasedSubjects load_erasures(Database& database, ErasureStage stage);
 /// Takes what `load_erasures` gave to the next stage, or off the list.

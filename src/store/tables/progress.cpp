@@ -1,6 +1,7 @@
 #include "store/tables/progress.hpp"
 
 #include "store/tables/counters.hpp"
+#include "store/tables/dead_letters.hpp"
 
 namespace outboxd {
 namespace {
@@ -21,14 +22,20 @@ struct ChangeSaver {
   void operator()(const DeadLetter& letter) const {
     database.run(R"(
       INSERT OR IGNORE INTO dead_letters
-      SELECT NULL, ?1, seq, coalesce(ref, seq), ?3, ?4, ?5, ?6, ?7, ?8 FROM outbox WHERE seq = ?2)",
+      SELECT NULL, ?1, entry.seq, event.seq, ?3, ?4, ?5, ?6, ?7, ?8, iif(event.about_record, event.subject, NULL), 0
+      FROM outbox entry JOIN outbox event ON event.seq = coalesce(entry.ref, entry.seq) WHERE entry.seq = ?2)",
                  destination, letter.entry, letter.through, letter.group, letter.attempts, letter.last_error,
                  letter.dead_at, Blob{letter.sink_state});
   }
 
-  void operator()(const Settled& settled) const {
-    const int discarded = settled.discarded ? 1 + static_cast<int>(settled.drop) : 0;
-    database.run("INSERT OR REPLACE INTO settled VALUES (?, ?, ?)", destination, settled.seq, discarded);
+  void operator()(const Settled& settled) const { save_settled(database, destination, settled); }
+
+  void operator()(const Arrived& arrived) const {
+    Rows event = database.query(R"(
+      SELECT event.subject, event.seq FROM outbox entry JOIN outbox event ON event.seq = coalesce(entry.ref, entry.seq)
+      WHERE entry.seq = ? AND event.about_record)",
+                                arrived.entry);
+    if (event.next()) supersede_dead_letters(database, destination, event.text(0), Seq{event.integer(1)});
   }
 
   void operator()(const DiscardedSpan& span) const {
@@ -92,6 +99,21 @@ bool SavedProgress::owes(Seq seq, const std::string& group) const {
          !(has_spans_ && was_discarded(database_, destination, seq));
 }
 
+void save_settled(Database& database, DestinationId destination, const Settled& settled) {
+  const int discarded = settled.discarded ? 1 + static_cast<int>(settled.drop) : 0;
+  database.run("INSERT OR REPLACE INTO settled VALUES (?, ?, ?, ?)", destination, settled.seq, discarded,
+               settled.through);
+}
+
+std::optional<Seq> find_discarded_carrier(Database& database, DestinationId destination, const std::string& subject,
+                                          Seq seq) {
+  const auto carrier = database.integer(R"(
+    SELECT seq FROM settled INDEXED BY settled_merged JOIN outbox USING (seq)
+    WHERE destination = ?1 AND through_seq >= ?2 AND seq < ?2 AND subject = ?3)",
+                                        destination, seq, subject);
+  return carrier ? std::optional(Seq{*carrier}) : std::nullopt;
+}
+
 bool was_discarded(Database& database, DestinationId destination, Seq seq) {
   return database.integer(R"(
     SELECT EXISTS (SELECT 1 FROM settled WHERE seq = ?2 AND destination = ?1 AND discarded)
@@ -102,7 +124,7 @@ bool was_discarded(Database& database, DestinationId destination, Seq seq) {
 Drop why_dropped(Database& database, DestinationId destination, Seq seq) {
   const auto why =
       database.integer("SELECT discarded - 1 FROM settled WHERE seq = ? AND destination = ?", seq, destination);
-  return why > 0 && why <= static_cast<int>(Drop::matches_again) ? static_cast<Drop>(*why) : Drop::none;
+  return why > 0 && why <= static_cast<int>(Drop::superseded) ? static_cast<Drop>(*why) : Drop::none;
 }
 
 void load_notes(Database& database, DestinationId destination, Notes& notes) {

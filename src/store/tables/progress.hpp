@@ -34,6 +34,10 @@ class SavedProgress {
   bool has_spans_;
 };
 
+void save_settled(Database& database, DestinationId destination, const Settled& settled);
+/// For a mirror: the discarded delivery that the change at `seq` had been merged into.
+std::optional<Seq> find_discarded_carrier(Database& database, DestinationId destination, const std::string& subject,
+                                          Seq seq);
 /// Also true of an entry that was delivered in the midst of a span that was later discarded.
 bool was_discarded(Database& database, DestinationId destination, Seq seq);
 Drop why_dropped(Database& database, DestinationId destination, Seq seq);
