@@ -6,6 +6,7 @@
 #include "model/mirror.hpp"
 #include "repair/opening.hpp"
 #include "sinks/search/kind.hpp"
+#include "store/tables/outbox.hpp"
 #include "writes/writes.hpp"
 
 namespace outboxd::test {
@@ -138,6 +139,11 @@ LaneStatus Rig::lane(const std::string& name) {
   // A test may keep this across a restart, and a sink must not outlive its kind.
   lane.target.reset();
   return lane;
+}
+
+DeliveryTrace Rig::trace(Seq event) {
+  const Entry entry = find_entry(*store->readers().for_api(), event).value();
+  return engine->tracer().trace(entry).at(0);
 }
 
 bool Rig::has_alert(const std::string& name) {

@@ -46,6 +46,8 @@ class Rig {
 
   Status status() { return read_status(*store, view()); }
   LaneStatus lane(const std::string& name);
+  /// To the first destination that takes the event.
+  DeliveryTrace trace(Seq event);
   bool has_alert(const std::string& name);
   std::int64_t count(const char* sql) { return store->readers().for_api()->integer(sql).value_or(0); }
   /// The subjects that the built-in index finds.

@@ -48,10 +48,11 @@ class ScriptedKind final : public Kind {
         traits_{
             .name = is_mirror ? "scripted_index" : "scripted",
             .is_mirror = is_mirror,
-            .fields = {{.name = "batch_size", .type = FieldType::integer, .fallback = "1", .least = 1, .most = 1000}}} {
-  }
+            .fields = {{.name = "batch_size", .type = FieldType::integer, .fallback = "1", .least = 1, .most = 1000},
+                       {.name = "replaces", .type = FieldType::boolean, .fallback = "false"}}} {}
 
   const KindTraits& traits() const override { return traits_; }
+  bool replaces_records(JsonView settings) const override { return settings["replaces"].is_true(); }
 
   std::shared_ptr<Sink> make_sink(const SinkContext& context) const override {
     return std::make_shared<ScriptedSink>(receiver_, context);

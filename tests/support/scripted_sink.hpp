@@ -49,7 +49,7 @@ struct Receiver {
   int document_writes = 0;
 };
 
-/// The kind `scripted`, or `scripted_index`. Its one field is `batch_size`.
+/// The kind `scripted`, or `scripted_index`. Its fields are `batch_size` and `replaces`.
 std::shared_ptr<const Kind> make_scripted_kind(Receiver& receiver, bool is_mirror);
 
 }  // namespace outboxd::test

@@ -54,7 +54,7 @@ TEST_CASE("power cut: just after pruning") {
   if (GENERATE(false, true)) rig.lose_queue();
 
   rig.receiver.answer(Verdict::delivered);
-  CHECK(rig.engine->resender().redrive({}) == 1);
+  CHECK(rig.engine->resender().redrive({}).redriven == 1);
   rig.run_for(40s);
   CHECK(rig.receiver.arrived["erp"].size() == 30);
 }
@@ -65,7 +65,7 @@ TEST_CASE("power cut: just after a redrive") {
   rig.receiver.answer(Verdict::rejected);
   rig.put("things/1");
   rig.run_until_idle();
-  CHECK(rig.engine->resender().redrive({}) == 1);
+  CHECK(rig.engine->resender().redrive({}).redriven == 1);
   rig.restart(Stop::power_cut);
   rig.receiver.answer(Verdict::delivered);
   rig.run_until_idle();

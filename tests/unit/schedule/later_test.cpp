@@ -33,11 +33,6 @@ void skip(Rig& rig, Duration duration) {
   rig.run_for(0s);
 }
 
-DeliveryTrace trace_of(Rig& rig, Seq seq) {
-  const Entry entry = find_entry(*rig.store->readers().for_api(), seq).value();
-  return rig.engine->tracer().trace(entry).at(0);
-}
-
 }  // namespace
 
 TEST_CASE("later: a delay ends on time whatever happens meanwhile, and is no backlog") {
@@ -92,17 +87,68 @@ TEST_CASE("later: what no longer matches is dropped, and its trace says why thro
   store_order(rig, "1", R"({"paid":true})");
   rig.remove("orders/2");
   rig.run_until_idle();
-  CHECK(trace_of(rig, paid).state == DeliveryState::delayed);
-  CHECK(trace_of(rig, paid).next_attempt_at == rig.clock.wall() + 1h);
+  CHECK(rig.trace(unpaid).state == DeliveryState::delayed);
+  CHECK(rig.trace(unpaid).next_attempt_at == rig.clock.wall() + 1h);
   rig.clock.advance(1h);
   rig.run_until_idle();
   for (int round = 0; round < 2; ++round, rig.lose_queue()) {
-    CHECK(trace_of(rig, paid).state == DeliveryState::dropped);
-    CHECK(trace_of(rig, paid).drop == Drop::no_longer_matches);
-    CHECK(trace_of(rig, gone).drop == Drop::record_gone);
-    CHECK(trace_of(rig, unpaid).state == DeliveryState::delivered);
+    CHECK(rig.trace(paid).state == DeliveryState::dropped);
+    CHECK(rig.trace(paid).drop == Drop::no_longer_matches);
+    CHECK(rig.trace(gone).drop == Drop::record_gone);
+    CHECK(rig.trace(unpaid).state == DeliveryState::delivered);
   }
   CHECK(rig.receiver.seqs("remind") == Seqs{unpaid});
+}
+
+TEST_CASE("later: a delivery goes only if its record has matched all the while, and is the same record") {
+  const std::string ordering = GENERATE("subject", "strict", "none");
+  // Before the relay has seen the door shut, or after.
+  const int disaster = GENERATE(0, 1, 2, 3);
+  CAPTURE(ordering, disaster);
+  Rig rig({.retention = {.events_age = 1ms}});
+  rig.destination("alarm",
+                  R"({"delay":"4s","where":{"open":true},"when":"starts_matching","ordering":")" + ordering + "\"}");
+  const Seq first = store_order(rig, "door", R"({"open":true})");
+  store_order(rig, "hatch", R"({"open":true})");
+  const Seq window = store_order(rig, "window", R"({"open":true})");
+  skip(rig, 3s);
+  store_order(rig, "door", R"({"open":false})");
+  const Seq door = store_order(rig, "door", R"({"open":true})");
+  rig.remove("orders/hatch");
+  const Seq hatch = store_order(rig, "hatch", R"({"open":true})");
+  store_order(rig, "window", R"({"open":true,"wide":true})");
+  if (disaster == 1) rig.lose_queue();
+  skip(rig, 10ms);
+  CHECK(rig.trace(first).drop == Drop::no_longer_matches);
+  CHECK(rig.engine->resender().replay("alarm", {.after = previous(first), .through = first}) == 0);
+  if (disaster == 2) rig.restart(Stop::power_cut);
+  if (disaster == 3) {
+    rig.prune();
+    rig.lose_queue();
+  }
+  skip(rig, 1s);
+  CHECK(rig.receiver.seqs("alarm") == Seqs{window});
+  skip(rig, 3s);
+  CHECK(rig.receiver.seqs("alarm") == Seqs{window, door, hatch});
+}
+
+TEST_CASE("later: a deletion is no reminder, unless it is asked for by name") {
+  const auto [fields, is_sent] = GENERATE(table<std::string, bool>({
+      {R"("where":{"paid":false})", false},
+      {R"("where":{"paid":false},"events":["orders.*"])", false},
+      {R"("where":{"paid":false},"events":["orders.*","orders.deleted"])", true},
+      {R"("where":{"paid":false},"events":["*.deleted"])", true},
+      {R"("where":{"paid":false},"when":"stops_matching")", true},
+      {R"("events":["orders.*"])", true},
+  }));
+  CAPTURE(fields);
+  Rig rig;
+  rig.destination("remind", R"({"delay":"1h",)" + fields + "}");
+  store_order(rig, "1", R"({"paid":false})");
+  rig.remove("orders/1");
+  const Seq deletion = rig.store->writer().last_seq();
+  skip(rig, 1h);
+  CHECK(rig.receiver.seqs("remind") == (is_sent ? Seqs{deletion} : Seqs{}));
 }
 
 TEST_CASE("later: a redrive and the notice of an erasure pass what is delayed, and a replay cuts no delay short") {

@@ -20,7 +20,7 @@ namespace {
 constexpr int attempts_max = 3;
 constexpr Duration delay = 20s;
 constexpr Duration expire_after = 40s;
-const std::vector<std::string> names{"subject", "strict", "none", "starts", "later", "index"};
+const std::vector<std::string> names{"subject", "strict", "none", "starts", "later", "lasts", "index"};
 
 /// What the test knows of an event.
 struct Written {
@@ -35,9 +35,11 @@ struct Written {
   bool needs_record = false;
   /// Its record has been deleted since.
   bool may_be_dropped = false;
+  /// Its record has been deleted since, or has not been low.
+  bool has_lapsed = false;
   bool is_notice = false;
-  /// An erasure of its record has been answered.
-  bool is_withdrawn = false;
+  /// An erasure of its record has been committed.
+  bool is_erased = false;
   /// In its data, and in no other version's.
   std::string mark;
 };
@@ -72,6 +74,8 @@ class Simulation {
     }
     add("starts", R"("where":{"low":true},"when":"starts_matching","include":["previous"])");
     add("later", fmt::format(R"("delay":"{}")", format_duration(delay)));
+    add("lasts", fmt::format(R"("delay":"{}","ordering":"none","where":{{"low":true}},"when":"starts_matching")",
+                             format_duration(delay)));
     add("index", R"("kind":"scripted_index")");
     CollectionSettings things;
     things.expire_after = expire_after;
@@ -126,7 +130,7 @@ class Simulation {
     rig_.disk.set_full(false, false);
     if (roll < 958 && patient_) return sit_through_an_outage();
     if (roll < 961) return restore_elsewhere();
-    if (roll < 970) return;
+    if (roll < 970) return check_traces();
     if (roll < 980) return check_counters();
     roll < 995 ? rig_.restart(static_cast<Rig::Stop>(below(3))) : rig_.lose_queue();
   }
@@ -191,12 +195,18 @@ class Simulation {
       event.starts = after.low && (before == records_.end() || !before->second.low);
       event.needs_record = true;
       records_[subject] = after;
+      if (!after.low) note_lapse(subject);
     }
     written_[seq] = event;
     note_expiries();
   }
 
+  void note_lapse(const std::string& subject) {
+    for (auto& [seq, earlier] : written_) earlier.has_lapsed |= earlier.needs_record && earlier.subject == subject;
+  }
+
   void note_gone(const std::string& subject) {
+    note_lapse(subject);
     records_.erase(subject);
     for (auto& [seq, earlier] : written_) earlier.may_be_dropped |= earlier.needs_record && earlier.subject == subject;
   }
@@ -220,18 +230,15 @@ class Simulation {
     const std::string subject = "things/" + std::to_string(below(6));
     const Seq notice = apply({.verb = Op::Verb::remove, .key = RecordKey::of_subject(subject), .erases = true}).seq;
     note_gone(subject);
-    std::vector<Written*> erased;
     for (auto& [seq, earlier] : written_) {
       if (earlier.subject != subject) continue;
       for (const std::string& name : names) excuse(name, seq);
       if (!earlier.mark.empty()) marks_to_wipe_.insert(earlier.mark);
-      erased.push_back(&earlier);
+      earlier.is_erased = true;
     }
     written_[notice] = {.subject = subject, .starts = true, .is_notice = true};
     has_erased_ = true;
-    if (below(2) == 0) return;
-    rig_.engine->eraser().withdraw_through(notice);
-    for (Written* earlier : erased) earlier->is_withdrawn = true;
+    if (below(2) == 0) rig_.engine->eraser().withdraw_through(notice);
   }
 
   void wipe(std::uint64_t steps) {
@@ -282,6 +289,7 @@ class Simulation {
   }
 
   static bool must_arrive(const std::string& name, const Written& event) {
+    if (name == "lasts") return event.starts && !event.has_lapsed;
     return name == "starts" ? event.starts : name != "later" || !event.may_be_dropped;
   }
 
@@ -341,11 +349,10 @@ class Simulation {
         faults_.push_back(fmt::format("{}: {} {}", send.destination, number(seq), fault));
       }
       for (const auto& [earlier, event] : written_) {
-        if (earlier >= seq || send.destination == "none") break;
+        if (earlier >= seq) break;
+        if ((send.destination == "none" || send.destination == "lasts") && !event.is_notice) continue;
         const bool in_the_way = (send.destination == "strict" || event.subject == delivery.event->subject) &&
                                 must_arrive(send.destination, event) && !ahead_in_batch.contains(earlier);
-        // A notice does not wait for a delay, nor anything that was delayed for it.
-        if (send.destination == "later" && (event.is_notice || written_.at(seq).is_notice)) continue;
         if (in_the_way && !ended_[send.destination].contains(earlier) &&
             lone_tries_[send.destination][earlier] < attempts_max) {
           faults_.push_back(fmt::format("{}: {} overtook {}", send.destination, number(seq), number(earlier)));
@@ -359,14 +366,15 @@ class Simulation {
   /// Null if the destination may be sent the event now.
   const char* fault_in(const std::string& name, const Event& sent) const {
     const Written& event = written_.at(sent.seq);
-    if (event.is_withdrawn) return "was erased";
+    if (event.is_erased) return "was erased";
     if (event.is_notice != sent.is_erasure() || (event.is_notice && sent.data().text() != "{}")) return "is no notice";
-    if (name == "starts" && !event.starts) return "starts no match";
+    if ((name == "starts" || name == "lasts") && !event.starts) return "starts no match";
+    if (name == "lasts" && event.has_lapsed) return "has not matched all the while";
     if (sent.json()["previous"]["version"].integer() != (name == "starts" ? event.replaced : std::nullopt)) {
       return "has the wrong old values";
     }
-    if (name == "later" && rig_.clock.steady() < event.delay_ends) return "is early";
-    if (name == "later" && event.needs_record && !records_.contains(event.subject)) return "outlived its record";
+    if ((name == "later" || name == "lasts") && rig_.clock.steady() < event.delay_ends) return "is early";
+    if (name == "later" && event.may_be_dropped) return "outlived its record";
     return nullptr;
   }
 
@@ -386,6 +394,19 @@ class Simulation {
       rig_.engine->resender().redrive({});
     }
     rig_.run_for(2min);
+  }
+
+  /// None says `delivered` of an event that did not arrive.
+  void check_traces() {
+    for (const auto& [seq, event] : written_) {
+      const auto entry = find_entry(*rig_.store->readers().for_api(), seq);
+      if (!entry) continue;
+      for (const DeliveryTrace& trace : rig_.engine->tracer().trace(*entry)) {
+        if (trace.state != DeliveryState::delivered || trace.destination == "index") continue;
+        CAPTURE(trace.destination, seq);
+        REQUIRE(std::ranges::count(rig_.receiver.seqs(trace.destination), seq) > 0);
+      }
+    }
   }
 
   void check_counters() {

@@ -1,0 +1,116 @@
+// What dead letters say of their destination, and what a redrive may overwrite.
+#include "support/catch.hpp"
+#include "support/rig.hpp"
+
+namespace outboxd::test {
+namespace {
+
+using Seqs = std::vector<Seq>;
+
+Seq put_refused(Rig& rig, const std::string& subject) {
+  rig.receiver.answer(Verdict::rejected);
+  const Seq seq = rig.put(subject);
+  rig.run_for(1s);
+  rig.receiver.answer(Verdict::delivered);
+  return seq;
+}
+
+std::pair<std::int64_t, std::int64_t> redrive(Rig& rig, bool dry_run = false) {
+  const RedriveCounts counts = rig.engine->resender().redrive({.dry_run = dry_run});
+  return {counts.redriven, counts.superseded};
+}
+
+constexpr std::pair<std::int64_t, std::int64_t> one_of_each{1, 1};
+
+}  // namespace
+
+TEST_CASE("a redrive retires what a later version has overtaken, wherever that version is") {
+  const std::string ordering = GENERATE("subject", "strict", "none");
+  const std::string later = GENERATE("unread", "owed", "arrived", "pruned");
+  const bool is_deletion = GENERATE(false, true);
+  CAPTURE(ordering, later, is_deletion);
+  Rig rig({.retention = {.events_age = 1ms}});
+  rig.destination("shop", R"({"replaces":true,"ordering":")" + ordering + "\"}");
+  const Seq stale = put_refused(rig, "prices/tea");
+  const Seq sound = put_refused(rig, "prices/milk");
+  if (later == "owed") rig.controls().pause("shop");
+  is_deletion ? rig.remove("prices/tea") : void(rig.put("prices/tea"));
+  const Seq newer = rig.store->writer().last_seq();
+  if (later != "unread") rig.run_for(1s);
+  if (later == "pruned") {
+    rig.prune();
+    rig.lose_queue();
+  }
+  CHECK(redrive(rig, true) == one_of_each);
+  CHECK(redrive(rig) == one_of_each);
+  rig.controls().resume("shop");
+  rig.run_for(1s);
+  CHECK(rig.receiver.seqs("shop") == Seqs{newer, sound});
+  CHECK(rig.lane("shop").dead == 0);
+  CHECK(rig.trace(stale).drop == Drop::superseded);
+}
+
+TEST_CASE("a redrive sends an old version to a destination that takes events, and never after a newer redrive") {
+  const bool replaces = GENERATE(false, true);
+  Rig rig;
+  rig.destination("shop", replaces ? R"({"replaces":true})" : "{}");
+  const Seq first = put_refused(rig, "prices/tea");
+  const Seq second = put_refused(rig, "prices/tea");
+  // The first dies again, so its letter is now the later one.
+  rig.receiver.answer(Verdict::rejected);
+  rig.engine->resender().redrive({.ids = std::vector<std::int64_t>{1}});
+  rig.run_for(1s);
+  rig.receiver.answer(Verdict::delivered);
+  redrive(rig);
+  rig.run_for(1s);
+  CHECK(rig.receiver.seqs("shop") == (replaces ? Seqs{second} : Seqs{second, first}));
+}
+
+TEST_CASE("without ordering, a version that arrived before the older one died has overtaken it too") {
+  Rig rig;
+  rig.destination("shop", R"({"replaces":true,"ordering":"none"})");
+  rig.receiver.hold();
+  rig.put("prices/tea");
+  rig.put("prices/tea");
+  rig.run_for(0s);
+  rig.receiver.reply(rig.receiver.held.back(), Verdict::delivered);
+  rig.run_for(0s);
+  rig.receiver.reply(rig.receiver.held.front(), Verdict::rejected);
+  rig.run_for(1s);
+  CHECK(redrive(rig).second == 1);
+}
+
+TEST_CASE("a destination that rejects everything is failing, until it accepts something") {
+  Rig rig;
+  rig.destination("erp");
+  put_refused(rig, "things/1");
+  CHECK(rig.lane("erp").state == "ok");
+  put_refused(rig, "things/2");
+  CHECK(rig.lane("erp").state == "failing");
+  rig.put("things/3");
+  rig.run_for(1s);
+  for (int refused = 0; refused < 5; ++refused) {
+    CHECK(rig.lane("erp").state == "ok");
+    put_refused(rig, "things/4");
+  }
+  rig.restart(Rig::Stop::kill);
+  rig.run_for(1h, Rig::Duties::dispatch_alone);
+  CHECK(rig.lane("erp").state == "failing");
+  CHECK(rig.lane("erp").reason == "The destination has rejected the last 5 deliveries, and accepted none since");
+  CHECK(rig.has_alert("destination_failing"));
+  redrive(rig);
+  rig.run_for(1s);
+  CHECK(rig.lane("erp").state == "ok");
+}
+
+TEST_CASE("more attempts are never less safe in a long outage") {
+  const int attempts = GENERATE(11, 12, 13, 20);
+  Rig rig;
+  rig.destination("erp", R"({"retry":{"base":"1s","cap":"1m","max_attempts":)" + std::to_string(attempts) + "}}");
+  rig.receiver.answer(Verdict::failed);
+  rig.put_many(3, 3);
+  rig.run_for(1h, Rig::Duties::dispatch_alone);
+  CHECK(rig.lane("erp").dead == (attempts < 12 ? 3 : 0));
+}
+
+}  // namespace outboxd::test
