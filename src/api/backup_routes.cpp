@@ -9,6 +9,13 @@
 #include "store/tables/counters.hpp"
 
 namespace outboxd {
+namespace param {
+
+const FlagParameter allow_damage(
+    {.name = "allow_damage", .help = "Back up what is sound of damaged data, instead of answering `data_damaged`"});
+
+}  // namespace param
+
 namespace {
 
 constexpr std::size_t chunk_bytes = 256 * kib;
@@ -34,8 +41,7 @@ void note_download(Store& store) try {
 
 /// The whole file is made first, so that a slow client holds no snapshot open and a failure still has a status.
 Reply download(Api& api, const Call& call) {
-  const auto file =
-      std::make_shared<Descriptor>(api.backups.make_nameless(call.choice("allow_damage", {"true", "false"}) == "true"));
+  const auto file = std::make_shared<Descriptor>(api.backups.make_nameless(call.get(param::allow_damage)));
   return {.content_type = "application/vnd.sqlite3",
           .headers = {{"Content-Disposition", R"(attachment; filename="outboxd-backup.db")"},
                       {"Cache-Control", "no-store"}},
@@ -48,7 +54,8 @@ Reply download(Api& api, const Call& call) {
 }  // namespace
 
 void add_backup_routes(Router& router, Api& api) {
-  router.add({"GET", "/v1/backup", Scope::admin, {"allow_damage"}, [&api](Call& call) { return download(api, call); }});
+  router.add(
+      {"GET", "/v1/backup", Scope::admin, {param::allow_damage}, [&api](Call& call) { return download(api, call); }});
 }
 
 }  // namespace outboxd

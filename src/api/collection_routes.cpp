@@ -1,6 +1,7 @@
 #include <algorithm>
 #include <map>
 
+#include "api/parameters.hpp"
 #include "api/routes.hpp"
 #include "base/crypto.hpp"
 #include "base/text.hpp"
@@ -16,8 +17,8 @@ namespace outboxd {
 namespace {
 
 const std::string& name_in(const Call& call) {
-  check_collection(call.segment(0));
-  return call.segment(0);
+  check_collection(call.get(param::name));
+  return call.get(param::name);
 }
 
 void write_building(JsonWriter& out, Database& database, const CollectionRules& rules, std::int64_t records) {
@@ -87,7 +88,7 @@ Reply get(Store& store, const Call& call) {
 Collections::Precondition precondition_of(Store& store, const Call& call) {
   return [&store, &call](bool has_settings) {
     // One that has only records has a tag too, but for `*` its settings are not there.
-    const auto wanted = EntityTags::of(call.request, "If-Match");
+    const auto wanted = EntityTags::of(call.request, param::if_match);
     if (has_settings || (wanted && !wanted->is_any)) {
       check_preconditions_on_tag(call.request, tag_of(Catalog::of(*store.readers().for_api())->rules(name_in(call))));
     } else {
@@ -119,15 +120,26 @@ Reply set_sequence(Api& api, Call& call) {
 }  // namespace
 
 void add_collection_routes(Router& router, Api& api) {
-  router.add_for_narrow_tokens({"GET", "/v1/collections", Scope::read, {"limit", "cursor"}, [&api](Call& call) {
-                                  return list(api.store, call);
-                                }});
   router.add_for_narrow_tokens(
-      {"GET", "/v1/collections/{name}", Scope::read, {}, [&api](Call& call) { return get(api.store, call); }});
-  router.add({"PUT", "/v1/collections/{name}", Scope::admin, {}, [&api](Call& call) { return put(api, call); }, true});
-  router.add(
-      {"DELETE", "/v1/collections/{name}", Scope::admin, {}, [&api](Call& call) { return remove(api, call); }, true});
-  router.add({"POST", "/v1/collections/{name}/sequence", Scope::admin, {}, [&api](Call& call) {
+      {"GET", "/v1/collections", Scope::read, {param::limit, param::cursor}, [&api](Call& call) {
+         return list(api.store, call);
+       }});
+  router.add_for_narrow_tokens({"GET", "/v1/collections/{name}", Scope::read, {param::name}, [&api](Call& call) {
+                                  return get(api.store, call);
+                                }});
+  router.add({"PUT",
+              "/v1/collections/{name}",
+              Scope::admin,
+              {param::name, param::if_match, param::if_none_match},
+              [&api](Call& call) { return put(api, call); },
+              true});
+  router.add({"DELETE",
+              "/v1/collections/{name}",
+              Scope::admin,
+              {param::name, param::if_match},
+              [&api](Call& call) { return remove(api, call); },
+              true});
+  router.add({"POST", "/v1/collections/{name}/sequence", Scope::admin, {param::name}, [&api](Call& call) {
                 return set_sequence(api, call);
               }});
 }

@@ -51,8 +51,9 @@ Reply clear(Store& store, Call& call) {
 }  // namespace
 
 void add_damage_routes(Router& router, Api& api) {
-  router.add(
-      {"GET", "/v1/damage", Scope::admin, {"limit", "cursor"}, [&api](Call& call) { return list(api.store, call); }});
+  router.add({"GET", "/v1/damage", Scope::admin, {param::limit, param::cursor}, [&api](Call& call) {
+                return list(api.store, call);
+              }});
   router.add({"POST", "/v1/damage/clear", Scope::admin, {}, [&api](Call& call) { return clear(api.store, call); }});
 }
 

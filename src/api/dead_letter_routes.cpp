@@ -1,4 +1,5 @@
 #include "api/bound.hpp"
+#include "api/parameters.hpp"
 #include "api/routes.hpp"
 #include "base/text.hpp"
 #include "delivery/actions/resend.hpp"
@@ -9,12 +10,18 @@
 #include "store/tables/outbox.hpp"
 
 namespace outboxd {
+namespace param {
+
+const TextParameter last_error({.name = "last_error", .help = "Only those with exactly this error"});
+
+}  // namespace param
+
 namespace {
 
 constexpr std::string_view id_prefix = "dl_";
 
 Reply list(Api& api, const Call& call) {
-  const DeadLetterFilter filter{call.text("destination"), call.text("last_error")};
+  const DeadLetterFilter filter{call.get(param::destination), call.get(param::last_error)};
   if (filter.destination) api.deliveries.lane(*filter.destination);
   api.saver.save_dead_letters();
   Page page(call);
@@ -88,10 +95,11 @@ Reply discard(Api& api, Call& call) {
 }  // namespace
 
 void add_dead_letter_routes(Router& router, Api& api) {
-  router.add(
-      {"GET", "/v1/dead-letters", Scope::admin, {"limit", "cursor", "destination", "last_error"}, [&api](Call& call) {
-         return list(api, call);
-       }});
+  router.add({"GET",
+              "/v1/dead-letters",
+              Scope::admin,
+              {param::limit, param::cursor, param::destination, param::last_error},
+              [&api](Call& call) { return list(api, call); }});
   router.add({"GET", "/v1/dead-letters/causes", Scope::admin, {}, [&api](Call& /*call*/) { return causes(api); }});
   router.add({"POST", "/v1/dead-letters/redrive", Scope::admin, {}, [&api](Call& call) { return redrive(api, call); }});
   router.add({"POST", "/v1/dead-letters/discard", Scope::admin, {}, [&api](Call& call) { return discard(api, call); }});

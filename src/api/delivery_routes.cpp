@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "api/bound.hpp"
+#include "api/parameters.hpp"
 #include "api/routes.hpp"
 #include "api/views.hpp"
 #include "base/text.hpp"
@@ -13,11 +14,19 @@
 #include "store/tables/outbox.hpp"
 
 namespace outboxd {
+namespace param {
+
+const ChoiceParameter state({.name = "state",
+                             .help = "Only deliveries in this state",
+                             .choices = {"pending", "in_flight", "delayed"}});
+
+}  // namespace param
+
 namespace {
 
 Reply list(Api& api, const Call& call) {
-  OwedQuery query{.destination = call.text("destination"), .limit = call.limit() + 1};
-  if (const auto state = call.choice("state", {"pending", "in_flight", "delayed"})) {
+  OwedQuery query{.destination = call.get(param::destination), .limit = call.limit() + 1};
+  if (const auto state = call.get(param::state)) {
     query.state = state == "pending" ? DeliveryState::pending : DeliveryState::in_flight;
     if (state == "delayed") query.state = DeliveryState::delayed;
   }
@@ -25,11 +34,11 @@ Reply list(Api& api, const Call& call) {
     const auto parts = split(*cursor, '/');
     const auto seq = parse_integer(parts.back()).value_or(-1);
     if (parts.size() != 2 || seq < 0 || seq > number(seq_max)) {
-      throw invalid_parameter("cursor", "is not one that this list gave");
+      throw invalid_parameter(param::cursor, "is not one that this list gave");
     }
     query.after = {std::string(parts.front()), Seq{seq}};
   }
-  const bool explains = call.choice("explain", {"true", "false"}) == "true";
+  const bool explains = call.get(param::explain);
   const auto owed = api.deliveries.list_owed(query);
 
   Page page(call);
@@ -73,7 +82,7 @@ void add_delivery_routes(Router& router, Api& api) {
   router.add({"GET",
               "/v1/deliveries",
               Scope::read,
-              {"limit", "cursor", "destination", "state", "explain"},
+              {param::limit, param::cursor, param::destination, param::state, param::explain},
               [&api](Call& call) { return list(api, call); }});
   router.add({"POST", "/v1/deliveries/discard", Scope::admin, {}, [&api](Call& call) { return discard(api, call); }});
 }

@@ -1,6 +1,7 @@
 #include <algorithm>
 
 #include "api/bound.hpp"
+#include "api/parameters.hpp"
 #include "api/routes.hpp"
 #include "api/views.hpp"
 #include "base/crypto.hpp"
@@ -16,6 +17,15 @@
 #include "store/store.hpp"
 
 namespace outboxd {
+namespace param {
+
+const IntegerParameter at_most(
+    {.name = "at_most",
+     .help = "The answer is 409 if it has more deliveries owed and dead letters than this, taken together",
+     .most = number(seq_max)});
+
+}  // namespace param
+
 namespace {
 
 /// Changes with the settings, secrets included, and differs for one that was made again under the same name.
@@ -26,7 +36,7 @@ std::string tag_of(const Destination& destination) {
 }
 
 void check_conditions(Api& api, const Call& call) {
-  const auto lane = api.deliveries.find_lane(call.segment(0));
+  const auto lane = api.deliveries.find_lane(call.get(param::name));
   lane ? check_preconditions_on_tag(call.request, tag_of(lane->destination()))
        : check_preconditions(call.request, false);
 }
@@ -65,37 +75,38 @@ Reply list(Api& api, Call& call) {
   return page.reply();
 }
 
-Reply get(Api& api, Call& call) { return show(api, call.segment(0)); }
+Reply get(Api& api, Call& call) { return show(api, call.get(param::name)); }
 
 Reply put(Api& api, Call& call) {
   const JsonView spec = call.body();
   const Lock lock(api.changing_destination);
   check_conditions(api, call);
-  const PutResult result = api.destinations.put(call.segment(0), spec);
+  const PutResult result = api.destinations.put(call.get(param::name), spec);
   api.wake_backfills();
-  return show(api, call.segment(0), result);
+  return show(api, call.get(param::name), result);
 }
 
 Reply remove(Api& api, Call& call) {
   const Lock lock(api.changing_destination);
-  if (api.deliveries.find_lane(call.segment(0))) check_conditions(api, call);
-  api.destinations.remove(call.segment(0), call.integer("at_most", 0, number(seq_max)));
-  return {.body =
-              JsonWriter().begin_object().field("name", call.segment(0)).field("deleted", true).end_object().take()};
+  if (api.deliveries.find_lane(call.get(param::name))) check_conditions(api, call);
+  api.destinations.remove(call.get(param::name), call.get(param::at_most));
+  return {
+      .body =
+          JsonWriter().begin_object().field("name", call.get(param::name)).field("deleted", true).end_object().take()};
 }
 
 template <void (Controls::*Act)(const std::string&)>
 Reply act_and_show(Api& api, Call& call) {
   call.fields().refuse_unknown();
-  (api.controls.*Act)(call.segment(0));
-  return show(api, call.segment(0));
+  (api.controls.*Act)(call.get(param::name));
+  return show(api, call.get(param::name));
 }
 
 Reply retry(Api& api, Call& call) {
   call.fields().refuse_unknown();
-  const bool owed = api.deliveries.lane(call.segment(0)).tally.pending > 0;
-  api.controls.retry(call.segment(0));
-  Reply reply = show(api, call.segment(0));
+  const bool owed = api.deliveries.lane(call.get(param::name)).tally.pending > 0;
+  api.controls.retry(call.get(param::name));
+  Reply reply = show(api, call.get(param::name));
   if (owed) return reply;
   JsonWriter out;
   out.begin_object().members_of(JsonView::trusted(reply.body)).field("note", "There was nothing to send");
@@ -104,7 +115,7 @@ Reply retry(Api& api, Call& call) {
 
 Reply test(Api& api, Call& call) {
   call.fields().refuse_unknown();
-  const auto [outcome, duration] = api.controls.test(call.segment(0));
+  const auto [outcome, duration] = api.controls.test(call.get(param::name));
   JsonWriter out;
   out.begin_object().field("ok", outcome.verdict == Verdict::delivered);
   write_answer(out, {{}, duration, outcome.verdict, false, outcome.status, outcome.error, outcome.excerpt});
@@ -117,14 +128,14 @@ Reply replay_events(Api& api, Call& call) {
   const ReplayRequest request{Seq{fields.integer("after", 0, number(seq_max)).value_or(0)}, fields.time("since"),
                               fields.boolean("dry_run").value_or(false), Seq{bound.last()}};
   fields.refuse_unknown();
-  return bound.reply("replayed", api.resender.replay(call.segment(0), request));
+  return bound.reply("replayed", api.resender.replay(call.get(param::name), request));
 }
 
 Reply backfill(Api& api, Call& call) {
   const Bound bound = read_seq_bound(api, call.fields());
   const bool dry_run = call.fields().boolean("dry_run").value_or(false);
   call.fields().refuse_unknown();
-  const LaneState lane = api.deliveries.lane(call.segment(0));
+  const LaneState lane = api.deliveries.lane(call.get(param::name));
   const Seq through{bound.last()};
   if (dry_run) {
     const BackfillCount count = count_backfill(api.store, lane.destination(), through, api.stopping);
@@ -143,7 +154,7 @@ Reply backfill(Api& api, Call& call) {
 Reply reconcile(Api& api, Call& call) {
   const bool repair = call.fields().boolean("repair").value_or(false);
   call.fields().refuse_unknown();
-  const Differences found = api.reconciler.reconcile(call.segment(0), repair);
+  const Differences found = api.reconciler.reconcile(call.get(param::name), repair);
   JsonWriter out;
   out.begin_object().field("missing", found.missing).field("stale", found.stale).field("extra", found.extra);
   return {.body = out.end_object().take()};
@@ -156,7 +167,7 @@ Reply rotate(Api& api, Call& call) {
   const Lock lock(api.changing_destination);
   check_conditions(api, call);
   JsonWriter out;
-  out.begin_object().field("secret", api.destinations.rotate_secret(call.segment(0), given, overlap));
+  out.begin_object().field("secret", api.destinations.rotate_secret(call.get(param::name), given, overlap));
   return {.body = out.field("overlap_until", api.store.clock().wall() + overlap).end_object().take()};
 }
 
@@ -164,7 +175,7 @@ Reply rotate(Api& api, Call& call) {
 
 void add_destination_routes(Router& router, Api& api) {
   const auto add = [&](std::string_view method, std::string_view pattern, Reply (*handle)(Api&, Call&),
-                       std::vector<std::string_view> parameters = {}) {
+                       ParameterList parameters = {param::name, param::if_match}) {
     router.add({method, pattern, Scope::admin, std::move(parameters),
                 [&api, handle, method](Call& call) {
                   if (method == "POST") check_conditions(api, call);
@@ -172,10 +183,10 @@ void add_destination_routes(Router& router, Api& api) {
                 },
                 true});
   };
-  add("GET", "/v1/destinations", list, {"limit", "cursor"});
-  add("GET", "/v1/destinations/{name}", get);
-  add("PUT", "/v1/destinations/{name}", put);
-  add("DELETE", "/v1/destinations/{name}", remove, {"at_most"});
+  add("GET", "/v1/destinations", list, {param::limit, param::cursor});
+  add("GET", "/v1/destinations/{name}", get, {param::name});
+  add("PUT", "/v1/destinations/{name}", put, {param::name, param::if_match, param::if_none_match});
+  add("DELETE", "/v1/destinations/{name}", remove, {param::name, param::if_match, param::at_most});
   add("POST", "/v1/destinations/{name}/pause", act_and_show<&Controls::pause>);
   add("POST", "/v1/destinations/{name}/resume", act_and_show<&Controls::resume>);
   add("POST", "/v1/destinations/{name}/retry", retry);

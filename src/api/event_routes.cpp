@@ -1,5 +1,6 @@
 #include <fmt/core.h>
 
+#include "api/parameters.hpp"
 #include "api/routes.hpp"
 #include "api/views.hpp"
 #include "base/text.hpp"
@@ -10,6 +11,22 @@
 #include "store/tables/outbox.hpp"
 
 namespace outboxd {
+namespace param {
+
+const SegmentParameter event_id({.name = "id", .help = "The event's id"});
+const IntegerParameter after({.name = "after",
+                              .help = "Only events past this seq. The answer is 410 if some of those were pruned",
+                              .most = number(seq_max)});
+const IntegerParameter before({.name = "before", .help = "Only events below this seq", .most = number(seq_max)});
+const FlagParameter backfills({.name = "backfills",
+                               .help = "Also the snapshots that backfills sent, each to one destination"});
+const ChoiceParameter include({.name = "include",
+                               .help = "Adds `changed` and `previous` to updates",
+                               .choices = {"previous"}});
+const HeaderParameter last_event_id({.name = "Last-Event-ID", .help = "Resume after this message"});
+
+}  // namespace param
+
 namespace {
 
 constexpr std::size_t stream_chunk_bytes = 256 * kib;
@@ -17,17 +34,22 @@ constexpr Duration stream_check_interval = 500ms;
 /// A comment goes out after this many quiet checks, so that proxies keep the stream open.
 constexpr int quiet_checks_max = 30;
 
-bool includes_previous(const Call& call) { return call.choice("include", {"previous"}).has_value(); }
+bool includes_previous(const Call& call) { return call.get(param::include).has_value(); }
+
+std::optional<Seq> read_seq(const Call& call, const IntegerParameter& parameter) {
+  const auto value = call.get(parameter);
+  return value ? std::optional(Seq{*value}) : std::nullopt;
+}
 
 Reply list_events(Store& store, const Call& call) {
-  const auto after = call.seq("after");
+  const auto after = read_seq(call, param::after);
   FeedQuery query{.after = after.value_or(Seq{}),
-                  .before = call.seq("before").value_or(seq_max),
-                  .descending = call.is_descending(),
-                  .type = call.text("type"),
-                  .subject = call.text("subject"),
+                  .before = read_seq(call, param::before).value_or(seq_max),
+                  .descending = call.get(param::order) == "desc",
+                  .type = call.get(param::type),
+                  .subject = call.get(param::subject),
                   .collections = call.rights().readable(),
-                  .with_backfills = call.choice("backfills", {"true", "false"}) == "true",
+                  .with_backfills = call.get(param::backfills),
                   .shows_change = includes_previous(call)};
   if (const auto cursor = call.numeric_cursor()) (query.descending ? query.before : query.after) = Seq{*cursor};
   Page page(call);
@@ -60,12 +82,12 @@ void follow(Store& store, FeedQuery query, ReplyStream& stream) {
 
 Reply stream_events(Api& api, const Call& call) {
   Store& store = api.store;
-  FeedQuery query{.after = call.seq("after").value_or(store.writer().last_seq()),
-                  .type = call.text("type"),
-                  .subject = call.text("subject"),
+  FeedQuery query{.after = read_seq(call, param::after).value_or(store.writer().last_seq()),
+                  .type = call.get(param::type),
+                  .subject = call.get(param::subject),
                   .collections = call.rights().readable(),
                   .shows_change = includes_previous(call)};
-  if (const auto last_seen = call.request.header("Last-Event-ID")) {
+  if (const auto last_seen = call.get(param::last_event_id)) {
     const auto seq = parse_integer(*last_seen);
     const auto resumed = seq && *seq >= 0 ? Seq{*seq} : seq_of_event_id(*last_seen);
     if (!resumed) throw Problem(code::invalid_header, "Last-Event-ID must be the id of a message from this stream");
@@ -118,14 +140,14 @@ void write_explained(JsonWriter& out, Store& store, const ExplainedTrace& explai
 }
 
 Reply get_event(Api& api, const Call& call) {
-  const bool explains = call.choice("explain", {"true", "false"}) == "true";
-  auto entry = find_event(*api.store.readers().for_api(), call.segment(0));
+  const bool explains = call.get(param::explain);
+  auto entry = find_event(*api.store.readers().for_api(), call.get(param::event_id));
   const Rights& rights = call.rights();
   const bool is_shown =
       entry && (!rights.is_narrow() ||
                 (entry->event.about_record && rights.allows(Right::read, entry->event.record_key().collection)));
   if (!is_shown)
-    throw Problem(code::not_found, "There is no event " + quote(call.segment(0)), "It may have been pruned.");
+    throw Problem(code::not_found, "There is no event " + quote(call.get(param::event_id)), "It may have been pruned.");
   if (includes_previous(call)) entry->event.show_change();
   JsonWriter out;
   out.begin_object().members_of(entry->event.json()).key("deliveries").begin_array();
@@ -145,19 +167,21 @@ Reply get_event(Api& api, const Call& call) {
 }  // namespace
 
 void add_event_routes(Router& router, Api& api) {
+  router.add_for_narrow_tokens({"GET",
+                                "/v1/events",
+                                Scope::read,
+                                {param::limit, param::cursor, param::order, param::after, param::before, param::type,
+                                 param::subject, param::backfills, param::include},
+                                [&api](Call& call) { return list_events(api.store, call); }});
+  router.add_for_narrow_tokens({"GET",
+                                "/v1/events/stream",
+                                Scope::read,
+                                {param::after, param::type, param::subject, param::include, param::last_event_id},
+                                [&api](Call& call) { return stream_events(api, call); }});
   router.add_for_narrow_tokens(
-      {"GET",
-       "/v1/events",
-       Scope::read,
-       {"limit", "cursor", "order", "after", "before", "type", "subject", "backfills", "include"},
-       [&api](Call& call) { return list_events(api.store, call); }});
-  router.add_for_narrow_tokens(
-      {"GET", "/v1/events/stream", Scope::read, {"after", "type", "subject", "include"}, [&api](Call& call) {
-         return stream_events(api, call);
+      {"GET", "/v1/events/{id}", Scope::read, {param::event_id, param::explain, param::include}, [&api](Call& call) {
+         return get_event(api, call);
        }});
-  router.add_for_narrow_tokens({"GET", "/v1/events/{id}", Scope::read, {"explain", "include"}, [&api](Call& call) {
-                                  return get_event(api, call);
-                                }});
 }
 
 }  // namespace outboxd

@@ -2,6 +2,7 @@
 
 #include <set>
 
+#include "api/parameters.hpp"
 #include "api/query_options.hpp"
 #include "api/routes.hpp"
 #include "api/views.hpp"
@@ -10,6 +11,28 @@
 #include "files/csv/export.hpp"
 
 namespace outboxd {
+namespace param {
+
+const ChoiceParameter format({.name = "format",
+                              .help = "CSV is for spreadsheets, and import reads it back with `unescape`",
+                              .fallback = "ndjson",
+                              .choices = {"ndjson", "csv"}});
+const TextParameter fields(
+    {.name = "fields",
+     .help =
+         "The CSV columns, with commas between them or as a JSON array. By default `id` and every top-level field"});
+const ChoiceParameter separator({.name = "separator",
+                                 .help = "Between CSV cells",
+                                 .fallback = "comma",
+                                 .choices = {"comma", "semicolon", "tab"},
+                                 .aliases = {",", ";", "\t"}});
+const ChoiceParameter decimal({.name = "decimal",
+                               .help = "The mark before a CSV number's decimals",
+                               .fallback = "point",
+                               .choices = {"point", "comma"}});
+
+}  // namespace param
+
 namespace {
 
 constexpr std::size_t chunk_bytes = 256 * kib;
@@ -51,21 +74,16 @@ std::vector<std::string> read_fields(const std::string& list) {
   }
   const std::set<std::string> different(names.begin(), names.end());
   if (different.size() < names.size() || different.contains("")) {
-    throw invalid_parameter("fields", "must name each field once, with commas between them");
+    throw invalid_parameter(param::fields, "must name each field once, with commas between them");
   }
   return names;
 }
 
 CsvStyle read_style(const Call& call) {
-  const std::string separator = call.text("separator").value_or("comma");
-  CsvStyle style{.decimal_mark = call.choice("decimal", {"point", "comma"}) == "comma" ? ',' : '.'};
-  if (separator == "semicolon" || separator == ";") {
-    style.separator = ';';
-  } else if (separator == "tab" || separator == "\t") {
-    style.separator = '\t';
-  } else if (separator != "comma" && separator != ",") {
-    throw invalid_parameter("separator", "must be one of: comma, semicolon, tab");
-  }
+  CsvStyle style{.decimal_mark = call.get(param::decimal) == "comma" ? ',' : '.'};
+  const auto separator = call.get(param::separator);
+  if (separator == "semicolon") style.separator = ';';
+  if (separator == "tab") style.separator = '\t';
   return style;
 }
 
@@ -82,7 +100,7 @@ std::shared_ptr<const ExportColumns> find_columns(Api& api, RecordQuery query) {
 
 Reply export_csv(Api& api, const Call& call, const RecordQuery& query, const std::shared_ptr<void>& ticket) {
   const CsvStyle style = read_style(call);
-  const auto fields = call.text("fields");
+  const auto fields = call.get(param::fields);
   const auto columns = fields ? nullptr : find_columns(api, query);
   const CsvExport csv(fields ? read_fields(*fields) : columns->names(), style);
   const auto append = [csv, columns](std::string& lines, const Record& record) {
@@ -97,15 +115,16 @@ Reply export_csv(Api& api, const Call& call, const RecordQuery& query, const std
 }
 
 Reply export_records(Api& api, const Call& call) {
-  const RecordQuery query = read_record_query(call);
+  RecordQuery query = read_record_query(call);
+  query.sort = read_terms(call, param::sort);
   const auto ticket = query.sort.empty() ? nullptr : api.sorted_exports.take();
   if (!query.sort.empty() && !ticket) {
     throw Problem(code::overloaded, fmt::format("{} sorted exports are running already", limits::imports_max),
                   "Try again when one has ended.");
   }
-  if (call.choice("format", {"ndjson", "csv"}) == "csv") return export_csv(api, call, query, ticket);
-  for (const char* name : {"fields", "separator", "decimal"}) {
-    if (call.text(name)) throw invalid_parameter(name, "is for format=csv only");
+  if (call.get(param::format) == "csv") return export_csv(api, call, query, ticket);
+  for (const Parameter& csv_only : ParameterList{param::fields, param::separator, param::decimal}) {
+    if (call.has(csv_only)) throw invalid_parameter(csv_only, "is for format=csv only");
   }
   return {.content_type = "application/x-ndjson", .stream = [&api, query, ticket](ReplyStream& stream) {
             write_export(api.store, query, stream, append_json_line);
@@ -118,7 +137,8 @@ void add_export_routes(Router& router, Api& api) {
   router.add_for_narrow_tokens({"GET",
                                 "/v1/export/{collection}",
                                 Scope::read,
-                                {"prefix", "sort", "where", "where.*", "format", "fields", "separator", "decimal"},
+                                {param::collection, param::prefix, param::sort, param::where, param::short_where,
+                                 param::format, param::fields, param::separator, param::decimal},
                                 [&api](Call& call) { return export_records(api, call); }});
 }
 

@@ -1,10 +1,17 @@
 #include <fmt/core.h>
 
+#include "api/parameters.hpp"
 #include "api/routes.hpp"
 #include "files/import.hpp"
 #include "store/store.hpp"
 
 namespace outboxd {
+namespace param {
+
+const FlagParameter progress({.name = "progress", .help = "Report progress while writing"});
+
+}  // namespace param
+
 namespace {
 
 constexpr const char* ndjson = "application/x-ndjson";
@@ -44,8 +51,8 @@ void write_rows_and_progress(const Api& api, Import& job, ReplyStream& stream) {
 }
 
 Reply import_records(Api& api, const Call& call) {
-  ImportOptions options = ImportOptions::of(call);
-  const bool reports_progress = call.choice("progress", {"true", "false"}) == "true";
+  ImportOptions options = ImportOptions::of(call.get(param::collection), call);
+  const bool reports_progress = call.get(param::progress);
   const bool is_dry_run = options.is_dry_run;
   const auto place = api.imports.take();
   if (!place) {
@@ -73,14 +80,11 @@ Reply import_records(Api& api, const Call& call) {
 }  // namespace
 
 void add_import_routes(Router& router, Api& api) {
-  router.add_for_narrow_tokens({"POST",
-                                "/v1/import/{collection}",
-                                Scope::write,
-                                {"id_field", "auto_id", "data_field", "types", "decimal", "date_order", "header_line",
-                                 "totals", "unescape", "charset", "on_error", "dry_run", "notify", "progress"},
-                                [&api](Call& call) { return import_records(api, call); },
-                                false,
-                                {"id_field"}});
+  ParameterList parameters = ImportOptions::parameters();
+  parameters.emplace(parameters.begin(), param::collection);
+  parameters.emplace_back(param::progress);
+  router.add_for_narrow_tokens({"POST", "/v1/import/{collection}", Scope::write, std::move(parameters),
+                                [&api](Call& call) { return import_records(api, call); }});
 }
 
 }  // namespace outboxd

@@ -7,7 +7,8 @@
 namespace outboxd {
 
 void add_kind_routes(Router& router, const Kinds& kinds);
-/// Serves the description in `openapi/`, which is compiled in, with a schema for each kind.
+/// Serves the description in `openapi/`, which is compiled in, with a schema for each kind, and with the scope and
+/// parameters of each route so far. Add it last.
 void add_openapi_routes(Router& router, const Kinds& kinds);
 
 }  // namespace outboxd

@@ -17,6 +17,7 @@ sources += files(
   'query_options.cpp',
   'record_routes.cpp',
   'replica_routes.cpp',
+  'route_descriptions.cpp',
   'routes.cpp',
   'scheduled_routes.cpp',
   'search_routes.cpp',

@@ -1,6 +1,7 @@
 #include <cctype>
 
 #include "api/kind_routes.hpp"
+#include "api/route_descriptions.hpp"
 #include "base/embedded.hpp"
 
 namespace outboxd {
@@ -76,8 +77,9 @@ JsonText schema_of(const KindTraits& kind, JsonView shared) {
   return merge_patch(shared, own.end_object().end_object().take_json().view());
 }
 
-/// The compiled-in document, with a schema for each kind in the place of `SharedDestination`.
-JsonText describe(const Kinds& kinds) {
+/// The compiled-in document, with a schema for each kind in the place of `SharedDestination`, and with what the routes
+/// declare.
+JsonText describe(const Kinds& kinds, const std::vector<Route>& routes) {
   const JsonView document = JsonView::trusted(openapi_files().front().content);
   const JsonView shared = document["components"]["schemas"]["SharedDestination"];
   JsonWriter schemas;
@@ -91,15 +93,21 @@ JsonText describe(const Kinds& kinds) {
     references.push_back(json_object("$ref", "#/components/schemas/" + title));
   }
   schemas.field("Destination", json_object("oneOf", references)).field("KindName", json_object("enum", names));
-  const JsonText patch = json_object("components", json_object("schemas", schemas.end_object().take_json()));
-  return merge_patch(document, patch.view());
+  JsonWriter patch;
+  patch.begin_object().field("paths", describe_paths(routes));
+  patch.field("components", json_object("schemas", schemas.end_object().take_json()));
+  return merge_patch(document, patch.end_object().take_json().view());
 }
 
 }  // namespace
 
 void add_openapi_routes(Router& router, const Kinds& kinds) {
-  router.add_for_narrow_tokens(
-      {"GET", "/openapi.json", Scope::read, {}, [&kinds](Call& /*call*/) { return Reply::json(describe(kinds)); }});
+  Route own{"GET", "/openapi.json", Scope::read};
+  // A copy, since the router may yet be moved.
+  std::vector<Route> routes = router.routes();
+  routes.push_back(own);
+  own.handle = [&kinds, routes = std::move(routes)](Call& /*call*/) { return Reply::json(describe(kinds, routes)); };
+  router.add_for_narrow_tokens(std::move(own));
 }
 
 }  // namespace outboxd

@@ -10,6 +10,12 @@ namespace outboxd {
 
 EmbeddedFiles page_files();
 
+namespace param {
+
+const SegmentParameter file({.name = "file", .help = "The file's name"});
+
+}  // namespace param
+
 namespace {
 
 /// Nothing inline and nothing from another host. Trusted types also forbid the script to parse any string as HTML.
@@ -50,7 +56,8 @@ Reply serve(std::string_view name) {
 
 void add_page_routes(Router& router) {
   router.add({"GET", "/", Scope::open, {}, [](Call& /*call*/) { return serve("index.html"); }});
-  router.add({"GET", "/assets/{file}", Scope::open, {}, [](Call& call) { return serve(call.segment(0)); }});
+  router.add(
+      {"GET", "/assets/{file}", Scope::open, {param::file}, [](Call& call) { return serve(call.get(param::file)); }});
 }
 
 }  // namespace outboxd

@@ -1,3 +1,4 @@
+#include "api/parameters.hpp"
 #include "api/routes.hpp"
 #include "delivery/actions/destinations.hpp"
 #include "delivery/actions/preview.hpp"
@@ -25,7 +26,7 @@ Destination draft_of(Api& api, const std::string& name, JsonView spec) {
 }
 
 Reply show_preview(Api& api, Call& call) {
-  const std::string& name = call.segment(0);
+  const std::string& name = call.get(param::name);
   const auto spec = call.fields().object("destination");
   const auto event_id = call.fields().string("event_id");
   call.fields().refuse_unknown();
@@ -43,7 +44,7 @@ Reply show_preview(Api& api, Call& call) {
 }  // namespace
 
 void add_preview_routes(Router& router, Api& api) {
-  router.add({"POST", "/v1/destinations/{name}/preview", Scope::admin, {}, [&api](Call& call) {
+  router.add({"POST", "/v1/destinations/{name}/preview", Scope::admin, {param::name}, [&api](Call& call) {
                 return show_preview(api, call);
               }});
 }

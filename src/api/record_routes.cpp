@@ -2,19 +2,30 @@
 
 #include <algorithm>
 
+#include "api/parameters.hpp"
 #include "api/query_options.hpp"
 #include "api/routes.hpp"
 #include "api/views.hpp"
 #include "collections/queries/aggregate.hpp"
 #include "collections/queries/listing.hpp"
+#include "http/preconditions.hpp"
 #include "store/store.hpp"
 #include "store/tables/records.hpp"
 
 namespace outboxd {
+namespace param {
+
+const TextParameter group_by({.name = "group_by", .help = "Dotted paths between commas"});
+const TextParameter sum({.name = "sum", .help = "Dotted paths between commas"});
+const TextParameter min({.name = "min", .help = "Dotted paths between commas"});
+const TextParameter max({.name = "max", .help = "Dotted paths between commas"});
+
+}  // namespace param
+
 namespace {
 
 Reply get_record(Store& store, const Call& call) {
-  const RecordKey key = RecordKey::checked(call.segment(0), call.segment(1));
+  const RecordKey key = RecordKey::checked(call.get(param::collection), call.get(param::record_id));
   call.rights().demand(Right::read, key.collection);
   const auto record = find_record(*store.readers().for_api(), key);
   if (!record) throw Problem(code::not_found, "There is no record " + key.subject());
@@ -23,8 +34,13 @@ Reply get_record(Store& store, const Call& call) {
 
 Reply list_records(Api& api, const Call& call) {
   RecordQuery query = read_record_query(call);
+  query.sort = read_terms(call, param::sort);
+  query.descending = call.get(param::order) == "desc";
+  if (query.descending && !query.sort.empty()) {
+    throw invalid_parameter(param::order, "is for the order of ids. In sort, put a - before a field instead");
+  }
   if (const auto position = call.cursor(); position && !start_after(query, *position)) {
-    throw invalid_parameter("cursor", "is not one that this list gave with this sort");
+    throw invalid_parameter(param::cursor, "is not one that this list gave with this sort");
   }
   Page page(call);
   // The records are in memory before the page is, so its room is taken for them.
@@ -36,35 +52,39 @@ Reply list_records(Api& api, const Call& call) {
   return page.reply();
 }
 
-SortTerms read_fields(const Call& call, std::string_view name) {
-  SortTerms terms = read_terms(call, name);
+SortTerms read_fields(const Call& call, const TextParameter& parameter) {
+  SortTerms terms = read_terms(call, parameter);
   if (std::ranges::any_of(terms, &SortTerm::descending))
-    throw invalid_parameter(name, "takes fields with no - before them");
+    throw invalid_parameter(parameter, "takes fields with no - before them");
   return terms;
 }
 
 Reply aggregate(Api& api, const Call& call) {
   const RecordQuery query = read_record_query(call);
-  const Aggregate asked{read_terms(call, "group_by"), read_fields(call, "sum"), read_fields(call, "min"),
-                        read_fields(call, "max")};
+  const Aggregate asked{read_terms(call, param::group_by), read_fields(call, param::sum), read_fields(call, param::min),
+                        read_fields(call, param::max)};
   return Reply::json(json_object("items", aggregate_records(api.queries, query, asked)));
 }
 
 }  // namespace
 
 void add_record_routes(Router& router, Api& api) {
-  router.add_for_narrow_tokens({"GET", "/v1/records/{collection}/{id}", Scope::read, {}, [&api](Call& call) {
-                                  return get_record(api.store, call);
-                                }});
+  router.add_for_narrow_tokens({"GET",
+                                "/v1/records/{collection}/{id}",
+                                Scope::read,
+                                {param::collection, param::record_id, param::if_match, param::if_none_match},
+                                [&api](Call& call) { return get_record(api.store, call); }});
   router.add_for_narrow_tokens({"GET",
                                 "/v1/records/{collection}",
                                 Scope::read,
-                                {"limit", "cursor", "order", "prefix", "sort", "where", "where.*"},
+                                {param::collection, param::limit, param::cursor, param::order, param::prefix,
+                                 param::sort, param::where, param::short_where},
                                 [&api](Call& call) { return list_records(api, call); }});
   router.add_for_narrow_tokens({"GET",
                                 "/v1/aggregate/{collection}",
                                 Scope::read,
-                                {"prefix", "group_by", "sum", "min", "max", "where", "where.*"},
+                                {param::collection, param::prefix, param::group_by, param::sum, param::min, param::max,
+                                 param::where, param::short_where},
                                 [&api](Call& call) { return aggregate(api, call); }});
 }
 

@@ -2,6 +2,7 @@
 
 #include <fmt/core.h>
 
+#include "api/parameters.hpp"
 #include "api/routes.hpp"
 #include "base/crypto.hpp"
 #include "base/text.hpp"
@@ -29,12 +30,12 @@ void write_item(JsonWriter& out, const ScheduledEvent& event) {
 }
 
 Reply list(Store& store, const Call& call) {
-  ScheduledQuery query{.type = call.text("type"), .subject = call.text("subject")};
+  ScheduledQuery query{.type = call.get(param::type), .subject = call.get(param::subject)};
   if (const auto cursor = call.cursor()) {
     const auto parts = split(*cursor, '/');
     const auto time = parse_integer(parts.front());
     const auto id = parse_integer(parts.back());
-    if (parts.size() != 2 || !time || !id) throw invalid_parameter("cursor", "is not one that this list gave");
+    if (parts.size() != 2 || !time || !id) throw invalid_parameter(param::cursor, "is not one that this list gave");
     query.after_time = WallTime(Duration(*time));
     query.after_id = *id;
   }
@@ -51,8 +52,8 @@ Reply list(Store& store, const Call& call) {
 }
 
 Reply get(Store& store, const Call& call) {
-  const auto event = find_scheduled(*store.readers().for_api(), call.segment(0));
-  if (!event) throw nothing_scheduled(call.segment(0));
+  const auto event = find_scheduled(*store.readers().for_api(), call.get(param::scheduled_key));
+  if (!event) throw nothing_scheduled(call.get(param::scheduled_key));
   JsonWriter out;
   write_item(out, *event);
   return {.body = out.take()};
@@ -98,10 +99,14 @@ Problem nothing_scheduled(std::string_view key) {
 }
 
 void add_scheduled_routes(Router& router, Api& api) {
-  router.add({"GET", "/v1/scheduled", Scope::read, {"limit", "cursor", "type", "subject"}, [&api](Call& call) {
-                return list(api.store, call);
+  router.add({"GET",
+              "/v1/scheduled",
+              Scope::read,
+              {param::limit, param::cursor, param::type, param::subject},
+              [&api](Call& call) { return list(api.store, call); }});
+  router.add({"GET", "/v1/scheduled/{key}", Scope::read, {param::scheduled_key}, [&api](Call& call) {
+                return get(api.store, call);
               }});
-  router.add({"GET", "/v1/scheduled/{key}", Scope::read, {}, [&api](Call& call) { return get(api.store, call); }});
 }
 
 }  // namespace outboxd

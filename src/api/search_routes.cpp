@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "api/parameters.hpp"
 #include "api/query_options.hpp"
 #include "api/routes.hpp"
 #include "delivery/view.hpp"
@@ -11,6 +12,17 @@
 #include "store/tables/records.hpp"
 
 namespace outboxd {
+namespace param {
+
+const TextParameter words({.name = "q",
+                           .help = "Plain words; case and accents are ignored. Required, unless `prefix` is given"});
+const TextParameter id_prefix(
+    {.name = "prefix",
+     .help = "Only ids that start with this. Without `q`, hits come by collection and id, with empty snippets"});
+const TextParameter only_collection({.name = "collection", .help = "Only this collection", .schema = name_schema});
+
+}  // namespace param
+
 namespace {
 
 /// Fetched from the index where the first few did not fill the page.
@@ -55,7 +67,7 @@ std::string_view lag_of(Api& api, const ConfiguredSink& index) {
 }
 
 std::optional<std::string> collection_in(const Call& call) {
-  auto collection = call.text("collection");
+  auto collection = call.get(param::only_collection);
   if (collection) {
     check_collection(*collection);
     call.rights().demand(Right::read, *collection);
@@ -80,7 +92,7 @@ Reply search_ids(Store& store, const Call& call, const std::string& prefix) {
   const Where where = read_where(call);
   const auto cursor = call.cursor();
   if (cursor && cursor->find('/') == std::string::npos) {
-    throw invalid_parameter("cursor", "is not one that this list gave");
+    throw invalid_parameter(param::cursor, "is not one that this list gave");
   }
   const RecordKey after = cursor ? RecordKey::of_subject(*cursor) : RecordKey();
   const Instant deadline = store.clock().now() + limits::search_time_max / 2;
@@ -105,10 +117,11 @@ Reply search_ids(Store& store, const Call& call, const std::string& prefix) {
 }
 
 Reply search(Api& api, const Call& call) {
-  const std::string prefix = call.text("prefix").value_or("");
-  if (!call.text("q") && !prefix.empty()) return search_ids(api.store, call, prefix);
-  if (!call.text("q")) throw invalid_parameter("q", "is required");
-  SearchQuery query{*call.text("q"), collection_in(call), call.cursor(), static_cast<std::int64_t>(call.limit()) + 1};
+  const std::string prefix = call.get(param::id_prefix).value_or("");
+  const auto words = call.get(param::words);
+  if (!words && !prefix.empty()) return search_ids(api.store, call, prefix);
+  if (!words) throw invalid_parameter(param::words, "is required");
+  SearchQuery query{*words, collection_in(call), call.cursor(), static_cast<std::int64_t>(call.limit()) + 1};
   query.readable = call.rights().readable();
   const Where where = read_where(call);
   const auto chosen = choose_index(api.deliveries, query.collection);
@@ -152,7 +165,8 @@ void add_search_routes(Router& router, Api& api) {
   router.add_for_narrow_tokens({"GET",
                                 "/v1/search",
                                 Scope::read,
-                                {"q", "prefix", "collection", "where", "where.*", "limit", "cursor"},
+                                {param::words, param::id_prefix, param::only_collection, param::where,
+                                 param::short_where, param::limit, param::cursor},
                                 [&api](Call& call) { return search(api, call); }});
 }
 

@@ -2,12 +2,14 @@
 
 #include <algorithm>
 
+#include "api/parameters.hpp"
 #include "api/routes.hpp"
 #include "api/scheduled_routes.hpp"
 #include "api/write_options.hpp"
 #include "base/crypto.hpp"
 #include "base/text.hpp"
 #include "erasure/eraser.hpp"
+#include "http/preconditions.hpp"
 #include "mirrors/waiters.hpp"
 #include "model/limits.hpp"
 #include "model/query/increment.hpp"
@@ -15,6 +17,17 @@
 #include "writes/ops.hpp"
 
 namespace outboxd {
+namespace param {
+
+const FlagParameter erase(
+    {.name = "erase",
+     .help = "Needs the scope admin. Takes the record's data out of its events, dead letters, replies and search, "
+             "gives up its deliveries, and sends a `deleted` event with `erased`. The record need not exist. The files "
+             "are wiped once the status has `erasures_pending` 0",
+     .needs_admin = true});
+
+}  // namespace param
+
 namespace {
 
 using Verb = Op::Verb;
@@ -29,9 +42,9 @@ struct Written {
 };
 
 Written commit(Api& api, const Call& call, std::string_view body, WriteRequest request) {
-  const auto wait = read_wait(call);
-  request.traceparent = read_traceparent(call.request);
-  request.idempotency = read_idempotency(call.request, body);
+  const auto wait = call.takes(param::wait) ? call.get(param::wait) : std::nullopt;
+  request.traceparent = read_traceparent(call);
+  request.idempotency = read_idempotency(call, body);
   request.rights = &call.rights();
   if (request.idempotency && call.rights().is_narrow())
     request.idempotency->key.insert(0, call.rights().owner() + '\n');
@@ -104,10 +117,10 @@ Reply commit_one(Api& api, const Call& call, std::string_view body, Op op) {
 
 Reply write_record(Api& api, const Call& call, Verb verb, std::string id) {
   Op op{.verb = verb,
-        .key = RecordKey::checked(call.segment(0), std::move(id)),
+        .key = RecordKey::checked(call.get(param::collection), std::move(id)),
         .expected = read_precondition(call.request),
         .id = call.request.method() == "POST" ? Op::Id::suggested : Op::Id::given,
-        .erases = call.choice("erase", {"true", "false"}) == "true"};
+        .erases = verb == Verb::remove && call.get(param::erase)};
   const std::string body = call.request.read_body(limits::record_bytes_max, code::record_too_large, "A record");
   JsonText data;
   if (verb != Verb::remove) {
@@ -168,7 +181,7 @@ Op read_op(JsonView json, Random& random) {
 }
 
 void refuse_precondition(const Request& request) {
-  if (!request.header("If-Match") && !request.header("If-None-Match")) return;
+  if (!EntityTags::of(request, param::if_match) && !EntityTags::of(request, param::if_none_match)) return;
   throw Problem(code::invalid_header, "If-Match and If-None-Match guard only a single record's write",
                 "Use if_seq in a transaction.");
 }
@@ -184,7 +197,7 @@ Reply emit(Api& api, const Call& call) {
 
 Reply cancel(Api& api, const Call& call) {
   refuse_precondition(call.request);
-  return commit_one(api, call, {}, {.verb = Verb::cancel, .scheduled_key = call.segment(0)});
+  return commit_one(api, call, {}, {.verb = Verb::cancel, .scheduled_key = call.get(param::scheduled_key)});
 }
 
 Reply transact(Api& api, const Call& call) {
@@ -222,27 +235,24 @@ Reply transact(Api& api, const Call& call) {
 }  // namespace
 
 void add_write_routes(Router& router, Api& api) {
-  const auto add = [&](std::string_view method, std::string_view pattern, std::function<Reply(Call&)> handle) {
-    router.add_for_narrow_tokens({method, pattern, Scope::write, {"wait"}, std::move(handle), true});
+  const auto add = [&](std::string_view method, std::string_view pattern, ParameterList parameters,
+                       std::function<Reply(Call&)> handle) {
+    parameters.insert(parameters.end(), {param::idempotency_key, param::traceparent});
+    router.add_for_narrow_tokens({method, pattern, Scope::write, std::move(parameters), std::move(handle), true});
   };
-  const auto by_id = [&api](Verb verb) {
-    return [&api, verb](Call& call) { return write_record(api, call, verb, call.segment(1)); };
+  const auto add_by_id = [&](std::string_view method, Verb verb, ParameterList parameters) {
+    parameters.insert(parameters.begin(), {param::collection, param::record_id, param::if_match, param::if_none_match});
+    add(method, "/v1/records/{collection}/{id}", std::move(parameters),
+        [&api, verb](Call& call) { return write_record(api, call, verb, call.get(param::record_id)); });
   };
-  add("PUT", "/v1/records/{collection}/{id}", by_id(Verb::put));
-  add("PATCH", "/v1/records/{collection}/{id}", by_id(Verb::patch));
-  router.add_for_narrow_tokens({.method = "DELETE",
-                                .pattern = "/v1/records/{collection}/{id}",
-                                .scope = Scope::write,
-                                .parameters = {"wait", "erase"},
-                                .handle = by_id(Verb::remove),
-                                .is_conditional = true,
-                                .admin_parameter = "erase"});
-  add("POST", "/v1/records/{collection}",
+  add_by_id("PUT", Verb::put, {param::wait});
+  add_by_id("PATCH", Verb::patch, {param::wait});
+  add_by_id("DELETE", Verb::remove, {param::wait, param::erase});
+  add("POST", "/v1/records/{collection}", {param::collection, param::wait},
       [&api](Call& call) { return write_record(api, call, Verb::put, new_record_id(api)); });
-  add("POST", "/v1/events", [&api](Call& call) { return emit(api, call); });
-  router.add_for_narrow_tokens(
-      {"DELETE", "/v1/scheduled/{key}", Scope::write, {}, [&api](Call& call) { return cancel(api, call); }, true});
-  add("POST", "/v1/transactions", [&api](Call& call) { return transact(api, call); });
+  add("POST", "/v1/events", {param::wait}, [&api](Call& call) { return emit(api, call); });
+  add("DELETE", "/v1/scheduled/{key}", {param::scheduled_key}, [&api](Call& call) { return cancel(api, call); });
+  add("POST", "/v1/transactions", {param::wait}, [&api](Call& call) { return transact(api, call); });
 }
 
 }  // namespace outboxd

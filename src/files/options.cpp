@@ -9,6 +9,49 @@
 #include "model/limits.hpp"
 
 namespace outboxd {
+namespace param {
+
+const TextsParameter id_field(
+    {.name = "id_field",
+     .help = "The field that holds each id. It stays in the record. Repeat it to join several",
+     .fallback = "id"});
+const FlagParameter auto_id({.name = "auto_id",
+                             .help = "Make each id from its record, so that the same file adds nothing twice"});
+const TextParameter data_field({.name = "data_field",
+                                .help = "The field that holds each record; `data` reads an export back"});
+const TextParameter types(
+    {.name = "types",
+     .help = "Columns as `total:number,paid:boolean,day:date,tags:json`. Other CSV columns are strings"});
+const ChoiceParameter decimal({.name = "decimal",
+                               .help = "The mark before a number's decimals. By default, as the file's numbers show",
+                               .choices = {"point", "comma"}});
+const ChoiceParameter date_order(
+    {.name = "date_order",
+     .help = "Whether a date's day or month comes first. By default, as the file's dates show",
+     .choices = {"dmy", "mdy"}});
+const IntegerParameter header_line({.name = "header_line",
+                                    .help = "The CSV line that names the columns. By default it is found",
+                                    .least = 1,
+                                    .most = limits::import_header_bytes_max});
+const ChoiceParameter totals({.name = "totals",
+                              .help = "Whether a CSV file's last row of totals is a bad row or a record. By default "
+                                      "`refuse`, or `keep` with `unescape`",
+                              .choices = {"refuse", "keep"}});
+const FlagParameter unescape({.name = "unescape",
+                              .help = "The file is a CSV export, whose guards against formulas are removed"});
+const TextParameter charset({.name = "charset", .help = "The encoding of the file, if it is not UTF-8"});
+const ChoiceParameter on_error({.name = "on_error",
+                                .help = "With `fail`, one bad row means 422 and nothing written",
+                                .fallback = "fail",
+                                .choices = {"fail", "skip"}});
+const FlagParameter dry_run({.name = "dry_run",
+                             .help = "Write nothing, and answer what would happen, with the first records"});
+const FlagParameter notify({.name = "notify",
+                            .help = "With `false`, the records are sent to the indexes only, and stay out of the feed",
+                            .fallback = "true"});
+
+}  // namespace param
+
 namespace {
 
 ImportFormat format_of(std::string_view media_type) {
@@ -38,64 +81,67 @@ ColumnTypes read_types(std::string_view list) {
     if (type == known.end()) continue;
     const std::string column(trim(std::string_view(pair).substr(0, colon)));
     if (!types.emplace(column, ColumnType{type->second}).second) {
-      throw invalid_parameter("types", fmt::format("names {} twice", quote(column)));
+      throw invalid_parameter(param::types, fmt::format("names {} twice", quote(column)));
     }
     pair.clear();
   }
   if (pair.empty()) return types;
   throw invalid_parameter(
-      "types",
+      param::types,
       fmt::format("holds {}, which is not COLUMN:TYPE with string, number, boolean, date or json", quote(pair)));
 }
 
-bool is_set(const Call& call, std::string_view name) { return call.choice(name, {"true", "false"}) == "true"; }
-
-std::optional<Notation> read_notation(const Call& call, std::string_view name, std::string_view first,
-                                      std::string_view second) {
-  const auto chosen = call.choice(name, {first, second});
+std::optional<Notation> read_notation(const Call& call, const ChoiceParameter& parameter) {
+  const auto chosen = call.get(parameter);
   if (!chosen) return std::nullopt;
-  return chosen == first ? Notation::first : Notation::second;
+  return chosen == parameter.choices.front() ? Notation::first : Notation::second;
 }
 
 std::vector<std::string> read_id_fields(const Call& call, ImportFormat format) {
-  std::vector<std::string> names = call.texts("id_field");
-  if (is_set(call, "auto_id")) {
-    if (!names.empty()) throw invalid_parameter("auto_id", "makes the ids, so it cannot go with id_field");
+  if (call.get(param::auto_id)) {
+    if (call.has(param::id_field))
+      throw invalid_parameter(param::auto_id, "makes the ids, so it cannot go with id_field");
     return {};
   }
-  if (names.empty()) return {"id"};
+  std::vector<std::string> names = call.get(param::id_field);
   for (std::string& name : names) {
-    if (trim(name).empty()) throw invalid_parameter("id_field", "must name a field");
+    if (trim(name).empty()) throw invalid_parameter(param::id_field, "must name a field");
     if (format == ImportFormat::csv) name = std::string(trim(name));
     if (std::ranges::count(names, name) > 1)
-      throw invalid_parameter("id_field", fmt::format("names {} twice", quote(name)));
+      throw invalid_parameter(param::id_field, fmt::format("names {} twice", quote(name)));
   }
   return names;
 }
 
 }  // namespace
 
-ImportOptions ImportOptions::of(const Call& call) {
-  check_collection(call.segment(0));
-  for (const Right right : {Right::create, Right::update}) call.rights().demand(right, call.segment(0));
+ParameterList ImportOptions::parameters() {
+  return {param::id_field,   param::auto_id,     param::data_field, param::types,    param::decimal,
+          param::date_order, param::header_line, param::totals,     param::unescape, param::charset,
+          param::on_error,   param::dry_run,     param::notify};
+}
+
+ImportOptions ImportOptions::of(const std::string& collection, const Call& call) {
+  check_collection(collection);
+  for (const Right right : {Right::create, Right::update}) call.rights().demand(right, collection);
   const std::string content_type = to_lower(call.request.header("Content-Type").value_or(""));
   const auto parts = split(content_type, ';');
   const ImportFormat format = format_of(trim(parts.front()));
-  const bool unescapes = is_set(call, "unescape");
-  const auto totals = call.choice("totals", {"refuse", "keep"});
-  ImportOptions options{.collection = call.segment(0),
+  const bool unescapes = call.get(param::unescape);
+  const auto totals = call.get(param::totals);
+  ImportOptions options{.collection = collection,
                         .format = format,
                         .id_fields = read_id_fields(call, format),
-                        .data_field = call.text("data_field"),
-                        .types = read_types(call.text("types").value_or("")),
-                        .decimal = read_notation(call, "decimal", "point", "comma"),
-                        .date_order = read_notation(call, "date_order", "dmy", "mdy"),
-                        .header_line = call.integer("header_line", 1, limits::import_header_bytes_max),
-                        .skips_bad_rows = call.choice("on_error", {"fail", "skip"}) == "skip",
+                        .data_field = call.get(param::data_field),
+                        .types = read_types(call.get(param::types).value_or("")),
+                        .decimal = read_notation(call, param::decimal),
+                        .date_order = read_notation(call, param::date_order),
+                        .header_line = call.get(param::header_line),
+                        .skips_bad_rows = call.get(param::on_error) == "skip",
                         .keeps_totals = totals ? totals == "keep" : unescapes,
                         .unescapes = unescapes,
-                        .is_dry_run = is_set(call, "dry_run"),
-                        .notifies = call.choice("notify", {"true", "false"}) != "false",
+                        .is_dry_run = call.get(param::dry_run),
+                        .notifies = call.get(param::notify),
                         .rights = call.rights()};
 
   constexpr std::string_view charset_prefix = "charset=";
@@ -103,13 +149,14 @@ ImportOptions ImportOptions::of(const Call& call) {
     if (trim(part).starts_with(charset_prefix)) options.charset = trim(part).substr(charset_prefix.size());
   }
   std::erase(options.charset, '"');
-  options.charset = to_lower(call.text("charset").value_or(options.charset));
+  options.charset = to_lower(call.get(param::charset).value_or(options.charset));
   if (options.charset == "utf-8" || options.charset == "utf8") options.charset.clear();
 
   const bool is_csv = options.format == ImportFormat::csv;
-  if (is_csv && options.data_field) throw invalid_parameter("data_field", "is for JSON only: a CSV row is the record");
+  if (is_csv && options.data_field)
+    throw invalid_parameter(param::data_field, "is for JSON only: a CSV row is the record");
   if (!is_csv && (options.header_line || unescapes)) {
-    throw invalid_parameter(unescapes ? "unescape" : "header_line", "is for CSV only");
+    throw invalid_parameter(unescapes ? param::unescape.name : param::header_line.name, "is for CSV only");
   }
   return options;
 }

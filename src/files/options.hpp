@@ -7,6 +7,7 @@
 #include <vector>
 
 #include "files/readings.hpp"
+#include "http/parameter.hpp"
 #include "model/rights.hpp"
 
 namespace outboxd {
@@ -49,8 +50,10 @@ struct ImportOptions {
   bool notifies = true;
   Rights rights;
 
+  /// What `of` reads.
+  static ParameterList parameters();
   /// Throws a `Problem` that names the parameter or header at fault.
-  static ImportOptions of(const Call& call);
+  static ImportOptions of(const std::string& collection, const Call& call);
 };
 
 }  // namespace outboxd

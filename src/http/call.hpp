@@ -1,6 +1,5 @@
 #pragma once
 
-#include <initializer_list>
 #include <map>
 #include <memory>
 #include <optional>
@@ -8,6 +7,7 @@
 #include <vector>
 
 #include "http/exchange.hpp"
+#include "http/parameter.hpp"
 #include "json/fields.hpp"
 #include "json/writer.hpp"
 #include "model/record.hpp"
@@ -15,27 +15,51 @@
 
 namespace outboxd {
 
+namespace param {
+
+/// Every list takes these two.
+extern const IntegerParameter limit;
+extern const TextParameter cursor;
+
+}  // namespace param
+
 /// A request that has found its route. Each accessor throws a `Problem` that names the parameter if it is ill-formed.
 class Call {
  public:
   using Query = std::multimap<std::string, std::string, std::less<>>;
 
-  Call(Request& request, std::vector<std::string> segments, Query query, std::shared_ptr<const Rights> rights = {})
-      : request(request), segments_(std::move(segments)), query_(std::move(query)), rights_(std::move(rights)) {}
+  /// `taken` is the route's list, and outlives the call.
+  Call(Request& request, const ParameterList& taken, std::vector<std::string> segments, Query query,
+       std::shared_ptr<const Rights> rights)
+      : request(request),
+        taken_(taken),
+        segments_(std::move(segments)),
+        query_(std::move(query)),
+        rights_(std::move(rights)) {}
 
   const Rights& rights() const { return rights_ ? *rights_ : Rights::all(); }
 
   /// What stood at the pattern's first, second, … `{placeholder}`, decoded once.
   const std::string& segment(std::size_t index) const { return segments_.at(index); }
 
-  const Query& query() const { return query_; }
-  std::optional<std::string> text(std::string_view name) const;
-  /// Every value of a repeatable parameter, in order.
-  std::vector<std::string> texts(std::string_view name) const;
-  std::optional<std::string> choice(std::string_view name, std::initializer_list<std::string_view> choices) const;
-  std::optional<std::int64_t> integer(std::string_view name, std::int64_t least, std::int64_t most) const;
-  std::optional<Seq> seq(std::string_view name) const;
-  bool is_descending() const { return choice("order", {"asc", "desc"}) == "desc"; }
+  /// Whether the route lists it.
+  bool takes(const Parameter& parameter) const;
+  /// Whether the query holds it.
+  bool has(const Parameter& parameter) const { return given(parameter) != nullptr; }
+
+  // What was given, or else the default. To ask for one that the route does not list is a bug, and throws
+  // `std::logic_error` whatever the request holds.
+  const std::string& get(const SegmentParameter& parameter) const;
+  std::optional<std::string> get(const HeaderParameter& parameter) const;
+  std::optional<std::string> get(const TextParameter& parameter) const;
+  /// In the order given.
+  std::vector<std::string> get(const TextsParameter& parameter) const;
+  /// By what stood for the `*` at the end of the name.
+  std::map<std::string, std::string> get(const FamilyParameter& parameter) const;
+  bool get(const FlagParameter& parameter) const;
+  std::optional<std::string_view> get(const ChoiceParameter& parameter) const;
+  std::optional<std::int64_t> get(const IntegerParameter& parameter) const;
+  std::optional<Duration> get(const DurationParameter& parameter) const;
 
   std::size_t limit() const;
   /// What was given to `Page::add` with the last item of the page before.
@@ -49,6 +73,11 @@ class Call {
   Request& request;
 
  private:
+  void demand_taken(const Parameter& parameter) const;
+  const std::string* given(const Parameter& parameter) const;
+  std::optional<std::string_view> given_or_default(const Parameter& parameter) const;
+
+  const ParameterList& taken_;
   std::vector<std::string> segments_;
   Query query_;
   std::shared_ptr<const Rights> rights_;
@@ -57,6 +86,7 @@ class Call {
 };
 
 Problem invalid_parameter(std::string_view name, std::string_view complaint);
+Problem invalid_parameter(const Parameter& parameter, std::string_view complaint);
 
 /// A list of ids, no longer than a page.
 std::optional<std::vector<std::string>> read_ids(Fields& fields, std::string_view name);

@@ -5,6 +5,16 @@
 #include "base/text.hpp"
 
 namespace outboxd {
+namespace param {
+
+const HeaderParameter if_match({.name = "If-Match",
+                                .help = "412 unless what is there has one of these ETags. `*` stands for any"});
+const HeaderParameter if_none_match({.name = "If-None-Match",
+                                     .help = "If what is there has one of these ETags, a read gets 304 and a write "
+                                             "412. `*` stands for any, so a PUT only creates"});
+
+}  // namespace param
+
 namespace {
 
 /// Takes the first member off a list. A tag may hold commas.
@@ -27,16 +37,16 @@ bool matches(const EntityTags& given, std::optional<std::string_view> tag) {
   return given.is_any || (tag && std::ranges::count(given.tags, *tag) > 0);
 }
 
-Problem does_not_hold(const char* header) {
-  return {code::version_conflict, std::string(header) + " does not hold for what is there now", "Read it again."};
+Problem does_not_hold(const HeaderParameter& header) {
+  return {code::version_conflict, header.name + " does not hold for what is there now", "Read it again."};
 }
 
 }  // namespace
 
-std::optional<EntityTags> EntityTags::of(const Request& request, const char* header) {
-  const auto value = request.header(header);
+std::optional<EntityTags> EntityTags::of(const Request& request, const HeaderParameter& header) {
+  const auto value = request.header(header.name.c_str());
   if (!value) return std::nullopt;
-  const bool takes_weak = std::string_view(header) == "If-None-Match";
+  const bool takes_weak = &header == &param::if_none_match;
   EntityTags given{.is_well_formed = !value->empty()};
   for (std::string_view rest = *value; !rest.empty();) {
     const std::string_view member = take_member(rest);
@@ -60,30 +70,30 @@ Reply apply_preconditions(const Request& request, Reply reply) {
   for (const auto& [name, value] : reply.headers) {
     if (name == "ETag") tag = unquoted(value);
   }
-  if (const auto wanted = EntityTags::of(request, "If-Match"); wanted && !matches(*wanted, tag)) {
-    throw does_not_hold("If-Match");
+  if (const auto wanted = EntityTags::of(request, param::if_match); wanted && !matches(*wanted, tag)) {
+    throw does_not_hold(param::if_match);
   }
-  if (const auto known = EntityTags::of(request, "If-None-Match"); known && matches(*known, tag)) {
+  if (const auto known = EntityTags::of(request, param::if_none_match); known && matches(*known, tag)) {
     return {.status = 304, .headers = std::move(reply.headers)};
   }
   return reply;
 }
 
 void check_preconditions(const Request& request, bool exists) {
-  if (const auto wanted = EntityTags::of(request, "If-Match"); wanted && !(wanted->is_any && exists)) {
-    throw does_not_hold("If-Match");
+  if (const auto wanted = EntityTags::of(request, param::if_match); wanted && !(wanted->is_any && exists)) {
+    throw does_not_hold(param::if_match);
   }
-  if (const auto known = EntityTags::of(request, "If-None-Match"); known && known->is_any && exists) {
-    throw does_not_hold("If-None-Match");
+  if (const auto known = EntityTags::of(request, param::if_none_match); known && known->is_any && exists) {
+    throw does_not_hold(param::if_none_match);
   }
 }
 
 void check_preconditions_on_tag(const Request& request, std::string_view tag) {
-  if (const auto wanted = EntityTags::of(request, "If-Match"); wanted && !matches(*wanted, tag)) {
-    throw does_not_hold("If-Match");
+  if (const auto wanted = EntityTags::of(request, param::if_match); wanted && !matches(*wanted, tag)) {
+    throw does_not_hold(param::if_match);
   }
-  if (const auto known = EntityTags::of(request, "If-None-Match"); known && matches(*known, tag)) {
-    throw does_not_hold("If-None-Match");
+  if (const auto known = EntityTags::of(request, param::if_none_match); known && matches(*known, tag)) {
+    throw does_not_hold(param::if_none_match);
   }
 }
 

@@ -7,13 +7,21 @@
 #include <vector>
 
 #include "http/exchange.hpp"
+#include "http/parameter.hpp"
 
 namespace outboxd {
+namespace param {
+
+/// They hold for every route. One lists them where they are of use.
+extern const HeaderParameter if_match;
+extern const HeaderParameter if_none_match;
+
+}  // namespace param
 
 /// The value of one of the two headers.
 struct EntityTags {
   /// Empty if the request lacks the header. `If-Match` compares strongly, so its weak tags are left out.
-  static std::optional<EntityTags> of(const Request& request, const char* header);
+  static std::optional<EntityTags> of(const Request& request, const HeaderParameter& header);
 
   /// It holds `*`.
   bool is_any = false;

@@ -3,6 +3,7 @@
 #include <fmt/core.h>
 
 #include <algorithm>
+#include <stdexcept>
 
 #include "base/text.hpp"
 #include "http/preconditions.hpp"
@@ -10,11 +11,34 @@
 namespace outboxd {
 namespace {
 
-bool is_placeholder(std::string_view part) { return part.starts_with('{'); }
+/// Gives `take` what stands at each placeholder, for as long as the path fits.
+template <typename Take>
+bool match(std::string_view pattern, std::string_view path, Take take) {
+  for (auto brace = pattern.find('{'); brace != std::string_view::npos; brace = pattern.find('{')) {
+    if (!path.starts_with(pattern.substr(0, brace))) return false;
+    const auto end = std::min(path.find('/', brace), path.size());
+    take(path.substr(brace, end - brace));
+    path.remove_prefix(end);
+    pattern.remove_prefix(pattern.find('}') + 1);
+  }
+  return pattern == path;
+}
 
-bool fits(const std::vector<std::string_view>& pattern, const std::vector<std::string_view>& path) {
-  return std::ranges::equal(pattern, path,
-                            [](auto wanted, auto given) { return is_placeholder(wanted) || wanted == given; });
+bool fits(const Route& route, std::string_view path) {
+  return match(route.pattern, path, [](std::string_view /*segment*/) {});
+}
+
+/// `Call` finds a segment by its place in the list.
+void check_segments(const Route& route) {
+  std::vector<std::string_view> placeholders;
+  match(route.pattern, route.pattern, [&](std::string_view placeholder) { placeholders.push_back(placeholder); });
+  for (std::size_t index = 0; index < route.parameters.size(); ++index) {
+    const Parameter& parameter = route.parameters[index];
+    if (parameter.type != ParameterType::segment) continue;
+    if (index >= placeholders.size() || placeholders[index] != '{' + parameter.name + '}') {
+      throw std::logic_error(fmt::format("{} lists the segment {} out of place", route.pattern, parameter.name));
+    }
+  }
 }
 
 std::string decoded(std::string_view text) {
@@ -26,6 +50,18 @@ std::string decoded(std::string_view text) {
   return std::move(*result);
 }
 
+const Parameter& query_parameter(const Route& route, const std::string& name) {
+  for (const Parameter& each : route.parameters) {
+    if (each.is_in_query() && matches_pattern(each.name, name)) return each;
+  }
+  std::vector<std::string_view> known;
+  for (const Parameter& each : route.parameters) {
+    if (each.is_in_query()) known.emplace_back(each.name);
+  }
+  throw Problem(code::unknown_parameter, fmt::format("{} is not a parameter of this route", quote(name)),
+                known.empty() ? "It takes none." : "It takes: " + join(known, ", "));
+}
+
 Call::Query read_query(std::string text, const Route& route) {
   Call::Query query;
   if (text.empty()) return query;
@@ -34,18 +70,21 @@ Call::Query read_query(std::string text, const Route& route) {
     if (pair.empty()) continue;
     const auto equals = std::min(pair.find('='), pair.size());
     const std::string name = decoded(pair.substr(0, equals));
-    if (std::ranges::none_of(route.parameters, [&](std::string_view known) { return matches_pattern(known, name); })) {
-      throw Problem(code::unknown_parameter, fmt::format("{} is not a parameter of this route", quote(name)),
-                    route.parameters.empty() ? "It takes none." : "It takes: " + join(route.parameters, ", "));
-    }
+    const Parameter& parameter = query_parameter(route, name);
     const std::string value = decoded(pair.substr(std::min(equals + 1, pair.size())));
     if (!is_utf8(value)) throw invalid_parameter(name, "is not valid UTF-8");
-    if (query.contains(name) && std::ranges::count(route.repeatable, name) == 0) {
+    if (query.contains(name) && parameter.type != ParameterType::texts) {
       throw invalid_parameter(name, "is given twice");
     }
     query.emplace(name, value);
   }
   return query;
+}
+
+bool needs_admin(const Route& route, const Call::Query& query) {
+  return std::ranges::any_of(query, [&](const auto& given) {
+    return query_parameter(route, given.first).needs_admin && given.second != "false";
+  });
 }
 
 Reply run(const Route& route, Call& call) {
@@ -60,7 +99,7 @@ Reply run(const Route& route, Call& call) {
 }  // namespace
 
 void Router::add(Route route) {
-  patterns_.push_back(split(route.pattern, '/'));
+  check_segments(route);
   takes_narrow_tokens_.push_back(route.scope == Scope::open);
   routes_.push_back(std::move(route));
 }
@@ -73,33 +112,30 @@ void Router::add_for_narrow_tokens(Route route) {
 Reply Router::handle(Request& request, const Guard& guard) const {
   const std::string_view target = request.target();
   const auto mark = std::min(target.find('?'), target.size());
-  const auto path = split(target.substr(0, mark), '/');
+  const std::string_view path = target.substr(0, mark);
   const std::string_view method = request.method() == "HEAD" ? "GET" : request.method();
 
-  std::vector<std::string_view> other_methods;
   for (std::size_t index = 0; index < routes_.size(); ++index) {
     const Route& route = routes_[index];
-    if (!fits(patterns_[index], path)) continue;
-    if (route.method != method) {
-      if (std::ranges::count(other_methods, route.method) == 0) other_methods.push_back(route.method);
-      continue;
-    }
+    if (route.method != method || !fits(route, path)) continue;
     auto rights = guard(request, route.scope);
     if (rights && !takes_narrow_tokens_[index]) rights->demand_all();
     std::vector<std::string> segments;
-    for (std::size_t part = 0; part < path.size(); ++part) {
-      if (is_placeholder(patterns_[index][part])) segments.push_back(decoded(path[part]));
-    }
-    Call call(request, std::move(segments),
-              read_query(std::string(target.substr(std::min(mark + 1, target.size()))), route), std::move(rights));
-    if (call.text(route.admin_parameter).value_or("false") != "false") guard(request, Scope::admin);
+    match(route.pattern, path, [&](std::string_view segment) { segments.push_back(decoded(segment)); });
+    Call::Query query = read_query(std::string(target.substr(std::min(mark + 1, target.size()))), route);
+    if (needs_admin(route, query)) guard(request, Scope::admin);
+    Call call(request, route.parameters, std::move(segments), std::move(query), std::move(rights));
     return run(route, call);
   }
 
   guard(request, Scope::read);
+  std::vector<std::string_view> other_methods;
+  for (const Route& route : routes_) {
+    if (fits(route, path) && std::ranges::count(other_methods, route.method) == 0)
+      other_methods.push_back(route.method);
+  }
   if (other_methods.empty()) {
-    throw Problem(code::not_found, "There is no route " + quote(target.substr(0, mark)),
-                  "Write a slash in an id as %2F.");
+    throw Problem(code::not_found, "There is no route " + quote(path), "Write a slash in an id as %2F.");
   }
   Reply reply = Reply::of_problem({code::method_not_allowed, "This route takes only " + join(other_methods, ", ")});
   reply.headers.emplace_back("Allow", join(other_methods, ", "));

@@ -16,15 +16,11 @@ struct Route {
   /// Such as `/v1/records/{collection}/{id}`.
   std::string_view pattern;
   Scope scope;
-  /// The query parameters that it takes; `*` in one stands for anything.
-  std::vector<std::string_view> parameters;
+  /// All that its handler reads. Segments come first, in the pattern's order.
+  ParameterList parameters;
   std::function<Reply(Call&)> handle;
   /// A write that sees to `If-Match` and `If-None-Match` itself. For any other, they are held against nothing.
   bool is_conditional = false;
-  /// Those of `parameters` that may be given more than once.
-  std::vector<std::string_view> repeatable;
-  /// One of `parameters` that takes an admin, unless it is `false`.
-  std::string_view admin_parameter;
 };
 
 /// Finds a request's route: the first that was added wins.
@@ -43,7 +39,6 @@ class Router {
 
  private:
   std::vector<Route> routes_;
-  std::vector<std::vector<std::string_view>> patterns_;
   std::vector<bool> takes_narrow_tokens_;
 };
 

@@ -1,5 +1,5 @@
 // Usage: node convert.js VERSION OUTPUT PATHS COMPONENTS
-// Joins the two YAML files into the document that /openapi.json serves.
+// Joins the two YAML files into one document, which /openapi.json completes from the routes and the kinds.
 import fs from "node:fs";
 import { parse } from "yaml";
 
@@ -8,7 +8,7 @@ const [document, components] = inputs.map((file) => parse(fs.readFileSync(file, 
 
 document.info.version = version;
 // Any route may be refused, and always in the same form.
-for (const { parameters: _, ...operations } of Object.values(document.paths)) {
+for (const operations of Object.values(document.paths)) {
   for (const { responses } of Object.values(operations)) responses.default = { $ref: "#/components/responses/Problem" };
 }
 // Client generators take an object that names no members for one that may have none.

@@ -32,19 +32,17 @@ test("the description is valid OpenAPI 3.1, of this version", async (t) => {
 
 test("the description and the manual have exactly the routes' paths, methods and parameters", async (t) => {
   const box = await startBox(t);
-  const { document, operations } = await readDescription(box);
-
-  const folder = path.join(root, "src/api");
-  const sources = fs.readdirSync(folder).filter((name) => name.endsWith("routes.cpp"));
-  const code = sources.map((name) => fs.readFileSync(path.join(folder, name), "utf8")).join("");
-  const routed = [...code.matchAll(/"[A-Z]+",\s*"(\/[^"]*)"/g)].map((match) => match[1]);
-  assert.deepEqual(new Set(Object.keys(document.paths)), new Set(routed));
+  const { operations } = await readDescription(box);
 
   const manual = fs.readFileSync(path.join(root, "docs/api.md"), "utf8");
   const rows = [...manual.matchAll(/^\| `([A-Z]+ \/\S*)` \| (\w+) \|/gm)].map((match) => `${match[1]} ${match[2]}`);
   assert.deepEqual(rows.sort(), operations.map(({ name, scope }) => `${name} ${scope}`).sort());
 
-  for (const { name, path, method, target, parameters } of operations) {
+  for (const { name, operationId, path, method, target, parameters } of operations) {
+    assert.ok(operationId, `${name} is not in paths.yaml`);
+    const segments = parameters.filter((each) => each.in === "path").map((each) => `{${each.name}}`);
+    assert.deepEqual(segments, path.match(/{\w+}/g) ?? [], name);
+
     const methods = operations.filter((each) => each.path === path).map((each) => each.method);
     assert.deepEqual((await box.request("OPTIONS", target)).headers.allow.split(", ").sort(), methods.sort(), name);
 
@@ -54,6 +52,41 @@ test("the description and the manual have exactly the routes' paths, methods and
     const names = described.map((each) => each.name);
     assert.deepEqual(names.sort(), taken.sort(), name);
   }
+});
+
+test("every parameter takes the choices and bounds that are described, and no others", async (t) => {
+  const box = await startBox(t);
+  const { operations } = await readDescription(box);
+  const { event_id } = await box.put("/v1/records/orders/1", {});
+  const checked = new Set();
+  for (const { method, target, parameters } of operations) {
+    // It would never end, and the feed takes the same parameters.
+    if (target === "/v1/events/stream") continue;
+    const start =
+      {
+        "/v1/search": "/v1/search?q=tea&",
+        "/v1/export/absent": "/v1/export/orders?format=csv&",
+        "/v1/events/absent": `/v1/events/${event_id}?`,
+      }[target] ?? `${target}?`;
+    for (const { name, schema } of parameters) {
+      let [taken, refused] = [schema.type === "boolean" ? [true, false] : schema.enum, ["other", ""]];
+      if (schema.type === "integer") {
+        taken = [schema.minimum, schema.maximum];
+        refused = [schema.minimum - 1, schema.maximum + 1, "1.5"];
+      }
+      if (!taken) continue;
+      checked.add(name);
+      for (const value of [...taken, ...refused]) {
+        const url = `${start.replace(`${name}=csv&`, "")}${name}=${value}`;
+        const isImport = method === "POST";
+        const reply = await box.request(method, url, isImport ? "id\n1\n" : undefined, { "content-type": "text/csv" });
+        const isRefused = reply.status >= 400 && reply.json.detail.startsWith(`The parameter ${name} must be`);
+        assert.equal(isRefused, refused.includes(value), `${method} ${url}: ${reply.text}`);
+        assert.ok(reply.status < 500, `${method} ${url}: ${reply.text}`);
+      }
+    }
+  }
+  for (const name of ["limit", "erase", "separator", "header_line"]) assert.ok(checked.has(name), name);
 });
 
 test("every route takes the scopes that it should, and no others", async (t) => {
@@ -79,6 +112,7 @@ test("every route takes the scopes that it should, and no others", async (t) => 
       const expected = allowed ? [] : [scope === "open" ? 401 : 403, refusal];
       const refused = [401, 403].includes(reply.status) ? [reply.status, reply.json.code] : [];
       assert.deepEqual(refused, expected, `${operation.name} as ${scope}`);
+      assert.notEqual(reply.status, 500, operation.name);
       checkReply(operation, reply);
     }
   }

@@ -20,13 +20,13 @@ export async function readDescription(box, headers) {
           .reduce((at, key) => at[key], document)
       : node;
 
-  const operations = Object.entries(document.paths).flatMap(([path, { parameters = [], ...methods }]) =>
+  const operations = Object.entries(document.paths).flatMap(([path, methods]) =>
     Object.entries(methods).map(([method, operation]) => ({
       ...operation,
       path,
       method: method.toUpperCase(),
       name: `${method.toUpperCase()} ${path}`,
-      parameters: [...parameters, ...(operation.parameters ?? [])].map(resolve),
+      parameters: operation.parameters ?? [],
       scope: operation.security[0]?.token[0] ?? "open",
       /** Reaches the route, and names nothing that exists. */
       target: path.replaceAll(/{\w+}/g, "absent"),
