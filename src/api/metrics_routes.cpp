@@ -44,7 +44,7 @@ void write_box(MetricsText& out, Api& api, const Status& status) {
   }
   gauge("outboxd_unfanned", "Events that are not fanned out yet.", status.unfanned);
   gauge("outboxd_oldest_unfanned_seconds", "How long the oldest of those has waited.", seconds(status.oldest_unfanned));
-  gauge("outboxd_waiters", "Requests that are waiting for an index.", status.waiters);
+  gauge("outboxd_waiters", "Requests that are waiting for a search index.", status.waiters);
   gauge("outboxd_event_streams", "Open event streams.", api.streams.taken());
   gauge("outboxd_disk_free_bytes", "Free space where the data folder lies.", status.free_bytes);
   gauge("outboxd_disk_floor_bytes", "Writes are refused below this much free space.", store.disk().floor_bytes());
@@ -107,7 +107,8 @@ void write_lanes(MetricsText& out, const Status& status) {
   counter("outboxd_dead_lettered_total", "Deliveries that became dead letters.", &LaneMetrics::dead_lettered);
   counter("outboxd_redriven_total", "Dead letters that were redriven.", &LaneMetrics::redriven);
   counter("outboxd_discarded_total", "Deliveries and dead letters that were discarded.", &LaneMetrics::discarded);
-  counter("outboxd_coalesced_total", "Changes that were merged into an earlier index write.", &LaneMetrics::coalesced);
+  counter("outboxd_coalesced_total", "Changes that were merged into an earlier write to a search index.",
+          &LaneMetrics::coalesced);
   per_lane("outboxd_pending", "gauge", "Deliveries owed, in flight included.",
            [](auto& lane) { return lane.tally.pending; });
   per_lane("outboxd_pending_bytes", "gauge", "What the events of those deliveries hold.",

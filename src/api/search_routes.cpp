@@ -25,21 +25,21 @@ const TextParameter only_collection({.name = "collection", .help = "Only this co
 
 namespace {
 
-/// Fetched from the index where the first few did not fill the page.
+/// Fetched from the mirror where the first few did not fill the page.
 constexpr std::int64_t hits_at_once = 2500;
 constexpr Duration catch_up_patience = 250ms;
 
-/// Of the built-in indexes, one that takes the collection, and among those `search` before any other.
-std::shared_ptr<const ConfiguredSink> choose_index(const DeliveryView& deliveries,
-                                                   const std::optional<std::string>& collection) {
+/// Of the mirrors that can search, one that takes the collection, and among those `search` before any other.
+std::shared_ptr<const ConfiguredSink> choose_mirror(const DeliveryView& deliveries,
+                                                    const std::optional<std::string>& collection) {
   std::shared_ptr<const ConfiguredSink> best;
   int best_rank = -1;
-  for (const LaneState& index : deliveries.mirror_lanes()) {
-    const Destination& destination = index.destination();
+  for (const LaneState& lane : deliveries.mirror_lanes()) {
+    const Destination& destination = lane.destination();
     const int rank = (!collection || destination.filter.takes_collection(*collection) ? 2 : 0) +
                      (destination.name == "search" ? 1 : 0);
-    if (index.target->sink->mirror()->can_search() && rank > best_rank) {
-      best = index.target;
+    if (lane.target->sink->mirror()->can_search() && rank > best_rank) {
+      best = lane.target;
       best_rank = rank;
     }
   }
@@ -50,17 +50,17 @@ std::shared_ptr<const ConfiguredSink> choose_index(const DeliveryView& deliverie
   return best;
 }
 
-/// An index that is sparing the disk takes what it has put off, now that someone looks.
-void let_index_catch_up(Api& api, const ConfiguredSink& index) {
-  const auto lane = api.deliveries.find_lane(index.destination.name);
+/// A mirror that is sparing the disk takes what it has put off, now that someone looks.
+void let_mirror_catch_up(Api& api, const ConfiguredSink& mirror) {
+  const auto lane = api.deliveries.find_lane(mirror.destination.name);
   if (!lane || !lane->filling) return;
   api.deliveries.await_deliveries({{lane->id(), api.store.writer().last_seq()}}, catch_up_patience);
 }
 
 /// Why the answer may differ from the records as they are now. Empty if nothing is known to.
-std::string_view lag_of(Api& api, const ConfiguredSink& index) {
+std::string_view lag_of(Api& api, const ConfiguredSink& mirror) {
   const Status status = read_status(api.store, api.deliveries);
-  const auto lane = std::ranges::find(status.lanes, index.destination.name, &LaneStatus::name);
+  const auto lane = std::ranges::find(status.lanes, mirror.destination.name, &LaneStatus::name);
   if (lane == status.lanes.end()) return {};
   if (lane->state == "paused") return "paused";
   return status.unfanned > 0 || lane->tally.pending > 0 || lane->backfill || lane->reconciling ? "behind" : "";
@@ -86,7 +86,7 @@ void write_hit(JsonWriter& out, const std::string& collection, const Record& rec
   out.field("data", record.data).field("snippet", snippet).end_object();
 }
 
-/// Goes by collection and id, and needs no index. A position is a subject.
+/// Goes by collection and id, and needs no mirror. A position is a subject.
 Reply search_ids(Store& store, const Call& call, const std::string& prefix) {
   const auto only = collection_in(call);
   const Where where = read_where(call);
@@ -124,9 +124,9 @@ Reply search(Api& api, const Call& call) {
   SearchQuery query{*words, collection_in(call), call.cursor(), static_cast<std::int64_t>(call.limit()) + 1};
   query.readable = call.rights().readable();
   const Where where = read_where(call);
-  const auto chosen = choose_index(api.deliveries, query.collection);
-  Mirror& index = *chosen->sink->mirror();
-  let_index_catch_up(api, *chosen);
+  const auto chosen = choose_mirror(api.deliveries, query.collection);
+  Mirror& mirror = *chosen->sink->mirror();
+  let_mirror_catch_up(api, *chosen);
   // Asked first, so that an answer that says nothing holds everything that was written before it.
   std::string_view lag = lag_of(api, *chosen);
 
@@ -137,23 +137,23 @@ Reply search(Api& api, const Call& call) {
       end_short(page, query.after.value_or(""));
       break;
     }
-    const std::vector<SearchHit> hits = index.search(query);
-    if (index.was_reindexing() && lag.empty()) lag = "rebuilding";
+    const std::vector<SearchHit> hits = mirror.search(query);
+    if (mirror.was_reindexing() && lag.empty()) lag = "rebuilding";
     more = std::ssize(hits) == query.limit;
     const auto database = api.store.readers().for_api();
     for (const SearchHit& hit : hits) {
       query.after = hit.position;
       if (!hit.key.id.starts_with(prefix)) continue;
-      // One that was deleted a moment ago is still in the index.
+      // One that was deleted a moment ago is still in the mirror.
       const auto record = find_sound_record(*database, hit.key);
       if (!record || !where.holds(RecordView::of(*record))) continue;
       JsonWriter* item = page.add(hit.position);
       if (item == nullptr) break;
-      write_hit(*item, hit.key.collection, *record, index.snippet(query.text, *record));
+      write_hit(*item, hit.key.collection, *record, mirror.snippet(query.text, *record));
     }
   }
   Reply reply = page.reply();
-  // Whether the index is behind would tell a narrow token of writes that it may not see.
+  // Whether the mirror is behind would tell a narrow token of writes that it may not see.
   if (!lag.empty() && !call.rights().is_narrow())
     reply.body.insert(reply.body.size() - 1, fmt::format(R"(,"index":"{}")", lag));
   return reply;

@@ -14,7 +14,7 @@ namespace outboxd {
 namespace param {
 
 const DurationParameter wait({.name = "wait",
-                              .help = "Holds the reply until every index that takes the record has it",
+                              .help = "Holds the reply until every search index that takes the record has it",
                               .most = limits::wait_max.count()});
 const HeaderParameter idempotency_key({.name = "Idempotency-Key",
                                        .help = "A repeat within 24 hours gets the first receipt",

@@ -46,9 +46,10 @@ const ChoiceParameter on_error({.name = "on_error",
                                 .choices = {"fail", "skip"}});
 const FlagParameter dry_run({.name = "dry_run",
                              .help = "Write nothing, and answer what would happen, with the first records"});
-const FlagParameter notify({.name = "notify",
-                            .help = "With `false`, the records are sent to the indexes only, and stay out of the feed",
-                            .fallback = "true"});
+const FlagParameter notify(
+    {.name = "notify",
+     .help = "With `false`, the records are sent to the search indexes only, and stay out of the feed",
+     .fallback = "true"});
 
 }  // namespace param
 

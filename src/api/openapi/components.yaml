@@ -430,7 +430,7 @@ schemas:
         $ref: "#/components/schemas/Duration"
         description: Holds each delivery this long, at most 3650d, and then sends it only if its record still matches
       include: { type: array, items: { enum: [previous] }, description: Adds `changed` and `previous` to updates }
-      backfill: { type: boolean, description: Start with the stored records. The default is true for indexes only }
+      backfill: { type: boolean, description: Start with the stored records. The default is true for search indexes only }
       ordering: { enum: [subject, strict, none], default: subject }
       concurrency: { type: integer, minimum: 1, maximum: 256, default: 16 }
       timeout: { $ref: "#/components/schemas/Duration", default: 15s }
@@ -453,7 +453,7 @@ schemas:
       name: { $ref: "#/components/schemas/KindName" }
       label: { type: string }
       about: { type: string }
-      is_index: { type: boolean, description: It takes `collections` in place of `events` }
+      is_index: { type: boolean, description: It is a search index and takes `collections` in place of `events` }
       needs_events: { type: boolean, description: "`events` has no default" }
       fields: { type: array, items: { $ref: "#/components/schemas/KindField" } }
       common_fields:

@@ -162,7 +162,7 @@ paths:
     get:
       operationId: search
       tags: [Records]
-      summary: Search the built-in index
+      summary: Search the records in the built-in search index
       responses:
         "200":
           description: A page of hits, best first
@@ -415,7 +415,7 @@ paths:
     post:
       operationId: reconcileIndex
       tags: [Destinations]
-      summary: Compare an index with the records
+      summary: Compare a search index with the records
       requestBody:
         content:
           application/json: { schema: { $ref: "#/components/schemas/Reconcile" } }
