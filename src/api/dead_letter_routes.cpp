@@ -1,3 +1,5 @@
+#include <utility>
+
 #include "api/bound.hpp"
 #include "api/parameters.hpp"
 #include "api/routes.hpp"
@@ -23,21 +25,25 @@ constexpr std::string_view id_prefix = "dl_";
 Reply list(Api& api, const Call& call) {
   const DeadLetterFilter filter{call.get(param::destination), call.get(param::last_error)};
   if (filter.destination) api.deliveries.lane(*filter.destination);
-  api.saver.save_dead_letters();
+  api.saver.save_when_due();
   Page page(call);
-  const auto database = api.store.readers().for_api();
-  scan_dead_letters(
-      *database, filter, call.numeric_cursor().value_or(0) + 1, number(seq_max), [&](const StoredDeadLetter& stored) {
-        JsonWriter* item = page.add(std::to_string(stored.id));
-        if (item == nullptr) return false;
-        item->begin_object()
-            .field("id", std::string(id_prefix) + std::to_string(stored.id))
-            .field("destination", stored.destination_name);
-        item->field("event", find_entry(*database, stored.event).value().event.json());
-        item->field("attempt_count", stored.letter.attempts).field("last_error", stored.letter.last_error);
-        item->field("dead_at", stored.letter.dead_at).end_object();
-        return true;
-      });
+  std::vector<StoredDeadLetter> letters;
+  scan_dead_letters(*api.store.readers().for_api(), filter, call.numeric_cursor().value_or(0) + 1, number(seq_max),
+                    [&](StoredDeadLetter stored) {
+                      letters.push_back(std::move(stored));
+                      return std::cmp_less_equal(letters.size(), limits::page_items_max);
+                    });
+  for (const StoredDeadLetter& stored : letters) {
+    const auto entry = find_entry(*api.store.readers().for_api(), stored.event);
+    // The letter has been discarded meanwhile, and its event pruned.
+    if (!entry) continue;
+    JsonWriter* item = page.add(std::to_string(stored.id));
+    if (item == nullptr) break;
+    item->begin_object().field("id", std::string(id_prefix) + std::to_string(stored.id));
+    item->field("destination", stored.destination_name).field("event", entry->event.json());
+    item->field("attempt_count", stored.letter.attempts).field("last_error", stored.letter.last_error);
+    item->field("dead_at", stored.letter.dead_at).field("superseded", api.resender.is_superseded(stored)).end_object();
+  }
   return page.reply();
 }
 

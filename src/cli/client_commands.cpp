@@ -121,6 +121,11 @@ int run_counted(const Arguments& arguments, const CountedAction& action, JsonWri
   const std::int64_t count = reply.view()[action.count].integer().value_or(0);
   print_out(fmt::format("{} {}.\n", arguments.has("--dry-run") ? action.would : action.did,
                         counted(count, action.one, action.many)));
+  if (const std::int64_t superseded = reply.view()["superseded"].integer().value_or(0); superseded > 0) {
+    print_out(fmt::format("{} {} unsent, so as not to overwrite a later version.\n",
+                          arguments.has("--dry-run") ? "Would retire" : "Retired",
+                          counted(superseded, action.one, action.many)));
+  }
   suggest_bound(arguments, reply);
   return 0;
 }

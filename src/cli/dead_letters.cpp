@@ -7,9 +7,13 @@ namespace {
 int list(const Arguments& arguments) {
   const auto cells = [](JsonView item) -> std::vector<std::string> {
     const JsonView event = item["event"];
-    return {shown(item["id"]),        shown(item["destination"]),   shown(event["type"]),
-            shown(event["subject"]),  shown(item["attempt_count"]), shown(item["dead_at"]),
-            shown(item["last_error"])};
+    return {shown(item["id"]),
+            shown(item["destination"]),
+            shown(event["type"]),
+            shown(event["subject"]),
+            shown(item["attempt_count"]),
+            shown(item["dead_at"]),
+            (item["superseded"].is_true() ? "(superseded) " : "") + shown(item["last_error"])};
   };
   return print_list(arguments,
                     {.path = "/v1/dead-letters",

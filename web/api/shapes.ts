@@ -143,6 +143,7 @@ export interface DeadLetter {
   attempt_count: number;
   last_error: string;
   dead_at: string;
+  superseded: boolean;
 }
 
 export interface Cause {

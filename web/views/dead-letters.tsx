@@ -41,29 +41,47 @@ async function destinationsWithLetters(): Promise<string> {
   return names.length > namesShownMax ? count(names.length, "destination") : new Intl.ListFormat("en").format(names);
 }
 
+interface Acted {
+  redriven?: number;
+  discarded?: number;
+  superseded?: number;
+  through: number;
+}
+
+const retired = (verb: string, superseded = 0) =>
+  superseded === 0
+    ? ""
+    : ` ${count(superseded, "dead letter")} ${verb} retired unsent, so as not to overwrite a later version.`;
+
 /** Counts them on the server, asks, and then acts on those alone. */
 async function confirm(verb: keyof typeof verbs, choice: Choice, afterwards?: () => void): Promise<string | undefined> {
   const { label, done, warning } = verbs[verb];
   const run = async (body: object) => {
-    const reply = await post<{ redriven?: number; discarded?: number; through: number }>(["dead-letters", verb], {
+    const reply = await post<Acted>(["dead-letters", verb], {
       ...choice,
       ...body,
     });
-    return { letters: reply.redriven ?? reply.discarded ?? 0, through: reply.through };
+    return {
+      letters: reply.redriven ?? reply.discarded ?? 0,
+      superseded: reply.superseded ?? 0,
+      through: reply.through,
+    };
   };
-  const { letters, through } = await run(countNow);
-  if (letters === 0) {
+  const { letters, superseded, through } = await run(countNow);
+  if (letters + superseded === 0) {
     afterwards?.();
     return "Those dead letters are already gone.";
   }
   const whose = choice.destination ?? (await destinationsWithLetters());
   const spoilsIndex = verb === "discard" && (await readCurrent(whose)).isIndex;
   ask({
-    title: `${label} ${count(letters, "dead letter")} of ${whose}?`,
+    title: `${label} ${count(letters + superseded, "dead letter")} of ${whose}?`,
     body: (
       <>
         {choice.last_error && <p class="muted">Only those with this cause: {plainly(choice.last_error)}</p>}
-        <p>{warning} Any that come from now on are left alone.</p>
+        <p>
+          {warning} Any that come from now on are left alone.{retired("will be", superseded)}
+        </p>
         {spoilsIndex && <WrongIndex name={whose} />}
       </>
     ),
@@ -73,7 +91,7 @@ async function confirm(verb: keyof typeof verbs, choice: Choice, afterwards?: ()
       async run() {
         const acted = await run({ through });
         afterwards?.();
-        return `${done} ${count(acted.letters, "dead letter")} of ${whose}.`;
+        return `${done} ${count(acted.letters, "dead letter")} of ${whose}.${retired("got", acted.superseded)}`;
       },
     },
   });
@@ -174,8 +192,8 @@ function inspect({ id, destination, event, last_error, attempt_count, dead_at }:
     action: {
       label: "Redrive",
       async run() {
-        const { redriven } = await post<{ redriven: number }>(["dead-letters", "redrive"], { ids: [id] });
-        return `Redrove ${count(redriven, "dead letter")} of ${destination}.`;
+        const { redriven = 0, superseded } = await post<Acted>(["dead-letters", "redrive"], { ids: [id] });
+        return `Redrove ${count(redriven, "dead letter")} of ${destination}.${retired("got", superseded)}`;
       },
     },
   });
@@ -208,7 +226,16 @@ export function DeadLetterList({ destination, cause }: { destination: string; ca
     },
     { label: "Event", look: "lead", cell: ({ event }) => <a href={link(["events", event.id])}>{event.type}</a> },
     { label: "Subject", look: "lead", cell: ({ event }) => <Subject of={event} /> },
-    { label: "Cause", look: "wide", cell: (letter) => <span class="muted clamped">{plainly(letter.last_error)}</span> },
+    {
+      label: "Cause",
+      look: "wide",
+      cell: (letter) => (
+        <span class="muted clamped">
+          {letter.superseded && "Superseded by a later version. "}
+          {plainly(letter.last_error)}
+        </span>
+      ),
+    },
     { label: "Attempts", look: "number", cell: (letter) => number(letter.attempt_count) },
     { label: "Given up", look: "number", cell: (letter) => <Time at={letter.dead_at} /> },
     {

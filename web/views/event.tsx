@@ -100,7 +100,7 @@ function Ending({ delivery }: { delivery: Delivery }) {
       </Remark>
     );
   if (state === "in_flight") return <Remark>Sent, and waiting for the answer</Remark>;
-  if (state === "discarded") return <Remark>Discarded by an operator</Remark>;
+  if (state === "discarded") return <Remark>{delivery.reason ?? "Discarded by an operator"}</Remark>;
   if (state === "dropped") return <Remark>{delivery.reason}</Remark>;
   if (state === "delivered" && attempts.at(-1)?.verdict !== "delivered") {
     return <Remark>The attempt is not on record: it went with another change, or before a restore or rebuild.</Remark>;

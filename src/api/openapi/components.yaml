@@ -360,7 +360,7 @@ schemas:
     properties:
       destination: { $ref: "#/components/schemas/Name" }
       state: { enum: [pending, in_flight, delivered, dead, discarded, unconfirmed, delayed, dropped] }
-      reason: { type: string, description: Only for `dropped` }
+      reason: { type: string, description: "For `dropped`, and for `discarded` unless an operator did that" }
       next_attempt_at: { $ref: "#/components/schemas/OptionalTime" }
       attempts: { type: array, items: { $ref: "#/components/schemas/Attempt" } }
       waiting: { $ref: "#/components/schemas/Waiting" }
@@ -618,7 +618,7 @@ schemas:
 
   DeadLetter:
     type: object
-    required: [id, destination, event, attempt_count, last_error, dead_at]
+    required: [id, destination, event, attempt_count, last_error, dead_at, superseded]
     properties:
       id: { type: string }
       destination: { $ref: "#/components/schemas/Name" }
@@ -626,6 +626,7 @@ schemas:
       attempt_count: { $ref: "#/components/schemas/Count" }
       last_error: { type: string }
       dead_at: { $ref: "#/components/schemas/Time" }
+      superseded: { type: boolean, description: A later version of its record has arrived at the destination }
 
   DeadLetterPage:
     type: object
@@ -661,9 +662,11 @@ schemas:
 
   Redriven:
     type: object
-    required: [redriven]
+    required: [redriven, superseded]
     properties:
       redriven: { $ref: "#/components/schemas/Count" }
+      superseded:
+        { type: integer, minimum: 0, description: "Retired unsent, since they would have overwritten a later version" }
       through: { $ref: "#/components/schemas/Bound" }
 
   Discarded:

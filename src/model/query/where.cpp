@@ -168,7 +168,10 @@ void Where::add_short_form(std::string_view name, const std::string& text) {
         read_operator(word_in_brackets(name, *bracket), place, "use where=JSON for a field with brackets in its name");
     name = name.substr(0, *bracket);
     refuse_ill_written(FieldPath::in_record(name), place);
-    if (find_operator(name)) throw invalid(place, "takes one operator; give the parameter again for another");
+    if (find_operator(name))
+      throw invalid(place,
+                    "takes one operator; give the parameter again for another, or use where=JSON for a field with "
+                    "brackets in its name");
   }
   if (name == "$or") throw invalid(place, "can only be written as where=JSON");
   const FieldPath path = FieldPath::in_record(name);
