@@ -9,6 +9,7 @@ migrations = custom_target(
     '0006_expiry.sql',
     '0007_replica.sql',
     '0008_actions.sql',
+    '0009_names.sql',
     '0010_ends.sql',
   ],
   output: 'migration_files.cpp',

@@ -20,9 +20,7 @@ Destination draft_of(Api& api, const std::string& name, JsonView spec) {
   if (kind.traits().signs && whole.view()["secret"].is(JsonType::null)) {
     whole = merge_patch(whole.view(), json_object("secret", make_signing_secret(api.random)).view());
   }
-  Destination draft = Destination::read(name, whole.view(), kinds);
-  draft.filter.refuse_new_flaw(stored != nullptr ? &stored->filter : nullptr);
-  return draft;
+  return Destination::read(name, whole.view(), kinds);
 }
 
 Reply show_preview(Api& api, Call& call) {

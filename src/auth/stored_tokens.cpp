@@ -14,13 +14,8 @@ namespace {
 
 std::string revocations_path(const DataFolder& folder) { return folder.path + "/revoked-tokens"; }
 
-bool has_table(Database& database, std::string_view name) {
-  return database.integer("SELECT 1 FROM sqlite_schema WHERE name = ?", name).has_value();
-}
-
 std::set<std::string> stored_revocations(Database& database) {
   std::set<std::string> digests;
-  if (!has_table(database, "revoked_tokens")) return digests;
   for (Rows rows = database.query("SELECT digest FROM revoked_tokens"); rows.next();) digests.insert(rows.string(0));
   return digests;
 }
@@ -40,10 +35,7 @@ std::set<std::string> filed_revocations(const DataFolder& folder) {
 
 std::vector<StoredToken> load_tokens(Database& database) {
   std::vector<StoredToken> tokens;
-  if (!has_table(database, "tokens")) return tokens;
-  Rows rows = database.query(has_table(database, "revoked_tokens")
-                                 ? "SELECT name, scope, digest, created_at, allow, expires_at FROM tokens ORDER BY name"
-                                 : "SELECT name, scope, digest, created_at, NULL, NULL FROM tokens ORDER BY name");
+  Rows rows = database.query("SELECT name, scope, digest, created_at, allow, expires_at FROM tokens ORDER BY name");
   while (rows.next()) {
     StoredToken token{rows.string(0), rows.string(1), rows.string(2), rows.wall_time(3)};
     if (!rows.is_null(4)) {

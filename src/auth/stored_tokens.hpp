@@ -24,7 +24,7 @@ struct StoredToken {
   bool from_file = false;
 };
 
-/// By name. The database may be of an older format.
+/// By name.
 std::vector<StoredToken> load_tokens(Database& database);
 void save_token(Transaction& transaction, const StoredToken& token);
 

@@ -88,6 +88,7 @@ void fill(const DraftFile& draft, const std::string& source, const RestoreReques
   if (!request.fetch) verify(database, file_bytes(draft.path()));
   // Folds the log into the file.
   database.script("PRAGMA journal_mode = DELETE");
+  migrate(database, system_random());
   if (!known_damage(database).empty()) write_off_damage(database);
   forget_table_sums(database);
   request.prepare(database);

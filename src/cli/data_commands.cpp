@@ -14,6 +14,9 @@
 #include "cli/standard_streams.hpp"
 #include "repair/inspection.hpp"
 #include "repair/salvage.hpp"
+#include "store/migrations.hpp"
+#include "store/migrations/as_if_upgraded.hpp"
+#include "store/migrations/destination_forms.hpp"
 #include "store/tables/counters.hpp"
 #include "store/tables/destinations.hpp"
 #include "store/tables/progress.hpp"
@@ -35,8 +38,8 @@ std::string last_event_of(Database& database) {
 
 /// A line for each thing that the database lists as lost.
 std::string losses_in(Database& database) {
+  const AsIfUpgraded upgraded(database);
   std::string lines;
-  if (!has_checksums(database)) return lines;
   scan_damage(database, 0, [&](const Damage& damage) {
     if (damage.lost || damage.damaged) lines += "\n  " + printable(damage.detail);
     return true;
@@ -121,6 +124,8 @@ std::string settle_key(Database& database, const Config& config, const Kinds& ki
     return "";
   }
   const KeyRing keys = path_exists(config.key_file) ? KeyRing::read(config.key_file) : KeyRing();
+  // Those that are taken from the configuration are in today's form already.
+  migrate(database, system_random(), &keys);
   std::string report;
   for (const std::string& name : take_off_key(database, keys, config.read_destinations(kinds))) {
     report += fmt::format("{} is left out, with what it was owed: it is sealed, and not in the configuration.\n", name);
@@ -166,8 +171,7 @@ int fill_folder(const Arguments& arguments, bool salvages) {
 void refuse_unusable_destinations(Database& database, const Kinds& kinds, const KeyRing& keys,
                                   const std::vector<Destination>& in_file) {
   require_key(database, keys);
-  for (const StoredDestination& sealed : load_destinations(database)) {
-    const StoredDestination stored = open_secrets(sealed, keys);
+  for (const StoredDestination& stored : open_destinations_as_upgraded(database, keys)) {
     const KindTraits* kind = nullptr;
     try {
       kind = &Destination::read(stored.name, stored.spec.view(), kinds).traits();

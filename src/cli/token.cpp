@@ -14,7 +14,7 @@
 #include "cli/client.hpp"
 #include "cli/terminal.hpp"
 #include "repair/opening.hpp"
-#include "store/migrations.hpp"
+#include "store/migrations/as_if_upgraded.hpp"
 
 namespace outboxd {
 namespace {
@@ -185,7 +185,7 @@ void print_table(const std::vector<StoredToken>& tokens) {
 int list(const Arguments& arguments) {
   const Config config = existing_box(arguments);
   Database database(config.store.folder.database(), Database::Access::read_only);
-  checked_version(database);
+  const AsIfUpgraded upgraded(database);
   std::vector<StoredToken> tokens = load_tokens(database);
   tokens.insert(tokens.end(), config.tokens.begin(), config.tokens.end());
   const auto revoked = load_revocations(database, config.store.folder);

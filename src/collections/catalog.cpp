@@ -49,7 +49,7 @@ std::shared_ptr<const Catalog> Catalog::of(Database& database) {
   if (known->revision_ == revision.integer(0)) return known;
   auto catalog = std::make_shared<Catalog>();
   catalog->revision_ = revision.integer(0);
-  // A backup of an older format has neither a revision nor the tables.
+  // Every database starts at revision zero, which therefore names the empty catalog.
   if (catalog->revision_ != 0) catalog->load(database, *known);
   latest.set(catalog);
   return catalog;

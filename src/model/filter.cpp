@@ -99,11 +99,6 @@ JsonText Filter::to_json() const {
   return out.end_object().take_json();
 }
 
-void Filter::refuse_new_flaw(const Filter* in_use) const {
-  if (!where_ || (in_use != nullptr && in_use->where_json_ == where_json_)) return;
-  if (const auto& flaw = where_->flaw()) throw Problem(*flaw);
-}
-
 bool Filter::takes(const Event& event) const {
   if (for_mirror_)
     return event.about_record && takes_name(std::string_view(event.type).substr(0, event.type.find('.')));

@@ -36,9 +36,6 @@ class Filter {
   static Filter from_json(JsonView json);
 
   JsonText to_json() const;
-  /// Throws if `where` is ill-written, unless `in_use`, which may be null, has the very same: what an earlier release
-  /// took as plain names and values keeps working.
-  void refuse_new_flaw(const Filter* in_use) const;
 
   /// A mirror takes every change in its collections, because a record that stops matching has to leave it.
   bool takes(const Event& event) const;

@@ -95,6 +95,11 @@ void allow_for_tags(std::vector<std::string>& values, std::string secret) {
   constexpr std::size_t telling_bytes = 8;
   if (secret.find("{{") == std::string::npos) return;
   std::erase_if(values, is_tag);
+  if (secret.find("{{'") != std::string::npos) {
+    std::string sent = secret;
+    replace_all(sent, "{{'{{'}}", "{{");
+    values.insert(values.end(), {sent, sent.substr(sent.find_first_of(" :") + 1)});
+  }
   replace_all(secret, "}}", "\n");
   replace_all(secret, "{{", "\n{");
   for (const std::string_view piece : split(secret, '\n')) {

@@ -5,6 +5,7 @@
 
 #include <algorithm>
 #include <array>
+#include <optional>
 #include <utility>
 
 #include "base/text.hpp"
@@ -12,6 +13,8 @@
 #include "sqlite/file_format/page_file.hpp"
 #include "store/checksums/table_sums.hpp"
 #include "store/migrations.hpp"
+#include "store/migrations/as_if_upgraded.hpp"
+#include "store/migrations/first_checksums.hpp"
 #include "store/tables/counters.hpp"
 #include "store/tables/outbox.hpp"
 
@@ -19,7 +22,6 @@ namespace outboxd {
 namespace {
 
 constexpr std::size_t findings_per_step_max = 10;
-constexpr std::int64_t first_format_with_checksums = 3;
 
 // Each row of each query is one finding.
 
@@ -60,8 +62,10 @@ class Surveyor {
   explicit Surveyor(Database& database) : database_(database) {}
 
   Survey run(Depth depth) {
+    std::optional<AsIfUpgraded> upgraded;
     database_.run("BEGIN");
     step([&] { check_definitions(); });
+    if (!survey_.pages_are_broken) step([&] { upgraded.emplace(database_); });
     if (!survey_.pages_are_broken) {
       if (depth != Depth::rows) step([&] { check_pages(depth); });
       step([&] { check_table_sums(depth); });
@@ -100,10 +104,21 @@ class Surveyor {
         survey_.pages_are_broken = true;
       }
     }
-    // A format's number that has lost a bit would have its tables migrated twice.
-    if (database_.integer("SELECT 1 FROM sqlite_schema WHERE name = 'spares'") && !has_checksums(database_)) {
+    if (!survey_.pages_are_broken && has_later_tables(model)) {
       throw Problem(code::storage_error, "The header of the database is damaged");
     }
+  }
+
+  /// A format's number that has lost a bit would have its tables migrated twice.
+  bool has_later_tables(Database& model) {
+    if (checked_version(database_) == latest_format()) return false;
+    Database latest(":memory:", Database::Access::read_write);
+    make_tables(latest, latest_format());
+    for (Rows rows = latest.query("SELECT name FROM sqlite_schema"); rows.next();) {
+      constexpr const char* has_name = "SELECT 1 FROM sqlite_schema WHERE name = ?";
+      if (database_.integer(has_name, rows.text(0)) && !model.integer(has_name, rows.text(0))) return true;
+    }
+    return false;
   }
 
   void check_pages(Depth depth) {
@@ -139,9 +154,12 @@ class Surveyor {
   }
 
   void check_rows() {
+    bool lacks_checksums = true;
+    step([&] { lacks_checksums = may_lack_checksums(database_); });
     step([&] {
       for (Rows rows = database_.query("SELECT *, NULL, rowid FROM records"); rows.next();) {
-        const RecordRow row = RecordRow::read(rows);
+        RecordRow row = RecordRow::read(rows);
+        if (lacks_checksums) give_first_checksum(row);
         if (row.is_sound()) continue;
         survey_.unsound_records.push_back(rows.integer(rows.columns() - 1));
         note(fmt::format("The record {} {}", row.key().subject(), fault_of(row.record.data.text())));
@@ -149,7 +167,8 @@ class Surveyor {
     });
     step([&] {
       for (Rows rows = database_.query("SELECT * FROM outbox"); rows.next();) {
-        const EntryRow row = EntryRow::read(rows);
+        EntryRow row = EntryRow::read(rows);
+        if (lacks_checksums) give_first_checksum(row);
         if (row.is_sound()) continue;
         survey_.unsound_entries.push_back(row.entry.seq);
         const auto& subject = row.entry.event.subject;
@@ -199,13 +218,10 @@ std::unique_ptr<Database> open_to_inspect(const DataFolder& folder) {
   return database;
 }
 
-bool has_checksums(Database& database) { return checked_version(database) >= first_format_with_checksums; }
-
 Survey survey(Database& database, Depth depth) { return Surveyor(database).run(depth); }
 
 std::vector<Stretch> find_gaps(Database& database) {
   std::vector<Stretch> gaps;
-  if (!has_checksums(database)) return gaps;
   const Seq removed_through = std::clamp(Seq{read_counter(database, "removed_through")}, Seq{}, seq_max);
   Seq before = removed_through;
   const auto move_to = [&](Seq seq) {
@@ -220,7 +236,8 @@ std::vector<Stretch> find_gaps(Database& database) {
 }
 
 std::string known_damage(Database& database) {
-  return has_checksums(database) ? summarise_damage(database).damaged : "";
+  const AsIfUpgraded upgraded(database);
+  return summarise_damage(database).damaged;
 }
 
 std::string find_log_damage(const std::string& path) {

@@ -14,9 +14,6 @@ namespace outboxd {
 /// process. Throws a `Problem` if the folder holds no database of ours.
 std::unique_ptr<Database> open_to_inspect(const DataFolder& folder);
 
-/// Whether its format has checksums and the list of damage.
-bool has_checksums(Database& database);
-
 /// What is wrong with a database.
 struct Survey {
   /// The first few things, in plain words. Empty if it is sound.

@@ -42,7 +42,7 @@ std::set<Holds> mend_tables(Database& database, std::set<std::string> harmed, Me
     }
   }
   // These have a reckoning of their own, or are made again.
-  for (const char* table : {"outbox", "records", "counters", "spares", "index_entries", "lifetimes", "trail"})
+  for (const char* table : {"outbox", "records", "counters", "spares", "index_entries", "lifetimes", "change_log"})
     harmed.erase(table);
   for (const std::string& table : harmed) {
     mended.add_lost(fmt::format("Rows of the table {} are lost or altered", table));
@@ -53,7 +53,7 @@ std::set<Holds> mend_tables(Database& database, std::set<std::string> harmed, Me
 /// Repeating deliveries is better than losing one.
 void owe_everything_again(Database& database) {
   database.script(R"(
-    DELETE FROM held; DELETE FROM settled; DELETE FROM discarded_spans; DELETE FROM progress;
+    DELETE FROM heads; DELETE FROM settled; DELETE FROM discarded_spans; DELETE FROM progress;
     INSERT INTO progress (destination, frontier) SELECT id, 1 FROM destinations;
   )");
 }
@@ -76,7 +76,7 @@ void hold_destinations(Database& database) {
 
 void remove_orphans(Database& database) {
   for (const char* table :
-       {"filters", "progress", "held", "settled", "discarded_spans", "notes", "dead_letters", "backfills"}) {
+       {"filters", "progress", "heads", "settled", "discarded_spans", "notes", "dead_letters", "backfills"}) {
     database.script(fmt::format("DELETE FROM {} WHERE destination NOT IN (SELECT id FROM destinations)", table));
   }
 }
@@ -89,8 +89,7 @@ void mend_positions(Database& database) {
   };
   const auto highest = [&](const char* query) { return database.integer(query, seq_max).value_or(0); };
   const std::int64_t last_seq =
-      std::max({kept("last_seq", number(seq_max)).value_or(0), highest("SELECT max(seq) FROM outbox WHERE seq <= ?"),
-                highest("SELECT max(seq) FROM records WHERE seq <= ? AND checksum IS NULL")});
+      std::max(kept("last_seq", number(seq_max)).value_or(0), highest("SELECT max(seq) FROM outbox WHERE seq <= ?"));
   write_counter(database, "last_seq", last_seq);
   if (!kept("removed_through", last_seq)) write_counter(database, "removed_through", last_seq);
   if (!kept("pruned_through", last_seq)) {

@@ -11,6 +11,7 @@
 #include "repair/repair.hpp"
 #include "sqlite/file_format/page_file.hpp"
 #include "store/migrations.hpp"
+#include "store/migrations/first_checksums.hpp"
 
 namespace outboxd {
 namespace {
@@ -65,6 +66,8 @@ std::optional<Survey> look_over(const DataFolder& folder, bool wholly) {
   database.on_damage([&](const std::string& /*what*/) { met_damage = true; });
   try {
     if (checked_version(database) == 0) return std::nullopt;
+    // The migration will read every row, and must not meet a damaged page.
+    wholly = wholly || may_lack_checksums(database);
   } catch (const Problem& problem) {
     const int result = sqlite3_errcode(database.handle());
     if (met_damage || result == SQLITE_ERROR) return Survey{{problem.what()}, true};

@@ -14,6 +14,7 @@
 #include "sqlite/file_format/tree_reader.hpp"
 #include "store/checksums/table_sums.hpp"
 #include "store/migrations.hpp"
+#include "store/migrations/first_checksums.hpp"
 #include "store/tables/counters.hpp"
 
 namespace outboxd {
@@ -205,8 +206,10 @@ class Salvage {
   void copy_outbox() {
     const Layout layout(target_, "outbox");
     const Seq last_seq{read_counter(target_, "last_seq")};
+    const bool lacks_checksums = may_lack_checksums(target_);
     casualties_.holes =
         walk_outbox(trees_, root_of("outbox"), target_, last_seq, [&](const SqlRow& row, EntryRow entry) {
+          if (lacks_checksums) give_first_checksum(entry);
           if (entry.is_sound()) return insert("outbox", layout, row);
           casualties_.entries.push_back(std::move(entry));
           return false;
@@ -217,8 +220,10 @@ class Salvage {
     const Layout layout(target_, "records");
     std::map<std::int64_t, RecordRow> unsound;
     std::vector<SqlRow> displaced;
+    const bool lacks_checksums = may_lack_checksums(target_);
     const auto copy = [&](std::int64_t rowid, SqlRow row) {
       RecordRow record = RecordRow::read(as_rows(target_, row));
+      if (lacks_checksums) give_first_checksum(record);
       if (!record.is_sound()) return void(unsound.emplace(rowid, std::move(record)));
       row.insert(row.begin(), {SqlValue::Type::integer, rowid});
       if (!insert("records", layout, row, "rowid")) displaced.push_back(std::move(row));

@@ -3,7 +3,6 @@
 #include <fmt/core.h>
 
 #include <algorithm>
-#include <vector>
 
 #include "base/log.hpp"
 #include "repair/repairs.hpp"
@@ -16,8 +15,6 @@ namespace {
 constexpr std::int64_t bytes_per_second = 512 * kib;
 /// About what a row takes besides its value.
 constexpr std::int64_t row_bytes = 100;
-/// Rows without checksums are unguarded until the pass reaches them.
-constexpr int haste_while_summing = 8;
 constexpr Duration save_interval = 1h;
 /// The calendar may be set meanwhile.
 constexpr Duration rest_interval = 10s;
@@ -25,29 +22,19 @@ constexpr Duration rest_interval = 10s;
 /// What one step has read.
 struct Reading {
   std::int64_t bytes = 0;
-  /// Rowids, with the checksums that they lack.
-  std::vector<std::pair<std::int64_t, std::int64_t>> unsummed;
   std::optional<std::string> damage;
 };
 
-void check_record(const Rows& rows, std::int64_t rowid, Reading& reading) {
+void check_record(const Rows& rows, Reading& reading) {
   const RecordRow row = RecordRow::read(rows);
   reading.bytes += row_bytes + std::ssize(row.record.data.text());
-  if (!row.is_sound()) {
-    reading.damage = fmt::format("The record {} fails its checksum", row.key().subject());
-  } else if (!row.checksum) {
-    reading.unsummed.emplace_back(rowid, checksum_of(row.collection, row.record));
-  }
+  if (!row.is_sound()) reading.damage = fmt::format("The record {} fails its checksum", row.key().subject());
 }
 
-void check_entry(const Rows& rows, std::int64_t seq, Reading& reading) {
+void check_entry(const Rows& rows, Reading& reading) {
   const EntryRow row = EntryRow::read(rows);
   reading.bytes += row_bytes + std::ssize(row.entry.event.body);
-  if (!row.is_sound()) {
-    reading.damage = fmt::format("Event {} fails its checksum", seq);
-  } else if (!row.checksum) {
-    reading.unsummed.emplace_back(seq, checksum_of(row.entry));
-  }
+  if (!row.is_sound()) reading.damage = fmt::format("Event {} fails its checksum", number(row.entry.seq));
 }
 
 }  // namespace
@@ -113,7 +100,7 @@ Duration Scrub::read_rows() {
                                 position_);
     while (reading.bytes < bytes_per_second / 2 && !(is_at_end = !rows.next())) {
       const std::int64_t rowid = rows.integer(rows.columns() - 1);
-      (in_records ? check_record : check_entry)(rows, rowid, reading);
+      (in_records ? check_record : check_entry)(rows, reading);
       reached = std::max(reached, rowid);
     }
   } catch (const Problem& problem) {
@@ -122,21 +109,12 @@ Duration Scrub::read_rows() {
     is_at_end = true;
   }
   if (reading.damage) store_.damage_signs().raise(*reading.damage);
-  if (!reading.unsummed.empty()) {
-    const char* update = in_records ? "UPDATE records SET checksum = ?2 WHERE rowid = ?1 AND checksum IS NULL"
-                                    : "UPDATE outbox SET checksum = ?2 WHERE seq = ?1 AND checksum IS NULL";
-    store_.writer().write(
-        [&](Transaction& transaction) {
-          for (const auto& [rowid, checksum] : reading.unsummed) transaction.database().run(update, rowid, checksum);
-        },
-        {.adds_data = true, .checks_first = true, .weight = reading.unsummed.size(), .yields = true});
-  }
   if (is_at_end || reached == position_) {
     stage_ = in_records ? Stage::outbox : Stage::pages;
     reached = 0;
   }
   position_ = reached;
-  return Duration(1000 * reading.bytes / bytes_per_second / (reading.unsummed.empty() ? 1 : haste_while_summing));
+  return Duration(1000 * reading.bytes / bytes_per_second);
 }
 
 void Scrub::finish() {

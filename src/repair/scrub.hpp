@@ -8,8 +8,8 @@ namespace outboxd {
 
 class Repairs;
 
-/// Reads the whole database slowly, again and again, so that rot is found before the data is needed. It also gives
-/// rows from format 2 their checksums. What it finds goes to the store's signs of damage. One thread at a time.
+/// Reads the whole database slowly, again and again, so that rot is found before the data is needed. What it finds
+/// goes to the store's signs of damage. One thread at a time.
 class Scrub {
  public:
   Scrub(Store& store, Repairs& repairs, Duration every);

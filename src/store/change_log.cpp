@@ -21,15 +21,15 @@ constexpr std::size_t pieces_max = 512;
 constexpr int removals_max = 5000;
 
 bool is_left_out(std::string_view table) {
-  return table == "trail" || table == "replica_state" || table == "spares" || table == "index_entries";
+  return table == "change_log" || table == "replica_state" || table == "spares" || table == "index_entries";
 }
 
 std::optional<std::int64_t> change_log_from(Database& database) {
-  return database.integer("SELECT value FROM counters WHERE name = 'trail_from'");
+  return database.integer("SELECT value FROM counters WHERE name = 'change_log_from'");
 }
 
 std::int64_t change_log_end(Database& database, std::int64_t from) {
-  return database.integer("SELECT max(position) FROM trail").value_or(from);
+  return database.integer("SELECT max(position) FROM change_log").value_or(from);
 }
 
 }  // namespace
@@ -124,7 +124,7 @@ void ChangeLogKeeper::store(Instant now) {
   if (has_missed_ || position < *from || position - *from > change_log_bytes_max) return break_change_log(database_);
   for (const std::string& piece : pieces_) {
     position += std::ssize(piece);
-    database_.run("INSERT INTO trail VALUES (?, ?, ?, ?)", position, now, Blob{piece},
+    database_.run("INSERT INTO change_log VALUES (?, ?, ?, ?)", position, now, Blob{piece},
                   checksum_of({position}, {piece}));
   }
   pieces_.clear();
@@ -132,7 +132,7 @@ void ChangeLogKeeper::store(Instant now) {
 
 ChangeLogExtent measure_change_log(Database& database) {
   // While this statement is open, all comes from one snapshot.
-  Rows oldest = database.query("SELECT (SELECT at FROM trail ORDER BY position LIMIT 1)");
+  Rows oldest = database.query("SELECT (SELECT at FROM change_log ORDER BY position LIMIT 1)");
   oldest.next();
   ChangeLogExtent extent{change_log_from(database)};
   if (extent.from) extent.bytes = change_log_end(database, *extent.from) - *extent.from;
@@ -143,7 +143,7 @@ ChangeLogExtent measure_change_log(Database& database) {
 std::optional<ChangeLogStop> follow_change_log(
     Database& database, std::int64_t from, const std::function<bool(std::size_t table, std::string_view key)>& visit) {
   std::int64_t reached = from;
-  for (Rows rows = database.query("SELECT position, keys, checksum FROM trail WHERE position > ?", from);
+  for (Rows rows = database.query("SELECT position, keys, checksum FROM change_log WHERE position > ?", from);
        rows.next();) {
     const std::int64_t end = rows.integer(0);
     const std::string_view piece = rows.text(1);
@@ -159,18 +159,20 @@ std::optional<ChangeLogStop> follow_change_log(
 }
 
 void advance_change_log(Database& database, std::int64_t position) {
-  database.run("UPDATE counters SET value = ? WHERE name = 'trail_from'", position);
-  database.run("DELETE FROM trail WHERE position <= ?", position);
+  database.run("UPDATE counters SET value = ? WHERE name = 'change_log_from'", position);
+  database.run("DELETE FROM change_log WHERE position <= ?", position);
 }
 
-void break_change_log(Database& database) { database.run("DELETE FROM counters WHERE name = 'trail_from'"); }
+void break_change_log(Database& database) { database.run("DELETE FROM counters WHERE name = 'change_log_from'"); }
 
 bool clear_some_change_log(Database& database) {
   break_change_log(database);
-  return database.run("DELETE FROM trail WHERE position IN (SELECT position FROM trail ORDER BY position DESC LIMIT ?)",
-                      removals_max) < removals_max;
+  return database.run(
+             "DELETE FROM change_log WHERE position IN (SELECT position FROM change_log ORDER BY position DESC LIMIT "
+             "?)",
+             removals_max) < removals_max;
 }
 
-void begin_change_log(Database& database) { write_counter(database, "trail_from", 0); }
+void begin_change_log(Database& database) { write_counter(database, "change_log_from", 0); }
 
 }  // namespace outboxd

@@ -11,4 +11,5 @@ sources += files(
 libraries += dependency('libxxhash', version: '>=0.8')
 
 subdir('checksums')
+subdir('migrations')
 subdir('tables')

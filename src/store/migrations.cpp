@@ -4,11 +4,16 @@
 #include <unistd.h>
 
 #include <array>
+#include <vector>
 
 #include "base/crypto.hpp"
 #include "base/embedded.hpp"
 #include "base/problem.hpp"
+#include "store/change_log.hpp"
 #include "store/checksums/table_sums.hpp"
+#include "store/migrations/as_if_upgraded.hpp"
+#include "store/migrations/destination_forms.hpp"
+#include "store/migrations/first_checksums.hpp"
 #include "store/tables/counters.hpp"
 #include "store/tables/destinations.hpp"
 
@@ -33,6 +38,16 @@ void furnish(Database& database, Random& random) {
   write_property(database, "source", host_name() + '-' + base32_digits(random.next(), 6));
   const StoredDestination search{.name = "search", .spec = JsonText::trusted(R"({"kind":"index"})")};
   save_destination(database, search, JsonText::trusted(R"({"collections":["*"],"where":null})"), Seq{1});
+  note_destinations_upgraded(database);
+}
+
+std::vector<SummedTable> whole_tables(Database& database) {
+  const AsIfUpgraded upgraded(database);
+  std::vector<SummedTable> whole;
+  for (const SummedTable& table : summed_tables()) {
+    if (check_table_sum(database, table) == TableSum::whole) whole.push_back(table);
+  }
+  return whole;
 }
 
 }  // namespace
@@ -70,17 +85,26 @@ std::int64_t checked_version(Database& database) {
   return version;
 }
 
-bool migrate(Database& database, Random& random) {
+bool migrate(Database& database, Random& random, const KeyRing* keys) {
   const auto version = checked_version(database);
-  if (version == latest_format()) return false;
+  const bool is_new = version == 0;
+  const bool upgrades_destinations = !is_new && keys != nullptr && !are_destinations_upgraded(database);
+  if (version == latest_format() && !upgrades_destinations) return false;
+  const bool lacks_checksums = !is_new && may_lack_checksums(database);
+  // Summing a damaged table afresh would hide the damage, and overwrite the spares that can mend it.
+  const auto whole = is_new ? std::vector<SummedTable>() : whole_tables(database);
+
   database.script("BEGIN IMMEDIATE");
   for (const EmbeddedFile& file : migration_files().subspan(static_cast<std::size_t>(version))) {
     database.script(std::string(file.content));
   }
-  forget_table_sums(database);
-  if (version == 0) furnish(database, random);
+  if (is_new) furnish(database, random);
+  if (lacks_checksums) store_first_checksums(database);
+  if (upgrades_destinations) upgrade_destinations(database, *keys);
+  for (const SummedTable& table : whole) sum_table_afresh(database, table);
+  break_change_log(database);
   database.script(fmt::format("PRAGMA user_version = {}; COMMIT", latest_format()));
-  return version == 0;
+  return is_new;
 }
 
 }  // namespace outboxd

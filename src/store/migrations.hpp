@@ -1,7 +1,9 @@
+// The formats of the database. What older ones were like is known only here and in the folder `migrations` beside this.
 #pragma once
 
 #include <string>
 
+#include "base/key_ring.hpp"
 #include "base/random.hpp"
 #include "sqlite/database.hpp"
 #include "sqlite/page_sizes.hpp"
@@ -23,6 +25,8 @@ void lay_out_pages(Database& database, std::int64_t page_bytes);
 void make_tables(Database& database, std::int64_t version, std::int64_t page_bytes = small_page_bytes);
 
 /// Brings the database up to date, all or nothing. True if it was empty: it then gets an identity and `search`.
-bool migrate(Database& database, Random& random);
+/// Destinations may be sealed, so with null for `keys` they are left for a later call, and must not be used until then.
+/// A table that failed its sum before still does.
+bool migrate(Database& database, Random& random, const KeyRing* keys = nullptr);
 
 }  // namespace outboxd

@@ -32,7 +32,7 @@ bool prepare(Database& database, const std::string& path, const StoreSettings& s
   )");
   // A killed process may have left commits that were never synced. Nothing may be delivered from them until they are.
   sqlite3_wal_checkpoint_v2(database.handle(), nullptr, SQLITE_CHECKPOINT_PASSIVE, nullptr, nullptr);
-  const bool is_new = migrate(database, random);
+  const bool is_new = migrate(database, random, settings.needs_key ? &settings.keys : nullptr);
   keep_table_sums(database);
   return is_new;
 } catch (const Problem& problem) {

@@ -19,7 +19,7 @@ std::optional<std::vector<Receipt>> recall(Transaction& transaction, const Idemp
       "SELECT fingerprint, receipts, checksum FROM idempotency_keys WHERE key = ? AND at >= ?", idempotency.key,
       transaction.now() - lifetime);
   if (!rows.next()) return std::nullopt;
-  if (!rows.is_null(2) && rows.integer(2) != checksum_of({}, {idempotency.key, rows.text(0), rows.text(1)})) {
+  if (rows.integer(2) != checksum_of({}, {idempotency.key, rows.text(0), rows.text(1)})) {
     throw Problem(
         code::data_damaged,
         fmt::format("The reply kept for the Idempotency-Key {} is damaged on the disk", quote(idempotency.shown())),

@@ -106,7 +106,6 @@ void Destinations::check_file(const std::vector<Destination>& wanted) const {
   std::size_t count = view_.state().lanes.size();
   for (const Destination& destination : wanted) {
     const auto lane = view_.find_lane(destination.name);
-    destination.filter.refuse_new_flaw(lane ? &lane->destination().filter : nullptr);
     if (!lane) {
       refuse_one_more_than(count++);
       continue;
@@ -178,7 +177,6 @@ std::string Destinations::rotate_secret(const std::string& name, std::optional<s
 
 void Destinations::store_and_apply(const LaneState* lane, Destination destination) {
   if (lane == nullptr) refuse_one_more_than(view_.state().lanes.size());
-  destination.filter.refuse_new_flaw(lane != nullptr ? &lane->destination().filter : nullptr);
   const LaneRoster roster(dispatcher_);
   if (lane != nullptr && lane->destination().ordering != destination.ordering) {
     refuse_new_ordering(fence_and_catch_up(destination.name));

@@ -113,19 +113,7 @@ Where Where::of_records(JsonView json) {
 
 Where Where::of_events(JsonView json) {
   Where where;
-  for (const auto& [key, wanted] : json.members()) {
-    const std::string name = key.string();
-    try {
-      where.read_member(name, wanted, Subject::events, "where");
-    } catch (const Problem& problem) {
-      try {
-        where.conditions_.push_back(read_condition(FieldPath::in_data(name), wanted, {}));
-      } catch (const Problem&) {
-        throw Problem(problem);
-      }
-      if (!where.flaw_) where.flaw_ = problem;
-    }
-  }
+  for (const auto& [name, wanted] : json.members()) where.read_member(name.string(), wanted, Subject::events, "where");
   return where;
 }
 
@@ -135,11 +123,14 @@ void Where::read_member(const std::string& name, JsonView wanted, Subject subjec
   if (name.starts_with('$') && wanted.is(JsonType::array)) {
     throw invalid(here, "is not known: there is $or, and conditions side by side must all hold");
   }
-  FieldPath path = FieldPath::in_record(name);
+  const bool is_plain = name.starts_with('.');
+  FieldPath path = is_plain ? FieldPath::in_data(name.substr(1)) : FieldPath::in_record(name);
   if (subject == Subject::events && path.is_time()) {
-    throw invalid(here, "is for lists of records: a destination sees only an event's data");
+    throw invalid(here,
+                  "is for lists of records: a destination sees only an event's data. For a field of that name, put a "
+                  "dot before it");
   }
-  refuse_ill_written(path, here);
+  if (!is_plain) refuse_ill_written(path, here);
   conditions_.push_back(read_condition(std::move(path), wanted, here));
   if (subject == Subject::records && conditions_.back().asks_changed()) {
     throw invalid(here, R"(has "changed", which is for destinations: a list sees no write)");

@@ -1,6 +1,5 @@
 #pragma once
 
-#include <optional>
 #include <string>
 #include <string_view>
 #include <vector>
@@ -11,12 +10,12 @@
 namespace outboxd {
 
 /// The filter language, and the one place that decides a match, for lists and destinations alike. An empty one takes
-/// everything. Whatever reads one throws `invalid_field`, with the path at fault.
+/// everything. Whatever reads one throws `invalid_field`, with the path at fault. In JSON, a path that starts with a
+/// dot holds only the names of fields, however odd: `.$or`, `.@created_at`.
 class Where {
  public:
   static Where of_records(JsonView json);
-  /// For a destination. A member that is ill-written but can be read as plain names and values is taken so, since a
-  /// stored destination has to start; `flaw` then says what is wrong with it.
+  /// For a destination.
   static Where of_events(JsonView json);
 
   /// Adds `where.NAME=text`, where the name is a path with an optional `[operator]`. A word in brackets is always
@@ -29,7 +28,6 @@ class Where {
   bool asks_changed() const;
   /// Each of these holds for every match.
   const std::vector<FieldCondition>& conditions() const { return conditions_; }
-  const std::optional<Problem>& flaw() const { return flaw_; }
 
  private:
   enum class Subject { records, events };
@@ -42,7 +40,6 @@ class Where {
   std::vector<FieldCondition> conditions_;
   /// Each `$or`, with its alternatives.
   std::vector<std::vector<Where>> choices_;
-  std::optional<Problem> flaw_;
 };
 
 }  // namespace outboxd

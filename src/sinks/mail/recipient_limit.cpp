@@ -7,8 +7,6 @@ namespace outboxd {
 namespace {
 
 constexpr const char* note_prefix = "to#";
-/// Of the notes that 0.1.0 kept under the address itself.
-constexpr std::string_view plain_prefix = "to.";
 /// How soon to ask again when the last places are held by mails in flight, which may yet fail.
 constexpr Duration in_flight_wait = 250ms;
 
@@ -22,12 +20,7 @@ RateWindow window_of(const Notes& notes, const std::string& address) {
 }  // namespace
 
 RecipientLimit::RecipientLimit(Rate rate, const BoxClock& clock, std::shared_ptr<Notes> notes)
-    : rate_(rate), clock_(clock), notes_(std::move(notes)) {
-  for (const auto& [key, text] : notes_->with_prefix(std::string(plain_prefix))) {
-    notes_->set(note_of(key.substr(plain_prefix.size())), text);
-    notes_->erase(key);
-  }
-}
+    : rate_(rate), clock_(clock), notes_(std::move(notes)) {}
 
 std::optional<Duration> RecipientLimit::reserve(const std::string& address) {
   const Lock lock(mutex_);

@@ -51,9 +51,14 @@ std::vector<Node> nodes_of(const mustache::component<std::string>& parent, int d
       add_text(nodes, node.text);
       continue;
     }
+    if (node.type == Type::value && (node.text == "'{{'" || node.text == "'{'")) {
+      add_text(nodes, std::string_view(node.text).substr(1, node.text.size() - 2));
+      continue;
+    }
     if (at_event && !part.is_text() && node.type != Type::silent && node.text != "." && !is_event_path(node.text)) {
-      throw std::invalid_argument("names " + quote(node.text) +
-                                  ", which no event has; a record's fields are under data");
+      throw std::invalid_argument(
+          "names " + quote(node.text) +
+          ", which no event has; a record's fields are under data, and {{'{{'}} gives two braces");
     }
     if (part.tag.is_section_begin()) node.children = nodes_of(part, depth + 1, at_event && node.type != Type::section);
     nodes.push_back(std::move(node));
@@ -99,23 +104,6 @@ Template::Template(std::string_view source) {
   const mustache::parser<std::string> parser(std::string(source), state, root, error);
   if (!error.empty()) throw std::invalid_argument("is not a valid Mustache template: " + error);
   nodes_ = nodes_of(root, 0, true);
-}
-
-Template Template::lenient(std::string_view source) {
-  Template result;
-  for (auto close = source.find("}}"); close != std::string_view::npos; close = source.find("}}")) {
-    const auto open = source.rfind("{{", close);
-    const auto path = open == std::string_view::npos ? "" : trim(source.substr(open + 2, close - open - 2));
-    if (is_event_path(path)) {
-      add_text(result.nodes_, source.substr(0, open));
-      result.nodes_.push_back({Type::value, std::string(path)});
-    } else {
-      add_text(result.nodes_, source.substr(0, close + 2));
-    }
-    source.remove_prefix(close + 2);
-  }
-  add_text(result.nodes_, source);
-  return result;
 }
 
 bool Template::is_fixed() const {

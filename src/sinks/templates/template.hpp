@@ -28,7 +28,8 @@ struct Tag {
 /// Makes a value fit for its place, or throws `RenderError`. `escapes.hpp` has one for each place.
 using Escape = std::string (*)(std::string_view value, Tag tag);
 
-/// A Mustache template over an event, with no partials or lambdas. Callable from any thread.
+/// A Mustache template over an event, with no partials or lambdas. `{{'{{'}}` and `{{'{'}}` give the braces between
+/// their quotes. Callable from any thread.
 class Template {
  public:
   struct Node {
@@ -43,10 +44,6 @@ class Template {
   /// Throws `std::invalid_argument`, with a complaint that reads on from the field's name.
   explicit Template(std::string_view source);
 
-  /// For places where braces may mean something else: `{{path}}` is a tag only if an event can have that path, and
-  /// all the rest is text. So there are no sections, and nothing is refused.
-  static Template lenient(std::string_view source);
-
   const std::vector<Node>& nodes() const { return nodes_; }
   /// It has no tags, so every event gives the same.
   bool is_fixed() const;
@@ -58,8 +55,6 @@ class Template {
   std::string render(EventScope event, Escape escape, std::size_t bytes_max = limits::mail_part_bytes_max) const;
 
  private:
-  Template() = default;
-
   std::vector<Node> nodes_;
 };
 

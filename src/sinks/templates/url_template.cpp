@@ -18,8 +18,8 @@ std::string_view take_until(std::string_view& rest, std::string_view marks, std:
 
 UrlTemplate::UrlTemplate(std::string_view url)
     : origin_(take_until(url, "/?#", url.find("://") + 3)),
-      path_(Template::lenient(take_until(url, "?#"))),
-      query_(Template::lenient(take_until(url, "#"))),
+      path_(take_until(url, "?#")),
+      query_(take_until(url, "#")),
       fragment_(url) {}
 
 std::string UrlTemplate::render(EventScope event) const {

@@ -7,11 +7,10 @@
 
 namespace outboxd {
 
-/// A URL whose path and query are lenient templates. No value can change the host or climb the path. Callable from
-/// any thread.
+/// A URL whose path and query are templates. No value can change the host or climb the path. Callable from any thread.
 class UrlTemplate {
  public:
-  /// `url` has a scheme. Braces before its path, or in its fragment, are text.
+  /// `url` has a scheme. Braces before its path, or in its fragment, are text. Throws as `Template` does.
   explicit UrlTemplate(std::string_view url);
 
   bool is_fixed() const { return path_.is_fixed() && query_.is_fixed(); }

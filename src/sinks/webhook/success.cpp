@@ -27,7 +27,7 @@ void check_statuses(JsonView value) {
 
 void check_where(JsonView value) {
   try {
-    if (const auto flaw = Where::of_events(value).flaw()) throw Problem(*flaw);
+    Where::of_events(value);
   } catch (const Problem& problem) {
     throw std::invalid_argument(fmt::format("is no filter: {}", problem.what()));
   }

@@ -31,14 +31,16 @@ std::string line_of(const std::string& name, const std::string& value) {
 
 WebhookTarget::WebhookTarget(std::string_view url, JsonView headers) : url_(url) {
   for (const auto& [name, value] : headers.members()) {
-    Template text = Template::lenient(value.string());
+    Template text(value.string());
     if (text.is_fixed()) {
-      fixed_lines_.push_back(line_of(name.string(), value.string()));
+      fixed_lines_.push_back(line_of(name.string(), text.outline()));
     } else {
       templates_.push_back({name.string(), std::move(text)});
     }
   }
 }
+
+void WebhookTarget::check_url(JsonView url) { const UrlTemplate compiled(url.string()); }
 
 void WebhookTarget::check_headers(JsonView headers) {
   constexpr std::array<std::string_view, 7> ours{"webhook-id",     "webhook-timestamp", "webhook-signature",
@@ -52,6 +54,14 @@ void WebhookTarget::check_headers(JsonView headers) {
     // libcurl would send a line break as it is, and so start a new header.
     if (has_control_character(value.string())) {
       throw MemberFault(name, "must not hold line breaks or control characters");
+    }
+    try {
+      const Template compiled(value.string());
+    } catch (const std::invalid_argument&) {
+      // The template's own complaint would quote the value, which is a secret.
+      throw MemberFault(name,
+                        "has a tag that is ill-written or names nothing that an event has; a record's fields are under "
+                        "data, and {{'{{'}} gives two braces");
     }
   }
 }

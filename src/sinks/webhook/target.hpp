@@ -15,6 +15,8 @@ class WebhookTarget {
   /// `headers` is an object of strings.
   WebhookTarget(std::string_view url, JsonView headers);
 
+  /// Throws `std::invalid_argument` if its path or query is no template.
+  static void check_url(JsonView url);
   /// Throws `std::invalid_argument` or `MemberFault` for headers that can't be sent.
   static void check_headers(JsonView headers);
   /// The value of a header, whatever the case of its name. `name` is in lower case.

@@ -22,13 +22,6 @@ std::optional<std::int64_t> integer_or_null(const Rows& rows, int column) {
   return rows.is_null(column) ? std::nullopt : std::optional(rows.integer(column));
 }
 
-bool is_json_object(std::string_view text) try {
-  // An event is one level deeper than its data.
-  return JsonText::parse(text, JsonText::depth_max + 1).view().is(JsonType::object);
-} catch (const Problem&) {
-  return false;
-}
-
 /// Any change to what is summed changes about half the bits of the sum.
 bool is_itself_damaged(std::int64_t stored, std::int64_t computed) {
   return std::popcount(static_cast<std::uint64_t>(stored ^ computed)) <= 2;
@@ -72,6 +65,13 @@ std::int64_t checksum_of(std::string_view collection, const Record& record) {
                      {collection, record.id, record.data.text()});
 }
 
+bool is_json_object(std::string_view text) try {
+  // An event is one level deeper than its data.
+  return JsonText::parse(text, JsonText::depth_max + 1).view().is(JsonType::object);
+} catch (const Problem&) {
+  return false;
+}
+
 RecordRow RecordRow::read(const Rows& rows) {
   return {
       rows.string(0),
@@ -79,9 +79,7 @@ RecordRow RecordRow::read(const Rows& rows) {
       integer_or_null(rows, 6)};
 }
 
-bool RecordRow::is_sound() const {
-  return checksum ? *checksum == checksum_of(collection, record) : is_json_object(record.data.text());
-}
+bool RecordRow::is_sound() const { return checksum == checksum_of(collection, record); }
 
 std::optional<Record> RecordRow::mended(Database& database) const {
   if (checksum && is_itself_damaged(*checksum, checksum_of(collection, record))) return record;
@@ -145,10 +143,7 @@ bool EntryRow::is_sound() const {
   return is_sound_but_for_change() && change_checksum == checksum_of_change(entry.event.change);
 }
 
-bool EntryRow::is_sound_but_for_change() const {
-  if (checksum) return *checksum == checksum_of(entry);
-  return repeats() ? entry.target && entry.event.body.empty() : is_json_object(entry.event.body);
-}
+bool EntryRow::is_sound_but_for_change() const { return checksum == checksum_of(entry); }
 
 std::optional<Entry> EntryRow::mended(Database& database) const {
   auto again = is_sound_but_for_change() ? entry : mended_but_for_change(database);

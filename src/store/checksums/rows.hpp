@@ -15,11 +15,14 @@ namespace outboxd {
 /// XXH3 of the numbers and of each text. It is stored, so it must never change.
 std::int64_t checksum_of(std::initializer_list<std::int64_t> numbers, std::initializer_list<std::string_view> texts);
 
+/// All that can be asked of a record's data or an event's body that has no checksum to go by.
+bool is_json_object(std::string_view text);
+
 /// A row of `records` as it was read, sound or not.
 struct RecordRow {
   std::string collection;
   Record record;
-  /// Empty in a row from format 2, which passes for sound if it is JSON.
+  /// Empty only through damage.
   std::optional<std::int64_t> checksum;
 
   /// `rows` selects `*`, and may select more after it.
@@ -37,7 +40,7 @@ std::int64_t checksum_of(std::string_view collection, const Record& record);
 struct EntryRow {
   Entry entry;
   WallTime timestamp;
-  /// Empty in a row from format 2, which passes for sound if it is JSON.
+  /// Empty only through damage.
   std::optional<std::int64_t> checksum;
   /// Of the event's `change`, if it has one.
   std::optional<std::int64_t> change_checksum;

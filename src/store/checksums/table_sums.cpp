@@ -27,7 +27,7 @@ constexpr auto tables = std::to_array<SummedTable>({
     {"expiries", Holds::other, true},
     {"erasures", Holds::other, true},
     {"progress", Holds::progress, true},
-    {"held", Holds::progress},
+    {"heads", Holds::progress},
     {"settled", Holds::progress},
     {"discarded_spans", Holds::progress},
     {"notes", Holds::notes},
@@ -72,7 +72,7 @@ std::uint32_t share_of(std::string_view packed) {
 std::int64_t guarded(std::uint32_t sum) { return (checksum_of({sum}, {}) & ~std::int64_t{0xFFFFFFFF}) | sum; }
 bool is_guarded(std::int64_t number) { return number == guarded(static_cast<std::uint32_t>(number)); }
 
-std::string counter_of(const SummedTable& table) { return std::string("seal/") + table.name; }
+std::string counter_of(const SummedTable& table) { return std::string("sum/") + table.name; }
 
 void sql_pack(sqlite3_context* context, int count, sqlite3_value** values) {
   SqlRow row;
@@ -101,7 +101,7 @@ std::string triggers_for(Database& database, const SummedTable& table) {
   const auto trigger = [&](std::string_view verb, std::string_view gone, std::string_view come) {
     std::string sql = fmt::format(
         "CREATE TEMP TRIGGER sum_{0}_{1} AFTER {1} ON main.{0} {4} BEGIN "
-        "UPDATE counters SET value = resum(value, {2}, {3}) WHERE name = 'seal/{0}';",
+        "UPDATE counters SET value = resum(value, {2}, {3}) WHERE name = 'sum/{0}';",
         table.name, verb, gone, come, verb == "UPDATE" ? fmt::format("WHEN {} != {}", gone, come) : "");
     if (table.has_spares && verb != "INSERT") {
       sql += fmt::format("DELETE FROM spares WHERE name = '{}' AND packed = {};", table.name, gone);
@@ -124,14 +124,6 @@ std::int64_t sum_rows(Database& database, const SummedTable& table, const Visit&
     visit(packed);
   }
   return guarded(sum);
-}
-
-void store_sum(Database& database, const SummedTable& table) {
-  const std::string_view name = table.name;
-  database.run("DELETE FROM spares WHERE name = ?", name);
-  write_counter(database, counter_of(table), sum_rows(database, table, [&](const std::string& packed) {
-                  if (table.has_spares) database.run("INSERT OR IGNORE INTO spares VALUES (?, ?)", name, Blob{packed});
-                }));
 }
 
 /// With the sum that they make.
@@ -166,20 +158,28 @@ void keep_table_sums(Database& database) {
   for (const SummedTable& table : tables) script += triggers_for(database, table);
   database.script(script);
   for (const SummedTable& table : tables) {
-    if (!is_guarded(read_counter(database, counter_of(table)))) store_sum(database, table);
+    if (!is_guarded(read_counter(database, counter_of(table)))) sum_table_afresh(database, table);
   }
   database.run("COMMIT");
 }
 
 void forget_table_sums(Database& database) {
-  database.run("DELETE FROM counters WHERE name GLOB 'seal/*'");
+  database.run("DELETE FROM counters WHERE name GLOB 'sum/*'");
   break_change_log(database);
+}
+
+void sum_table_afresh(Database& database, const SummedTable& table) {
+  const std::string_view name = table.name;
+  database.run("DELETE FROM spares WHERE name = ?", name);
+  write_counter(database, counter_of(table), sum_rows(database, table, [&](const std::string& packed) {
+                  if (table.has_spares) database.run("INSERT OR IGNORE INTO spares VALUES (?, ?)", name, Blob{packed});
+                }));
 }
 
 void sum_tables_afresh(Database& database) {
   forget_table_sums(database);
   database.run("DELETE FROM spares");
-  for (const SummedTable& table : tables) store_sum(database, table);
+  for (const SummedTable& table : tables) sum_table_afresh(database, table);
 }
 
 TableSum check_table_sum(Database& database, const SummedTable& table) {

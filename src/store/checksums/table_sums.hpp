@@ -27,7 +27,8 @@ std::span<const SummedTable> summed_tables();
 void keep_table_sums(Database& database);
 /// For whoever changes summed tables without that. The next start sums them as they are. It breaks the change log.
 void forget_table_sums(Database& database);
-/// Sums every table as it is now.
+/// Sums the table, or every table, as it is now.
+void sum_table_afresh(Database& database, const SummedTable& table);
 void sum_tables_afresh(Database& database);
 
 enum class TableSum { whole, broken, absent };

@@ -11,12 +11,12 @@ struct ChangeSaver {
   DestinationId destination;
 
   void operator()(const Head& head) const {
-    database.run("INSERT OR REPLACE INTO held VALUES (?, ?, ?, ?, ?, ?, ?, ?)", destination, head.group, head.seq,
+    database.run("INSERT OR REPLACE INTO heads VALUES (?, ?, ?, ?, ?, ?, ?, ?)", destination, head.group, head.seq,
                  head.attempts, head.tries, head.batch_max, head.due, Blob{head.sink_state});
   }
 
   void operator()(const Released& released) const {
-    database.run("DELETE FROM held WHERE destination = ? AND group_key = ?", destination, released.group);
+    database.run("DELETE FROM heads WHERE destination = ? AND group_key = ?", destination, released.group);
   }
 
   void operator()(const DeadLetter& letter) const {
@@ -71,7 +71,7 @@ void commit_save(Database& database, const ProgressSave& save) {
 
 void scan_heads(Database& database, DestinationId destination, const std::function<void(const Head&)>& visit) {
   Rows rows = database.query(
-      "SELECT group_key, floor, attempts, tries, batch_max, due, sink_state FROM held WHERE destination = ?",
+      "SELECT group_key, floor, attempts, tries, batch_max, due, sink_state FROM heads WHERE destination = ?",
       destination);
   const auto small = [&](int column) { return static_cast<int>(rows.integer(column)); };
   while (rows.next()) {
@@ -83,7 +83,7 @@ SavedProgress::SavedProgress(Database& database, const Progress& progress)
     : database_(database),
       progress_(progress),
       has_spans_(database.integer("SELECT 1 FROM discarded_spans WHERE destination = ?", progress.destination)) {
-  if (const auto floor = database.integer("SELECT min(floor) FROM held WHERE destination = ?", progress.destination)) {
+  if (const auto floor = database.integer("SELECT min(floor) FROM heads WHERE destination = ?", progress.destination)) {
     lowest_floor_ = Seq{*floor};
   }
 }
@@ -92,7 +92,7 @@ bool SavedProgress::owes(Seq seq, const std::string& group) const {
   const DestinationId destination = progress_.destination;
   std::optional<std::int64_t> floor;
   if (lowest_floor_) {
-    floor = database_.integer("SELECT floor FROM held WHERE destination = ? AND group_key = ?", destination, group);
+    floor = database_.integer("SELECT floor FROM heads WHERE destination = ? AND group_key = ?", destination, group);
   }
   return number(seq) >= floor.value_or(number(progress_.frontier)) &&
          !database_.integer("SELECT 1 FROM settled WHERE seq = ? AND destination = ?", seq, destination) &&

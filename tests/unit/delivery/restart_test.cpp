@@ -99,7 +99,7 @@ TEST_CASE("a lost queue repeats only what was delivered since the last save, eve
       [](const Send& send) { return send.event().seq == Seq{1} ? Verdict::failed : Verdict::delivered; });
   rig.put_many(5000, 5);
   rig.run_for(1s);
-  CHECK(rig.count("SELECT count(*) FROM held") == 1);
+  CHECK(rig.count("SELECT count(*) FROM heads") == 1);
   const Seq unsaved = rig.put("things/1");
   rig.run_until_idle();
 

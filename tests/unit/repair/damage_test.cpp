@@ -35,7 +35,7 @@ TEST_CASE("damage: the root of any table or index may be lost, and nothing with 
   rig.put_many(400, 400);
   rig.run_for(1s);
   const std::string name = GENERATE("outbox", "records", "sqlite_autoindex_records_1", "destinations", "filters",
-                                    "progress", "held", "counters", "properties", "spares", "dead_letters");
+                                    "progress", "heads", "counters", "properties", "spares", "dead_letters");
   INFO(name);
   const std::size_t root = root_of(rig, name);
   rig.stop(Stop::clean);
@@ -126,7 +126,7 @@ TEST_CASE("damage: saved progress that cannot be trusted owes everything again")
       [](const Send& send) { return send.event().seq == Seq{3} ? Verdict::failed : Verdict::delivered; });
   rig.put_many(10, 10);
   rig.run_for(1s);
-  const std::size_t root = root_of(rig, "held");
+  const std::size_t root = root_of(rig, "heads");
   rig.stop(Stop::clean);
   overwrite(rig.folder.database(), root, std::string(small_page_bytes, '\0'));
   rig.receiver.answer(Verdict::delivered);

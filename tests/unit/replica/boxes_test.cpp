@@ -26,7 +26,7 @@ TEST_CASE("replica: a box with other data writes nothing, and alerts") {
     empty.replicator->prune();
   }
   CHECK(empty.alerts("replica_conflict"));
-  CHECK(empty.count("SELECT count(*) FROM trail") == 0);
+  CHECK(empty.count("SELECT count(*) FROM change_log") == 0);
   CHECK(remote.files() == files);
 }
 

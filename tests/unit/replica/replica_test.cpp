@@ -154,7 +154,7 @@ TEST_CASE("replica: a sequence that is moved, and nothing else, is copied") {
   CHECK(remote.restore() == rig.contents());
 }
 
-TEST_CASE("replica: away for a month, it alerts and catches up; past its limit, the trail stops growing") {
+TEST_CASE("replica: away for a month, it alerts and catches up; past its limit, the change log stops growing") {
   Remote remote;
   ReplicaRig rig(remote);
   rig.sync();
@@ -175,16 +175,16 @@ TEST_CASE("replica: away for a month, it alerts and catches up; past its limit, 
         transaction.database().run("DELETE FROM revoked_tokens");
       });
     }
-    CHECK(rig.count("SELECT sum(length(keys)) FROM trail") < 19 * mib);
+    CHECK(rig.count("SELECT sum(length(keys)) FROM change_log") < 19 * mib);
     rig.put("things/late");
     rig.sync();
-    CHECK(rig.count("SELECT count(*) FROM trail") == 0);
+    CHECK(rig.count("SELECT count(*) FROM change_log") == 0);
     CHECK(rig.replicator->status().lag >= 30 * 24h);
   }
   remote.link = Link::up;
   rig.sync();
   CHECK_FALSE(rig.alerts("replica_behind"));
-  CHECK(rig.count("SELECT count(*) FROM trail") == 0);
+  CHECK(rig.count("SELECT count(*) FROM change_log") == 0);
   CHECK(remote.restore() == rig.contents());
 }
 
@@ -262,7 +262,7 @@ TEST_CASE("replica: an erased record is in no restored file, and has left within
   CHECK(remote.restore() == rig.contents());
 }
 
-TEST_CASE("replica: the trail gives way when the replica is away and the disk is nearly full") {
+TEST_CASE("replica: the change log gives way when the replica is away and the disk is nearly full") {
   Remote remote;
   ReplicaRig rig(remote);
   rig.sync();
@@ -274,7 +274,7 @@ TEST_CASE("replica: the trail gives way when the replica is away and the disk is
   rig.sync();
   rig.sync();
   rig.put("things/1");
-  CHECK(rig.count("SELECT count(*) FROM trail") == 0);
+  CHECK(rig.count("SELECT count(*) FROM change_log") == 0);
   remote.link = Link::up;
   rig.sync();
   CHECK(remote.restore() == rig.contents());

@@ -432,7 +432,7 @@ class Simulation {
     std::int64_t heads = 0;
     for (const std::string& name : names) heads += rig_.lane(name).tally.heads;
     REQUIRE(count_dead() == rig_.count("SELECT count(*) FROM dead_letters"));
-    REQUIRE(heads == rig_.count("SELECT count(*) FROM held"));
+    REQUIRE(heads == rig_.count("SELECT count(*) FROM heads"));
     REQUIRE(rig_.store->writer().events_bytes() == rig_.count("SELECT sum(bytes) FROM outbox"));
     REQUIRE(rig_.count("SELECT value FROM counters WHERE name = 'records/things'") ==
             rig_.count("SELECT count(*) FROM records"));

@@ -60,15 +60,13 @@ TEST_CASE("templates that are broken or unbounded are refused") {
   CHECK_THROWS_WITH(render("{{#data.l}}{{data.s}}{{/data.l}}", data), Contains("4MiB"));
 }
 
-TEST_CASE("templates that are lenient leave other braces as text") {
-  const auto lenient = [](const char* source) {
-    return Template::lenient(source).render(event_with("7").view(), as_text);
-  };
-  for (const char* text : {"{{total}}", "{{", "}} {{data", R"({"a":{"b":1}})", "{{}}", "{{#data}}x{{/data}}"}) {
-    CHECK(lenient(text) == text);
-    CHECK(Template::lenient(text).is_fixed());
-  }
-  CHECK(lenient(R"({"n":{{data}}} {{{ type }}} {{x}} {{ {{data}})") == R"({"n":7} {t} {{x}} {{ 7)");
+TEST_CASE("templates have an escape for braces that are text") {
+  CHECK(render("{{'{{'}}total}} {{'{'}}{{data}}} {{#data}}{{ '{{' }}{{/data}}", "7") == "{{total}} {7} {{");
+  CHECK(Template("{{'{{'}}x}}").is_fixed());
+  CHECK(render_json(R"(["{{'{{'}}"])", "1") == R"(["{{"])");
+  CHECK_THROWS_WITH(Template("{{'x'}}"), Contains("no event has"));
+  CHECK_THROWS_WITH(UrlTemplate("http://h/{{total}}"), Contains("no event has"));
+  CHECK_THROWS_WITH(UrlTemplate("http://h/?q={{data"), Contains("Unclosed tag"));
 }
 
 TEST_CASE("templates in JSON keep types, and stay JSON") {
