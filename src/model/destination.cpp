@@ -10,18 +10,19 @@ namespace {
 
 constexpr Duration patience_max = 3650 * 24h;
 
-RetryPolicy read_retry(Fields fields) {
-  RetryPolicy retry;
+void read_retry(Fields fields, Destination& destination) {
+  RetryPolicy& retry = destination.retry;
   const auto base = fields.duration("base");
   const auto cap = fields.duration("cap");
   if (base && cap && *cap < *base) throw fields.invalid("cap", "must not be shorter than base");
+  if (!base && cap && *cap < retry.base) destination.retry_follower = Destination::Follower::base;
+  if (!cap && base && *base > retry.cap) destination.retry_follower = Destination::Follower::cap;
   retry.base = base.value_or(std::min(retry.base, cap.value_or(retry.cap)));
   retry.cap = cap.value_or(std::max(retry.cap, retry.base));
   retry.max_attempts =
       static_cast<int>(fields.integer("max_attempts", 1, limits::attempts_max).value_or(retry.max_attempts));
   retry.patience = fields.duration("patience", 0s, patience_max);
   fields.refuse_unknown();
-  return retry;
 }
 
 Ordering read_ordering(Fields& fields, const KindTraits& kind) {
@@ -78,7 +79,7 @@ Destination Destination::read(std::string name, JsonView spec, const Kinds& kind
   result.ordering = read_ordering(fields, kind);
   result.concurrency = fields.integer("concurrency", 1, limits::concurrency_max).value_or(result.concurrency);
   result.timeout = fields.duration("timeout", 1ms, limits::timeout_max).value_or(result.timeout);
-  result.retry = read_retry(fields.nested("retry"));
+  read_retry(fields.nested("retry"), result);
   result.cooldown = fields.duration("cooldown").value_or(result.cooldown);
   result.rate_limit = fields.rate("rate_limit");
 
@@ -97,7 +98,9 @@ JsonText Destination::spec_with(const JsonText& own_fields) const {
   if (includes_previous) out.key("include").begin_array().value("previous").end_array();
   out.field("backfill", backfill).field("ordering", name_of(ordering)).field("concurrency", concurrency);
   out.field("timeout", format_duration(timeout));
-  out.key("retry").begin_object().field("base", format_duration(retry.base)).field("cap", format_duration(retry.cap));
+  out.key("retry").begin_object();
+  if (retry_follower != Follower::base) out.field("base", format_duration(retry.base));
+  if (retry_follower != Follower::cap) out.field("cap", format_duration(retry.cap));
   out.field("max_attempts", retry.max_attempts);
   if (retry.patience) out.field("patience", format_duration(*retry.patience));
   out.end_object();

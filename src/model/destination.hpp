@@ -32,6 +32,8 @@ struct Destination {
   std::int64_t concurrency = 16;
   Duration timeout = 15s;
   RetryPolicy retry;
+  /// Which of its waits was not given, and took the other's value because its own default would have crossed that.
+  enum class Follower { none, base, cap } retry_follower = Follower::none;
   Duration cooldown = 5min;
   std::optional<Rate> rate_limit;
   /// The kind's own fields, as its `read_fields` wrote them, secrets included.
@@ -43,7 +45,7 @@ struct Destination {
   /// Throws a `Problem` that names the field at fault.
   static Destination read(std::string name, JsonView spec, const Kinds& kinds);
 
-  /// Every field with its default filled in. `read` takes it back.
+  /// Every field, with its default filled in unless that came from another field. `read` takes it back.
   JsonText spec() const { return spec_with(fields); }
   JsonText masked_spec() const;
 

@@ -53,6 +53,8 @@ enum class FieldRole {
   address,
   /// Gets them there and let in: a login, a certificate, a proxy. A signing secret does not.
   credential,
+  /// Has the sink hold deliveries back.
+  limit,
 };
 
 /// Thrown by a field's `check` to blame one member of an object.

@@ -4,11 +4,11 @@
 
 namespace outboxd {
 
-bool address_or_credentials_differ(const Destination& before, const Destination& after) {
+bool may_end_waits(const Destination& before, const Destination& after) {
   const auto differs = [&](FieldRole role) {
     return differs_in(role, after.traits().fields, before.fields.view(), after.fields.view());
   };
-  return differs(FieldRole::address) || differs(FieldRole::credential);
+  return differs(FieldRole::address) || differs(FieldRole::credential) || differs(FieldRole::limit);
 }
 
 JsonText SinkContext::settings() const { return destination.fields; }

@@ -36,8 +36,8 @@ struct KindTraits {
   FieldList fields;
 };
 
-/// Whether a change to a destination could end its trouble: it has another address or other credentials.
-bool address_or_credentials_differ(const Destination& before, const Destination& after);
+/// Whether a change to a destination could free what waits: it has another address, other credentials or another limit.
+bool may_end_waits(const Destination& before, const Destination& after);
 
 /// What a sink is made from. The clock and randomness outlive it; `destination` does not outlive the call.
 struct SinkContext {
@@ -84,7 +84,8 @@ class Kind {
 
  private:
   /// For rules that span fields. Gets them once each has passed its own checks, and returns what to store, or throws
-  /// `given.invalid(…)`.
+  /// `given.invalid(…)`. A default that depends on other fields is the sink's to work out: stored, it would pass for
+  /// typed, and outlive a change of those fields.
   virtual JsonText complete(JsonText fields, const Fields& /*given*/) const { return fields; }
 };
 

@@ -42,7 +42,7 @@ void Lane::reconfigure(std::shared_ptr<const Intake> intake) {
     return merge_patch(each.fields.view(), JsonView::trusted(R"({"secret":null})"));
   };
   if (unsigned_fields(intake->destination()) != unsigned_fields(destination())) pace_.end_wait();
-  if (address_or_credentials_differ(destination(), intake->destination())) {
+  if (may_end_waits(destination(), intake->destination())) {
     // A probe or a retry that hangs on the old address would hold up the first try of the new one.
     if (pace_.health().state() == Health::State::failing || flights_.carries_retry()) abandon();
     end_waits();

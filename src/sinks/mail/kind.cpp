@@ -73,7 +73,7 @@ class MailKind final : public Kind {
     } else if (has("username") && !has("password")) {
       throw given.invalid("password", "is required with a username");
     }
-    return has("text") || has("html") ? fields : merge_patch(fields.view(), json_object("text", "{{data}}").view());
+    return fields;
   }
 
   Network& network_;

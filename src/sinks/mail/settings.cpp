@@ -100,12 +100,15 @@ FieldList MailSettings::declare() {
        .type = FieldType::rate,
        .label = "Limit per recipient",
        .help = "The most mail that one address gets from this destination.",
-       .fallback = R"("30/h")"},
+       .fallback = R"("30/h")",
+       .role = FieldRole::limit},
   };
 }
 
 MailSettings MailSettings::read(JsonView settings) {
   Fields fields(settings);
+  const auto html = fields.string("html");
+  const auto text = fields.string("text");
   return {
       .url = fields.required_string("url"),
       .starttls = fields.boolean("starttls"),
@@ -114,8 +117,8 @@ MailSettings MailSettings::read(JsonView settings) {
       .from = fields.required_string("from"),
       .to = Template(fields.required_string("to")),
       .subject = Template(fields.required_string("subject")),
-      .text = template_of(fields.string("text")),
-      .html = template_of(fields.string("html")),
+      .text = text || html ? template_of(text) : Template("{{data}}"),
+      .html = template_of(html),
       .recipient_limit = fields.rate("recipient_limit").value(),
   };
 }

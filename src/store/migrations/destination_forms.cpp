@@ -6,6 +6,7 @@
 
 #include "base/crypto.hpp"
 #include "base/text.hpp"
+#include "base/units.hpp"
 #include "model/query/where.hpp"
 #include "store/tables/counters.hpp"
 #include "store/tables/sealed_secrets.hpp"
@@ -101,8 +102,23 @@ JsonText upgraded_webhook(JsonView spec) {
   return with_member(with_url.view(), "headers", headers.end_object().take_json());
 }
 
+/// Takes out each value that its default would give, where that default comes from other fields.
+JsonText without_derived_defaults(JsonView spec) {
+  JsonWriter patch;
+  patch.begin_object();
+  if (spec["kind"].string() == "mail" && spec["text"].string() == "{{data}}" && spec["html"].is(JsonType::null)) {
+    patch.field("text", std::nullopt);
+  }
+  const auto base = parse_duration(spec["retry"]["base"].string());
+  if (base && base == parse_duration(spec["retry"]["cap"].string())) {
+    if (*base < 30s) patch.field("retry", json_object("base", std::nullopt));
+    if (*base > 1h) patch.field("retry", json_object("cap", std::nullopt));
+  }
+  return merge_patch(spec, patch.end_object().take_json().view());
+}
+
 JsonText upgraded_spec(JsonView stored) {
-  JsonText spec = with_upgraded_where(stored);
+  JsonText spec = with_upgraded_where(without_derived_defaults(stored).view());
   if (stored["kind"].string() == "webhook") spec = upgraded_webhook(spec.view());
   return spec;
 }

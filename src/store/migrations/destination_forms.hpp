@@ -1,5 +1,5 @@
-// Before format 9 a destination's filter, URL and headers were read by other rules. This rewrites each into the form
-// that matches and sends the same today.
+// Before format 9 a destination's filter, URL and headers were read by other rules, and defaults that came from other
+// fields were stored as if typed. This rewrites each into the form that matches and sends the same today.
 #pragma once
 
 #include <vector>
