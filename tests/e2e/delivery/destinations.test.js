@@ -22,6 +22,8 @@ test("a new destination has the defaults, and its secret is shown once", async (
     ...{ ordering: "subject", concurrency: 16, timeout: "15s", cooldown: "5m", rate_limit: null },
     ...{ retry: { base: "30s", cap: "1h", max_attempts: 12 }, url: receiver.url, secret: "********", method: "POST" },
     ...{ headers: {}, body: null, batch_size: 1, ca_file: null, proxy: null },
+    ...{ body_format: "json", success: null, batch_wait: "0s", compression: "none", oauth2: null },
+    ...{ client_certificate: null, client_key: null },
   });
 
   const replaced = await box.request("PUT", hook, { kind: "webhook", url: receiver.url, concurrency: 2 });
@@ -38,6 +40,20 @@ test("a new destination has the defaults, and its secret is shown once", async (
   );
 });
 
+test("a wait that follows the other is not stored, so it follows an edit too", async (t) => {
+  const { box, receiver } = await startHook(t);
+  for (const [typed, edit, shown] of [
+    [{ cap: "10s" }, { cap: "5m" }, { base: "30s", cap: "5m" }],
+    [{ cap: "10s" }, { cap: "5s" }, { cap: "5s" }],
+    [{ base: "2h" }, { base: "1m" }, { base: "1m", cap: "1h" }],
+    [{ base: "2h" }, { base: "3h" }, { base: "3h" }],
+  ]) {
+    const stored = await box.put(hook, receiver.destination({ retry: typed }));
+    const { retry } = await box.put(hook, { ...stored, retry: { ...stored.retry, ...edit } });
+    assert.deepEqual([retry.base, retry.cap], [shown.base, shown.cap]);
+  }
+});
+
 test("a bad destination is refused by field, without its value, and changes nothing", async (t) => {
   const { box, receiver } = await startHook(t);
   const before = await box.get(hook);
@@ -49,6 +65,9 @@ test("a bad destination is refused by field, without its value, and changes noth
     ["url", { url: `${url}\r\n` }],
     ["url", { url: url.replace("hunter2", "hunter2/") }],
     ["url", { url: url.replace("shop:hunter2", "********") }],
+    ["url", { url: `${url}/{{total}}` }],
+    ["url", { url: `${url}?total={{data.total` }],
+    ["headers.X-Key", { headers: { "X-Key": "{{hunter2}}" } }],
     ["proxy", { proxy: "hunter2" }],
     ["secret", { secret: "hunter2" }],
     ["method", { method: "GET" }],

@@ -8,7 +8,7 @@ import { startReceiver } from "../support/receiver.js";
 const records = {
   a: '{"total":99,"tags":["gift",7],"lines":[{"sku":"tea","n":1},{"sku":"cup","n":9}],"at":"2026-03-14T00:30:00+01:00"}',
   b: '{"total":100.0,"tags":"gift","lines":[{"sku":"tea","n":5}],"at":"2026-03-13T23:45:00Z"}',
-  c: '{"total":"100","lines":[],"at":"yesterday","code":12345678901234567891}',
+  c: '{"total":"100","lines":[],"at":"yesterday","$or":1,"@created_at":"x","l[*]":{"":2},"code":12345678901234567891}',
   d: '{"total":null,"at":"2026-03-13T23:45:00.0001Z","code":12345678901234567890}',
 };
 
@@ -31,6 +31,7 @@ test("a list and a destination take the same records", async (t) => {
     ['{"lines.*.n":{"gt":2,"lt":8}}', "b"],
     ['{"lines.*.sku":{"not":"cup"}}', "bcd"],
     ['{"$or":[{"total":99},{"$or":[{"total":null}]}],"at":{"exists":true}}', "ad"],
+    ['{".$or":1,".@created_at":"x",".l[*].":2}', "c"],
     ['{"at":{"before":"2026-03-13T23:45:00Z"}}', "a"],
     ['{"at":{"after":"2026-03-14T00:45:00+01:00"}}', "d"],
   ];
@@ -61,19 +62,13 @@ test("the short form takes operators, and what is ill-written is refused", async
   ]) {
     assert.equal(await ids(box, query), expected, query);
   }
-  assert.equal(await ids(box, "where.size[cm]=8"), "");
   await box.put("/v1/records/orders/e", { "Weight [kg]": 5, "tags[]": "x", "items[0]": "y", "size[cm]": 8, size: "M" });
-  for (const query of [
-    "Weight%20[kg]=5",
-    "Weight%20[kg][gt]=4",
-    "tags[]=x",
-    "items[0]=y",
-    "size[cm]=8",
-    "size[cm][lt]=9",
-  ]) {
+  for (const query of ["Weight%20[kg]=5", "Weight%20[kg][gt]=4", "tags[]=x", "items[0]=y"]) {
     assert.equal(await ids(box, `where.${query}`), "e", query);
   }
+  assert.equal(await ids(box, 'where={"size[cm]":{"lt":9}}'), "e");
   for (const [query, cause] of [
+    ["where.size[cm]=8", /use where=JSON/],
     [Array.from({ length: 40 }, (_, n) => `where.${"a.".repeat(60)}k${n}=1`).join("&"), /more than 256 conditions/],
     ["where.total[above]=1", /none of not, in/],
     ["where.total[gte=1", /needs a \]/],

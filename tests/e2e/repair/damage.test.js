@@ -315,7 +315,7 @@ test("the scrub finds damage that nobody reads, and status says when it last fin
   assert.match((await box.request("GET", "/metrics")).text, /^outboxd_last_scrub_timestamp_seconds \d/m);
 });
 
-test("data from format 2 gains its checksums while the box serves", async (t) => {
+test("data from format 2 is sound without checksums, and has them once the box serves", async (t) => {
   const dataDir = path.join(scratchFolder(t), "data");
   copyFolder(path.join(root, "tests/fixtures/0.1.0/data"), dataDir);
   await command(t, 0, "check", "--data-dir", dataDir);
@@ -324,7 +324,6 @@ test("data from format 2 gains its checksums while the box serves", async (t) =>
     /5 records.*\n.*\nNothing is missing/,
   );
   const box = await startBox(t, { dataDir });
-  await until("the first scrub", async () => (await box.get("/v1/status")).scrub.last_at);
   await box.stop();
   const unsummed =
     "SELECT count(*) FROM (SELECT checksum FROM records UNION ALL SELECT checksum FROM outbox) WHERE checksum IS NULL";

@@ -4,7 +4,7 @@ import { describe, test } from "node:test";
 import { makeAuthority } from "../support/authority.js";
 import { startBox } from "../support/box.js";
 import { startMailpit, startScriptedSmtp } from "../support/mail.js";
-import { range, until } from "../support/process.js";
+import { freePort, range, until } from "../support/process.js";
 import { startReceiver } from "../support/receiver.js";
 
 const quickRetry = { base: "20ms", cap: "50ms" };
@@ -279,11 +279,43 @@ describe("mail", { concurrency: 4 }, () => {
     assert.deepEqual([lane.state, lane.pending, lane.dead], ["ok", 5, 0]);
     assert.deepEqual((await subjects()).slice(2), ["both/1", "cat/1"]);
 
-    // Windows short enough to wait out. Only the first is opened by hand.
+    // Windows short enough to wait out.
     await box.put("/v1/destinations/mail", limited("2/300ms"));
-    await box.post("/v1/destinations/mail/retry");
     assert.equal((await box.drained("mail")).delivered, 8);
     assert.deepEqual(await subjects(), [...range(6).map((id) => `ann/${id}`), "both/1", "both/1", "cat/1"]);
+  });
+
+  test("after a mended port the limit is the reason for a wait, and raising it frees the mails", async (t) => {
+    const mailpit = await startMailpit(t);
+    const fields = { recipient_limit: "2/h" };
+    const box = await boxWith(t, mailpit.destination({ ...fields, url: `smtp://127.0.0.1:${await freePort()}` }));
+    for (const id of range(7)) await box.put(`/v1/records/orders/${id}`, {});
+    await box.untilLane("mail", (lane) => lane.last_error);
+    await box.put("/v1/destinations/mail", mailpit.destination(fields));
+    const held = await until("five mails to wait for the window", async () => {
+      const later = ({ next_attempt_at }) => Date.parse(next_attempt_at) > Date.now() + 30 * 60_000;
+      const waiting = (await box.list("/v1/deliveries?destination=mail")).filter(later);
+      return waiting.length === 5 && box.lane("mail");
+    });
+    await mailpit.untilMessages(2);
+
+    await box.put("/v1/destinations/mail", mailpit.destination({ recipient_limit: "30/h" }));
+    await mailpit.untilMessages(7);
+    assert.match(held.last_error, /ann@example.test is over recipient_limit/);
+  });
+
+  test("html that is added to a destination with no text goes alone", async (t) => {
+    const mailpit = await startMailpit(t);
+    const box = await boxWith(t, mailpit.destination({ text: undefined }));
+    await box.put("/v1/records/orders/1", { total: 7, cost: "ours" });
+    assert.match((await mailpit.untilMessages(1))[0].Text, /"cost":"ours"/);
+
+    const stored = await box.get("/v1/destinations/mail");
+    await box.put("/v1/destinations/mail", { ...stored, html: "<p>Pay {{data.total}}</p>" });
+    await box.put("/v1/records/orders/2", { total: 8, cost: "ours" });
+    const letter = (await mailpit.untilMessages(2)).find(({ Subject }) => Subject === "orders/2");
+    assert.match(letter.HTML, /<p>Pay 8<\/p>/);
+    assert.doesNotMatch(letter.raw + letter.Text, /cost|text\/plain/);
   });
 
   test("mail that waits for one recipient uses up none of the rate_limit", async (t) => {

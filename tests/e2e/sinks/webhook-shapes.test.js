@@ -23,7 +23,7 @@ async function startBench(t) {
 describe("a webhook's shape", { concurrency: 4 }, () => {
   test("values in the URL are encoded, and one that would name another resource is rejected", async (t) => {
     const { receiver, send } = await startBench(t);
-    const url = `${receiver.url}/{{data.id}}/{x}/{{total}}?q={{data.id}}&none={{data.none}}`;
+    const url = `${receiver.url}/{{data.id}}/{x}/{{'{{'}}total}}?q={{data.id}}&none={{data.none}}`;
     for (const id of ["a b", "../../admin", "%2e%2e", "?a=b&c#d", "@other.test\\", "é\r\n", "..."]) {
       const encoded = encodeURIComponent(id);
       assert.equal((await send({ url }, { id })).request.url, `/hook/${encoded}/{x}/{{total}}?q=${encoded}&none=`);
@@ -37,13 +37,19 @@ describe("a webhook's shape", { concurrency: 4 }, () => {
 
   test("values in a header start no other", async (t) => {
     const { send } = await startBench(t);
-    const headers = { "x-note": "{{type}}: {{data.note}}", "x-none": "{{data.none}}", "x-text": "{{x}} {a}" };
+    const headers = { "x-note": "{{type}}: {{data.note}}", "x-none": "{{data.none}}", "x-text": "{{'{{'}}x}} {a}" };
     const { request } = await send({ headers }, { note: "a\r\nx-extra: b" });
     assert.deepEqual(
       ["x-note", "x-none", "x-text", "x-extra"].map((name) => request.headers[name]),
       ["orders.created: a  x-extra: b", "", "{{x}} {a}", undefined],
     );
     assert.match((await send({ headers }, { note: "x".repeat(9000) })).error, /Nothing was sent: headers.x-note/);
+  });
+
+  test("a secret with escaped braces is masked as it is sent", async (t) => {
+    const { receiver, send } = await startBench(t);
+    receiver.answer = ({ headers }) => ({ status: 400, body: `No ${headers["x-key"].slice(4)}` });
+    assert.equal((await send({ headers: { "x-key": "Key ab{{'{{'}}cd" } }, {})).excerpt, "No ********");
   });
 
   test("a secret beside a tag is masked, and the tag is not", async (t) => {

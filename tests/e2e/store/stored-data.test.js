@@ -31,7 +31,9 @@ async function assertStored(box, holds) {
   assert.deepEqual(await box.get("/v1/records/orders/retried"), { item: "kettle", paid: true });
   assert.deepEqual(await box.get("/v1/records/products/SKU%2F7"), { title: "strainer" });
   assertHolds(await box.list("/v1/collections"), [{ records: 4 }, { records: 1 }], "collections");
-  assertHolds(await box.list("/v1/destinations"), holds.destinations, "destinations");
+  // A mail's text that only repeats the default is no longer stored.
+  const destinations = holds.destinations.map((each) => (each.text === "{{data}}" ? { ...each, text: null } : each));
+  assertHolds(await box.list("/v1/destinations"), destinations, "destinations");
   assertHolds((await box.list("/v1/events")).slice(0, holds.events.length), holds.events, "events");
   assertHolds(await box.list("/v1/dead-letters"), holds.dead_letters, "dead letters");
   assertHolds(await box.lane("hook"), { state: "paused", delivered: 3, pending: 5, dead: 1 }, "hook");
