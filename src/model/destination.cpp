@@ -95,7 +95,7 @@ JsonText Destination::masked_spec() const { return spec_with(mask_secrets(traits
 JsonText Destination::spec_with(const JsonText& own_fields) const {
   JsonWriter out;
   out.begin_object().field("kind", traits().name).members_of(own_fields.view()).members_of(filter.to_json().view());
-  if (includes_previous) out.key("include").begin_array().value("previous").end_array();
+  if (!traits().is_mirror) out.field("include", JsonView::trusted(includes_previous ? R"(["previous"])" : "[]"));
   out.field("backfill", backfill).field("ordering", name_of(ordering)).field("concurrency", concurrency);
   out.field("timeout", format_duration(timeout));
   out.key("retry").begin_object();

@@ -94,8 +94,9 @@ Filter Filter::from_json(JsonView json) {
 JsonText Filter::to_json() const {
   JsonWriter out;
   out.begin_object().field(for_mirror_ ? "collections" : "events", patterns_).field("where", where_json_);
-  if (when_ != When::matches) out.field("when", when_ == When::starts_matching ? "starts_matching" : "stops_matching");
-  if (delay_ > 0s) out.field("delay", format_duration(delay_));
+  constexpr std::array when_names{"matches", "starts_matching", "stops_matching"};
+  if (!for_mirror_)
+    out.field("when", when_names.at(static_cast<std::size_t>(when_))).field("delay", format_duration(delay_));
   return out.end_object().take_json();
 }
 

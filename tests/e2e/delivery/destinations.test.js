@@ -23,7 +23,7 @@ test("a new destination has the defaults, and its secret is shown once", async (
     ...{ retry: { base: "30s", cap: "1h", max_attempts: 12 }, url: receiver.url, secret: "********", method: "POST" },
     ...{ headers: {}, body: null, batch_size: 1, ca_file: null, proxy: null },
     ...{ body_format: "json", success: null, batch_wait: "0s", compression: "none", oauth2: null },
-    ...{ client_certificate: null, client_key: null },
+    ...{ client_certificate: null, client_key: null, when: "matches", delay: "0s", include: [] },
   });
 
   const replaced = await box.request("PUT", hook, { kind: "webhook", url: receiver.url, concurrency: 2 });
