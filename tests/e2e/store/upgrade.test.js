@@ -93,7 +93,8 @@ describe("an upgrade", { concurrency: 2 }, () => {
         (await box.get(`/v1/events/${id}?explain=true`)).deliveries.map((each) => each.destination);
       assert.ok((await takers(holds.taken)).includes("gone"));
       assert.ok(!(await takers(holds.passed_over)).includes("gone"));
-      assert.equal((await box.list("/v1/damage")).length > 0, source.includes("damaged"));
+      const mended = (await box.list("/v1/damage")).some(({ detail }) => /filters.*mended from its spare/.test(detail));
+      assert.equal(mended, source.includes("damaged"));
     });
   }
 
@@ -193,6 +194,16 @@ describe("an upgrade", { concurrency: 2 }, () => {
     assert.match(stderr, /The record \S+ fails its checksum\n.*Event \d+ fails its checksum/);
     await box.start();
     assertProblem(await putAgain(), 500, "data_damaged");
+  });
+
+  test("a damaged page that the migration would read is repaired first", async (t) => {
+    const old = copyOf(t, "0.1.0");
+    const page = Number(await sql(t, old.database, "SELECT rootpage FROM sqlite_schema WHERE name = 'records'"));
+    await sql(t, old.database, "PRAGMA wal_checkpoint(TRUNCATE)");
+    fs.writeFileSync(old.database, fs.readFileSync(old.database).fill(0, (page - 1) * 4096, page * 4096));
+    const box = await startBox(t, { dataDir: old.data });
+    assert.match(box.log, /The database is damaged/);
+    assert.deepEqual(await box.get("/v1/records/orders/owed"), { item: "samovar" });
   });
 
   test("a recipient's window of format 2 is kept, and no longer under the address", async (t) => {
