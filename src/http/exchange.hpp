@@ -26,7 +26,7 @@ class Request {
   virtual std::string_view method() const = 0;
   /// The path and query, exactly as sent.
   virtual std::string_view target() const = 0;
-  /// Repeated lines are joined by commas.
+  /// Repeated lines are joined by commas, in no certain order.
   virtual std::optional<std::string> header(const char* name) const = 0;
 
   /// Hands the body to `take` in pieces, once. Throws a `Problem` with `too_large` as soon as it is known to pass

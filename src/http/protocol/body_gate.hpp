@@ -1,11 +1,12 @@
 #pragma once
 
+#include "http/connection.hpp"
 #include "http/protocol/request_head.hpp"
 
 namespace outboxd {
 
-/// Lets cpp-httplib read one request's body and no byte of the next. The library decodes chunks, but takes `0x2` or
-/// `2z` for a size and bounds no trailer, so each such line is checked before it passes.
+/// Lets cpp-httplib read one request's body and no byte of the next. The library reads the chunks' sizes and counts
+/// their bytes; the gate only bounds the lines between them, and what those may hold.
 class BodyGate {
  public:
   BodyGate(Connection& connection, const RequestHead& head);
@@ -15,10 +16,10 @@ class BodyGate {
   bool is_at_end() const { return next_ == Part::none && passable_ == 0; }
 
  private:
-  enum class Part { chunk, chunk_end, trailer, none, broken };
+  enum class Part { chunk_size, chunk_data, chunk_end, trailer, none, broken };
 
-  /// Makes the next part passable.
-  void admit_next();
+  /// Makes the next part passable, for a read of `wanted` bytes.
+  void admit_next(std::size_t wanted);
 
   Connection& connection_;
   Part next_;

@@ -2,21 +2,25 @@
 #include "http/protocol/http_protocol.hpp"
 
 // Our limit on the whole head takes the place of these.
-#define CPPHTTPLIB_HEADER_MAX_LENGTH 32768
-#define CPPHTTPLIB_HEADER_MAX_COUNT 32768
+#define CPPHTTPLIB_REQUEST_URI_MAX_LENGTH 131072
+#define CPPHTTPLIB_MAX_LINE_LENGTH 131072
+#define CPPHTTPLIB_HEADER_MAX_LENGTH 131072
+#define CPPHTTPLIB_HEADER_MAX_COUNT 131072
 #include <httplib.h>
 
 #include <array>
 #include <ctime>
 
 #include "base/log.hpp"
+#include "http/protocol/head_gate.hpp"
 #include "http/protocol/incoming_request.hpp"
 #include "model/limits.hpp"
 
 namespace outboxd {
 namespace {
 
-static_assert(CPPHTTPLIB_HEADER_MAX_LENGTH >= limits::request_head_bytes_max);
+// `HeadGate` may write a byte as three.
+static_assert(CPPHTTPLIB_HEADER_MAX_LENGTH >= 3 * limits::request_head_bytes_max);
 
 /// The library copies what it is given to write, so it is given no more than this at a time.
 constexpr std::size_t piece_bytes_max = 64 * kib;
@@ -36,47 +40,61 @@ void add_header(std::string& head, std::string_view name, std::string_view value
   head.append(name).append(": ").append(value).append("\r\n");
 }
 
+/// Finds out whether this version of the library percent-decodes the values of headers, as 0.43 does and 0.53 does not.
+class DecodingProbe final : httplib::Server {
+ public:
+  bool decodes_values() {
+    constexpr std::string_view sample = "GET / HTTP/1.1\r\nHost: localhost\r\nSample: %41\r\n\r\n";
+    httplib::detail::BufferStream stream;
+    stream.write(sample.data(), sample.size());
+    bool decodes = false;
+    bool would_close = false;
+    process_request(stream, {}, 0, {}, 0, true, would_close,
+                    [&](httplib::Request& parsed) { decodes = parsed.get_header_value("Sample") == "A"; });
+    return decodes;
+  }
+};
+
+/// What all connections have in common.
+struct Service {
+  Handler handler;
+  bool library_decodes_values = DecodingProbe().decodes_values();
+  MemoryBudget bodies{limits::body_budget_bytes};
+  MemoryBudget replies{limits::reply_budget_bytes};
+};
+
 /// One request and its reply, and the connection as the library sees it meanwhile.
 class Exchange final : public httplib::Stream {
  public:
-  Exchange(Connection& connection, IncomingRequest& request, bool is_last)
-      : connection_(connection),
-        request_(request),
-        head_(request.head().for_library()),
-        unread_head_(head_),
+  Exchange(Service& service, Connection& connection, bool is_last)
+      : service_(service),
+        connection_(connection),
+        head_gate_(connection, service.library_decodes_values),
         keeps_alive_(!is_last) {}
 
-  /// Leaves the library only the headers that frame the body. By the others it would parse forms, compress, upgrade
-  /// the connection, and ask for a body that is going to be refused.
-  void adopt(httplib::Request& parsed) const {
-    const RequestHead& head = request_.head();
-    parsed.headers.clear();
-    if (head.is_chunked()) parsed.headers.emplace("Transfer-Encoding", "chunked");
-    if (head.body_bytes() > 0) parsed.headers.emplace("Content-Length", std::to_string(head.body_bytes()));
-  }
+  /// Takes over the head that the library has parsed. Throws a `Problem` unless it is sound.
+  void adopt(httplib::Request& parsed);
+  /// Throws the `Problem` to send in place of a refusal of the library's own, which would name no cause.
+  [[noreturn]] void refuse(const httplib::Request& parsed, int status) const;
 
   bool has_body_to_offer() const {
-    const std::string_view method = request_.method();
-    return !request_.is_read_to_end() &&
+    const std::string_view method = head().method();
+    return !request_.value().is_read_to_end() &&
            (method == "PUT" || method == "POST" || method == "PATCH" || method == "DELETE");
   }
 
-  void answer(const Handler& handler, IncomingRequest::Decoder decode, httplib::Response& response);
+  void answer(IncomingRequest::Decoder decode, httplib::Response& response);
   ssize_t write_headers(httplib::Stream& out, const httplib::Headers& headers) const;
 
   bool is_answered() const { return status_ != 0; }
   bool keeps_alive() const { return keeps_alive_; }
 
+  /// After the head, only a handler's reading passes: the library would drain the next request as a bare DELETE's body.
   ssize_t read(char* into, std::size_t size) override {
-    if (unread_head_.empty()) return request_.read_raw(into, size);
-    // It asks for the head a byte at a time.
-    *into = unread_head_.front();
-    unread_head_.remove_prefix(1);
-    return 1;
+    return request_ ? request_->read_raw(into, size) : head_gate_.read(into, size);
   }
-  /// A refusal of the library's own does not pass, since it has no body.
   ssize_t write(const char* bytes, std::size_t size) override {
-    return is_answered() && connection_.write({bytes, size}) ? static_cast<ssize_t>(size) : -1;
+    return connection_.write({bytes, size}) ? static_cast<ssize_t>(size) : -1;
   }
   bool is_readable() const override { return false; }
   bool wait_readable() const override { return true; }
@@ -87,13 +105,16 @@ class Exchange final : public httplib::Stream {
   time_t duration() const override { return 0; }
 
  private:
+  const RequestHead& head() const { return request_.value().head(); }
   bool may_have_body() const { return status_ != 204 && status_ != 304; }
   void set_content(Reply reply, httplib::Response& response);
 
+  Service& service_;
   Connection& connection_;
-  IncomingRequest& request_;
-  const std::string head_;
-  std::string_view unread_head_;
+  HeadGate head_gate_;
+  httplib::Headers headers_;
+  /// From `adopt` on.
+  std::optional<IncomingRequest> request_;
   bool keeps_alive_;
   int status_ = 0;
 };
@@ -117,13 +138,36 @@ class OutgoingStream final : public ReplyStream {
   bool is_broken_ = false;
 };
 
-void Exchange::answer(const Handler& handler, IncomingRequest::Decoder decode, httplib::Response& response) {
-  Reply reply = request_.answer(handler, std::move(decode));
-  const RequestHead& head = request_.head();
-  if (!request_.is_read_to_end()) connection_.stop_reading();
+void Exchange::adopt(httplib::Request& parsed) {
+  // Left with these, it would parse forms, compress, upgrade, and ask for a body that is going to be refused.
+  headers_.swap(parsed.headers);
+  std::vector<RequestHead::Field> fields;
+  fields.reserve(headers_.size());
+  for (const auto& [name, value] : headers_) fields.push_back({name, value});
+  // Its `path` is decoded, so that an id's %2F has become a slash. The router goes by the target.
+  RequestHead checked(parsed.method, std::move(parsed.target), parsed.version == "HTTP/1.0", std::move(fields));
+  parsed.path = "/";
+  if (checked.is_chunked()) parsed.headers.emplace("Transfer-Encoding", "chunked");
+  if (checked.body_bytes() > 0) parsed.headers.emplace("Content-Length", std::to_string(checked.body_bytes()));
+  request_.emplace(connection_, std::move(checked), service_.bodies, service_.replies);
+}
+
+void Exchange::refuse(const httplib::Request& parsed, int status) const {
+  if (request_) throw Problem(code::internal_error, "The reply could not be made");
+  // Only a copy that was compiled with limits of its own.
+  if (status == httplib::UriTooLong_414) throw not_valid_http("the target is too long");
+  if (parsed.version == "HTTP/1.1" || parsed.version == "HTTP/1.0") check_method(parsed.method);
+  throw head_gate_.explain_refusal();
+}
+
+void Exchange::answer(IncomingRequest::Decoder decode, httplib::Response& response) {
+  IncomingRequest& request = request_.value();
+  Reply reply = request.answer(service_.handler, std::move(decode));
+  // What is left of a body must not be taken for the next request.
+  if (!request.is_read_to_end()) connection_.stop_reading();
   // An HTTP/1.0 client knows no chunks, so a streamed reply ends with the connection.
-  const bool may_go_on = !head.is_http_1_0() || (head.lists("Connection", "keep-alive") && !reply.stream);
-  keeps_alive_ = keeps_alive_ && may_go_on && request_.is_read_to_end() && !head.lists("Connection", "close");
+  const bool may_go_on = !head().is_http_1_0() || (head().lists("Connection", "keep-alive") && !reply.stream);
+  keeps_alive_ = keeps_alive_ && may_go_on && request.is_read_to_end() && !head().lists("Connection", "close");
   response.status = status_ = reply.status;
   for (const auto& [name, value] : reply.headers) response.set_header(name, value);
   if (may_have_body() && !reply.content_type.empty()) set_content(std::move(reply), response);
@@ -142,7 +186,7 @@ void Exchange::set_content(Reply reply, httplib::Response& response) {
         return false;
       }
     };
-    if (request_.head().is_http_1_0()) {
+    if (head().is_http_1_0()) {
       response.set_content_provider(reply.content_type, std::move(provide));
     } else {
       response.set_chunked_content_provider(reply.content_type, std::move(provide));
@@ -174,12 +218,11 @@ ssize_t Exchange::write_headers(httplib::Stream& out, const httplib::Headers& he
     }
   }
   if (!length.empty() && may_have_body()) add_header(text, "Content-Length", length);
-  if (!keeps_alive_ || request_.head().is_http_1_0())
-    add_header(text, "Connection", keeps_alive_ ? "Keep-Alive" : "close");
+  if (!keeps_alive_ || head().is_http_1_0()) add_header(text, "Connection", keeps_alive_ ? "Keep-Alive" : "close");
   return out.write(text += "\r\n");
 }
 
-/// The library's callbacks take no argument of ours, and each connection has a thread to itself.
+/// The library's callbacks take no argument of ours, and each connection has a thread to itself. Valid only in them.
 thread_local Exchange* current = nullptr;
 
 }  // namespace
@@ -188,28 +231,33 @@ thread_local Exchange* current = nullptr;
 /// past its limit instead of refusing them, and wakes an idle one a hundred times a second.
 class HttpProtocol::Library final : public httplib::Server {
  public:
-  explicit Library(outboxd::Handler handler) : handler_(std::move(handler)) {
-    // Past this point it would read any body into memory that no handler with a reader takes.
-    set_pre_routing_handler([this](const httplib::Request& /*request*/, httplib::Response& response) {
+  explicit Library(outboxd::Handler handler) : service_{std::move(handler)} {
+    // Past this point it would read a GET's body into memory, without limit.
+    set_pre_routing_handler([](const httplib::Request& /*request*/, httplib::Response& response) {
       if (current->has_body_to_offer()) return HandlerResponse::Unhandled;
-      current->answer(handler_, {}, response);
+      current->answer({}, response);
       return HandlerResponse::Handled;
     });
-    const HandlerWithContentReader with_body = [this](const httplib::Request& /*request*/, httplib::Response& response,
-                                                      const httplib::ContentReader& reader) {
+    // With a reader, since it refuses a form's body over 8 KiB otherwise, and `curl -d` calls every body a form.
+    const HandlerWithContentReader with_body = [](const httplib::Request& /*request*/, httplib::Response& response,
+                                                  const httplib::ContentReader& reader) {
       const auto decode = [&reader](const Request::Take& take) {
         return reader([&take](const char* bytes, std::size_t size) {
           take({bytes, size});
           return true;
         });
       };
-      current->answer(handler_, decode, response);
+      current->answer(decode, response);
     };
     // A pattern with a colon, since any other is run as a regular expression.
     const std::string any = "/:route";
     Put(any, with_body).Post(any, with_body).Patch(any, with_body).Delete(any, with_body);
     // Each route has a limit of its own, and a message to go with it.
     set_payload_max_length(std::numeric_limits<std::size_t>::max());
+    set_error_handler([](const httplib::Request& parsed, httplib::Response& response) {
+      if (!current->is_answered()) current->refuse(parsed, response.status);
+      return HandlerResponse::Unhandled;
+    });
     set_header_writer(
         [](httplib::Stream& out, httplib::Headers& headers) { return current->write_headers(out, headers); });
     // It ends a long reply early unless it believes that it is listening.
@@ -220,21 +268,16 @@ class HttpProtocol::Library final : public httplib::Server {
 
   /// Throws a `Problem` only if nothing has been sent.
   bool serve_one(Connection& connection, bool is_last) {
-    IncomingRequest request(connection, bodies_, replies_);
-    Exchange exchange(connection, request, is_last);
+    Exchange exchange(service_, connection, is_last);
     current = &exchange;
     bool would_close = false;
     const bool sent = process_request(exchange, {}, 0, {}, 0, true, would_close,
                                       [&exchange](httplib::Request& parsed) { exchange.adopt(parsed); });
-    current = nullptr;
-    if (!exchange.is_answered()) throw not_valid_http("bad header");
     return sent && exchange.keeps_alive();
   }
 
  private:
-  outboxd::Handler handler_;
-  MemoryBudget bodies_{limits::body_budget_bytes};
-  MemoryBudget replies_{limits::reply_budget_bytes};
+  Service service_;
 };
 
 HttpProtocol::HttpProtocol(Handler handler) : library_(std::make_unique<Library>(std::move(handler))) {}

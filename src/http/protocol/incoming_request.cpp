@@ -21,9 +21,9 @@ struct NoRoomForReply {
 
 }  // namespace
 
-IncomingRequest::IncomingRequest(Connection& connection, MemoryBudget& bodies, MemoryBudget& replies)
+IncomingRequest::IncomingRequest(Connection& connection, RequestHead head, MemoryBudget& bodies, MemoryBudget& replies)
     : connection_(connection),
-      head_(connection),
+      head_(std::move(head)),
       gate_(connection, head_),
       bodies_(bodies),
       replies_(replies),

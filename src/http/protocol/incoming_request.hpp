@@ -12,8 +12,8 @@ class IncomingRequest final : public Request {
   /// Hands the whole body to its argument in pieces, reading by `read_raw`. False if it could not.
   using Decoder = std::function<bool(const Take&)>;
 
-  /// Reads the head, and throws a `Problem` unless that is sound. The body is read only if the handler asks for it.
-  IncomingRequest(Connection& connection, MemoryBudget& bodies, MemoryBudget& replies);
+  /// The body is read only if the handler asks for it.
+  IncomingRequest(Connection& connection, RequestHead head, MemoryBudget& bodies, MemoryBudget& replies);
   ~IncomingRequest() override;
 
   std::string_view method() const override { return head_.method(); }

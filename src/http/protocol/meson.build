@@ -1,5 +1,6 @@
 sources += files(
   'body_gate.cpp',
+  'head_gate.cpp',
   'http_protocol.cpp',
   'incoming_request.cpp',
   'memory_budget.cpp',

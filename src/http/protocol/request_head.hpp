@@ -5,25 +5,28 @@
 #include <string_view>
 #include <vector>
 
-#include "http/connection.hpp"
+#include "base/problem.hpp"
 
 namespace outboxd {
 
-/// A request's line and headers as they were sent. cpp-httplib parses them too, but it does not bound their sum, and
-/// its copy of the values is percent-decoded and in no order.
+/// A request's line and headers as cpp-httplib has parsed them, held to the rules that it leaves out.
 class RequestHead {
  public:
-  /// Takes the head off the connection. Throws a `Problem` if it is too long, or leaves in doubt where the request ends
-  /// or whom it is for.
-  explicit RequestHead(Connection& connection);
-  RequestHead(const RequestHead&) = delete;
+  struct Field {
+    std::string_view name;
+    std::string_view value;
+  };
+
+  /// The text of `fields` must outlive it. Throws a `Problem` if the head leaves in doubt where the request ends or
+  /// whom it is for.
+  RequestHead(std::string method, std::string target, bool is_http_1_0, std::vector<Field> fields);
 
   std::string_view method() const { return method_; }
   /// The path and query, also of a target in absolute form; or `*`.
   std::string_view target() const { return target_; }
   bool is_http_1_0() const { return is_http_1_0_; }
 
-  /// Repeated lines are joined by commas.
+  /// Repeated lines are joined by commas, in no certain order.
   std::optional<std::string> header(std::string_view name) const;
   /// Whether the header is a list that holds `word`, in any case.
   bool lists(std::string_view name, std::string_view word) const;
@@ -32,38 +35,30 @@ class RequestHead {
   /// Zero if the body is chunked.
   std::size_t body_bytes() const { return body_bytes_; }
 
-  /// The head without the headers that the library would act on before it asks us.
-  std::string for_library() const;
-
  private:
-  struct Field {
-    std::string_view name;
-    std::string_view value;
-    /// With its line break.
-    std::string_view line;
-  };
+  enum class Repeats { never, if_equal };
 
-  void read_request_line(std::string_view line);
-  void read_target(std::string_view target);
-  void split_fields();
-  void check_single_fields() const;
-  void read_framing();
+  /// The value of a header that is no list. Throws a `Problem` if it is repeated in a way that is not allowed.
+  std::optional<std::string_view> single(std::string_view name, Repeats allowed) const;
+  void move_host_out_of_target();
+  void check_framing();
 
   std::string method_;
   std::string target_;
   /// From a target in absolute form, where it overrides `Host`.
   std::optional<std::string> authority_;
-  bool is_http_1_0_ = false;
-  std::string lines_;
+  bool is_http_1_0_;
   std::vector<Field> fields_;
   bool is_chunked_ = false;
   std::size_t body_bytes_ = 0;
 };
 
+/// Throws `not_implemented` for a method that is not served.
+void check_method(std::string_view method);
+
 Problem not_valid_http(std::string_view cause);
 
-/// Waits until the connection's input starts with a whole line, and gives that with its CRLF. Throws a `Problem` if it
-/// breaks off, has a control character or is longer than `bytes_max`.
-std::string_view await_line(Connection& connection, std::size_t bytes_max);
+/// In any case.
+bool is_same_word(std::string_view left, std::string_view right);
 
 }  // namespace outboxd

@@ -6,6 +6,7 @@ import { startBox } from "../support/box.js";
 import { assertProblem } from "../support/problem.js";
 import { range, run, until } from "../support/process.js";
 import { connect, exchange } from "../support/sockets.js";
+import { bearer, startGuardedBox } from "../support/tokens.js";
 
 const order = "/v1/records/orders/1";
 
@@ -100,6 +101,48 @@ test("header values are taken as they were sent", async (t) => {
   await box.put(order, { n: 1 }, { "idempotency-key": "a%41" });
   await box.put(order, { n: 2 }, { "idempotency-key": "aA" });
   assert.deepEqual(await box.get(order), { n: 2 });
+  for (const key of ["a%41", "%25", "%2541", "%0d%0a", "%u0041", "100%", "%"]) {
+    await box.put(order, { n: 1 }, { "idempotency-key": key });
+    const { json } = await box.request("PUT", order, { n: 3 }, { "idempotency-key": key });
+    assert.ok(json.detail.includes(`"${key}"`), json.detail);
+  }
+});
+
+test("a token is not percent-decoded", async (t) => {
+  const box = await startGuardedBox(t);
+  const status = async (token) => (await box.request("GET", "/v1/status", undefined, bearer(token))).status;
+  assert.deepEqual([await status(box.tokens.read), await status(box.tokens.read.replace("o", "%6F"))], [200, 401]);
+});
+
+test("a target or a header may take up nearly the whole head", async (t) => {
+  const box = await startBox(t);
+  await box.put(order, {}, { cookie: "%".repeat(30_000) });
+  assert.equal(statusOf(await exchange(t, box, `GET ${order}?${"&".repeat(30_000)} HTTP/1.1`)), 200);
+});
+
+test("chunks of any size end where they say, and the next request is its own", async (t) => {
+  const box = await startBox(t);
+  const sizes = [1, 2, 3, 8192, 16_383, 16_384, 16_385, 16_386, 32_768, 1];
+  const pieces = ['{"text":"', ...sizes.map((size, n) => `${n}`.repeat(size)), '"}'];
+  const chunks = pieces.map((piece) => `${piece.length.toString(16)}\r\n${piece}\r\n`).join("");
+  const socket = await connect(t, box);
+  socket.write(`${putHead("Transfer-Encoding: Chunked")}${chunks}0\r\n\r\n`);
+  socket.write(`GET ${order} HTTP/1.1\r\nConnection: close\r\n\r\n`);
+  await once(socket, "end");
+  assert.ok(socket.heard.endsWith(`\r\n\r\n${pieces.join("")}`), socket.heard.slice(0, 400));
+});
+
+test("a body that is not read is never taken for a request", async (t) => {
+  const box = await startBox(t);
+  await box.put(order, {});
+  const inner = `DELETE ${order} HTTP/1.1\r\n\r\n`;
+  for (const line of ["GET /healthz", "HEAD /healthz", "OPTIONS *", "PUT /nowhere", "DELETE /v1/scheduled/none"]) {
+    const socket = await connect(t, box);
+    socket.write(`${line} HTTP/1.1\r\nContent-Length: ${inner.length}\r\n\r\n${inner}`);
+    await once(socket, "end");
+    assert.equal(socket.heard.match(/HTTP\/1.1 \d+/g).length, 1, line);
+  }
+  assert.deepEqual(await box.get(order), {});
 });
 
 test("a request may arrive a byte at a time, in chunks, with trailers that count for nothing", async (t) => {
@@ -128,7 +171,20 @@ test("broken or endless HTTP is refused, ends its connection, and stores nothing
   const box = await startBox(t);
   const chunked = putHead("Transfer-Encoding: chunked");
   const cases = [
-    ["hello\r\n\r\n", /not valid HTTP/],
+    ["hello\r\n\r\n", /the first line must be/],
+    ["GET /healthz HTTP/1.1\n\n", /does not end in CRLF/],
+    [`PUT ${order}#2 HTTP/1.1\r\nContent-Length: 2\r\n\r\n{}`, /%23/],
+    [`PUT ${order}\t2 HTTP/1.1\r\nContent-Length: 2\r\n\r\n{}`, /a tab/],
+    [`${putHead("Content-Length : 2")}{}`, /a name, a colon and a value/],
+    [`${putHead("Content-Length:\r\n 2")}{}`, /on one line/],
+    [`${putHead("Accept: a\r\n Content-Length: 2")}{}`, /on one line/],
+    [`${putHead("Accept: a\nContent-Length: 2")}{}`, /does not end in CRLF/],
+    [`${putHead("Content-Length: 2\r\nContent-Length: 2")}{}`, /Content-Length is given twice/],
+    [`${putHead("Content-Length: 2, 2")}{}`, /bad Content-Length/],
+    [`${putHead("Content-Length: +2")}{}`, /bad Content-Length/],
+    [`${putHead("Content-Length:")}{}`, /bad Content-Length/],
+    [`${putHead("Content-Length: 0\r\nTransfer-Encoding: chunked")}2\r\n{}\r\n0\r\n\r\n`, /no Content-Length/],
+    [`${putHead("Transfer-Encoding: %63hunked")}2\r\n{}\r\n0\r\n\r\n`, /must be chunked/],
     [`${putHead("Content-Length: 2\r\nContent-Length: 3")}{} `, /not valid HTTP/],
     [`${putHead("Content-Length: -2")}{}`, /not valid HTTP/],
     [`${putHead("Content-Length: 2\r\nTransfer-Encoding: chunked")}2\r\n{}\r\n0\r\n\r\n`, /not valid HTTP/],
@@ -190,20 +246,20 @@ test("requests are served or refused as HTTP says", async (t) => {
     [200, "GET http://localhost/healthz HTTP/1.1", ["Host: shop.example"]],
     [200, "GET HTTP://localhost:8470 HTTP/1.1", [host]],
     [403, "GET http://shop.example/healthz HTTP/1.1", [host]],
-    [400, "GET http://user@localhost/healthz HTTP/1.1", [host]],
+    [403, "GET http://user@localhost/healthz HTTP/1.1", [host]],
     [400, "GET http:///healthz HTTP/1.1", [host]],
     [400, "GET healthz HTTP/1.1", [host]],
     [400, "GET * HTTP/1.1", [host]],
     [200, "OPTIONS * HTTP/1.1", [host]],
     [200, `\r\n${health}`, [host]],
-    [200, "GET /healthz HTTP/1.2", [host]],
+    [400, "GET /healthz HTTP/1.2", [host]],
     [400, "GET /healthz HTTP/2.0", [host]],
     [405, "TRACE /healthz HTTP/1.1", [host]],
     [501, "BREW /healthz HTTP/1.1", [host]],
     [501, "CONNECT localhost:80 HTTP/1.1", [host]],
     [400, health, [host, host]],
-    [400, health, ["Host: localhost/x"]],
-    [400, health, ["Host: localhost:http"]],
+    [403, health, ["Host: localhost/x"]],
+    [403, health, ["Host: %6Cocalhost"]],
     [400, health, ["Host : localhost"]],
     [400, health, [" Host: localhost"]],
     [400, health, [host, "No colon"]],
@@ -213,6 +269,7 @@ test("requests are served or refused as HTTP says", async (t) => {
     [400, health, [host, "Authorization: Bearer a", "Authorization: Bearer b"]],
     [403, health, [host, "Origin: http://localhost", "Origin: http://shop.example"]],
     [200, health, [host, "Accept: text/html, *; q=.2, */*; q=.2", "Range: pages=1", "Expect: miracles"]],
+    [200, health, [host, "accept: ,", "RANGE: bytes=9-1"]],
     [200, health, [host, "Upgrade: h2c", "Connection: Upgrade", ...range(200).map((n) => `Name-${n}: ${n}`)]],
     [400, put, [host, "Idempotency-Key: a", "Idempotency-Key: b"], "{}"],
     [400, put, [host, "Content-Range: bytes 0-1/10"], "{}"],
@@ -230,7 +287,7 @@ test("requests are served or refused as HTTP says", async (t) => {
 test("a chunk whose size or end could be read in two ways is refused", async (t) => {
   const box = await startBox(t);
   const sizes = ["0x2", "+2", " 2", "2z", "2;a\n", "10000000000000002"];
-  for (const body of [...sizes.map((size) => `${size}\r\n{}\r\n0\r\n\r\n`), "2\r\n{}xx", "2\r\n{}\r\n-0\r\n\r\n"]) {
+  for (const body of [...sizes.map((size) => `${size}\r\n{}\r\n0\r\n\r\n`), "2\r\n{}xx", "2\r\n{}\n0\r\n\r\n", "2\r\n{}\r\n-0\r\n\r\n"]) {
     const socket = await connect(t, box);
     socket.write(putHead("Transfer-Encoding: chunked") + body);
     await once(socket, "end");

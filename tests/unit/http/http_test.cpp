@@ -16,7 +16,8 @@ const std::string head = "PUT /a HTTP/1.1\r\nName: one\r\n";
 const std::string chunked_head = head + "Transfer-Encoding: chunked\r\n\r\n";
 const std::vector<std::pair<std::string, std::string>> requests_and_bodies{
     {head + "\r\n", ""},
-    {head + "Folded: a\r\n b\r\nContent-Length: 2\r\n\r\n{}", "{}"},
+    {"\r\n" + head + "\r\n", ""},
+    {head + "Accept: ,\r\nShare: 5%\r\nContent-Length: 2\r\n\r\n{}", "{}"},
     {chunked_head + "0\r\n\r\n", ""},
     {chunked_head + "00;a\r\nName: two\r\n\r\n", ""},
     {chunked_head + "1\r\n{\r\n0A;a=\"b\"\r\n\"a\":\"\r\n0\"}\r\n0\r\n\r\n", "{\"a\":\"\r\n0\"}"},
