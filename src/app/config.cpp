@@ -38,9 +38,11 @@ void read_access(Config& config, Fields& fields) {
   if (!listen) throw fields.invalid("listen", "must be HOST:PORT, such as 127.0.0.1:8470");
   config.listen = *listen;
   const bool loopback = is_loopback_host(listen->host);
-  config.needs_token = fields.choice("auth", {"none", "token"}).value_or(loopback ? "none" : "token") == "token";
-  if (!loopback && !config.needs_token) {
-    throw fields.invalid("auth", "can be none only on a loopback address; use token to listen on " + listen->text());
+  const std::string auth(fields.choice("auth", {"none", "token", "proxy"}).value_or(loopback ? "none" : "token"));
+  if (auth != "none") config.auth = auth == "token" ? Auth::token : Auth::proxy;
+  if (!loopback && config.auth != Auth::token) {
+    throw fields.invalid("auth",
+                         "can be " + auth + " only on a loopback address; use token to listen on " + listen->text());
   }
   read_table(fields, "tls", [&](Fields& table) {
     const auto certificate = table.string("certificate");

@@ -17,9 +17,12 @@
 
 namespace outboxd {
 
+/// Who checks a request: nobody, outboxd by its token, or a proxy in front.
+enum class Auth { none, token, proxy };
+
 struct Config {
   Endpoint listen;
-  bool needs_token = false;
+  Auth auth = Auth::none;
   std::optional<TlsFiles> tls;
   log::Level log_level = log::Level::info;
   log::Format log_format = log::Format::text;

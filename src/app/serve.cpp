@@ -51,10 +51,16 @@ bool open_control_socket(std::optional<ControlSocket>& control, const DataFolder
   return true;
 }
 
+Handler guarded(const Router& router, Auth auth, const Tokens& tokens, const Origins& origins) {
+  if (auth == Auth::token) return guard_by_token(router, tokens);
+  if (auth == Auth::proxy) return guard_by_proxy(router, origins);
+  return guard_by_origin(router, origins, is_loopback_host);
+}
+
 void greet(const Config& config, const Store& store, const Tokens& tokens) {
   const std::string url = (config.tls ? "https://" : "http://") + config.listen.text();
   log::info("outboxd {} is serving {} as {}", OUTBOXD_VERSION, store.folder().path, store.source());
-  if (config.needs_token && tokens.empty()) {
+  if (config.auth == Auth::token && tokens.empty()) {
     log::warn(
         "Requests need a token, and there is none. Make one with: outboxd token create NAME --scope admin --data-dir "
         "{}",
@@ -63,7 +69,7 @@ void greet(const Config& config, const Store& store, const Tokens& tokens) {
   fmt::print(
       "outboxd is listening on {0}\nTry: curl -X PUT {0}/v1/records/orders/1001{1} -d "
       "'{{\"item\":\"teapot\",\"total\":12950}}'\n",
-      url, config.needs_token ? " -H \"Authorization: Bearer $OUTBOXD_TOKEN\"" : "");
+      url, config.auth == Auth::token ? " -H \"Authorization: Bearer $OUTBOXD_TOKEN\"" : "");
   (void)std::fflush(stdout);
 }
 
@@ -150,9 +156,7 @@ int serve(const Arguments& arguments) {
   bool settled = open_control_socket(control, store->folder(), token_router);
   // From here on it must end before what it serves.
   const std::unique_ptr<StartGate> gate = std::move(starting);
-  gate->open(with_cors(
-      config.needs_token ? guard_by_token(router, tokens) : guard_by_origin(router, origins, is_loopback_host),
-      origins));
+  gate->open(with_cors(guarded(router, config.auth, tokens, origins), origins));
   Server& server = gate->server();
   Reloader reloader(arguments, config, {engine, network, backups, api, tokens, certificate.get()});
   greet(config, *store, tokens);

@@ -72,6 +72,42 @@ struct Authority {
   }
 };
 
+void refuse_proxied(const Request& request) {
+  const auto refusal = [](const std::string& sign) {
+    return Problem(code::foreign_host, "No token is asked for here, and the request seems to come by a proxy: " + sign,
+                   "Start outboxd with --auth token, or with --auth proxy if the proxy checks who gets in.");
+  };
+  for (const char* name :
+       {"Forwarded", "X-Forwarded-For", "X-Forwarded-Host", "X-Forwarded-Proto", "X-Real-IP", "Via"}) {
+    if (request.header(name)) throw refusal(fmt::format("it has the header {}", name));
+  }
+  // A bare proxy_pass adds no header, and gives a loopback Host.
+  if (request.is_http_1_0()) throw refusal("it is in HTTP/1.0, as nginx speaks");
+}
+
+/// Empty for an origin that is no web site's.
+std::string_view authority_in(std::string_view origin) {
+  for (const std::string_view scheme : {"http://", "https://"}) {
+    if (origin.starts_with(scheme)) return origin.substr(scheme.size());
+  }
+  return {};
+}
+
+Problem foreign_origin(std::string_view origin) {
+  return {code::foreign_origin, "The request comes from a page of another origin, " + quote(origin),
+          "Name it in cors.origins, if it may do anything here."};
+}
+
+void refuse_other_sites(const Request& request, const Origins& origins) {
+  const auto origin = request.header("Origin");
+  if (!origin || origins.allows(*origin)) return;
+  // The browser's own word holds even where the proxy rewrites Host, but it gives that only to HTTPS sites.
+  const auto site = request.header("Sec-Fetch-Site");
+  const std::string host = to_lower(request.header("Host").value_or("localhost"));
+  const bool is_own = site ? *site == "same-origin" : !host.empty() && authority_in(*origin) == host;
+  if (!is_own) throw foreign_origin(*origin);
+}
+
 void refuse_foreign(const Request& request, const Origins& origins, bool (*is_loopback)(std::string_view)) {
   constexpr const char* hint = "Without tokens, outboxd answers only its own machine. Start it with --auth token.";
   // A page whose name has been made to resolve to loopback is its own origin, and only Host gives it away.
@@ -83,13 +119,8 @@ void refuse_foreign(const Request& request, const Origins& origins, bool (*is_lo
   // Content-Type is ignored, so any page could post a write here without the browser asking first.
   const auto origin = request.header("Origin");
   if (!origin || origins.allows(*origin)) return;
-  for (const std::string_view scheme : {"http://", "https://"}) {
-    if (!origin->starts_with(scheme)) continue;
-    const Authority theirs = Authority::of(std::string_view(*origin).substr(scheme.size()));
-    if (is_loopback(theirs.host) && theirs.port == ours.port) return;
-  }
-  throw Problem(code::foreign_origin, "The request comes from a page of another origin, " + quote(*origin),
-                "Name it in cors.origins, if it may do anything here.");
+  const Authority theirs = Authority::of(authority_in(*origin));
+  if (!is_loopback(theirs.host) || theirs.port != ours.port) throw foreign_origin(*origin);
 }
 
 }  // namespace
@@ -121,8 +152,17 @@ Handler guard_by_token(const Router& router, const Tokens& tokens) {
 }
 
 Handler guard_by_origin(const Router& router, const Origins& origins, bool (*is_loopback)(std::string_view host)) {
-  const Router::Guard guard = [&origins, is_loopback](const Request& request, Scope /*scope*/) {
+  const Router::Guard guard = [&origins, is_loopback](const Request& request, Scope scope) {
+    if (scope != Scope::open) refuse_proxied(request);
     refuse_foreign(request, origins, is_loopback);
+    return nullptr;
+  };
+  return [&router, guard](Request& request) { return router.handle(request, guard); };
+}
+
+Handler guard_by_proxy(const Router& router, const Origins& origins) {
+  const Router::Guard guard = [&origins](const Request& request, Scope /*scope*/) {
+    refuse_other_sites(request, origins);
     return nullptr;
   };
   return [&router, guard](Request& request) { return router.handle(request, guard); };

@@ -13,7 +13,7 @@ Command serve_command() {
       .run = serve};
   command.options.insert(command.options.end(),
                          {{"--listen", "HOST:PORT", "Where to listen (127.0.0.1:8470)"},
-                          {"--auth", "MODE", "none or token (none on loopback, token elsewhere)"},
+                          {"--auth", "MODE", "none, token or proxy (none on loopback, token elsewhere)"},
                           {"--tls-certificate", "FILE", "Serve HTTPS with this PEM certificate"},
                           {"--tls-key", "FILE", "The certificate's PEM key"},
                           {"--log-level", "LEVEL", "debug, info, warn or error (info)"},

@@ -26,6 +26,7 @@ class Request {
   virtual std::string_view method() const = 0;
   /// The path and query, exactly as sent.
   virtual std::string_view target() const = 0;
+  virtual bool is_http_1_0() const { return false; }
   /// Repeated lines are joined by commas, in no certain order.
   virtual std::optional<std::string> header(const char* name) const = 0;
 

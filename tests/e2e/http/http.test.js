@@ -210,7 +210,7 @@ test("broken or endless HTTP is refused, ends its connection, and stores nothing
 });
 
 test("an HTTP/1.0 client keeps its connection only if it asks, and gets no chunks", async (t) => {
-  const box = await startBox(t);
+  const box = await startBox(t, { args: ["--auth", "proxy"] });
   await box.put(order, { n: 1 });
   const socket = await connect(t, box);
   socket.write("GET /healthz HTTP/1.0\r\nConnection: keep-alive\r\n\r\nGET /v1/export/orders HTTP/1.0\r\n\r\n");
@@ -287,7 +287,12 @@ test("requests are served or refused as HTTP says", async (t) => {
 test("a chunk whose size or end could be read in two ways is refused", async (t) => {
   const box = await startBox(t);
   const sizes = ["0x2", "+2", " 2", "2z", "2;a\n", "10000000000000002"];
-  for (const body of [...sizes.map((size) => `${size}\r\n{}\r\n0\r\n\r\n`), "2\r\n{}xx", "2\r\n{}\n0\r\n\r\n", "2\r\n{}\r\n-0\r\n\r\n"]) {
+  for (const body of [
+    ...sizes.map((size) => `${size}\r\n{}\r\n0\r\n\r\n`),
+    "2\r\n{}xx",
+    "2\r\n{}\n0\r\n\r\n",
+    "2\r\n{}\r\n-0\r\n\r\n",
+  ]) {
     const socket = await connect(t, box);
     socket.write(putHead("Transfer-Encoding: chunked") + body);
     await once(socket, "end");
