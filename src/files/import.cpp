@@ -37,6 +37,8 @@ Import::Import(Store& store, ImportOptions options)
       scratch_(store),
       stage_(store, scratch_, options_.collection),
       rules_(store, options_, scratch_, stage_) {
+  // A dry run compares its rows with the stored records and leaves no trace, so it would test any guess at them.
+  if (options_.is_dry_run) options_.rights.demand(Right::read, options_.collection);
   options_.declared_types = types_in_schema(rules_.schema());
 }
 

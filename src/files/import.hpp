@@ -16,6 +16,7 @@ namespace outboxd {
 /// stored already make no event, so running an interrupted import again finishes it.
 class Import final : private RowSink {
  public:
+  /// Throws `insufficient_scope` for a dry run by a caller who may not read the collection.
   Import(Store& store, ImportOptions options);
 
   /// Reads and stages the request's body. False if it is refused, and `refusal` then says why.

@@ -4,6 +4,7 @@
 
 #include <algorithm>
 #include <map>
+#include <set>
 
 #include "base/text.hpp"
 #include "collections/expiry/lifetimes.hpp"
@@ -78,7 +79,10 @@ class Ops {
         catalog_(Catalog::of(transaction.database())) {}
 
   Receipt apply(const Op& op) {
-    if (op.verb == Op::Verb::emit) return op.timing ? schedule(op, *op.timing) : emit(op);
+    if (op.verb == Op::Verb::emit) {
+      if (op.subject && rights_.is_narrow()) demand_right_to_subject(*op.subject);
+      return op.timing ? schedule(op, *op.timing) : emit(op);
+    }
     if (op.verb == Op::Verb::cancel) return cancel(op.scheduled_key);
     const CollectionRules& rules = catalog_->rules(op.key.collection);
     if (op.id == Op::Id::given || (op.id == Op::Id::suggested && !rules.settings.has_sequence))
@@ -96,6 +100,25 @@ class Ops {
   }
 
  private:
+  /// An event under a record's subject stands in that record's order and history, and receivers take it to be about it.
+  /// Whether the collection exists plays no part: that is not the token's to know, and may change.
+  void demand_right_to_subject(const std::string& subject) {
+    if (subject.find('/') == std::string::npos || written_.contains(subject)) return;
+    const RecordKey key = RecordKey::of_subject(subject);
+    if (!is_name(key.collection) || rights_.allows(Right::update, key.collection)) return;
+    if (rights_.allows(Right::create, key.collection) && !find_record_to_replace(transaction_.database(), key)) return;
+    throw Problem(code::insufficient_scope,
+                  fmt::format("The token {} may not write the record {}, so it may not emit under that subject",
+                              quote(rights_.owner()), quote(subject)),
+                  fmt::format("Use a token made with --allow {}:update, or a subject with no slash.", key.collection));
+  }
+
+  /// A record keeps its seq if a write changes nothing. So a condition on it afterwards would test a guess at its
+  /// content, in a transaction that leaves no trace.
+  void demand_right_to_condition(const Op& op, const RecordKey& key) const {
+    if (op.expected.at_one_of && written_.contains(key.subject())) rights_.demand(Right::read, key.collection);
+  }
+
   Receipt emit(const Op& op) {
     allowance_.spend(op.data.text().size());
     const Event event = transaction_.append({op.type, op.subject, false, op.data}, request_.traceparent);
@@ -145,6 +168,10 @@ class Ops {
   }
 
   Receipt change(const Op& op, const RecordKey& key, const CollectionRules& rules) {
+    if (rights_.is_narrow()) {
+      demand_right_to_condition(op, key);
+      written_.insert(key.subject());
+    }
     const auto stored = find_record_to_replace(transaction_.database(), key);
     check(op, key, stored);
     if (op.erases) return erase(key, stored, rules);
@@ -221,6 +248,8 @@ class Ops {
   const Rights& rights_;
   std::shared_ptr<const Catalog> catalog_;
   Allowance allowance_;
+  /// The subjects of the records that a narrow token's request has written so far.
+  std::set<std::string> written_;
   /// How many records were written to each collection that expires.
   std::map<const CollectionRules*, std::int64_t> expiring_;
 };

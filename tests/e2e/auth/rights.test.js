@@ -155,6 +155,77 @@ test("each verb allows only itself, and without read nothing stored is told", as
   }
 });
 
+test("a narrow token emits and schedules only under subjects of records that it may write", async (t) => {
+  const box = await startGuardedBox(t);
+  box.headers = bearer(box.tokens.admin);
+  for (const collection of ["wages", "prices", "orders", "stock", "carts"]) {
+    await box.put(`/v1/records/${collection}/1`, {});
+  }
+  const till = await narrow(
+    t,
+    box,
+    "till",
+    "till.*:emit",
+    "prices:read",
+    "orders:create",
+    "stock:update",
+    "carts:delete",
+  );
+  const event = (subject, more) => ({ type: "till.rang", subject, data: 1, ...more });
+  const emit = (subject, more) => ({ op: "emit", ...event(subject, more) });
+  const transact = (...ops) => box.request("POST", "/v1/transactions", { ops }, till);
+
+  const refused = ["wages/1", "wages/2", "wages/a/b", "nones/1", "prices/1", "orders/1", "carts/1"];
+  for (const subject of [...refused, "stock/1", "orders/2", "till-3", "wages", "https://shop.example/1", undefined]) {
+    for (const more of [{}, { delay: "1h" }]) {
+      const alone = await box.request("POST", "/v1/events", event(subject, more), till);
+      for (const reply of [alone, await transact(emit("till-3"), emit(subject, more))]) {
+        if (refused.includes(subject)) assertProblem(reply, 403, "insufficient_scope", /may not emit under/);
+        else assert.ok(reply.status < 300, reply.text);
+      }
+    }
+  }
+  const stored = [...(await box.list("/v1/events?type=till.rang")), ...(await box.list("/v1/scheduled"))];
+  assert.deepEqual([stored.length, stored.filter(({ subject }) => refused.includes(subject))], [36, []]);
+
+  assert.equal((await transact({ op: "put", collection: "orders", id: "3", data: {} }, emit("orders/3"))).status, 200);
+  assert.equal((await transact({ op: "delete", collection: "carts", id: "1" }, emit("carts/1"))).status, 200);
+  await box.post("/v1/events", event("wages/1"), bearer(box.tokens.write));
+});
+
+test("without read, neither a dry run nor a failed transaction tells a right guess from a wrong one", async (t) => {
+  const box = await startGuardedBox(t);
+  box.headers = bearer(box.tokens.admin);
+  await box.put("/v1/collections/staff", { unique: [["pin"]] });
+  const { seq } = await box.put("/v1/records/staff/ann", { pin: 1234 });
+  const blind = await narrow(t, box, "blind", "staff:create", "staff:update");
+  const seeing = await narrow(t, box, "seeing", "staff:create", "staff:update", "staff:read");
+  const load = (headers, query, id, pin) =>
+    box.request("POST", `/v1/import/staff?data_field=data${query}`, JSON.stringify({ id, data: { pin } }), {
+      ...headers,
+      "content-type": "application/x-ndjson",
+    });
+  const patch = (data, more) => ({ op: "patch", collection: "staff", id: "ann", data, ...more });
+
+  for (const guess of [
+    (pin) => load(blind, "&dry_run=true", "ann", pin),
+    (pin) => load(blind, "&dry_run=true&on_error=skip&progress=true", "bob", pin),
+    (pin) => box.request("POST", "/v1/transactions", { ops: [patch({ pin }), patch({}, { if_seq: 0 })] }, blind),
+  ]) {
+    const [right, wrong] = [await guess(1234), await guess(1111)];
+    assert.equal(right.text, wrong.text);
+    assertProblem(right, 403, "insufficient_scope", /may not read "staff"/);
+  }
+  assert.equal((await load(seeing, "&dry_run=true", "ann", 1234)).json.unchanged, 1);
+  assert.match((await load(seeing, "&dry_run=true", "bob", 1234)).text, /staff\/ann/);
+
+  const taken = await load(blind, "", "bob", 1234);
+  assert.equal(taken.json.code, "not_unique");
+  assert.doesNotMatch(taken.text, /\bann\b/);
+  assert.equal((await load(blind, "", "bob", 1111)).json.written, 1);
+  await box.post("/v1/transactions", { ops: [patch({ pin: 2 }, { if_seq: seq }), patch({ pin: 3 })] }, blind);
+});
+
 test("tokens expire, come from the file, and stay revoked through a restore", async (t) => {
   const made = await outboxd(t, ["token", "generate", "fleet", "--allow", "prices:read", "--expires", "90d"]);
   const box = await startGuardedBox(t, { config: made.stderr });
