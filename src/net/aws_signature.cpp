@@ -1,24 +1,16 @@
-// libcurl signs only a request that it sends, and 7.88 sends that wrongly for us: given a time, as a box with a wrong
-// clock must give, it sends X-Amz-Date twice; and it signs headers such as an empty `Expect:` that it then leaves out.
-// So it sends a bare request to a socket of ours, and the real one borrows the Authorization header.
 #include "net/aws_signature.hpp"
 
-#include <curl/curl.h>
 #include <fmt/core.h>
-#include <sys/socket.h>
-#include <sys/un.h>
-#include <unistd.h>
 
 #include <algorithm>
-#include <memory>
 
 #include "base/crypto.hpp"
-#include "base/files.hpp"
-#include "base/random.hpp"
 #include "base/text.hpp"
 
 namespace outboxd {
 namespace {
+
+constexpr std::string_view algorithm = "AWS4-HMAC-SHA256";
 
 /// `20260131T235959Z`
 std::string timestamp_of(WallTime time) {
@@ -28,81 +20,64 @@ std::string timestamp_of(WallTime time) {
   return text + 'Z';
 }
 
-/// A socket of our own in the abstract namespace, which answers one request. libcurl 7.88 cannot be lent one end of a
-/// pair: it calls `connect` even on a socket that is said to be connected.
-class Stage {
- public:
-  Stage() {
-    sockaddr_un address{.sun_family = AF_UNIX};
-    name_.copy(address.sun_path + 1, name_.size());
-    const auto length = static_cast<socklen_t>(offsetof(sockaddr_un, sun_path) + 1 + name_.size());
-    if (!listener_ || bind(listener_.get(), reinterpret_cast<sockaddr*>(&address), length) != 0 ||
-        listen(listener_.get(), 1) != 0) {
-      throw storage_problem("sign a request", errno);
-    }
-  }
+std::string canonical_path(std::string_view path) {
+  std::string encoded = percent_encode(path);
+  replace_all(encoded, "%2F", "/");
+  return encoded;
+}
 
-  const std::string& name() const { return name_; }
+/// Sorted once encoded, and each parameter with its `=`.
+std::string canonical_query(const std::map<std::string, std::string>& query) {
+  std::map<std::string, std::string> encoded;
+  for (const auto& [name, value] : query) encoded[percent_encode(name)] = percent_encode(value);
+  std::string text;
+  for (const auto& [name, value] : encoded) text += fmt::format("{}{}={}", text.empty() ? "" : "&", name, value);
+  return text;
+}
 
-  /// libcurl calls it once it has connected.
-  static int answer(void* self, char* /*remote*/, char* /*local*/, int /*remote_port*/, int /*local_port*/) {
-    auto& stage = *static_cast<Stage*>(self);
-    constexpr std::string_view reply = "HTTP/1.1 204 No Content\r\n\r\n";
-    stage.peer_ = Descriptor(accept4(stage.listener_.get(), nullptr, nullptr, SOCK_CLOEXEC | SOCK_NONBLOCK));
-    return write(stage.peer_.get(), reply.data(), reply.size()) > 0 ? CURL_PREREQFUNC_OK : CURL_PREREQFUNC_ABORT;
-  }
+std::string canonical_value(std::string_view value) {
+  std::string text(trim(value));
+  const auto repeats = std::ranges::unique(text, [](char left, char right) { return left == ' ' && right == ' '; });
+  text.erase(repeats.begin(), repeats.end());
+  return text;
+}
 
-  std::string heard() const {
-    std::string head(65536, '\0');
-    head.resize(static_cast<std::size_t>(std::max<ssize_t>(0, read(peer_.get(), head.data(), head.size()))));
-    return head;
-  }
-
- private:
-  std::string name_ = "outboxd-" + hex_encode(system_random().bytes(16));
-  Descriptor listener_{socket(AF_UNIX, SOCK_STREAM | SOCK_CLOEXEC | SOCK_NONBLOCK, 0)};
-  Descriptor peer_;
-};
-
-/// The head of the request that libcurl would send.
-std::string rehearse(const S3Login& login, const RequestToSign& request, const std::vector<std::string>& headers) {
-  Stage stage;
-  std::unique_ptr<curl_slist, void (*)(curl_slist*)> list(nullptr, curl_slist_free_all);
-  for (const std::string& line : headers) list.reset(curl_slist_append(list.release(), line.c_str()));
-  const std::unique_ptr<CURL, void (*)(CURL*)> handle(curl_easy_init(), curl_easy_cleanup);
-  CURL* easy = handle.get();
-  // The Host header is what is signed.
-  curl_easy_setopt(easy, CURLOPT_URL, ("http://localhost" + request.target).c_str());
-  curl_easy_setopt(easy, CURLOPT_PROXY, "");
-  curl_easy_setopt(easy, CURLOPT_NOSIGNAL, 1L);
-  curl_easy_setopt(easy, CURLOPT_CUSTOMREQUEST, request.method.c_str());
-  curl_easy_setopt(easy, CURLOPT_HTTPHEADER, list.get());
-  curl_easy_setopt(easy, CURLOPT_AWS_SIGV4, fmt::format("aws:amz:{}:s3", login.region).c_str());
-  curl_easy_setopt(easy, CURLOPT_USERNAME, login.access_key.c_str());
-  curl_easy_setopt(easy, CURLOPT_PASSWORD, login.secret_key.c_str());
-  curl_easy_setopt(easy, CURLOPT_ABSTRACT_UNIX_SOCKET, stage.name().c_str());
-  curl_easy_setopt(easy, CURLOPT_PREREQFUNCTION, Stage::answer);
-  curl_easy_setopt(easy, CURLOPT_PREREQDATA, &stage);
-  curl_easy_setopt(easy, CURLOPT_TIMEOUT, 10L);
-  if (const CURLcode result = curl_easy_perform(easy); result != CURLE_OK) {
-    throw Problem(code::internal_error, fmt::format("Cannot sign a request: {}", curl_easy_strerror(result)));
-  }
-  return stage.heard();
+/// The secret, narrowed by each part of the scope in turn.
+std::string signing_key(const std::string& secret_key, std::string_view scope) {
+  std::string key = "AWS4" + secret_key;
+  for (const auto part : split(scope, '/')) key = Hmac(key).sign({part});
+  return key;
 }
 
 }  // namespace
 
-std::vector<std::string> sign_for_s3(const S3Login& login, const RequestToSign& request) {
-  // libcurl 7.88 would leave out the digest's header, which S3 demands.
-  std::vector<std::string> headers{"Host: " + request.host, "X-Amz-Content-Sha256: " + request.body_digest,
-                                   "X-Amz-Date: " + timestamp_of(request.time)};
-  const std::string head = rehearse(login, request, headers);
-  for (const auto line : split(head, '\n')) {
-    if (!line.starts_with("Authorization: ")) continue;
-    headers.emplace_back(trim(line));
-    return headers;
+SignedRequest sign_for_s3(const AwsCredentials& credentials, RequestToSign request) {
+  const std::string timestamp = timestamp_of(request.time);
+  request.headers["host"] = request.host;
+  request.headers["x-amz-content-sha256"] = request.body_digest;
+  request.headers["x-amz-date"] = timestamp;
+  if (!credentials.session_token.empty()) request.headers["x-amz-security-token"] = credentials.session_token;
+
+  const std::string path = canonical_path(request.path);
+  const std::string query = canonical_query(request.query);
+  SignedRequest result{query.empty() ? path : fmt::format("{}?{}", path, query)};
+  std::string headers;
+  std::vector<std::string_view> names;
+  for (const auto& [name, given] : request.headers) {
+    const std::string value = canonical_value(given);
+    result.headers.push_back(fmt::format("{}: {}", name, value));
+    headers += fmt::format("{}:{}\n", name, value);
+    names.emplace_back(name);
   }
-  throw Problem(code::internal_error, "Cannot sign a request: this libcurl lacks SigV4");
+  const std::string signed_names = join(names, ";");
+  const std::string canonical = join({request.method, path, query, headers, signed_names, request.body_digest}, "\n");
+
+  const std::string scope = fmt::format("{}/{}/s3/aws4_request", timestamp.substr(0, 8), request.region);
+  const std::string to_sign = join({algorithm, timestamp, scope, hex_encode(sha256({canonical}))}, "\n");
+  const std::string signature = Hmac(signing_key(credentials.secret_key, scope)).sign({to_sign});
+  result.headers.push_back(fmt::format("authorization: {} Credential={}/{}, SignedHeaders={}, Signature={}", algorithm,
+                                       credentials.access_key, scope, signed_names, hex_encode(signature)));
+  return result;
 }
 
 }  // namespace outboxd

@@ -97,24 +97,13 @@ ObjectFault fault_of(const std::string& action, const BlockingReply& reply, cons
 
 ObjectFault stopped() { return {Kind::stopped, "The transfer was stopped"}; }
 
-/// In S3's canonical form: all but the path's slashes encoded, and the parameters sorted and each with its `=`.
-std::string target_of(const std::string& path, const std::map<std::string, std::string>& query) {
-  std::string target = percent_encode(path);
-  replace_all(target, "%2F", "/");
-  char mark = '?';
-  for (const auto& [name, value] : query) {
-    target += fmt::format("{}{}={}", std::exchange(mark, '&'), name, percent_encode(value));
-  }
-  return target;
-}
-
 }  // namespace
 
 S3Client::S3Client(ObjectLocation location, std::function<EgressPolicy()> egress, ObjectStore::Stop stop)
     : location_(std::move(location)),
       egress_(std::move(egress)),
       stop_(stop ? std::move(stop) : [] { return false; }),
-      login_{location_.access_key, location_.secret_key, location_.region} {}
+      region_(location_.region) {}
 
 BlockingReply S3Client::call(const S3Request& request) {
   const std::string digest = hex_encode(sha256({request.body}));
@@ -145,13 +134,17 @@ BlockingReply S3Client::try_once(const S3Request& request, const std::string& bo
   } else {
     path = '/' + location_.bucket + (request.key.empty() ? "" : path);
   }
-  const std::string target = target_of(path, request.query);
 
-  auto headers = sign_for_s3(login_, {request.method, host, target, body_digest, now()});
-  if (request.method == "PUT") headers.emplace_back("Content-Type: application/octet-stream");
-  if (request.begin_try) std::ranges::move(request.begin_try(), std::back_inserter(headers));
+  HeadersToSign headers = request.begin_try ? request.begin_try() : HeadersToSign();
+  if (request.method == "PUT") {
+    // libcurl would add its own, unsigned.
+    headers["content-type"] = "application/octet-stream";
+    headers["content-length"] = std::to_string(request.body.size());
+  }
+  auto [target, lines] = sign_for_s3({location_.access_key, location_.secret_key},
+                                     {request.method, host, path, request.query, headers, body_digest, region_, now()});
   const Link link{scheme + host + target, silence_max, location_.ca_file, location_.proxy};
-  auto reply = http_.send({link, request.method, std::move(headers), request.body, request.on_body}, egress_(), stop_);
+  auto reply = http_.send({link, request.method, std::move(lines), request.body, request.on_body}, egress_(), stop_);
   if (!reply) throw stopped();
   return std::move(*reply);
 }
@@ -162,8 +155,8 @@ bool S3Client::learn_from(const BlockingReply& refusal, const std::string& regio
     skew_ = *refusal.date - system_clock().wall();
     has_learnt = true;
   }
-  if (!region.empty() && region != login_.region) {
-    login_.region = region;
+  if (!region.empty() && region != region_) {
+    region_ = region;
     has_learnt = true;
   }
   return has_learnt;

@@ -19,7 +19,7 @@ struct S3Request {
   std::map<std::string, std::string> query;
   std::string_view body;
   /// Called before each try, for its further headers. May be null.
-  std::function<std::vector<std::string>()> begin_try;
+  std::function<HeadersToSign()> begin_try;
   /// As in `BlockingRequest`.
   std::function<void(const BlockingReply&, std::string_view)> on_body;
 };
@@ -43,7 +43,7 @@ class S3Client {
   ObjectLocation location_;
   std::function<EgressPolicy()> egress_;
   ObjectStore::Stop stop_;
-  S3Login login_;
+  std::string region_;
   /// The server's calendar less the box's.
   Duration skew_{};
   BlockingHttp http_;

@@ -73,7 +73,7 @@ class S3Store final : public ObjectStore {
     S3Request request = about(name, "write", "PUT");
     request.body = bytes;
     // A bucket with Object Lock demands it.
-    request.begin_try = [line = "Content-MD5: " + base64_encode(md5(bytes))] { return std::vector{line}; };
+    request.begin_try = [digest = base64_encode(md5(bytes))] { return HeadersToSign{{"content-md5", digest}}; };
     require_object(request, client_.call(request));
   }
 
@@ -84,7 +84,7 @@ class S3Store final : public ObjectStore {
     S3Request request = about(name, "read", "GET");
     request.begin_try = [&] {
       position.reset();
-      return given == 0 ? std::vector<std::string>() : std::vector{fmt::format("Range: bytes={}-", given)};
+      return given == 0 ? HeadersToSign() : HeadersToSign{{"range", fmt::format("bytes={}-", given)}};
     };
     request.on_body = [&](const BlockingReply& reply, std::string_view bytes) {
       require_object(request, reply);
@@ -130,6 +130,8 @@ class S3Store final : public ObjectStore {
       if (!page.is_truncated) return;
       if (page.next_token.empty()) break;
       empty_pages = page.objects.empty() ? empty_pages + 1 : 0;
+      // Some servers refuse the two together.
+      request.query.erase("start-after");
       request.query["continuation-token"] = page.next_token;
       request.query["max-keys"] = std::to_string(page_keys);
     }
@@ -154,7 +156,7 @@ class S3Store final : public ObjectStore {
     std::string document;
     request.begin_try = [&] {
       document.clear();
-      return std::vector<std::string>();
+      return HeadersToSign();
     };
     request.on_body = [&](const BlockingReply& /*reply*/, std::string_view bytes) {
       if (document.size() + bytes.size() > page_bytes_max) throw not_s3(request);

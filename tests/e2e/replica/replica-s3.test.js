@@ -85,7 +85,8 @@ test("a replica on S3", async (t) => {
     await box.stop();
     await assertRestores(t, virtual, 12);
     assert.ok(relay.requests.every(({ headers }) => headers.host === `shops.localhost:${relay.port}`));
-    assert.ok(relay.requests.some(({ url }) => url.includes("continuation-token=")));
+    assert.ok(relay.requests.some(({ query }) => query.has("continuation-token")));
+    assert.ok(relay.requests.some(({ method, headers }) => method === "PUT" && headers["content-md5"]));
     await assertRestores(t, configFor(minio, prefix), 12);
     for (const name of others) assert.equal((await minio.call("GET", name)).text, "theirs");
   });
@@ -107,10 +108,6 @@ test("a replica on S3", async (t) => {
     });
     await box.stop();
     await assertRestores(t, config, 1, { env });
-    for (const { rawHeaders, headers } of relay.requests) {
-      assert.equal(rawHeaders.filter((name) => /^x-amz-date$/i.test(name)).length, 1);
-      assert.match(headers.authorization, /SignedHeaders=host;x-amz-content-sha256;x-amz-date,/);
-    }
   });
 
   await t.test("gets through a link that breaks, and a download goes on where it was cut", async (t) => {

@@ -1,4 +1,4 @@
-// MinIO on loopback, and a relay in front of it that makes faults.
+// MinIO on loopback, and a relay in front of it that is stricter, and makes faults.
 import assert from "node:assert/strict";
 import { once } from "node:events";
 import http from "node:http";
@@ -71,8 +71,20 @@ export const s3Error = (status, code) => ({
   body: `<?xml version="1.0" encoding="UTF-8"?><Error><Code>${code}</Code><Message>Made up</Message></Error>`,
 });
 
+/** The rules of other servers that MinIO does not check. */
+function strictRefusal({ query, headers, rawHeaders }) {
+  const signed = headers.authorization?.match(/SignedHeaders=([^,]*)/)?.[1].split(";") ?? [];
+  const sent = rawHeaders.filter((_, index) => index % 2 === 0).map((name) => name.toLowerCase());
+  // Amazon refuses an unsigned Content-MD5 or x-amz- header, and Ceph an unsigned Content-Type.
+  if (sent.sort().join() !== [...signed, "authorization"].sort().join()) return s3Error(403, "HeadersNotSigned");
+  if (query.has("start-after") && query.has("continuation-token")) return s3Error(400, "InvalidArgument");
+  return null;
+}
+
 /**
- * Passes requests on unchanged, and lists them in `requests`. `fault(request)` may be replaced, and may give
+ * Passes requests on unchanged, and lists them in `requests`. It refuses one unless each header is sent once and
+ * signed, and a listing goes on in one way only.
+ * `fault(request)` may be replaced, and may give
  * `{status, body}` to answer in the server's place, "hang", "drop" to hang up at once, "lose" to hang up once the server
  * has answered, or `{cutAfter}` to hang up after so many bytes of the answer. `tls` is `{key, cert}`.
  */
@@ -82,9 +94,9 @@ export async function startRelay(t, minio, fault = () => null, tls = undefined) 
   const agent = new http.Agent({ keepAlive: true });
   const server = (tls ? https : http).createServer({ ...tls }, async (incoming, response) => {
     const { method, url, headers, rawHeaders } = incoming;
-    const request = { method, url, headers, rawHeaders };
+    const request = { method, url, query: new URLSearchParams(url.split("?")[1]), headers, rawHeaders };
     relay.requests.push(request);
-    const made = await relay.fault(request);
+    const made = strictRefusal(request) ?? (await relay.fault(request));
     if (made === "hang") return;
     if (made === "drop") return incoming.socket.destroy();
     if (made?.status) return incoming.resume().on("end", () => response.writeHead(made.status).end(made.body));

@@ -4,6 +4,8 @@
 #include <fstream>
 #include <random>
 
+#include "base/crypto.hpp"
+#include "net/aws_signature.hpp"
 #include "replica/objects/folder_store.hpp"
 #include "replica/objects/location.hpp"
 #include "replica/objects/mount_watch.hpp"
@@ -164,6 +166,38 @@ TEST_CASE("objects: nothing is written in the place of a disk that is away") {
   CHECK(MountWatch(stick + "/till", fstab).look().value_or("").starts_with("nothing is mounted at"));
   CHECK(!MountWatch(stick + "y/till", fstab).look());
   CHECK(MountWatch("/run/media/no-such-user/stick/till", fstab).look());
+}
+
+// The four examples of "Signature Calculations for the Authorization Header", in Amazon's S3 API Reference.
+TEST_CASE("objects: requests are signed as in Amazon's examples") {
+  const auto sign = [](RequestToSign request, std::string_view body = "") {
+    request.host = "examplebucket.s3.amazonaws.com";
+    request.body_digest = hex_encode(sha256({body}));
+    request.region = "us-east-1";
+    request.time = parse_time("2013-05-24T00:00:00Z").value();
+    return sign_for_s3({"AKIAIOSFODNN7EXAMPLE", "wJalrXUtnFEMI/K7MDENG/bPxRfiCYEXAMPLEKEY"}, std::move(request));
+  };
+  const auto get = sign({.method = "GET", .path = "/test.txt", .headers = {{"range", "bytes=0-9"}}});
+  CHECK(get.headers.back() ==
+        "authorization: AWS4-HMAC-SHA256 Credential=AKIAIOSFODNN7EXAMPLE/20130524/us-east-1/s3/aws4_request, "
+        "SignedHeaders=host;range;x-amz-content-sha256;x-amz-date, "
+        "Signature=f0e8bdb87c964420e857bd35b5d6ed310bd44f0170aba48dd91039c6036bdb41");
+
+  // Spare blanks do not count.
+  const std::string date = GENERATE("Fri, 24 May 2013 00:00:00 GMT", " Fri,   24 May 2013 00:00:00 GMT ");
+  const HeadersToSign headers{{"date", date}, {"x-amz-storage-class", "REDUCED_REDUNDANCY"}};
+  const auto put = sign({.method = "PUT", .path = "/test$file.text", .headers = headers}, "Welcome to Amazon S3.");
+  CHECK(put.target == "/test%24file.text");
+  CHECK(put.headers.back().ends_with("=98ad721746da40c64f1a55b78f14c238d841ea1380cd77a1b5971af0ece108bd"));
+
+  const auto lifecycle = sign({.method = "GET", .path = "/", .query = {{"lifecycle", ""}}});
+  CHECK(lifecycle.headers.back().ends_with("=fea454ca298b7da1c68078a5d1bdbfbbe0d65c699e0f91ac7a200a0136783543"));
+
+  const auto listing = sign({.method = "GET", .path = "/", .query = {{"prefix", "J"}, {"max-keys", "2"}}});
+  CHECK(listing.target == "/?max-keys=2&prefix=J");
+  CHECK(listing.headers.back().ends_with("=34b48302e7b5fa45bde8084f4b7868a86f0a534bc59db6670ed5711ef69dc6f7"));
+
+  CHECK(sign({.path = "/a b/c+d", .query = {{"token", "1+2/3= 4"}}}).target == "/a%20b/c%2Bd?token=1%2B2%2F3%3D%204");
 }
 
 TEST_CASE("objects: a location is read, or refused by the field at fault") {
