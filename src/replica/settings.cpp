@@ -9,10 +9,11 @@ namespace outboxd {
 std::optional<ReplicaSettings> ReplicaSettings::read(Fields& table) {
   const auto url = table.string("url");
   if (!url) {
-    for (const char* name : {"every", "keep", "allow_unencrypted", "drill", "drill_folder", "endpoint", "region",
-                             "access_key", "secret_key", "addressing", "ca_file", "proxy"}) {
+    const auto refuse_if_set = [&](const char* name) {
       if (table.has(name)) throw table.invalid(name, "needs replica.url");
-    }
+    };
+    for (const char* name : {"every", "keep", "allow_unencrypted", "drill", "drill_folder"}) refuse_if_set(name);
+    for (const char* name : ObjectLocation::s3_settings) refuse_if_set(name);
     return std::nullopt;
   }
   ReplicaSettings settings{ObjectLocation::read(*url, table)};

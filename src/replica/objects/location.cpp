@@ -30,7 +30,7 @@ void read_folder(ObjectLocation& location, Fields& table) {
     throw table.invalid("url", "must name a whole path, as in file:///mnt/stick/till-3");
   }
   location.path = *path;
-  for (const char* name : {"endpoint", "region", "access_key", "secret_key", "addressing", "ca_file", "proxy"}) {
+  for (const char* name : ObjectLocation::s3_settings) {
     if (table.any(name)) throw table.invalid(name, "is only for an s3:// URL");
   }
 }
@@ -82,13 +82,6 @@ void read_server(ObjectLocation& location, Fields& table) {
   location.proxy = read_url(table, "proxy", {"http", "https", "socks5", "socks5h"}).value_or("");
 }
 
-std::string read_credential(Fields& table, std::string_view name, std::size_t bytes_max) {
-  std::string text = table.line(name).value_or("");
-  if (text.empty()) throw table.invalid(name, "must be set for an s3:// URL");
-  if (text.size() > bytes_max) throw table.invalid(name, fmt::format("must be at most {} bytes", bytes_max));
-  return text;
-}
-
 }  // namespace
 
 bool is_region_name(std::string_view text) { return consists_of(to_lower(text), "-_") && text.size() <= 64; }
@@ -109,8 +102,7 @@ ObjectLocation ObjectLocation::read(const std::string& url, Fields& table) {
   }
   read_bucket(location, table);
   read_server(location, table);
-  location.access_key = read_credential(table, "access_key", 256);
-  location.secret_key = read_credential(table, "secret_key", 256);
+  location.login = S3Login::read(table);
   return location;
 }
 

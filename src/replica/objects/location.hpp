@@ -1,5 +1,6 @@
 #pragma once
 
+#include <array>
 #include <functional>
 #include <memory>
 #include <string>
@@ -7,11 +8,15 @@
 #include "json/fields.hpp"
 #include "net/egress.hpp"
 #include "replica/objects/object_store.hpp"
+#include "replica/objects/s3_login.hpp"
 
 namespace outboxd {
 
 /// Where an object store is, and how to get in.
 struct ObjectLocation {
+  static constexpr std::array s3_settings{"endpoint",         "region",     "access_key", "secret_key", "session_token",
+                                          "credentials_file", "addressing", "ca_file",    "proxy"};
+
   /// `s3://bucket/prefix` or `file:///folder`, with no slash at its end. It holds no secret.
   std::string url;
   /// The folder, or the prefix within the bucket, which may be empty.
@@ -22,8 +27,7 @@ struct ObjectLocation {
   /// Scheme, host and port.
   std::string endpoint;
   std::string region;
-  std::string access_key;
-  std::string secret_key;
+  S3Login login;
   /// The bucket goes in the host name, not in the path.
   bool is_virtual_hosted = false;
   std::string ca_file;
@@ -34,8 +38,7 @@ struct ObjectLocation {
   /// Whether the text is meant as such a URL, rather than as a path.
   static bool is_url(std::string_view text);
 
-  /// Reads `endpoint`, `region`, `access_key`, `secret_key`, `addressing`, `ca_file` and `proxy` of the table. Throws a
-  /// `Problem` that names the field at fault; that is `url` for the URL.
+  /// Reads the `s3_settings` of the table. Throws a `Problem` that names the field at fault; that is `url` for the URL.
   static ObjectLocation read(const std::string& url, Fields& table);
 };
 

@@ -55,10 +55,15 @@ struct Meaning {
 };
 
 constexpr std::string_view make_room = "Make room in the bucket, or keep less.";
+constexpr std::string_view renew_token = "Renew the credentials. Those in credentials_file need no restart.";
 constexpr auto meanings = std::to_array<Meaning>({
     {"NoSuchKey", Kind::missing, ""},
     {"NoSuchBucket", Kind::refused, "Make the bucket, or correct url and addressing."},
-    {"InvalidAccessKeyId", Kind::refused, "Check access_key."},
+    {"InvalidAccessKeyId", Kind::refused, "Check access_key. A temporary one needs its session_token."},
+    {"ExpiredToken", Kind::refused, renew_token},
+    {"TokenRefreshRequired", Kind::refused, renew_token},
+    {"InvalidToken*", Kind::refused,
+     "Check that session_token is the one that came with access_key, and has not ended."},
     {"SignatureDoesNotMatch", Kind::refused, "Check secret_key, and that no proxy changes the Host header."},
     {"AccessDenied", Kind::refused, "The access key must be allowed to list, get, put and delete objects there."},
     {"InvalidObjectState", Kind::refused, "A lifecycle rule has archived the object. Restore it, and drop the rule."},
@@ -141,7 +146,7 @@ BlockingReply S3Client::try_once(const S3Request& request, const std::string& bo
     headers["content-type"] = "application/octet-stream";
     headers["content-length"] = std::to_string(request.body.size());
   }
-  auto [target, lines] = sign_for_s3({location_.access_key, location_.secret_key},
+  auto [target, lines] = sign_for_s3(location_.login.credentials(),
                                      {request.method, host, path, request.query, headers, body_digest, region_, now()});
   const Link link{scheme + host + target, silence_max, location_.ca_file, location_.proxy};
   auto reply = http_.send({link, request.method, std::move(lines), request.body, request.on_body}, egress_(), stop_);

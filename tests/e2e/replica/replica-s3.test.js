@@ -8,7 +8,7 @@ import { makeAuthority } from "../support/authority.js";
 import { outboxd, startBox } from "../support/box.js";
 import { makeKey } from "../support/keys.js";
 import { assertNothingLost, Load } from "../support/load.js";
-import { s3Error, s3Replica, secretKey, startMinio, startRelay } from "../support/minio.js";
+import { plainRights, s3Error, s3Replica, secretKey, startMinio, startRelay } from "../support/minio.js";
 import { range, scratchFolder, until } from "../support/process.js";
 import { startReceiver } from "../support/receiver.js";
 import { replicated, untilAlert } from "../support/replica.js";
@@ -157,6 +157,49 @@ test("a replica on S3", async (t) => {
     await replicated(box);
     await untilAlert(box, "replica_behind", false);
     await assertRestores(t, config, count);
+  });
+
+  await t.test("takes a session token, and never shows it", async (t) => {
+    const relay = await startRelay(t, minio);
+    const session = await minio.session(plainRights);
+    const box = await startBox(t, { config: configFor(relay, "session", session) });
+    await box.put("/v1/records/orders/1", {});
+    await replicated(box);
+    await box.stop();
+    await assertRestores(t, configFor(relay, "session", session), 1);
+    for (const session_token of [null, (await minio.session(plainRights)).session_token]) {
+      const { stderr } = await restore(t, configFor(relay, "session", { ...session, session_token }));
+      assert.match(stderr, /session_token/);
+      assert.ok(!stderr.includes(session_token));
+    }
+    assert.ok(!(box.program.stdout + box.program.stderr).includes(session.session_token));
+  });
+
+  await t.test("takes renewed credentials from a file, with no restart", async (t) => {
+    const relay = await startRelay(t, minio);
+    const file = path.join(scratchFolder(t), "credentials.json");
+    const renew = async () => {
+      const { access_key, secret_key, session_token } = await minio.session(plainRights);
+      const content = { Version: 1, AccessKeyId: access_key, SecretAccessKey: secret_key, SessionToken: session_token };
+      fs.writeFileSync(file, JSON.stringify(content));
+      return session_token;
+    };
+    const config = configFor(relay, "renewed", { access_key: null, secret_key: null, credentials_file: file });
+    const box = await startBox(t, { config });
+    await untilError(box, /credentials_file .*No such file/);
+    fs.writeFileSync(file, '{"SecretAccessKey": "hush');
+    await untilError(box, /credentials_file \S+ it must be a JSON object of at most [^"]*$/);
+    const first = await renew();
+    await replicated(box);
+
+    // MinIO gives no token that ends within 15 minutes.
+    relay.fault = ({ headers }) => (headers["x-amz-security-token"] === first ? s3Error(400, "ExpiredToken") : null);
+    await box.put("/v1/records/orders/1", {});
+    await untilError(box, /ExpiredToken/);
+    assert.match((await restore(t, config)).stderr, /Renew the credentials/);
+    await renew();
+    await replicated(box);
+    await assertRestores(t, config, 1);
   });
 
   await t.test("names the setting that is wrong, and never the secret", async (t) => {

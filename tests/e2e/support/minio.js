@@ -1,5 +1,6 @@
 // MinIO on loopback, and a relay in front of it that is stricter, and makes faults.
 import assert from "node:assert/strict";
+import { createHash } from "node:crypto";
 import { once } from "node:events";
 import http from "node:http";
 import https from "node:https";
@@ -9,6 +10,10 @@ import { serviceProgram } from "./services.js";
 export const accessKey = "till-access";
 export const secretKey = "a/secret+of:the-tests";
 export const bucket = "shops";
+/** What a replica needs on a bucket without versions. */
+export const plainRights = ["s3:ListBucket", "s3:GetObject", "s3:PutObject", "s3:DeleteObject"];
+
+const textOf = (xml, element) => xml.match(new RegExp(`<${element}>(.*?)</${element}>`))[1];
 
 /** With one empty bucket. It also answers at `BUCKET.localhost`, which libcurl takes for loopback by itself. */
 export async function startMinio(t, region = "us-east-1") {
@@ -28,22 +33,34 @@ export async function startMinio(t, region = "us-east-1") {
   };
   const program = launch(t, binary, ["server", "--quiet", "--address", `127.0.0.1:${port}`, `${folder}/data`], { env });
 
-  /** `target` is in canonical form. Gives `{status, text}`. */
-  const call = async (method, target, body = "") => {
+  const send = async (service, method, target, body) => {
+    const digest = createHash("sha256").update(body).digest("hex");
     const { code, stdout } = await run(
       t,
       "curl",
       [
-        ...["-s", "--noproxy", "*", "-X", method, "-w", "\n%{http_code}", "--aws-sigv4", `aws:amz:${region}:s3`],
-        ...["-u", `${accessKey}:${secretKey}`, "-H", "x-amz-content-sha256: UNSIGNED-PAYLOAD"],
-        ...(method === "PUT" ? ["--data-binary", "@-"] : []),
-        `${endpoint}/${bucket}${target}`,
+        ...[
+          "-s",
+          "--noproxy",
+          "*",
+          "-X",
+          method,
+          "-w",
+          "\n%{http_code}",
+          "--aws-sigv4",
+          `aws:amz:${region}:${service}`,
+        ],
+        ...["-u", `${accessKey}:${secretKey}`, "-H", `x-amz-content-sha256: ${digest}`],
+        ...(["PUT", "POST"].includes(method) ? ["--data-binary", "@-"] : []),
+        endpoint + target,
       ],
       { input: body },
     );
     const end = stdout.lastIndexOf("\n");
     return { status: code === 0 ? Number(stdout.slice(end + 1)) : 0, text: stdout.slice(0, end) };
   };
+  /** `target` is within the bucket, in canonical form. Gives `{status, text}`. */
+  const call = (method, target, body = "") => send("s3", method, `/${bucket}${target}`, body);
   await until("MinIO", async () => program.ended || (await call("PUT", "")).status === 200);
   assert.ok(!program.ended, program.stdout + program.stderr);
 
@@ -51,6 +68,19 @@ export async function startMinio(t, region = "us-east-1") {
     port,
     endpoint,
     call,
+    /** Temporary credentials from its token service, as settings, that allow those actions alone. */
+    async session(actions) {
+      const Statement = [{ Effect: "Allow", Action: actions, Resource: ["arn:aws:s3:::*"] }];
+      const Policy = JSON.stringify({ Version: "2012-10-17", Statement });
+      const form = new URLSearchParams({ Action: "AssumeRole", Version: "2011-06-15", Policy });
+      const { status, text } = await send("sts", "POST", "/", form.toString());
+      assert.equal(status, 200, text);
+      return {
+        access_key: textOf(text, "AccessKeyId"),
+        secret_key: textOf(text, "SecretAccessKey"),
+        session_token: textOf(text, "SessionToken"),
+      };
+    },
     /** The first thousand under `prefix`. */
     async keys(prefix) {
       const { text } = await call("GET", `?list-type=2&prefix=${encodeURIComponent(prefix)}`);
@@ -59,10 +89,12 @@ export async function startMinio(t, region = "us-east-1") {
   };
 }
 
-/** The TOML table of a replica on the server at `endpoint`. `fields` are added, or replace. */
+/** The TOML table of a replica on the server at `endpoint`. `fields` are added, replace, or if null remove. */
 export function s3Replica(endpoint, prefix, fields = {}) {
   const all = { url: `s3://${bucket}/${prefix}`, endpoint, access_key: accessKey, secret_key: secretKey, ...fields };
-  const lines = Object.entries(all).map(([name, value]) => `${name} = ${JSON.stringify(value)}\n`);
+  const lines = Object.entries(all)
+    .filter(([, value]) => value !== null)
+    .map(([name, value]) => `${name} = ${JSON.stringify(value)}\n`);
   return `[replica]\n${lines.join("")}`;
 }
 

@@ -226,6 +226,9 @@ TEST_CASE("objects: a location is read, or refused by the field at fault") {
            {"s3://shops", at("http://127.0.0.1", R"(,"addressing":"virtual")"), "addressing"},
            {"s3://shops", at("http://127.0.0.1", R"(,"region":"a:b")"), "region"},
            {"s3://shops", R"({"endpoint":"http://127.0.0.1","access_key":"a"})", "secret_key"},
+           {"s3://shops", at("http://127.0.0.1", R"(,"session_token":"a\r\nb")"), "session_token"},
+           {"s3://shops", at("http://127.0.0.1", R"(,"credentials_file":"/run/s3.json")"), "access_key"},
+           {"file:///mnt/stick", R"({"session_token":"a"})", "session_token"},
        }) {
     CAPTURE(url, json);
     CHECK_THROWS_WITH(location_of(url, json), Catch::Contains("replica." + field));
