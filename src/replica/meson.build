@@ -4,6 +4,7 @@ sources += files(
   'content.cpp',
   'database_builder.cpp',
   'drill.cpp',
+  'hidden_objects.cpp',
   'names.cpp',
   'other_branches.cpp',
   'pruner.cpp',

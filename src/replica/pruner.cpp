@@ -1,13 +1,17 @@
 #include "replica/pruner.hpp"
 
+#include <fmt/core.h>
+
 #include <algorithm>
 
 #include "base/log.hpp"
 #include "base/text.hpp"
 #include "repair/inspection.hpp"
+#include "replica/hidden_objects.hpp"
 #include "replica/other_branches.hpp"
 #include "sqlite/statement_check.hpp"
 #include "store/store.hpp"
+#include "store/tables/counters.hpp"
 
 namespace outboxd {
 namespace {
@@ -17,6 +21,15 @@ constexpr Duration pause_max = 10min;
 /// Each try surveys the whole database first, so they grow further apart, up to this many doublings.
 constexpr int doublings_max = 5;
 constexpr int failed_removals_tolerated = 2;
+constexpr std::string_view trouble_property = "replica_not_pruned";
+
+std::optional<std::string> load_trouble(Store& store) try {
+  std::string text = read_property(*store.readers().for_worker(), trouble_property);
+  return text.empty() ? std::nullopt : std::optional(std::move(text));
+} catch (const Problem&) {
+  // The next try finds it again.
+  return std::nullopt;
+}
 
 }  // namespace
 
@@ -26,7 +39,9 @@ Pruner::Pruner(Store& store, const ReplicaSettings& settings, Shipper& shipper, 
       settings_(settings),
       shipper_(shipper),
       objects_(std::move(objects)),
-      is_stopping_(std::move(is_stopping)) {}
+      is_stopping_(std::move(is_stopping)),
+      trouble_(load_trouble(store)),
+      is_trouble_saved_(trouble_.get().has_value()) {}
 
 Duration Pruner::run_once() {
   const Duration pause = std::min(pause_max, settings_.keep / 10);
@@ -41,7 +56,13 @@ Duration Pruner::run_once() {
   if (!has_work && audited_at_ && clock.now() < *audited_at_ + std::min(audit_interval, settings_.keep)) return pause;
   try {
     const std::int64_t first_needed = oldest_needed != state.snapshots.rend() ? oldest_needed->first : 0;
-    if (audit(state, false) && first_needed != 0) prune(state, first_needed);
+    if (audit(state, false)) {
+      if (first_needed != 0) {
+        prune(state, first_needed);
+        purge(state, first_needed);
+      }
+      trouble_.set(std::nullopt);
+    }
     // What had to be left is looked at again with the next audit.
     pruned_before_ = first_needed;
     failed_removals_ = 0;
@@ -52,7 +73,7 @@ Duration Pruner::run_once() {
     }
     audited_at_.reset();
   }
-  trouble_.set(failed_removals_ > failed_removals_tolerated ? std::optional(last_error_) : std::nullopt);
+  save_trouble();
   return pause * (1 << std::min(failed_removals_, doublings_max));
 }
 
@@ -146,14 +167,41 @@ void Pruner::list_before(const Branch& branch, std::int64_t number, Run spared,
 void Pruner::remove_before(const Branch& branch, std::int64_t number, Run spared) {
   std::int64_t removed = 0;
   list_before(branch, number, spared, [&](const ObjectName& name) {
-    // It stays counted only if the removal throws.
-    ++failed_removals_;
-    objects_->remove(name.text(branch));
-    failed_removals_ = 0;
+    try_removal([&] { objects_->remove(name.text(branch)); });
     ++removed;
     return true;
   });
   if (removed > 0) log::info("Removed {} from the replica", counted(removed, "old object"));
+}
+
+void Pruner::purge(const ReplicaState& state, std::int64_t first_needed) {
+  try_removal([&] {
+    if (!objects_->may_keep_versions(state.head->text(state.branch))) return;
+    const std::int64_t purged = purge_hidden_objects(*objects_, state.branch, first_needed);
+    if (purged > 0) log::info("Removed the versions of {} from the replica", counted(purged, "old object"));
+  });
+}
+
+void Pruner::try_removal(const std::function<void()>& removal) try {
+  removal();
+  failed_removals_ = 0;
+} catch (const ObjectFault& fault) {
+  if (fault.kind == ObjectFault::Kind::stopped) throw;
+  if (++failed_removals_ > failed_removals_tolerated || fault.kind == ObjectFault::Kind::refused) {
+    trouble_.set(fault.hint.empty() ? fault.what() : fmt::format("{}. {}", fault.what(), fault.hint));
+  }
+  throw;
+}
+
+void Pruner::save_trouble() try {
+  const auto now = trouble_.get();
+  // Not at each new wording, since a save is a change that has to be uploaded.
+  if (now.has_value() == is_trouble_saved_) return;
+  store_.writer().write(
+      [&](Transaction& transaction) { write_property(transaction.database(), trouble_property, now.value_or("")); });
+  is_trouble_saved_ = now.has_value();
+} catch (const Problem& problem) {
+  log::debug("Whether the replica can be pruned is not saved yet: {}", problem.what());
 }
 
 }  // namespace outboxd

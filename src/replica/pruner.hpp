@@ -18,7 +18,7 @@ class Pruner {
 
   /// Returns how long until the next call.
   Duration run_once();
-  /// Why removals keep failing, if they do. Callable from any thread.
+  /// Why old objects cannot be removed, if so. It outlives a restart. Callable from any thread.
   std::optional<std::string> trouble() const { return trouble_.get(); }
 
  private:
@@ -41,6 +41,10 @@ class Pruner {
   void list_before(const Branch& branch, std::int64_t number, Run spared,
                    const std::function<bool(const ObjectName&)>& visit);
   void remove_before(const Branch& branch, std::int64_t number, Run spared);
+  void purge(const ReplicaState& state, std::int64_t first_needed);
+  /// Passes on what `removal` throws, and makes it the trouble if it is not likely to pass.
+  void try_removal(const std::function<void()>& removal);
+  void save_trouble();
 
   Store& store_;
   const ReplicaSettings& settings_;
@@ -52,6 +56,8 @@ class Pruner {
   /// In a row.
   int failed_removals_ = 0;
   SharedValue<std::optional<std::string>> trouble_;
+  /// The database says that there is trouble.
+  bool is_trouble_saved_;
   /// The first object of the snapshot that it last pruned up to.
   std::int64_t pruned_before_ = 0;
 };

@@ -14,6 +14,8 @@ class ObjectFault : public Problem {
     away,
     /// Credentials, rights, the bucket or the address are wrong. Someone must act.
     refused,
+    /// The server lacks the operation.
+    unsupported,
     full,
     /// There is no object of that name.
     missing,

@@ -5,6 +5,7 @@ sources += files(
   'location.cpp',
   'mount_watch.cpp',
   's3_client.cpp',
+  's3_listing.cpp',
   's3_login.cpp',
   's3_store.cpp',
   'xml.cpp',

@@ -7,6 +7,7 @@
 #include <functional>
 #include <string>
 #include <string_view>
+#include <vector>
 
 #include "replica/objects/codec.hpp"
 #include "replica/objects/fault.hpp"
@@ -18,6 +19,15 @@ struct ListedObject {
   std::int64_t bytes = 0;
 };
 
+/// All that a bucket with versions holds under one name.
+struct ObjectVersions {
+  std::string name;
+  /// The ids of its versions and delete markers, but for the latest.
+  std::vector<std::string> earlier;
+  /// If the object has been removed, the id of the delete marker that hides the rest. Otherwise empty.
+  std::string marker;
+};
+
 /// Every call blocks, tries a passing fault a few times within seconds, and then throws an `ObjectFault`. None waits
 /// for ever on a silent link. One thread at a time.
 class ObjectStore {
@@ -25,6 +35,7 @@ class ObjectStore {
   /// Asked several times a second during a call. True ends the call with `stopped`.
   using Stop = std::function<bool()>;
   using Visit = std::function<bool(const ListedObject&)>;
+  using VisitVersions = std::function<bool(const ObjectVersions&)>;
 
   virtual ~ObjectStore() = default;
 
@@ -38,8 +49,16 @@ class ObjectStore {
   /// after `after`, until `visit` returns false. `visit` may call the store. Others' objects may have any name.
   virtual void list(const std::string& prefix, const std::string& after, const Visit& visit) = 0;
 
-  /// It need not exist.
+  /// It need not exist. A bucket with versions only hides it, until it is purged.
   virtual void remove(const std::string& name) = 0;
+
+  /// Whether removed objects may have stayed behind as versions. `sample` names an object that was stored lately.
+  virtual bool may_keep_versions(const std::string& /*sample*/) { return false; }
+  /// As `list`, but with the hidden objects too. `after` is empty or starts with `prefix`.
+  virtual void list_versions(const std::string& /*prefix*/, const std::string& /*after*/,
+                             const VisitVersions& /*visit*/) {}
+  /// Removes a hidden object for good. After a fault it is still hidden.
+  virtual void purge(const ObjectVersions& /*hidden*/) {}
 };
 
 }  // namespace outboxd

@@ -56,8 +56,11 @@ struct Meaning {
 
 constexpr std::string_view make_room = "Make room in the bucket, or keep less.";
 constexpr std::string_view renew_token = "Renew the credentials. Those in credentials_file need no restart.";
+constexpr std::string_view check_server = "Check that endpoint is an S3 server's, and check region and addressing.";
 constexpr auto meanings = std::to_array<Meaning>({
     {"NoSuchKey", Kind::missing, ""},
+    {"NoSuchVersion", Kind::missing, ""},
+    {"NotImplemented", Kind::unsupported, check_server},
     {"NoSuchBucket", Kind::refused, "Make the bucket, or correct url and addressing."},
     {"InvalidAccessKeyId", Kind::refused, "Check access_key. A temporary one needs its session_token."},
     {"ExpiredToken", Kind::refused, renew_token},
@@ -91,13 +94,14 @@ ObjectFault fault_of(const std::string& action, const BlockingReply& reply, cons
     if (matches_pattern(meaning.code, error.code)) return {meaning.kind, detail, std::string(meaning.hint)};
   }
   if (reply.status == 507) return {Kind::full, detail, std::string(make_room)};
-  if ((reply.status >= 500 && reply.status != 501) || reply.status == 408 || reply.status == 429) {
+  if (reply.status == 501) return {Kind::unsupported, detail, std::string(check_server)};
+  if (reply.status >= 500 || reply.status == 408 || reply.status == 429) {
     return {Kind::away, detail};
   }
   if (reply.status < 400 && !error.region.empty()) {
     return {Kind::refused, detail, fmt::format("The bucket is in {}. Set endpoint to that region's.", error.region)};
   }
-  return {Kind::refused, detail, "Check that endpoint is an S3 server's, and check region and addressing."};
+  return {Kind::refused, detail, std::string(check_server)};
 }
 
 ObjectFault stopped() { return {Kind::stopped, "The transfer was stopped"}; }

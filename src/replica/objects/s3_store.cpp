@@ -3,14 +3,15 @@
 #include <fmt/core.h>
 #include <openssl/evp.h>
 
-#include <algorithm>
+#include <map>
 #include <utility>
 
 #include "base/crypto.hpp"
+#include "base/expect.hpp"
 #include "base/text.hpp"
 #include "base/units.hpp"
 #include "replica/objects/s3_client.hpp"
-#include "replica/objects/xml.hpp"
+#include "replica/objects/s3_listing.hpp"
 
 namespace outboxd {
 namespace {
@@ -31,35 +32,13 @@ std::string md5(std::string_view bytes) {
   return digest;
 }
 
-struct Page {
-  /// By their whole keys.
-  std::vector<ListedObject> objects;
-  bool is_truncated = false;
-  std::string next_token;
-};
-
-/// Empty unless it is a whole listing: anything else must not pass for an empty bucket.
-std::optional<Page> read_page(std::string_view document) {
-  Page page;
-  ListedObject object;
-  bool is_listing = false;
-  bool is_encoded = false;
-  const bool is_whole = read_xml(document, [&](std::string_view path, std::string_view text) {
-    if (path == "ListBucketResult/Contents/Key") object.name = text;
-    if (path == "ListBucketResult/Contents/Size") object.bytes = parse_integer(text).value_or(0);
-    if (path == "ListBucketResult/Contents") page.objects.push_back(std::exchange(object, {}));
-    if (path == "ListBucketResult/IsTruncated") page.is_truncated = text == "true";
-    if (path == "ListBucketResult/NextContinuationToken") page.next_token = text;
-    if (path == "ListBucketResult/EncodingType") is_encoded = text == "url";
-    is_listing = path == "ListBucketResult";
-  });
-  if (!is_whole || !is_listing) return std::nullopt;
-  for (ListedObject& each : page.objects) {
-    if (!is_encoded) break;
-    std::ranges::replace(each.name, '+', ' ');
-    each.name = percent_decode(each.name).value_or(each.name);
-  }
-  return page;
+/// A refusal of what only a bucket with versions needs gets a hint of its own.
+ObjectFault about_versions(ObjectFault fault) {
+  if (fault.kind == Kind::away) return fault;
+  fault.hint =
+      "The bucket keeps versions. Allow s3:ListBucketVersions and s3:DeleteObjectVersion, and let no Object Lock "
+      "outlast keep.";
+  return fault;
 }
 
 class S3Store final : public ObjectStore {
@@ -108,43 +87,83 @@ class S3Store final : public ObjectStore {
   }
 
   void list(const std::string& prefix, const std::string& after, const Visit& visit) override {
-    S3Request request{.action = "list " + url_, .method = "GET"};
-    // Encoded, since others' keys may hold characters that XML cannot.
-    request.query = {{"list-type", "2"}, {"encoding-type", "url"}, {"max-keys", std::to_string(first_page_keys)}};
-    if (!root_.empty() || !prefix.empty()) request.query["prefix"] = root_ + prefix;
     // MinIO refuses a start that lies outside the prefix.
-    if (after.starts_with(prefix) && !after.empty()) {
-      request.query["start-after"] = root_ + after;
-    } else if (after > prefix) {
-      return;
-    }
+    const bool starts_within = !after.empty() && after.starts_with(prefix);
+    if (!starts_within && after > prefix) return;
     std::string last = root_ + after;
-    for (int empty_pages = 0; empty_pages < empty_pages_max;) {
-      const Page page = fetch_page(request);
-      for (const ListedObject& object : page.objects) {
-        if (object.name == root_) continue;
-        if (object.name <= last || !object.name.starts_with(root_ + prefix)) throw out_of_order(request);
-        last = object.name;
-        if (!visit({object.name.substr(root_.size()), object.bytes})) return;
+    list_pages(S3Page::Of::objects, prefix, starts_within ? after : "", [&](const S3Page& page) {
+      for (const S3Page::Entry& entry : page.entries) {
+        if (entry.key == root_) continue;
+        if (entry.key <= last || !entry.key.starts_with(root_ + prefix)) throw out_of_order();
+        last = entry.key;
+        if (!visit({entry.key.substr(root_.size()), entry.bytes})) return false;
       }
-      if (!page.is_truncated) return;
-      if (page.next_token.empty()) break;
-      empty_pages = page.objects.empty() ? empty_pages + 1 : 0;
-      // Some servers refuse the two together.
-      request.query.erase("start-after");
-      request.query["continuation-token"] = page.next_token;
-      request.query["max-keys"] = std::to_string(page_keys);
-    }
-    throw out_of_order(request);
+      return true;
+    });
   }
 
   void remove(const std::string& name) override {
+    const BlockingReply reply = call_delete(about(name, "remove", "DELETE"));
+    const auto marker = reply.headers.find("x-amz-delete-marker");
+    if (marker != reply.headers.end() && marker->second == "true") has_left_marker_ = true;
+  }
+
+  bool may_keep_versions(const std::string& sample) override {
+    if (has_left_marker_) return true;
     try {
-      client_.call(about(name, "remove", "DELETE"));
+      list_pages(S3Page::Of::versions, sample, "", [](const S3Page& /*page*/) { return false; });
+      return true;
     } catch (const ObjectFault& fault) {
-      // Amazon answers 204 for what is not there, and some others 404.
-      if (fault.kind != Kind::missing) throw;
+      // Such a server may give its objects a version id all the same.
+      if (fault.kind == Kind::unsupported) return false;
+      if (fault.kind != Kind::refused) throw;
     }
+    // A bucket without versions needs no right to list them, and its objects show which kind it is.
+    S3Request request = about(sample, "read", "GET");
+    request.begin_try = [] { return HeadersToSign{{"range", "bytes=0-0"}}; };
+    request.on_body = [](const BlockingReply& /*reply*/, std::string_view /*bytes*/) {};
+    const BlockingReply reply = client_.call(request);
+    require_object(request, reply);
+    return reply.headers.contains("x-amz-version-id");
+  }
+
+  void list_versions(const std::string& prefix, const std::string& after, const VisitVersions& visit) override try {
+    std::map<std::string, ObjectVersions> gathered;
+    std::string last = root_ + after;
+    list_pages(S3Page::Of::versions, prefix, after, [&](const S3Page& page) {
+      for (const S3Page::Entry& entry : page.entries) {
+        // Some servers begin with the key that they were asked to start after.
+        if (entry.key == root_ + after) continue;
+        if (entry.key <= last || !entry.key.starts_with(root_ + prefix)) throw out_of_order();
+        ObjectVersions& versions = gathered[entry.key];
+        versions.name = entry.key.substr(root_.size());
+        if (!entry.is_latest) versions.earlier.push_back(entry.version_id);
+        if (entry.is_latest && entry.is_delete_marker) versions.marker = entry.version_id;
+      }
+      // The last key may go on in the next page, which is asked for by one of its versions.
+      while (gathered.size() > (page.is_truncated ? 1U : 0U)) {
+        const auto whole = gathered.extract(gathered.begin());
+        last = whole.key();
+        if (!visit(whole.mapped())) return false;
+      }
+      return true;
+    });
+  } catch (const ObjectFault& fault) {
+    throw about_versions(fault);
+  }
+
+  void purge(const ObjectVersions& hidden) override try {
+    expect(!hidden.marker.empty(), "only a hidden object is purged");
+    S3Request request = about(hidden.name, "remove a version of", "DELETE");
+    const auto remove_version = [&](const std::string& id) {
+      request.query["versionId"] = id;
+      call_delete(request);
+    };
+    for (const std::string& id : hidden.earlier) remove_version(id);
+    // Last, since without it the object would be back.
+    remove_version(hidden.marker);
+  } catch (const ObjectFault& fault) {
+    throw about_versions(fault);
   }
 
  private:
@@ -152,7 +171,43 @@ class S3Store final : public ObjectStore {
     return {fmt::format("{} {}/{}", verb, url_, printable(name)), std::move(method), root_ + name};
   }
 
-  Page fetch_page(S3Request request) {
+  BlockingReply call_delete(const S3Request& request) try {
+    BlockingReply reply = client_.call(request);
+    if (is_web_page(reply) && !reply.body.empty()) throw not_s3(request);
+    return reply;
+  } catch (const ObjectFault& fault) {
+    // Amazon answers 204 for what is not there, and some others 404.
+    if (fault.kind != Kind::missing) throw;
+    return {};
+  }
+
+  /// Gives `take` each page, until it returns false.
+  void list_pages(S3Page::Of kind, const std::string& prefix, const std::string& after,
+                  const std::function<bool(const S3Page&)>& take) {
+    const bool of_versions = kind == S3Page::Of::versions;
+    // Encoded, since others' keys may hold characters that XML cannot.
+    std::map<std::string, std::string> common{{"encoding-type", "url"}};
+    common.emplace(of_versions ? "versions" : "list-type", of_versions ? "" : "2");
+    if (!root_.empty() || !prefix.empty()) common["prefix"] = root_ + prefix;
+    // Each page's place replaces the last: some servers refuse a start-after beside a continuation-token.
+    std::map<std::string, std::string> place;
+    if (!after.empty()) place[of_versions ? "key-marker" : "start-after"] = root_ + after;
+
+    S3Request request{.action = (of_versions ? "list the versions in " : "list ") + url_, .method = "GET"};
+    for (int keys = first_page_keys, empty_pages = 0; empty_pages < empty_pages_max; keys = page_keys) {
+      request.query = common;
+      request.query.insert(place.begin(), place.end());
+      request.query["max-keys"] = std::to_string(keys);
+      const S3Page page = fetch_page(request, kind);
+      if (!take(page) || !page.is_truncated) return;
+      if (page.next.empty() || page.next == place) break;
+      place = page.next;
+      empty_pages = page.entries.empty() ? empty_pages + 1 : 0;
+    }
+    throw out_of_order();
+  }
+
+  S3Page fetch_page(S3Request request, S3Page::Of kind) {
     std::string document;
     request.begin_try = [&] {
       document.clear();
@@ -163,16 +218,19 @@ class S3Store final : public ObjectStore {
       document += bytes;
     };
     client_.call(request);
-    auto page = read_page(document);
+    auto page = S3Page::read(document, kind);
     if (!page) throw not_s3(request);
     return std::move(*page);
   }
 
+  static bool is_web_page(const BlockingReply& reply) {
+    const auto type = reply.headers.find("content-type");
+    return type != reply.headers.end() && type->second.starts_with("text/html");
+  }
+
   /// A captive portal also answers 200, and its page must not pass for a stored object, or for a damaged one.
   static void require_object(const S3Request& request, const BlockingReply& reply) {
-    const auto type = reply.headers.find("content-type");
-    const bool is_page = type != reply.headers.end() && type->second.starts_with("text/html");
-    if (!reply.headers.contains("etag") || (is_page && request.method == "GET")) throw not_s3(request);
+    if (!reply.headers.contains("etag") || (is_web_page(reply) && request.method == "GET")) throw not_s3(request);
   }
 
   static ObjectFault not_s3(const S3Request& request) {
@@ -180,8 +238,8 @@ class S3Store final : public ObjectStore {
             "Check endpoint and addressing, and that the network has no login page."};
   }
 
-  static ObjectFault out_of_order(const S3Request& request) {
-    return {Kind::refused, fmt::format("Cannot {}: the server does not list in order, page by page", request.action),
+  ObjectFault out_of_order() const {
+    return {Kind::refused, fmt::format("Cannot list {}: the server does not list in order, page by page", url_),
             "It must support ListObjectsV2. Amazon's directory buckets list in no order."};
   }
 
@@ -189,6 +247,7 @@ class S3Store final : public ObjectStore {
   /// What every key of ours starts with.
   std::string root_;
   S3Client client_;
+  bool has_left_marker_ = false;
 };
 
 }  // namespace

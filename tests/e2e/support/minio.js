@@ -81,6 +81,21 @@ export async function startMinio(t, region = "us-east-1") {
         session_token: textOf(text, "SessionToken"),
       };
     },
+    /** `status` is "Enabled" or "Suspended". */
+    async setVersioning(status) {
+      const body = `<VersioningConfiguration><Status>${status}</Status></VersioningConfiguration>`;
+      assert.equal((await call("PUT", "?versioning=", body)).status, 200);
+    },
+    /** The first thousand versions and delete markers under `prefix`, as `{key, id, isMarker}`. */
+    async versions(prefix) {
+      const { status, text } = await call("GET", `?prefix=${encodeURIComponent(prefix)}&versions=`);
+      assert.equal(status, 200, text);
+      return [...text.matchAll(/<(Version|DeleteMarker)>.*?<\/\1>/g)].map(([entry, kind]) => ({
+        key: textOf(entry, "Key"),
+        id: textOf(entry, "VersionId"),
+        isMarker: kind === "DeleteMarker",
+      }));
+    },
     /** The first thousand under `prefix`. */
     async keys(prefix) {
       const { text } = await call("GET", `?list-type=2&prefix=${encodeURIComponent(prefix)}`);

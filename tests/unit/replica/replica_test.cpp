@@ -300,7 +300,7 @@ TEST_CASE("replica: after a key is rotated or added, the new key alone restores"
   CHECK_THAT(refusal(remote).hint, Contains("key_file"));
 }
 
-TEST_CASE("replica: removals that keep failing raise an alert, until one works") {
+TEST_CASE("replica: removals that keep failing raise an alert that outlives a restart, until they work") {
   Remote remote;
   ReplicaRig rig(remote);
   remote.link = Link::refuses_removals;
@@ -311,8 +311,14 @@ TEST_CASE("replica: removals that keep failing raise an alert, until one works")
     rig.replicator->prune();
   }
   CHECK(rig.alerts("replica_not_pruned"));
+  remote.link = Link::down;
+  rig.reboot(Stop::kill);
+  rig.replicator->prune();
+  CHECK(rig.alerts("replica_not_pruned"));
   remote.link = Link::up;
   rig.replicator->prune();
+  CHECK_FALSE(rig.alerts("replica_not_pruned"));
+  rig.reboot(Stop::kill);
   CHECK_FALSE(rig.alerts("replica_not_pruned"));
   CHECK(std::ssize(remote.files()) < remote.puts);
 }
