@@ -10,9 +10,11 @@
 namespace outboxd {
 namespace {
 
-std::unique_ptr<ObjectStore> open_replica(const Config& config) {
+constexpr std::size_t restore_connections = 16;
+
+std::unique_ptr<ObjectStore> open_replica(const Config& config, ObjectStore::Stop stop = {}) {
   return open_object_store(
-      config.replica.value().location, [&config] { return config.egress; }, [] { return false; });
+      config.replica.value().location, [&config] { return config.egress; }, std::move(stop));
 }
 
 /// A bar on a terminal, and elsewhere a line for each tenth.
@@ -146,6 +148,7 @@ std::optional<WallTime> moment_asked_for(const Arguments& arguments) {
 std::string fetch_from_replica(const Arguments& arguments, const Config& config, const std::string& path,
                                bool salvages) {
   FetchProgress progress;
+  const auto open = [&](ObjectStore::Stop stop) { return open_replica(config, std::move(stop)); };
   const RestoredMoment restored = fetch_database(
       *open_replica(config), KeyRing::read(config.key_file),
       {.path = path,
@@ -153,7 +156,8 @@ std::string fetch_from_replica(const Arguments& arguments, const Config& config,
        .branch = arguments.get("--branch").value_or(""),
        .on_progress = [&](auto done, auto total) { progress.show(done, std::max<std::int64_t>(1, total)); },
        .offers_another = true,
-       .salvages = salvages});
+       .salvages = salvages,
+       .connections = {open, restore_connections}});
   Database database(path, Database::Access::read_write);
   take_over_replica(database, restored, system_random());
   std::string lines = fmt::format("That is the data as it was at {}.\n", format_time(restored.at));

@@ -21,18 +21,21 @@ namespace {
 constexpr std::string_view property = "drill";
 /// After a failure. It doubles with each further one, since every try downloads the replica again.
 constexpr Duration first_retry = 1h;
+/// Fewer than a restore has, since deliveries share the link.
+constexpr std::size_t connections = 4;
 
 }  // namespace
 
 Drill::Drill(Store& store, Alerts& alerts, Replicator& replicator, const ReplicaSettings& settings,
-             std::string key_file, const Replicator::OpenStore& open)
+             std::string key_file, ObjectStore::Open open)
     : store_(store),
       alerts_(alerts),
       replicator_(replicator),
       every_(settings.drill_every),
       folder_(settings.drill_folder.empty() ? store.folder().path : settings.drill_folder),
       key_file_(std::move(key_file)),
-      objects_(open([this] { return stopping_.load(); })) {
+      open_(std::move(open)),
+      objects_(open_([this] { return stopping_.load(); })) {
   DraftFile::remove_leftovers(folder_ + "/outboxd-drill");
   const auto saved = load(*store.readers().for_worker());
   adopt(saved.value_or(Outcome{Stamp::now(store.clock())}));
@@ -109,8 +112,14 @@ Drill::Outcome Drill::rehearse(const ReplicaStatus& replica) {
     const Lock lock(mutex_);
     percent_ = 100 * done / std::max<std::int64_t>(1, total);
   };
-  const RestoredMoment restored = fetch_database(
-      *objects_, keys, {.path = scratch.path(), .branch = replica.branch.text(), .on_progress = on_progress});
+  const auto open = [this](ObjectStore::Stop stop) {
+    return open_([this, stop = std::move(stop)] { return stopping_ || stop(); });
+  };
+  const RestoredMoment restored = fetch_database(*objects_, keys,
+                                                 {.path = scratch.path(),
+                                                  .branch = replica.branch.text(),
+                                                  .on_progress = on_progress,
+                                                  .connections = {open, connections}});
   // Objects that are gone from the chain's end leave no gap, so only the box can tell, unless its calendar has
   // just been set back.
   if (restored.at < *replica.last_at && replicator_.status().last_at >= replica.last_at) {

@@ -15,7 +15,7 @@ class Drill {
  public:
   /// Each drill reads `key_file` afresh, as a restore would.
   Drill(Store& store, Alerts& alerts, Replicator& replicator, const ReplicaSettings& settings, std::string key_file,
-        const Replicator::OpenStore& open);
+        ObjectStore::Open open);
   ~Drill() { stop(); }
 
   /// Gives `run_once` a thread.
@@ -57,6 +57,7 @@ class Drill {
   std::string folder_;
   std::string key_file_;
   std::atomic<bool> stopping_ = false;
+  ObjectStore::Open open_;
   std::unique_ptr<ObjectStore> objects_;
   bool is_saved_ = true;
 

@@ -8,6 +8,7 @@ sources += files(
   'names.cpp',
   'other_branches.cpp',
   'pruner.cpp',
+  'read_ahead.cpp',
   'replicator.cpp',
   'restore.cpp',
   'settings.cpp',

@@ -28,7 +28,7 @@ void ReplicaStatus::write(JsonWriter& out) const {
 }
 
 Replicator::Replicator(Store& store, Alerts& alerts, Random& random, ReplicaSettings settings, KeyRing keys,
-                       const OpenStore& open)
+                       const ObjectStore::Open& open)
     : store_(store),
       alerts_(alerts),
       settings_(std::move(settings)),

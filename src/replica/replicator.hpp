@@ -46,10 +46,8 @@ struct ReplicaStatus {
 /// Keeps a running box's replica. Each duty is a step: `start` gives the steps threads, and tests call them instead.
 class Replicator {
  public:
-  using OpenStore = std::function<std::unique_ptr<ObjectStore>(ObjectStore::Stop)>;
-
   Replicator(Store& store, Alerts& alerts, Random& random, ReplicaSettings settings, KeyRing keys,
-             const OpenStore& open);
+             const ObjectStore::Open& open);
   ~Replicator() { stop(0ms); }
 
   void start();

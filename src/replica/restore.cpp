@@ -64,7 +64,9 @@ class Restorer {
   /// False if that moment is not sound, which the one that is wanted does not depend on. A fault that may pass is
   /// thrown, since records would be given up for it.
   bool fetch_into(const DraftFile& draft, const Branch& branch, WallTime at) try {
-    Restorer(objects_, keys_, {draft.path(), at, branch.text()}).run();
+    Restorer(objects_, keys_,
+             {.path = draft.path(), .at = at, .branch = branch.text(), .connections = request_.connections})
+        .run();
     return true;
   } catch (const ObjectFault& fault) {
     if (!is_about_the_object(fault)) throw;
@@ -129,26 +131,36 @@ class Restorer {
     return remarks;
   }
 
-  std::string fetch(const Chain& chain, const ObjectName& name) {
-    std::string content = fetch_content(objects_, keys_, name.text(chain.branch()));
+  std::unique_ptr<ReadAhead> read_ahead(const Chain& chain, const std::vector<const Chain::Link*>& links) {
+    std::vector<ListedObject> wanted;
+    wanted.reserve(links.size());
+    for (const Chain::Link* link : links) wanted.push_back({link->name.text(chain.branch()), link->bytes});
+    return std::make_unique<ReadAhead>(objects_, keys_, std::move(wanted), request_.connections);
+  }
+
+  /// `name` is the next of `contents`.
+  std::string fetch(ReadAhead& contents, const ObjectName& name) {
+    std::string content = contents.next();
     if (request_.offers_another) sound_.insert(name.id);
     return content;
   }
 
   void build(const Chain& chain, const std::vector<const Chain::Link*>& path, std::int64_t total,
-               const DatabaseBuilder::Mending& mending) {
+             const DatabaseBuilder::Mending& mending) {
     const auto report = [&](std::int64_t done) {
       if (request_.on_progress) request_.on_progress(done, total);
     };
     Database database(request_.path, Database::Access::read_write);
     DatabaseBuilder builder(database);
     std::int64_t done = 0;
+    auto contents = read_ahead(chain, path);
     for (const Chain::Link* link : path) {
       report(std::exchange(done, done + link->bytes));
       try {
-        builder.apply(fetch(chain, link->name));
+        builder.apply(fetch(*contents, link->name));
       } catch (const ObjectFault& fault) {
         if (!is_about_the_object(fault)) throw;
+        contents.reset();
         strike(chain, link->name);
         if (fault.kind == Kind::missing || fault.kind == Kind::damaged) refuse(fault.what());
         const auto other = request_.offers_another ? offer() : std::nullopt;
@@ -184,9 +196,12 @@ class Restorer {
 
   /// Strikes the first object that is not.
   bool is_sound(const Moment& moment) {
-    for (const Chain::Link* link : Chain::path_to(*moment.link)) {
+    auto unread = Chain::path_to(*moment.link);
+    std::erase_if(unread, [&](const Chain::Link* link) { return sound_.contains(link->name.id); });
+    const auto contents = read_ahead(*moment.chain, unread);
+    for (const Chain::Link* link : unread) {
       try {
-        if (!sound_.contains(link->name.id)) fetch(*moment.chain, link->name);
+        fetch(*contents, link->name);
       } catch (const ObjectFault& fault) {
         if (!is_about_the_object(fault)) throw;
         strike(*moment.chain, link->name);

@@ -7,6 +7,7 @@
 #include <vector>
 
 #include "replica/chain.hpp"
+#include "replica/read_ahead.hpp"
 #include "sqlite/database.hpp"
 
 namespace outboxd {
@@ -26,6 +27,7 @@ struct ReplicaRestoreRequest {
   bool offers_another = false;
   /// Mends a database that its sound objects give damaged, and lists in it what that lost, instead of refusing.
   bool salvages = false;
+  Connections connections;
 };
 
 struct RestoredMoment {

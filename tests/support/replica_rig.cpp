@@ -90,6 +90,7 @@ Contents Remote::restore(ReplicaRestoreRequest request, const DataFolder* into) 
   Contents contents;
   const auto fetch = [&](const std::string& path) {
     request.path = path;
+    request.connections = {[this](const ObjectStore::Stop& /*stop*/) { return open_folder(folder.path()); }, 3};
     const RestoredMoment restored = fetch_database(*open_folder(folder.path()), keys, request);
     Database database(path, Database::Access::read_write);
     take_over_replica(database, restored, system_random());

@@ -5,6 +5,7 @@
 
 #include <cstdint>
 #include <functional>
+#include <memory>
 #include <string>
 #include <string_view>
 #include <vector>
@@ -34,6 +35,7 @@ class ObjectStore {
  public:
   /// Asked several times a second during a call. True ends the call with `stopped`.
   using Stop = std::function<bool()>;
+  using Open = std::function<std::unique_ptr<ObjectStore>(Stop)>;
   using Visit = std::function<bool(const ListedObject&)>;
   using VisitVersions = std::function<bool(const ObjectVersions&)>;
 

@@ -159,6 +159,29 @@ test("a replica on S3", async (t) => {
     await assertRestores(t, config, count);
   });
 
+  await t.test("is fetched several objects at a time, by a restore and by a drill", async (t) => {
+    const relay = await startRelay(t, minio);
+    const config = configFor(relay, "parallel");
+    const box = await startBox(t, { config });
+    for (const id of range(18)) {
+      await box.put(`/v1/records/orders/${id}`, {});
+      await replicated(box);
+    }
+    // No download is answered until so many wait, and then the last comes first.
+    const gather = (count) => {
+      const waiting = [];
+      relay.fault = ({ method, url }) =>
+        new Promise((pass) => {
+          if (method !== "GET" || url.includes("?") || waiting.length === count) return pass(null);
+          if (waiting.unshift(pass) === count) for (const each of waiting) each(null);
+        });
+    };
+    gather(16);
+    await assertRestores(t, config, 18);
+    gather(4);
+    assert.match((await outboxd(t, ["replica", "drill", "--url", box.url])).stdout, /restores 18 records/);
+  });
+
   await t.test("takes a session token, and never shows it", async (t) => {
     const relay = await startRelay(t, minio);
     const session = await minio.session(plainRights);

@@ -9,6 +9,7 @@
 #include "replica/objects/folder_store.hpp"
 #include "replica/objects/location.hpp"
 #include "replica/objects/mount_watch.hpp"
+#include "replica/read_ahead.hpp"
 #include "support/catch.hpp"
 #include "support/fakes.hpp"
 
@@ -53,7 +54,86 @@ ObjectLocation location_of(const std::string& url, std::string_view json) {
   return ObjectLocation::read(url, table);
 }
 
+/// A real folder that tells of each download before it begins.
+class Watched final : public ObjectStore {
+ public:
+  Watched(const std::string& folder, std::function<void()> on_get)
+      : real_(open_folder_store(folder, {})), on_get_(std::move(on_get)) {}
+
+  void put(const std::string& name, std::string_view bytes) override { real_->put(name, bytes); }
+  void get(const std::string& name, const ByteSink& out) override {
+    on_get_();
+    real_->get(name, out);
+  }
+  void list(const std::string& prefix, const std::string& after, const Visit& visit) override {
+    real_->list(prefix, after, visit);
+  }
+  void remove(const std::string& name) override { real_->remove(name); }
+
+ private:
+  std::unique_ptr<ObjectStore> real_;
+  std::function<void()> on_get_;
+};
+
+/// Each object holds its own name.
+std::vector<ListedObject> store_named(ObjectStore& store, int count) {
+  std::vector<ListedObject> objects;
+  for (int index = 0; index < count; ++index) {
+    const std::string name = std::to_string(index);
+    const std::string stored = encode_object(name, {}, name);
+    store.put(name, stored);
+    objects.push_back({name, std::ssize(stored)});
+  }
+  return objects;
+}
+
 }  // namespace
+
+TEST_CASE("objects: they are read ahead as far as the memory for that goes, and no further") {
+  const TempFolder folder;
+  const auto store = open_folder_store(folder.path(), {});
+  auto wanted = store_named(*store, 30);
+  constexpr int fitting = 8;
+  for (ListedObject& object : wanted) object.bytes = ReadAhead::held_bytes_max / fitting;
+  std::atomic<int> begun = 0;
+  std::atomic<int> asked = 0;
+  std::atomic<bool> has_overrun = false;
+  const auto open = [&](const ObjectStore::Stop& /*stop*/) {
+    return std::make_unique<Watched>(folder.path(), [&] {
+      const int count = ++begun;
+      if (count > asked + fitting) has_overrun = true;
+      begun.notify_all();
+    });
+  };
+  const KeyRing keys;
+  ReadAhead contents(*store, keys, wanted, {open, 4});
+  // It ends with objects unread, and its threads waiting for room.
+  while (asked < 15) {
+    for (int seen = begun; seen < asked + fitting; seen = begun) begun.wait(seen);
+    const int index = asked++;
+    CHECK(contents.next() == wanted[index].name);
+  }
+  CHECK_FALSE(has_overrun);
+}
+
+TEST_CASE("objects: what cannot be read ahead is fetched at its turn, and only then is a fault thrown") {
+  const TempFolder folder;
+  const auto store = open_folder_store(folder.path(), {});
+  auto wanted = store_named(*store, 12);
+  wanted[2].bytes = ReadAhead::held_bytes_max + 1;
+  wanted[4].bytes = 1;
+  store->remove(wanted[10].name);
+  const bool are_refused = GENERATE(false, true);
+  const auto open = [&](const ObjectStore::Stop& /*stop*/) {
+    return std::make_unique<Watched>(folder.path(), [&] {
+      if (are_refused) throw ObjectFault(Kind::away, "Too many connections");
+    });
+  };
+  const KeyRing keys;
+  ReadAhead contents(*store, keys, wanted, {open, 3});
+  for (int index = 0; index < 10; ++index) CHECK(contents.next() == wanted[index].name);
+  CHECK(fault_in([&] { contents.next(); }) == Kind::missing);
+}
 
 TEST_CASE("objects: content of any size comes back, however it is fed") {
   const KeyRing keys = GENERATE(KeyRing(), KeyRing().rotated());
