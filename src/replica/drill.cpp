@@ -23,6 +23,12 @@ constexpr std::string_view property = "drill";
 constexpr Duration first_retry = 1h;
 /// Fewer than a restore has, since deliveries share the link.
 constexpr std::size_t connections = 4;
+/// After the first snapshot. A box that has just been set up or restored is busy, and may be restarted a few times.
+constexpr Duration first_delay = 5min;
+
+std::string branch_url_of(const ReplicaStatus& replica) {
+  return fmt::format("{}/{}", replica.url, replica.branch.text());
+}
 
 }  // namespace
 
@@ -40,6 +46,9 @@ Drill::Drill(Store& store, Alerts& alerts, Replicator& replicator, const Replica
   const auto saved = load(*store.readers().for_worker());
   adopt(saved.value_or(Outcome{Stamp::now(store.clock())}));
   is_saved_ = saved || !every_;
+  const ReplicaStatus replica = replicator.status();
+  const Lock lock(mutex_);
+  note(replica);
 }
 
 void Drill::start() {
@@ -60,19 +69,32 @@ void Drill::request() {
 std::optional<Duration> Drill::time_left() const {
   if (!every_) return std::nullopt;
   const Duration pause = last_.failures == 0 ? *every_ : first_retry * (1 << std::min<int>(last_.failures - 1, 16));
-  return std::max(0ms, std::min(pause, *every_) - last_.since.age(store_.clock()));
+  Duration left = std::min(pause, *every_) - last_.since.age(store_.clock());
+  const Instant now = store_.clock().now();
+  if (is_untried_) left = std::min(left, restorable_since_.value_or(now) + first_delay - now);
+  return std::max(0ms, left);
+}
+
+void Drill::note(const ReplicaStatus& replica) {
+  is_untried_ = last_.branch_url != branch_url_of(replica);
+  if (!is_untried_ || !replica.last_at) {
+    restorable_since_.reset();
+  } else if (!restorable_since_) {
+    restorable_since_ = store_.clock().now();
+  }
 }
 
 Duration Drill::run_once() {
   save();
+  const ReplicaStatus before = replicator_.status();
   {
     const Lock lock(mutex_);
+    note(before);
     const Duration left = time_left().value_or(1h);
     // The calendar may jump meanwhile.
     if (!is_running_ && left > 0ms) return std::min<Duration>(left, 1min);
     is_running_ = true;
   }
-  const ReplicaStatus before = replicator_.status();
   if (before.state == "copying") return 100ms;
 
   Outcome outcome;
@@ -95,6 +117,7 @@ Duration Drill::run_once() {
     outcome.failures = last_.failures + 1;
   }
   outcome.since = Stamp::now(store_.clock());
+  if (before.last_at) outcome.branch_url = branch_url_of(before);
   adopt(outcome);
   return 0ms;
 }
@@ -146,6 +169,7 @@ void Drill::adopt(const Outcome& outcome) {
   is_saved_ = false;
   const Lock lock(mutex_);
   last_ = outcome;
+  is_untried_ = outcome.branch_url.empty();
   is_running_ = false;
   percent_.reset();
 }
@@ -158,7 +182,8 @@ std::optional<Drill::Outcome> Drill::load(Database& database) try {
                  number("failures"),
                  saved["error"].string(),
                  parse_time(saved["moment"].string()),
-                 number("records")};
+                 number("records"),
+                 saved["branch_url"].string()};
 } catch (const Problem&) {
   return std::nullopt;
 }
@@ -170,7 +195,7 @@ void Drill::save() try {
     const Lock lock(mutex_);
     out.begin_object().field("wall", millis(last_.since.wall)).field("instant", millis(last_.since.instant));
     out.field("failures", last_.failures).field("error", last_.error);
-    out.field("moment", last_.moment).field("records", last_.records);
+    out.field("moment", last_.moment).field("records", last_.records).field("branch_url", last_.branch_url);
   }
   const std::string text = out.end_object().take();
   store_.writer().write([&](Transaction& transaction) { write_property(transaction.database(), property, text); });

@@ -10,7 +10,8 @@
 namespace outboxd {
 
 /// Proves the replica: restores its latest moment into a scratch file, checks that, and removes it. Nothing is served
-/// from the file, so nothing is sent. The schedule and the last outcome outlive a restart.
+/// from the file, so nothing is sent. A replica's first drill comes soon after its first snapshot. The schedule and the
+/// last outcome outlive a restart.
 class Drill {
  public:
   /// Each drill reads `key_file` afresh, as a restore would.
@@ -40,11 +41,14 @@ class Drill {
     /// Of the last drill, if it passed.
     std::optional<WallTime> moment;
     std::int64_t records = 0;
+    /// The URL of the branch that it tried. Empty if there was nothing to try.
+    std::string branch_url;
   };
 
   static std::optional<Outcome> load(Database& database);
   /// Empty where none is scheduled.
   std::optional<Duration> time_left() const REQUIRES(mutex_);
+  void note(const ReplicaStatus& replica) REQUIRES(mutex_);
   Outcome rehearse(const ReplicaStatus& replica);
   void require_room(std::int64_t bytes) const;
   void adopt(const Outcome& outcome) EXCLUDES(mutex_);
@@ -63,6 +67,10 @@ class Drill {
 
   mutable Mutex mutex_;
   Outcome last_ GUARDED_BY(mutex_);
+  /// Whether the box writes to a branch that no drill has tried.
+  bool is_untried_ GUARDED_BY(mutex_) = false;
+  /// Since when that could be restored.
+  std::optional<Instant> restorable_since_ GUARDED_BY(mutex_);
   /// Asked for, or under way.
   bool is_running_ GUARDED_BY(mutex_) = false;
   std::optional<std::int64_t> percent_ GUARDED_BY(mutex_);

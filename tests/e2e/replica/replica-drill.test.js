@@ -30,7 +30,7 @@ test("a drill on demand sends nothing, leaves nothing, and is remembered", async
   await replicated(box);
   const before = await drillOf(box);
   assert.deepEqual([before.every, before.ok, before.last_at], ["7d", null, null]);
-  assert.equal(Math.round((Date.parse(before.next_at) - Date.now()) / 86_400_000), 7);
+  assert.ok(Date.parse(before.next_at) <= Date.now() + 301_000);
 
   assert.match((await drill(t, box)).stdout, /The replica restores 4 records/);
   assert.equal(receiver.requests.length, 1);
@@ -40,7 +40,8 @@ test("a drill on demand sends nothing, leaves nothing, and is remembered", async
   );
   const { next_at: _, ...passed } = await drillOf(box);
   await box.restart();
-  const { next_at: __, ...remembered } = await drillOf(box);
+  const { next_at, ...remembered } = await drillOf(box);
+  assert.equal(Math.round((Date.parse(next_at) - Date.now()) / 86_400_000), 7);
   assert.deepEqual([remembered, passed.ok], [passed, true]);
 });
 

@@ -1,6 +1,8 @@
 #include <filesystem>
 
 #include "collections/collections.hpp"
+#include "json/writer.hpp"
+#include "replica/drill.hpp"
 #include "schedule/scheduled.hpp"
 #include "support/catch.hpp"
 #include "support/harm.hpp"
@@ -321,6 +323,54 @@ TEST_CASE("replica: removals that keep failing raise an alert that outlives a re
   rig.reboot(Stop::kill);
   CHECK_FALSE(rig.alerts("replica_not_pruned"));
   CHECK(std::ssize(remote.files()) < remote.puts);
+}
+
+TEST_CASE("replica: the first drill comes five minutes after the first snapshot, also of a restored box") {
+  Remote remote;
+  remote.keys = {};
+  ReplicaRig rig(remote);
+  std::optional<Drill> drill;
+  const auto attach = [&] {
+    drill.emplace(*rig.store, rig.engine->alerts(), *rig.replicator, rig.replica_settings, "",
+                  [&](const ObjectStore::Stop& /*stop*/) { return remote.open(); });
+  };
+  const auto drills_within = [&](Duration span) {
+    const auto status = [&](std::string_view name) {
+      JsonWriter out;
+      drill->write_status(out);
+      const JsonText json = out.take_json();
+      return json.view()[name].string();
+    };
+    const std::string last = status("last_at");
+    for (const Duration step : {Duration(), span, Duration()}) {
+      rig.clock.advance(step);
+      drill->run_once();
+    }
+    CHECK(status("last_error") == "null");
+    return status("last_at") != last;
+  };
+  rig.put("things/1");
+  for (int life = 0; life < 2; ++life) {
+    attach();
+    CHECK_FALSE(drills_within(1h));
+    rig.sync();
+    CHECK_FALSE(drills_within(4min));
+    CHECK(drills_within(1min));
+
+    drill.reset();
+    rig.reboot(Stop::clean);
+    attach();
+    CHECK_FALSE(drills_within(6 * 24h));
+    CHECK(drills_within(24h));
+    rig.sync();
+    drill.reset();
+    rig.restore_from_replica();
+  }
+
+  rig.replica_settings.drill_every.reset();
+  attach();
+  rig.sync();
+  CHECK_FALSE(drills_within(1h));
 }
 
 TEST_CASE("replica: a clean stop uploads the last changes, although the upload before it failed") {
