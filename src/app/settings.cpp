@@ -56,6 +56,8 @@ constexpr auto settings = std::to_array<Setting>({
     {"replica.region", "string", ""},
     {"replica.access_key", "string", ""},
     {"replica.secret_key", "string", ""},
+    {"replica.session_token", "string", ""},
+    {"replica.credentials_file", "string", ""},
     {"replica.addressing", "string", ""},
     {"replica.ca_file", "string", ""},
     {"replica.proxy", "string", ""},
