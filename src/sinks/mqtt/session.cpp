@@ -59,7 +59,8 @@ Outcome outcome_of(int reason) {
 std::string error_of(int error) {
   if (error == MOSQ_ERR_ERRNO && errno != EPROTO && errno != 0) return error_text(errno);
   if (error == MOSQ_ERR_ERRNO || error == MOSQ_ERR_CONN_LOST || error == MOSQ_ERR_NO_CONN) return "it hung up";
-  return error == MOSQ_ERR_PROTOCOL ? "what it says is not MQTT" : mosquitto_strerror(error);
+  if (error == MOSQ_ERR_PROTOCOL || error == MOSQ_ERR_MALFORMED_PACKET) return "what it says is not MQTT";
+  return mosquitto_strerror(error);
 }
 
 int pending_error(int socket) {
@@ -251,6 +252,10 @@ void MqttSession::turn(Duration longest) {
 
 void MqttSession::note_end(int reason) {
   if (end_) return;
+  // A 3.1.1 broker refuses 5 in its own format. From 2.0.12 the library calls that malformed, and reports no greeting.
+  if (reason == MOSQ_ERR_MALFORMED_PACKET && version_ == Version::v5 && !greeting_) {
+    greeting_ = MQTT_RC_UNSUPPORTED_PROTOCOL_VERSION;
+  }
   if (reason >= first_refusal) {
     end_ = outcome_of(reason);
   } else if (greeting_ != 0) {
