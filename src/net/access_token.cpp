@@ -12,6 +12,10 @@ namespace {
 
 /// Time for a request to arrive, and for the two servers' clocks to differ.
 constexpr Duration renewal_lead_max = 1min;
+/// Some APIs answer this to a token that has ended.
+constexpr int forbidden = 403;
+constexpr Duration doubt_pause_min = 1s;
+constexpr Duration doubt_pause_max = 5min;
 
 /// A token is long, so an echo of it is often cut short. Any word that starts as it does is masked.
 void mask_token(std::string& text, const std::string& token) {
@@ -49,12 +53,20 @@ class TokenTransfers : public std::enable_shared_from_this<TokenTransfers> {
 
  private:
   void hear(std::vector<Outcome> outcomes, const std::shared_ptr<TransferChain>& chain) {
-    const bool refused = std::ranges::all_of(outcomes, [&](const Outcome& outcome) {
-      return outcome.status == send_.refusal_status && outcome.verdict != Verdict::delivered;
-    });
-    if (refused && tokens_sent_.size() == 1) {
-      token_->drop(tokens_sent_.front());
-      return begin(chain);
+    const auto all_are = [&](int status) {
+      return std::ranges::all_of(outcomes, [&](const Outcome& outcome) {
+        return outcome.status == status && outcome.verdict != Verdict::delivered;
+      });
+    };
+    if (tokens_sent_.size() == 1) {
+      if (all_are(send_.refusal_status)) {
+        token_->drop(tokens_sent_.front());
+        return begin(chain);
+      }
+      has_doubted_ = all_are(forbidden) && token_->doubt(tokens_sent_.front());
+      if (has_doubted_) return begin(chain);
+    } else if (has_doubted_) {
+      token_->end_doubt(all_are(forbidden));
     }
     for (Outcome& outcome : outcomes) {
       for (const std::string& token : tokens_sent_) {
@@ -69,6 +81,7 @@ class TokenTransfers : public std::enable_shared_from_this<TokenTransfers> {
   TokenSend send_;
   TokenSend::Done done_;
   std::vector<std::string> tokens_sent_;
+  bool has_doubted_ = false;
 };
 
 }  // namespace
@@ -81,6 +94,20 @@ void AccessToken::get(Use use) {
 
 void AccessToken::drop(const std::string& token) {
   if (token == token_) token_.clear();
+}
+
+bool AccessToken::doubt(const std::string& token) {
+  if (token == token_ && clock_.now() < doubt_from_) return false;
+  drop(token);
+  return true;
+}
+
+void AccessToken::end_doubt(bool is_still_forbidden) {
+  const Instant now = clock_.now();
+  // Requests that were repeated together count once.
+  if (now < doubt_from_) return;
+  doubt_pause_ = is_still_forbidden ? std::clamp(2 * doubt_pause_, doubt_pause_min, doubt_pause_max) : 0ms;
+  doubt_from_ = now + doubt_pause_;
 }
 
 void AccessToken::fetch(ClientLogin login, std::optional<Outcome> first_fault) {

@@ -24,6 +24,11 @@ class AccessToken : public std::enable_shared_from_this<AccessToken> {
   void get(Use use);
   /// The destination turned this token away. Harmless if it has been replaced since.
   void drop(const std::string& token);
+  /// The destination forbade a request, which may be about this token or about the request. Drops the token unless a
+  /// new one has lately made no difference. True if another will be used from now on.
+  bool doubt(const std::string& token);
+  /// What came of the request that was repeated after a `doubt`.
+  void end_doubt(bool is_still_forbidden);
 
   Network& network() const { return network_; }
 
@@ -40,6 +45,9 @@ class AccessToken : public std::enable_shared_from_this<AccessToken> {
   std::string token_;
   Instant renew_at_;
   Instant ends_at_;
+  /// Doubles while new tokens make no difference, so that forbidden events do not cost a token each.
+  Duration doubt_pause_{};
+  Instant doubt_from_;
   /// Not empty while a fetch is under way.
   std::vector<Use> waiting_;
 };
@@ -50,7 +58,7 @@ struct TokenSend {
 
   /// Starts the transfer, on the event loop. It may be called twice.
   std::function<Network::Cancel(const std::string& token, Done done)> start;
-  /// The status by which the destination turns a token away.
+  /// The status by which the destination turns a token away. HTTP's 403 is taken to mean that it may have.
   int refusal_status = 0;
   /// How many outcomes `start` gives.
   std::size_t count = 1;

@@ -3,6 +3,7 @@
 #include <fmt/core.h>
 
 #include <algorithm>
+#include <array>
 
 #include "base/crypto.hpp"
 #include "base/text.hpp"
@@ -20,8 +21,8 @@ std::string basic_login(const OAuth2Client& client) {
 std::optional<Duration> lifetime_of(JsonView expires_in) {
   const std::string text = expires_in.string();
   const auto seconds = parse_integer(text.substr(0, text.find('.')));
-  if (!seconds || *seconds <= 0) return std::nullopt;
-  return std::chrono::seconds(std::min(*seconds, lifetime_seconds_max));
+  if (!seconds) return std::nullopt;
+  return std::chrono::seconds(std::clamp<std::int64_t>(*seconds, 0, lifetime_seconds_max));
 }
 
 /// Only what RFC 6749 calls the error is quoted: the rest of a reply may hold tokens.
@@ -40,6 +41,12 @@ Outcome fault_of(const HttpReply& reply, JsonView body) {
 
 }  // namespace
 
+bool is_secret_param(std::string_view name) {
+  constexpr std::array signs{"secret", "password", "assertion", "token", "key"};
+  const std::string lower = to_lower(name);
+  return std::ranges::any_of(signs, [&](const char* sign) { return lower.find(sign) != std::string::npos; });
+}
+
 HttpRequest token_request(const OAuth2Client& client, ClientLogin login, Link link) {
   link.url = client.token_url;
   HttpRequest request{
@@ -47,6 +54,9 @@ HttpRequest token_request(const OAuth2Client& client, ClientLogin login, Link li
       .headers = {"content-type: application/x-www-form-urlencoded", "accept: application/json", "user-agent: outboxd"},
       .body = "grant_type=client_credentials"};
   if (!client.scope.empty()) request.body += "&scope=" + percent_encode(client.scope);
+  for (const auto& [name, value] : client.params) {
+    request.body += fmt::format("&{}={}", percent_encode(name), percent_encode(value));
+  }
   if (login == ClientLogin::in_header) {
     request.headers.push_back("authorization: Basic " + basic_login(client));
   } else {
@@ -57,7 +67,11 @@ HttpRequest token_request(const OAuth2Client& client, ClientLogin login, Link li
 }
 
 std::vector<std::string> secrets_sent(const OAuth2Client& client) {
-  return {basic_login(client), percent_encode(client.secret)};
+  std::vector<std::string> secrets{basic_login(client), percent_encode(client.secret)};
+  for (const auto& [name, value] : client.params) {
+    if (is_secret_param(name) && !value.empty()) secrets.push_back(percent_encode(value));
+  }
+  return secrets;
 }
 
 TokenReply read_token_reply(const HttpReply& reply) {

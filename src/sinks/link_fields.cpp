@@ -22,6 +22,18 @@ void check_token_url(JsonView value) {
   }
 }
 
+void check_params(JsonView object) {
+  for (const auto& [key, value] : object.members()) {
+    const std::string name = key.string();
+    if (name.empty()) throw std::invalid_argument("must have no empty name");
+    if (name == "grant_type") throw MemberFault(name, "is always client_credentials");
+    if (name == "client_id" || name == "client_secret" || name == "scope") {
+      throw MemberFault(name, "belongs in oauth2." + name);
+    }
+    if (!value.is(JsonType::string) && !value.is(JsonType::null)) throw MemberFault(name, "must be a string");
+  }
+}
+
 Field pem_path_field(std::string_view name, std::string_view label, std::string_view help) {
   // A pasted key would be shown again by GET, since a path is no secret.
   const auto check = [](JsonView value) {
@@ -45,35 +57,42 @@ Field proxy_field() {
 }
 
 Field oauth2_field() {
-  return {.name = "oauth2",
-          .type = FieldType::group,
-          .label = "OAuth2",
-          .help = "Logs in with a token, which is fetched and renewed with these client credentials.",
-          .role = FieldRole::credential,
-          .fields = {url_field({.name = "token_url",
-                                .label = "Token URL",
-                                .help = "Where tokens come from.",
-                                .example = "https://login.example.com/oauth2/token",
-                                .required = true,
-                                .check = check_token_url},
-                               {"http", "https"}),
-                     {.name = "client_id",
-                      .type = FieldType::line,
-                      .label = "Client ID",
-                      .help = "The name by which the token server knows this box.",
-                      .required = true,
-                      .check = check_not_empty},
-                     {.name = "client_secret",
-                      .type = FieldType::line,
-                      .label = "Client secret",
-                      .help = "It is never shown again.",
-                      .required = true,
-                      .secret = Secret::whole,
-                      .check = check_not_empty},
-                     {.name = "scope",
-                      .type = FieldType::line,
-                      .label = "Scope",
-                      .help = "What to ask for, with spaces between."}}};
+  return {
+      .name = "oauth2",
+      .type = FieldType::group,
+      .label = "OAuth2",
+      .help = "Logs in with a token, which is fetched and renewed with these client credentials.",
+      .role = FieldRole::credential,
+      .fields = {
+          url_field({.name = "token_url",
+                     .label = "Token URL",
+                     .help = "Where tokens come from.",
+                     .example = "https://login.example.com/oauth2/token",
+                     .required = true,
+                     .check = check_token_url},
+                    {"http", "https"}),
+          {.name = "client_id",
+           .type = FieldType::line,
+           .label = "Client ID",
+           .help = "The name by which the token server knows this box.",
+           .required = true,
+           .check = check_not_empty},
+          {.name = "client_secret",
+           .type = FieldType::line,
+           .label = "Client secret",
+           .help = "It is never shown again.",
+           .required = true,
+           .secret = Secret::whole,
+           .check = check_not_empty},
+          {.name = "scope", .type = FieldType::line, .label = "Scope", .help = "What to ask for, with spaces between."},
+          {.name = "params",
+           .type = FieldType::pairs,
+           .label = "Parameters",
+           .help = "Further form fields for the token server.",
+           .example = "audience: https://api.example.com",
+           .secret = Secret::values,
+           .is_secret_key = is_secret_param,
+           .check = check_params}}};
 }
 
 Field client_certificate_field() {
@@ -113,6 +132,11 @@ std::shared_ptr<AccessToken> access_token_of(const SinkContext& context, Network
                       .id = oauth2["client_id"].string(),
                       .secret = oauth2["client_secret"].string(),
                       .scope = string_or_empty(oauth2["scope"])};
+  if (const JsonView params = oauth2["params"]; params.is(JsonType::object)) {
+    for (const auto& [name, value] : params.members()) {
+      if (value.is(JsonType::string)) client.params.emplace_back(name.string(), value.string());
+    }
+  }
   return std::make_shared<AccessToken>(network, std::move(client), link_of(context), context.clock);
 }
 

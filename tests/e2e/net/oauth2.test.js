@@ -58,13 +58,71 @@ describe("oauth2", { concurrency: 4 }, () => {
     assert.deepEqual([tokens.asked, receiver.requests.length], [2, 2]);
 
     const shown = await box.get("/v1/destinations/hook");
-    assert.deepEqual(shown.oauth2, tokens.client({ client_secret: "********" }));
+    assert.deepEqual(shown.oauth2, tokens.client({ client_secret: "********", params: null }));
     for (const secret of [clientSecret, ...tokens.issued]) assert.ok(!box.log.includes(secret));
     receiver.answer = tokens.guard;
     for (const client_secret of ["********", undefined]) {
       await box.put("/v1/destinations/hook", receiver.destination({ oauth2: tokens.client({ client_secret }) }));
       assert.equal((await box.post("/v1/destinations/hook/test")).verdict, "delivered");
     }
+  });
+
+  test("params go to the token server, and the secrets among them are kept and never shown", async (t) => {
+    const params = { resource: "https://api.example.com/?a=1&b=2", client_assertion_key: "sesame & more" };
+    const { box, receiver, tokens } = await startGuardedHook(t, { params });
+    await putOrders(box, [1]);
+    assert.equal((await box.drained("hook")).delivered, 1);
+    assert.equal((await tokens.find(tokens.issued[0])).aud, params.resource);
+
+    const { oauth2 } = await box.get("/v1/destinations/hook");
+    assert.deepEqual(oauth2.params, { ...params, client_assertion_key: "********" });
+    const echo = await startReceiver(t, ({ body }) => ({ status: 500, body: JSON.stringify({ error: body }) }));
+    await box.put("/v1/destinations/hook", receiver.destination({ oauth2: { ...oauth2, token_url: echo.url } }));
+    assert.match((await box.post("/v1/destinations/hook/test")).error, /&client_assertion_key=\*+$/);
+    assert.equal(new URLSearchParams(echo.requests[0].body).get("client_assertion_key"), params.client_assertion_key);
+  });
+
+  test("a token with no time left serves only the request that waited for it", async (t) => {
+    const lives = [0, "0", -1, 0.4, 3600];
+    const issuer = await startReceiver(t, () => {
+      const number = issuer.requests.length;
+      return { status: 200, body: JSON.stringify({ access_token: `t${number}`, expires_in: lives[number - 1] }) };
+    });
+    const oauth2 = { token_url: issuer.url, client_id: "till-3", client_secret: clientSecret };
+    const { box, receiver } = await startHook(t, undefined, { oauth2, retry, concurrency: 1 });
+    await putOrders(box, range(6));
+    await box.drained("hook");
+    assert.deepEqual(
+      receiver.requests.map(({ headers }) => headers.authorization.slice(7)),
+      ["t1", "t2", "t3", "t4", "t5", "t5"],
+    );
+  });
+
+  test("a token that has ended is replaced where the receiver says so by 403, each time and at no cost", async (t) => {
+    const { box, receiver, tokens } = await startGuardedHook(t);
+    receiver.answer = async (request) => ((await tokens.guard(request)) === 204 ? 204 : 403);
+    for (const round of [1, 2, 3]) {
+      await putOrders(box, range(20), () => ({ round }));
+      assert.deepEqual([(await box.drained("hook")).delivered, tokens.asked], [20 * round, round]);
+      tokens.revokeAll();
+    }
+  });
+
+  for (const status of [401, 403]) {
+    test(`no token is used for ever that the receiver keeps answering with ${status}`, async (t) => {
+      const { box, receiver, tokens } = await startGuardedHook(t, {}, { retry: { base: "50ms", cap: "100ms" } });
+      receiver.answer = ({ headers }) => (tokens.issued.indexOf(headers.authorization.slice(7)) < 2 ? status : 204);
+      await putOrders(box, [1]);
+      assert.deepEqual([(await box.drained("hook")).delivered, tokens.asked], [1, 3]);
+    });
+  }
+
+  test("events that are forbidden whatever the token do not cost a token each", async (t) => {
+    const { box, receiver, tokens } = await startGuardedHook(t, {}, { concurrency: 1, retry: { base: "1h" } });
+    receiver.answer = ({ json }) => (json.data.forbidden ? 403 : 204);
+    await putOrders(box, range(40), (id) => ({ forbidden: id % 2 === 0 }));
+    await box.untilLane("hook", ({ delivered }) => delivered === 20);
+    assert.ok(tokens.asked >= 2 && tokens.asked < 10, `${tokens.asked} tokens`);
   });
 
   test("a token server's trouble is named, sends nothing and costs no attempt", async (t) => {
@@ -152,6 +210,12 @@ describe("oauth2", { concurrency: 4 }, () => {
       [receiver.destination({ oauth2: { ...oauth2, client_secret: null } }), /^oauth2.client_secret is required/],
       [receiver.destination({ oauth2: { ...oauth2, token_url: "token" } }), /^oauth2.token_url/],
       [receiver.destination({ oauth2: { ...oauth2, scopes: "a" } }), /oauth2.scopes/],
+      ...[
+        [{ scope: "a" }, /^oauth2.params.scope belongs in oauth2.scope/],
+        [{ grant_type: "password" }, /^oauth2.params.grant_type is always client_credentials/],
+        [{ audience: ["a"] }, /^oauth2.params.audience must be a string/],
+        [{ "": "a" }, /^oauth2.params must have no empty name/],
+      ].map(([params, complaint]) => [receiver.destination({ oauth2: { ...oauth2, params } }), complaint]),
       [receiver.destination({ oauth2, headers: { Authorization: "Bearer x" } }), /^oauth2 sets the authorization/],
       [smtp.destination({ oauth2 }), /^username is required/],
     ]) {

@@ -8,8 +8,9 @@ import { defer, freePort } from "./process.js";
 export const clientSecret = "a secret+with/odd:signs%";
 
 /**
- * `issued` lists its tokens, and `asked` counts the requests for one. `seconds` is the next token's life. While
- * `fault` is `{status, headers, body}`, that is answered in the server's place.
+ * `issued` lists its tokens, and `asked` counts the requests for one. `seconds` is the next token's life. The form field
+ * `resource` names a token's audience. While `fault` is `{status, headers, body}`, that is answered in the server's
+ * place.
  */
 export async function startTokenServer(t) {
   const port = await freePort();
@@ -33,7 +34,11 @@ export async function startTokenServer(t) {
       },
     ],
     scopes: ["items.read", "items.write", "admin"],
-    features: { clientCredentials: { enabled: true }, devInteractions: { enabled: false } },
+    features: {
+      clientCredentials: { enabled: true },
+      devInteractions: { enabled: false },
+      resourceIndicators: { getResourceServerInfo: (_context, audience) => ({ audience, scope: "items.write" }) },
+    },
     ttl: { ClientCredentials: () => tokens.seconds },
     jwks: { keys: [privateKey.export({ format: "jwk" })] },
     cookies: { keys: ["unused"] },
