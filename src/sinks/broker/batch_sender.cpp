@@ -56,7 +56,7 @@ std::vector<Outcome> BatchSender::outcomes_of(const Job& job) {
   for (std::size_t at = 0; at < job.batch.size(); ++at) {
     const auto& event = job.batch[at].event;
     try {
-      messages.push_back({plan_.protocol->topic_of(*event), event, job.is_test});
+      messages.push_back({plan_.protocol->topic_of(*event), event, job.is_test, job.batch[at].sink_state});
       places.push_back(at);
     } catch (const RenderError& fault) {
       outcomes[at] = {.verdict = Verdict::rejected, .error = fault.what()};

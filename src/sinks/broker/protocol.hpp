@@ -47,7 +47,15 @@ struct Message {
   std::string topic;
   std::shared_ptr<const Event> event;
   bool is_test = false;
+  /// As in `Delivery`.
+  std::string sink_state;
 };
+
+/// How long a broker that says to slow down is left alone. It names no time, and brokers count by the second.
+inline constexpr Duration quota_wait = 1s;
+
+/// For a message that was not sent, because the broker had said to slow down.
+inline Outcome kept_back(Duration wait = quota_wait) { return {.verdict = Verdict::deferred, .retry_after = wait}; }
 
 /// One connection that has logged in.
 class Session {
@@ -57,8 +65,8 @@ class Session {
   /// Does what an idle connection needs, without waiting. False once it is of no more use.
   virtual bool keep_alive() = 0;
 
-  /// Sends them all, in order, and gives the broker's answer to each. A session that had to leave one unanswered is of
-  /// no more use. `failed` for the `whole_batch` says that the broker hung up without a word.
+  /// Sends them in order, and gives the broker's answer to each, or `kept_back`. A session that had to leave one
+  /// unanswered is of no more use. `failed` for the `whole_batch` says that the broker hung up without a word.
   virtual std::vector<Outcome> publish(const std::vector<Message>& messages, Watchdog& watchdog) = 0;
 
   /// The other members of the broker's cluster, as URLs.
@@ -78,29 +86,30 @@ class Protocol {
 };
 
 /// The answers to one batch, as they come in.
+template <typename Answer>
 class Answers {
  public:
-  explicit Answers(std::size_t count) : outcomes_(count), missing_(count) {}
+  explicit Answers(std::size_t count) : answers_(count), missing_(count) {}
 
   bool are_complete() const { return missing_ == 0; }
 
   /// False, and nothing is noted, unless message number `at` was still waiting.
-  bool note(std::size_t at, Outcome outcome) {
-    if (at >= outcomes_.size() || outcomes_[at]) return false;
-    outcomes_[at] = std::move(outcome);
+  bool note(std::size_t at, Answer answer) {
+    if (at >= answers_.size() || answers_[at]) return false;
+    answers_[at] = std::move(answer);
     --missing_;
     return true;
   }
 
-  std::vector<Outcome> take(const Outcome& for_the_rest) {
-    std::vector<Outcome> all;
-    all.reserve(outcomes_.size());
-    for (auto& outcome : outcomes_) all.push_back(std::move(outcome).value_or(for_the_rest));
+  std::vector<Answer> take(const Answer& for_the_rest) {
+    std::vector<Answer> all;
+    all.reserve(answers_.size());
+    for (auto& answer : answers_) all.push_back(std::move(answer).value_or(for_the_rest));
     return all;
   }
 
  private:
-  std::vector<std::optional<Outcome>> outcomes_;
+  std::vector<std::optional<Answer>> answers_;
   std::size_t missing_;
 };
 

@@ -182,7 +182,7 @@ bool MqttSession::keep_alive() {
 }
 
 std::vector<Outcome> MqttSession::publish(const std::vector<broker::Message>& messages, Watchdog& watchdog) {
-  broker::Answers answers(messages.size());
+  broker::Answers<Outcome> answers(messages.size());
   for (std::size_t at = 0; at < messages.size() && !end_; ++at) {
     if (auto refusal = start(messages[at], at)) answers.note(at, std::move(*refusal));
   }

@@ -1,5 +1,6 @@
 sources += files(
   'kind.cpp',
+  'message_id.cpp',
   'replies.cpp',
   'session.cpp',
   'settings.cpp',

@@ -4,9 +4,13 @@
 
 #include "base/problem.hpp"
 #include "json/view.hpp"
+#include "sinks/broker/protocol.hpp"
 
 namespace outboxd::nats {
 namespace {
+
+constexpr std::int64_t wrong_last_id = 10070;
+constexpr std::int64_t id_in_process = 10158;
 
 /// `status` is like HTTP's, and `number` is JetStream's own.
 Verdict verdict_of(std::int64_t status, std::int64_t number) {
@@ -14,8 +18,6 @@ Verdict verdict_of(std::int64_t status, std::int64_t number) {
     // Over the stream's max_msg_size, in all or in its headers.
     case 10054:
     case 10097: return Verdict::rejected;
-    // The same id is still being stored from an earlier try.
-    case 10158: return Verdict::throttled;
     // The account is out of room, or the stream is missing or sealed.
     case 10002:
     case 10059:
@@ -35,25 +37,35 @@ JsonText parsed_or_null(std::string_view text) {
   }
 }
 
+Reply id_in_doubt() {
+  return {
+      .outcome = {.verdict = Verdict::unreachable, .error = "JetStream has not said whether it stored an earlier try"},
+      .is_id_in_doubt = true};
+}
+
+Reply read_error(JsonView error) {
+  const std::int64_t number = error["err_code"].integer().value_or(0);
+  if (number == id_in_process) return id_in_doubt();
+  const Verdict verdict = verdict_of(error["code"].integer().value_or(0), number);
+  return {.outcome = {.verdict = verdict,
+                      .error = fmt::format("JetStream said: {} ({})", error["description"].string(), number),
+                      .retry_after = verdict == Verdict::throttled ? std::optional(broker::quota_wait) : std::nullopt},
+          .is_condition_unmet = number == wrong_last_id};
+}
+
 }  // namespace
 
-Outcome outcome_of_reply(std::string_view reply) {
-  const JsonText json = parsed_or_null(reply);
-  const JsonView error = json.view()["error"];
-  if (error.is(JsonType::object)) {
-    const std::int64_t number = error["err_code"].integer().value_or(0);
-    const Verdict verdict = verdict_of(error["code"].integer().value_or(0), number);
-    return {.verdict = verdict,
-            .error = fmt::format("JetStream said: {} ({})", error["description"].string(), number),
-            .retry_after = verdict == Verdict::throttled ? std::optional<Duration>(1s) : std::nullopt};
+Reply read_reply(std::string_view text) {
+  const JsonText json = parsed_or_null(text);
+  if (const JsonView error = json.view()["error"]; error.is(JsonType::object)) return read_error(error);
+  const auto seq = json.view()["seq"].integer();
+  if (!seq || !json.view()["stream"].is(JsonType::string)) {
+    return {.outcome = {.verdict = Verdict::unreachable,
+                        .error = "A subscriber answered, and no JetStream stream",
+                        .excerpt = std::string(text)}};
   }
-  // A repeat counts too: the stream has it.
-  if (json.view()["stream"].is(JsonType::string) && json.view()["seq"].integer()) {
-    return {.verdict = Verdict::delivered};
-  }
-  return {.verdict = Verdict::unreachable,
-          .error = "A subscriber answered, and no JetStream stream",
-          .excerpt = std::string(reply)};
+  // A repeat counts too, if it has a place in the stream. A 2.10 cluster calls it a repeat at place 0 when it has none.
+  return *seq > 0 ? Reply{.outcome = {.verdict = Verdict::delivered}} : id_in_doubt();
 }
 
 Outcome no_stream_for(const std::string& subject) {

@@ -14,7 +14,7 @@
 #include "base/units.hpp"
 #include "base/worker.hpp"
 #include "sinks/broker/tls.hpp"
-#include "sinks/nats/replies.hpp"
+#include "sinks/nats/message_id.hpp"
 
 namespace outboxd::nats {
 namespace {
@@ -83,6 +83,28 @@ std::string why_not_connected(natsStatus status, Duration timeout) {
   }
 }
 
+/// The outcome of each reply. The messages whose replies have `mark` get theirs from `follow_up` instead.
+template <typename FollowUp>
+std::vector<Outcome> outcomes_of(const std::vector<broker::Message>& messages, std::vector<Reply> replies,
+                                 bool Reply::*mark, const FollowUp& follow_up) {
+  std::vector<broker::Message> marked;
+  for (std::size_t at = 0; at < replies.size(); ++at) {
+    if (replies[at].*mark) marked.push_back(messages[at]);
+  }
+  std::vector<Outcome> later = marked.empty() ? std::vector<Outcome>() : follow_up(marked);
+  auto next = later.begin();
+  std::vector<Outcome> outcomes;
+  outcomes.reserve(replies.size());
+  for (Reply& reply : replies) outcomes.push_back(std::move(reply.*mark ? *next++ : reply.outcome));
+  return outcomes;
+}
+
+std::vector<Outcome> move_to_next_ids(const std::vector<broker::Message>& messages) {
+  std::vector<Outcome> outcomes(messages.size());
+  std::ranges::transform(messages, outcomes.begin(), move_to_next_id);
+  return outcomes;
+}
+
 }  // namespace
 
 /// Carries replies from the library's thread, which may outlast the session.
@@ -145,11 +167,24 @@ void NatsSession::listen_for_replies(Duration timeout) {
 bool NatsSession::keep_alive() {
   // Late replies, and second ones from a subscriber beside the stream.
   inbox_->take(0ms);
-  return !is_spent_ && !natsConnection_IsClosed(connection_.get());
+  return !end_ && !natsConnection_IsClosed(connection_.get());
 }
 
 std::vector<Outcome> NatsSession::publish(const std::vector<broker::Message>& messages, Watchdog& watchdog) {
-  broker::Answers answers(messages.size());
+  return outcomes_of(messages, ask(messages, Purpose::store, watchdog), &Reply::is_id_in_doubt,
+                     [&](const auto& doubtful) { return end_doubts(doubtful, watchdog); });
+}
+
+std::vector<Outcome> NatsSession::end_doubts(const std::vector<broker::Message>& messages, Watchdog& watchdog) {
+  // Behind a fence no earlier try is still being stored, so an id that is in doubt even then is spent.
+  const auto ask_again = [&](const auto& fenced) {
+    return outcomes_of(fenced, ask(fenced, Purpose::store, watchdog), &Reply::is_id_in_doubt, move_to_next_ids);
+  };
+  return outcomes_of(messages, ask(messages, Purpose::fence, watchdog), &Reply::is_condition_unmet, ask_again);
+}
+
+std::vector<Reply> NatsSession::ask(const std::vector<broker::Message>& messages, Purpose purpose, Watchdog& watchdog) {
+  broker::Answers<Reply> answers(messages.size());
   const std::size_t first = std::exchange(sent_, sent_ + messages.size());
   const auto collect = [&](Duration longest) {
     for (const OwnedMessage& reply : inbox_->take(longest)) {
@@ -159,41 +194,43 @@ std::vector<Outcome> NatsSession::publish(const std::vector<broker::Message>& me
       if (at >= messages.size()) continue;
       const std::string_view body(natsMsg_GetData(reply.get()), natsMsg_GetDataLength(reply.get()));
       const bool is_unheard = natsMsg_IsNoResponders(reply.get());
-      if (answers.note(at, is_unheard ? no_stream_for(messages[at].topic) : outcome_of_reply(body))) {
+      if (answers.note(at, is_unheard ? Reply{.outcome = no_stream_for(messages[at].topic)} : read_reply(body))) {
         watchdog.note_progress();
       }
     }
   };
 
-  std::optional<Outcome> end;
-  for (std::size_t at = 0; at < messages.size() && !end; ++at) {
-    const natsStatus status = send(messages[at], first + at);
+  for (std::size_t at = 0; at < messages.size() && !end_; ++at) {
+    const natsStatus status = send(messages[at], purpose, first + at);
     if (status == NATS_MAX_PAYLOAD) {
-      answers.note(at, {.verdict = Verdict::rejected,
-                        .error = fmt::format("The message is over the server's max_payload of {} bytes",
-                                             natsConnection_GetMaxPayload(connection_.get()))});
+      answers.note(at, {.outcome = {.verdict = Verdict::rejected,
+                                    .error = fmt::format("The message is over the server's max_payload of {} bytes",
+                                                         natsConnection_GetMaxPayload(connection_.get()))}});
     } else if (status != NATS_OK) {
-      end = {.verdict = Verdict::unreachable,
-             .error = fmt::format("Lost the connection to {}: {}", server_, natsStatus_GetText(status))};
+      end_ = {.verdict = Verdict::unreachable,
+              .error = fmt::format("Lost the connection to {}: {}", server_, natsStatus_GetText(status))};
     }
     collect(0ms);
-    if (!end && watchdog.gives_up()) end = end_of_waiting(watchdog);
+    if (!end_ && watchdog.gives_up()) end_ = end_of_waiting(watchdog);
   }
-  while (!answers.are_complete() && !end) {
+  while (!answers.are_complete() && !end_) {
     collect(Watchdog::glance);
-    if (!answers.are_complete()) end = end_of_waiting(watchdog);
+    if (!answers.are_complete()) end_ = end_of_waiting(watchdog);
   }
-  is_spent_ = end.has_value();
-  return answers.take(end.value_or(Outcome()));
+  return answers.take({.outcome = end_.value_or(Outcome())});
 }
 
-natsStatus NatsSession::send(const broker::Message& message, std::size_t number) {
+natsStatus NatsSession::send(const broker::Message& message, Purpose purpose, std::size_t number) {
   const Event& event = *message.event;
   natsMsg* made = nullptr;
   natsStatus status = natsMsg_Create(&made, message.topic.c_str(), (reply_prefix_ + std::to_string(number)).c_str(),
                                      event.body.data(), static_cast<int>(event.body.size()));
   const OwnedMessage owned(made, natsMsg_Destroy);
-  if (status == NATS_OK) status = natsMsgHeader_Set(made, "Nats-Msg-Id", std::string(event.id()).c_str());
+  // A fence has the event's body too, since a subscriber beside the stream receives it.
+  if (status == NATS_OK) {
+    status = purpose == Purpose::store ? natsMsgHeader_Set(made, "Nats-Msg-Id", message_id(message).c_str())
+                                       : natsMsgHeader_Set(made, "Nats-Expected-Last-Msg-Id", "outboxd-fence");
+  }
   if (status == NATS_OK && !event.traceparent.empty()) {
     status = natsMsgHeader_Set(made, "traceparent", event.traceparent.c_str());
   }

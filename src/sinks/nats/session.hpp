@@ -8,6 +8,7 @@
 #include <vector>
 
 #include "sinks/broker/protocol.hpp"
+#include "sinks/nats/replies.hpp"
 #include "sinks/nats/settings.hpp"
 
 namespace outboxd::nats {
@@ -28,8 +29,16 @@ class NatsSession final : public broker::Session {
  private:
   class Inbox;
 
+  /// A *fence* is a message with no id, and with a condition that never holds. It is never stored, and a cluster
+  /// refuses it only in its turn: after all that it took up before has been stored or has failed.
+  enum class Purpose { store, fence };
+
   void listen_for_replies(Duration timeout);
-  natsStatus send(const broker::Message& message, std::size_t number);
+  /// For messages whose ids are in doubt: finds out whether each was stored, or its id is spent.
+  std::vector<Outcome> end_doubts(const std::vector<broker::Message>& messages, broker::Watchdog& watchdog);
+  /// Sends them all, and waits for the replies.
+  std::vector<Reply> ask(const std::vector<broker::Message>& messages, Purpose purpose, broker::Watchdog& watchdog);
+  natsStatus send(const broker::Message& message, Purpose purpose, std::size_t number);
   /// Why no more answers are to be expected, if that is so.
   std::optional<Outcome> end_of_waiting(const broker::Watchdog& watchdog);
 
@@ -40,7 +49,8 @@ class NatsSession final : public broker::Session {
   std::string reply_prefix_;
   std::shared_ptr<Inbox> inbox_;
   std::size_t sent_ = 0;
-  bool is_spent_ = false;
+  /// Set once the connection is of no more use: what that means for the messages that are left.
+  std::optional<Outcome> end_;
 };
 
 }  // namespace outboxd::nats

@@ -36,14 +36,22 @@ export function fileWith(t, content) {
   return file;
 }
 
-/** A link to `port`. While `isDeaf`, what the server says is lost. */
+/**
+ * A link to `port`. While `isDeaf`, what the server says is lost; otherwise it passes through `reword`. `sent` is all
+ * that the server was sent, and `onSent` is called as it grows. Text has one character for each byte.
+ */
 export async function linkTo(t, port) {
-  const link = { isDeaf: false, connections: 0 };
+  const link = { isDeaf: false, connections: 0, sent: "", onSent: () => {}, reword: (text) => text };
   link.port = await listenOnLoopback(t, (near) => {
     link.connections++;
     const far = net.connect(port, "127.0.0.1").on("error", () => {});
     near.on("close", () => far.destroy()).pipe(far);
-    far.on("close", () => near.destroy()).on("data", (bytes) => link.isDeaf || near.write(bytes));
+    near.on("data", (bytes) => {
+      link.sent += bytes.toString("latin1");
+      link.onSent();
+    });
+    far.on("close", () => near.destroy()).setEncoding("latin1");
+    far.on("data", (text) => link.isDeaf || near.write(link.reword(text), "latin1"));
   });
   return link;
 }

@@ -42,8 +42,8 @@ async function assertWhole(messages, boxes, acknowledged) {
 }
 
 /** Each round kills the stream's leader and a third of the boxes with SIGKILL, and starts them again. */
-export async function runFleet(t, { boxCount, rounds, writesPerStep }) {
-  const nats = await startNats(t, { nodes: 3, stream: { duplicate_window: 3600e9 } });
+export async function runFleet(t, { boxCount, rounds, writesPerStep, server }) {
+  const nats = await startNats(t, { server, nodes: 3, stream: { duplicate_window: 3600e9 } });
   const urls = nats.members.map(({ port }) => `nats://127.0.0.1:${port}`);
   const boxes = [];
   await inParallel(range(boxCount), 2, async (number) => {
@@ -67,18 +67,12 @@ export async function runFleet(t, { boxCount, rounds, writesPerStep }) {
     await until("more writes", () => acknowledged.size >= written);
     await until("more in the stream", async () => (await state()).state.messages >= stored);
   }
-  const whenSettled = () =>
-    until("every replica to be current", async () => {
-      const { cluster } = await state();
-      return cluster.replicas?.filter((replica) => replica.current && !replica.offline).length === 2 && cluster;
-    });
 
   let killed = 0;
   try {
     for (const round of range(rounds)) {
       await step();
-      const { leader } = await whenSettled();
-      const node = nats.members.find(({ name }) => name === leader);
+      const node = await nats.leader();
       const victims = boxes.filter((_, number) => number % 3 === round % 3);
       await Promise.all([node.stop("SIGKILL"), ...victims.map((box) => box.restart("SIGKILL"))]);
       await step();
@@ -92,7 +86,7 @@ export async function runFleet(t, { boxCount, rounds, writesPerStep }) {
   }
 
   for (const box of boxes) assert.equal((await box.drained("central")).dead, 0);
-  await whenSettled();
+  await nats.leader();
   const messages = await nats.read();
   await assertWhole(messages, boxes, acknowledged);
   t.diagnostic(

@@ -7,6 +7,9 @@ import path from "node:path";
 import tls from "node:tls";
 import { freePort, launch, range, root, scratchFolder, until } from "./process.js";
 
+/** The system's own, and one of the 2.10 series, whose clusters keep the id of a message that they failed to store. */
+export const natsServers = ["nats-server", "nats-server-trixie"];
+
 /** Gives `ask(subject, body, count)`, which gives up to `count` replies as `{subject, headers, payload}`, and `close`. */
 export async function connectToNats(port, { login = {}, secure } = {}) {
   let socket = net.connect({ port, host: "127.0.0.1", noDelay: true });
@@ -54,9 +57,9 @@ export async function connectToNats(port, { login = {}, secure } = {}) {
 
 /**
  * Options: `nodes`, `config` (more text), `stream` (more of the configuration of the stream EVENTS, or null for none),
- * `client` (what `connectToNats` needs to be let in).
+ * `client` (what `connectToNats` needs to be let in), `server` (one of `natsServers`).
  */
-export async function startNats(t, { nodes = 1, config = "", stream = {}, client } = {}) {
+export async function startNats(t, { nodes = 1, config = "", stream = {}, client, server = natsServers[0] } = {}) {
   const folder = scratchFolder(t);
   const members = [];
   for (const number of range(nodes)) {
@@ -74,7 +77,7 @@ export async function startNats(t, { nodes = 1, config = "", stream = {}, client
        ${config}\n`,
     );
     member.start = async () => {
-      const program = launch(t, path.join(root, ".deps/nats-server/usr/sbin/nats-server"), ["-c", file]);
+      const program = launch(t, path.join(root, ".deps", server, "usr/sbin/nats-server"), ["-c", file]);
       member.program = program;
       await until("nats-server", () => program.ended || program.stderr.includes("Server is ready"));
       assert.ok(!program.ended, program.stderr);
@@ -113,6 +116,14 @@ export async function startNats(t, { nodes = 1, config = "", stream = {}, client
     stop: () => Promise.all(members.map((member) => member.stop())),
     addStream: (more) => api("STREAM.CREATE.EVENTS", streamOf(more)),
     changeStream: (more) => api("STREAM.UPDATE.EVENTS", streamOf(more)),
+    /** The member that leads the stream, once every replica is current. */
+    async leader() {
+      const { leader } = await until("every replica to be current", async () => {
+        const { cluster } = await api("STREAM.INFO.EVENTS");
+        return cluster.replicas?.filter(({ current, offline }) => current && !offline).length === nodes - 1 && cluster;
+      });
+      return members.find(({ name }) => name === leader);
+    },
     /** Every message in the stream, in its order: `{subject, headers, payload, event}`. */
     async read() {
       const { state } = await api("STREAM.INFO.EVENTS");
