@@ -35,14 +35,22 @@ Instant RateWindow::opens_at(Rate rate, Instant now) const {
   return now;
 }
 
-void RateWindow::use(Rate rate, Instant now) {
+std::int64_t RateWindow::room(Rate rate, Instant now) const {
+  std::int64_t left = rate.count;
+  for (const Bucket& bucket : buckets_) {
+    if (bucket.last + rate.period >= now) left -= bucket.uses;
+  }
+  return std::max<std::int64_t>(left, 0);
+}
+
+void RateWindow::use(Rate rate, Instant now, std::int64_t count) {
   constexpr int buckets_per_period = 32;
   while (!buckets_.empty() && buckets_.front().last + rate.period < now) buckets_.pop_front();
   if (buckets_.empty() || now - buckets_.back().first > rate.period / buckets_per_period) {
     buckets_.push_back({now, now, 0});
   }
   buckets_.back().last = now;
-  ++buckets_.back().uses;
+  buckets_.back().uses += count;
 }
 
 }  // namespace outboxd

@@ -18,7 +18,9 @@ class RateWindow {
 
   /// The earliest time, `now` or later, at which one more use is allowed.
   Instant opens_at(Rate rate, Instant now) const;
-  void use(Rate rate, Instant now);
+  /// How many more uses are allowed at `now`.
+  std::int64_t room(Rate rate, Instant now) const;
+  void use(Rate rate, Instant now, std::int64_t count = 1);
   /// Whether every use has left the window, so that it can be forgotten.
   bool is_clear(Rate rate, Instant now) const { return buckets_.empty() || buckets_.back().last + rate.period < now; }
 

@@ -42,6 +42,8 @@ struct SinkShape {
   std::optional<std::size_t> requests_max;
   /// A batch arrives whole and in order or not at all, so it may carry several events of one subject.
   bool batches_are_atomic = false;
+  /// The destination's `rate_limit` counts each delivery, as a broker counts messages. Otherwise it counts batches.
+  bool rate_counts_deliveries = false;
   /// One send may rightly outlast the destination's `timeout`. Otherwise the dispatcher cancels it soon after.
   bool outlasts_timeout = false;
 };

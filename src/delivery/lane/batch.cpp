@@ -177,7 +177,8 @@ void put_back(Backlog& backlog, const Batch& batch) {
 
 Batch assemble_batch(Backlog& backlog, const ConfiguredSink& target, Loader& loader, const BatchRules& rules) {
   // While the destination is in doubt one delivery goes alone, so that the answer is about that one.
-  Assembly assembly(backlog, target, loader, rules, rules.pick == Pick::any ? target.shape.batch_size : 1);
+  const std::size_t size_max = rules.pick == Pick::any ? std::min(target.shape.batch_size, rules.deliveries_max) : 1;
+  Assembly assembly(backlog, target, loader, rules, size_max);
   try {
     while (assembly.has_room()) {
       Claim* claim = take_first(backlog, rules);

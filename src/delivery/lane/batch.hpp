@@ -53,6 +53,7 @@ struct BatchRules {
   std::optional<Instant> evidence;
   const Delay& delay;
   const ErasureOrder& erasures;
+  std::size_t deliveries_max;
 };
 
 /// Takes and loads what should go next; the batch is empty if nothing can. If loading throws, nothing stays taken.

@@ -32,7 +32,7 @@ void Lane::make_sink() {
   const Store& store = services_.store;
   target_ = std::make_shared<const ConfiguredSink>(
       SinkContext{intake_->destination(), store.clock(), services_.random, notes_, store.source(), store.lineage()});
-  pace_.configure(destination());
+  pace_.configure(destination(), target_->shape);
   batch_wait_.configure(target_->shape);
 }
 
@@ -134,7 +134,8 @@ Instant Lane::send_all_due(Instant now) {
     try {
       const ErasureOrder erasures(*intake_, backlog(), flights_, services_.store.writer().last_notice(), now);
       batch = assemble_batch(backlog(), *target_, loader,
-                             {pace_.health(), pace_.pick(now), now, room, recovery_.evidence(now), delay(), erasures});
+                             {pace_.health(), pace_.pick(now), now, room, recovery_.evidence(now), delay(), erasures,
+                              pace_.deliveries_max(now)});
     } catch (const QueueFailure&) {
       throw;
     } catch (const Problem& problem) {
@@ -154,10 +155,11 @@ Instant Lane::send_all_due(Instant now) {
       if (backlog().has_fresh()) batch_wait_.look_again();
       return batch_wait_.lasts_until(waiting, now).value_or(now);
     }
+    const std::size_t deliveries = batch.items.size();
     // What the sink held back was no request. Counting it would let one throttled mail recipient starve the others.
     if (flights_.send({target_, std::move(batch), now, pace_.health().episode(), queue_->cursor(), recovery_.wake(),
                        recovery_.evidence(now)})) {
-      pace_.use_rate(now);
+      pace_.use_rate(deliveries, now);
     }
   }
   return never;

@@ -1,6 +1,7 @@
 #include "delivery/policy/pace.hpp"
 
 #include <algorithm>
+#include <limits>
 
 #include "base/log.hpp"
 #include "delivery/lane/state.hpp"
@@ -13,10 +14,11 @@ const std::string rate_note = "lane.rate";
 
 }  // namespace
 
-void Pace::configure(const Destination& destination) {
+void Pace::configure(const Destination& destination, const SinkShape& shape) {
   name_ = destination.name;
   rules_ = {destination.cooldown, destination.retry.cap};
   rate_limit_ = destination.rate_limit;
+  rate_counts_deliveries_ = shape.rate_counts_deliveries;
 }
 
 void Pace::reread_notes() {
@@ -32,6 +34,11 @@ Instant Pace::opens_at(Instant now) const {
       {now, health_.not_before(), own_wait_until_, rate_limit_ ? window_.opens_at(*rate_limit_, now) : now});
 }
 
+std::size_t Pace::deliveries_max(Instant now) const {
+  if (!rate_limit_ || !rate_counts_deliveries_) return std::numeric_limits<std::size_t>::max();
+  return static_cast<std::size_t>(window_.room(*rate_limit_, now));
+}
+
 void Pace::set_paused(std::string reason) {
   paused_ = std::move(reason);
   notes_->set(lane_note::paused, paused_);
@@ -43,9 +50,9 @@ void Pace::forget_last_error() {
   notes_->set(health_note, health_.to_json().text());
 }
 
-void Pace::use_rate(Instant now) {
+void Pace::use_rate(std::size_t deliveries, Instant now) {
   if (!rate_limit_) return;
-  window_.use(*rate_limit_, now);
+  window_.use(*rate_limit_, now, rate_counts_deliveries_ ? static_cast<std::int64_t>(deliveries) : 1);
   notes_->set(rate_note, window_.to_text());
 }
 

@@ -14,7 +14,7 @@ class Pace {
  public:
   explicit Pace(std::shared_ptr<Notes> notes) : notes_(std::move(notes)) { reread_notes(); }
 
-  void configure(const Destination& destination);
+  void configure(const Destination& destination, const SinkShape& shape);
   /// Takes up what the notes now say.
   void reread_notes();
 
@@ -25,6 +25,8 @@ class Pace {
   bool is_flowing() const { return paused_.empty() && health_.state() == Health::State::ok; }
   /// Nothing goes out earlier, by the destination's wish or our own limit.
   Instant opens_at(Instant now) const;
+  /// The most deliveries that the rate limit lets one request carry now.
+  std::size_t deliveries_max(Instant now) const;
   int recoveries() const { return recoveries_; }
 
   /// An empty reason resumes.
@@ -38,7 +40,7 @@ class Pace {
   void wait_until(Instant time) { own_wait_until_ = time; }
 
   /// A request has left.
-  void use_rate(Instant now);
+  void use_rate(std::size_t deliveries, Instant now);
   /// A request has ended.
   void observe(const Health::Report& report, Instant now, WallTime wall);
 
@@ -47,6 +49,7 @@ class Pace {
   std::string name_;
   Health::Rules rules_{};
   std::optional<Rate> rate_limit_;
+  bool rate_counts_deliveries_ = false;
 
   Health health_;
   RateWindow window_;

@@ -10,7 +10,10 @@ BrokerSink::~BrokerSink() {
 
 SinkShape BrokerSink::shape() const {
   // Not atomic: a broker answers for each message alone. Two, so that the next is ready when one ends.
-  return {.batch_size = limits::batch_size_max, .requests_max = 2, .outlasts_timeout = true};
+  return {.batch_size = limits::batch_size_max,
+          .requests_max = 2,
+          .rate_counts_deliveries = true,
+          .outlasts_timeout = true};
 }
 
 Sink::Cancel BrokerSink::send(std::vector<Delivery> batch, Done done) {

@@ -12,7 +12,7 @@ KafkaSink::~KafkaSink() {
 SinkShape KafkaSink::shape() const {
   // Not atomic: even an idempotent producer can store a key's second message and fail its first.
   // One at a time: librdkafka merges batches in flight, and a broker would refuse good messages along with a bad one.
-  return {.batch_size = limits::batch_size_max, .requests_max = 1, .batches_are_atomic = false};
+  return {.batch_size = limits::batch_size_max, .requests_max = 1, .rate_counts_deliveries = true};
 }
 
 Sink::Cancel KafkaSink::send(std::vector<Delivery> batch, Done done) {

@@ -102,6 +102,22 @@ TEST_CASE("a rate window never lets more through than its rate, also once restor
   for (std::size_t at = 10; at < uses.size(); ++at) REQUIRE(uses[at] - uses[at - 10] > 1s);
 }
 
+TEST_CASE("a rate window has room exactly while it is open, and many uses at once keep to its rate") {
+  const Rate rate{10, 1s};
+  RateWindow window;
+  std::vector<Instant> uses;
+  for (Instant now; now < Instant(10s); now += 1ms) {
+    const std::int64_t room = window.room(rate, now);
+    REQUIRE((room > 0) == (window.opens_at(rate, now) == now));
+    if (room == 0 || millis(now) % 50 != 0) continue;
+    const std::int64_t count = std::min<std::int64_t>(room, 3);
+    window.use(rate, now, count);
+    uses.insert(uses.end(), static_cast<std::size_t>(count), now);
+  }
+  CHECK(uses.size() >= 90);
+  for (std::size_t at = 10; at < uses.size(); ++at) REQUIRE(uses[at] - uses[at - 10] > 1s);
+}
+
 TEST_CASE("filters pick events by type and by data") {
   const auto [filter, type, taken] = GENERATE(table<std::string, std::string, bool>({
       {"{}", "orders.created", true},
