@@ -50,6 +50,10 @@ std::optional<BatchSender::Job> BatchSender::next_job() {
 }
 
 std::vector<Outcome> BatchSender::outcomes_of(const Job& job) {
+  // The batch that was ready behind a throttled one would meet the same answer.
+  if (const Duration wait = quiet_until_ - system_clock().steady(); wait > 0ms && !job.is_test) {
+    return std::vector(job.batch.size(), kept_back(wait));
+  }
   std::vector<Outcome> outcomes(job.batch.size());
   std::vector<Message> messages;
   std::vector<std::size_t> places;
@@ -65,6 +69,9 @@ std::vector<Outcome> BatchSender::outcomes_of(const Job& job) {
   if (messages.empty()) return outcomes;
   Watchdog watchdog(plan_.timeout, *job.cancelled);
   auto answers = publish(messages, watchdog);
+  if (std::ranges::count(answers, Verdict::throttled, &Outcome::verdict) > 0) {
+    quiet_until_ = system_clock().steady() + quota_wait;
+  }
   for (std::size_t at = 0; at < places.size(); ++at) outcomes[places[at]] = std::move(answers[at]);
   return outcomes;
 }

@@ -60,6 +60,8 @@ class BatchSender {
   std::unique_ptr<Session> session_;
   /// In steady time.
   Duration connected_at_{};
+  /// In steady time: the end of the wait that the broker last asked for.
+  Duration quiet_until_{};
   /// The client certificate that the session showed.
   std::string certificate_;
 

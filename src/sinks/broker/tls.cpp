@@ -6,6 +6,9 @@
 #include <openssl/x509v3.h>
 #include <sys/socket.h>
 
+#include <cerrno>
+#include <vector>
+
 #include "base/files.hpp"
 #include "net/ca_bundle.hpp"
 #include "net/egress.hpp"
@@ -48,6 +51,8 @@ struct TlsTerms::Hooks {
     if (in_force == nullptr) return;
     if (step == SSL_CB_HANDSHAKE_START && SSL_in_before(connection) == 1) impose(const_cast<SSL*>(connection));
     if (step == SSL_CB_CONNECT_LOOP) in_force->is_unanswered_ = SSL_get_state(connection) == TLS_ST_CW_CLNT_HELLO;
+    // The first write may be what learns of it, and libmosquitto 2.0.21 then reports a fault in TLS.
+    if (step == SSL_CB_CONNECT_EXIT && value < 0 && errno == ECONNREFUSED) in_force->trouble_ = error_text(errno);
     if (step == SSL_CB_READ_ALERT && value >> 8 == SSL3_AL_FATAL && in_force->trouble_.empty()) {
       in_force->trouble_ = fmt::format("the server refused TLS: {}", alert_name(value));
     }
@@ -103,6 +108,15 @@ TlsTerms::TlsTerms(const Access& access, std::string name, Duration timeout)
   if (access.ca_file) insist(SSL_CTX_load_verify_file(context(), access.ca_file->c_str()), "ca_file", *access.ca_file);
   if (access.identity) load_identity(context(), *access.identity);
   in_force = this;
+}
+
+void TlsTerms::offer_protocol(const std::string& name) const {
+  std::vector<unsigned char> list(name.begin(), name.end());
+  list.insert(list.begin(), static_cast<unsigned char>(name.size()));
+  // Unlike its neighbours, this gives 0 for success.
+  if (SSL_CTX_set_alpn_protos(context(), list.data(), static_cast<unsigned>(list.size())) != 0) {
+    throw Unreachable("OpenSSL cannot offer this alpn");
+  }
 }
 
 TlsTerms::~TlsTerms() {

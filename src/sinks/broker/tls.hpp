@@ -24,6 +24,8 @@ class TlsTerms {
   ~TlsTerms();
 
   ssl_ctx_st* context() const { return context_.get(); }
+  /// Names an application protocol (ALPN) of 1 to 255 bytes, in connections that are made from `context`.
+  void offer_protocol(const std::string& name) const;
 
   /// What went wrong in TLS, such as a certificate that either side refused. Empty if nothing is known to have.
   const std::string& trouble() const { return trouble_; }

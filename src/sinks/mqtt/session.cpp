@@ -7,6 +7,7 @@
 #include <netinet/tcp.h>
 #include <poll.h>
 
+#include <algorithm>
 #include <cerrno>
 #include <utility>
 
@@ -24,6 +25,8 @@ using broker::Watchdog;
 constexpr int keep_alive_seconds = 60;
 /// MQTT 5's reason codes for failures start here, above the library's own errors.
 constexpr int first_refusal = MQTT_RC_UNSPECIFIED;
+constexpr std::size_t window_min = 10;
+constexpr std::size_t taken_for_each_in_window = 10;
 
 Verdict verdict_of(int reason) {
   switch (reason) {
@@ -53,12 +56,17 @@ Verdict verdict_of(int reason) {
 
 Outcome outcome_of(int reason) {
   if (reason < first_refusal) return {.verdict = Verdict::delivered};
-  return {.verdict = verdict_of(reason), .error = fmt::format("The broker said: {}", mosquitto_reason_string(reason))};
+  const Verdict verdict = verdict_of(reason);
+  return {.verdict = verdict,
+          .error = fmt::format("The broker said: {}", mosquitto_reason_string(reason)),
+          .retry_after = verdict == Verdict::throttled ? std::optional(broker::quota_wait) : std::nullopt};
 }
 
 std::string error_of(int error) {
   if (error == MOSQ_ERR_ERRNO && errno != EPROTO && errno != 0) return error_text(errno);
   if (error == MOSQ_ERR_ERRNO || error == MOSQ_ERR_CONN_LOST || error == MOSQ_ERR_NO_CONN) return "it hung up";
+  // A true fault in TLS has been taken from the log by now.
+  if (error == MOSQ_ERR_TLS) return "it hung up";
   if (error == MOSQ_ERR_PROTOCOL || error == MOSQ_ERR_MALFORMED_PACKET) return "what it says is not MQTT";
   return mosquitto_strerror(error);
 }
@@ -97,6 +105,7 @@ struct MqttSession::Callbacks {
     MqttSession& session = self(owner);
     session.greeting_ = reason;
     mosquitto_property_read_int32(terms, MQTT_PROP_MAXIMUM_PACKET_SIZE, &session.packet_bytes_max_, false);
+    mosquitto_property_read_int16(terms, MQTT_PROP_RECEIVE_MAXIMUM, &session.window_max_, false);
     mosquitto_property_read_byte(terms, MQTT_PROP_MAXIMUM_QOS, &session.qos_max_, false);
     mosquitto_property_read_byte(terms, MQTT_PROP_RETAIN_AVAILABLE, &session.may_retain_, false);
   }
@@ -147,6 +156,7 @@ void MqttSession::open(const broker::Server& server, const std::string& address,
   std::optional<broker::TlsTerms> tls;
   if (server.is_secure) {
     tls.emplace(access, server.tls_name, watchdog.timeout());
+    if (const auto protocol = settings_.alpn_for(server)) tls->offer_protocol(*protocol);
     mosquitto_log_callback_set(client_.get(), Callbacks::on_log);
     mosquitto_int_option(client_.get(), MOSQ_OPT_SSL_CTX_WITH_DEFAULTS, 0);
     mosquitto_void_option(client_.get(), MOSQ_OPT_SSL_CTX, tls->context());
@@ -183,13 +193,20 @@ bool MqttSession::keep_alive() {
 
 std::vector<Outcome> MqttSession::publish(const std::vector<broker::Message>& messages, Watchdog& watchdog) {
   broker::Answers<Outcome> answers(messages.size());
-  for (std::size_t at = 0; at < messages.size() && !end_; ++at) {
-    if (auto refusal = start(messages[at], at)) answers.note(at, std::move(*refusal));
-  }
+  std::size_t next = 0;
   while (!answers.are_complete() && !end_) {
-    turn(Watchdog::glance);
+    for (; next < messages.size() && waiting_.size() < window() && !end_; ++next) {
+      if (auto refusal = start(messages[next], next)) answers.note(next, std::move(*refusal));
+    }
+    if (!waiting_.empty()) turn(Watchdog::glance);
     for (const auto& [at, reason] : std::exchange(acknowledged_, {})) {
-      answers.note(at, outcome_of(reason));
+      Outcome outcome = outcome_of(reason);
+      taken_ += outcome.verdict == Verdict::delivered ? 1 : 0;
+      if (outcome.verdict == Verdict::throttled) {
+        taken_ = 0;
+        while (next < messages.size()) answers.note(next++, broker::kept_back());
+      }
+      answers.note(at, std::move(outcome));
       watchdog.note_progress();
     }
     if (!end_ && !answers.are_complete() && watchdog.gives_up()) {
@@ -198,6 +215,11 @@ std::vector<Outcome> MqttSession::publish(const std::vector<broker::Message>& me
     }
   }
   return answers.take(end_.value_or(Outcome()));
+}
+
+std::size_t MqttSession::window() const {
+  // Past the broker's maximum the library would queue messages, and send them whatever the broker says meanwhile.
+  return std::clamp<std::size_t>(window_max_, 1, std::max(window_min, taken_ / taken_for_each_in_window));
 }
 
 std::optional<Outcome> MqttSession::start(const broker::Message& message, std::size_t at) {
@@ -260,6 +282,11 @@ void MqttSession::note_end(int reason) {
     end_ = outcome_of(reason);
   } else if (greeting_ != 0) {
     end_ = {.verdict = Verdict::unreachable, .error = error_of(reason)};
+  } else if (reason == MOSQ_ERR_PROTOCOL && version_ == Version::v5) {
+    // Later libraries end the connection at a reason code that is out of place, and do not tell which it was.
+    end_ = {
+        .verdict = Verdict::failed,
+        .error = "The broker gave an answer that MQTT does not allow, as Mosquitto does over its message_size_limit"};
   } else {
     end_ = {.verdict = reason == MOSQ_ERR_KEEPALIVE ? Verdict::unreachable : Verdict::failed,
             .error = fmt::format("Lost the connection to {}: {}", server_, error_of(reason))};

@@ -41,6 +41,9 @@ class MqttSession final : public broker::Session {
   void turn(Duration longest);
   /// Hands one message to the library, or gives the reason why it cannot go.
   std::optional<Outcome> start(const broker::Message& message, std::size_t at);
+  /// How many messages may be unacknowledged. All of them are sent in vain when a quota runs out, so it grows with what
+  /// the broker has taken since one last did.
+  std::size_t window() const;
   void note_end(int reason);
 
   const Settings& settings_;
@@ -51,9 +54,13 @@ class MqttSession final : public broker::Session {
   /// The broker's answer to the login, and the terms that came with it.
   std::optional<int> greeting_;
   std::uint32_t packet_bytes_max_ = 0;
+  /// The library's own number, unless the broker names one.
+  std::uint16_t window_max_ = 20;
   std::uint8_t qos_max_ = 1;
   std::uint8_t may_retain_ = 1;
 
+  /// Messages that the broker has taken since it last said to slow down.
+  std::size_t taken_ = 0;
   /// By message id: its place in the batch.
   std::unordered_map<int, std::size_t> waiting_;
   /// Acknowledgements that `publish` has yet to see: a place in the batch, and a reason code.

@@ -4,6 +4,7 @@
 
 #include <algorithm>
 
+#include "base/text.hpp"
 #include "sinks/link_fields.hpp"
 #include "sinks/shared_fields.hpp"
 #include "sinks/templates/escapes.hpp"
@@ -15,6 +16,8 @@ namespace {
 constexpr std::size_t string_bytes_max = 65535;
 /// Mosquitto's, beyond which it hangs up.
 constexpr std::ptrdiff_t topic_levels_max = 200;
+constexpr std::size_t alpn_bytes_max = 255;
+constexpr int https_port = 443;
 
 std::vector<broker::Scheme> schemes() { return {{"mqtt", 1883, false}, {"mqtts", 8883, true}}; }
 
@@ -38,6 +41,16 @@ void check_topic(JsonView value) {
 void check_client_id(JsonView value) {
   const std::string id = value.string();
   if (id.empty() || !is_mqtt_string(id)) throw std::invalid_argument("must be 1 to 65535 bytes of plain text");
+}
+
+void check_alpn(JsonView value) {
+  const std::string name = value.string();
+  if (name.empty() || name.size() > alpn_bytes_max) throw std::invalid_argument("must be 1 to 255 bytes");
+}
+
+bool is_amazon(const std::string& host) {
+  const std::string name = to_lower(host);
+  return name.ends_with(".amazonaws.com") || name.ends_with(".amazonaws.com.cn");
 }
 
 }  // namespace
@@ -74,6 +87,13 @@ FieldList Settings::declare() {
        .fallback = R"("auto")",
        .role = FieldRole::credential,
        .choices = {"auto", "5", "3.1.1"}},
+      {.name = "alpn",
+       .type = FieldType::line,
+       .label = "ALPN",
+       .help = "The protocol to name in TLS, for a broker that shares port 443. AWS IoT's is known.",
+       .example = "mqtt",
+       .role = FieldRole::credential,
+       .check = check_alpn},
       ca_file_field(),
       client_certificate_field(),
       client_key_field(),
@@ -82,9 +102,9 @@ FieldList Settings::declare() {
 
 void Settings::check(JsonView fields, const Fields& given) {
   broker::check_access(fields, given, schemes());
-  const auto access = broker::Access::read(fields, schemes());
-  if (!access.servers.front().is_secure && (access.ca_file || access.identity)) {
-    throw given.invalid(access.ca_file ? "ca_file" : "client_certificate", "needs a url that starts with mqtts://");
+  if (broker::Access::read(fields, schemes()).servers.front().is_secure) return;
+  for (const char* name : {"ca_file", "client_certificate", "alpn"}) {
+    if (fields[name].is(JsonType::string)) throw given.invalid(name, "needs a url that starts with mqtts://");
   }
 }
 
@@ -93,13 +113,20 @@ Settings Settings::read(JsonView settings) {
           .topic = Template(settings["topic"].string()),
           .retain = settings["retain"].is_true(),
           .client_id = Fields(settings).string("client_id").value_or(""),
-          .protocol = settings["protocol"].string()};
+          .protocol = settings["protocol"].string(),
+          .alpn = Fields(settings).string("alpn")};
 }
 
 std::string Settings::topic_of(const Event& event) const {
   std::string name = topic.render(event.scope(), as_mqtt_level, string_bytes_max);
   if (const auto fault = fault_of(name)) throw RenderError("This event's topic " + *fault);
   return name;
+}
+
+std::optional<std::string> Settings::alpn_for(const broker::Server& server) const {
+  // Not for every server on this port: a proxy that knows only HTTP's names refuses a handshake with any other.
+  if (alpn || server.port != https_port || !is_amazon(server.host)) return alpn;
+  return access.identity ? "x-amzn-mqtt-ca" : "mqtt";
 }
 
 }  // namespace outboxd::mqtt

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <optional>
 #include <string>
 
 #include "model/event.hpp"
@@ -16,6 +17,7 @@ struct Settings {
   std::string client_id;
   /// `auto`, `5` or `3.1.1`.
   std::string protocol;
+  std::optional<std::string> alpn;
 
   static FieldList declare();
   /// The rules that span fields. Throws `given.invalid(…)`.
@@ -25,6 +27,8 @@ struct Settings {
 
   /// Throws `RenderError` if the event can have none.
   std::string topic_of(const Event& event) const;
+  /// The application protocol to name in a TLS handshake with this server, if any.
+  std::optional<std::string> alpn_for(const broker::Server& server) const;
 };
 
 }  // namespace outboxd::mqtt

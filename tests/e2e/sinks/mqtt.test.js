@@ -1,20 +1,36 @@
 import assert from "node:assert/strict";
 import fs from "node:fs";
+import net from "node:net";
+import path from "node:path";
+import { pipeline } from "node:stream";
 import { describe, test } from "node:test";
 import tls from "node:tls";
 import { makeAuthority } from "../support/authority.js";
 import { startBox } from "../support/box.js";
-import { boxSendingTo, fileWith, linkTo } from "../support/brokers.js";
-import { startMosquitto } from "../support/mosquitto.js";
-import { startNats } from "../support/nats.js";
-import { freePort, range, until } from "../support/process.js";
+import { boxSendingTo as anyBoxSendingTo, fileWith, linkTo } from "../support/brokers.js";
+import { quotaBefore, startMosquitto } from "../support/mosquitto.js";
+import { natsServers, startNats } from "../support/nats.js";
+import { freePort, range, root, until } from "../support/process.js";
 import { listenOnLoopback, startWire } from "../support/wire.js";
 
 const login = ["till", "an,mqtt@password"];
 const idsIn = async (broker) => (await broker.read()).flatMap(({ event }) => event.record_id ?? []);
 const large = { filler: "x".repeat(3000) };
 
-describe("mqtt", { concurrency: 3 }, () => {
+const newer = path.join(root, ".deps/libmosquitto1-trixie/usr/lib");
+/** The box's environment for each libmosquitto. Their versions report faults in different ways. */
+const libraries = {
+  "its own library": {},
+  "Debian 13's library": { LD_LIBRARY_PATH: path.join(newer, fs.readdirSync(newer)[0]) },
+};
+
+for (const [library, env] of Object.entries(libraries)) {
+  describe(`mqtt, with ${library}`, { concurrency: 3 }, () => testWith(env));
+}
+
+function testWith(env) {
+  const boxSendingTo = (t, destination, options) => anyBoxSendingTo(t, destination, { env, ...options });
+
   test("a message is the event, in order for each subject, and no value adds a level or a wildcard", async (t) => {
     const broker = await startMosquitto(t);
     const box = await boxSendingTo(t, broker.destination({ topic: "{{data.site}}/{{collection}}/{{record_id}}" }));
@@ -69,6 +85,8 @@ describe("mqtt", { concurrency: 3 }, () => {
       [{ url: "mqtt://a:b@127.0.0.1:1", username: "c" }, /^username is in the url/],
       [{ password: "alone" }, /^username is required/],
       [{ ca_file: "ca.pem" }, /^ca_file needs a url that starts with mqtts/],
+      [{ alpn: "mqtt" }, /^alpn needs a url that starts with mqtts/],
+      [{ alpn: "x".repeat(256) }, /^alpn must be 1 to 255 bytes/],
       [{ protocol: "4" }, /^protocol must be one of/],
     ]) {
       const destination = { kind: "mqtt", url: "mqtt://127.0.0.1:1", topic: "shop", ...fields };
@@ -84,9 +102,11 @@ describe("mqtt", { concurrency: 3 }, () => {
       const box = await boxSendingTo(t, broker.destination({ topic: "{{data.to}}" }));
       await box.write({ a: { to: "t" }, big: { to: "t", ...large }, nowhere: {}, b: { to: "t" } });
       await box.drained("out");
-      assert.deepEqual(await idsIn(broker), ["a", "b"]);
+      // Mosquitto's answer to the second is one that MQTT does not allow, at which later libraries hang up.
+      const ids = await idsIn(broker);
+      assert.deepEqual(limit === "max_packet_size" ? ids : [...new Set(ids)], ["a", "b"]);
       const [big, nowhere] = (await box.deadLetters()).sort();
-      assert.match(big, /^big: .*(limit of 2000 bytes|Packet too large)/);
+      assert.match(big, /^big: .*(limit of 2000 bytes|Packet too large|message_size_limit)/);
       assert.equal(nowhere, "nowhere: This event's topic is empty");
     });
   }
@@ -129,19 +149,39 @@ describe("mqtt", { concurrency: 3 }, () => {
     assert.match(broker.program.stderr, / as till-3 /);
   });
 
-  test("a broker that knows only MQTT 3.1.1 is spoken to in that", async (t) => {
-    const port = await freePort();
-    const nats = await startNats(t, { config: `mqtt { listen: "127.0.0.1:${port}" }` });
-    const destination = { kind: "mqtt", url: `mqtt://127.0.0.1:${port}`, topic: "outboxd/{{record_id}}" };
-    const box = await boxSendingTo(t, destination);
-    await box.write({ a: {} });
-    await box.drained("out");
-    assert.deepEqual(
-      (await nats.read()).map(({ subject }) => subject),
-      ["outboxd.a"],
-    );
-    assert.match((await box.tryOut({ ...destination, protocol: "5" })).error, /refuses this version/);
-  });
+  for (const server of natsServers) {
+    test(`${server}, which knows only MQTT 3.1.1, is spoken to in that`, async (t) => {
+      const port = await freePort();
+      const nats = await startNats(t, { server, config: `mqtt { listen: "127.0.0.1:${port}" }` });
+      const destination = { kind: "mqtt", url: `mqtt://127.0.0.1:${port}`, topic: "outboxd/{{record_id}}" };
+      const box = await boxSendingTo(t, destination);
+      await box.write({ a: {} });
+      assert.equal((await box.untilLane("out", (lane) => lane.pending === 0 || lane.last_error)).delivered, 1);
+      assert.deepEqual(
+        (await nats.read()).map(({ subject }) => subject),
+        ["outboxd.a"],
+      );
+      assert.match((await box.tryOut({ ...destination, protocol: "5" })).error, /refuses this version/);
+    });
+  }
+
+  for (const [refusal, hangsUp] of Object.entries({ "quota exceeded": false, "message rate too high": true })) {
+    test(`"${refusal}" stops the batch and the one behind it, and a backlog drains with little sent in vain`, async (t) => {
+      const broker = await startMosquitto(t, { config: "max_inflight_messages 1000" });
+      const quota = await quotaBefore(t, broker.port, { allowed: 100, hangsUp });
+      const url = `mqtt://127.0.0.1:${quota.port}`;
+      const box = await boxSendingTo(t, broker.destination({ url, retry: { base: "1h", max_attempts: 1 } }));
+      await box.post("/v1/destinations/out/pause");
+      const ids = range(350).map(String);
+      await box.write(Object.fromEntries(ids.map((id) => [id, large])));
+      await box.post("/v1/destinations/out/resume");
+      assert.equal((await box.drained("out")).dead, 0);
+      const arrived = await idsIn(broker);
+      assert.deepEqual([...new Set(arrived)].sort(), ids.sort());
+      assert.ok(arrived.length <= ids.length + (hangsUp ? 30 : 0), `${arrived.length} arrived`);
+      assert.ok(quota.refused >= 3 && quota.refused <= 30, `${quota.refused} were refused`);
+    });
+  }
 
   test("without an acknowledgement nothing is delivered, and the event goes again", async (t) => {
     const broker = await startMosquitto(t);
@@ -240,6 +280,24 @@ describe("mqtt", { concurrency: 3 }, () => {
     assert.deepEqual(names, ["localhost"]);
   });
 
+  test("alpn gets through a port that is shared by protocol", async (t) => {
+    const [authority, broker] = [await makeAuthority(t), await startMosquitto(t)];
+    const ALPNProtocols = ["http/1.1", "x-amzn-mqtt-ca"];
+    const server = tls.createServer({ ...(await authority.issue("DNS:localhost")), ALPNProtocols }, (socket) => {
+      if (socket.alpnProtocol !== "x-amzn-mqtt-ca") return socket.destroy();
+      pipeline(socket, net.connect(broker.port, "127.0.0.1"), socket, () => {});
+    });
+    const url = `mqtts://localhost:${await listenOnLoopback(t, (socket) => server.emit("connection", socket))}`;
+    const destination = broker.destination({ url, ca_file: authority.caFile });
+    const box = await boxSendingTo(t, destination);
+    assert.equal((await box.get("/v1/destinations/out")).alpn, null);
+    await box.write({ a: {} });
+    await box.failsWith(/^Cannot connect/);
+    await box.point({ ...destination, alpn: "x-amzn-mqtt-ca" });
+    assert.equal((await box.drained("out")).dead, 0);
+    assert.deepEqual(await idsIn(broker), ["a"]);
+  });
+
   test("the egress policy applies to what a name resolves to", async (t) => {
     const link = await linkTo(t, (await startMosquitto(t, { reads: false })).port);
     const destination = { kind: "mqtt", url: `mqtt://localhost:${link.port}`, topic: "t" };
@@ -259,4 +317,4 @@ describe("mqtt", { concurrency: 3 }, () => {
     await until("the connection to close", () => closed === 1);
     await box.stop();
   });
-});
+}

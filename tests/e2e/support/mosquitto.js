@@ -1,8 +1,10 @@
 // Mosquitto on loopback, read back by its own command-line clients.
 import assert from "node:assert/strict";
 import fs from "node:fs";
+import net from "node:net";
 import path from "node:path";
 import { freePort, launch, root, run, scratchFolder, until } from "./process.js";
+import { listenOnLoopback } from "./wire.js";
 
 const installed = (name) => path.join(root, ".deps/mosquitto/usr", name);
 
@@ -91,4 +93,53 @@ export async function startMosquitto(t, { login, acl, tls, config = "", reads = 
   };
   await broker.start();
   return broker;
+}
+
+/** The whole MQTT packet at the start of `bytes`, and where its body starts; or null if more must come. */
+function firstPacket(bytes) {
+  let length = 0;
+  for (let at = 1; at < bytes.length; at++) {
+    length += (bytes[at] & 127) << (7 * (at - 1));
+    if (bytes[at] > 127) continue;
+    return at + length < bytes.length ? { packet: bytes.subarray(0, at + 1 + length), body: at + 1 } : null;
+  }
+  return null;
+}
+
+/**
+ * Puts a quota, which Mosquitto lacks, in front of `port`. After each `allowed` messages, all are refused for most of a
+ * second: as over a quota, or with `hangsUp` by ending the connection as too fast. `refused` counts them.
+ */
+export async function quotaBefore(t, port, { allowed, hangsUp }) {
+  const quota = { refused: 0 };
+  let [left, renewedAt] = [allowed, null];
+  function takes() {
+    if (left === 0) renewedAt ??= performance.now() + 900;
+    if (left === 0 && performance.now() >= renewedAt) [left, renewedAt] = [allowed, null];
+    return left > 0 && left-- > 0;
+  }
+  quota.port = await listenOnLoopback(t, (near) => {
+    const far = net.connect({ port, host: "127.0.0.1", noDelay: true }).on("error", () => {});
+    far.on("data", (bytes) => near.writableEnded || near.write(bytes));
+    near.on("close", () => far.destroy());
+    let rest = Buffer.alloc(0);
+    near.on("data", (bytes) => {
+      if (near.writableEnded) return;
+      rest = Buffer.concat([rest, bytes]);
+      for (let next = firstPacket(rest); next; next = firstPacket(rest)) {
+        const { packet, body } = next;
+        rest = rest.subarray(packet.length);
+        const isPublish = packet[0] >> 4 === 3;
+        if (!isPublish || takes()) {
+          far.write(packet);
+          continue;
+        }
+        quota.refused++;
+        if (hangsUp) return near.end(Buffer.from([0xe0, 2, 0x96, 0]));
+        const id = body + 2 + packet.readUInt16BE(body);
+        near.write(Buffer.from([0x40, 4, packet[id], packet[id + 1], 0x97, 0]));
+      }
+    });
+  });
+  return quota;
 }

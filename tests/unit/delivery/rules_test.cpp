@@ -2,6 +2,7 @@
 #include "model/outcome.hpp"
 #include "model/rate_window.hpp"
 #include "net/egress.hpp"
+#include "sinks/mqtt/settings.hpp"
 #include "sinks/webhook/signature.hpp"
 #include "sqlite/database.hpp"
 #include "support/catch.hpp"
@@ -116,6 +117,22 @@ TEST_CASE("a rate window has room exactly while it is open, and many uses at onc
   }
   CHECK(uses.size() >= 90);
   for (std::size_t at = 10; at < uses.size(); ++at) REQUIRE(uses[at] - uses[at - 10] > 1s);
+}
+
+TEST_CASE("MQTT names the protocol that AWS IoT needs on port 443, and otherwise only the one that was set") {
+  const std::string aws = "mqtts://a1-ats.iot.eu-west-1.amazonaws.com";
+  const std::string certificate = R"(,"client_certificate":"till.pem","client_key":"till.pem")";
+  const auto alpn = [](const std::string& url, const std::string& more = "") {
+    const JsonText fields = JsonText::parse(R"({"topic":"t","protocol":"auto","url":")" + url + '"' + more + '}');
+    const auto settings = mqtt::Settings::read(fields.view());
+    return settings.alpn_for(settings.access.servers.front()).value_or("none");
+  };
+  CHECK(alpn(aws + ":443", certificate) == "x-amzn-mqtt-ca");
+  CHECK(alpn(aws + ".cn:443", certificate) == "x-amzn-mqtt-ca");
+  CHECK(alpn(aws + ":443") == "mqtt");
+  CHECK(alpn(aws + ":443", R"(,"alpn":"own")") == "own");
+  CHECK(alpn(aws, certificate) == "none");
+  CHECK(alpn("mqtts://broker.example.com:443", certificate) == "none");
 }
 
 TEST_CASE("filters pick events by type and by data") {
