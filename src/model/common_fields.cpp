@@ -100,7 +100,7 @@ FieldList pace_fields() {
           {.name = "rate_limit",
            .type = FieldType::rate,
            .label = "Rate limit",
-           .help = "Most requests in a period, such as 100/s or 30/h."}};
+           .help = "Most requests, or for a broker messages, in a period, such as 100/s or 30/h."}};
 }
 
 }  // namespace
