@@ -11,9 +11,9 @@ CREATE INDEX dead_letters_by_subject ON dead_letters (destination, subject, even
 CREATE INDEX erasures_by_subject ON erasures (subject);
 
 -- Without ordering, an erasure's notices now share a group by their subject, in place of one each.
-INSERT OR IGNORE INTO held
-SELECT destination, char(2) || event.subject, floor, attempts, tries, batch_max, due, held.sink_state
-FROM held JOIN outbox entry ON entry.seq = floor JOIN outbox event ON event.seq = coalesce(entry.ref, entry.seq)
+INSERT OR IGNORE INTO heads
+SELECT destination, char(2) || event.subject, floor, attempts, tries, batch_max, due, heads.sink_state
+FROM heads JOIN outbox entry ON entry.seq = floor JOIN outbox event ON event.seq = coalesce(entry.ref, entry.seq)
 WHERE group_key IN (char(1) || floor, char(2, 1) || floor) AND event.body LIKE '%,"erased":true,"data":{}}'
 ORDER BY floor;
 
@@ -21,3 +21,4 @@ ORDER BY floor;
 UPDATE notes SET value = CAST(json_set(CAST(value AS TEXT), '$.error', '') AS BLOB)
 WHERE key = 'lane.health' AND json_valid(CAST(value AS TEXT));
 UPDATE alerts SET detail = destination || ' is failing' WHERE name = 'destination_failing';
+-- `src/store/migrations` does the same for the alerts' events, which have checksums.

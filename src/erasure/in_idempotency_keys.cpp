@@ -44,7 +44,7 @@ bool remove_some(Store& store, const ErasedSubjects& subjects, std::int64_t& aft
     for (; rows.next(); ++read) {
       after_row = rows.integer(0);
       const auto sum_with = [&](std::string_view text) { return checksum_of({}, {rows.text(1), rows.text(2), text}); };
-      if (!rows.is_null(4) && rows.integer(4) != sum_with(rows.text(3))) {
+      if (rows.integer(4) != sum_with(rows.text(3))) {
         // A damaged reply is never shown, and may be anybody's. It stays damaged.
         changed.push_back({after_row, rows.string(1), rows.string(3), "", ~sum_with("")});
       } else if (const auto after = without_values(rows.text(3), subjects)) {

@@ -11,6 +11,7 @@
 #include "base/problem.hpp"
 #include "store/change_log.hpp"
 #include "store/checksums/table_sums.hpp"
+#include "store/migrations/alert_quotes.hpp"
 #include "store/migrations/as_if_upgraded.hpp"
 #include "store/migrations/destination_forms.hpp"
 #include "store/migrations/first_checksums.hpp"
@@ -93,6 +94,7 @@ bool migrate(Database& database, Random& random, const KeyRing* keys) {
   const bool lacks_checksums = !is_new && may_lack_checksums(database);
   // Summing a damaged table afresh would hide the damage, and overwrite the spares that can mend it.
   const auto whole = is_new ? std::vector<SummedTable>() : whole_tables(database);
+  const auto quoting_alerts = is_new ? std::vector<Seq>() : find_quoting_alerts(database);
 
   database.script("BEGIN IMMEDIATE");
   for (const EmbeddedFile& file : migration_files().subspan(static_cast<std::size_t>(version))) {
@@ -100,6 +102,7 @@ bool migrate(Database& database, Random& random, const KeyRing* keys) {
   }
   if (is_new) furnish(database, random);
   if (lacks_checksums) store_first_checksums(database);
+  unquote_alerts(database, quoting_alerts);
   if (upgrades_destinations) upgrade_destinations(database, *keys);
   for (const SummedTable& table : whole) sum_table_afresh(database, table);
   break_change_log(database);

@@ -106,9 +106,11 @@ TEST_CASE("erasure: it reaches the replies to pruned events, which a power cut h
   rig.prune();
   rig.restart(Rig::Stop::power_cut);
   REQUIRE(rig.count("SELECT count(*) FROM outbox") == 0);
-  REQUIRE(!files_holding(rig.folder.queue(), secret).empty());
+  const auto excerpt = [&] { return rig.view().attempts_at(Seq{1}, rig.view().lane("hook").id()).at(0).excerpt; };
+  REQUIRE(excerpt().find(secret) != std::string::npos);
   ask_to_erase(rig);
   require_wiped(rig);
+  CHECK(excerpt().empty());
 }
 
 TEST_CASE("erasure: nothing is kept of the reply to an index's write that was under way") {
