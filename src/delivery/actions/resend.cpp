@@ -85,7 +85,21 @@ void Resender::redrive_some(const Letters& letters, bool dry_run, RedriveCounts&
     if (can_overwrite(letter) && (later_.is_one_owed(letter) || later_.has_one_arrived(letter)))
       overtaken.insert(letter.id);
   }
+  // The later versions that the queue had not heard of when it was asked.
+  const auto add_unrelayed = [&](Database& database) {
+    if (std::ranges::none_of(letters, can_overwrite)) return;
+    scan_entries(database, state.cursor, [&](const Entry& entry) {
+      for (const StoredDeadLetter& letter : letters) {
+        const bool is_later =
+            entry.event.about_record && letter.subject == entry.event.subject && letter.event < entry.event.seq;
+        if (is_later && can_overwrite(letter) && lanes.at(letter.destination)->intake->takes(entry))
+          overtaken.insert(letter.id);
+      }
+      return true;
+    });
+  };
   if (dry_run) {
+    add_unrelayed(*store_.readers().for_api());
     counts.superseded += std::ssize(overtaken);
     counts.redriven += std::ssize(letters) - std::ssize(overtaken);
     return;
@@ -95,18 +109,7 @@ void Resender::redrive_some(const Letters& letters, bool dry_run, RedriveCounts&
   // date.
   saver_.save([&](Transaction& transaction) {
     Database& database = transaction.database();
-    // What the queue had not heard of when it was asked.
-    if (std::ranges::any_of(letters, can_overwrite)) {
-      scan_entries(database, state.cursor, [&](const Entry& entry) {
-        if (!entry.event.about_record) return true;
-        for (const StoredDeadLetter& letter : letters) {
-          if (letter.subject == entry.event.subject && letter.event < entry.event.seq && can_overwrite(letter) &&
-              lanes.at(letter.destination)->intake->takes(entry))
-            overtaken.insert(letter.id);
-        }
-        return true;
-      });
-    }
+    add_unrelayed(database);
     for (const StoredDeadLetter& listed : letters) {
       const auto letter = reread(database, listed);
       if (!letter) continue;

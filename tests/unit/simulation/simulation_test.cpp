@@ -100,7 +100,7 @@ class Simulation {
     rig_.run_for(1min);
     REQUIRE(records_.empty());
     REQUIRE(rig_.receiver.documents.empty());
-    REQUIRE(faults_.empty());
+    REQUIRE_THAT(faults_, Catch::Equals(std::vector<std::string>()));
   }
 
  private:
@@ -369,12 +369,16 @@ class Simulation {
     if (event.is_erased) return "was erased";
     if (event.is_notice != sent.is_erasure() || (event.is_notice && sent.data().text() != "{}")) return "is no notice";
     if ((name == "starts" || name == "lasts") && !event.starts) return "starts no match";
-    if (name == "lasts" && event.has_lapsed) return "has not matched all the while";
+    // The redrive of a dead letter is judged by its record as it is.
+    const bool is_first_try = !lone_tries_.contains(name) || !lone_tries_.at(name).contains(sent.seq) ||
+                              lone_tries_.at(name).at(sent.seq) == 0;
+    if (name == "lasts" && is_first_try && event.has_lapsed) return "has not matched all the while";
     if (sent.json()["previous"]["version"].integer() != (name == "starts" ? event.replaced : std::nullopt)) {
       return "has the wrong old values";
     }
     if ((name == "later" || name == "lasts") && rig_.clock.steady() < event.delay_ends) return "is early";
-    if (name == "later" && event.may_be_dropped) return "outlived its record";
+    if (name == "later" && event.may_be_dropped && (is_first_try || !records_.contains(event.subject)))
+      return "outlived its record";
     return nullptr;
   }
 
