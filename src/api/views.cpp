@@ -41,11 +41,8 @@ void write_lane_status(JsonWriter& out, const LaneStatus& lane) {
       .field("pending_bytes", lane.tally.pending_bytes)
       .field("in_flight", lane.in_flight);
   out.field("delivered", lane.tally.delivered).field("dead", lane.dead);
-  if (lane.tally.delayed > 0) out.field("delayed", lane.tally.delayed);
-  if (lane.tally.held > 0) out.field("held", lane.tally.held);
-  if (lane.retrying) out.field("retrying", true);
-  if (lane.behind) out.field("behind", true);
-  if (lane.overlap_until) out.field("overlap_until", lane.overlap_until);
+  out.field("delayed", lane.tally.delayed).field("held", lane.tally.held).field("retrying", lane.retrying);
+  out.field("behind", lane.behind).field("overlap_until", lane.overlap_until);
   out.field("oldest_pending_seconds", seconds(lane.oldest_pending)).field("last_error", lane.last_error);
   out.field("ordering", name_of(destination.ordering)).field("reconciling", lane.reconciling).key("backfill");
   if (lane.backfill) {

@@ -63,11 +63,11 @@ test("starts_matching tells of low stock once, and again only after a restock", 
   assert.deepEqual(await box.post("/v1/destinations/hook/replay", { dry_run: true }), { replayed: 2 });
 });
 
-test("when, include, delay and changed show only where they are set, and are refused where they mean nothing", async (t) => {
+test("when, include, delay and changed have defaults, and are refused where they mean nothing", async (t) => {
   const box = await startBox(t);
   const hook = { kind: "webhook", url: "http://127.0.0.1:9/" };
   const timing = ({ when, include, delay }) => ({ when, include, delay });
-  assert.deepEqual(timing(await box.put("/v1/destinations/hook", hook)), timing({}));
+  assert.deepEqual(timing(await box.put("/v1/destinations/hook", hook)), { when: "matches", include: [], delay: "0s" });
   const set = { when: "stops_matching", include: ["previous"], delay: "2d" };
   await box.put("/v1/destinations/hook", { ...hook, ...set });
   await box.restart();
