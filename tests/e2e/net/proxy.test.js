@@ -1,29 +1,9 @@
 // The manual's recipe for nginx, against the real one.
 import assert from "node:assert/strict";
-import fs from "node:fs";
-import path from "node:path";
 import { test } from "node:test";
 import { outboxd, startBox } from "../support/box.js";
-import { defer, freePort, launch, root, scratchFolder, until } from "../support/process.js";
-
-/** nginx with the recipe, in a site that compresses. Gives the box's address there. */
-async function startNginx(t, box) {
-  const [, recipe] = fs.readFileSync(path.join(root, "docs/http.md"), "utf8").match(/```nginx\n(.*?)```/s);
-  const [folder, port] = [scratchFolder(t), await freePort()];
-  const scratch = ["client_body", "proxy", "fastcgi", "uwsgi", "scgi"].map((use) => `${use}_temp_path ${folder};`);
-  const site = `server { listen 127.0.0.1:${port}; ${recipe.replace("8470", box.port)} }`;
-  const config = path.join(folder, "nginx.conf");
-  fs.writeFileSync(
-    config,
-    `master_process off; daemon off; pid ${folder}/pid; events {}
-     http { ${scratch.join("")} access_log off; gzip on; gzip_types *; gzip_min_length 1; ${site} }`,
-  );
-  const nginx = launch(t, path.join(root, ".deps/nginx/usr/sbin/nginx"), ["-e", "stderr", "-c", config]);
-  const base = `http://127.0.0.1:${port}/outboxd`;
-  await until("nginx", () => nginx.ended || fetch(`${base}/healthz`).catch(() => false));
-  assert.ok(!nginx.ended, nginx.stderr);
-  return base;
-}
+import { startNginx } from "../support/nginx.js";
+import { defer } from "../support/process.js";
 
 test("under a sub-path of nginx, ids, conditions, the stream and the description all work", async (t) => {
   const box = await startBox(t, { args: ["--auth", "token"] });
