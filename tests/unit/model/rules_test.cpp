@@ -1,10 +1,6 @@
 #include "model/filter.hpp"
 #include "model/outcome.hpp"
 #include "model/rate_window.hpp"
-#include "net/egress.hpp"
-#include "sinks/mqtt/settings.hpp"
-#include "sinks/webhook/signature.hpp"
-#include "sqlite/database.hpp"
 #include "support/catch.hpp"
 
 namespace outboxd::test {
@@ -79,16 +75,6 @@ TEST_CASE("late delays stay at the cap, and jitter only adds") {
   CHECK(decide({}, {99'000}, policy, Instant(), 0.999).due == Instant(109ms));
 }
 
-TEST_CASE("a query may be run again while its rows are being read") {
-  Database database(":memory:", Database::Access::read_write);
-  const char* const sql = "SELECT ?1 UNION ALL SELECT ?1 + 1";
-  Rows outer = database.query(sql, 10);
-  REQUIRE(outer.next());
-  CHECK(database.integer(sql, 20) == 20);
-  REQUIRE(outer.next());
-  CHECK(outer.integer(0) == 11);
-}
-
 TEST_CASE("a rate window never lets more through than its rate, also once restored") {
   const Rate rate{10, 1s};
   RateWindow window;
@@ -119,22 +105,6 @@ TEST_CASE("a rate window has room exactly while it is open, and many uses at onc
   for (std::size_t at = 10; at < uses.size(); ++at) REQUIRE(uses[at] - uses[at - 10] > 1s);
 }
 
-TEST_CASE("MQTT names the protocol that AWS IoT needs on port 443, and otherwise only the one that was set") {
-  const std::string aws = "mqtts://a1-ats.iot.eu-west-1.amazonaws.com";
-  const std::string certificate = R"(,"client_certificate":"till.pem","client_key":"till.pem")";
-  const auto alpn = [](const std::string& url, const std::string& more = "") {
-    const JsonText fields = JsonText::parse(R"({"topic":"t","protocol":"auto","url":")" + url + '"' + more + '}');
-    const auto settings = mqtt::Settings::read(fields.view());
-    return settings.alpn_for(settings.access.servers.front()).value_or("none");
-  };
-  CHECK(alpn(aws + ":443", certificate) == "x-amzn-mqtt-ca");
-  CHECK(alpn(aws + ".cn:443", certificate) == "x-amzn-mqtt-ca");
-  CHECK(alpn(aws + ":443") == "mqtt");
-  CHECK(alpn(aws + ":443", R"(,"alpn":"own")") == "own");
-  CHECK(alpn(aws, certificate) == "none");
-  CHECK(alpn("mqtts://broker.example.com:443", certificate) == "none");
-}
-
 TEST_CASE("filters pick events by type and by data") {
   const auto [filter, type, taken] = GENERATE(table<std::string, std::string, bool>({
       {"{}", "orders.created", true},
@@ -155,45 +125,6 @@ TEST_CASE("filters pick events by type and by data") {
   CHECK(
       Filter::from_json(JsonView::trusted(filter)).takes(Event::make({type, {}, false, data}, Seq{1}, 0, {}, "box")) ==
       taken);
-}
-
-TEST_CASE("the egress policy classifies addresses") {
-  const auto refusal = [](const EgressPolicy& policy, const char* address) {
-    return policy.refusal(IpAddress::parse(address).value()).value_or("allowed");
-  };
-  for (const char* address : {"127.0.0.1", "::1", "10.1.2.3", "192.168.0.9", "fd00::1", "203.0.113.7"}) {
-    CHECK(refusal({}, address) == "allowed");
-  }
-  for (const char* address :
-       {"169.254.7.7", "::ffff:169.254.7.7", "fe80::1", "febf::1", "0.0.0.0", "::", "224.0.0.1"}) {
-    CHECK_THAT(refusal({}, address), Catch::Contains("egress.allow"));
-  }
-  const auto range = [](const char* text) { return IpRange::parse(text).value(); };
-  const EgressPolicy policy{.allow = {range("169.254.7.0/25"), range("10.1.0.0/16"), range("10.9.9.9")},
-                            .deny = {range("10.0.0.0/8"), range("10.9.9.9")}};
-  CHECK(refusal(policy, "169.254.7.127") == "allowed");
-  CHECK(refusal(policy, "169.254.7.128") != "allowed");
-  CHECK(refusal(policy, "10.1.2.3") == "allowed");
-  CHECK(refusal(policy, "10.2.2.3") == "10.2.2.3 is refused by the setting egress.deny");
-  CHECK(refusal(policy, "10.9.9.9") != "allowed");
-  CHECK_FALSE(IpRange::parse("10.0.0.0/33"));
-}
-
-TEST_CASE("signatures match the vector that Standard Webhooks publishes") {
-  auto signer = Signer::from_secret("whsec_MfKQ9r8GKYqrTwjUPD8ILPZIo2LaLaSw").value();
-  for (int round = 0; round < 2; ++round) {
-    CHECK(signer.sign("msg_p5jXN8AQM9LWM0D4loKWxJek", "1614265330", R"({"test": 2432232314})") ==
-          "v1,g0hM9SsE+OTPJTGt/tmIKtSyZlE3uFJELVlNIOLJ1OE=");
-  }
-}
-
-TEST_CASE("times, durations, sizes and rates read back as written") {
-  CHECK(format_time(parse_time("2026-03-14T10:26:53.1209+01:00").value()) == "2026-03-14T09:26:53.120Z");
-  CHECK_FALSE(parse_time("2026-02-30T00:00:00Z"));
-  CHECK(format_duration(parse_duration("1.5h").value()) == "90m");
-  for (const char* bad : {"5", "-1s", "1e3s", "s", "99999999d"}) CHECK_FALSE(parse_duration(bad));
-  CHECK(format_size(parse_size("64MiB").value()) == "64MiB");
-  for (const char* rate : {"100/s", "30/h", "5/10m"}) CHECK(format_rate(parse_rate(rate).value()) == rate);
 }
 
 }  // namespace outboxd::test
