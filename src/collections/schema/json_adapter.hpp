@@ -84,13 +84,8 @@ class JsonAdapterValue {
   bool isObject() const { return is(JsonType::object); }
   bool isString() const { return is(JsonType::string); }
   bool isDouble() const { return isNumber(); }
-  /// Of any length, and `1.0` too.
-  bool isInteger() const {
-    if (!isNumber()) return false;
-    node_.spend(node_.json.text().size());
-    const NumberParts parts = split_json_number(node_.json.text());
-    return parts.exponent >= std::ssize(parts.digits);
-  }
+  /// Asked only of a schema's own numbers, since `type` is not the library's.
+  bool isInteger() const { return node_.json.integer().has_value(); }
 
   bool getBool(bool& result) const {
     result = node_.json.is_true();

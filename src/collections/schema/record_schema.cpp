@@ -7,7 +7,7 @@
 
 #include <deque>
 #include <valijson/schema_parser.hpp>
-#include <valijson/validation_visitor.hpp>
+#include <valijson/validator.hpp>
 
 #include "base/problem.hpp"
 #include "base/text.hpp"
@@ -21,80 +21,131 @@ constexpr std::size_t effort_base = 400'000;
 constexpr std::size_t effort_per_byte = 192;
 /// Subschemas that are being applied at once, which bounds the stack.
 constexpr int levels_max = 768;
-/// The library keeps every error, and only the first is told.
-constexpr std::size_t errors_max = 100;
 constexpr std::size_t path_shown_bytes = 512;
 
-using Path = std::vector<std::string>;
-using Errors = valijson::ValidationResults;
 using Parts = std::deque<valijson::Schema>;
 
-struct Explained : std::exception {
-  explicit Explained(Errors::Error error) : error(std::move(error)) {}
+/// The names and numbers that lead from `outer` to `inner`, whose text lies within that of `outer`.
+std::vector<std::string> steps_to(JsonView outer, JsonView inner) {
+  const auto reaches = [&](JsonView child) { return inner.text().data() <= &child.text().back(); };
+  std::vector<std::string> steps;
+  while (outer.text().data() != inner.text().data()) {
+    if (outer.is(JsonType::object)) {
+      const auto members = outer.members();
+      const auto member = std::ranges::find_if(members, reaches, &JsonMember::value);
+      steps.push_back(member->key.string());
+      outer = member->value;
+    } else {
+      const auto elements = outer.elements();
+      const auto element = std::ranges::find_if(elements, reaches);
+      steps.push_back(std::to_string(element - elements.begin()));
+      outer = *element;
+    }
+  }
+  return steps;
+}
 
-  Errors::Error error;
-};
-
-/// One pass over one record.
+/// One pass over one record. The library only says whether a value fits. Every failure that it can report goes back to
+/// an `OwnConstraint`, which names the cause.
 class Check : public WorkBudget {
  public:
   Check(const Parts& parts, JsonView record)
-      : WorkBudget(effort_base + effort_per_byte * record.text().size()), parts_(parts) {}
+      : WorkBudget(effort_base + effort_per_byte * record.text().size()), parts_(parts), record_(record) {}
 
-  bool apply(std::size_t part, const JsonNode& node, const Path& path, Errors* errors, int levels) {
+  /// A trial only asks: what fails in it is not thereby a fault of the record.
+  bool apply(std::size_t part, const JsonNode& node, int levels, bool is_trial) {
     if ((levels_ += levels) > levels_max) throw Exhausted();
     spend(step + node.path_units);
-    valijson::ValidationVisitor<JsonAdapter> visitor(JsonAdapter(node), path, true, errors, no_patterns_);
-    const bool holds = visitor.validateSchema(parts_[part]);
+    const bool was_trial = std::exchange(is_trial_, is_trial_ || is_trial);
+    const bool holds = validator_.validate(parts_[part], JsonAdapter(node), nullptr);
+    is_trial_ = was_trial;
     levels_ -= levels;
     return holds;
   }
 
+  bool is_trial() const { return is_trial_; }
+
+  /// Blames `value`, or the member that it lacks.
+  Problem violation(JsonView value, std::string_view complaint, const std::string* lacked = nullptr) const {
+    std::vector<std::string> steps = steps_to(record_, value);
+    if (lacked != nullptr) steps.push_back(*lacked);
+    const std::string field(clip(join({steps.begin(), steps.end()}, "."), path_shown_bytes));
+    Problem problem(code::schema_violation, printable(fmt::format("The record breaks the collection's schema: {} {}",
+                                                                  field.empty() ? "it" : field, complaint)));
+    problem.field = field;
+    return problem;
+  }
+
  private:
   const Parts& parts_;
+  JsonView record_;
+  valijson::Validator validator_;
   int levels_ = 0;
-  std::unordered_map<std::string, std::regex> no_patterns_;
+  bool is_trial_ = false;
 };
 
 class OwnConstraint final : public valijson::constraints::PolyConstraint {
  public:
   explicit OwnConstraint(const OwnKeywords& own) : own_(own) {}
 
-  bool validate(const valijson::adapters::Adapter& target, const Path& path, Errors* errors) const override {
-    if (errors != nullptr && errors->numErrors() > errors_max) throw Explained(*errors->begin());
+  bool validate(const valijson::adapters::Adapter& target, const std::vector<std::string>& /*path*/,
+                valijson::ValidationResults* /*errors*/) const override {
     const JsonNode& node = static_cast<const JsonAdapter&>(target).node();
     auto& check = static_cast<Check&>(*node.budget);
     check.spend(WorkBudget::step + node.path_units);
     for (const ValueRule& rule : own_.rules) {
-      if (rule.holds(node.json, check)) continue;
-      if (errors != nullptr) errors->pushError(path, rule.complaint);
-      return false;
+      if (!rule.holds(node.json, check)) return fail(check, node.json, rule.complaint);
     }
-    if (own_.reference && !check.apply(*own_.reference, node, path, errors, own_.levels)) return false;
+    if (const std::string* name = first_lacked(check, node.json)) return fail(check, node.json, "is required", name);
+    for (const auto& [part, complaint] : own_.judged) {
+      if (!check.apply(part, node, own_.levels, true)) return fail(check, node.json, complaint);
+    }
+    if (own_.reference && !check.apply(*own_.reference, node, own_.levels, own_.is_condition)) return false;
     if (!own_.property_names && !own_.additional_properties && own_.pattern_properties.empty()) return true;
-    return std::ranges::all_of(
-        node.json.members(), [&](const JsonMember& member) { return member_holds(check, node, member, path, errors); });
+    return std::ranges::all_of(node.json.members(),
+                               [&](const JsonMember& member) { return member_holds(check, node, member); });
   }
 
  private:
-  bool member_holds(Check& check, const JsonNode& object, const JsonMember& member, Path path, Errors* errors) const {
+  /// Throws if this settles that the record does not fit.
+  bool fail(const Check& check, JsonView value, std::string_view complaint, const std::string* lacked = nullptr) const {
+    if (check.is_trial() || own_.is_condition) return false;
+    throw check.violation(value, complaint, lacked);
+  }
+
+  const std::string* first_lacked(Check& check, JsonView object) const {
+    if (own_.required.empty() || !object.is(JsonType::object)) return nullptr;
+    std::vector<std::string> present;
+    for (const JsonMember& member : object.members()) present.push_back(member.key.string());
+    check.spend(object.text().size() + WorkBudget::step * present.size());
+    std::ranges::sort(present);
+    const auto has = [&](const std::string& name) {
+      check.spend(WorkBudget::step);
+      return std::ranges::binary_search(present, name);
+    };
+    for (const auto& [beside, names] : own_.required) {
+      if (beside && !has(*beside)) continue;
+      if (const auto lacked = std::ranges::find_if_not(names, has); lacked != names.end()) return &*lacked;
+    }
+    return nullptr;
+  }
+
+  bool member_holds(Check& check, const JsonNode& object, const JsonMember& member) const {
     const std::string name = member.key.string();
-    path.push_back('[' + name + ']');
-    const auto holds = [&](std::size_t part, JsonView value, Errors* into) {
-      return check.apply(part, object.child(value, name.size()), path, into, own_.levels);
+    const auto holds = [&](std::size_t part, JsonView value, bool is_trial = false) {
+      return check.apply(part, object.child(value, name.size()), own_.levels, is_trial || own_.is_condition);
     };
     check.spend(member.value.text().size() + object.path_units);
-    if (own_.property_names && !holds(*own_.property_names, member.key, nullptr)) {
-      if (errors != nullptr) errors->pushError(path, "has a name that propertyNames does not allow");
-      return false;
+    if (own_.property_names && !holds(*own_.property_names, member.key, true)) {
+      return fail(check, member.value, "has a name that propertyNames does not allow");
     }
     bool is_described = std::ranges::binary_search(own_.properties, name);
     for (const auto& [pattern, part] : own_.pattern_properties) {
       if (!pattern.holds(member.key, check)) continue;
-      if (!holds(part, member.value, errors)) return false;
+      if (!holds(part, member.value)) return false;
       is_described = true;
     }
-    return is_described || !own_.additional_properties || holds(*own_.additional_properties, member.value, errors);
+    return is_described || !own_.additional_properties || holds(*own_.additional_properties, member.value);
   }
 
   Constraint* cloneInto(void* place) const override { return new (place) OwnConstraint(own_); }
@@ -114,37 +165,6 @@ class OwnConstraintBuilder final : public valijson::ConstraintBuilder {
  private:
   const std::vector<OwnKeywords>& own_;
 };
-
-Problem violation(Errors::Error error) {
-  // The library blames the object, where a form would mark the field.
-  for (const std::string_view opening : {"Missing required property '", "Missing dependency '"}) {
-    if (!error.description.starts_with(opening)) continue;
-    error.context.push_back(
-        '[' + error.description.substr(opening.size(), error.description.size() - opening.size() - 2) + ']');
-    error.description = "is required";
-  }
-  if (error.description.starts_with("Value type")) error.description = "has the wrong type";
-
-  std::vector<std::string_view> steps;
-  for (const std::string_view step : error.context) steps.push_back(step.substr(1, step.size() - 2));
-  const std::string field(clip(join(steps, "."), path_shown_bytes));
-  const bool is_sentence = error.description.ends_with('.');
-  if (is_sentence) error.description.pop_back();
-  Problem problem(code::schema_violation, printable(fmt::format("The record breaks the collection's schema: {}{} {}",
-                                                                field.empty() ? "it" : field,
-                                                                is_sentence ? " fails:" : "", error.description)));
-  problem.field = field;
-  return problem;
-}
-
-Problem explain(const Parts& parts, JsonView record) try {
-  Check check(parts, record);
-  Errors errors;
-  check.apply(0, {record, &check}, {}, &errors, 1);
-  return violation(errors.numErrors() > 0 ? *errors.begin() : Errors::Error{{}, "does not fit"});
-} catch (const Explained& explained) {
-  return violation(explained.error);
-}
 
 }  // namespace
 
@@ -173,7 +193,7 @@ RecordSchema::~RecordSchema() = default;
 
 std::int64_t RecordSchema::check(JsonView record) const try {
   Check check(compiled_->parts, record);
-  if (!check.apply(0, {record, &check}, {}, nullptr, 1)) throw explain(compiled_->parts, record);
+  if (!check.apply(0, {record, &check}, 1, false)) throw check.violation(record, "does not fit");
   return static_cast<std::int64_t>(check.spent());
 } catch (const WorkBudget::Exhausted&) {
   throw Problem(code::schema_violation, "The collection's schema takes too much work to check for this record",

@@ -1,5 +1,6 @@
 // JSON Schema, draft 7. Valijson checks a record's structure. It is never given the keywords that it would get wrong or
-// could hang on: those are checked through its hook for custom constraints, with exact numbers and RE2.
+// could hang on: those are checked through its hook for custom constraints, with exact numbers and RE2. Its own error
+// messages are never asked for.
 #pragma once
 
 #include <cstdint>

@@ -32,12 +32,21 @@ bool is_list_of_strings(JsonView value) {
          std::ranges::all_of(value.elements(), [](JsonView each) { return each.is(JsonType::string); });
 }
 
-bool names_types(JsonView value) {
-  const auto names = value.is(JsonType::array) ? value.elements() : std::vector{value};
-  return !names.empty() && std::ranges::all_of(names, [](JsonView name) {
-    return name.is(JsonType::string) &&
-           is_among(name.string(), {"object", "array", "string", "number", "integer", "boolean", "null"});
-  });
+std::vector<std::string> strings_of(JsonView list) {
+  std::vector<std::string> strings;
+  for (const JsonView element : list.elements()) strings.push_back(element.string());
+  return strings;
+}
+
+/// Empty unless the keyword is one for `OwnKeywords::Judged`.
+std::string complaint_of(std::string_view keyword, JsonView operand) {
+  if (keyword == "anyOf") return "must fit at least one schema of anyOf";
+  if (keyword == "oneOf") return "must fit exactly one schema of oneOf";
+  if (keyword == "not") return "must not fit the schema under not";
+  if (keyword == "contains") return "must hold an item that fits the schema under contains";
+  if (!is_among(keyword, {"minItems", "maxItems", "minProperties", "maxProperties"})) return {};
+  return fmt::format("must have at {} {}", keyword.starts_with("min") ? "least" : "most",
+                     counted(operand.integer().value_or(0), keyword.ends_with("Items") ? "item" : "field"));
 }
 
 /// A subschema, and where it lies.
@@ -47,11 +56,13 @@ struct Place {
   int levels = 1;
   /// It applies to the same value as its part does, not to something inside that.
   bool is_in_place = true;
+  bool is_condition = false;
 
   Place at(JsonView child, std::string_view step) const {
-    return {child, fmt::format("{}.{}", path, step), levels + 1, is_in_place};
+    return {child, fmt::format("{}.{}", path, step), levels + 1, is_in_place, is_condition};
   }
-  Place inward() const { return {node, path, levels, false}; }
+  Place inward() const { return {node, path, levels, false, is_condition}; }
+  Place as_condition() const { return {node, path, levels, is_in_place, true}; }
 
   void need(bool holds, std::string_view complaint) const {
     if (holds) return;
@@ -68,7 +79,14 @@ class Reader {
   SplitSchema read() {
     part_for({root_, "schema"});
     for (; reading_ < sources_.size(); ++reading_) {
-      write_schema(Place(sources_[reading_].place));
+      const Source source = sources_[reading_];
+      if (source.keyword.empty()) {
+        write_schema(source.place);
+      } else {
+        out_.begin_object().key(source.keyword);
+        write_operand(source.keyword, source.place);
+        out_.end_object();
+      }
       split_.parts.push_back(std::exchange(out_, {}).take_json());
     }
     for (std::size_t part = 0; part < sources_.size(); ++part) refuse_loop_from(part);
@@ -78,6 +96,8 @@ class Reader {
  private:
   struct Source {
     Place place;
+    /// If the part is to hold this keyword alone, whose operand `place` then is.
+    std::string keyword;
     /// The parts that it applies to the very same value.
     std::vector<std::size_t> in_place;
     enum { unseen, open, sound } state = unseen;
@@ -101,7 +121,7 @@ class Reader {
   void write_schema(const Place& place) {
     place.need(place.node.is(JsonType::object) || place.node.is(JsonType::boolean), "must be an object, true or false");
     place.need(split_.own.size() < subschemas_max, fmt::format("is past the most subschemas, {}", subschemas_max));
-    OwnKeywords own{.levels = place.levels};
+    OwnKeywords own{.levels = place.levels, .is_condition = place.is_condition};
     if (place.node.text() == "false") own.rules.push_back({[](auto&&...) { return false; }, "is not allowed"});
     out_.begin_object();
     for (const auto& [key, operand] : place.node.members()) {
@@ -120,6 +140,19 @@ class Reader {
     if (keyword == "$ref") {
       own.reference = part_for(target_of(operand));
       if (operand.is_in_place) sources_[reading_].in_place.push_back(*own.reference);
+    } else if (std::string complaint = complaint_of(keyword, operand.node); !complaint.empty()) {
+      own.judged.push_back({sources_.size(), std::move(complaint)});
+      if (operand.is_in_place) sources_[reading_].in_place.push_back(sources_.size());
+      sources_.push_back({{operand.node, operand.path}, keyword});
+    } else if (keyword == "required") {
+      operand.need(is_list_of_strings(operand.node), "must be a list of strings");
+      own.required.push_back({std::nullopt, strings_of(operand.node)});
+    } else if (keyword == "dependencies") {
+      for (const auto& [name, member] : operand.node.members()) {
+        if (is_list_of_strings(member)) own.required.push_back({name.string(), strings_of(member)});
+      }
+      // Those that are schemas are left.
+      return false;
     } else if (keyword == "propertyNames") {
       own.property_names = part_for(operand);
     } else if (keyword == "patternProperties") {
@@ -133,7 +166,8 @@ class Reader {
       for (const auto& member : schema["properties"].members()) own.properties.push_back(member.key.string());
       std::ranges::sort(own.properties);
     } else if (auto rule = value_rule(keyword, operand)) {
-      own.rules.push_back(std::move(*rule));
+      // A wrong type is the likeliest cause of whatever else fails.
+      own.rules.insert(keyword == "type" ? own.rules.begin() : own.rules.end(), std::move(*rule));
     } else {
       return false;
     }
@@ -182,7 +216,8 @@ class Reader {
 
   void write_operand(const std::string& keyword, const Place& operand) {
     const JsonView node = operand.node;
-    if (is_among(keyword, {"not", "if", "then", "else"})) return write_schema(operand);
+    if (keyword == "if") return write_schema(operand.as_condition());
+    if (is_among(keyword, {"not", "then", "else"})) return write_schema(operand);
     if (is_among(keyword, {"allOf", "anyOf", "oneOf"})) return write_list(operand);
     if (keyword == "items" && node.is(JsonType::array)) return write_list(operand.inward());
     if (is_among(keyword, {"items", "additionalItems", "contains", "additionalProperties"})) {
@@ -191,16 +226,9 @@ class Reader {
     if (keyword == "properties") return write_map(operand.inward(), false);
     if (keyword == "dependencies") return write_map(operand, true);
 
-    if (keyword == "type") {
-      operand.need(names_types(node),
-                   "must be object, array, string, number, integer, boolean or null, or a list of those");
-    } else if (keyword == "required") {
-      operand.need(is_list_of_strings(node), "must be a list of strings");
-    } else {
-      operand.need(is_among(keyword, {"minItems", "maxItems", "minProperties", "maxProperties"}),
-                   "is not a keyword of JSON Schema draft 7; start a note of your own with x-");
-      operand.need(node.integer().value_or(-1) >= 0, "must be a whole number, at least 0");
-    }
+    operand.need(is_among(keyword, {"minItems", "maxItems", "minProperties", "maxProperties"}),
+                 "is not a keyword of JSON Schema draft 7; start a note of your own with x-");
+    operand.need(node.integer().value_or(-1) >= 0, "must be a whole number, at least 0");
     out_.value(node);
   }
 
@@ -216,12 +244,9 @@ class Reader {
     map.need(map.node.is(JsonType::object), "must be an object");
     out_.begin_object();
     for (const auto& [name, member] : map.node.members()) {
+      if (takes_names && is_list_of_strings(member)) continue;
       out_.key(name);
-      if (takes_names && is_list_of_strings(member)) {
-        out_.value(member);
-      } else {
-        write_schema(map.at(member, name.string()));
-      }
+      write_schema(map.at(member, name.string()));
     }
     out_.end_object();
   }

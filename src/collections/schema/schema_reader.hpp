@@ -11,7 +11,22 @@ namespace outboxd {
 
 /// What one subschema asks besides what the library checks. Each number is an index into `SplitSchema::parts`.
 struct OwnKeywords {
+  /// The members that an object must have, if it has the one named by `beside`.
+  struct Required {
+    std::optional<std::string> beside;
+    std::vector<std::string> names;
+  };
+
+  /// A keyword such as `anyOf`, whose failure lies in none of its subschemas. The library judges it, in a part that
+  /// holds nothing else, and the words for a failure are ours.
+  struct Judged {
+    std::size_t part;
+    std::string complaint;
+  };
+
   std::vector<ValueRule> rules;
+  std::vector<Required> required;
+  std::vector<Judged> judged;
   std::optional<std::size_t> reference;
   std::optional<std::size_t> property_names;
   std::vector<std::pair<ValueRule, std::size_t>> pattern_properties;
@@ -21,6 +36,8 @@ struct OwnKeywords {
   std::vector<std::string> properties;
   /// How many subschemas enclose this one in its part, and it.
   int levels = 1;
+  /// It lies under an `if`, so a record may fail it and still fit.
+  bool is_condition = false;
 };
 
 /// A schema, split into trees with no `$ref`, since the library follows those without end.

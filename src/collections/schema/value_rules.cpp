@@ -4,7 +4,9 @@
 #include <re2/re2.h>
 
 #include <algorithm>
+#include <array>
 #include <memory>
+#include <set>
 
 #include "base/problem.hpp"
 #include "base/text.hpp"
@@ -60,6 +62,39 @@ ValueRule one_of(const std::vector<JsonView>& values, std::string complaint) {
             return std::ranges::binary_search(allowed, identity_of(value, budget));
           },
           std::move(complaint)};
+}
+
+/// An integer may have any length, and `1.0` is one.
+bool has_type(JsonView value, std::string_view name, WorkBudget& budget) {
+  switch (value.type()) {
+    case JsonType::null: return name == "null";
+    case JsonType::boolean: return name == "boolean";
+    case JsonType::string: return name == "string";
+    case JsonType::array: return name == "array";
+    case JsonType::object: return name == "object";
+    case JsonType::number: break;
+  }
+  if (name != "integer") return name == "number";
+  budget.spend(value.text().size());
+  const NumberParts parts = split_json_number(value.text());
+  return parts.exponent >= std::ssize(parts.digits);
+}
+
+ValueRule typed(JsonView operand) {
+  constexpr const char* complaint =
+      "must be object, array, string, number, integer, boolean or null, or a list of those";
+  constexpr auto known =
+      std::to_array<std::string_view>({"object", "array", "string", "number", "integer", "boolean", "null"});
+  std::set<std::string> names;
+  for (const JsonView name : operand.is(JsonType::array) ? operand.elements() : std::vector{operand}) {
+    need(name.is(JsonType::string) && std::ranges::count(known, name.string()) > 0, complaint);
+    names.insert(name.string());
+  }
+  need(!names.empty(), complaint);
+  return {[names](JsonView value, WorkBudget& budget) {
+            return std::ranges::any_of(names, [&](const std::string& name) { return has_type(value, name, budget); });
+          },
+          "has the wrong type"};
 }
 
 ValueRule unique_items(JsonView operand) {
@@ -144,6 +179,7 @@ ValueRule format(const std::string& name) {
 }  // namespace
 
 std::optional<ValueRule> read_value_rule(std::string_view keyword, JsonView operand) {
+  if (keyword == "type") return typed(operand);
   if (keyword == "minimum") return bound(operand, 1, true, "at least");
   if (keyword == "maximum") return bound(operand, -1, true, "at most");
   if (keyword == "exclusiveMinimum") return bound(operand, 1, false, "more than");
