@@ -1,8 +1,8 @@
 #define CATCH_CONFIG_RUNNER
-#include <catch2/catch.hpp>
 #include <csignal>
 
 #include "base/log.hpp"
+#include "support/catch.hpp"
 
 int main(int count, char** arguments) {
   (void)std::signal(SIGPIPE, SIG_IGN);
