@@ -16,15 +16,29 @@ need_debian() {
   as_root env DEBIAN_FRONTEND=noninteractive apt-get install -y -qq --no-install-recommends "${missing[@]}"
 }
 
-# Usage: need_debian_files PACKAGE; unpacks it into .deps/PACKAGE. Installing it would start its server.
+# Usage: need_debian_files PACKAGE; unpacks it into .deps/PACKAGE. Installing it would start its server, or bring along
+# packages that nothing here uses.
 need_debian_files() {
   local folder=.deps/$1
-  [[ -e $folder/.unpacked ]] && return 0
+  [[ -s $folder/.control ]] && return 0
   echo "Unpacking from Debian, into .deps: $1"
   as_root apt-get update -qq
   rm -rf "$folder"
   mkdir -p "$folder"
-  (cd "$folder" && apt-get download -qq "$1" && dpkg-deb -x ./*.deb . && rm ./*.deb && touch .unpacked)
+  (cd "$folder" && apt-get download -qq "$1" && dpkg-deb -x ./*.deb . && dpkg-deb -f ./*.deb >.control && rm ./*.deb)
+}
+
+# Usage: unpacked_field PACKAGE FIELD
+unpacked_field() {
+  sed -n "s/^$2: //p" ".deps/$1/.control"
+}
+
+# Usage: need_debian_server PACKAGE; its files, and the libraries that it loads, which differ between Debian's releases.
+need_debian_server() {
+  local loaded
+  need_debian_files "$1"
+  mapfile -t loaded < <(unpacked_field "$1" Depends | grep -oP '(^|, )\Klib[\w.+-]+')
+  need_debian "${loaded[@]}"
 }
 
 conda_client() {
