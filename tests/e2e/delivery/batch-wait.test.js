@@ -60,7 +60,7 @@ describe("a batch that fills", { concurrency: 4 }, () => {
 
   test("saturates the box only when a whole batch has no request free", async (t) => {
     const held = gate();
-    const { box } = await startHook(t, () => held, { ...patient, concurrency: 1 });
+    const { box } = await startHook(t, () => held, { ...patient, concurrency: 1, timeout: "5m" });
     await putOrders(box, range(15));
     await box.untilLane("hook", (lane) => lane.in_flight === 10 && lane.pending === 15);
     await box.drained("search");

@@ -108,7 +108,7 @@ describe("a delivery", { concurrency: true }, () => {
     const answer = () => (receiver.requests.length === 1 ? { status: 429, headers: { "retry-after": "6" } } : 204);
     const { box, receiver } = await startHook(t, answer, { retry: quickly(1) });
     await putOrders(box, ["first"]);
-    assert.ok((await box.untilLane("hook", ({ state }) => state === "throttled")).failing_since);
+    await box.untilLane("hook", ({ state, delivered }) => state === "throttled" || delivered > 0);
     await putOrders(box, range(5));
     await box.restart("SIGKILL");
     const lane = await box.drained("hook");
@@ -266,7 +266,7 @@ describe("a delivery", { concurrency: true }, () => {
 test("a new secret does not cut a Retry-After short, and a new address does", async (t) => {
   const { box, receiver } = await startHook(t, () => ({ status: 429, headers: { "retry-after": "3600" } }));
   await putOrders(box, [1]);
-  await box.untilLane("hook", (lane) => lane.state === "throttled");
+  assert.ok((await box.untilLane("hook", (lane) => lane.state === "throttled")).failing_since);
   await box.post("/v1/destinations/hook/rotate-secret");
   assert.ok(Date.parse((await box.lane("hook")).next_try_at) > Date.now() + hour / 2);
 

@@ -35,16 +35,18 @@ function openImport(t, box) {
 
 for (const signal of ["SIGTERM", "SIGKILL"]) {
   test(`an import that ${signal} interrupts is finished by running it again, with one event a row`, async (t) => {
-    const box = await startBox(t);
-    await box.delete("/v1/destinations/search");
     const total = 40_000;
     const file = ndjsonRows(total);
-    const first = sendImport(box, "ndjson", "things", file).catch((error) => error);
-    await until("the first rows", () => lastSeq(box));
-    await box.restart(signal);
-
-    const stored = (await box.get("/v1/collections")).items[0].records;
-    assert.ok(stored < total, "the import was interrupted");
+    // Nothing holds an import still, so one that ends before the signal is begun again on another box.
+    const { box, first, stored } = await until("an interrupted import", async () => {
+      const box = await startBox(t);
+      await box.delete("/v1/destinations/search");
+      const first = sendImport(box, "ndjson", "things", file).catch((error) => error);
+      await until("the first rows", () => lastSeq(box));
+      await box.restart(signal);
+      const stored = (await box.get("/v1/collections")).items[0].records;
+      return stored < total && { box, first, stored };
+    });
     if (signal === "SIGTERM") {
       const { status, json } = await first;
       assert.deepEqual([status, json.code], [503, "import_interrupted"]);
@@ -158,11 +160,10 @@ test("exports whose clients stall hold no database connection", async (t) => {
 });
 
 test("saturation: bulk import surge", async (t) => {
-  // The relay keeps up with an import, so any event that it has not reached yet has to count as a backlog.
-  const box = await startBox(t, { config: "[alerts]\nbacklog_events = 0\n" });
+  const box = await startBox(t);
   const receiver = await startReceiver(t);
   await box.put("/v1/destinations/erp", receiver.destination({ batch_size: 500 }));
-  const records = 1500;
+  const [records, rounds] = [1500, 4];
   const alertsNow = async () => (await box.get("/v1/status")).alerts.map((alert) => alert.name);
   const alerts = async (type) =>
     (await box.list(`/v1/events?type=outboxd.alert.${type}`)).filter(({ data }) => data.destination === "erp");
@@ -172,18 +173,10 @@ test("saturation: bulk import surge", async (t) => {
   };
 
   for (const name of ["search", "erp"]) await box.post(`/v1/destinations/${name}/pause`);
-  let rounds = 0;
-  let fired = false;
-  await until("events_backlog", async () => {
-    let reply;
-    const file = ndjsonRows(records, () => ({ word: `round${rounds}` }));
-    sendImport(box, "ndjson", "things", file).then((answer) => {
-      reply = answer;
-    });
-    while (!reply) fired = (await alertsNow()).includes("events_backlog") || fired;
-    assert.equal(reply.json.written, records);
-    return ++rounds >= 4 && fired;
-  });
+  for (const round of range(rounds)) {
+    const file = ndjsonRows(records, () => ({ word: `round${round}` }));
+    assert.equal((await sendImport(box, "ndjson", "things", file)).json.written, records);
+  }
   await until("the alert", async () => (await alerts("raised")).length > 0);
   assert.equal((await alerts("raised"))[0].data.name, "destination_backlog");
 

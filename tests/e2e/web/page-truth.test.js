@@ -21,7 +21,7 @@ test("a delivery names each cause of waiting", { concurrency: 3 }, async (t) => 
     throttle: [() => ({ status: 429, headers: { "retry-after": "3600" } })],
     rate_limit: [() => 204, { rate_limit: "1/h" }],
     batch: [() => 204, { batch_size: 10, batch_wait: "1m" }],
-    turn: [() => null, { concurrency: 1 }],
+    turn: [() => null, { concurrency: 1, timeout: "5m" }],
     recovery: [() => 204, { url: "http://127.0.0.1:9/" }],
   };
   const check = ([cause, [answer, fields]]) =>
