@@ -8,7 +8,9 @@
 #include <array>
 #include <cerrno>
 #include <stdexcept>
+#include <utility>
 
+#include "base/clock.hpp"
 #include "base/log.hpp"
 #include "base/text.hpp"
 #include "model/secrets.hpp"
@@ -16,6 +18,9 @@
 
 namespace outboxd {
 namespace {
+
+/// Over a slow link, logging in and finding the leaders can take a new producer longer than one `timeout`.
+constexpr int setbacks_while_starting_max = 3;
 
 KafkaProperties properties_of(const ProducerPlan& plan) {
   KafkaProperties properties{
@@ -107,6 +112,8 @@ struct Producer::Callbacks {
     const auto ticket = reinterpret_cast<std::uintptr_t>(message->_private);
     if (message->err != RD_KAFKA_RESP_ERR_NO_ERROR) return report_error(producer, ticket, message->err, true);
     producer.last_error_.clear();
+    // What held it up until now was only its start.
+    if (!std::exchange(producer.has_delivered_, true)) producer.setbacks_ = 0;
     producer.report_(ticket, {.verdict = Verdict::delivered});
   }
 
@@ -115,7 +122,8 @@ struct Producer::Callbacks {
     // The fault speaks for every message that the producer still holds.
     if (note_fatal_error(producer)) return;
     const Verdict verdict = verdict_of(error);
-    const std::string text = fmt::format("Kafka topic {}: {}", producer.plan_.settings.topic, rd_kafka_err2str(error));
+    std::string text = fmt::format("Kafka topic {}: {}", producer.plan_.settings.topic, rd_kafka_err2str(error));
+    if (error == RD_KAFKA_RESP_ERR_INVALID_RECORD) text += ". A compacted topic takes only events that have a subject";
     producer.report_(ticket,
                      {.verdict = verdict,
                       .error = verdict == Verdict::unreachable ? producer.with_cause(text) : text,
@@ -138,7 +146,17 @@ struct Producer::Callbacks {
       producer.all_down_ = true;
     } else {
       producer.last_error_ = reason;
+      // The broker blames the password.
+      const auto warning = scram_warning(producer.plan_.settings.properties);
+      if (warning && error == RD_KAFKA_RESP_ERR__AUTHENTICATION) producer.last_error_ += "; " + *warning;
     }
+  }
+
+  /// A broker takes the request that exceeds a quota, and then ignores the connection for this long.
+  static void on_throttle(rd_kafka_t* /*handle*/, const char* /*broker*/, std::int32_t /*broker_id*/, int milliseconds,
+                          void* opaque) {
+    Duration& until = self(opaque).muted_until_;
+    until = std::max(until, system_clock().steady() + milliseconds * 1ms);
   }
 
   /// On librdkafka's threads. Sees every address, also those that the cluster itself advertises.
@@ -150,6 +168,9 @@ struct Producer::Callbacks {
       producer.refusal_ = std::move(*refusal);
       return EACCES;
     }
+    // Else the kernel goes on sending what a closed connection held, and an old event can land after its successors.
+    const linger discard{.l_onoff = 1, .l_linger = 0};
+    setsockopt(socket, SOL_SOCKET, SO_LINGER, &discard, sizeof discard);
     return connect(socket, address, static_cast<socklen_t>(length)) == 0 || errno == EINPROGRESS ? 0 : errno;
   }
 
@@ -180,6 +201,7 @@ Producer::Producer(const ProducerPlan& plan, Bell& bell, Report report) : plan_(
   rd_kafka_conf_set_opaque(conf, this);
   rd_kafka_conf_set_dr_msg_cb(conf, Callbacks::on_report);
   rd_kafka_conf_set_error_cb(conf, Callbacks::on_error);
+  rd_kafka_conf_set_throttle_cb(conf, Callbacks::on_throttle);
   rd_kafka_conf_set_connect_cb(conf, Callbacks::on_connect);
   rd_kafka_conf_set_log_cb(conf, Callbacks::on_log);
 
@@ -237,6 +259,10 @@ void Producer::poll() {
   if (all_down_ && !fault_) fault_ = with_cause("No Kafka broker can be reached");
 }
 
+bool Producer::is_stale() const { return setbacks_ >= (has_delivered_ ? 1 : setbacks_while_starting_max); }
+
+Duration Producer::quota_wait() const { return std::max<Duration>(muted_until_ - system_clock().steady(), 0ms); }
+
 bool Producer::has_old_certificate() const {
   try {
     return plan_.settings.identity && plan_.settings.identity->certificate_now() != certificate_;
@@ -246,8 +272,8 @@ bool Producer::has_old_certificate() const {
   }
 }
 
-std::string Producer::with_cause(const std::string& text) const {
-  if (last_error_.empty()) return text;
+std::string Producer::with_cause(const std::string& text, std::string_view guess) const {
+  if (last_error_.empty()) return guess.empty() ? text : fmt::format("{}. {}", text, guess);
   const Lock lock(refusal_mutex_);
   // Our own refusal looks like any other failed connection to librdkafka.
   return text + ": " + (refusal_.empty() ? last_error_ : refusal_);

@@ -47,11 +47,20 @@ class Producer {
   /// Why this producer is of no more use: it could not start, it met a fatal error, or no broker answers.
   const std::optional<std::string>& fault() const { return fault_; }
 
+  /// A batch did not get through, and no message was to blame.
+  void note_setback() { ++setbacks_; }
+  /// A new producer may do better. librdkafka can cling for good to a leader that hangs, or to those of a topic that
+  /// was since made anew.
+  bool is_stale() const;
+
+  /// How much longer a broker will read nothing from us, because a quota is exceeded.
+  Duration quota_wait() const;
+
   /// The client certificate was renewed. librdkafka reads it only as it starts.
   bool has_old_certificate() const;
 
-  /// `text`, followed by the last trouble with a connection if there has been any since a message got through.
-  std::string with_cause(const std::string& text) const EXCLUDES(refusal_mutex_);
+  /// `text`, followed by the last trouble with a connection since a message got through, or else by any `guess`.
+  std::string with_cause(const std::string& text, std::string_view guess = {}) const EXCLUDES(refusal_mutex_);
 
  private:
   struct Callbacks;
@@ -61,6 +70,10 @@ class Producer {
   std::optional<std::string> fault_;
   std::string certificate_;
   bool all_down_ = false;
+  bool has_delivered_ = false;
+  int setbacks_ = 0;
+  /// In steady time.
+  Duration muted_until_{};
   std::string last_error_;
   /// Set from librdkafka's threads.
   mutable Mutex refusal_mutex_;

@@ -38,7 +38,7 @@ class Publisher {
   void produce(Batch& batch);
   void note_report(std::uintptr_t ticket, Outcome outcome);
   /// True once the batch needs nothing more.
-  bool settle(Batch& batch, Duration now) const;
+  bool settle(Batch& batch, Duration now);
 
   const ProducerPlan plan_;
   Bell bell_;

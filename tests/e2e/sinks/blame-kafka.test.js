@@ -3,10 +3,10 @@ import assert from "node:assert/strict";
 import test from "node:test";
 import { startBox } from "../support/box.js";
 import { deliveryOf, quickly } from "../support/hook.js";
-import { startKafka } from "../support/kafka.js";
+import { startMockKafka } from "../support/kafka-mock.js";
 
 test("each of Kafka's errors is laid at the right door", async (t) => {
-  const [box, kafka] = await Promise.all([startBox(t), startKafka(t, 1)]);
+  const [box, kafka] = await Promise.all([startBox(t), startMockKafka(t, 1)]);
   const properties = { "retry.backoff.ms": 1 };
   await box.put("/v1/destinations/central", kafka.destination({ properties, retry: quickly(100) }));
 

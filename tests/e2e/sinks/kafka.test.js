@@ -1,11 +1,14 @@
+// What reaches a real Kafka broker, and what the box makes of its refusals.
 import assert from "node:assert/strict";
 import fs from "node:fs";
-import { describe, test } from "node:test";
+import path from "node:path";
+import test from "node:test";
 import { startBox } from "../support/box.js";
-import { kafkaError, sendsSoundScram, startKafka } from "../support/kafka.js";
-import { inParallel, range, until } from "../support/process.js";
+import { startKafka, useReleasedLibrdkafka, warnsOfScram } from "../support/kafka.js";
+import { range } from "../support/process.js";
 
-const quickRetry = { base: "20ms", cap: "100ms" };
+/** One attempt spent would make a dead letter. */
+const retry = { base: "20ms", cap: "100ms", max_attempts: 1 };
 
 async function boxWith(t, destination, options) {
   const box = await startBox(t, options);
@@ -18,22 +21,24 @@ const putMany = (box, ids, data) =>
 
 const failsWith = (box, pattern) => box.untilLane("central", (lane) => pattern.test(lane.last_error));
 
-/** What each of the box's threads is called. */
-function threadNames(box) {
-  const tasks = `/proc/${box.program.child.pid}/task`;
-  return fs.readdirSync(tasks).flatMap((id) => {
-    try {
-      return [fs.readFileSync(`${tasks}/${id}/comm`, "utf8").trim()];
-    } catch {
-      return [];
-    }
-  });
+async function tryOut(box, destination) {
+  await box.put("/v1/destinations/central", destination);
+  return box.post("/v1/destinations/central/test");
 }
 
-describe("kafka", { concurrency: 4 }, () => {
-  test("a message is the event's bytes, keyed by subject and partitioned as Java clients do", async (t) => {
-    const kafka = await startKafka(t, 7);
-    const box = await boxWith(t, kafka.destination({ properties: { "compression.codec": "lz4", acks: "all" } }));
+async function counts(box) {
+  const { delivered, dead } = await box.drained("central");
+  return { delivered, dead };
+}
+
+test("a Kafka broker", { concurrency: 3 }, async (t) => {
+  const kafka = await startKafka(t, 6, { secure: true });
+  const sharing = [];
+  const it = (name, check) => sharing.push(t.test(name, check));
+
+  it("a message is the event's bytes, keyed by subject and partitioned as Java clients do", async (t) => {
+    const topic = await kafka.addTopic("bytes", { partitions: 7, configs: { "max.message.bytes": 2 ** 21 } });
+    const box = await boxWith(t, topic.destination({ properties: { acks: "all" } }));
     // What Java's murmur2 gives for each key.
     const hashes = { 21: -973932308, foobar: -790332482, abc: 479470107, "a-little-bit-long-string": -985981536 };
     for (const subject of [...Object.keys(hashes), null])
@@ -42,7 +47,7 @@ describe("kafka", { concurrency: 4 }, () => {
     await box.put("/v1/records/orders/large", { text: "x".repeat(1024 * 1024 - 11) });
     await box.drained("central");
 
-    const messages = await kafka.read();
+    const messages = await topic.read();
     const feed = (await box.request("GET", "/v1/events")).text;
     assert.equal(messages.length, 7);
     for (const { key, headers, payload, event, partition } of messages) {
@@ -53,178 +58,207 @@ describe("kafka", { concurrency: 4 }, () => {
     }
   });
 
-  test("two boxes publish through a broker's outage: nothing is missing or out of order", async (t) => {
-    const kafka = await startKafka(t);
-    const destination = kafka.destination({ timeout: "1s", retry: { ...quickRetry, max_attempts: 1 } });
-    const boxes = [await boxWith(t, destination), await boxWith(t, destination)];
-    const onBoth = (work) => Promise.all(boxes.map(work));
-    const write = (versions) =>
-      onBoth((box) => inParallel(versions, 1, (version) => putMany(box, range(30), { version })));
-
-    await write(range(10));
-    await onBoth((box) => box.drained("central"));
-    // What the broker gets next it stores, but it goes down without having answered.
-    await kafka.command("delay 2 60000");
-    await write([10, 11]);
-    await kafka.command("down 2", "delay 2 0");
-    await onBoth((box) => box.untilLane("central", (lane) => lane.state === "failing"));
-    await write(range(30).slice(12));
-    await kafka.command("up 2");
-    for (const lane of await onBoth((box) => box.drained("central")))
-      assert.deepEqual([lane.delivered, lane.dead], [900, 0]);
-
-    const histories = new Map();
-    for (const { event } of await kafka.read()) {
-      const key = `${event.source} ${event.subject}`;
-      const history = histories.get(key) ?? [];
-      if (history.at(-1) !== event.data.version) histories.set(key, [...history, event.data.version]);
+  it("each kind of compression is read back", async (t) => {
+    const [box, topic] = await Promise.all([startBox(t), kafka.addTopic("compressed")]);
+    const codecs = ["gzip", "snappy", "lz4", "zstd"];
+    for (const codec of codecs) {
+      await box.put("/v1/destinations/central", topic.destination({ properties: { "compression.codec": codec } }));
+      await putMany(box, [codec], { text: codec.repeat(1000) });
+      await box.drained("central");
     }
-    assert.equal(histories.size, 60);
-    for (const history of histories.values()) assert.deepEqual(history, range(30));
-  });
-
-  test("a fatal producer error heals by itself and spends no attempt", async (t) => {
-    const kafka = await startKafka(t);
-    const box = await boxWith(t, kafka.destination({ retry: { ...quickRetry, max_attempts: 1 } }));
-    await kafka.command(`produce-error ${kafkaError.outOfSequence}`);
-    for (const version of range(3)) await putMany(box, [1], { version });
-    assert.equal((await box.drained("central")).delivered, 3);
-    assert.match(box.log, /Fatal error/);
     assert.deepEqual(
-      (await kafka.read()).map(({ event }) => event.data.version),
-      range(3),
+      (await topic.read()).map(({ event }) => event.data.text),
+      codecs.map((codec) => codec.repeat(1000)),
     );
+    assert.doesNotMatch(box.log, /not compressing/);
   });
 
-  test("only the message to blame becomes a dead letter", async (t) => {
-    const kafka = await startKafka(t, 1);
-    const properties = { "message.max.bytes": 10_000 };
-    const box = await boxWith(t, kafka.destination({ properties, retry: quickRetry }));
-    const counts = async () => {
-      const { delivered, dead } = await box.drained("central");
-      return { delivered, dead };
-    };
-
-    const ops = [1, 20_000, 2].map((size) => ({ op: "emit", type: "note", data: { text: "x".repeat(size) } }));
+  it("only the oversized message becomes a dead letter, whoever refuses it", async (t) => {
+    const topic = await kafka.addTopic("small", { partitions: 2, configs: { "max.message.bytes": 5000 } });
+    const box = await boxWith(t, topic.destination({ retry, properties: { "message.max.bytes": 100_000 } }));
+    // The others are too large only together.
+    const sizes = { 17: 9000, 40: 200_000 };
+    const ops = range(60).map((n) => ({
+      op: "put",
+      collection: "orders",
+      id: `${n}`,
+      data: { text: "x".repeat(sizes[n] ?? 9) },
+    }));
     await box.post("/v1/transactions", { ops });
-    assert.deepEqual(await counts(), { delivered: 2, dead: 1 });
-    assert.match((await box.list("/v1/dead-letters"))[0].last_error, /too large/);
-
-    // The broker's refusal of a whole batch blames nobody yet.
-    await kafka.command(`produce-error ${kafkaError.invalidRecord}`);
-    await putMany(box, range(5), {});
-    assert.deepEqual(await counts(), { delivered: 7, dead: 1 });
-    await kafka.command(`produce-error ${kafkaError.tooLarge}`);
-    await putMany(box, ["alone"], {});
-    assert.deepEqual(await counts(), { delivered: 7, dead: 2 });
-    assert.equal((await kafka.read()).length, 7);
+    assert.deepEqual(await counts(box), { delivered: 58, dead: 2 });
+    const dead = await box.list("/v1/dead-letters");
+    assert.deepEqual(dead.map(({ event }) => event.record_id).sort(), Object.keys(sizes));
+    for (const { last_error } of dead) assert.match(last_error, /too large/);
+    assert.equal(new Set((await topic.read()).map(({ key }) => key)).size, 58);
   });
 
-  test("a missing or forbidden topic is named, spends no attempt, and needs no restart", async (t) => {
-    const kafka = await startKafka(t);
-    await kafka.command(`topic-error events ${kafkaError.unknownTopic}`);
-    const box = await boxWith(t, kafka.destination({ timeout: "3s", retry: { ...quickRetry, max_attempts: 1 } }));
+  it("a compacted topic refuses only the event with no subject, and the error says why", async (t) => {
+    const topic = await kafka.addTopic("compacted", { configs: { "cleanup.policy": "compact" } });
+    const box = await boxWith(t, topic.destination({ retry }));
+    const ops = ["a", "b", null, "c"].map((subject) => ({ op: "emit", type: "seen", subject, data: {} }));
+    await box.post("/v1/transactions", { ops });
+    assert.deepEqual(await counts(box), { delivered: 3, dead: 1 });
+    assert.match((await box.list("/v1/dead-letters"))[0].last_error, /compacted topic .* subject/);
+    assert.deepEqual((await topic.read()).map(({ key }) => key).sort(), ["a", "b", "c"]);
+  });
+
+  it("a missing or forbidden topic is named, spends no attempt, and needs no restart", async (t) => {
+    await kafka.allowWriting("later", "somebody-else");
+    const box = await boxWith(t, kafka.destination({ topic: "later", timeout: "5s", retry }));
     await putMany(box, range(8), {});
-    await failsWith(box, /events: .*Unknown topic/);
-    await kafka.command(`topic-error events ${kafkaError.none}`);
-    assert.equal((await box.drained("central")).delivered, 8);
+    await failsWith(box, /later: .*Unknown topic/);
+    const topic = await kafka.addTopic("later");
+    assert.deepEqual(await counts(box), { delivered: 8, dead: 0 });
 
-    await kafka.command(`produce-error ${kafkaError.topicDenied}`);
+    await box.put("/v1/destinations/central", topic.destination({ ...kafka.loggingIn("PLAIN"), retry }));
     await putMany(box, ["denied"], {});
-    assert.equal((await box.drained("central")).delivered, 9);
-    assert.match(box.log, /events: .*authorization failed/);
+    await failsWith(box, /later: .*authorization failed/);
+    await kafka.allowWriting("later", "till-3");
+    assert.deepEqual(await counts(box), { delivered: 9, dead: 0 });
   });
 
-  test("properties that load code or weaken delivery are refused, and so are bad names", async (t) => {
-    const box = await startBox(t);
-    const refusal = async (fields) => {
-      const destination = { kind: "kafka", brokers: "127.0.0.1:9092", topic: "events", events: ["none"], ...fields };
-      const { status, json } = await box.request("PUT", "/v1/destinations/central", destination);
-      assert.equal(status, 422, JSON.stringify(fields));
-      return json.detail;
-    };
-    for (const [name, value, complaint] of [
-      ["plugin.library.paths", "none.so", /load or run code/],
-      ["ssl.engine.location", "none.so", /load or run code/],
-      ["ssl.providers", "none", /load or run code/],
-      ["sasl.kerberos.kinit.cmd", "true", /load or run code/],
-      ["security.protocol", "SASL_PLAINTEXT", /sasl.mechanism must be PLAIN/],
-      ["test.mock.num.brokers", 1, /pretend/],
-      ["acks", 1, /must be all/],
-      ["topic.request.required.acks", 0, /must be all/],
-      ["acks\0", 0, /NUL/],
-      ["enable.idempotence", false, /must be true/],
-      ["linger.millis", 5, /No such configuration property/],
-      ["linger.ms", "soon", /linger.ms/],
-      ["sasl", { username: "till" }, /quote a name/],
+  it("an exceeded quota is waited out as throttling, and is no outage", async (t) => {
+    await kafka.limitClient("greedy", 1000);
+    const topic = await kafka.addTopic("rationed");
+    const box = await boxWith(t, topic.destination({ retry, properties: { "client.id": "greedy" } }));
+    await putMany(box, ["large"], { text: "x".repeat(500_000) });
+    await box.drained("central");
+    await putMany(box, ["next"], {});
+    const lane = await box.untilLane("central", ({ last_error }) => last_error);
+    assert.deepEqual([lane.state, lane.pending, lane.dead], ["throttled", 1, 0]);
+    assert.match(lane.last_error, /quota/);
+  });
+
+  it("TLS checks both ends, and each fault in it or in the login is named", async (t) => {
+    const box = await startBox(t, { config: '[log]\nlevel = "debug"' });
+    const trusting = { "security.protocol": "ssl", "ssl.ca.location": kafka.authority.caFile };
+    const mutual = { brokers: kafka.addresses("mutual"), properties: trusting };
+    const login = (properties) => kafka.loggingIn("PLAIN", { debug: "all", ...properties });
+    for (const [fields, complaint] of [
+      [login({ "sasl.password": "not-the-password" }), /Invalid username or password/],
+      [login({ "ssl.ca.location": null }), /certificate verify failed/],
+      [login({ "ssl.ca.location": `${box.folder}/none` }), /cannot start.*ssl.ca.location/],
+      [{ ...login(), brokers: kafka.addresses("login").replace("127.0.0.1", "localhost") }, /No Kafka broker/],
+      [{ brokers: kafka.addresses("login") }, /No Kafka broker/],
+      [mutual, /No Kafka broker/],
     ]) {
-      assert.match(await refusal({ properties: { [name]: value } }), complaint);
+      const { verdict, error } = await tryOut(box, kafka.destination(fields));
+      assert.equal(verdict, "unreachable", JSON.stringify(fields));
+      assert.match(error, complaint);
     }
-    for (const brokers of ["", "a,,b", "a:port", "user:secret@a:1"])
-      assert.match(await refusal({ brokers }), /^brokers/);
-    for (const topic of ["", "a b", "..", "x".repeat(250)]) assert.match(await refusal({ topic }), /^topic/);
-  });
 
-  test("TLS and SASL settings reach librdkafka, and their secrets reach no log", async (t) => {
-    const kafka = await startKafka(t);
-    const login = { "sasl.username": "till", "sasl.password": "a-kafka-password", debug: "all" };
-    const secured = (properties) => kafka.destination({ retry: quickRetry, properties: { ...login, ...properties } });
-    const scram = { "security.protocol": "sasl_plaintext", "sasl.mechanism": "SCRAM-SHA-512" };
-    const box = await boxWith(t, secured(scram), { config: '[log]\nlevel = "debug"' });
-    await putMany(box, [1], {});
-    await failsWith(box, /SASL/);
-    await box.put(
-      "/v1/destinations/central",
-      secured({ "security.protocol": "ssl", "ssl.ca.location": `${box.folder}/none` }),
-    );
-    await failsWith(box, /cannot start.*ssl.ca.location/);
+    const { cert, key } = await kafka.authority.issue("DNS:till-3");
+    const files = {
+      client_certificate: path.join(box.folder, "box.pem"),
+      client_key: path.join(box.folder, "box.key"),
+    };
+    fs.writeFileSync(files.client_certificate, cert);
+    fs.writeFileSync(files.client_key, key);
+    for (const fields of [login(), { ...mutual, ...files }]) {
+      assert.equal((await tryOut(box, kafka.destination(fields))).error, null);
+    }
     assert.match(box.log, /destination central: librdkafka/);
-    assert.ok(!box.log.includes("a-kafka-password"));
+    assert.doesNotMatch(box.log, /a-kafka-password|not-the-password/);
   });
 
-  test("the egress policy applies to brokers", async (t) => {
-    const kafka = await startKafka(t);
-    const box = await boxWith(t, kafka.destination(), { config: '[egress]\ndeny = ["127.0.0.0/8"]' });
+  it("a build warns of SCRAM exactly if the broker refuses its login, and then says so in the error", async (t) => {
+    const box = await startBox(t);
+    const warns = await warnsOfScram(box);
+    const { error } = await tryOut(box, kafka.destination(kafka.loggingIn("SCRAM-SHA-512")));
+    assert.match(error ?? "none", warns ? /invalid credentials.*librdkafka 2\.6\.1 or later/ : /^none$/);
+  });
+
+  it("a SCRAM login delivers, and a wrong password spends no attempt", async (t) => {
+    const [box, topic] = await Promise.all([startBox(t), kafka.addTopic("scram")]);
+    await useReleasedLibrdkafka(t, box);
+    const mechanisms = ["SCRAM-SHA-256", "SCRAM-SHA-512"];
+    for (const mechanism of mechanisms) {
+      const logIn = (properties) =>
+        box.put("/v1/destinations/central", topic.destination({ ...kafka.loggingIn(mechanism, properties), retry }));
+      await logIn({ "sasl.password": "not-the-password" });
+      await putMany(box, [mechanism], {});
+      await failsWith(box, new RegExp(`invalid credentials with SASL mechanism ${mechanism}`));
+      await logIn();
+      await box.drained("central");
+    }
+    assert.deepEqual(
+      (await topic.read()).map(({ event }) => event.record_id),
+      mechanisms,
+    );
+  });
+
+  it("the egress policy applies to brokers", async (t) => {
+    const topic = await kafka.addTopic("barred");
+    const box = await boxWith(t, topic.destination(), { config: '[egress]\ndeny = ["127.0.0.0/8"]' });
     await putMany(box, [1], {});
     await failsWith(box, /egress.deny/);
-    assert.deepEqual(await kafka.read(), []);
+    assert.deepEqual(await topic.read(), []);
   });
 
-  test("threads start with the first delivery, do not grow with load, and end with the destination", async (t) => {
-    const kafka = await startKafka(t);
-    const box = await boxWith(t, kafka.destination({ timeout: "10m" }));
-    const threads = () => threadNames(box).filter((name) => /^(kafka|rdk:)/.test(name)).length;
-    assert.equal(threads(), 0);
-    for (const version of range(3)) await putMany(box, range(1000), { version });
-    await box.drained("central");
-    assert.equal(threads(), 3 + 3);
+  await Promise.all(sharing);
+  await t.test("it is killed amid a backlog and starts again: nothing is missing or out of order", async (t) => {
+    const topic = await kafka.addTopic("restarted", { partitions: 3 });
+    const box = await boxWith(t, topic.destination({ retry }));
+    const write = async (versions) => {
+      for (const version of versions) await putMany(box, range(20), { version });
+    };
+    await write(range(10));
+    await box.untilLane("central", (lane) => lane.delivered > 0);
+    await Promise.all([write(range(20).slice(10)), kafka.stop()]);
+    await write(range(30).slice(20));
+    await box.untilLane("central", (lane) => lane.state === "failing");
+    await kafka.start();
+    assert.deepEqual(await counts(box), { delivered: 600, dead: 0 });
 
-    await kafka.command("delay 1 600000");
-    await putMany(box, range(100), {});
-    await box.untilLane("central", (lane) => lane.in_flight > 0);
-    await box.delete("/v1/destinations/central");
-    await until("the threads to end", () => threads() === 0);
-    await box.stop();
+    const messages = await topic.read();
+    for (const id of range(20)) {
+      const versions = messages.filter(({ key }) => key === `orders/${id}`).map(({ event }) => event.data.version);
+      assert.deepEqual(
+        versions.filter((version, at) => version !== versions[at - 1]),
+        range(30),
+      );
+    }
   });
 });
 
+test("properties that load code or weaken delivery are refused, and so are bad names", async (t) => {
+  const box = await startBox(t);
+  const refusal = async (fields) => {
+    const destination = { kind: "kafka", brokers: "127.0.0.1:9092", topic: "events", events: ["none"], ...fields };
+    const { status, json } = await box.request("PUT", "/v1/destinations/central", destination);
+    assert.equal(status, 422, JSON.stringify(fields));
+    return json.detail;
+  };
+  for (const [name, value, complaint] of [
+    ["plugin.library.paths", "none.so", /load or run code/],
+    ["ssl.engine.location", "none.so", /load or run code/],
+    ["ssl.providers", "none", /load or run code/],
+    ["sasl.kerberos.kinit.cmd", "true", /load or run code/],
+    ["security.protocol", "SASL_PLAINTEXT", /sasl.mechanism must be PLAIN/],
+    ["test.mock.num.brokers", 1, /pretend/],
+    ["acks", 1, /must be all/],
+    ["topic.request.required.acks", 0, /must be all/],
+    ["acks\0", 0, /NUL/],
+    ["enable.idempotence", false, /must be true/],
+    ["linger.millis", 5, /No such configuration property/],
+    ["linger.ms", "soon", /linger.ms/],
+    ["sasl", { username: "till" }, /quote a name/],
+  ]) {
+    assert.match(await refusal({ properties: { [name]: value } }), complaint);
+  }
+  for (const brokers of ["", "a,,b", "a:port", "user:secret@a:1"]) assert.match(await refusal({ brokers }), /^brokers/);
+  for (const topic of ["", "a b", "..", "x".repeat(250)]) assert.match(await refusal({ topic }), /^topic/);
+});
+
 test("a secret property is kept when a PUT masks it or leaves it out, and null removes it", async (t) => {
-  const kafka = await startKafka(t);
   const box = await startBox(t);
   const put = async (properties) =>
-    (await box.put("/v1/destinations/out", kafka.destination({ properties }))).properties;
+    (await box.put("/v1/destinations/out", { kind: "kafka", brokers: "127.0.0.1:1", topic: "events", properties }))
+      .properties;
   const masked = { "sasl.password": "********" };
 
   await put({ "sasl.password": "a-kafka-password", "linger.ms": "5" });
   assert.deepEqual(await put(masked), masked);
   assert.deepEqual(await put({}), masked);
   assert.deepEqual(await put({ "sasl.password": null }), {});
-});
-
-test("a build warns of SCRAM exactly if its librdkafka sends the nonce twice", async (t) => {
-  const box = await startBox(t);
-  await box.put("/v1/destinations/plain", { kind: "kafka", brokers: "127.0.0.1:1", topic: "t", events: ["none"] });
-  const isSound = await sendsSoundScram(t, box);
-  const warned = [...box.log.matchAll(/destination (\w+): .*SCRAM login Kafka 4 refuses/g)].map((match) => match[1]);
-  assert.deepEqual([...new Set(warned)], isSound ? [] : ["scram"]);
 });

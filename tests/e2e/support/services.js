@@ -5,13 +5,15 @@ import { defer, root } from "./process.js";
 
 export const leftOutMark = "left out for want of ";
 
-/** The path of a program in `.deps/FOLDER`. Without it the test ends here: left out, or in CI as a failure. */
-export function serviceProgram(t, folder, name = folder) {
-  const program = path.join(root, ".deps", folder, "bin", name);
-  if (fs.existsSync(program)) return program;
+export const serviceProgram = (t, folder, name = folder) => serviceFile(t, folder, "bin", name);
+
+/** The path of a file in `.deps/FOLDER`. Without it the test ends here: left out, or in CI as a failure. */
+export function serviceFile(t, folder, subfolder, name) {
+  const file = path.join(root, ".deps", folder, subfolder, name);
+  if (fs.existsSync(file)) return file;
   // So that servers which are starting beside this one learn that the test has ended.
   defer(t, () => {});
   // The one way to end a running test without failing it or its parent. The reporter tells these from real ones.
   if (!process.env.CI) t.todo(leftOutMark + name);
-  throw new Error(`${program} is missing; ./dev test installs it with a conda client`);
+  throw new Error(`${file} is missing; ./dev test installs it with a conda client`);
 }

@@ -78,10 +78,11 @@ export const sinks = {
   },
 
   async kafka(t) {
-    const kafka = await startKafka(t);
+    const kafka = await startKafka(t, 2, { secure: true });
+    const destination = kafka.destination(kafka.loggingIn("PLAIN"));
     return {
-      destination: kafka.destination({ properties: { "sasl.password": "a-kafka-password" } }),
-      secrets: ["a-kafka-password"],
+      destination,
+      secrets: [destination.properties["sasl.password"]],
       badField: ["topic", "a b"],
       ids: async () => (await kafka.read()).flatMap(({ event }) => event.record_id ?? []),
       stop: kafka.stop,
