@@ -18,8 +18,14 @@ bool may_be_reached(const LaneState& mirror) {
 
 bool MirrorAuditor::is_audit_due(const LaneState& mirror) const {
   const bool unheeded = mirror.suspect && mirror.reconcile_need.empty();
-  return may_be_reached(mirror) &&
-         (audit_due_.load() <= store_.clock().now() || unheeded || mirror.recoveries != recoveries_audited_);
+  return may_be_reached(mirror) && (audit_due_.load() <= store_.clock().now() || unheeded ||
+                                    mirror.recoveries != recoveries_audited_ || is_changed(mirror));
+}
+
+bool MirrorAuditor::is_changed(const LaneState& mirror) const {
+  const Lock lock(audited_mutex_);
+  // Not by locking it, which could leave this thread to destroy a sink.
+  return audited_.owner_before(mirror.target) || mirror.target.owner_before(audited_);
 }
 
 bool MirrorAuditor::is_mending_due(const LaneState& mirror) const {
@@ -35,6 +41,10 @@ void MirrorAuditor::run_once(const LaneState& mirror) {
 void MirrorAuditor::audit(const LaneState& mirror) try {
   audit_due_ = store_.clock().now() + audit_interval;
   recoveries_audited_ = mirror.recoveries;
+  {
+    const Lock lock(audited_mutex_);
+    audited_ = mirror.target;
+  }
   if (mirror.target->sink->mirror()->is_suspect()) steering_.ask_for_reconcile(mirror.id());
 } catch (const Problem& problem) {
   log::debug("{}: the index cannot be checked: {}", mirror.name(), mirror.target->fit_to_keep(problem.what()));

@@ -1,6 +1,7 @@
 #pragma once
 
 #include <atomic>
+#include <memory>
 
 #include "base/mutex.hpp"
 #include "delivery/lane/state.hpp"
@@ -23,12 +24,14 @@ class MirrorAuditor {
   /// Whether `run_once` has anything to do.
   bool is_due(const LaneState& mirror) const { return is_audit_due(mirror) || is_mending_due(mirror); }
   void run_once(const LaneState& mirror);
-  void audit(const LaneState& mirror);
+  void audit(const LaneState& mirror) EXCLUDES(audited_mutex_);
   /// One runs at a time.
   Differences compare(const ConfiguredSink& mirror, Seq horizon, bool repair) EXCLUDES(comparing_);
 
  private:
   bool is_audit_due(const LaneState& mirror) const;
+  /// The destination was changed since its last audit.
+  bool is_changed(const LaneState& mirror) const EXCLUDES(audited_mutex_);
   bool is_mending_due(const LaneState& mirror) const;
   void mend(const LaneState& mirror);
 
@@ -37,6 +40,8 @@ class MirrorAuditor {
   LaneSteering steering_;
   const std::atomic<bool>& stopping_;
   Mutex comparing_;
+  mutable Mutex audited_mutex_;
+  std::weak_ptr<const ConfiguredSink> audited_ GUARDED_BY(audited_mutex_);
   std::atomic<Instant> audit_due_{};
   std::atomic<int> recoveries_audited_ = 0;
   std::atomic<Instant> mend_again_at_{};

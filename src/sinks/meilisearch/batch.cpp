@@ -1,5 +1,7 @@
 #include "sinks/meilisearch/batch.hpp"
 
+#include "sinks/meilisearch/errors.hpp"
+
 namespace outboxd::meilisearch {
 namespace {
 
@@ -32,7 +34,7 @@ Batch::Batch(std::shared_ptr<Server> server, const std::vector<Delivery>& delive
     const std::string key = server_->format.key_of(document.key.id);
     if (document.data) {
       JsonWriter out;
-      server_->format.write(out, document);
+      server_->format.write(out, document, changes.fields);
       append_element(changes.additions, out);
       changes.keys.insert(key);
       changes.known = KnownDocument{key, document.seq};

@@ -14,7 +14,7 @@ namespace {
 constexpr std::size_t reply_bytes_max = 2 * mib;
 
 Answer answer_of(HttpReply reply) {
-  Answer answer{.body = reply.json()};
+  Answer answer{.body = reply.json(), .is_too_long = reply.body.size() >= reply_bytes_max};
   // Each delivery gets a copy, so a long reply is cut here, with room left for masking a secret at the edge.
   reply.body = std::string(clip(reply.body, 2 * limits::excerpt_bytes_max));
   const auto breakage = reply.breakage;
@@ -22,7 +22,7 @@ Answer answer_of(HttpReply reply) {
   Outcome& outcome = answer.outcome;
   if (answer.ok() && breakage && breakage->verdict == Verdict::unreachable) {
     outcome = {.verdict = Verdict::unreachable, .error = breakage->message, .whole_batch = true};
-  } else if (answer.ok() && !answer.body.view().is(JsonType::object)) {
+  } else if (answer.ok() && !answer.body.view().is(JsonType::object) && !answer.body.view().is(JsonType::array)) {
     outcome.verdict = Verdict::unavailable;
     outcome.error = fmt::format("HTTP {}, but the reply is not Meilisearch's. Check url", outcome.status);
   } else if (!answer.ok() && answer["code"].is(JsonType::string)) {
@@ -38,7 +38,7 @@ Answer answer_of(HttpReply reply) {
   }
   // A key that may only write documents is taken at first, and then can't tell what became of them.
   if (answer.is_error("invalid_api_key")) {
-    outcome.error += " It needs documents.*, indexes.get, indexes.create, settings.update and tasks.get.";
+    outcome.error += " It needs documents.*, indexes.get, indexes.create, settings.*, stats.get and tasks.get.";
   }
   return answer;
 }

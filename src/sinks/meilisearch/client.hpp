@@ -17,6 +17,8 @@ struct Answer {
   Outcome outcome;
   /// Null unless the reply is JSON.
   JsonText body;
+  /// The reply was cut off at our limit.
+  bool is_too_long = false;
 
   bool ok() const { return outcome.verdict == Verdict::delivered; }
   JsonView operator[](std::string_view key) const { return body.view()[key]; }

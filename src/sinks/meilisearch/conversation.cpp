@@ -32,6 +32,15 @@ void Conversation::await(JsonView task, Finished then) {
   poll_later({std::to_string(uid), task["enqueuedAt"].string(), std::move(then)});
 }
 
+void Conversation::await_earlier(const std::string& filter, Answered then) {
+  // An index's tasks finish in order, so the newest stands for all.
+  ask({.path = "/tasks?statuses=enqueued,processing&limit=1&" + filter},
+      [self = shared_from_this(), then = std::move(then)](const Answer& page) {
+        const auto tasks = page["results"].elements();
+        page.ok() && !tasks.empty() ? self->await(tasks.front(), then) : then(page);
+      });
+}
+
 void Conversation::cancel() {
   if (abandon_) std::exchange(abandon_, {})();
 }

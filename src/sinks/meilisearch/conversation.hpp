@@ -17,6 +17,8 @@ class Conversation : public std::enable_shared_from_this<Conversation> {
   void ask(Call call, Answered then);
   /// Polls a task for as long as it takes. `task` is Meilisearch's description or summary of it.
   void await(JsonView task, Finished then);
+  /// Waits until the tasks that `filter` picks have finished. `then` gets the call that failed, if one did.
+  void await_earlier(const std::string& filter, Answered then);
   void cancel();
 
  private:

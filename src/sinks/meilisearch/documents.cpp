@@ -9,8 +9,6 @@
 namespace outboxd::meilisearch {
 namespace {
 
-constexpr std::string_view stamp_name = "_outboxd";
-
 bool is_key(std::string_view text) {
   return !text.empty() && text.find_first_not_of("abcdefghijklmnopqrstuvwxyzABCDEFGHIJKLMNOPQRSTUVWXYZ0123456789-_") ==
                               std::string_view::npos;
@@ -34,13 +32,16 @@ std::string DocumentFormat::key_of(std::string_view id) const {
   return tag_ + '_' + base64url_encode(id);
 }
 
-void DocumentFormat::write(JsonWriter& out, const Document& document) const {
+void DocumentFormat::write(JsonWriter& out, const Document& document, std::set<std::string>& fields) const {
   // Ours come first: Meilisearch numbers fields as it meets them, and has only so many numbers.
   out.begin_object().field(primary_key, key_of(document.key.id)).key(stamp_name).begin_object();
   out.field("id", document.key.id).field("seq", document.seq).field("source", source_).end_object();
   for (const auto& [key, value] : document.data->view().members()) {
     // A record's own fields of these names could pass it off as another document.
-    if (const std::string name = key.string(); name != primary_key && name != stamp_name) out.key(key).value(value);
+    const std::string name = key.string();
+    if (name == primary_key || name == stamp_name) continue;
+    out.key(key).value(value);
+    fields.insert(name);
   }
   out.end_object();
 }

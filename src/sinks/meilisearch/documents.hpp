@@ -1,6 +1,7 @@
 #pragma once
 
 #include <optional>
+#include <set>
 #include <string>
 
 #include "json/writer.hpp"
@@ -9,6 +10,7 @@
 namespace outboxd::meilisearch {
 
 inline constexpr std::string_view primary_key = "_outboxd_key";
+inline constexpr std::string_view stamp_name = "_outboxd";
 /// The query that asks for a document's stamp alone.
 inline constexpr std::string_view stamp_fields = "fields=_outboxd_key,_outboxd";
 
@@ -29,8 +31,8 @@ class DocumentFormat {
 
   /// Fits Meilisearch's rule for ids, and differs for different ids.
   std::string key_of(std::string_view id) const;
-  /// `document` has data.
-  void write(JsonWriter& out, const Document& document) const;
+  /// `document` has data. `fields` gains the names of the record's fields.
+  void write(JsonWriter& out, const Document& document, std::set<std::string>& fields) const;
   /// Nothing for a document of another source, or of another destination's prefix.
   std::optional<Stamp> stamp_of(JsonView document) const;
 

@@ -39,4 +39,9 @@ Verdict verdict_of_error(JsonView error) {
   return is_among(bad_document) ? Verdict::rejected : Verdict::failed;
 }
 
+bool is_outage(const Outcome& outcome) {
+  return outcome.verdict != Verdict::delivered && outcome.verdict != Verdict::rejected &&
+         outcome.verdict != Verdict::failed;
+}
+
 }  // namespace outboxd::meilisearch

@@ -9,4 +9,7 @@ namespace outboxd::meilisearch {
 /// not tell: a full disk is a 422, and an embedder that is down a 400.
 Verdict verdict_of_error(JsonView error);
 
+/// The server is at fault, so further calls are pointless for now.
+bool is_outage(const Outcome& outcome);
+
 }  // namespace outboxd::meilisearch

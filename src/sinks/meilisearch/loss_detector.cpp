@@ -41,8 +41,9 @@ IndexFacts LossDetector::facts(const std::string& collection) const {
   if (!note) return {};
   const auto json = JsonView::trusted(*note);
   IndexFacts facts{.created_at = json["created_at"].string(),
-                   .made_by_us = json["made_by_us"].is_true(),
-                   .settings_digest = json["settings_digest"].string()};
+                   .settings_digest = json["settings_digest"].string(),
+                   .settings_reset = JsonText(json["settings_reset"]),
+                   .has_our_list = json["has_our_list"].is_true()};
   for (const auto& [key, seq] : json["witnesses"].members()) {
     facts.known_documents.push_back({key.string(), Seq{seq.integer().value_or(0)}});
   }
@@ -54,8 +55,9 @@ void LossDetector::update(const std::string& collection, const std::function<voi
   IndexFacts changed = facts(collection);
   change(changed);
   JsonWriter out;
-  out.begin_object().field("created_at", changed.created_at).field("made_by_us", changed.made_by_us);
-  out.field("settings_digest", changed.settings_digest).key("witnesses").begin_object();
+  out.begin_object().field("created_at", changed.created_at).field("has_our_list", changed.has_our_list);
+  out.field("settings_digest", changed.settings_digest).field("settings_reset", changed.settings_reset);
+  out.key("witnesses").begin_object();
   for (const KnownDocument& known : changed.known_documents) out.field(known.key, known.seq);
   notes_->set(index_notes + collection, out.end_object().end_object().take());
 }
@@ -67,7 +69,7 @@ void LossDetector::saw_index(const std::string& collection, std::optional<JsonVi
     // Adding to a dropped index makes it again without a word, with only the new documents and no settings.
     if (!facts.created_at.empty() && facts.created_at != created_at) {
       suspect();
-      facts = {.made_by_us = facts.made_by_us && index};
+      facts = {};
     }
     facts.created_at = created_at;
   });

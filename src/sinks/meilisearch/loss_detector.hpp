@@ -24,9 +24,11 @@ struct IndexFacts {
   std::string created_at;
   /// Oldest first.
   std::vector<KnownDocument> known_documents;
-  bool made_by_us = false;
-  /// A digest of the settings that it was given.
+  /// A digest of the settings that it was given, and the patch that takes them back.
   std::string settings_digest;
+  JsonText settings_reset;
+  /// Its searchable attributes were ours when we last looked.
+  bool has_our_list = false;
 
   void add_known(KnownDocument known);
 };

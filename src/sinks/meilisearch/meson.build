@@ -7,7 +7,10 @@ sources += files(
   'kind.cpp',
   'listing.cpp',
   'loss_detector.cpp',
+  'searchable.cpp',
   'settings.cpp',
+  'settings_patch.cpp',
   'sink.cpp',
+  'tuning.cpp',
   'write.cpp',
 )

@@ -48,7 +48,7 @@ FieldList Settings::declare() {
       {.name = "settings",
        .type = FieldType::object,
        .label = "Index settings",
-       .help = "Applied to each index that outboxd makes.",
+       .help = "Applied to each index that outboxd writes to.",
        .fallback = "{}"},
       ca_file_field(),
       client_certificate_field(),

@@ -11,7 +11,7 @@ struct Settings {
   std::string url;
   std::optional<std::string> api_key;
   std::string index_prefix;
-  /// Meilisearch's own settings, for each index that we make.
+  /// Meilisearch's own settings, for each index that we write to.
   JsonText index_settings;
 
   static FieldList declare();

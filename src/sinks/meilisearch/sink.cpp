@@ -6,6 +6,7 @@
 
 #include "base/crypto.hpp"
 #include "model/destination.hpp"
+#include "model/secrets.hpp"
 #include "sinks/link_fields.hpp"
 #include "sinks/meilisearch/listing.hpp"
 
@@ -26,11 +27,16 @@ std::string address_of(const Settings& settings, const std::string& source) {
 }  // namespace
 
 MeilisearchSink::MeilisearchSink(const Settings& settings, const SinkContext& context, Network& network)
-    : server_(new Server{.settings = settings,
+    : server_(new Server{.destination = context.destination.name,
+                         .settings = settings,
                          .client = Client(settings, link_of(context), network),
                          .format = DocumentFormat(context.source, settings.index_prefix),
                          .detector = LossDetector(context.notes, address_of(settings, context.source))}),
+      tuning_round_(std::make_shared<TuningRound>(
+          server_, secret_values(context.destination.traits(), context.destination.fields.view()))),
       filter_(context.destination.filter) {}
+
+MeilisearchSink::~MeilisearchSink() { tuning_round_->cancel(); }
 
 SinkShape MeilisearchSink::shape() const {
   return {.batch_size = batch_documents, .batch_bytes = batch_bytes, .requests_max = 1, .outlasts_timeout = true};
@@ -88,11 +94,15 @@ void MeilisearchSink::clear_suspicion() {
 
 void MeilisearchSink::check_indexes(Duration timeout_max) {
   LossDetector& detector = server_->detector;
+  std::vector<std::string> ours;
   for (const std::string& collection : detector.collections()) {
     if (detector.facts(collection).created_at.empty() && detector.facts(collection).known_documents.empty()) continue;
     const std::string path = server_->settings.path_of(collection);
     const auto index = server_->client.fetch(path, timeout_max);
     detector.saw_index(collection, index ? std::optional(index->view()) : std::nullopt);
+    if (index && index->view()["primaryKey"].string() == primary_key && filter_.takes_collection(collection)) {
+      ours.push_back(collection);
+    }
 
     const auto known_documents = detector.facts(collection).known_documents;
     if (known_documents.empty()) continue;
@@ -101,6 +111,7 @@ void MeilisearchSink::check_indexes(Duration timeout_max) {
     detector.saw_known(collection, known_documents.back(),
                        found ? server_->format.stamp_of(found->view()) : std::nullopt);
   }
+  tuning_round_->start(std::move(ours));
 }
 
 }  // namespace outboxd::meilisearch

@@ -5,12 +5,14 @@
 #include "model/kind.hpp"
 #include "model/mirror.hpp"
 #include "sinks/meilisearch/batch.hpp"
+#include "sinks/meilisearch/tuning.hpp"
 
 namespace outboxd::meilisearch {
 
 class MeilisearchSink final : public Sink, public Mirror {
  public:
   MeilisearchSink(const Settings& settings, const SinkContext& context, Network& network);
+  ~MeilisearchSink() override;
 
   SinkShape shape() const override;
   Cancel send(std::vector<Delivery> batch, Done done) override;
@@ -23,9 +25,11 @@ class MeilisearchSink final : public Sink, public Mirror {
 
  private:
   void note_stray(const RecordKey& record, const std::string& key) EXCLUDES(strays_mutex_);
+  /// Also starts to tune the indexes that are ours, and does not wait for that.
   void check_indexes(Duration timeout_max);
 
   std::shared_ptr<Server> server_;
+  std::shared_ptr<TuningRound> tuning_round_;
   Filter filter_;
   Mutex strays_mutex_;
   /// From the last listing. They go when their record is next written.

@@ -4,8 +4,9 @@
 
 #include <algorithm>
 
-#include "base/crypto.hpp"
 #include "base/text.hpp"
+#include "sinks/meilisearch/errors.hpp"
+#include "sinks/meilisearch/tuning.hpp"
 
 namespace outboxd::meilisearch {
 namespace {
@@ -14,11 +15,6 @@ constexpr int tries_before_blame = 3;
 
 }  // namespace
 
-bool is_outage(const Outcome& outcome) {
-  return outcome.verdict != Verdict::delivered && outcome.verdict != Verdict::rejected &&
-         outcome.verdict != Verdict::failed;
-}
-
 Write::Write(std::shared_ptr<Server> server, std::shared_ptr<Conversation> conversation, Changes changes,
              std::function<void(const WriteResult&)> done)
     : server_(std::move(server)),
@@ -26,21 +22,14 @@ Write::Write(std::shared_ptr<Server> server, std::shared_ptr<Conversation> conve
       detector_(server_->detector),
       changes_(std::move(changes)),
       path_(server_->settings.path_of(collection_)),
-      settings_digest_(hex_encode(sha256({server_->settings.index_settings.text()}).substr(0, 8))),
       done_(std::move(done)) {}
 
 void Write::start() {
   if (server_->settled.contains(collection_)) return inspect();
-  // An index's tasks finish in order, so the newest stands for all.
-  const std::string uid = server_->settings.uid_of(collection_);
-  ask("/tasks?statuses=enqueued,processing&limit=1&indexUids=" + uid, [this](const Answer& page) {
-    if (!page.ok()) return fail(page.blameless());
-    const auto tasks = page["results"].elements();
-    if (tasks.empty()) return inspect();
-    conversation_->await(tasks.front(), [self = shared_from_this()](const Answer& task) {
-      task.ok() ? self->inspect() : self->fail(task.outcome);
-    });
-  });
+  conversation_->await_earlier("indexUids=" + server_->settings.uid_of(collection_),
+                               [self = shared_from_this()](const Answer& answer) {
+                                 answer.ok() ? self->inspect() : self->fail(answer.blameless());
+                               });
 }
 
 void Write::inspect() {
@@ -64,25 +53,16 @@ void Write::on_index(const Answer& index) {
     return finish();
   }
   detector_.saw_index(collection_, index.body.view());
-  const IndexFacts facts = detector_.facts(collection_);
-  if (facts.made_by_us && facts.settings_digest != settings_digest_ && !configured_) return apply_settings();
+  if (!configured_ && needs_settings(*server_, collection_)) return apply_settings();
   hear_last_witness();
 }
 
 // This also makes a missing index, so that none ever exists without its settings.
 void Write::apply_settings() {
   configured_ = true;
-  detector_.update(collection_, [](IndexFacts& facts) { facts.made_by_us = true; });
-  run_task({"PATCH", path_ + "/settings", server_->settings.index_settings.text()}, [this](Outcome outcome) {
-    if (outcome.verdict == Verdict::delivered) {
-      detector_.update(collection_, [this](IndexFacts& facts) { facts.settings_digest = settings_digest_; });
-      return inspect();
-    }
-    // No record is to blame, and all wait until the settings are mended.
-    if (!is_outage(outcome)) outcome.verdict = Verdict::unreachable;
-    outcome.error.insert(0, "Applying settings: ");
-    fail(outcome);
-  });
+  Tuning::make(server_, conversation_, collection_, [self = shared_from_this()](const Outcome& outcome) {
+    outcome.verdict == Verdict::delivered ? self->inspect() : self->fail(outcome);
+  })->apply_settings();
 }
 
 // A known document is best questioned after the write, when no wipe can slip in between. One that the write changes
@@ -117,8 +97,16 @@ void Write::send_additions(int tries_left) {
     }
     if (is_outage(outcome)) return fail(outcome);
     result_.additions = std::move(outcome);
-    remove();
+    result_.additions.verdict == Verdict::delivered ? list_fields() : remove();
   });
+}
+
+// After the additions, so that a record that is refused leaves no names behind.
+void Write::list_fields() {
+  if (are_covered(*server_, collection_, changes_.fields)) return remove();
+  Tuning::make(server_, conversation_, collection_, [self = shared_from_this()](const Outcome& outcome) {
+    outcome.verdict == Verdict::delivered ? self->remove() : self->fail(outcome);
+  })->list_fields();
 }
 
 bool Write::may_be_ours(const std::string& error) const {

@@ -12,6 +12,8 @@ struct Changes {
   std::string removals;
   /// Of both.
   std::set<std::string> keys;
+  /// The names of the additions' own fields.
+  std::set<std::string> fields;
   /// One of the additions.
   std::optional<KnownDocument> known;
   std::size_t added_count = 0;
@@ -24,8 +26,8 @@ struct WriteResult {
   Outcome removals{.verdict = Verdict::delivered};
 };
 
-/// Takes changes into one index, on the event loop: waits for earlier tasks, makes the index if need be, adds,
-/// removes, and then looks whether what was there before still is.
+/// Takes changes into one index, on the event loop: waits for earlier tasks, makes and tunes the index if need be,
+/// adds, removes, and then looks whether what was there before still is.
 class Write : public std::enable_shared_from_this<Write> {
  public:
   Write(std::shared_ptr<Server> server, std::shared_ptr<Conversation> conversation, Changes changes,
@@ -43,6 +45,7 @@ class Write : public std::enable_shared_from_this<Write> {
   void add();
   void send_additions(int tries_left);
   bool may_be_ours(const std::string& error) const;
+  void list_fields();
   void remove();
   void verify();
   void find_known();
@@ -60,13 +63,9 @@ class Write : public std::enable_shared_from_this<Write> {
   Changes changes_;
   const std::string& collection_ = changes_.collection;
   std::string path_;
-  std::string settings_digest_;
   std::function<void(const WriteResult&)> done_;
   bool configured_ = false;
   WriteResult result_;
 };
-
-/// The server is at fault, so further calls are pointless for now.
-bool is_outage(const Outcome& outcome);
 
 }  // namespace outboxd::meilisearch

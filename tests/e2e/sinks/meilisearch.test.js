@@ -143,15 +143,20 @@ test("a delete makes no index", async (t) => {
 
 test("a weak key and bad settings are named, and lose nothing", async (t) => {
   const [box, meili] = await Promise.all([startBox(t), startMeilisearch(t)]);
-  const keyFor = async (actions) =>
-    (await meili.request("POST", "/keys", { actions, indexes: ["*"], expiresAt: null })).json.key;
-  const weak = await keyFor(["documents.*"]);
+  const weak = await meili.keyFor(["documents.*"]);
   await box.put("/v1/destinations/meili", meili.destination({ api_key: weak }));
   assert.match(JSON.stringify(await box.post("/v1/destinations/meili/test")), /tasks\.get/);
   await fill(box, "things", 3);
   await box.untilLane("meili", (row) => /invalid_api_key/.test(row.last_error));
 
-  const enough = await keyFor(["documents.*", "indexes.get", "indexes.create", "settings.update", "tasks.get"]);
+  const enough = await meili.keyFor([
+    "documents.*",
+    "indexes.get",
+    "indexes.create",
+    "settings.*",
+    "stats.get",
+    "tasks.get",
+  ]);
   await box.put("/v1/destinations/meili", meili.destination({ api_key: enough, settings: { rankingRules: ["x"] } }));
   await box.untilLane("meili", (row) => /invalid_settings_ranking_rules/.test(row.last_error));
   await box.put("/v1/destinations/meili", meili.destination({ api_key: undefined }));

@@ -78,6 +78,15 @@ class Meilisearch {
     });
   }
 
+  async keyFor(actions) {
+    return (await this.request("POST", "/keys", { actions, indexes: ["*"], expiresAt: null })).json.key;
+  }
+
+  /** The ids of the records that a search finds, best first. */
+  async find(uid, words) {
+    return (await this.get(`/indexes/${uid}/search?q=${encodeURIComponent(words)}`)).hits.map((hit) => hit._outboxd.id);
+  }
+
   async documents(uid) {
     const { status, json } = await this.request("GET", `/indexes/${uid}/documents?limit=1000000`);
     return status === 404 ? [] : json.results;
