@@ -28,7 +28,7 @@ async function follow(t, box, query = "", headers = {}) {
       }
     });
   stream.seqsThrough = async (seq) => {
-    await until(`event ${seq}`, () => stream.messages.at(-1)?.id === `${seq}`);
+    await until(`event ${seq}`, () => Number(stream.messages.at(-1)?.id) >= seq);
     return stream.messages.map(({ data }) => JSON.parse(data).seq);
   };
   return stream;

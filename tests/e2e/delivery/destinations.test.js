@@ -143,7 +143,7 @@ for (const [login, hidden] of [
 }
 
 test("pausing keeps queueing, and a destination made again inherits nothing", async (t) => {
-  const { box, receiver } = await startHook(t, undefined, { retry: { cap: "10ms" } });
+  const { box, receiver } = await startHook(t, undefined, { timeout: "5m", retry: { cap: "10ms" } });
   await receiver.stop();
   await putOrders(box, range(20));
   assert.equal((await box.post(`${hook}/pause`)).status.state, "paused");

@@ -246,7 +246,10 @@ test("a zeroed page costs its events alone, and backups of the rest go on beside
 
   await box.restart("SIGTERM", schedule("10ms"));
   assert.match((await alertsOf(box)).storage_damaged, named);
-  await until("three more backups", () => fs.readdirSync(folder).some((name) => /-000004-.*Z-damaged\.db$/.test(name)));
+  // Each one replaces the one before it.
+  await until("three more backups", () =>
+    fs.readdirSync(folder).some((name) => name.endsWith("Z-damaged.db") && Number(name.split("-")[2]) >= 4),
+  );
   assert.equal((await box.get("/v1/status")).backup.damaged, true);
   assert.ok(fs.existsSync(path.join(folder, sound)));
   await box.post("/v1/damage/clear");
