@@ -31,10 +31,10 @@ export interface Lane {
   backfill: { done: number; total: number } | null;
   reconciling: boolean;
   ordering: "subject" | "strict" | "none";
-  retrying?: true;
-  behind?: true;
-  delayed?: number;
-  overlap_until?: string;
+  retrying: boolean;
+  behind: boolean;
+  delayed: number;
+  overlap_until: string | null;
 }
 
 export interface Disk {

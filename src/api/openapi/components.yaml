@@ -442,7 +442,7 @@ schemas:
           max_attempts: { type: integer, minimum: 1, maximum: 1000000, default: 12 }
           patience:
             $ref: "#/components/schemas/Duration"
-            description: How long a delivery that has used up its attempts is held. Unset, it is 7d with 12 attempts, and else 0s
+            description: How long a delivery that has used up its attempts is held. Unset, it is 7d from 12 attempts up, and else 0s
       cooldown: { $ref: "#/components/schemas/Duration", default: 5m }
       rate_limit: { type: [string, "null"], examples: [100/s] }
 
@@ -845,7 +845,7 @@ schemas:
     type: object
     required:
       [name, kind, state, reason, failing_since, next_try_at, pending, pending_bytes, in_flight, delivered, dead,
-       oldest_pending_seconds, last_error, ordering, reconciling, backfill]
+       delayed, held, retrying, behind, overlap_until, oldest_pending_seconds, last_error, ordering, reconciling, backfill]
     properties:
       name: { $ref: "#/components/schemas/Name" }
       kind: { $ref: "#/components/schemas/KindName" }
@@ -854,15 +854,15 @@ schemas:
       failing_since: { $ref: "#/components/schemas/OptionalTime" }
       next_try_at: { $ref: "#/components/schemas/OptionalTime" }
       pending: { $ref: "#/components/schemas/Count", description: All that is fanned out and still owed }
-      delayed: { $ref: "#/components/schemas/Count", description: "Only if any wait for their delay; not in `pending`" }
+      delayed: { $ref: "#/components/schemas/Count", description: "Waiting for their delay, and not in `pending`" }
       pending_bytes: { $ref: "#/components/schemas/Count" }
       in_flight: { $ref: "#/components/schemas/Count" }
       delivered: { $ref: "#/components/schemas/Count" }
       dead: { $ref: "#/components/schemas/Count" }
-      held: { type: integer, minimum: 1, description: Deliveries that have used up their attempts. Absent if there are none }
-      retrying: { const: true, description: "It is `ok`, but some delivery waits to be tried again, or is being" }
-      behind: { const: true, description: "It is `ok` and not retrying, but its oldest delivery is 5 s overdue" }
-      overlap_until: { $ref: "#/components/schemas/Time", description: The signing secret before this one signs too until then }
+      held: { $ref: "#/components/schemas/Count", description: Deliveries that have used up their attempts }
+      retrying: { type: boolean, description: "It is `ok`, but some delivery waits to be tried again, or is being" }
+      behind: { type: boolean, description: "It is `ok` and not retrying, but its oldest delivery is 5 s overdue" }
+      overlap_until: { $ref: "#/components/schemas/OptionalTime", description: The signing secret before this one signs too until then }
       oldest_pending_seconds: { type: number }
       last_error: { type: [string, "null"] }
       ordering: { enum: [subject, strict, none] }

@@ -54,7 +54,7 @@ for (const [owed, subjects] of [
       // A short timeout would make a busy machine look like a receiver that still hangs.
       await box.put(`/v1/destinations/r-${kind}`, receiver.destination({ retry: hurried }));
       const lane = await box.drained(`r-${kind}`);
-      assert.deepEqual([lane.state, lane.dead, lane.delivered, lane.held], ["ok", 0, owed, undefined], kind);
+      assert.deepEqual([lane.state, lane.dead, lane.delivered, lane.held], ["ok", 0, owed, 0], kind);
       if (subjects === 1) assert.deepEqual([...new Set(taken)], range(owed), kind);
     }
   });

@@ -39,7 +39,7 @@ test("a reminder and a scheduled event survive a kill and a restore, and go when
   assert.equal((await keysOf(restored)).length, 1);
 
   clock.setDays(2);
-  await restored.untilLane("hook", ({ delayed, pending }) => delayed === undefined && pending === 0);
+  await restored.untilLane("hook", ({ delayed, pending }) => delayed === 0 && pending === 0);
   assert.deepEqual(idsTaken(receiver), ["unpaid"]);
   const [first, second] = [await deliveryOf(restored, paid), await deliveryOf(restored, gone)];
   assert.match(`${first.state} ${first.reason}`, /^dropped .* no longer matched$/);

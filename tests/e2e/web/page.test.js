@@ -144,7 +144,7 @@ test("in a browser", async (t) => {
     await tab.fill(Object.fromEntries(Object.keys(login).map((label) => [label, ""])));
     await tab.press("Save changes");
     await tab.see("Webhook settings");
-    assert.equal((await box.get("/v1/destinations/api")).oauth2, undefined);
+    assert.equal((await box.get("/v1/destinations/api")).oauth2, null);
   });
 
   await t.test("each button of a destination does what it says", async (t) => {

@@ -205,7 +205,7 @@ async function consequenceOfDeleting({ lane, isIndex }: Current): Promise<string
 /** On a busy box the count may never hold still, so a question that has `grown` offers to do without it. */
 async function deletion(name: string, grown = false): Promise<Question> {
   const current = await readCurrent(name);
-  const { pending, delayed = 0, dead } = current.lane;
+  const { pending, delayed, dead } = current.lane;
   return {
     title: grown ? `Delete ${name} all the same?` : `Delete ${name}?`,
     body: (

@@ -112,7 +112,7 @@ function Overlap({ until }: { until: string }) {
 function Figures({ lane }: { lane: Lane }) {
   const figures = {
     Pending: number(lane.pending),
-    Delayed: lane.delayed && number(lane.delayed),
+    Delayed: lane.delayed > 0 ? number(lane.delayed) : null,
     "In flight": number(lane.in_flight),
     Oldest: oldestOf(lane),
     "Next try": <Time at={lane.next_try_at} />,
