@@ -5,7 +5,7 @@ import path from "node:path";
 import { test } from "node:test";
 import { makeAuthority } from "../e2e/support/authority.js";
 import { binary, startBox } from "../e2e/support/box.js";
-import { sendsSoundScram } from "../e2e/support/kafka.js";
+import { warnsOfScram } from "../e2e/support/kafka.js";
 import { run, scratchFolder } from "../e2e/support/process.js";
 import { startReceiver } from "../e2e/support/receiver.js";
 
@@ -27,5 +27,5 @@ test("a configuration meant for the machine's own OpenSSL does not affect it", a
 });
 
 test("its SCRAM login is one that Kafka 4 takes", async (t) => {
-  assert.ok(await sendsSoundScram(t, await startBox(t)));
+  assert.equal(await warnsOfScram(await startBox(t)), false);
 });
