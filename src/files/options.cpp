@@ -44,8 +44,9 @@ const ChoiceParameter on_error({.name = "on_error",
                                 .help = "With `fail`, one bad row means 422 and nothing written",
                                 .fallback = "fail",
                                 .choices = {"fail", "skip"}});
-const FlagParameter dry_run({.name = "dry_run",
-                             .help = "Write nothing, and answer what would happen, with the first records"});
+const FlagParameter dry_run(
+    {.name = "dry_run",
+     .help = "Write nothing, and answer what would happen, with the first records. A narrow token needs `read`"});
 const FlagParameter notify(
     {.name = "notify",
      .help = "With `false`, the records are sent to the search indexes only, and stay out of the feed",

@@ -1,6 +1,7 @@
 #pragma once
 
 #include <functional>
+#include <map>
 #include <optional>
 #include <string>
 #include <string_view>
@@ -16,6 +17,7 @@ namespace outboxd {
 /// One HTTP request, valid while its handler runs.
 class Request {
  public:
+  using Query = std::multimap<std::string, std::string>;
   using Take = std::function<void(std::string_view)>;
 
   /// Bodies and replies up to this size are bounded by the number of connections, and never wait for memory.
@@ -26,6 +28,8 @@ class Request {
   virtual std::string_view method() const = 0;
   /// The path and query, exactly as sent.
   virtual std::string_view target() const = 0;
+  /// Decoded. A pair that is repeated as it is counts once.
+  virtual const Query& query() const = 0;
   virtual bool is_http_1_0() const { return false; }
   /// Repeated lines are joined by commas, in no certain order.
   virtual std::optional<std::string> header(const char* name) const = 0;

@@ -62,16 +62,10 @@ const Parameter& query_parameter(const Route& route, const std::string& name) {
                 known.empty() ? "It takes none." : "It takes: " + join(known, ", "));
 }
 
-Call::Query read_query(std::string text, const Route& route) {
+Call::Query read_query(const Request& request, const Route& route) {
   Call::Query query;
-  if (text.empty()) return query;
-  std::ranges::replace(text, '+', ' ');
-  for (const std::string_view pair : split(text, '&')) {
-    if (pair.empty()) continue;
-    const auto equals = std::min(pair.find('='), pair.size());
-    const std::string name = decoded(pair.substr(0, equals));
+  for (const auto& [name, value] : request.query()) {
     const Parameter& parameter = query_parameter(route, name);
-    const std::string value = decoded(pair.substr(std::min(equals + 1, pair.size())));
     if (!is_utf8(value)) throw invalid_parameter(name, "is not valid UTF-8");
     if (query.contains(name) && parameter.type != ParameterType::texts) {
       throw invalid_parameter(name, "is given twice");
@@ -111,8 +105,7 @@ void Router::add_for_narrow_tokens(Route route) {
 
 Reply Router::handle(Request& request, const Guard& guard) const {
   const std::string_view target = request.target();
-  const auto mark = std::min(target.find('?'), target.size());
-  const std::string_view path = target.substr(0, mark);
+  const std::string_view path = target.substr(0, target.find('?'));
   const std::string_view method = request.method() == "HEAD" ? "GET" : request.method();
 
   for (std::size_t index = 0; index < routes_.size(); ++index) {
@@ -122,7 +115,7 @@ Reply Router::handle(Request& request, const Guard& guard) const {
     if (rights && !takes_narrow_tokens_[index]) rights->demand_all();
     std::vector<std::string> segments;
     match(route.pattern, path, [&](std::string_view segment) { segments.push_back(decoded(segment)); });
-    Call::Query query = read_query(std::string(target.substr(std::min(mark + 1, target.size()))), route);
+    Call::Query query = read_query(request, route);
     if (needs_admin(route, query)) guard(request, Scope::admin);
     Call call(request, route.parameters, std::move(segments), std::move(query), std::move(rights));
     return run(route, call);

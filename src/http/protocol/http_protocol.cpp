@@ -144,8 +144,9 @@ void Exchange::adopt(httplib::Request& parsed) {
   std::vector<RequestHead::Field> fields;
   fields.reserve(headers_.size());
   for (const auto& [name, value] : headers_) fields.push_back({name, value});
-  // Its `path` is decoded, so that an id's %2F has become a slash. The router goes by the target.
-  RequestHead checked(parsed.method, std::move(parsed.target), parsed.version == "HTTP/1.0", std::move(fields));
+  // Its `path` is decoded, so that an id's %2F has become a slash. The router matches the target's.
+  RequestHead checked(parsed.method, std::move(parsed.target), std::move(parsed.params), parsed.version == "HTTP/1.0",
+                      std::move(fields));
   parsed.path = "/";
   if (checked.is_chunked()) parsed.headers.emplace("Transfer-Encoding", "chunked");
   if (checked.body_bytes() > 0) parsed.headers.emplace("Content-Length", std::to_string(checked.body_bytes()));

@@ -18,6 +18,7 @@ class IncomingRequest final : public Request {
 
   std::string_view method() const override { return head_.method(); }
   std::string_view target() const override { return head_.target(); }
+  const Query& query() const override { return head_.query(); }
   bool is_http_1_0() const override { return head_.is_http_1_0(); }
   std::optional<std::string> header(const char* name) const override { return head_.header(name); }
   void stream_body(std::size_t bytes_max, Code too_large, std::string_view what, const Take& take) override;

@@ -9,8 +9,13 @@
 
 namespace outboxd {
 
-RequestHead::RequestHead(std::string method, std::string target, bool is_http_1_0, std::vector<Field> fields)
-    : method_(std::move(method)), target_(std::move(target)), is_http_1_0_(is_http_1_0), fields_(std::move(fields)) {
+RequestHead::RequestHead(std::string method, std::string target, Request::Query query, bool is_http_1_0,
+                         std::vector<Field> fields)
+    : method_(std::move(method)),
+      target_(std::move(target)),
+      query_(std::move(query)),
+      is_http_1_0_(is_http_1_0),
+      fields_(std::move(fields)) {
   check_method(method_);
   if (!target_.starts_with('/') && (target_ != "*" || method_ != "OPTIONS")) move_host_out_of_target();
   // A proxy may have gone by the other line.

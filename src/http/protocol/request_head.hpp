@@ -6,6 +6,7 @@
 #include <vector>
 
 #include "base/problem.hpp"
+#include "http/exchange.hpp"
 
 namespace outboxd {
 
@@ -19,11 +20,13 @@ class RequestHead {
 
   /// The text of `fields` must outlive it. Throws a `Problem` if the head leaves in doubt where the request ends or
   /// whom it is for.
-  RequestHead(std::string method, std::string target, bool is_http_1_0, std::vector<Field> fields);
+  RequestHead(std::string method, std::string target, Request::Query query, bool is_http_1_0,
+              std::vector<Field> fields);
 
   std::string_view method() const { return method_; }
   /// The path and query, also of a target in absolute form; or `*`.
   std::string_view target() const { return target_; }
+  const Request::Query& query() const { return query_; }
   bool is_http_1_0() const { return is_http_1_0_; }
 
   /// Repeated lines are joined by commas, in no certain order.
@@ -45,6 +48,7 @@ class RequestHead {
 
   std::string method_;
   std::string target_;
+  Request::Query query_;
   /// From a target in absolute form, where it overrides `Host`.
   std::optional<std::string> authority_;
   bool is_http_1_0_;
