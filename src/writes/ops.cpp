@@ -106,17 +106,17 @@ class Ops {
     if (subject.find('/') == std::string::npos || written_.contains(subject)) return;
     const RecordKey key = RecordKey::of_subject(subject);
     if (!is_name(key.collection) || rights_.allows(Right::update, key.collection)) return;
-    if (rights_.allows(Right::create, key.collection) && !find_record_to_replace(transaction_.database(), key)) return;
     throw Problem(code::insufficient_scope,
                   fmt::format("The token {} may not write the record {}, so it may not emit under that subject",
                               quote(rights_.owner()), quote(subject)),
                   fmt::format("Use a token made with --allow {}:update, or a subject with no slash.", key.collection));
   }
 
-  /// A record keeps its seq if a write changes nothing. So a condition on it afterwards would test a guess at its
-  /// content, in a transaction that leaves no trace.
+  /// A write that changes nothing takes no seq. So a condition on any record that is written from then on would test a
+  /// guess at the content of one that may not be read, in a transaction that leaves no trace.
   void demand_right_to_condition(const Op& op, const RecordKey& key) const {
-    if (op.expected.at_one_of && written_.contains(key.subject())) rights_.demand(Right::read, key.collection);
+    if (op.expected.at_one_of && unreadable_ && written_.contains(key.subject()))
+      rights_.demand(Right::read, *unreadable_);
   }
 
   Receipt emit(const Op& op) {
@@ -171,6 +171,7 @@ class Ops {
     if (rights_.is_narrow()) {
       demand_right_to_condition(op, key);
       written_.insert(key.subject());
+      if (!rights_.allows(Right::read, key.collection)) unreadable_ = key.collection;
     }
     const auto stored = find_record_to_replace(transaction_.database(), key);
     check(op, key, stored);
@@ -250,6 +251,8 @@ class Ops {
   Allowance allowance_;
   /// The subjects of the records that a narrow token's request has written so far.
   std::set<std::string> written_;
+  /// A collection of one of those that the token may not read.
+  std::optional<std::string> unreadable_;
   /// How many records were written to each collection that expires.
   std::map<const CollectionRules*, std::int64_t> expiring_;
 };

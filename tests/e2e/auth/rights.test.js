@@ -175,8 +175,8 @@ test("a narrow token emits and schedules only under subjects of records that it 
   const emit = (subject, more) => ({ op: "emit", ...event(subject, more) });
   const transact = (...ops) => box.request("POST", "/v1/transactions", { ops }, till);
 
-  const refused = ["wages/1", "wages/2", "wages/a/b", "nones/1", "prices/1", "orders/1", "carts/1"];
-  for (const subject of [...refused, "stock/1", "orders/2", "till-3", "wages", "https://shop.example/1", undefined]) {
+  const refused = ["wages/1", "wages/2", "wages/a/b", "nones/1", "prices/1", "orders/1", "orders/2", "carts/1"];
+  for (const subject of [...refused, "stock/1", "till-3", "wages", "https://shop.example/1", undefined]) {
     for (const more of [{}, { delay: "1h" }]) {
       const alone = await box.request("POST", "/v1/events", event(subject, more), till);
       for (const reply of [alone, await transact(emit("till-3"), emit(subject, more))]) {
@@ -186,7 +186,7 @@ test("a narrow token emits and schedules only under subjects of records that it 
     }
   }
   const stored = [...(await box.list("/v1/events?type=till.rang")), ...(await box.list("/v1/scheduled"))];
-  assert.deepEqual([stored.length, stored.filter(({ subject }) => refused.includes(subject))], [36, []]);
+  assert.deepEqual([stored.length, stored.filter(({ subject }) => refused.includes(subject))], [30, []]);
 
   assert.equal((await transact({ op: "put", collection: "orders", id: "3", data: {} }, emit("orders/3"))).status, 200);
   assert.equal((await transact({ op: "delete", collection: "carts", id: "1" }, emit("carts/1"))).status, 200);
@@ -207,7 +207,10 @@ test("without read, neither a dry run nor a failed transaction tells a right gue
     });
   const patch = (data, more) => ({ op: "patch", collection: "staff", id: "ann", data, ...more });
 
+  const noting = await narrow(t, box, "noting", "staff:update", "notes:read", "notes:create");
+  const note = (more) => ({ op: "put", collection: "notes", id: "x", data: {}, ...more });
   for (const guess of [
+    (pin) => box.request("POST", "/v1/transactions", { ops: [patch({ pin }), note(), note({ if_seq: 0 })] }, noting),
     (pin) => load(blind, "&dry_run=true", "ann", pin),
     (pin) => load(blind, "&dry_run=true&on_error=skip&progress=true", "bob", pin),
     (pin) => box.request("POST", "/v1/transactions", { ops: [patch({ pin }), patch({}, { if_seq: 0 })] }, blind),
