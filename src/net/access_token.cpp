@@ -12,10 +12,20 @@ namespace {
 
 /// Time for a request to arrive, and for the two servers' clocks to differ.
 constexpr Duration renewal_lead_max = 1min;
-/// Some APIs answer this to a token that has ended.
-constexpr int forbidden = 403;
+/// For a token whose server names none.
+constexpr Duration usual_lifetime = 1h;
 constexpr Duration doubt_pause_min = 1s;
 constexpr Duration doubt_pause_max = 5min;
+
+/// RFC 6750 asks for a 401 with this error, but some APIs give it with another status.
+bool blames_token(const Outcome& outcome) {
+  return outcome.status / 100 == 4 && outcome.excerpt.find("invalid_token") != std::string::npos;
+}
+
+/// Some APIs answer 403 to a token that has ended, and some redirect to their login.
+bool may_blame_token(const Outcome& outcome) {
+  return outcome.status == 403 || (outcome.status / 100 == 3 && outcome.verdict == Verdict::failed);
+}
 
 /// A token is long, so an echo of it is often cut short. Any word that starts as it does is masked.
 void mask_token(std::string& text, const std::string& token) {
@@ -53,22 +63,24 @@ class TokenTransfers : public std::enable_shared_from_this<TokenTransfers> {
 
  private:
   void hear(std::vector<Outcome> outcomes, const std::shared_ptr<TransferChain>& chain) {
-    const auto all_are = [&](int status) {
-      return std::ranges::all_of(outcomes, [&](const Outcome& outcome) {
-        return outcome.status == status && outcome.verdict != Verdict::delivered;
-      });
+    const auto all = [&](const auto& holds) {
+      return std::ranges::all_of(
+          outcomes, [&](const Outcome& outcome) { return outcome.verdict != Verdict::delivered && holds(outcome); });
     };
     if (tokens_sent_.size() == 1) {
-      if (all_are(send_.refusal_status)) {
+      if (all([&](const Outcome& outcome) {
+            return outcome.status == send_.refusal_status || blames_token(outcome);
+          })) {
         token_->drop(tokens_sent_.front());
         return begin(chain);
       }
-      has_doubted_ = all_are(forbidden) && token_->doubt(tokens_sent_.front());
+      has_doubted_ = all(may_blame_token) && token_->doubt(tokens_sent_.front());
       if (has_doubted_) return begin(chain);
     } else if (has_doubted_) {
-      token_->end_doubt(all_are(forbidden));
+      token_->end_doubt(all(may_blame_token));
     }
     for (Outcome& outcome : outcomes) {
+      if (outcome.verdict == Verdict::rejected && blames_token(outcome)) outcome.verdict = Verdict::unavailable;
       for (const std::string& token : tokens_sent_) {
         mask_token(outcome.error, token);
         mask_token(outcome.excerpt, token);
@@ -129,8 +141,9 @@ void AccessToken::fetch(ClientLogin login, std::optional<Outcome> first_fault) {
 void AccessToken::settle(TokenReply reply, Instant asked_at) {
   if (!reply.token.empty()) {
     token_ = std::move(reply.token);
-    ends_at_ = reply.lifetime ? asked_at + *reply.lifetime : never;
-    renew_at_ = reply.lifetime ? ends_at_ - std::min(*reply.lifetime / 2, renewal_lead_max) : never;
+    const Duration lifetime = reply.lifetime.value_or(usual_lifetime);
+    ends_at_ = asked_at + lifetime;
+    renew_at_ = ends_at_ - std::min(lifetime / 2, renewal_lead_max);
   } else if (!token_.empty() && clock_.now() < ends_at_) {
     // The old one still serves, and the server is left alone until it ends.
     renew_at_ = ends_at_;

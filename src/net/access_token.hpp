@@ -58,7 +58,7 @@ struct TokenSend {
 
   /// Starts the transfer, on the event loop. It may be called twice.
   std::function<Network::Cancel(const std::string& token, Done done)> start;
-  /// The status by which the destination turns a token away. HTTP's 403 is taken to mean that it may have.
+  /// The status by which the destination turns a token away. HTTP's 403 or a redirect means that it may have.
   int refusal_status = 0;
   /// How many outcomes `start` gives.
   std::size_t count = 1;

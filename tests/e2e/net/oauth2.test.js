@@ -17,6 +17,18 @@ async function startGuardedHook(t, client, fields) {
 }
 
 describe("oauth2", { concurrency: 4 }, () => {
+  for (const refusal of [
+    { status: 302, headers: { location: "/login" } },
+    { status: 400, body: '{"error":"invalid_token"}' },
+  ]) {
+    test(`a token that is refused with ${refusal.status} is replaced`, async (t) => {
+      const { box, receiver, tokens } = await startGuardedHook(t);
+      receiver.answer = ({ headers }) => (headers.authorization === `Bearer ${tokens.issued[0]}` ? refusal : 204);
+      await putOrders(box, [1]);
+      assert.deepEqual([(await box.drained("hook")).delivered, tokens.asked], [1, 2]);
+    });
+  }
+
   test("one token serves all requests, and one more follows when it is revoked", async (t) => {
     const { box, receiver, tokens } = await startGuardedHook(t);
     await putOrders(box, range(40));
