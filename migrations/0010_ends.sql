@@ -22,3 +22,7 @@ UPDATE notes SET value = CAST(json_set(CAST(value AS TEXT), '$.error', '') AS BL
 WHERE key = 'lane.health' AND json_valid(CAST(value AS TEXT));
 UPDATE alerts SET detail = destination || ' is failing' WHERE name = 'destination_failing';
 -- `src/store/migrations` does the same for the alerts' events, which have checksums.
+
+-- Meilisearch's settings are applied once more, and noted with what takes them back.
+UPDATE notes SET value = CAST(json_remove(CAST(value AS TEXT), '$.settings_digest') AS BLOB)
+WHERE instr(CAST(value AS TEXT), '"settings_digest":') AND json_valid(CAST(value AS TEXT));

@@ -117,10 +117,6 @@ void Tuning::conclude() {
   if (facts.has_our_list != is_kept) {
     server_->detector.update(collection_, [&](IndexFacts& changed) { changed.has_our_list = is_kept; });
   }
-  // Notes that hold only the digest could not take the settings back.
-  if (facts.settings_reset.view().is(JsonType::null) && !needs_settings(*server_, collection_)) {
-    note_settings(*server_, collection_);
-  }
   server_->coverage[collection_] = {.created_at = facts.created_at,
                                     .fields = is_kept ? std::optional(list_->fields()) : std::nullopt,
                                     .is_given_up = list_ && list_->is_given_up()};
