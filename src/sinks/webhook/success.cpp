@@ -41,8 +41,9 @@ bool can_be_intercepted(const std::string& url) {
 
 /// By the body, since many a receiver calls its bare `OK` HTML.
 bool is_html_page(std::string_view body) {
-  static const RE2 page(R"((?is)^(\xEF\xBB\xBF)?\s*(<.*)?<(!doctype html|html|head|body|meta|script|title)[\s>])",
-                        RE2::Latin1);
+  static const RE2 page(
+      R"((?is)^(\xEF\xBB\xBF)?\s*((<\?xml[^>]*>|<!--.*?-->)\s*)*<(!doctype html|html|head|body|meta|script|title)[\s>])",
+      RE2::Latin1);
   return RE2::PartialMatch({body.data(), body.size()}, page);
 }
 

@@ -30,6 +30,12 @@ test("a captive portal's page delivers nothing, and the events go once it has go
   receiver.answer = () => ({ ...portal, body: "OK" });
   await box.post("/v1/destinations/hook/retry");
   assert.equal((await box.drained("hook")).delivered, 1);
+  receiver.answer = () => ({
+    status: 201,
+    body: '<?xml version="1.0"?><Envelope><Body><title>Tea</title></Body></Envelope>',
+  });
+  await box.put("/v1/records/orders/2", { total: 2 });
+  assert.equal((await box.drained("hook")).delivered, 2);
 });
 
 test("a redrive to a PUT webhook retires a superseded letter, and says so", async (t) => {
