@@ -29,7 +29,7 @@ std::optional<ErasureOrder::Obstacle> ErasureOrder::obstacle_to(const Owed& owed
   const auto head = group && group != owed.group ? backlog_.head_of(*group) : std::nullopt;
   if (!head || head->seq > owed.seq) return std::nullopt;
   const Instant its_turn =
-      backlog_.claim_of(*group) != nullptr ? now_ : std::clamp(head->due, now_, now_ + look_again_max);
+      backlog_.claim_of(*group) != nullptr ? now_ : std::clamp(backlog_.due_of(*head), now_, now_ + look_again_max);
   return Obstacle{head->seq, its_turn + look_again_min};
 }
 

@@ -275,8 +275,9 @@ void Backlog::park(Claim& claim) {
 }
 
 void Backlog::postpone(Claim& claim, Seq behind, Instant until) {
+  // A retry's wait stands, but an earlier postponement does not.
+  claim.head.due = claim.head.behind ? until : std::max(claim.head.due, until);
   claim.head.behind = behind;
-  claim.head.due = std::max(claim.head.due, until);
   claim.head.wake = wake_;
   park(claim);
 }

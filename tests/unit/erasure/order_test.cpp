@@ -65,7 +65,8 @@ TEST_CASE("erasure: what is written afterwards waits for the notice") {
   rig.run_for(2min, Rig::Duties::dispatch_alone);
   CHECK(rig.receiver.seqs("hook").empty());
   rig.receiver.answer(Verdict::delivered);
-  rig.run_for(5min, Rig::Duties::dispatch_alone);
+  rig.controls().retry("hook");
+  rig.run_for(1s, Rig::Duties::dispatch_alone);
   CHECK(rig.receiver.seqs("hook") == Seqs{notice, newer});
 }
 
