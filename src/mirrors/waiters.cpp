@@ -76,7 +76,8 @@ bool Waiters::any_given_up(const std::vector<Need>& needs) {
   const auto database = store_.readers().for_api();
   return std::ranges::any_of(needs, [&](const Need& need) {
     return died_with_another(*database, need.index->id(), need.subject, need.seq) ||
-           was_discarded(*database, need.index->id(), need.seq);
+           (was_discarded(*database, need.index->id(), need.seq) &&
+            why_dropped(*database, need.index->id(), need.seq) != Drop::redriven);
   });
 }
 

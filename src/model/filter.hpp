@@ -23,6 +23,8 @@ enum class Drop {
   // It must not go.
   erased,
   superseded,
+  /// A later entry owes it again.
+  redriven,
 };
 
 constexpr bool is_by_delay(Drop drop) { return drop != Drop::none && drop < Drop::erased; }

@@ -32,6 +32,10 @@ void explain_end(Database& database, Sighting& sighting, const Event& event) {
              was_discarded(database, destination.id, carrier)) {
     trace.drop = why_dropped(database, destination.id, carrier);
     trace.state = is_by_delay(trace.drop) ? DeliveryState::dropped : DeliveryState::discarded;
+    if (trace.drop == Drop::redriven) {
+      trace.state = DeliveryState::unconfirmed;
+      trace.drop = Drop::none;
+    }
   } else {
     trace.state = sighting.last_verdict ? DeliveryState::unconfirmed : DeliveryState::delivered;
   }

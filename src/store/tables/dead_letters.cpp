@@ -43,6 +43,8 @@ bool died_with_another(Database& database, DestinationId destination, const std:
 
 void redrive_dead_letter(Transaction& transaction, const StoredDeadLetter& stored) {
   transaction.database().run("DELETE FROM dead_letters WHERE id = ?", stored.id);
+  // The new entry may be pruned before this one, which must not then pass for delivered.
+  save_settled(transaction.database(), stored.destination, {stored.letter.entry, true, Drop::redriven});
   transaction.append_again(stored.event, stored.destination, stored.letter.sink_state);
 }
 

@@ -124,7 +124,7 @@ bool was_discarded(Database& database, DestinationId destination, Seq seq) {
 Drop why_dropped(Database& database, DestinationId destination, Seq seq) {
   const auto why =
       database.integer("SELECT discarded - 1 FROM settled WHERE seq = ? AND destination = ?", seq, destination);
-  return why > 0 && why <= static_cast<int>(Drop::superseded) ? static_cast<Drop>(*why) : Drop::none;
+  return why > 0 && why <= static_cast<int>(Drop::redriven) ? static_cast<Drop>(*why) : Drop::none;
 }
 
 void load_notes(Database& database, DestinationId destination, Notes& notes) {

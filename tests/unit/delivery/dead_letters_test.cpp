@@ -80,6 +80,20 @@ TEST_CASE("without ordering, a version that arrived before the older one died ha
   CHECK(redrive(rig).second == 1);
 }
 
+TEST_CASE("a redrive that was refused and pruned leaves no trace of an arrival") {
+  Rig rig({.retention = {.events_age = 1ms}});
+  rig.destination("erp");
+  rig.destination("other");
+  const Seq refused = put_refused(rig, "things/1");
+  rig.receiver.answer(Verdict::rejected);
+  rig.engine->resender().redrive({.filter = {"erp"}});
+  rig.run_for(1s);
+  rig.engine->resender().discard_dead_letters({.filter = {"erp"}});
+  rig.prune();
+  rig.lose_queue();
+  CHECK(rig.trace(refused).state == DeliveryState::unconfirmed);
+}
+
 TEST_CASE("a destination that rejects everything is failing, until it accepts something") {
   Rig rig;
   rig.destination("erp");
