@@ -59,14 +59,6 @@ std::vector<OwedDelivery> DeliveryView::list_owed(const OwedQuery& query) const 
       [&](Lanes& lanes, Queue& /*queue*/) { return outboxd::list_owed(lanes, dispatcher_.clock(), query); });
 }
 
-std::optional<Seq> DeliveryView::last_owed_about(DestinationId id, const std::string& subject, Seq below) const {
-  return dispatcher_.with_queue([&](Lanes& lanes, Queue& /*queue*/) {
-    const Lane* lane = lanes.find(id);
-    const auto owed = lane != nullptr ? lane->backlog().write_out_and_find_last_about(subject, below) : std::nullopt;
-    return owed ? std::optional(owed->seq) : std::nullopt;
-  });
-}
-
 std::vector<Seq> DeliveryView::settled_among(std::vector<Seq> entries) const {
   return dispatcher_.with_queue(
       [&](Lanes& lanes, Queue& queue) { return outboxd::settled_among(lanes, queue.cursor(), std::move(entries)); });

@@ -38,8 +38,6 @@ class DeliveryView {
   /// They outlast their lane.
   std::vector<Attempt> attempts_at(Seq entry, DestinationId id) const;
   std::vector<OwedDelivery> list_owed(const OwedQuery& query) const;
-  /// The newest entry about the record that is owed to a destination which replaces records.
-  std::optional<Seq> last_owed_about(DestinationId id, const std::string& subject, Seq below) const;
   std::vector<Seq> settled_among(std::vector<Seq> entries) const;
   /// Sleeps until all of it is so, and returns true. False after `patience`, and at once while the queue is closed.
   bool await_deliveries(std::vector<Awaited> awaited, Duration patience) const;

@@ -1,16 +1,17 @@
 #include "delivery/actions/resend.hpp"
 
 #include <algorithm>
-#include <map>
 #include <set>
 
 #include "base/log.hpp"
+#include "delivery/actions/later_versions.hpp"
 #include "delivery/progress_saver.hpp"
 #include "model/erased.hpp"
 #include "store/tables/alerts.hpp"
 #include "store/tables/erasures.hpp"
 #include "store/tables/outbox.hpp"
 #include "store/tables/progress.hpp"
+#include "store/tables/records.hpp"
 
 namespace outboxd {
 namespace {
@@ -72,70 +73,63 @@ void Resender::walk(const DeadLetterChoice& choice, const std::function<void(con
   }
 }
 
-void Resender::redrive_some(const Letters& letters, bool dry_run, RedriveCounts& counts) {
-  const DispatchState state = view_.state();
-  std::map<DestinationId, const LaneState*> lanes;
-  for (const LaneState& lane : state.lanes) lanes[lane.id()] = &lane;
-  const auto can_overwrite = [&](const StoredDeadLetter& letter) {
-    return !letter.subject.empty() && lanes.contains(letter.destination) &&
-           lanes.at(letter.destination)->intake->replaces_records();
-  };
-  std::set<std::int64_t> overtaken;
-  for (const StoredDeadLetter& letter : letters) {
-    if (can_overwrite(letter) && (later_.is_one_owed(letter) || later_.has_one_arrived(letter)))
-      overtaken.insert(letter.id);
-  }
-  // The later versions that the queue had not heard of when it was asked.
-  const auto add_unrelayed = [&](Database& database) {
-    if (std::ranges::none_of(letters, can_overwrite)) return;
-    scan_entries(database, state.cursor, [&](const Entry& entry) {
-      for (const StoredDeadLetter& letter : letters) {
-        const bool is_later =
-            entry.event.about_record && letter.subject == entry.event.subject && letter.event < entry.event.seq;
-        if (is_later && can_overwrite(letter) && lanes.at(letter.destination)->intake->takes(entry))
-          overtaken.insert(letter.id);
-      }
-      return true;
-    });
-  };
-  if (dry_run) {
-    add_unrelayed(*store_.readers().for_api());
-    counts.superseded += std::ssize(overtaken);
-    counts.redriven += std::ssize(letters) - std::ssize(overtaken);
-    return;
-  }
-  std::vector<std::pair<DestinationId, Drop>> ends;
-  // As part of a save, which also marks what has arrived since, and brings the lanes' counts of dead letters up to
-  // date.
-  saver_.save([&](Transaction& transaction) {
-    Database& database = transaction.database();
-    add_unrelayed(database);
-    for (const StoredDeadLetter& listed : letters) {
-      const auto letter = reread(database, listed);
-      if (!letter) continue;
-      Drop why = can_overwrite(*letter) && (letter->is_superseded || overtaken.contains(letter->id)) ? Drop::superseded
-                                                                                                     : Drop::none;
-      if (is_being_erased(database, letter->event)) why = Drop::erased;
-      why == Drop::none ? redrive_dead_letter(transaction, *letter) : discard_dead_letter(transaction, *letter, why);
-      if (why == Drop::none && can_overwrite(*letter))
-        supersede_dead_letters(database, letter->destination, letter->subject, letter->event);
-      ends.emplace_back(letter->destination, why);
-    }
+RedriveCounts Resender::redrive(DeadLetterChoice choice) {
+  saver_.save_dead_letters();
+  // Both walks must meet the same letters.
+  choice.last_id = std::min(choice.last_id, last_dead_letter_id(*store_.readers().for_api()));
+  LaterVersions later(store_, view_, tracer_);
+  walk(choice, [&](const Letters& letters) {
+    for (const StoredDeadLetter& letter : letters) later.add(letter);
   });
-  for (const auto& [destination, why] : ends) {
-    if (why != Drop::erased) ++(why == Drop::none ? counts.redriven : counts.superseded);
-    if (!lanes.contains(destination)) continue;
-    LaneMetrics& metrics = *lanes.at(destination)->metrics;
-    ++(why == Drop::none ? metrics.redriven : metrics.discarded);
-  }
-}
+  later.read();
 
-RedriveCounts Resender::redrive(const DeadLetterChoice& choice) {
   RedriveCounts counts;
-  walk(choice, [&](const Letters& letters) { redrive_some(letters, choice.dry_run, counts); });
+  walk(choice, [&](const Letters& letters) {
+    later.read_on(*store_.readers().for_api());
+    Letters sent;
+    Letters retired;
+    const auto sort_out = [&](Database& database) {
+      later.read_on(database);
+      for (const StoredDeadLetter& listed : letters) {
+        auto letter = reread(database, listed);
+        // An erasure discards its letters itself.
+        if (!letter || is_being_erased(database, letter->event)) continue;
+        (later.would_overwrite(*letter) ? retired : sent).push_back(std::move(*letter));
+      }
+    };
+    if (choice.dry_run) {
+      sort_out(*store_.readers().for_api());
+    } else {
+      // As part of a save, which also marks what has arrived since, and brings the counts of dead letters up to date.
+      saver_.save([&](Transaction& transaction) {
+        sort_out(transaction.database());
+        for (const StoredDeadLetter& letter : sent) redrive_dead_letter(transaction, letter);
+        for (const StoredDeadLetter& letter : retired) discard_dead_letter(transaction, letter, Drop::superseded);
+      });
+      count_in_metrics(sent, &LaneMetrics::redriven);
+      count_in_metrics(retired, &LaneMetrics::discarded);
+    }
+    counts.redriven += std::ssize(sent);
+    counts.superseded += std::ssize(retired);
+  });
   if (!choice.dry_run)
     log::info("{} dead letters redriven, and {} retired as superseded", counts.redriven, counts.superseded);
   return counts;
+}
+
+bool Resender::is_superseded(const StoredDeadLetter& letter) {
+  if (letter.is_superseded || letter.subject.empty()) return letter.is_superseded;
+  const auto record = find_sound_record(*store_.readers().for_api(), RecordKey::of_subject(letter.subject));
+  const auto last =
+      record && record->seq > letter.event ? find_entry(*store_.readers().for_api(), record->seq) : std::nullopt;
+  return last && std::ranges::any_of(tracer_.trace(*last), [&](const DeliveryTrace& trace) {
+           return trace.destination == letter.destination_name && trace.state == DeliveryState::delivered;
+         });
+}
+
+void Resender::count_in_metrics(const Letters& letters, std::atomic<std::int64_t> LaneMetrics::*counter) {
+  for (const LaneState& lane : view_.state().lanes)
+    *lane.metrics.*counter += std::ranges::count(letters, lane.id(), &StoredDeadLetter::destination);
 }
 
 std::int64_t Resender::discard_dead_letters(const DeadLetterChoice& choice) {
@@ -147,8 +141,7 @@ std::int64_t Resender::discard_dead_letters(const DeadLetterChoice& choice) {
         std::erase_if(letters, [&](const StoredDeadLetter& letter) { return !reread(transaction.database(), letter); });
         for (const StoredDeadLetter& letter : letters) discard_dead_letter(transaction, letter);
       });
-      for (const LaneState& lane : view_.state().lanes)
-        lane.metrics->discarded += std::ranges::count(letters, lane.id(), &StoredDeadLetter::destination);
+      count_in_metrics(letters, &LaneMetrics::discarded);
     }
     count += std::ssize(letters);
   });

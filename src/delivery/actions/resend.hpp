@@ -6,7 +6,7 @@
 #include <string>
 #include <vector>
 
-#include "delivery/actions/later_versions.hpp"
+#include "delivery/actions/trace.hpp"
 #include "delivery/view.hpp"
 #include "store/tables/dead_letters.hpp"
 
@@ -41,12 +41,12 @@ struct ReplayRequest {
 class Resender {
  public:
   Resender(Store& store, DeliveryView view, ProgressSaver& saver)
-      : store_(store), view_(view), saver_(saver), later_(store, view, saver) {}
+      : store_(store), view_(view), saver_(saver), tracer_(store, view, saver) {}
 
-  RedriveCounts redrive(const DeadLetterChoice& choice);
+  RedriveCounts redrive(DeadLetterChoice choice);
   std::int64_t discard_dead_letters(const DeadLetterChoice& choice);
-  /// As in `StoredDeadLetter`, and also where the letter could not be marked.
-  bool is_superseded(const StoredDeadLetter& letter) { return later_.has_one_arrived(letter); }
+  /// By the letter's mark, or by its record's last version, which may have arrived before the letter was made.
+  bool is_superseded(const StoredDeadLetter& letter);
   /// Owes the destination every retained event that its filter takes today, but for those that a delay dropped.
   std::int64_t replay(const std::string& name, const ReplayRequest& request);
 
@@ -55,12 +55,12 @@ class Resender {
 
   /// Visits the chosen letters, some hundreds at a time.
   void walk(const DeadLetterChoice& choice, const std::function<void(const Letters&)>& visit);
-  void redrive_some(const Letters& letters, bool dry_run, RedriveCounts& counts);
+  void count_in_metrics(const Letters& letters, std::atomic<std::int64_t> LaneMetrics::*counter);
 
   Store& store_;
   DeliveryView view_;
   ProgressSaver& saver_;
-  LaterVersions later_;
+  Tracer tracer_;
 };
 
 }  // namespace outboxd

@@ -12,8 +12,7 @@ namespace outboxd {
 Intake::Intake(Destination destination, std::vector<DatedFilter> filters)
     : destination_(std::move(destination)),
       filters_(std::move(filters)),
-      has_delay_(std::ranges::any_of(filters_, [](const DatedFilter& each) { return each.filter.delay() > 0s; })),
-      replaces_records_(destination_.kind->replaces_records(destination_.fields.view())) {}
+      has_delay_(std::ranges::any_of(filters_, [](const DatedFilter& each) { return each.filter.delay() > 0s; })) {}
 
 bool Intake::takes(const Entry& entry) const {
   if (is_withheld(entry.event, destination_.traits())) return false;
@@ -29,7 +28,7 @@ Owed Intake::delivery_of(const Entry& entry) const {
   Owed owed{entry.seq, group.empty() ? Backlog::own_group(entry.seq) : std::move(group), entry.at,
             std::ssize(entry.event.body)};
   const Filter* filter = delaying_filter(entry.seq);
-  if (entry.event.about_record && (filter != nullptr || replaces_records_)) owed.subject = entry.event.subject.value();
+  if (entry.event.about_record && filter != nullptr) owed.subject = entry.event.subject.value();
   if ((filter != nullptr || destination_.ordering == Ordering::none) && entry.event.is_erasure()) {
     owed.group = separate_notice_group(entry.event).value();
     return owed;

@@ -28,8 +28,6 @@ class Intake {
   bool may_end_a_delay(const Entry& entry) const;
   /// Whether any of its filters has a delay.
   bool has_delay() const { return has_delay_; }
-  /// As `Kind::replaces_records`.
-  bool replaces_records() const { return replaces_records_; }
   /// Where an erasure's notice may not be in its subject's own group: the one that it is in.
   std::optional<std::string> separate_notice_group(const Event& event) const;
 
@@ -40,7 +38,6 @@ class Intake {
   Destination destination_;
   std::vector<DatedFilter> filters_;
   bool has_delay_;
-  bool replaces_records_;
 };
 
 }  // namespace outboxd

@@ -19,7 +19,7 @@ struct Owed {
   std::int64_t bytes = 0;
   /// When its destination's delay began, if it has to wait for one.
   std::optional<WallTime> delayed_from;
-  /// Its record, if a later change of that record has to find it. Otherwise empty.
+  /// Its record, if it has a delay, so that a later change of that record can find it. Otherwise empty.
   std::string subject;
 
   bool has_subject_row() const { return !subject.empty() && subject != group; }

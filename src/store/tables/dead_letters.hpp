@@ -18,7 +18,7 @@ struct StoredDeadLetter {
   DeadLetter letter;
   /// Empty unless the event is about a record.
   std::string subject;
-  /// A later version of that record has arrived at the destination, or has been redriven to it.
+  /// A later version of that record has arrived at the destination.
   bool is_superseded = false;
 };
 

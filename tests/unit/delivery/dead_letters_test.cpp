@@ -67,17 +67,33 @@ TEST_CASE("a redrive sends an old version to a destination that takes events, an
 }
 
 TEST_CASE("without ordering, a version that arrived before the older one died has overtaken it too") {
-  Rig rig;
+  Rig rig({.retention = {.events_age = 1ms}});
   rig.destination("shop", R"({"replaces":true,"ordering":"none"})");
   rig.receiver.hold();
   rig.put("prices/tea");
-  rig.put("prices/tea");
+  GENERATE(false, true) ? rig.remove("prices/tea") : void(rig.put("prices/tea"));
   rig.run_for(0s);
   rig.receiver.reply(rig.receiver.held.back(), Verdict::delivered);
   rig.run_for(0s);
   rig.receiver.reply(rig.receiver.held.front(), Verdict::rejected);
   rig.run_for(1s);
+  if (GENERATE(false, true)) rig.prune();
   CHECK(redrive(rig).second == 1);
+}
+
+TEST_CASE("a later version that was refused supersedes nothing, unless the two would race") {
+  const std::string ordering = GENERATE("subject", "none");
+  Rig rig;
+  rig.destination("shop", R"({"replaces":true,"ordering":")" + ordering + "\"}");
+  const Seq first = put_refused(rig, "prices/tea");
+  const Seq second = put_refused(rig, "prices/tea");
+  rig.receiver.answer(Verdict::rejected);
+  rig.engine->resender().redrive({.ids = std::vector<std::int64_t>{2}});
+  rig.run_for(1s);
+  rig.receiver.answer(Verdict::delivered);
+  redrive(rig);
+  rig.run_for(1s);
+  CHECK(rig.receiver.seqs("shop") == (ordering == "none" ? Seqs{second} : Seqs{first, second}));
 }
 
 TEST_CASE("a redrive that was refused and pruned leaves no trace of an arrival") {
