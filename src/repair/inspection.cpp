@@ -30,8 +30,9 @@ constexpr auto start_queries = std::to_array({
     R"(SELECT printf('The counter %s is out of its range', name) FROM counters
        WHERE name IN ('last_seq', 'box_time') AND (typeof(value) != 'integer' OR value < 0
                                                    OR value > iif(name = 'box_time', 1 << 42, (1 << 53) - 1)))",
+    // SQLite 3.46 would move the condition into a plain `SELECT max(seq)`, and then read every event.
     R"(SELECT printf('The counter last_seq is behind seq %d, which is in use', used) FROM (
-         SELECT max(seq) AS used FROM outbox)
+         SELECT (SELECT max(seq) FROM outbox) AS used)
        WHERE used > coalesce((SELECT value FROM counters WHERE name = 'last_seq'), 0))",
 });
 
