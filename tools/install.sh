@@ -16,16 +16,17 @@ need_debian() {
   as_root env DEBIAN_FRONTEND=noninteractive apt-get install -y -qq --no-install-recommends "${missing[@]}"
 }
 
-# Usage: need_debian_files PACKAGE; unpacks it into .deps/PACKAGE. Installing it would start its server, or bring along
-# packages that nothing here uses.
+# Usage: need_debian_files PACKAGE [PART]; unpacks it into .deps/PACKAGE. Installing it would start its server, or bring
+# along packages that nothing here uses. Where the wanted files have become the package PART, that is taken instead.
 need_debian_files() {
-  local folder=.deps/$1
+  local folder=.deps/$1 package=$1
   [[ -s $folder/.control ]] && return 0
   echo "Unpacking from Debian, into .deps: $1"
   as_root apt-get update -qq
+  if [[ -n ${2:-} && $(apt-cache show "$2" 2>/dev/null) ]]; then package=$2; fi
   rm -rf "$folder"
   mkdir -p "$folder"
-  (cd "$folder" && apt-get download -qq "$1" && dpkg-deb -x ./*.deb . && dpkg-deb -f ./*.deb >.control && rm ./*.deb)
+  (cd "$folder" && apt-get download -qq "$package" && dpkg-deb -x ./*.deb . && dpkg-deb -f ./*.deb >.control && rm ./*.deb)
 }
 
 # Usage: unpacked_field PACKAGE FIELD
