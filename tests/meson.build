@@ -11,6 +11,7 @@ unit_sources = files(
   'unit/delivery/deliveries_test.cpp',
   'unit/delivery/isolation_test.cpp',
   'unit/delivery/outages_test.cpp',
+  'unit/delivery/queue/key_store_test.cpp',
   'unit/delivery/restart_test.cpp',
   'unit/delivery/saturation_test.cpp',
   'unit/erasure/erasure_test.cpp',

@@ -2,8 +2,11 @@
 
 #include <rocksdb/cache.h>
 #include <rocksdb/db.h>
+#include <rocksdb/env.h>
 #include <rocksdb/filter_policy.h>
 #include <rocksdb/table.h>
+
+#include <algorithm>
 
 #include "base/units.hpp"
 
@@ -73,11 +76,40 @@ rocksdb::Options small_box_options(rocksdb::Env* env) {
   return options;
 }
 
+/// RocksDB 9 never returns from opening a log in which damage has given a record one of the types of recycled logs,
+/// which ours never are. As a plain record, it is judged by its checksum. A log that cannot be read is left for RocksDB
+/// to report.
+void unmark_recycled_records(rocksdb::Env& env, const std::string& path) {
+  // Each block starts with a header: a checksum of four bytes, a length of two, and a type.
+  constexpr std::size_t block_bytes = 32 * kib;
+  constexpr std::size_t header_bytes = 7;
+  constexpr std::string_view recycled_types = "\x05\x06\x07\x08\x0B\x83";
+  std::string log;
+  if (!rocksdb::ReadFileToString(&env, path, &log).ok()) return;
+  const auto byte_at = [&](std::size_t at) { return std::size_t{static_cast<unsigned char>(log[at])}; };
+  for (std::size_t block = 0; block < log.size(); block += block_bytes) {
+    const std::size_t end = std::min(block + block_bytes, log.size());
+    for (std::size_t at = block; at + header_bytes <= end;
+         at += header_bytes + byte_at(at + 4) + 256 * byte_at(at + 5)) {
+      if (recycled_types.find(log[at + 6]) == std::string_view::npos) continue;
+      std::unique_ptr<rocksdb::RandomRWFile> file;
+      check(env.NewRandomRWFile(path, &file, {}));
+      check(file->Write(at + 6, "\x01"));
+    }
+  }
+}
+
 }  // namespace
 
 KeyStore::KeyStore(const std::string& path, rocksdb::Env* env) : batch_(std::make_unique<rocksdb::WriteBatch>()) {
+  const rocksdb::Options options = small_box_options(env);
+  if (std::vector<std::string> names; options.env->GetChildren(path, &names).ok()) {
+    for (const std::string& name : names) {
+      if (name.ends_with(".log")) unmark_recycled_records(*options.env, std::string(path).append("/").append(name));
+    }
+  }
   rocksdb::DB* opened = nullptr;
-  check(rocksdb::DB::Open(small_box_options(env), path, &opened));
+  check(rocksdb::DB::Open(options, path, &opened));
   database_.reset(opened);
 }
 
