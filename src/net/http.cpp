@@ -4,6 +4,8 @@
 
 #include <algorithm>
 #include <array>
+#include <cstdlib>
+#include <ctime>
 
 #include "base/problem.hpp"
 #include "net/http_transfer.hpp"
@@ -37,9 +39,10 @@ class LoopTransfer final : public HttpTransfer {
     curl_header* header = nullptr;
     if (curl_easy_header(easy, "Location", 0, CURLH_HEADER, -1, &header) == CURLHE_OK) reply_.location = header->value;
     if (curl_easy_header(easy, "Retry-After", 0, CURLH_HEADER, -1, &header) != CURLHE_OK) return;
-    // libcurl reads every form of it, but passes on negative and huge values.
-    curl_off_t wait = 0;
-    curl_easy_getinfo(easy, CURLINFO_RETRY_AFTER, &wait);
+    // Not CURLINFO_RETRY_AFTER, which newer versions cut at six hours. Eight digits would pass for a date.
+    const bool is_number = std::string_view(header->value).find_first_not_of("0123456789") == std::string_view::npos;
+    const std::time_t date = is_number ? -1 : curl_getdate(header->value, nullptr);
+    const curl_off_t wait = date >= 0 ? date - std::time(nullptr) : std::strtoll(header->value, nullptr, 10);
     reply_.retry_after = std::chrono::seconds(std::clamp<curl_off_t>(wait, 0, limits::snooze_max / 1s));
   }
 
