@@ -39,7 +39,7 @@ const carriers = (data) =>
   ].map(([method, target, body]) => [method, target, Buffer.from(body, "latin1")]);
 
 const badRequests = [
-  [["PUT", order, ""], 400, "invalid_json", /end of input/],
+  [["PUT", order, ""], 400, "invalid_json", /end of input|empty input/],
   [["PUT", order, "{} {}"], 400, "invalid_json", /expected end of input/],
   [["PUT", order, "[1]"], 422, "not_an_object", /object/],
   [["PATCH", order, "null"], 422, "not_an_object", /object/],

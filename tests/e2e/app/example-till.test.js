@@ -99,7 +99,7 @@ test("a till warns of low stock once, reminds only of what stays unpaid, and for
   await till("bill", "Mug", "6.00", "forgotten@example.com");
   await till("pay", "2");
   for (const name of ["low-stock", "receipts"]) await box.drained(name);
-  assert.equal((await box.lane("reminders")).delayed, 3);
+  assert.equal((await box.lane("reminders")).delayed, 2);
 
   await till("forget", "3");
   await wiped(box);

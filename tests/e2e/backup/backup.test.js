@@ -94,7 +94,7 @@ for (const [way, copy] of Object.entries(waysToCopy)) {
     assert.deepEqual(await specsOf(restored), specs);
     assert.deepEqual(await restored.list("/v1/dead-letters"), letters);
     erp.answer = picky.answer = () => 204;
-    assert.deepEqual(await restored.post("/v1/dead-letters/redrive"), { redriven: 3 });
+    assert.deepEqual(await restored.post("/v1/dead-letters/redrive"), { redriven: 3, superseded: 0 });
     await restored.drained("erp");
     await restored.drained("picky");
     assert.equal(picky.events().length, 3);

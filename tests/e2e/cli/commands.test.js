@@ -91,7 +91,7 @@ test("an operator finds a failing destination, reads why, and redrives its dead 
 
   const status = await say("status");
   assert.match(status, /^Alert +dead_letters since .*: erp has 4 dead letters$/m);
-  assert.match(status, /^erp +webhook +ok +0 +- +0 +4 +.*400/m);
+  assert.match(status, /^erp +webhook +failing +0 +- +0 +4 +.*400/m);
   assert.equal((await json("status")).destinations[0].dead, 4);
   const tested = await attempt("destinations test erp");
   assert.equal(tested.code, 1);
@@ -103,7 +103,7 @@ test("an operator finds a failing destination, reads why, and redrives its dead 
   assert.equal(await say("dead-letters redrive --dry-run"), "Would redrive 4 dead letters.\n");
   assert.equal(await say("dead-letters discard --destination erp --dry-run"), "Would discard 4 dead letters.\n");
   assert.equal(await say(`dead-letters discard ${ids[0]}`), "Discarded 1 dead letter.\n");
-  assert.deepEqual(await json(`dead-letters redrive ${ids[1]} ${ids[2]}`), { redriven: 2 });
+  assert.deepEqual(await json(`dead-letters redrive ${ids[1]} ${ids[2]}`), { redriven: 2, superseded: 0 });
   assert.equal(await say("dead-letters redrive"), "Redrove 1 dead letter.\n");
   await box.untilLane("erp", (lane) => lane.delivered === 3);
   assert.equal(await say("dead-letters list"), "There are no dead letters.\n");

@@ -38,12 +38,20 @@ describe("a counted action", { concurrency: 3 }, () => {
   test("a bound of nothing takes nothing, is told only when asked for, and must be one", async (t) => {
     const { box } = await startHook(t, () => 422);
     const redrive = "/v1/dead-letters/redrive";
-    assert.deepEqual(await box.post(redrive, { dry_run: true, through: "now" }), { redriven: 0, through: 0 });
+    assert.deepEqual(await box.post(redrive, { dry_run: true, through: "now" }), {
+      redriven: 0,
+      superseded: 0,
+      through: 0,
+    });
     await putOrders(box, [1]);
     await box.untilLane("hook", (lane) => lane.dead === 1);
-    assert.deepEqual(await box.post(redrive, { through: 0 }), { redriven: 0, through: 0 });
-    assert.deepEqual(await box.post(redrive, { ids: ["dl_1"], through: 0 }), { redriven: 0, through: 0 });
-    assert.deepEqual(await box.post(redrive, { dry_run: true }), { redriven: 1 });
+    assert.deepEqual(await box.post(redrive, { through: 0 }), { redriven: 0, superseded: 0, through: 0 });
+    assert.deepEqual(await box.post(redrive, { ids: ["dl_1"], through: 0 }), {
+      redriven: 0,
+      superseded: 0,
+      through: 0,
+    });
+    assert.deepEqual(await box.post(redrive, { dry_run: true }), { redriven: 1, superseded: 0 });
     for (const through of ["soon", -1, 1.5, true]) {
       assertProblem(await box.request("POST", redrive, { through }), 422, "invalid_field", /through/);
     }

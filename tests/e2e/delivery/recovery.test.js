@@ -26,7 +26,11 @@ test("dead letters are listed, kept, redriven and discarded", async (t) => {
   const events = await box.list("/v1/events?type=orders.*");
   assert.deepEqual(
     letters.map(({ id, dead_at, ...rest }) => [typeof id, dead_at >= rest.event.timestamp, rest]),
-    events.map((event) => ["string", true, { destination: "hook", event, attempt_count: 1, last_error: "HTTP 422" }]),
+    events.map((event) => [
+      "string",
+      true,
+      { destination: "hook", event, attempt_count: 1, last_error: "HTTP 422", superseded: false },
+    ]),
   );
   await restartWithoutQueue(box);
   assert.deepEqual(await box.list("/v1/dead-letters?destination=hook"), letters);
@@ -38,16 +42,16 @@ test("dead letters are listed, kept, redriven and discarded", async (t) => {
   assertProblem(await box.request("POST", "/v1/dead-letters/discard", {}), 422, "invalid_field", /ids or destination/);
   assertProblem(await box.request("POST", "/v1/dead-letters/redrive", { id: letters[0].id }), 422, "unknown_field");
   assertProblem(await box.request("POST", "/v1/dead-letters/redrive", { destination: "typo" }), 404, "not_found");
-  assert.equal(await act("redrive", { ids: [] }), "redriven,0");
-  assert.equal(await act("redrive", { dry_run: true }), "redriven,6");
+  assert.equal(await act("redrive", { ids: [] }), "redriven,0,superseded,0");
+  assert.equal(await act("redrive", { dry_run: true }), "redriven,6,superseded,0");
   assert.equal(await act("discard", { destination: "other", dry_run: true }), "discarded,3");
   assert.equal(await act("discard", { destination: "other" }), "discarded,3");
   assert.equal(await act("discard", { ids: [letters[0].id] }), "discarded,1");
-  assert.equal(await act("redrive", { ids: [letters[0].id, letters[1].id, letters[1].id] }), "redriven,1");
+  assert.equal(await act("redrive", { ids: [letters[0].id, letters[1].id, letters[1].id] }), "redriven,1,superseded,0");
   await box.drained("hook");
   assert.deepEqual(await statesOf(box, receipts), ["discarded", "delivered", "dead"]);
 
-  assert.equal(await act("redrive"), "redriven,1");
+  assert.equal(await act("redrive"), "redriven,1,superseded,0");
   assert.equal((await box.drained("hook")).dead, 0);
   assert.deepEqual(receiver.events(), events.slice(1));
   assert.deepEqual(await box.list("/v1/events?type=orders.*"), events);

@@ -95,7 +95,7 @@ describe("a delivery", { concurrency: true }, () => {
 
   test("gets exactly 100 attempts, with delays that double and then stay at the cap", async (t) => {
     const { box, receiver } = await startHook(t, () => 500, {
-      retry: { base: "25ms", cap: "100ms", max_attempts: 100 },
+      retry: { base: "25ms", cap: "100ms", max_attempts: 100, patience: "0s" },
     });
     await putOrders(box, [1]);
     await box.drained("hook");

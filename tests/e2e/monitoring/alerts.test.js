@@ -103,9 +103,11 @@ test("alerts", { concurrency: true }, async (t) => {
 
   each("one that comes and goes is announced once in the quiet time, while status always shows it", async (t) => {
     const { box, pages, paged } = await pagedBox(t);
-    const picky = await startReceiver(t, () => 422);
+    const picky = await startReceiver(t, ({ json }) => (json.data.fine ? 204 : 422));
     for (const name of ["flapping", "later"])
       await box.put(`/v1/destinations/${name}`, picky.destination({ events: [name] }));
+    await box.post("/v1/events", { type: "flapping", data: { fine: true } });
+    await box.untilLane("flapping", (lane) => lane.delivered === 1);
     await box.post("/v1/events", { type: "flapping", data: {} });
     await paged("raised dead_letters flapping");
     await box.post("/v1/dead-letters/discard", { destination: "flapping" });

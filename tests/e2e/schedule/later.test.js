@@ -28,11 +28,11 @@ test("a reminder and a scheduled event survive a kill and a restore, and go when
   assert.equal((await outboxd(t, ["restore", file, "--data-dir", dataDir])).code, 0);
   clock.setDays(1);
   const restored = await startBox(t, { dataDir, env: clock.env });
-  const lane = await restored.untilLane("hook", ({ delayed }) => delayed === 3);
+  const lane = await restored.untilLane("hook", ({ delayed }) => delayed === 1);
   assert.deepEqual([lane.state, lane.pending, lane.pending_bytes, lane.oldest_pending_seconds], ["ok", 0, 0, 0]);
   assert.deepEqual((await restored.get("/v1/status")).alerts, []);
   assert.deepEqual(await restored.list("/v1/deliveries?destination=hook&state=pending"), []);
-  assert.equal((await restored.list("/v1/deliveries?state=delayed")).length, 3);
+  assert.equal((await restored.list("/v1/deliveries?state=delayed")).length, 1);
   const { timestamp } = await restored.get(`/v1/events/${unpaid.event_id}`);
   const waiting = await deliveryOf(restored, unpaid);
   assert.deepEqual([waiting.state, Date.parse(waiting.next_attempt_at) - Date.parse(timestamp)], ["delayed", 172.8e6]);
@@ -43,7 +43,7 @@ test("a reminder and a scheduled event survive a kill and a restore, and go when
   assert.deepEqual(idsTaken(receiver), ["unpaid"]);
   const [first, second] = [await deliveryOf(restored, paid), await deliveryOf(restored, gone)];
   assert.match(`${first.state} ${first.reason}`, /^dropped .* no longer matched$/);
-  assert.match(`${second.state} ${second.reason}`, /^dropped .* no longer existed$/);
+  assert.match(`${second.state} ${second.reason}`, /^dropped .* was deleted$/);
   await until("the scheduled event", async () => (await keysOf(restored)).length === 0);
   assert.equal((await restored.list("/v1/events?type=timer.rang")).length, 1);
 });

@@ -301,7 +301,7 @@ describe("mail", { concurrency: 4 }, () => {
 
     await box.put("/v1/destinations/mail", mailpit.destination({ recipient_limit: "30/h" }));
     await mailpit.untilMessages(7);
-    assert.match(held.last_error, /ann@example.test is over recipient_limit/);
+    assert.deepEqual([held.reason, held.last_error], ["ann@example.test is over recipient_limit", null]);
   });
 
   test("html that is added to a destination with no text goes alone", async (t) => {

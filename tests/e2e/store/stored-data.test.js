@@ -58,7 +58,7 @@ async function assertOwedArrives(t, box, holds) {
     await box.post(`/v1/destinations/${name}/resume`);
     await box.post(`/v1/destinations/${name}/retry`);
   }
-  assert.deepEqual(await box.post("/v1/dead-letters/redrive"), { redriven: 1 });
+  assert.deepEqual(await box.post("/v1/dead-letters/redrive"), { redriven: 1, superseded: 0 });
   for (const name of Object.keys(addresses)) await box.drained(name);
 
   const bySeq = (events) => events.sort((left, right) => left.seq - right.seq);

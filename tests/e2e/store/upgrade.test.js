@@ -111,8 +111,7 @@ describe("an upgrade", { concurrency: 2 }, () => {
     const box = await startBox(t, { dataDir: old.data, config: old.config });
     const { state, pending } = await box.untilLane("filed", () => true);
     assert.deepEqual([state, pending], ["paused", 1]);
-    await box.drained("words");
-    assert.doesNotMatch(box.log, /reconcil|rebuil/i);
+    await until("the reconcile", () => box.log.includes("words: reconciled; 0 missing, 0 stale and 0 extra"));
     await box.stop();
     const filters = "SELECT count(*) FROM filters JOIN destinations ON id = destination WHERE from_file";
     assert.equal(await sql(t, old.database, filters), "2");

@@ -104,7 +104,9 @@ test("what the page says", async (t) => {
   });
 
   await t.test("a trace counts the attempts that it leaves out", async (t) => {
-    const { box } = await startHook(t, () => 500, { retry: { base: "1ms", cap: "1ms", max_attempts: 127 } });
+    const { box } = await startHook(t, () => 500, {
+      retry: { base: "1ms", cap: "1ms", max_attempts: 127, patience: "0s" },
+    });
     const [{ event_id }] = await putOrders(box, [1]);
     await box.untilLane("hook", (lane) => lane.dead === 1);
     const tab = await openPage(t, browser, box, `events/${event_id}`);
