@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "store/tables/outbox.hpp"
+#include "store/tables/progress.hpp"
 #include "store/tables/records.hpp"
 
 namespace outboxd {
@@ -49,6 +50,8 @@ Drop Delay::recheck(Loader& loader, const Owed& owed) const {
   if (filter == nullptr) return Drop::none;
   const auto entry = loader.entry(owed.seq);
   if (!filter->needs_recheck(entry->event)) return Drop::none;
+  // It was dropped while in flight, and the box stopped before that request ended.
+  if (const Drop why = why_dropped(loader.database(), intake_.destination().id, owed.seq); is_by_delay(why)) return why;
   const auto record = find_record_to_replace(loader.database(), entry->event.record_key());
   // A reminder too many is better than one lost to damage.
   if (record && is_damaged(*record)) return Drop::none;

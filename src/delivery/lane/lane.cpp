@@ -202,10 +202,7 @@ void Lane::settle(const Flight& flight, std::vector<Outcome> outcomes, Instant n
                                        clock,         services_.random, dead_saved_ + dead_unsaved_ > 0};
   OutcomeRecorder::Result result = OutcomeRecorder(ground, flight, now).settle(outcomes);
   dead_unsaved_ += result.dead_letters;
-  for (const Batch::Item& item : flight.batch.items) {
-    const auto owed = item.given_up != Drop::none ? backlog().owed().find(item.seq) : std::nullopt;
-    if (owed) give_up(*owed, item.given_up);
-  }
+  finish_giving_up(flight);
   if (!result.deferral.empty() || !result.last_error.summary.empty()) deferral_ = std::move(result.deferral);
   // No delivery waits for a retry because of a link that was down.
   if (!result.last_error.summary.empty() && result.report.verdict != Verdict::unreachable) {
@@ -223,17 +220,25 @@ void Lane::settle(const Flight& flight, std::vector<Outcome> outcomes, Instant n
                     destination().retry, now);
 }
 
-void Lane::abandon() {
-  for (const Flight& flight : flights_.cancel_all()) {
-    for (Claim* claim : flight.batch.claims) backlog().put_back(*claim);
+void Lane::finish_giving_up(const Flight& flight) {
+  for (const Batch::Item& item : flight.batch.items) {
+    const auto owed = item.given_up != Drop::none ? backlog().owed().find(item.seq) : std::nullopt;
+    if (owed) give_up(*owed, item.given_up);
   }
 }
 
+void Lane::take_back(const Flight& flight) {
+  for (Claim* claim : flight.batch.claims) backlog().put_back(*claim);
+  finish_giving_up(flight);
+}
+
+void Lane::abandon() {
+  for (const Flight& flight : flights_.cancel_all()) take_back(flight);
+}
+
 void Lane::discard(const Owed& owed) {
-  if (const auto flight = flights_.cancel_carrier_of(owed.seq)) {
-    for (Claim* each : flight->batch.claims) backlog().put_back(*each);
-  }
-  backlog().discard(owed);
+  if (const auto flight = flights_.cancel_carrier_of(owed.seq)) take_back(*flight);
+  if (backlog().owed().find(owed.seq)) backlog().discard(owed);
   ++metrics_->discarded;
   room_wanted_ = 0;
 }

@@ -113,6 +113,10 @@ class Lane {
   bool has_free_slot() const;
   /// With the destination's words, where the queue has them.
   std::string in_full(const Complaint& complaint) const;
+  /// For a request that has been cancelled: what it carried stays pending, with nothing spent.
+  void take_back(const Flight& flight);
+  /// For a request that has ended: removes what was given up while it was out.
+  void finish_giving_up(const Flight& flight);
   void settle(const Flight& flight, std::vector<Outcome> outcomes, Instant now);
 
   LaneServices& services_;

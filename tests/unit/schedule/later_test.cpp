@@ -132,6 +132,21 @@ TEST_CASE("later: a delivery goes only if its record has matched all the while, 
   CHECK(rig.receiver.seqs("alarm") == Seqs{window, door, hatch});
 }
 
+TEST_CASE("later: what was dropped while in flight stays dropped through a kill") {
+  Rig rig;
+  rig.destination("alarm", R"({"delay":"4s","where":{"open":true},"when":"starts_matching"})");
+  rig.receiver.hold();
+  store_order(rig, "door", R"({"open":true})");
+  skip(rig, 4s);
+  store_order(rig, "door", R"({"open":false})");
+  const Seq again = store_order(rig, "door", R"({"open":true})");
+  rig.run_until_idle();
+  rig.receiver.answer(Verdict::delivered);
+  rig.restart(Stop::kill);
+  skip(rig, 4s);
+  CHECK(rig.receiver.seqs("alarm") == Seqs{again});
+}
+
 TEST_CASE("later: a deletion is no reminder, unless it is asked for by name") {
   const auto [fields, is_sent] = GENERATE(table<std::string, bool>({
       {R"("where":{"paid":false})", false},
