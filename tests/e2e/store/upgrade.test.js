@@ -8,7 +8,7 @@ import { outboxd, startBox } from "../support/box.js";
 import { fingerprint } from "../support/disk.js";
 import { fixtures, readHolds, requestsOf } from "../support/fixtures.js";
 import { assertProblem } from "../support/problem.js";
-import { run, scratchFolder } from "../support/process.js";
+import { run, scratchFolder, until } from "../support/process.js";
 import { startReceiver } from "../support/receiver.js";
 import { replicated } from "../support/replica.js";
 
