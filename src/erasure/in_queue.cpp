@@ -1,6 +1,6 @@
 #include <algorithm>
-#include <span>
 #include <set>
+#include <span>
 
 #include "delivery/dispatcher.hpp"
 #include "delivery/progress_saver.hpp"

@@ -151,8 +151,8 @@ class Salvage {
       }
     }
     if (copied_ == 0) throw Problem(code::storage_error, "Nothing of outboxd's can be read in it");
-    casualties_.tables.erase("sqlite_sequence");
-    return std::move(casualties_);
+    damaged_rows_.tables.erase("sqlite_sequence");
+    return std::move(damaged_rows_);
   }
 
  private:
@@ -194,7 +194,7 @@ class Salvage {
 
   void copy_table(const std::string& table) {
     const Layout layout(target_, table);
-    const auto note_loss = [&] { casualties_.tables.insert(table); };
+    const auto note_loss = [&] { damaged_rows_.tables.insert(table); };
     const auto copy = [&](std::int64_t rowid, SqlRow row) {
       if (layout.rowid_column && layout.rowid_column < row.size())
         row[*layout.rowid_column] = {SqlValue::Type::integer, rowid};
@@ -207,11 +207,11 @@ class Salvage {
     const Layout layout(target_, "outbox");
     const Seq last_seq{read_counter(target_, "last_seq")};
     const bool lacks_checksums = may_lack_checksums(target_);
-    casualties_.holes =
+    damaged_rows_.holes =
         walk_outbox(trees_, root_of("outbox"), target_, last_seq, [&](const SqlRow& row, EntryRow entry) {
           if (lacks_checksums) give_first_checksum(entry);
           if (entry.is_sound()) return insert("outbox", layout, row);
-          casualties_.entries.push_back(std::move(entry));
+          damaged_rows_.entries.push_back(std::move(entry));
           return false;
         });
   }
@@ -228,7 +228,7 @@ class Salvage {
       row.insert(row.begin(), {SqlValue::Type::integer, rowid});
       if (!insert("records", layout, row, "rowid")) displaced.push_back(std::move(row));
     };
-    trees_.walk(root_of("records"), {copy, [&] { casualties_.tables.insert("records"); }});
+    trees_.walk(root_of("records"), {copy, [&] { damaged_rows_.tables.insert("records"); }});
     name_missing_records(unsound);
     // Its rowid is another's, or a damaged index let its key be stored twice.
     for (SqlRow& row : displaced) {
@@ -247,16 +247,16 @@ class Salvage {
       RecordRow row = found ? std::move(found.mapped()) : RecordRow{.checksum = 0};
       row.collection = key[0].bytes;
       row.record.id = key[1].bytes;
-      if (is_key(row.key())) casualties_.records.push_back(std::move(row));
+      if (is_key(row.key())) damaged_rows_.records.push_back(std::move(row));
     };
     trees_.walk(root_of(records_index), {look_up, [] {}});
-    if (!unsound.empty()) casualties_.tables.insert("records");
+    if (!unsound.empty()) damaged_rows_.tables.insert("records");
   }
 
   const TreeReader& trees_;
   const SourceTables& source_tables_;
   Database& target_;
-  DamagedRows casualties_;
+  DamagedRows damaged_rows_;
   std::map<std::pair<std::string, std::size_t>, const char*> inserts_;
   std::int64_t copied_ = 0;
 };

@@ -40,7 +40,7 @@ std::vector<std::string> SearchableList::attributes() const {
   std::vector<std::string> names = fields_;
   names.push_back(fmt::format("{}.id", stamp_name));
   const std::string digest = sha256({JsonWriter().value(names).take()});
-  names.push_back(fmt::format("{}.seal-{}", stamp_name, hex_encode(digest.substr(0, 6))));
+  names.push_back(fmt::format("{}.sum-{}", stamp_name, hex_encode(digest.substr(0, 6))));
   return names;
 }
 

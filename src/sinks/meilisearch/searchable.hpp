@@ -12,8 +12,8 @@ namespace outboxd::meilisearch {
 /// An index's `searchableAttributes`, as we keep them. Meilisearch can't leave a field out, so to keep it from
 /// searching ours the list names all the others, and the record's id.
 ///
-/// The list ends with a *seal*, a name that no field has, which holds a digest of the rest. By that any box can tell a
-/// list of ours from one that a user has written or edited, with no memory of its own.
+/// The list ends with a *checksum*, a name that no field has, which holds a digest of the rest. By that any box can
+/// tell a list of ours from one that a user has written or edited, with no memory of its own.
 class SearchableList {
  public:
   /// Every new name makes Meilisearch index all documents again, so there must be an end to them.

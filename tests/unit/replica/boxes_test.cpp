@@ -30,7 +30,7 @@ TEST_CASE("replica: a box with other data writes nothing, and alerts") {
   CHECK(remote.files() == files);
 }
 
-TEST_CASE("replica: a restored box carries on, and its forebear's objects go after keep") {
+TEST_CASE("replica: a restored box carries on, and its ancestor's objects go after keep") {
   Remote remote;
   ReplicaRig original(remote);
   original.put("things/1");
