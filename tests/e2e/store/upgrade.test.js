@@ -6,6 +6,7 @@ import path from "node:path";
 import { describe, test } from "node:test";
 import { outboxd, startBox } from "../support/box.js";
 import { fingerprint } from "../support/disk.js";
+import { filesHolding, wiped } from "../support/erasure.js";
 import { fixtures, readHolds, requestsOf } from "../support/fixtures.js";
 import { assertProblem } from "../support/problem.js";
 import { run, scratchFolder, until } from "../support/process.js";
@@ -213,5 +214,28 @@ describe("an upgrade", { concurrency: 2 }, () => {
     await (await startBox(t, { dataDir: old.data })).stop();
     const digest = createHash("sha256").update("ann@example.test").digest("hex").slice(0, 24);
     assert.equal(await sql(t, old.database, notes), `to#${digest}|${window}`);
+  });
+
+  test("no copy of an old reply outlasts an erasure, and what waited keeps its meaning", async (t) => {
+    const { mark, notice } = readHolds(path.join(fixtures, "old-replies"));
+    const old = copyOf(t, "old-replies");
+    const box = await startBox(t, { dataDir: old.data });
+    const alerts = await box.list("/v1/events?subject=outboxd/destination_failing/quoting");
+    assert.equal(alerts[0].data.detail, "quoting is failing");
+    await box.delete("/v1/records/customers/7?erase=true");
+    await wiped(box);
+    assert.deepEqual(filesHolding(old.data, mark), []);
+    assert.deepEqual(await box.post("/v1/dead-letters/redrive"), { redriven: 0, superseded: 1 });
+
+    const receiver = await startReceiver(t);
+    await box.put("/v1/destinations/notified", { ...(await box.get("/v1/destinations/notified")), url: receiver.url });
+    await box.post("/v1/destinations/notified/resume");
+    await box.drained("notified");
+    assert.deepEqual(
+      receiver.events().map(({ id }) => id),
+      [notice],
+    );
+    await box.stop();
+    await succeed(t, "check", "--data-dir", old.data);
   });
 });
