@@ -14,9 +14,18 @@ export async function startBrowser(t) {
   return browser;
 }
 
+/** Runs in the page. A toast goes after a few seconds, which a busy machine could miss. */
+function rememberToast() {
+  new MutationObserver(() => {
+    globalThis.lastToast = document.querySelector(".toast")?.textContent ?? globalThis.lastToast;
+  }).observe(document, { subtree: true, childList: true, characterData: true });
+  document.addEventListener("click", () => delete globalThis.lastToast, true);
+}
+
 /** A tab on the box's page. The test fails if the page throws, breaks its policy or asks another host for anything. */
 export async function openPage(t, browser, box, view = "") {
   const context = await browser.newContext();
+  await context.addInitScript(rememberToast);
   const page = await context.newPage();
   page.setDefaultTimeout(60_000);
 
@@ -60,11 +69,20 @@ class Tab {
   }
 
   visit = (view) => this.page.goto(`${this.box.url}/#/${view}`);
-  see = (text) => this.page.getByText(text).first().waitFor();
   field = (label) => this.front.getByLabel(label, { exact: true });
   row = (text) => this.front.getByRole("row").filter({ hasText: text });
   press = (name, within = this.front) => within.getByRole("button", { name, exact: true }).first().click();
   follow = (name, within = this.front) => within.getByRole("link", { name, exact: true }).first().click();
+
+  /** Waits until the words are on the page, or have been in a toast since the last click. */
+  async see(text) {
+    const isInToast = (toast) => (text instanceof RegExp ? text.test(toast) : toast.includes(text));
+    const lastToast = () => this.page.evaluate(() => globalThis.lastToast ?? "").catch(() => "");
+    await until(
+      `the words ${text}`,
+      async () => (await this.page.getByText(text).first().isVisible()) || isInToast(await lastToast()),
+    );
+  }
 
   /** Another tab of the same browser. */
   async another(view) {
