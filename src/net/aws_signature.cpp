@@ -37,8 +37,9 @@ std::string canonical_query(const std::map<std::string, std::string>& query) {
 
 std::string canonical_value(std::string_view value) {
   std::string text(trim(value));
-  const auto repeats = std::ranges::unique(text, [](char left, char right) { return left == ' ' && right == ' '; });
-  text.erase(repeats.begin(), repeats.end());
+  const auto repeats =
+      std::unique(text.begin(), text.end(), [](char left, char right) { return left == ' ' && right == ' '; });
+  text.erase(repeats, text.end());
   return text;
 }
 
