@@ -1,6 +1,7 @@
 // Runs librdkafka's mock cluster of three brokers on loopback, for the tests that inject faults. It prints the
 // brokers' addresses, then obeys one command a line and answers each with "ok":
-//   topic NAME PARTITIONS      down BROKER      up BROKER      delay BROKER MILLISECONDS      produce-error CODE
+//   topic NAME PARTITIONS      down BROKER      up BROKER      delay BROKER MILLISECONDS
+//   topic-error NAME CODE      produce-error CODE
 #include <librdkafka/rdkafka.h>
 #include <librdkafka/rdkafka_mock.h>
 
@@ -20,6 +21,8 @@ Value next() {
   return value;
 }
 
+rd_kafka_resp_err_t next_error() { return static_cast<rd_kafka_resp_err_t>(next<int>()); }
+
 bool obey(rd_kafka_mock_cluster_t* cluster, const std::string& command) {
   if (command == "down") return rd_kafka_mock_broker_set_down(cluster, next<int>()) == 0;
   if (command == "up") return rd_kafka_mock_broker_set_up(cluster, next<int>()) == 0;
@@ -28,11 +31,15 @@ bool obey(rd_kafka_mock_cluster_t* cluster, const std::string& command) {
     return rd_kafka_mock_broker_set_rtt(cluster, broker, next<int>()) == 0;
   }
   if (command == "produce-error") {
-    const auto error = static_cast<rd_kafka_resp_err_t>(next<int>());
+    const auto error = next_error();
     rd_kafka_mock_push_request_errors_array(cluster, produce_request, 1, &error);
     return true;
   }
   const auto topic = next<std::string>();
+  if (command == "topic-error") {
+    rd_kafka_mock_topic_set_error(cluster, topic.c_str(), next_error());
+    return true;
+  }
   const int partitions = next<int>();
   if (command != "topic" || rd_kafka_mock_topic_create(cluster, topic.c_str(), partitions, brokers) != 0) return false;
   // Leaders are random otherwise, and a test must know that every broker has something to lose.

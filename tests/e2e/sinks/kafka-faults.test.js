@@ -7,6 +7,7 @@ import { startMockKafka } from "../support/kafka-mock.js";
 import { inParallel, range, until } from "../support/process.js";
 import { listenOnLoopback } from "../support/wire.js";
 
+const leaderNotAvailable = 5;
 const outOfOrderSequenceNumber = 45;
 const quickRetry = { base: "20ms", cap: "100ms" };
 
@@ -32,6 +33,16 @@ function threadsOf(box, names) {
 }
 
 describe("kafka faults", { concurrency: 4 }, () => {
+  test("a topic without a leader spends no attempt, and needs no restart", async (t) => {
+    const kafka = await startMockKafka(t);
+    await kafka.command(`topic-error events ${leaderNotAvailable}`);
+    const box = await boxWith(t, kafka.destination({ timeout: "1s", retry: { ...quickRetry, max_attempts: 1 } }));
+    await putMany(box, range(8), {});
+    await box.untilLane("central", (lane) => lane.state === "failing");
+    await kafka.command("topic-error events 0");
+    assert.equal((await box.drained("central")).delivered, 8);
+  });
+
   test("two boxes publish through a broker's outage: nothing is missing or out of order", async (t) => {
     const kafka = await startMockKafka(t);
     const destination = kafka.destination({ timeout: "1s", retry: { ...quickRetry, max_attempts: 1 } });

@@ -56,7 +56,7 @@ export async function connectToNats(port, { login = {}, secure } = {}) {
 }
 
 /**
- * Options: `nodes`, `config` (more text), `stream` (more of the configuration of the stream EVENTS, or null for none),
+ * Options: `nodes`, `config` (more text), `stream` (more of the configuration of the stream EVENTS; null for none, on one node),
  * `client` (what `connectToNats` needs to be let in), `server` (one of `natsServers`).
  */
 export async function startNats(t, { nodes = 1, config = "", stream = {}, client, server = natsServers[0] } = {}) {
@@ -91,14 +91,18 @@ export async function startNats(t, { nodes = 1, config = "", stream = {}, client
   }
 
   /** Asks until JetStream has a leader to answer. */
-  function api(subject, body) {
+  function api(subject, body, seconds) {
     const tryOnce = async ({ ask }) => JSON.parse((await ask(`$JS.API.${subject}`, body))[0].payload);
-    return until(subject, async () => {
-      const answer = await withClient(tryOnce).catch(() => null);
-      if (answer === null || answer.error?.code === 503 || answer.error?.err_code === 10005) return false;
-      assert.equal(answer.error, undefined);
-      return answer;
-    });
+    return until(
+      subject,
+      async () => {
+        const answer = await withClient(tryOnce).catch(() => null);
+        if (answer === null || answer.error?.code === 503 || answer.error?.err_code === 10005) return false;
+        assert.equal(answer.error, undefined);
+        return answer;
+      },
+      seconds,
+    );
   }
 
   const streamOf = (more) => ({ name: "EVENTS", subjects: ["outboxd.>"], num_replicas: nodes, ...more });
@@ -118,10 +122,11 @@ export async function startNats(t, { nodes = 1, config = "", stream = {}, client
     changeStream: (more) => api("STREAM.UPDATE.EVENTS", streamOf(more)),
     /** The member that leads the stream, once every replica is current. */
     async leader() {
-      const { leader } = await until("every replica to be current", async () => {
-        const { cluster } = await api("STREAM.INFO.EVENTS");
+      const whenCurrent = async () => {
+        const { cluster } = await api("STREAM.INFO.EVENTS", undefined, 20);
         return cluster.replicas?.filter(({ current, offline }) => current && !offline).length === nodes - 1 && cluster;
-      });
+      };
+      const { leader } = await withRestarts(() => until("every replica to be current", whenCurrent, 20));
       return members.find(({ name }) => name === leader);
     },
     /** Every message in the stream, in its order: `{subject, headers, payload, event}`. */
@@ -140,7 +145,33 @@ export async function startNats(t, { nodes = 1, config = "", stream = {}, client
       return messages.map((message) => ({ ...message, event: JSON.parse(message.payload) }));
     },
   };
+
+  /** Nodes of 2.10 that start now and then fail to join their peers for good, until they are started again. */
+  async function withRestarts(work, whileStopped = () => {}) {
+    for (let tries = 1; ; tries++) {
+      try {
+        return await work();
+      } catch (error) {
+        if (tries === 5) throw error;
+      }
+      await Promise.all(members.map((member) => member.stop("SIGKILL")));
+      whileStopped();
+      await nats.start();
+    }
+  }
+
+  async function formCluster() {
+    // A request that comes earlier is never answered.
+    await until("a leader", () => members.every(({ program }) => program.stderr.includes("metadata leader")), 8);
+    await api("STREAM.CREATE.EVENTS", streamOf(stream), 8);
+  }
+
+  function clearStores() {
+    for (const { name } of members) fs.rmSync(path.join(folder, name), { recursive: true, force: true });
+  }
+
   await nats.start();
-  if (stream) await nats.addStream(stream);
+  if (nodes > 1) await withRestarts(formCluster, clearStores);
+  else if (stream) await nats.addStream(stream);
   return nats;
 }
