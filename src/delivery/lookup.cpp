@@ -41,6 +41,28 @@ DeliveryTrace trace_owed(const Lane& lane, const Owed& owed, const BoxClock& clo
   return trace;
 }
 
+/// Says how the delivery ended, if the journal holds that. SQLite is told only by a save, which a full disk prevents.
+bool find_unsaved_end(const std::vector<Change>& journal, DestinationId destination, Seq entry, DeliveryTrace& trace) {
+  for (auto change = journal.rbegin(); change != journal.rend(); ++change) {
+    if (change->destination != destination) continue;
+    const auto* letter = std::get_if<DeadLetter>(&change->what);
+    const auto* settled = std::get_if<Settled>(&change->what);
+    const auto* span = std::get_if<DiscardedSpan>(&change->what);
+    if (letter != nullptr && letter->entry == entry) {
+      trace.state = DeliveryState::dead;
+    } else if (settled != nullptr && settled->seq == entry && settled->discarded) {
+      trace.state = is_by_delay(settled->drop) ? DeliveryState::dropped : DeliveryState::discarded;
+      trace.drop = settled->drop;
+    } else if (span != nullptr && span->first <= entry && entry <= span->last) {
+      trace.state = DeliveryState::discarded;
+    } else {
+      continue;
+    }
+    return true;
+  }
+  return false;
+}
+
 }  // namespace
 
 std::string_view name_of(DeliveryState state) {
@@ -66,6 +88,7 @@ std::string_view reason_for(Drop drop) {
 std::vector<Sighting> sight_event(const Lanes& lanes, Queue& queue, const BoxClock& clock, const Entry& entry,
                                   const Repeats& repeats) {
   std::vector<Sighting> sightings;
+  std::optional<std::vector<Change>> journal;
   for (const auto& lane : lanes) {
     std::vector<Seq> entries;
     // Without its data, no filter can tell who was owed it.
@@ -88,6 +111,9 @@ std::vector<Sighting> sight_event(const Lanes& lanes, Queue& queue, const BoxClo
       sighting.last_verdict = attempts.empty() ? std::nullopt : std::optional(attempts.back().verdict);
       std::ranges::move(attempts, std::back_inserter(sighting.trace.attempts));
     }
+    if (!sighting.ended || sighting.last_verdict == Verdict::delivered) continue;
+    if (!journal) journal = queue.read_journal();
+    if (find_unsaved_end(*journal, lane->id(), sighting.ended->seq, sighting.trace)) sighting.ended.reset();
   }
   return sightings;
 }

@@ -59,12 +59,8 @@ std::vector<Seq> entries_for(const DeletedDestination& deleted, const Entry& ent
 std::vector<DeliveryTrace> Tracer::trace(const Entry& entry) {
   const Repeats repeats = entries_that_repeat(*store_.readers().for_api(), entry.seq);
   std::vector<Sighting> sightings = view_.sight_event(entry, repeats);
+  // For the changes that a mirror had merged into a dead letter.
   saver_.save_dead_letters();
-  // Only a save tells SQLite that a delivery was given up.
-  const auto may_be_given_up = [](const Sighting& each) {
-    return each.ended && each.last_verdict != Verdict::delivered && !each.intake->destination().traits().is_mirror;
-  };
-  if (std::ranges::any_of(sightings, may_be_given_up)) saver_.save_when_due();
   const auto database = store_.readers().for_api();
   std::vector<DeliveryTrace> traces;
   for (Sighting& sighting : sightings) {

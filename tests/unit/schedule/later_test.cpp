@@ -96,6 +96,7 @@ TEST_CASE("later: what no longer matches is dropped, and its trace says why thro
     CHECK(rig.trace(paid).drop == Drop::no_longer_matches);
     CHECK(rig.trace(gone).drop == Drop::record_gone);
     CHECK(rig.trace(unpaid).state == DeliveryState::delivered);
+    rig.engine->saver().save();
   }
   CHECK(rig.receiver.seqs("remind") == Seqs{unpaid});
 }
@@ -145,6 +146,16 @@ TEST_CASE("later: what was dropped while in flight stays dropped through a kill"
   rig.restart(Stop::kill);
   skip(rig, 4s);
   CHECK(rig.receiver.seqs("alarm") == Seqs{again});
+}
+
+TEST_CASE("later: a drop that a full disk keeps from being saved is no arrival") {
+  Rig rig;
+  rig.destination("remind", R"({"delay":"1h","events":["*.created"]})");
+  const Seq dropped = rig.put("things/1");
+  rig.remove("things/1");
+  rig.run_until_idle();
+  rig.disk.set_full(true, false);
+  CHECK(rig.trace(dropped).state == DeliveryState::dropped);
 }
 
 TEST_CASE("later: a deletion is no reminder, unless it is asked for by name") {

@@ -7,6 +7,7 @@
 #include "backup/restore.hpp"
 #include "base/text.hpp"
 #include "collections/catalog.hpp"
+#include "model/erased.hpp"
 #include "store/tables/outbox.hpp"
 #include "store/tables/records.hpp"
 #include "support/catch.hpp"
@@ -237,7 +238,6 @@ class Simulation {
       earlier.is_erased = true;
     }
     written_[notice] = {.subject = subject, .starts = true, .is_notice = true};
-    has_erased_ = true;
     if (below(2) == 0) rig_.engine->eraser().withdraw_through(notice);
   }
 
@@ -416,18 +416,20 @@ class Simulation {
   void check_counters() {
     for (const std::string& name : names) {
       Tally recount;
+      bool owes_erased = false;
       for (const OwedDelivery& owed : rig_.view().list_owed({.destination = name, .limit = 1'000'000})) {
         if (owed.trace.state == DeliveryState::delayed) {
           ++recount.delayed;
           continue;
         }
-        recount.pending_bytes +=
-            std::ssize(find_entry(*rig_.store->readers().for_api(), owed.entry).value().event.body);
+        const Event event = find_entry(*rig_.store->readers().for_api(), owed.entry).value().event;
+        recount.pending_bytes += std::ssize(event.body);
+        owes_erased = owes_erased || is_erased(event);
         ++recount.pending;
       }
       REQUIRE(rig_.lane(name).tally.pending == recount.pending);
-      // An index is still owed an erased record's entries, which are counted as large as they were.
-      if (name != "index" || !has_erased_) REQUIRE(rig_.lane(name).tally.pending_bytes == recount.pending_bytes);
+      // An erased event is counted as large as it was, while a mirror is owed it or its last request has not ended.
+      if (!owes_erased) REQUIRE(rig_.lane(name).tally.pending_bytes == recount.pending_bytes);
       REQUIRE(rig_.lane(name).tally.delayed == recount.delayed);
     }
     REQUIRE(rig_.count("SELECT count(*) FROM lifetimes") == std::ssize(records_));
@@ -472,7 +474,6 @@ class Simulation {
   std::map<std::string, Stored> records_;
   std::map<std::string, Timer> timers_;
   std::map<Seq, Written> written_;
-  bool has_erased_ = false;
   std::set<std::string> marks_to_wipe_;
   std::map<std::string, std::set<Seq>> ended_;
   std::map<std::string, std::set<Seq>> discarded_;
