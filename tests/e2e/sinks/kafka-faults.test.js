@@ -7,7 +7,7 @@ import { startMockKafka } from "../support/kafka-mock.js";
 import { inParallel, range, until } from "../support/process.js";
 import { listenOnLoopback } from "../support/wire.js";
 
-const leaderNotAvailable = 5;
+const unknownTopic = 3;
 const outOfOrderSequenceNumber = 45;
 const quickRetry = { base: "20ms", cap: "100ms" };
 
@@ -33,9 +33,9 @@ function threadsOf(box, names) {
 }
 
 describe("kafka faults", { concurrency: 4 }, () => {
-  test("a topic without a leader spends no attempt, and needs no restart", async (t) => {
+  test("a topic that is not known yet spends no attempt, and needs no restart", async (t) => {
     const kafka = await startMockKafka(t);
-    await kafka.command(`topic-error events ${leaderNotAvailable}`);
+    await kafka.command(`topic-error events ${unknownTopic}`);
     const box = await boxWith(t, kafka.destination({ timeout: "1s", retry: { ...quickRetry, max_attempts: 1 } }));
     await putMany(box, range(8), {});
     await box.untilLane("central", (lane) => lane.state === "failing");
