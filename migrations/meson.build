@@ -11,6 +11,7 @@ migrations = custom_target(
     '0008_actions.sql',
     '0009_names.sql',
     '0010_ends.sql',
+    '0011_clock.sql',
   ],
   output: 'migration_files.cpp',
   command: [embed, 'migration_files', '@OUTPUT@', '@INPUT@'],

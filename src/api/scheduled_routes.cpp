@@ -21,7 +21,8 @@ std::string checked_key(const Fields& fields, std::string key) try {
                                           limits::id_bytes_max));
 }
 
-void write_item(JsonWriter& out, const ScheduledEvent& event) {
+void write_item(JsonWriter& out, const ScheduledEvent& stored, const BoxClock& clock) {
+  const ScheduledEvent event = stored.corrected(*clock.read().timeline);
   out.begin_object()
       .field("key", event.key)
       .field("deliver_at", event.deliver_at)
@@ -42,7 +43,7 @@ Reply list(Store& store, const Call& call) {
   Page page(call);
   const auto add = [&](const ScheduledEvent& event) {
     if (JsonWriter* item = page.add(fmt::format("{}/{}", millis(query.after_time), query.after_id))) {
-      write_item(*item, event);
+      write_item(*item, event, store.clock());
     }
     return !page.has_next();
   };
@@ -55,7 +56,7 @@ Reply get(Store& store, const Call& call) {
   const auto event = find_scheduled(*store.readers().for_api(), call.get(param::scheduled_key));
   if (!event) throw nothing_scheduled(call.get(param::scheduled_key));
   JsonWriter out;
-  write_item(out, *event);
+  write_item(out, *event, store.clock());
   return {.body = out.take()};
 }
 

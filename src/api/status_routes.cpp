@@ -54,6 +54,13 @@ Reply status(Api& api) {
       .field("search_bytes", sqlite_file_bytes(store.folder().search()))
       .end_object();
 
+  const BoxClock::Reading time = store.clock().read();
+  const auto settles_at = time.timeline->settles_at();
+  out.key("clock").begin_object().field("believed", time.timeline->is_believed()).field("now", time.wall);
+  out.field("calendar", time.calendar);
+  out.field("settles_in_seconds", settles_at ? std::optional(seconds(*settles_at - time.now)) : std::nullopt)
+      .end_object();
+
   const BackupState backup = api.alerts.backup();
   out.key("backup").begin_object().field("last_at", backup.last_at).field("last_error", backup.last_error);
   if (status.backup_downloaded_at) out.field("downloaded_at", status.backup_downloaded_at);

@@ -119,6 +119,7 @@ void read_box(Config& config, Fields& fields) {
     if (bytes != small_page_bytes && bytes != large_page_bytes)
       throw table.invalid("page_size", "must be 1KiB or 4KiB");
   });
+  read_table(fields, "clock", [&](Fields& table) { config.store.clock.settle = table.duration("settle").value(); });
   read_table(fields, "encryption", [&](Fields& table) {
     const auto file = table.line("key_file");
     if (file && file->empty()) throw table.invalid("key_file", "must not be empty");

@@ -44,6 +44,8 @@ void Engine::stop(Duration grace) {
   dispatcher_.shut_down(grace);
   try {
     saver_.save();
+    // Or else the time since the last commit would pass for time off.
+    store_.writer().write([](Transaction& /*transaction*/) {});
   } catch (const Problem& problem) {
     log::warn("The last progress was not saved, so some deliveries may be repeated: {}", problem.what());
   }
@@ -57,6 +59,8 @@ Duration Engine::keep_house() {
   disk.tend_ballast();
   const bool below_floor = disk.below_floor().has_value();
   if (std::exchange(was_below_floor_, below_floor) && !below_floor) dispatcher_.try_again_now();
+  const bool is_believed = store_.clock().is_believed();
+  if (!std::exchange(was_calendar_believed_, is_believed) && is_believed) dispatcher_.try_again_now();
   saver_.save_when_due();
 
   const Status status = read_status(store_, view());
@@ -64,6 +68,7 @@ Duration Engine::keep_house() {
   alerts_.announce(status);
   // Only a commit can show that commits work again, and an application that was refused may not try another.
   if (disk.last_commit_failed()) store_.writer().write([](Transaction& /*transaction*/) {});
+  store_.writer().save_time_when_due();
   return duty_interval;
 }
 

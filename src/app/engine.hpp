@@ -40,7 +40,7 @@ class Engine {
   /// Lets requests in flight end within `grace`, saves, and ends the threads.
   void stop(Duration grace);
 
-  /// Tends the disk, saves progress and announces alerts.
+  /// Tends the disk, saves progress and the time, and announces alerts.
   Duration keep_house();
   Duration prune();
   Duration expire();
@@ -95,6 +95,7 @@ class Engine {
   Eraser eraser_{store_, dispatcher_, saver_, alerts_, kinds_};
   Activity activity_;
   bool was_below_floor_ = false;
+  bool was_calendar_believed_ = true;
 
   Bell house_bell_;
   Bell prune_bell_;

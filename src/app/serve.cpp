@@ -165,6 +165,7 @@ int serve(const Arguments& arguments) {
   for (Order order{}; (order = signals.next(certificate && settled ? 2s : 10s)) != Order::stop;) {
     if (order == Order::reload) reloader.reload();
     reloader.run_once();
+    tokens.save_ends();
     if (!settled) settled = open_control_socket(control, store->folder(), token_router);
   }
   log::info("Stopping");

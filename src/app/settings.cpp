@@ -32,6 +32,7 @@ constexpr auto settings = std::to_array<Setting>({
     {"name", "string", ""},
     {"log.level", "string", "info"},
     {"log.format", "string", "text"},
+    {"clock.settle", "duration", "10m"},
     {"dispatch.mode", "string", "parallel"},
     {"queries.time_limit", "duration", "10s"},
     {"egress.allow", "list", ""},

@@ -118,9 +118,16 @@ std::string Tokens::create(StoredToken terms) {
     throw Problem(code::too_many_tokens, fmt::format("There can be at most {} tokens", limits::tokens_max),
                   "Revoke those that are no longer used.");
   }
+  terms.created_at = store_.clock().wall();
+  if (terms.expires_at && *terms.expires_at <= terms.created_at && !store_.clock().is_believed()) {
+    throw Problem(
+        code::invalid_field,
+        fmt::format("The token would end at {}, and the box, whose clock is wrong, knows that it is {} at least",
+                    format_time(*terms.expires_at), format_time(terms.created_at)),
+        "Set the clock, or give --expires a time.");
+  }
   std::string token = make_token(random_);
   terms.digest = sha256({token});
-  terms.created_at = store_.clock().wall();
   // Not held to the free-space floor: it takes a token to get in and mend a full disk.
   store_.writer().write([&](Transaction& transaction) { save_token(transaction, terms); });
   const Lock lock(mutex_);
@@ -160,6 +167,19 @@ std::shared_ptr<const Grant> Tokens::find(std::string_view token) const {
 
 bool Tokens::has_expired(const Grant& grant) const {
   return grant.token.expires_at && store_.clock().wall() >= *grant.token.expires_at;
+}
+
+void Tokens::save_ends() try {
+  std::optional<WallTime> last_end;
+  {
+    const Lock lock(mutex_);
+    for (const auto& [digest, grant] : grants_) {
+      if (has_expired(*grant)) last_end = std::max(last_end, grant->token.expires_at);
+    }
+  }
+  if (last_end) store_.writer().save_time_when_due(last_end);
+} catch (const Problem&) {
+  // A disk that takes no commit has its alert, and the next call tries again.
 }
 
 bool Tokens::empty() const {

@@ -51,8 +51,10 @@ class Tokens {
 
   /// Null if `token` is unknown or revoked.
   std::shared_ptr<const Grant> find(std::string_view token) const EXCLUDES(mutex_);
-  /// By the calendar.
+  /// It ends as soon as the box's time says so, without waiting for that to settle.
   bool has_expired(const Grant& grant) const;
+  /// Saves the time once a token has ended, so that no later calendar revives it. Never throws.
+  void save_ends() EXCLUDES(mutex_);
   bool empty() const EXCLUDES(mutex_);
 
  private:

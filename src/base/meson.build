@@ -10,6 +10,7 @@ sources += files(
   'random.cpp',
   'text.cpp',
   'time.cpp',
+  'timeline.cpp',
   'unicode.cpp',
   'units.cpp',
   'worker.cpp',

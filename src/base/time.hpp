@@ -12,7 +12,7 @@ using namespace std::chrono_literals;
 
 using Duration = std::chrono::milliseconds;
 
-/// A calendar time. It may jump either way, so it is only ever shown to people, never used as a deadline.
+/// A calendar time. It may jump either way, so only the `Timeline` may say whether one has come, or how old it is.
 using WallTime = std::chrono::time_point<std::chrono::system_clock, Duration>;
 
 struct BoxEpoch {};

@@ -21,18 +21,19 @@ constexpr std::int64_t log_bytes_when_tight = mib;
 }  // namespace
 
 bool Retention::run_once() {
-  const Instant now = store_.clock().now();
+  const BoxClock::Reading time = store_.clock().read();
   const bool tight = store_.disk().is_tight();
-  const bool more_keys = expire_idempotency_keys(now);
-  const bool more_events = prune_events(now, tight);
+  const bool more_keys = expire_idempotency_keys(time);
+  const bool more_events = prune_events(time, tight);
   return give_back(tight) || more_keys || more_events;
 }
 
-bool Retention::prune_events(Instant now, bool tight) {
+bool Retention::prune_events(const BoxClock::Reading& time, bool tight) {
   const Seq cursor = view_.cursor_unless_troubled().value_or(Seq{});
   const RetentionSettings settings = settings_.get();
   std::int64_t excess = store_.writer().events_bytes() - settings.events_bytes;
-  const auto is_due = [&](Instant at) { return tight || excess > 0 || at < now - settings.events_age; };
+  const Instant cutoff = time.cutoff(settings.events_age);
+  const auto is_due = [&](Instant at) { return tight || excess > 0 || at < cutoff; };
   // A step gets one turn of the writer however many transactions get theirs, so it grows with what they have added.
   const Seq last_seq = store_.writer().last_seq();
   const std::int64_t added = number(last_seq) - number(std::exchange(last_seq_at_step_, last_seq).value_or(last_seq));
@@ -76,16 +77,16 @@ bool Retention::prune_events(Instant now, bool tight) {
   }
 
   // What was passed over is looked at again the less often the more there is of it.
-  if (passed_over_ > 0 && now >= sweep_began_ + Duration(passed_over_ / (tight ? 100 : 10))) {
+  if (passed_over_ > 0 && time.now >= sweep_began_ + Duration(passed_over_ / (tight ? 100 : 10))) {
     position_ = {};
     passed_over_ = 0;
-    sweep_began_ = now;
+    sweep_began_ = time.now;
   }
   return false;
 }
 
-bool Retention::expire_idempotency_keys(Instant now) {
-  const Instant cutoff = now - settings_.get().idempotency_age;
+bool Retention::expire_idempotency_keys(const BoxClock::Reading& time) {
+  const Instant cutoff = time.cutoff(settings_.get().idempotency_age);
   if (!has_keys_before(*store_.readers().for_worker(), cutoff)) return false;
   store_.writer().write([&](Transaction& transaction) { expire_keys(transaction, cutoff); });
   return has_keys_before(*store_.readers().for_worker(), cutoff);

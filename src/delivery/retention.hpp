@@ -1,5 +1,6 @@
 #pragma once
 
+#include "base/clock.hpp"
 #include "base/shared_value.hpp"
 #include "base/units.hpp"
 #include "delivery/view.hpp"
@@ -31,8 +32,8 @@ class Retention {
   void reconfigure(const RetentionSettings& settings) { settings_.set(settings); }
 
  private:
-  bool prune_events(Instant now, bool tight);
-  bool expire_idempotency_keys(Instant now);
+  bool prune_events(const BoxClock::Reading& time, bool tight);
+  bool expire_idempotency_keys(const BoxClock::Reading& time);
   bool give_back(bool tight);
 
   Store& store_;

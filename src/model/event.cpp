@@ -17,11 +17,18 @@ namespace {
 constexpr std::string_view id_prefix = "evt_";
 constexpr std::size_t seq_digits = 11;
 constexpr std::size_t random_digits = 13;
+/// No seq has this for its first digit.
+constexpr char fixed_mark = 'z';
 constexpr std::size_t id_bytes = id_prefix.size() + seq_digits + random_digits;
 
 /// What follows a key in an event's body. No string before `data` can hold the mark, as its quotes would be escaped.
 std::string_view after(std::string_view body, std::string_view mark) {
   return body.substr(body.find(mark) + mark.size());
+}
+
+std::string id_of(std::uint64_t seq, std::uint64_t random) {
+  std::string id(id_prefix);
+  return id.append(base32_digits(seq, seq_digits)).append(base32_digits(random, random_digits));
 }
 
 }  // namespace
@@ -31,9 +38,7 @@ Fact Fact::of_record(const RecordKey& key, std::string_view verb, JsonView data)
 }
 
 Event Event::make(const Fact& fact, Seq seq, std::uint64_t random, WallTime time, std::string_view source) {
-  std::string id(id_prefix);
-  id += base32_digits(static_cast<std::uint64_t>(seq), seq_digits);
-  id += base32_digits(random, random_digits);
+  const std::string id = fact.id.empty() ? id_of(static_cast<std::uint64_t>(seq), random) : fact.id;
 
   JsonWriter body;
   body.reserve(fact.data.text().size() + 320);
@@ -73,8 +78,16 @@ bool Event::is_record(std::string_view verb) const {
 
 bool Event::is_erasure() const { return is_record("deleted") && is_erased(*this); }
 
+std::string fixed_event_id(std::uint64_t high, std::uint64_t low) {
+  std::string id = id_of(high, low);
+  id[id_prefix.size()] = fixed_mark;
+  return id;
+}
+
+bool is_fixed_event_id(std::string_view id) { return id.size() == id_bytes && id[id_prefix.size()] == fixed_mark; }
+
 std::optional<Seq> seq_of_event_id(std::string_view id) {
-  if (id.size() != id_bytes || !id.starts_with(id_prefix)) return std::nullopt;
+  if (id.size() != id_bytes || !id.starts_with(id_prefix) || is_fixed_event_id(id)) return std::nullopt;
   const auto seq = parse_base32_digits(id.substr(id_prefix.size(), seq_digits));
   return seq ? std::optional(static_cast<Seq>(*seq)) : std::nullopt;
 }

@@ -24,6 +24,8 @@ struct Fact {
   std::string change;
   /// For the `deleted` event that tells of an erasure. Its data is `{}`.
   bool erased = false;
+  /// For an event whose id was fixed before its seq. Otherwise empty.
+  std::string id;
 
   /// `verb` is `created`, `updated`, `deleted` or `snapshot`.
   static Fact of_record(const RecordKey& key, std::string_view verb, JsonView data);
@@ -78,11 +80,15 @@ struct Entry {
   Event event;
   /// For a redrive: what the sink knew when the delivery died, such as the recipients already served.
   std::string sink_state;
-  /// When it entered the outbox, by the calendar. Set only where it was read from there.
+  /// The event's timestamp, plus the age that the event had when this entry was made. Set only where it was read from
+  /// the outbox.
   WallTime timestamp;
 };
 
-/// An event's id carries its seq, so finding an event by id needs no index.
+/// An id that is like any other, but carries no seq.
+std::string fixed_event_id(std::uint64_t high, std::uint64_t low);
+bool is_fixed_event_id(std::string_view id);
+/// Other ids carry their event's seq, so finding one needs no index.
 std::optional<Seq> seq_of_event_id(std::string_view id);
 
 /// Types under `outboxd.` are the box's own.

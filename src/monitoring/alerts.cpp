@@ -12,6 +12,13 @@ constexpr Duration certificate_notice = 14 * 24h;
 
 std::string rounded(Duration duration) { return format_duration(std::chrono::floor<std::chrono::seconds>(duration)); }
 
+std::string describe_wrong_clock(const BoxClock::Reading& time) {
+  const auto settles_at = time.timeline->settles_at();
+  return fmt::format("The calendar says {}, and the box goes by its own estimate of {}. Set the clock{}",
+                     format_time(time.calendar), format_time(time.wall),
+                     settles_at ? ". If it is right, it is believed in " + rounded(*settles_at - time.now + 1s) : "");
+}
+
 std::vector<Alert> damage_alerts(Store& store, const std::vector<Alert>& before) {
   DamageSummary listed;
   try {
@@ -54,7 +61,9 @@ std::vector<Alert> Alerts::conditions(const Status& status) const {
                                   rounded(status.oldest_unfanned))});
   }
   for (const auto& [name, detail] : set_conditions_) alerts.push_back({name, "", detail});
-  const WallTime wall = store_.clock().wall();
+  const BoxClock::Reading time = store_.clock().read();
+  if (!time.timeline->is_believed()) alerts.push_back({"clock_wrong", "", describe_wrong_clock(time)});
+  const WallTime wall = time.wall;
   if (certificate_expiry_ && *certificate_expiry_ - wall <= certificate_notice) {
     alerts.push_back({"certificate_expiring", "",
                       fmt::format("The TLS certificate {} at {}", *certificate_expiry_ > wall ? "expires" : "expired",
@@ -62,7 +71,8 @@ std::vector<Alert> Alerts::conditions(const Status& status) const {
   }
   for (const LaneStatus& lane : status.lanes) {
     const std::string& name = lane.name();
-    if (lane.broken && (!lane.failing_since || std::chrono::abs(wall - *lane.failing_since) >= settings_.failing_for)) {
+    if (lane.broken &&
+        (!lane.failing_since || time.age(time.instant_of(*lane.failing_since)) >= settings_.failing_for)) {
       // An alert is stored and sent on, out of an erasure's reach, so it never quotes a reply.
       alerts.push_back({"destination_failing", name, fmt::format("{} is failing: {}", name, lane.error_summary)});
     }

@@ -23,6 +23,7 @@ constexpr auto alert_words = std::to_array<AlertWords>({
     {"data_lost", "Data was lost", Severity::critical},
     {"storage_damaged", "The storage is damaged", Severity::critical},
     {"disk_low", "The disk is nearly full"},
+    {"clock_wrong", "The clock is wrong"},
     {"backup_failed", "The last backup failed"},
     {"replica_behind", "The replica is behind"},
     {"drill_failed", "The replica failed its drill"},

@@ -17,7 +17,7 @@ class AccessToken : public std::enable_shared_from_this<AccessToken> {
   /// Takes the token, or an empty one and the reason.
   using Use = std::function<void(const std::string& token, const Outcome& fault)>;
 
-  AccessToken(Network& network, OAuth2Client client, Link link, const BoxClock& clock)
+  AccessToken(Network& network, OAuth2Client client, Link link, const RunningClock& clock)
       : network_(network), client_(std::move(client)), link_(std::move(link)), clock_(clock) {}
 
   /// Calls `use` at once, or after a fetch.
@@ -39,7 +39,7 @@ class AccessToken : public std::enable_shared_from_this<AccessToken> {
   Network& network_;
   const OAuth2Client client_;
   const Link link_;
-  const BoxClock clock_;
+  const RunningClock clock_;
   /// The way that last worked.
   ClientLogin login_ = ClientLogin::in_header;
   std::string token_;

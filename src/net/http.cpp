@@ -38,11 +38,16 @@ class LoopTransfer final : public HttpTransfer {
   void read_directions(CURL* easy) {
     curl_header* header = nullptr;
     if (curl_easy_header(easy, "Location", 0, CURLH_HEADER, -1, &header) == CURLHE_OK) reply_.location = header->value;
+    const bool has_date = curl_easy_header(easy, "Date", 0, CURLH_HEADER, -1, &header) == CURLHE_OK;
+    const std::time_t told = has_date ? curl_getdate(header->value, nullptr) : -1;
+    if (told >= 0) reply_.date = WallTime(std::chrono::seconds(told));
     if (curl_easy_header(easy, "Retry-After", 0, CURLH_HEADER, -1, &header) != CURLHE_OK) return;
     // Not CURLINFO_RETRY_AFTER, which newer versions cut at six hours. Eight digits would pass for a date.
     const bool is_number = std::string_view(header->value).find_first_not_of("0123456789") == std::string_view::npos;
     const std::time_t date = is_number ? -1 : curl_getdate(header->value, nullptr);
-    const curl_off_t wait = date >= 0 ? date - std::time(nullptr) : std::strtoll(header->value, nullptr, 10);
+    // A date is meant by the server's clock.
+    const std::time_t now = told >= 0 ? told : std::time(nullptr);
+    const curl_off_t wait = date >= 0 ? date - now : std::strtoll(header->value, nullptr, 10);
     reply_.retry_after = std::chrono::seconds(std::clamp<curl_off_t>(wait, 0, limits::snooze_max / 1s));
   }
 

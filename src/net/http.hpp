@@ -32,6 +32,8 @@ struct HttpReply {
   std::optional<LinkFailure> breakage;
   /// Zero where the header is there but unreadable or past.
   std::optional<Duration> retry_after;
+  /// The server's own time, if it refused and said so.
+  std::optional<WallTime> date;
   /// Where a redirect points. Redirects are never followed.
   std::string location;
 

@@ -6,6 +6,7 @@
 #include "base/text.hpp"
 #include "base/units.hpp"
 #include "store/checksums/rows.hpp"
+#include "store/tables/counters.hpp"
 
 namespace outboxd {
 namespace {
@@ -15,15 +16,31 @@ constexpr int step_events_max = 500;
 constexpr std::size_t step_bytes_max = 2 * mib;
 
 std::int64_t checksum_of(const ScheduledEvent& event) {
-  return outboxd::checksum_of(
-      {millis(event.deliver_at), millis(event.created_at)},
-      {event.key, event.type, event.subject.value_or(""), event.traceparent, event.data.text()});
+  const std::int64_t of_timing = outboxd::checksum_of({millis(event.at), event.is_delay ? 1 : 0, event.nonce}, {});
+  // Nothing is added for columns that hold their defaults.
+  return of_timing ^ outboxd::checksum_of({0, 0, 0}, {}) ^
+         outboxd::checksum_of(
+             {millis(event.deliver_at), millis(event.created_at)},
+             {event.key, event.type, event.subject.value_or(""), event.traceparent, event.data.text()});
+}
+
+std::string id_of(const ScheduledEvent& event, std::string_view lineage) {
+  const auto half = [&](std::int64_t which) {
+    return static_cast<std::uint64_t>(outboxd::checksum_of({which, checksum_of(event)}, {lineage, event.key}));
+  };
+  return fixed_event_id(half(0), half(1));
+}
+
+Duration alarm_of(const ScheduledEvent& event, const Timeline& timeline) {
+  return timeline.alarm_time(event.is_delay ? timeline.end_of(event.at, event.deliver_at - event.created_at)
+                                            : timeline.arrival_of(event.deliver_at, event.at));
 }
 
 /// A row as it was read, sound or not.
 struct ScheduledRow {
   std::int64_t id;
   ScheduledEvent event;
+  Duration alarm;
   bool is_sound;
 
   /// `rows` selects `*`.
@@ -35,7 +52,11 @@ struct ScheduledRow {
               rows.string(4),
               rows.is_null(5) ? std::nullopt : std::optional(rows.string(5)),
               rows.string(6),
-              JsonText::trusted(rows.string(8))},
+              JsonText::trusted(rows.string(8)),
+              rows.integer(10) != 0,
+              rows.instant(9),
+              rows.integer(11)},
+        alarm(rows.integer(12)),
         is_sound(rows.integer(7) == checksum_of(event)) {}
 
   std::string fault() const { return fmt::format("The scheduled event {} fails its checksum", quote(event.key)); }
@@ -44,17 +65,28 @@ struct ScheduledRow {
 
 void remove_row(Database& database, std::int64_t id) { database.run("DELETE FROM scheduled WHERE id = ?", id); }
 
-std::optional<ScheduledRow> first_due(Database& database, WallTime now) {
-  Rows rows = database.query("SELECT * FROM scheduled WHERE deliver_at <= ? ORDER BY deliver_at, id LIMIT 1", now);
+std::optional<ScheduledRow> first_to_look_at(Database& database, Duration alarm) {
+  Rows rows = database.query("SELECT * FROM scheduled WHERE alarm <= ? ORDER BY alarm, id LIMIT 1", alarm.count());
   return rows.next() ? std::optional(ScheduledRow(rows)) : std::nullopt;
 }
 
 }  // namespace
 
-void schedule_event(Transaction& transaction, const ScheduledEvent& event) {
-  transaction.database().run("INSERT OR REPLACE INTO scheduled VALUES (NULL, ?, ?, ?, ?, ?, ?, ?, ?)", event.key,
-                             event.deliver_at, event.created_at, event.type, event.subject, event.traceparent,
-                             checksum_of(event), event.data.text());
+ScheduledEvent ScheduledEvent::corrected(const Timeline& timeline) const {
+  ScheduledEvent event = *this;
+  const Duration correction = timeline.correction_at(at);
+  event.created_at += correction;
+  if (is_delay) event.deliver_at += correction;
+  return event;
+}
+
+void schedule_event(Transaction& transaction, ScheduledEvent event) {
+  event.at = transaction.now();
+  event.nonce = static_cast<std::int64_t>(transaction.random().next());
+  transaction.database().run("INSERT OR REPLACE INTO scheduled VALUES (NULL, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?)",
+                             event.key, event.deliver_at, event.created_at, event.type, event.subject,
+                             event.traceparent, checksum_of(event), event.data.text(), event.at, event.is_delay,
+                             event.nonce, alarm_of(event, *transaction.time().timeline).count());
 }
 
 bool cancel_scheduled(Transaction& transaction, std::string_view key) {
@@ -75,9 +107,9 @@ std::optional<std::string> type_of_scheduled(Database& database, std::string_vie
   return rows.next() ? std::optional(rows.string(0)) : std::nullopt;
 }
 
-std::optional<WallTime> first_scheduled_time(Database& database) {
-  const auto time = database.integer("SELECT min(deliver_at) FROM scheduled");
-  return time ? std::optional(WallTime(Duration(*time))) : std::nullopt;
+std::optional<Duration> time_to_first_scheduled(Database& database, const BoxClock::Reading& time) {
+  const auto alarm = database.integer("SELECT min(alarm) FROM scheduled");
+  return alarm ? std::optional(Duration(*alarm) - time.timeline->alarm_time(time.now)) : std::nullopt;
 }
 
 bool scan_scheduled(Database& database, ScheduledQuery& query,
@@ -102,24 +134,38 @@ bool scan_scheduled(Database& database, ScheduledQuery& query,
   return false;
 }
 
-void emit_due_events(Transaction& transaction) {
+bool emit_due_events(Transaction& transaction) {
   Database& database = transaction.database();
+  const Timeline& timeline = *transaction.time().timeline;
+  const std::string lineage = read_property(database, "history");
   std::size_t bytes = 0;
-  for (int count = 0; count < step_events_max && bytes < step_bytes_max; ++count) {
-    const auto row = first_due(database, transaction.wall());
-    if (!row) return;
-    remove_row(database, row->id);
+  int count = 0;
+  for (; count < step_events_max && bytes < step_bytes_max; ++count) {
+    const auto row = first_to_look_at(database, timeline.alarm_time(transaction.now()));
+    if (!row) break;
     const ScheduledEvent& event = row->event;
     bytes += event.data.text().size();
-    if (row->is_sound) {
-      transaction.append({event.type, event.subject, false, event.data.view()}, event.traceparent);
-      continue;
+    if (!row->is_sound) {
+      remove_row(database, row->id);
+      Damage loss = row->loss();
+      loss.found_at = transaction.wall();
+      list_damage(database, loss);
+      database.report_damage(row->fault());
+    } else if (const Duration alarm = alarm_of(event, timeline); alarm != row->alarm) {
+      // Even if it is due, since others may be due before it.
+      database.run("UPDATE scheduled SET alarm = ? WHERE id = ?", alarm.count(), row->id);
+    } else if (const Duration short_by = event.deliver_at - transaction.wall();
+               short_by > 0ms && short_by < Timeline::noise && timeline.correction_at(event.at) == 0ms) {
+      // The timeline overlooks so small a difference, but a receiver would see a timestamp before `deliver_at`.
+      break;
+    } else {
+      remove_row(database, row->id);
+      transaction.append(
+          {.type = event.type, .subject = event.subject, .data = event.data.view(), .id = id_of(event, lineage)},
+          event.traceparent);
     }
-    Damage loss = row->loss();
-    loss.found_at = transaction.wall();
-    list_damage(database, loss);
-    database.report_damage(row->fault());
   }
+  return count > 0;
 }
 
 bool is_sound_scheduled_row(const Rows& row) { return ScheduledRow(row).is_sound; }

@@ -19,17 +19,26 @@ struct ScheduledEvent {
   std::optional<std::string> subject;
   std::string traceparent;
   JsonText data;
+  /// It was given as the duration between the two times, which no step of the calendar shortens.
+  bool is_delay = false;
+  /// The box time at which it was scheduled, and a random number for its id. `schedule_event` sets both.
+  Instant at;
+  std::int64_t nonce = 0;
+
+  /// With its times as they would have been under the calendar that is known now.
+  ScheduledEvent corrected(const Timeline& timeline) const;
 };
 
 /// Replaces any that has the same key.
-void schedule_event(Transaction& transaction, const ScheduledEvent& event);
+void schedule_event(Transaction& transaction, ScheduledEvent event);
 /// False if there is none.
 bool cancel_scheduled(Transaction& transaction, std::string_view key);
 
 /// Throws `data_damaged` for one that fails its checksum.
 std::optional<ScheduledEvent> find_scheduled(Database& database, std::string_view key);
 std::optional<std::string> type_of_scheduled(Database& database, std::string_view key);
-std::optional<WallTime> first_scheduled_time(Database& database);
+/// How long none can come due, as far as is known. Empty if none is scheduled.
+std::optional<Duration> time_to_first_scheduled(Database& database, const BoxClock::Reading& time);
 
 /// Scheduled events, soonest first.
 struct ScheduledQuery {
@@ -46,7 +55,9 @@ struct ScheduledQuery {
 bool scan_scheduled(Database& database, ScheduledQuery& query, const std::function<bool(const ScheduledEvent&)>& visit);
 
 /// Moves a bounded number of those that are due into the outbox, soonest first. A damaged one is listed as lost.
-void emit_due_events(Transaction& transaction);
+/// Each has an id that follows from its row, so it has the same if a restore makes it go again. False if it did
+/// nothing.
+bool emit_due_events(Transaction& transaction);
 
 /// `row` selects `*`.
 bool is_sound_scheduled_row(const Rows& row);

@@ -7,7 +7,7 @@
 namespace outboxd {
 namespace {
 
-/// The calendar may be set meanwhile.
+/// Time off may come to count meanwhile.
 constexpr Duration sleep_max = 1s;
 
 }  // namespace
@@ -15,16 +15,16 @@ constexpr Duration sleep_max = 1s;
 Duration Scheduler::run_once() {
   // A connection that fails is given up, with whatever damaged page it may have cached.
   auto database = database_ ? std::move(database_) : store_.readers().open_another();
-  const auto first = first_scheduled_time(*database);
-  const WallTime now = store_.clock().wall();
-  if (!first || *first > now) {
+  const Duration left = time_to_first_scheduled(*database, store_.clock().read()).value_or(sleep_max);
+  if (left > 0ms) {
     database_ = std::move(database);
-    return first ? std::min(*first - now, sleep_max) : sleep_max;
+    return std::min(left, sleep_max);
   }
   // The event only moves, so it goes out below the free-space floor too.
-  const Seq before = store_.writer().last_seq();
-  store_.writer().write(emit_due_events, {.weight = 100});
-  if (store_.writer().last_seq() == before) return sleep_max;
+  bool has_moved = false;
+  store_.writer().write([&](Transaction& transaction) { has_moved = emit_due_events(transaction); }, {.weight = 100});
+  // The further behind, the less likely that this is only the calendar's last millisecond.
+  if (!has_moved) return std::min(1ms - left, sleep_max);
   database_ = std::move(database);
   return 0ms;
 }

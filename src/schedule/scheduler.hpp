@@ -6,7 +6,7 @@
 
 namespace outboxd {
 
-/// Moves scheduled events into the outbox when the calendar reaches them. It writes nothing until one is due.
+/// Moves scheduled events into the outbox when their time has come. It writes nothing until one is due.
 class Scheduler {
  public:
   explicit Scheduler(Store& store) : store_(store) {}

@@ -5,6 +5,7 @@
 #include "store/checksums/table_sums.hpp"
 #include "store/migrations.hpp"
 #include "store/tables/counters.hpp"
+#include "store/tables/periods.hpp"
 #include "store/tables/sealed_secrets.hpp"
 
 namespace outboxd {
@@ -47,7 +48,7 @@ Store::Store(StoreSettings settings, const Clock& clock, Random& random)
       vfs_(settings_.vfs),
       database_(folder().database(), Database::Access::read_write, vfs_.name()),
       is_new_(prepare(database_, folder().database(), settings_, random)),
-      clock_(clock, Instant(Duration(read_counter(database_, "box_time")))),
+      clock_(clock, load_clock(database_), settings_.clock),
       source_(settings_.source.empty() ? read_property(database_, "source") : settings_.source),
       lineage_(read_property(database_, "history")),
       readers_(folder().database(), settings_.vfs, damage_signs_),

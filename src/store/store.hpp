@@ -27,6 +27,7 @@ struct StoreSettings {
   bool needs_key = true;
   /// For a database that is yet to be made.
   std::int64_t page_bytes = small_page_bytes;
+  ClockSettings clock;
 };
 
 /// The SQLite database, which is the truth: everything else in the data folder can be rebuilt from it.

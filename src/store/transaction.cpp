@@ -2,6 +2,7 @@
 
 #include "store/checksums/rows.hpp"
 #include "store/tables/counters.hpp"
+#include "store/tables/periods.hpp"
 
 namespace outboxd {
 
@@ -13,8 +14,7 @@ Transaction::Transaction(Database& database, Random& random, std::string_view so
       events_bytes_(read_counter(database, "events_bytes")) {}
 
 void Transaction::start(const BoxClock& clock, Seq seq_floor) {
-  now_ = clock.now();
-  wall_ = clock.wall();
+  time_ = clock.read();
   last_seq_ = std::max(last_seq_, seq_floor);
   events_made_ = 0;
   writes_made_ = 0;
@@ -25,23 +25,29 @@ void Transaction::start(const BoxClock& clock, Seq seq_floor) {
 Event Transaction::append(const Fact& fact, std::string_view traceparent, std::optional<DestinationId> target) {
   last_seq_ = next(last_seq_);
   if (fact.erased) last_notice_ = last_seq_;
-  Entry entry{last_seq_, now_, target, Event::make(fact, last_seq_, random_->next(), wall_, source_)};
+  Entry entry{last_seq_, now(), target, Event::make(fact, last_seq_, random_->next(), wall(), source_)};
   entry.event.traceparent = traceparent;
-  events_bytes_ += insert_entry(*database_, entry, wall_);
+  events_bytes_ += insert_entry(*database_, entry, wall());
   ++events_made_;
   return std::move(entry.event);
 }
 
 void Transaction::append_again(Seq event, DestinationId target, std::string_view sink_state) {
   last_seq_ = next(last_seq_);
-  events_bytes_ += insert_entry(*database_, {last_seq_, now_, target, {.seq = event}, std::string(sink_state)}, wall_);
+  const auto stamp = database_->integer("SELECT timestamp FROM outbox WHERE seq = ?", event);
+  const WallTime made = stamp ? WallTime(Duration(*stamp)) : wall();
+  events_bytes_ += insert_entry(*database_, {last_seq_, now(), target, {.seq = event}, std::string(sink_state)},
+                                made + time_.age(time_.instant_of(made)));
 }
 
 void Transaction::write_counters() {
   write_counter(*database_, "last_seq", number(last_seq_));
-  write_counter(*database_, "box_time", millis(now_));
+  write_counter(*database_, "box_time", millis(now()));
+  if (std::exchange(saved_timeline_, time_.timeline) != time_.timeline) {
+    save_periods(*database_, time_.timeline->periods());
+  }
   write_counter(*database_, "events_bytes", events_bytes_);
-  if (events_made_ > 0) write_counter(*database_, "last_event_time", millis(wall_));
+  if (events_made_ > 0) write_counter(*database_, "last_event_time", millis(wall()));
   for (const auto& [collection, change] : record_counts_) {
     database_->run("INSERT INTO counters VALUES ('records/' || ?1, ?2) ON CONFLICT DO UPDATE SET value = value + ?2",
                    collection, change);

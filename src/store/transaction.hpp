@@ -14,8 +14,11 @@ namespace outboxd {
 class Transaction {
  public:
   Database& database() { return *database_; }
-  Instant now() const { return now_; }
-  WallTime wall() const { return wall_; }
+  /// As it was when the transaction began. It is saved with the commit.
+  const BoxClock::Reading& time() const { return time_; }
+  Instant now() const { return time_.now; }
+  WallTime wall() const { return time_.wall; }
+  Random& random() { return *random_; }
   Seq last_seq() const { return last_seq_; }
 
   Event append(const Fact& fact, std::string_view traceparent = {}, std::optional<DestinationId> target = {});
@@ -41,8 +44,9 @@ class Transaction {
   Database* database_;
   Random* random_;
   std::string_view source_;
-  Instant now_;
-  WallTime wall_;
+  BoxClock::Reading time_;
+  /// What the database holds, if that is known.
+  std::shared_ptr<const Timeline> saved_timeline_;
   Seq last_seq_;
   Seq last_notice_ = last_seq_;
   std::int64_t events_bytes_;

@@ -141,6 +141,17 @@ void Writer::skip_seqs() {
   seq_floor_ = Seq{std::max(number(last_seq()) + (std::int64_t{1} << 32), by_clock)};
 }
 
+void Writer::save_time_when_due(std::optional<WallTime> milestone) {
+  const BoxClock::Reading time = clock_.read();
+  {
+    const Lock lock(mutex_);
+    const bool has_run_on = time.timeline->settles_at() && time.now >= saved_time_.now + time.timeline->settle() / 20;
+    const bool has_passed = milestone && *milestone > saved_time_.wall && *milestone <= time.wall;
+    if (time.timeline == saved_time_.timeline && !has_run_on && !has_passed) return;
+  }
+  write([](Transaction& /*transaction*/) {});
+}
+
 void Writer::run() {
   name_this_thread("writer");
   while (const auto group = take_group()) {
@@ -208,6 +219,8 @@ void Writer::commit(const std::vector<Job*>& jobs) {
   last_notice_ = transaction.last_notice_;
   last_seq_ = transaction.last_seq_;
   committed_ = std::move(transaction);
+  const Lock lock(mutex_);
+  saved_time_ = committed_.time();
 }
 
 void Writer::hand_over(Job& job) {
@@ -217,6 +230,7 @@ void Writer::hand_over(Job& job) {
     committed_ = Transaction(database_, *committed_.random_, committed_.source_);
     events_bytes_ = committed_.events_bytes_;
     last_seq_ = committed_.last_seq_;
+    if (const Lock lock(mutex_); saved_time_.timeline) saved_time_ = {};
     if (change_log_->has_notes()) {
       database_.run("BEGIN IMMEDIATE");
       change_log_->store(clock_.now());

@@ -60,6 +60,10 @@ class Writer {
   /// Makes every later entry lie past anything that a lost stretch of history could have used.
   void skip_seqs();
 
+  /// Commits the time, where the next run would otherwise know less than this one: after a change of the timeline,
+  /// often while something is settling, and once `milestone` has passed.
+  void save_time_when_due(std::optional<WallTime> milestone = {}) EXCLUDES(mutex_);
+
   Seq last_seq() const { return last_seq_; }
   /// No erasure that has been committed has a later notice.
   Seq last_notice() const { return last_notice_; }
@@ -106,6 +110,7 @@ class Writer {
   Condition arrived_;
   Condition appended_;
   std::deque<std::unique_ptr<Group>> waiting_ GUARDED_BY(mutex_);
+  BoxClock::Reading saved_time_ GUARDED_BY(mutex_);
   bool stopping_ GUARDED_BY(mutex_) = false;
   std::thread thread_;
 };

@@ -130,7 +130,7 @@ class Ops {
     demand_right_to_withdraw(op.scheduled_key);
     const WallTime deliver_at = timing.at.value_or(transaction_.wall() + timing.delay);
     schedule_event(transaction_, {op.scheduled_key, deliver_at, transaction_.wall(), op.type, op.subject,
-                                  request_.traceparent, JsonText(op.data)});
+                                  request_.traceparent, JsonText(op.data), !timing.at});
     return {.scheduling = Scheduling{op.scheduled_key, deliver_at}};
   }
 

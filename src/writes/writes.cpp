@@ -17,7 +17,7 @@ std::optional<std::vector<Receipt>> recall(Transaction& transaction, const Idemp
                                            Duration lifetime) {
   Rows rows = transaction.database().query(
       "SELECT fingerprint, receipts, checksum FROM idempotency_keys WHERE key = ? AND at >= ?", idempotency.key,
-      transaction.now() - lifetime);
+      transaction.time().cutoff(lifetime));
   if (!rows.next()) return std::nullopt;
   if (rows.integer(2) != checksum_of({}, {idempotency.key, rows.text(0), rows.text(1)})) {
     throw Problem(

@@ -25,7 +25,7 @@ class FakeClock final : public Clock {
 
  private:
   std::atomic<Duration> steady_{};
-  std::atomic<Duration> wall_origin_{Duration(1'773'480'413'120)};
+  std::atomic<Duration> wall_origin_{Duration(1'805'016'413'120)};
 };
 
 class SeededRandom final : public Random {

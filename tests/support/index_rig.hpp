@@ -80,7 +80,7 @@ struct IndexRig {
   TempFolder folder;
   std::string path = folder.path() + "/search.db";
   FakeClock time;
-  BoxClock clock{time, Instant()};
+  BoxClock clock{time};
   SeededRandom random;
   std::vector<std::shared_ptr<Notes>> notes{std::make_shared<Notes>(), std::make_shared<Notes>()};
   std::shared_ptr<const Kind> kind;

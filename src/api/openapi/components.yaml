@@ -694,9 +694,19 @@ schemas:
       disk: { $ref: "#/components/schemas/DiskStatus" }
       backup: { $ref: "#/components/schemas/BackupStatus" }
       erasures_pending: { $ref: "#/components/schemas/Count", description: Erasures whose values may still be in the files }
+      clock: { $ref: "#/components/schemas/ClockStatus" }
       scrub: { $ref: "#/components/schemas/ScrubStatus" }
       replica: { oneOf: [{ $ref: "#/components/schemas/ReplicaStatus" }, { type: "null" }] }
       destinations: { type: array, items: { $ref: "#/components/schemas/DestinationStatus" } }
+
+  ClockStatus:
+    type: object
+    required: [believed, now, calendar, settles_in_seconds]
+    properties:
+      believed: { type: boolean, description: Whether the box goes by the system's calendar }
+      now: { $ref: "#/components/schemas/Time", description: "The calendar if it is believed, or else the box's estimate" }
+      calendar: { $ref: "#/components/schemas/Time" }
+      settles_in_seconds: { type: [number, "null"], description: "Until time off counts, or a doubted calendar is believed" }
 
   Overall:
     type: object
@@ -728,7 +738,7 @@ schemas:
         enum:
           [events_backlog, destination_backlog, destination_failing, dead_letters, disk_low, writes_refused,
            backup_failed, reload_failed, certificate_expiring, certificate_unusable, storage_damaged, data_lost,
-           replica_behind, replica_conflict, replica_not_pruned, drill_failed, erasure_stalled]
+           replica_behind, replica_conflict, replica_not_pruned, drill_failed, erasure_stalled, clock_wrong]
       destination: { type: [string, "null"] }
       detail: { type: string }
       since: { $ref: "#/components/schemas/Time" }

@@ -1,7 +1,5 @@
 #include "collections/expiry/lifetimes.hpp"
 
-#include <algorithm>
-
 #include "base/units.hpp"
 #include "collections/index_entries.hpp"
 #include "model/every_mirror.hpp"
@@ -20,15 +18,11 @@ StoredExpiry read_expiry(const Rows& rows) {
   const auto text = [&](int column) {
     return rows.is_null(column) ? std::nullopt : std::optional(rows.string(column));
   };
-  return {rows.integer(0), text(1), Duration(rows.integer(2)), Duration(rows.integer(3)), text(4)};
+  return {rows.integer(0), text(1), Duration(rows.integer(2)), text(3)};
 }
 
 std::optional<StoredExpiry> expiry_of(Database& database, const CollectionRules& rules) {
   return rules.settings.expire_after ? find_expiry(database, rules.name) : std::nullopt;
-}
-
-std::int64_t calendar_lead(const Transaction& transaction) {
-  return millis(transaction.wall()) - millis(transaction.now());
 }
 
 std::int64_t checksum_of(const StoredExpiry& expiry, std::string_view id, Instant began) {
@@ -36,7 +30,7 @@ std::int64_t checksum_of(const StoredExpiry& expiry, std::string_view id, Instan
 }
 
 void begin_now(Transaction& transaction, const StoredExpiry& expiry, std::string_view id) {
-  const Instant began = transaction.now() + expiry.time_off;
+  const Instant began = transaction.now() + expiry.shift;
   transaction.database().run(
       "INSERT INTO lifetimes VALUES (?1, ?2, ?3, ?4) ON CONFLICT DO UPDATE SET began = ?3, checksum = ?4", expiry.id,
       id, began, checksum_of(expiry, id, began));
@@ -79,13 +73,8 @@ void set_expiring(Transaction& transaction, const std::string& collection, bool 
   if (!expires) {
     database.run("UPDATE expiries SET collection = NULL WHERE collection = ?", collection);
   } else if (!find_expiry(database, collection)) {
-    database.run("INSERT INTO expiries VALUES (NULL, ?, 0, ?, '')", collection, calendar_lead(transaction));
+    database.run("INSERT INTO expiries VALUES (NULL, ?, 0, '')", collection);
   }
-}
-
-void note_calendar(Transaction& transaction, const StoredExpiry& expiry, Duration time_off) {
-  transaction.database().run("UPDATE expiries SET time_off = time_off + ?, calendar_lead = ? WHERE id = ?",
-                             time_off.count(), calendar_lead(transaction), expiry.id);
 }
 
 void begin_lifetime(Transaction& transaction, const CollectionRules& rules, std::string_view id) {
@@ -99,27 +88,26 @@ void remove_record(Transaction& transaction, const CollectionRules& rules, const
   if (const auto expiry = expiry_of(transaction.database(), rules)) forget(transaction.database(), *expiry, key.id);
 }
 
-void build_lifetimes(Transaction& transaction, const std::string& collection, Duration jump) {
+void build_lifetimes(Transaction& transaction, const std::string& collection) {
   Database& database = transaction.database();
   const auto expiry = find_expiry(database, collection);
   if (!expiry || !expiry->built_through) return;
 
-  std::vector<std::pair<std::string, Duration>> ages;
+  std::vector<std::pair<std::string, Instant>> writes;
   std::size_t bytes = 0;
   bool is_last = true;
   scan_records(database, {collection, "", expiry->built_through}, [&](Record record) {
-    const Duration age = std::max(0ms, transaction.wall() - record.updated_at);
     bytes += record.data.text().size();
-    ages.emplace_back(std::move(record.id), age >= jump ? age - jump : age);
-    return is_last = ages.size() < build_records_max && bytes < build_bytes_max;
+    writes.emplace_back(std::move(record.id), transaction.time().instant_of(record.updated_at));
+    return is_last = writes.size() < build_records_max && bytes < build_bytes_max;
   });
-  for (const auto& [id, age] : ages) {
-    const Instant began = transaction.now() + expiry->time_off - age;
+  for (const auto& [id, written] : writes) {
+    const Instant began = written + expiry->shift;
     database.run("INSERT OR IGNORE INTO lifetimes VALUES (?, ?, ?, ?)", expiry->id, id, began,
                  checksum_of(*expiry, id, began));
   }
   database.run("UPDATE expiries SET built_through = ? WHERE id = ?",
-               is_last ? std::nullopt : std::optional(ages.back().first), expiry->id);
+               is_last ? std::nullopt : std::optional(writes.back().first), expiry->id);
 }
 
 void recheck_lifetimes(Database& database) { database.run("UPDATE expiries SET built_through = ''"); }
@@ -133,10 +121,10 @@ void clear_lifetimes(Transaction& transaction, const StoredExpiry& ended) {
   if (removed < removals_max) database.run("DELETE FROM expiries WHERE id = ?", ended.id);
 }
 
-bool has_expired_records(Database& database, const CollectionRules& rules, Instant now) {
+bool has_expired_records(Database& database, const CollectionRules& rules, const BoxClock::Reading& time) {
   const auto expiry = expiry_of(database, rules);
   return expiry && database.integer("SELECT 1 FROM lifetimes WHERE expiry = ? AND began < ?", expiry->id,
-                                    now + expiry->time_off - *rules.settings.expire_after);
+                                    time.cutoff(*rules.settings.expire_after) + expiry->shift);
 }
 
 void expire_records(Transaction& transaction, const CollectionRules& rules, std::int64_t count, Duration overdue) {
@@ -147,7 +135,7 @@ void expire_records(Transaction& transaction, const CollectionRules& rules, std:
   std::vector<std::pair<std::string, bool>> due;
   for (Rows rows = database.query(
            "SELECT record_id, began, checksum FROM lifetimes WHERE expiry = ? AND began < ? ORDER BY began LIMIT ?",
-           expiry->id, transaction.now() + expiry->time_off - *rules.settings.expire_after - overdue, count);
+           expiry->id, transaction.time().cutoff(*rules.settings.expire_after + overdue) + expiry->shift, count);
        rows.next();) {
     due.emplace_back(rows.string(0), rows.integer(2) == checksum_of(*expiry, rows.text(0), rows.instant(1)));
   }

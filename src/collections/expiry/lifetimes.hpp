@@ -1,7 +1,6 @@
 // Expiry in the database. Its words:
 //   expiry    a collection's row of bookkeeping, which it has while it has `expire_after`
-//   lifetime  when one of its records was last written, by the collection's own time
-//   time off  what that time is ahead of box time: the stretches for which the box is believed to have been off
+//   lifetime  when one of its records was last written
 #pragma once
 
 #include <optional>
@@ -17,9 +16,8 @@ struct StoredExpiry {
   std::int64_t id = 0;
   /// Empty once the collection no longer expires.
   std::optional<std::string> collection;
-  Duration time_off{};
-  /// The calendar less box time, when last seen.
-  Duration calendar_lead{};
+  /// How far the stored times of its lifetimes are ahead of box time.
+  Duration shift{};
   /// Set while the records past this id may lack a lifetime.
   std::optional<std::string> built_through;
 };
@@ -28,23 +26,20 @@ std::vector<StoredExpiry> load_expiries(Database& database);
 std::optional<StoredExpiry> find_expiry(Database& database, std::string_view collection);
 /// Begins or ends a collection's expiry. Does nothing if it is so already.
 void set_expiring(Transaction& transaction, const std::string& collection, bool expires);
-/// Notes where the calendar stands, and ages every record by `time_off`.
-void note_calendar(Transaction& transaction, const StoredExpiry& expiry, Duration time_off);
 
 /// For each write of a record, also one that changes nothing. Does nothing unless the collection expires.
 void begin_lifetime(Transaction& transaction, const CollectionRules& rules, std::string_view id);
 /// Deletes a record of any collection, with its entries in the indexes and its lifetime.
 void remove_record(Transaction& transaction, const CollectionRules& rules, const RecordKey& key, const Record& stored);
 
-/// Gives the next few records a lifetime by their `updated_at`. `jump` is how far the calendar is known to have jumped
-/// forward, which ages nothing.
-void build_lifetimes(Transaction& transaction, const std::string& collection, Duration jump);
+/// Gives the next few records a lifetime by their `updated_at`.
+void build_lifetimes(Transaction& transaction, const std::string& collection);
 /// After a repair: every record is looked at again, and those that have a lifetime keep it.
 void recheck_lifetimes(Database& database);
 /// Removes a few lifetimes of an expiry that has ended, and the expiry with the last.
 void clear_lifetimes(Transaction& transaction, const StoredExpiry& ended);
 
-bool has_expired_records(Database& database, const CollectionRules& rules, Instant now);
+bool has_expired_records(Database& database, const CollectionRules& rules, const BoxClock::Reading& time);
 /// Removes up to `count` of the records that have been due for `overdue`, oldest first, each with its entry for the
 /// mirrors or its `deleted` event.
 void expire_records(Transaction& transaction, const CollectionRules& rules, std::int64_t count, Duration overdue = {});

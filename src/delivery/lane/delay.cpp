@@ -10,32 +10,34 @@ namespace outboxd {
 namespace {
 
 constexpr std::size_t ended_per_step_max = 2000;
-/// The calendar may be set meanwhile.
+/// Time off may come to count meanwhile.
 constexpr Duration sleep_max = 1s;
 
 }  // namespace
 
 Instant Delay::end_those_over(Backlog& backlog) const {
-  const auto first = backlog.owed().first_delayed();
-  if (!first) return never;
-  // Delays end in order, so one that began under a calendar that has since been set back would hold up all later ones.
-  // It ends once the box has run for that long.
-  const auto has_run_out = [&](const Owed& owed) { return owed.at + length_ < now_; };
-  const auto newest = has_run_out(*first) ? backlog.owed().find(backlog.tally().newest) : std::nullopt;
-  const auto is_over = [&](const Owed& owed) {
-    return length_ == 0s || end_of(owed) <= wall_ ||
-           (newest && newest->delayed_from && newest->delayed_from < owed.delayed_from && has_run_out(owed));
-  };
+  if (!backlog.owed().first_delayed()) return never;
+  const auto is_over = [&](const Owed& owed) { return length_ == 0s || box_time_of_end(owed) <= time_.now; };
   backlog.end_delays(is_over, ended_per_step_max);
   const auto rest = backlog.owed().first_delayed();
   if (!rest) return never;
-  return is_over(*rest) ? now_ : now_ + std::min(end_of(*rest) - wall_, sleep_max);
+  return is_over(*rest) ? time_.now : std::min(box_time_of_end(*rest), time_.now + sleep_max);
+}
+
+Instant Delay::start_of(const Owed& owed) const {
+  // The event of a replay is older than its entry.
+  const Instant made = time_.instant_of(owed.delayed_from.value());
+  return made + Timeline::noise < owed.at ? made : owed.at;
+}
+
+WallTime Delay::end_of(const Owed& owed) const {
+  return owed.delayed_from.value() + time_.timeline->correction_at(start_of(owed)) + length_;
 }
 
 Instant Delay::due_since(const Owed& owed) const {
   if (!owed.delayed_from) return owed.at;
-  const Instant ended = std::min(now_ - (wall_ - end_of(owed)), owed.at + length_);
-  return ended > now_ ? owed.at : std::max(ended, owed.at);
+  const Instant ended = box_time_of_end(owed);
+  return ended > time_.now ? owed.at : std::max(ended, owed.at);
 }
 
 std::optional<Instant> Delay::oldest_due_since(const Backlog& backlog) const {

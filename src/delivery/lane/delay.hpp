@@ -15,13 +15,13 @@ namespace outboxd {
 class Delay {
  public:
   Delay(const Intake& intake, const BoxClock& clock)
-      : intake_(intake), length_(intake.destination().filter.delay()), now_(clock.now()), wall_(clock.wall()) {}
+      : intake_(intake), length_(intake.destination().filter.delay()), time_(clock.read()) {}
 
   /// Ends a bounded number of the delays that are over. Returns when to call again.
   Instant end_those_over(Backlog& backlog) const;
 
-  /// For a delivery that has one.
-  WallTime end_of(const Owed& owed) const { return owed.delayed_from.value() + length_; }
+  /// For a delivery that has one, by the corrected calendar.
+  WallTime end_of(const Owed& owed) const;
   /// For one that is not delayed any more: since when it could have been sent.
   Instant due_since(const Owed& owed) const;
   /// That of the oldest such delivery.
@@ -31,10 +31,12 @@ class Delay {
   Drop recheck(Loader& loader, const Owed& owed) const;
 
  private:
+  Instant start_of(const Owed& owed) const;
+  Instant box_time_of_end(const Owed& owed) const { return time_.timeline->end_of(start_of(owed), length_); }
+
   const Intake& intake_;
   Duration length_;
-  Instant now_;
-  WallTime wall_;
+  BoxClock::Reading time_;
 };
 
 /// A delayed delivery goes only if its record passes the check all the while. This calls `give_up` for each that is

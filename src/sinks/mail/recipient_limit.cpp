@@ -19,7 +19,7 @@ RateWindow window_of(const Notes& notes, const std::string& address) {
 
 }  // namespace
 
-RecipientLimit::RecipientLimit(Rate rate, const BoxClock& clock, std::shared_ptr<Notes> notes)
+RecipientLimit::RecipientLimit(Rate rate, const RunningClock& clock, std::shared_ptr<Notes> notes)
     : rate_(rate), clock_(clock), notes_(std::move(notes)) {}
 
 std::optional<Duration> RecipientLimit::reserve(const std::string& address) {

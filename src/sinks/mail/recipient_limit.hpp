@@ -16,7 +16,7 @@ namespace outboxd {
 /// up nobody's share. Callable from any thread.
 class RecipientLimit {
  public:
-  RecipientLimit(Rate rate, const BoxClock& clock, std::shared_ptr<Notes> notes);
+  RecipientLimit(Rate rate, const RunningClock& clock, std::shared_ptr<Notes> notes);
 
   /// Holds a place for one mail to the address, or says how long to wait before asking again.
   std::optional<Duration> reserve(const std::string& address) EXCLUDES(mutex_);
@@ -28,7 +28,7 @@ class RecipientLimit {
   void forget_clear_windows(Instant now) REQUIRES(mutex_);
 
   const Rate rate_;
-  const BoxClock clock_;
+  const RunningClock clock_;
   const std::shared_ptr<Notes> notes_;
   Mutex mutex_;
   std::map<std::string, std::int64_t> in_flight_ GUARDED_BY(mutex_);

@@ -4,6 +4,7 @@ sources += files(
   'kind.cpp',
   'settings.cpp',
   'signature.cpp',
+  'signing_time.cpp',
   'sink.cpp',
   'success.cpp',
   'target.cpp',

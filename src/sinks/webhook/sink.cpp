@@ -14,14 +14,16 @@ constexpr int unauthorized = 401;
 constexpr int unsupported_media_type = 415;
 
 Network::Cancel post(Network& network, HttpRequest request, std::shared_ptr<const SuccessRule> success,
-                     std::size_t count, Sink::Done done) {
+                     std::size_t count, SigningTime signed_at, Sink::Done done) {
   const bool is_compressed = std::ranges::count(request.headers, gzip_header) > 0;
-  auto hear = [success = std::move(success), count, is_compressed, done = std::move(done)](HttpReply reply) {
+  auto hear = [success = std::move(success), count, is_compressed, signed_at, done = std::move(done)](HttpReply reply) {
+    const auto date = reply.date;
     Outcome outcome = success->judge(std::move(reply));
     if (is_compressed && outcome.verdict == Verdict::rejected && outcome.status == unsupported_media_type) {
       outcome.verdict = Verdict::unavailable;
       outcome.error += ": the receiver may not take gzip. Check compression";
     }
+    signed_at.excuse(outcome, date);
     // Each delivery gets a copy, so a long reply is cut here, with room left for masking a secret at the edge.
     const std::size_t bytes_max = count > 1 ? 8 * limits::excerpt_bytes_max : limits::reply_bytes_max;
     outcome.excerpt.resize(clip(outcome.excerpt, bytes_max).size());
@@ -79,19 +81,20 @@ Sink::Cancel WebhookSink::send(std::vector<Delivery> batch, Done done) {
     return [] {};
   }
   request.body = settings_.batch_size > 1 ? settings_.body.of_batch(batch) : settings_.body.of_event(first);
-  sign(request, id_of(batch));
+  const SigningTime signed_at = SigningTime::now(clock_);
+  sign(request, id_of(batch), signed_at.time);
   if (settings_.compresses) request.body = gzip(request.body);
   if (batch.size() == 1 && !first.traceparent.empty()) request.headers.push_back("traceparent: " + first.traceparent);
-  return start(std::move(request), batch.size(), std::move(done));
+  return start(std::move(request), batch.size(), signed_at, std::move(done));
 }
 
-Sink::Cancel WebhookSink::start(HttpRequest request, std::size_t count, Done done) const {
-  if (!token_) return post(network_, std::move(request), settings_.success, count, std::move(done));
-  auto with_token = [&network = network_, request = std::move(request), success = settings_.success, count](
+Sink::Cancel WebhookSink::start(HttpRequest request, std::size_t count, SigningTime signed_at, Done done) const {
+  if (!token_) return post(network_, std::move(request), settings_.success, count, signed_at, std::move(done));
+  auto with_token = [&network = network_, request = std::move(request), success = settings_.success, count, signed_at](
                         const std::string& token, Done heard) {
     HttpRequest copy = request;
     copy.headers.push_back("authorization: Bearer " + token);
-    return post(network, std::move(copy), success, count, std::move(heard));
+    return post(network, std::move(copy), success, count, signed_at, std::move(heard));
   };
   return send_with_token(token_, {.start = std::move(with_token), .refusal_status = unauthorized, .count = count},
                          std::move(done));
@@ -105,8 +108,8 @@ std::string WebhookSink::id_of(const std::vector<Delivery>& batch) const {
   return "bat_" + hex_encode(sha256({ids}).substr(0, 16));
 }
 
-void WebhookSink::sign(HttpRequest& request, const std::string& id) {
-  const std::string timestamp = std::to_string(millis(clock_.wall()) / 1000);
+void WebhookSink::sign(HttpRequest& request, const std::string& id, WallTime time) {
+  const std::string timestamp = std::to_string(millis(time) / 1000);
   std::string signatures = signer_.sign(id, timestamp, request.body);
   if (retiring_signer_ && clock_.now() < retiring_until_) {
     signatures += ' ' + retiring_signer_->sign(id, timestamp, request.body);

@@ -5,6 +5,7 @@
 #include "net/http.hpp"
 #include "sinks/webhook/settings.hpp"
 #include "sinks/webhook/signature.hpp"
+#include "sinks/webhook/signing_time.hpp"
 
 namespace outboxd {
 
@@ -18,8 +19,8 @@ class WebhookSink final : public Sink {
 
  private:
   std::string id_of(const std::vector<Delivery>& batch) const;
-  void sign(HttpRequest& request, const std::string& id);
-  Cancel start(HttpRequest request, std::size_t count, Done done) const;
+  void sign(HttpRequest& request, const std::string& id, WallTime time);
+  Cancel start(HttpRequest request, std::size_t count, SigningTime signed_at, Done done) const;
 
   WebhookSettings settings_;
   const BoxClock& clock_;

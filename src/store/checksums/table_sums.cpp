@@ -25,6 +25,7 @@ constexpr auto tables = std::to_array<SummedTable>({
     {"collections", Holds::other, true},
     {"record_indexes", Holds::other, true},
     {"expiries", Holds::other, true},
+    {"periods", Holds::other, true},
     {"erasures", Holds::other, true},
     {"progress", Holds::progress, true},
     {"heads", Holds::progress},

@@ -8,6 +8,7 @@ sources += files(
   'erasures.cpp',
   'idempotency_keys.cpp',
   'outbox.cpp',
+  'periods.cpp',
   'progress.cpp',
   'records.cpp',
   'sealed_secrets.cpp',

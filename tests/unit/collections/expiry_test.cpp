@@ -51,7 +51,7 @@ TEST_CASE("expiry: counts from the last write, also one that changed nothing") {
   CHECK(rig.store->writer().commits() == commits);
 }
 
-TEST_CASE("expiry: a calendar that jumps removes nothing, and believable time off counts") {
+TEST_CASE("expiry: a calendar that jumps removes nothing, and time off counts once it has settled") {
   Rig rig;
   declare(rig, R"({"expire_after":"7d"})");
   rig.put("things/1");
@@ -60,12 +60,17 @@ TEST_CASE("expiry: a calendar that jumps removes nothing, and believable time of
       rig.clock.jump_wall(jump);
       REQUIRE(left_after(rig, 0s) == 1);
     }
+    rig.clock.jump_wall(3647 * 24h);
     rig.restart(Rig::Stop::kill);
-    REQUIRE(left_after(rig, 7 * 24h) == 1);
+    REQUIRE(left_after(rig, 7 * 24h - 1ms) == 1);
   }
   SECTION("a jump while it is off") {
-    switch_off_for(rig, 365 * 24h);
-    REQUIRE(left_after(rig, 7 * 24h) == 1);
+    switch_off_for(rig, 400 * 24h);
+    REQUIRE(left_after(rig, 7 * 24h - 1ms) == 1);
+  }
+  SECTION("off for longer than it lasts") {
+    switch_off_for(rig, 30 * 24h);
+    REQUIRE(left_after(rig, 10min - 1ms) == 1);
   }
   SECTION("nights off") {
     for (int day = 0; day < 7; ++day) {
@@ -96,6 +101,7 @@ TEST_CASE("expiry: records from before the setting have their true age, and taki
   rig.put("things/young");
   rig.clock.advance(10min);
   rig.clock.jump_wall(365 * 24h);
+  rig.restart(Rig::Stop::clean);
   declare(rig, R"({"expire_after":"1h"})");
   rig.engine->expire();
   SECTION("left to finish") { REQUIRE(left_after(rig, 49min) == 1); }

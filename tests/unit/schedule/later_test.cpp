@@ -43,9 +43,9 @@ TEST_CASE("later: a delay ends on time whatever happens meanwhile, and is no bac
   rig.controls().retry("remind");
   const int disaster = GENERATE(0, 1, 2, 3);
   disaster == 3 ? rig.lose_queue() : rig.restart(static_cast<Stop>(disaster));
-  skip(rig, 1min);
+  skip(rig, 10min);
   const auto commits = rig.store->writer().commits();
-  skip(rig, 24h - 1min - 1ms);
+  skip(rig, 24h - 10min - 1ms);
   CHECK(rig.store->writer().commits() == commits);
   CHECK(rig.receiver.sends == 0);
   CHECK(rig.lane("remind").tally.pending == 0);
@@ -231,7 +231,12 @@ TEST_CASE("later: time switched off counts, and a calendar that was far ahead ho
   rig.stop(Stop::clean);
   rig.clock.advance(1h);
   rig.start();
-  rig.engine->emit_scheduled();
+  for (const Duration wait : {Duration(10min - 1ms), 1ms}) {
+    CHECK(rig.receiver.sends == 0);
+    skip(rig, wait);
+    while (rig.engine->emit_scheduled() == 0ms) {
+    }
+  }
   rig.run_until_idle();
   CHECK(rig.receiver.seqs("remind") == Seqs{first});
   CHECK(rig.count("SELECT count(*) FROM scheduled") == 0);
@@ -240,12 +245,41 @@ TEST_CASE("later: time switched off counts, and a calendar that was far ahead ho
   rig.put("things/2");
   rig.run_until_idle();
   rig.clock.jump_wall(-3650 * 24h);
-  skip(rig, 2h);
-  CHECK(rig.lane("remind").tally.delayed == 1);
+  skip(rig, 30min);
+  CHECK(rig.lane("remind").tally.delayed == 2);
   const Seq newer = rig.put("things/3");
   skip(rig, 1h);
   CHECK(rig.receiver.seqs("remind").size() == 4);
   CHECK(rig.receiver.seqs("remind").back() == newer);
+}
+
+TEST_CASE("later: setting the clock of a board that started in 1970 shortens no delay, nor that of a replay") {
+  Rig rig;
+  rig.destination("remind", R"({"delay":"2d","events":["things.*"]})");
+  rig.stop(Stop::clean);
+  const WallTime right = rig.clock.wall() + 100h;
+  rig.clock.jump_wall(-rig.clock.wall().time_since_epoch());
+  rig.start();
+  rig.put("things/1");
+  schedule(rig, "timer", 8h);
+  skip(rig, 1h);
+  rig.clock.jump_wall(right + 1h - rig.clock.wall());
+  skip(rig, 1h);
+  const auto shown = find_scheduled(*rig.store->readers().for_api(), "timer").value();
+  CHECK(shown.corrected(*rig.store->clock().read().timeline).deliver_at == right + 8h);
+  rig.engine->resender().replay("remind", {});
+
+  for (const Duration wait : {Duration(6h - 1ms), 1ms}) {
+    CHECK(rig.count("SELECT count(*) FROM scheduled") == 1);
+    skip(rig, wait);
+    while (rig.engine->emit_scheduled() == 0ms) {
+    }
+  }
+  CHECK(rig.count("SELECT count(*) FROM scheduled") == 0);
+  skip(rig, 40h - 1ms);
+  CHECK(rig.receiver.sends == 0);
+  skip(rig, 1ms);
+  CHECK(rig.receiver.sends > 0);
 }
 
 TEST_CASE("later: a scheduled event costs no write until it is due, and goes out below the free-space floor") {
@@ -278,7 +312,7 @@ TEST_CASE("damage: an altered scheduled event is named as lost and never sent, a
     rig.run_for(5s);
     CHECK(rig.has_alert("data_lost"));
   }
-  rig.clock.jump_wall(30 * 24h);
+  rig.clock.advance(30 * 24h);
   rig.engine->emit_scheduled();
   rig.run_for(5s);
   REQUIRE(rig.receiver.arrived["erp"].size() == 1);

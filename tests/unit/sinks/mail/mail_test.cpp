@@ -135,7 +135,7 @@ TEST_CASE("mail progress retries only who is owed, and ends as a dead letter if 
 TEST_CASE("mail recipient limit counts what was sent or is in flight, and forgets clear windows") {
   test::FakeClock clock;
   const auto notes = std::make_shared<Notes>();
-  RecipientLimit limit({2, 1h}, BoxClock(clock, Instant()), notes);
+  RecipientLimit limit({2, 1h}, RunningClock(clock, Instant()), notes);
   CHECK_FALSE(limit.reserve("a"));
   CHECK_FALSE(limit.reserve("a"));
   CHECK(limit.reserve("a") == 250ms);
@@ -145,7 +145,7 @@ TEST_CASE("mail recipient limit counts what was sent or is in flight, and forget
   limit.settle("a", true);
 
   clock.advance(10min);
-  RecipientLimit restarted({2, 1h}, BoxClock(clock, Instant(10min)), notes);
+  RecipientLimit restarted({2, 1h}, RunningClock(clock, Instant(10min)), notes);
   CHECK(restarted.reserve("a") == 50min + 1ms);
   CHECK_FALSE(restarted.reserve("b"));
   clock.advance(51min);

@@ -1,0 +1,35 @@
+-- What the box has known of the calendar, one row for each `Period` of `src/base/timeline.hpp`. `began` and
+-- `unsettled_since` are box time, and the other numbers milliseconds.
+CREATE TABLE periods (
+  began INTEGER PRIMARY KEY,
+  starts_run INTEGER NOT NULL,
+  calendar INTEGER NOT NULL,
+  stamped INTEGER NOT NULL,
+  corrected INTEGER NOT NULL,
+  unsettled INTEGER NOT NULL,
+  unsettled_since INTEGER NOT NULL,
+  leap INTEGER NOT NULL,
+  advanced INTEGER NOT NULL
+);
+-- The last entry tells where the calendar stood, unless that was before the first release.
+INSERT INTO periods
+SELECT at, 1, lead, lead, lead, 0, 0, 0, lead
+FROM (SELECT at, timestamp, max(timestamp - at, coalesce((SELECT max(calendar_lead) FROM expiries), 0)) AS lead
+      FROM outbox ORDER BY seq DESC LIMIT 1)
+WHERE timestamp >= unixepoch('2026-12-25') * 1000;
+
+-- `shift` is how far the times of its lifetimes are ahead of box time.
+ALTER TABLE expiries DROP COLUMN calendar_lead;
+ALTER TABLE expiries RENAME COLUMN time_off TO shift;
+
+-- An event was scheduled at the box time `at`, by a delay or else for `deliver_at`. It is looked at once the timeline's
+-- alarm time reaches `alarm`. `nonce` goes into its id.
+ALTER TABLE scheduled ADD COLUMN at INTEGER NOT NULL DEFAULT 0;
+ALTER TABLE scheduled ADD COLUMN is_delay INTEGER NOT NULL DEFAULT 0;
+ALTER TABLE scheduled ADD COLUMN nonce INTEGER NOT NULL DEFAULT 0;
+ALTER TABLE scheduled ADD COLUMN alarm INTEGER NOT NULL DEFAULT 0;
+UPDATE scheduled SET alarm = deliver_at;
+CREATE INDEX scheduled_by_alarm ON scheduled (alarm);
+
+-- Finds the events that were scheduled. Their ids, which start `evt_z`, carry no seq.
+CREATE INDEX outbox_by_id ON outbox (substr(body, 8, 28)) WHERE substr(body, 12, 1) = 'z';
