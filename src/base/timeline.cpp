@@ -20,6 +20,7 @@ constexpr std::size_t periods_never_merged = 128;
 Duration offset_of(WallTime time, Instant instant) { return time.time_since_epoch() - instant.time_since_epoch(); }
 WallTime wall_of(Instant instant, Duration offset) { return WallTime(instant.time_since_epoch() + offset); }
 bool is_possible(const Period& period) { return wall_of(period.began, period.calendar) >= Timeline::first_release; }
+bool knew_the_time(const Period& period) { return period.is_believed() && period.stamped - period.corrected <= year; }
 
 }  // namespace
 
@@ -132,7 +133,7 @@ std::size_t Timeline::first_to_correct(Duration move) const {
     const std::size_t before = start_of_run(first - 1);
     const auto run = std::span(periods_).subspan(before, first - before);
     const bool is_first = std::ranges::none_of(std::span(periods_).first(before), &Period::is_believed);
-    const bool knew = std::ranges::any_of(run, &Period::is_believed);
+    const bool knew = std::ranges::any_of(run, knew_the_time);
     const bool may_be_stale = stood_still && run.front().began > recently && abs(gap_before(before)) <= grace;
     if (knew && (is_first || !may_be_stale)) break;
     first = before;
@@ -191,7 +192,7 @@ void Timeline::settle_time_off(Instant now) {
   for (std::size_t at = 0; at < periods_.size(); ++at) {
     Period& period = periods_[at];
     if (period.unsettled == 0ms || now < period.unsettled_since + settle_) continue;
-    if (const Duration off = std::min(period.unsettled, gap_before(at)); off > year) period.leap += off;
+    if (std::min(period.unsettled, gap_before(at)) > year) period.leap += period.unsettled;
     period.unsettled = 0ms;
   }
 }

@@ -108,8 +108,9 @@ test("a till warns of low stock once, reminds only of what stays unpaid, and for
   assert.deepEqual(filesHolding(box.dataDir, "forgotten@"), []);
   assert.ok(filesHolding(box.dataDir, "late@").includes("outboxd.db"));
 
-  await box.restart("SIGKILL");
+  await box.stop("SIGKILL");
   clock.setDays(2);
+  await box.start();
   await box.untilLane("reminders", ({ delayed, pending }) => !delayed && pending === 0);
   const mails = (await mailpit.untilMessages(3)).map(({ To, Subject }) => `${To[0].Address} ${Subject}`);
   assert.deepEqual(mails.sort(), [

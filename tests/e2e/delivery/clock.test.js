@@ -8,11 +8,14 @@ import { until } from "../support/process.js";
 test("a clock set back a day, then forward a year, stalls no retry and prunes nothing owed", async (t) => {
   const { env, setDays } = settableClock(t);
   const fields = { events: ["orders.*"], retry: quickly(1_000_000) };
-  const { box, receiver } = await startHook(t, () => 500, fields, { env, config: '[retention]\nevents_age = "1ms"' });
+  const { box, receiver } = await startHook(t, () => 500, fields, {
+    env,
+    config: '[retention]\nevents_age = "1ms"',
+  });
   await putOrders(box, ["owed"]);
 
   const daysOff = ({ headers, at }) => Math.round((headers["webhook-timestamp"] - at / 1000) / 86_400);
-  for (const days of [0, -1, 365]) {
+  for (const days of [0, -1, 364]) {
     setDays(days);
     await until("five more retries", () => receiver.requests.filter((each) => daysOff(each) === days).length >= 5);
   }

@@ -48,6 +48,26 @@ test("a reminder and a scheduled event survive a kill and a restore, and go when
   assert.equal((await restored.list("/v1/events?type=timer.rang")).length, 1);
 });
 
+test("a scheduled event that a restore makes go again has the same id, by which it is found", async (t) => {
+  const clock = settableClock(t);
+  const { box, receiver } = await startHook(t, undefined, {}, { env: clock.env });
+  for (const key of ["a", "b"]) await box.post("/v1/events", { type: "timer.rang", data: 1, delay: "1h", key });
+  const file = path.join(scratchFolder(t), "backup.db");
+  assert.equal((await outboxd(t, ["backup", file, "--data-dir", box.dataDir])).code, 0);
+  const rung = () => receiver.events().filter(({ type }) => type === "timer.rang");
+  await box.stop();
+  clock.setDays(1);
+  await box.start();
+  await until("both events", () => rung().length === 2);
+  await box.stop();
+  assert.equal((await outboxd(t, ["restore", file, "--data-dir", box.dataDir, "--force"])).code, 0);
+  await box.start();
+  await until("both again", () => rung().length === 4);
+  assert.equal(new Set(rung().map(({ id }) => id)).size, 2);
+  const { id, seq } = rung().at(-1);
+  assert.equal((await box.get(`/v1/events/${id}`)).seq, seq);
+});
+
 test("a key replaces, lists, and cancels, in a transaction too", async (t) => {
   const { box, receiver } = await startHook(t);
   const event = { type: "offer.ends", subject: "stock/tea", data: { n: 1 }, key: "offer/1" };
