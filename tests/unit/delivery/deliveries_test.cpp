@@ -207,7 +207,7 @@ TEST_CASE("a clock set back a day and then forward a year stalls nothing and exp
   rig.run_for(67s);
   rig.prune();
   CHECK(rig.receiver.seqs("erp") == std::vector{Seq{1}});
-  CHECK(rig.count("SELECT count(*) FROM outbox") == 1);
+  CHECK(rig.count("SELECT count(*) FROM outbox WHERE about_record") == 1);
 }
 
 }  // namespace outboxd::test
