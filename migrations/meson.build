@@ -12,6 +12,7 @@ migrations = custom_target(
     '0009_names.sql',
     '0010_ends.sql',
     '0011_clock.sql',
+    '0012_past.sql',
   ],
   output: 'migration_files.cpp',
   command: [embed, 'migration_files', '@OUTPUT@', '@INPUT@'],

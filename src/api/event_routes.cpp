@@ -14,9 +14,10 @@ namespace outboxd {
 namespace param {
 
 const SegmentParameter event_id({.name = "id", .help = "The event's id"});
-const IntegerParameter after({.name = "after",
-                              .help = "Only events past this seq. The answer is 410 if some of those were pruned",
-                              .most = number(seq_max)});
+const IntegerParameter after(
+    {.name = "after",
+     .help = "Only events past this seq. The answer is 410 if some were pruned, or a restore lost it",
+     .most = number(seq_max)});
 const IntegerParameter before({.name = "before", .help = "Only events below this seq", .most = number(seq_max)});
 const FlagParameter backfills({.name = "backfills",
                                .help = "Also the snapshots that backfills sent, each to one destination"});
@@ -93,7 +94,7 @@ Reply stream_events(Api& api, const Call& call) {
     if (!resumed) throw Problem(code::invalid_header, "Last-Event-ID must be the id of a message from this stream");
     query.after = *resumed;
   }
-  // While the status can still say so, find out whether the events asked for have been pruned.
+  // While the status can still say so, find out whether the events asked for can be given.
   FeedQuery nothing{.after = query.after, .before = query.after};
   scan_feed(*store.readers().for_api(), nothing, true, {});
 

@@ -108,6 +108,7 @@ Reply export_csv(Api& api, const Call& call, const RecordQuery& query, const std
     csv.append_row(lines, record);
   };
   return {.content_type = "text/csv; charset=utf-8",
+          .headers = {follow_after(api.store)},
           .stream = [&api, query, ticket, header = csv.header(), append](ReplyStream& stream) {
             send(stream, header);
             write_export(api.store, query, stream, append);
@@ -126,7 +127,9 @@ Reply export_records(Api& api, const Call& call) {
   for (const Parameter& csv_only : ParameterList{param::fields, param::separator, param::decimal}) {
     if (call.has(csv_only)) throw invalid_parameter(csv_only, "is for format=csv only");
   }
-  return {.content_type = "application/x-ndjson", .stream = [&api, query, ticket](ReplyStream& stream) {
+  return {.content_type = "application/x-ndjson",
+          .headers = {follow_after(api.store)},
+          .stream = [&api, query, ticket](ReplyStream& stream) {
             write_export(api.store, query, stream, append_json_line);
           }};
 }

@@ -42,6 +42,7 @@ Reply list_records(Api& api, const Call& call) {
   if (const auto position = call.cursor(); position && !start_after(query, *position)) {
     throw invalid_parameter(param::cursor, "is not one that this list gave with this sort");
   }
+  auto feed_start = follow_after(api.store);
   Page page(call);
   // The records are in memory before the page is, so its room is taken for them.
   const auto make_room = [&](std::size_t bytes) { page.make_room(bytes); };
@@ -49,7 +50,9 @@ Reply list_records(Api& api, const Call& call) {
     const Record record = std::move(found);
     if (JsonWriter* item = page.add(position_of(query, record))) write_record_item(*item, record);
   }
-  return page.reply();
+  Reply reply = page.reply();
+  reply.headers.push_back(std::move(feed_start));
+  return reply;
 }
 
 SortTerms read_fields(const Call& call, const TextParameter& parameter) {

@@ -3,6 +3,7 @@
 #include "base/text.hpp"
 #include "delivery/lookup.hpp"
 #include "model/limits.hpp"
+#include "store/store.hpp"
 #include "store/tables/outbox.hpp"
 
 namespace outboxd {
@@ -51,6 +52,10 @@ void write_lane_status(JsonWriter& out, const LaneStatus& lane) {
     out.value(std::nullopt);
   }
   out.end_object();
+}
+
+std::pair<std::string, std::string> follow_after(Store& store) {
+  return {"Follow-After", std::to_string(number(store.writer().last_seq()))};
 }
 
 }  // namespace outboxd

@@ -5,6 +5,7 @@
 
 namespace outboxd {
 
+class Store;
 struct DeliveryTrace;
 
 // JSON shapes that more than one resource shows.
@@ -16,5 +17,9 @@ void write_answer(JsonWriter& out, const Attempt& attempt);
 /// The member `waiting`, if the delivery is pending.
 void write_wait(JsonWriter& out, Database& database, const DeliveryTrace& trace);
 void write_lane_status(JsonWriter& out, const LaneStatus& lane);
+
+/// The header that tells a reader of records where to follow the feed from. Take it before any record is read: a change
+/// may then be in both, and none in neither.
+std::pair<std::string, std::string> follow_after(Store& store);
 
 }  // namespace outboxd

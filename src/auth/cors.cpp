@@ -70,7 +70,8 @@ Handler with_cors(Handler handler, const Origins& origins) {
     reply.headers.emplace_back("Vary", "Origin");
     if (!is_allowed) return reply;
     reply.headers.emplace_back("Access-Control-Allow-Origin", origin);
-    reply.headers.emplace_back("Access-Control-Expose-Headers", "ETag, Location, Retry-After, Content-Disposition");
+    reply.headers.emplace_back("Access-Control-Expose-Headers",
+                               "ETag, Location, Retry-After, Content-Disposition, Follow-After");
     return reply;
   };
 }

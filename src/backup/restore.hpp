@@ -3,7 +3,9 @@
 #include <functional>
 #include <optional>
 #include <string>
+#include <vector>
 
+#include "backup/past.hpp"
 #include "sqlite/database.hpp"
 #include "store/folder.hpp"
 
@@ -22,11 +24,22 @@ struct RestoreRequest {
   bool salvages = false;
   /// For a source that is no file: makes a sound database at the path, or throws. May be null.
   std::function<void(const std::string& path)> fetch;
+  /// What the replica knows of that lineage, beyond the source. May be null.
+  std::function<Past(const std::string& lineage)> recall;
+  /// Leaves the sequences as the source has them, for a source after which no id was given.
+  bool keeps_sequences = false;
 };
 
-/// Makes the source's database the folder's. Returns where the data that was there has gone, if there was any.
-/// Throws a `Problem`, with that data untouched, if a server runs in either place or the source is damaged.
+struct Restored {
+  /// Where the data that was there has gone, if there was any.
+  std::optional<std::string> aside;
+  /// What was carried over, and what could not be, in sentences.
+  std::vector<std::string> remarks;
+};
+
+/// Makes the source's database the folder's, with what the folder and the replica know that it must not take back.
+/// Throws a `Problem`, with the folder's data untouched, if a server runs in either place or the source is damaged.
 /// The queue and the search index are left for the next start to rebuild.
-std::optional<std::string> restore(const RestoreRequest& request);
+Restored restore(const RestoreRequest& request);
 
 }  // namespace outboxd

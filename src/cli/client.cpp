@@ -200,9 +200,9 @@ JsonText Client::send(const ClientRequest& request) const {
   if (open.failure) std::rethrow_exception(open.failure);
   if (open.status() >= 300) throw refusal_of(open.status(), open.reply);
   if (result != CURLE_OK) throw no_reply(settings_, open.connected, result, message.data());
-  if (curl_header* tag = nullptr;
-      request.etag && curl_easy_header(easy.get(), "ETag", 0, CURLH_HEADER, -1, &tag) == CURLHE_OK) {
-    request.etag(tag->value);
+  for (const auto& [name, take] : {std::pair("ETag", request.etag), std::pair("Follow-After", request.follow_after)}) {
+    curl_header* header = nullptr;
+    if (take && curl_easy_header(easy.get(), name, 0, CURLH_HEADER, -1, &header) == CURLHE_OK) take(header->value);
   }
   if (request.download) return {};
   auto reply = json_of(open.reply);

@@ -58,6 +58,8 @@ struct ClientRequest {
   std::string if_match;
   /// Takes a successful reply's `ETag`, if it has one.
   std::function<void(std::string_view)> etag;
+  /// The same for `Follow-After`.
+  std::function<void(std::string_view)> follow_after;
   /// Takes a successful reply's body in pieces, as it comes. What it throws ends the request, and is thrown on.
   std::function<void(std::string_view)> download;
   /// Told how many bytes have been sent, at least once a second.

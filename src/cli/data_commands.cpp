@@ -31,6 +31,9 @@ const Option without_key_option{
     "--without-key", "",
     "Leave the data needing no key. A destination that cannot be opened is taken from --config, or else left out"};
 
+const Option keep_sequences_option{"--keep-sequences", "",
+                                   "Leave sequences as the source has them, for a move after which no id was given"};
+
 std::string last_event_of(Database& database) {
   const auto time = read_counter(database, "last_event_time");
   return time == 0 ? "It has had no event." : "Its last event is from " + format_time(WallTime(Duration(time))) + ".";
@@ -158,11 +161,16 @@ int fill_folder(const Arguments& arguments, bool salvages) {
     copy_from_standard_input(source);
   }
   RestoreRequest request{source, folder, arguments.has("--force"), system_clock().wall(), prepare, salvages};
-  std::string moment;
+  request.keeps_sequences = arguments.has("--keep-sequences");
+  std::optional<RestoredMoment> moment;
   if (is_replica)
     request.fetch = [&](const std::string& path) { moment = fetch_from_replica(arguments, config, path, salvages); };
-  const auto aside = restore(request);
-  fmt::print("{}{}", report, moment);
+  if (config.replica) {
+    request.recall = [&](const std::string& lineage) { return recall_from_replica(config, lineage, moment); };
+  }
+  const auto [aside, remarks] = restore(request);
+  fmt::print("{}{}", report, moment ? describe_moment(*moment) : "");
+  for (const std::string& remark : remarks) fmt::print("{}\n", remark);
   if (aside) fmt::print("The data that was there is now in {}. Remove it once you no longer need it.\n", *aside);
   return 0;
 }
@@ -251,6 +259,7 @@ Command restore_command() {
            {"--branch", "NAME", "Of a replica that several boxes wrote, the branch to take"},
            {"--force", "", "Move data that is already there aside"},
            {"--paused", "", "Pause every destination outside the box, for a drill"},
+           keep_sequences_option,
            without_key_option}),
       .run = [](const Arguments& arguments) { return fill_folder(arguments, false); }};
 }
@@ -263,6 +272,7 @@ Command salvage_command() {
               {{"SOURCE", "SOURCE", "The damaged folder, backup file or replica, which is only read", true},
                {"--force", "", "Move data that is already there aside"},
                {"--paused", "", "Pause every destination outside the box"},
+               keep_sequences_option,
                without_key_option}),
           .run = [](const Arguments& arguments) { return fill_folder(arguments, true); }};
 }

@@ -54,8 +54,13 @@ class RecordCount {
   std::int64_t lines_ = 0;
 };
 
-/// Returns how many records there were.
-std::int64_t download(const Client& client, const Arguments& arguments, bool may_draw, const Write& write) {
+struct Exported {
+  std::int64_t records = 0;
+  /// The seq past which the feed has every change that the export may lack.
+  std::optional<std::int64_t> follow_after;
+};
+
+Exported download(const Client& client, const Arguments& arguments, bool may_draw, const Write& write) {
   const std::string collection = arguments.get("COLLECTION").value();
   ProgressBar bar;
   may_draw = may_draw && bar.is_visible();
@@ -67,15 +72,17 @@ std::int64_t download(const Client& client, const Arguments& arguments, bool may
     count.add(piece);
     if (may_draw) bar.draw("Exporting", count.records(), total, counted(count.records(), "record"));
   };
+  std::optional<std::int64_t> follow_after;
   client.send(
       {.target = fmt::format("/v1/export/{}?format={}{}", percent_encode(collection), percent_encode(format),
                              query_of(arguments, {"--where", "--sort", "--fields", "--separator", "--decimal"})),
+       .follow_after = [&](std::string_view seq) { follow_after = parse_integer(seq); },
        .download = take});
-  return count.records();
+  return {count.records(), follow_after};
 }
 
 /// A file gets its name only once it is whole, so that a failed export never passes for one or replaces one.
-std::int64_t download_to_file(const Client& client, const Arguments& arguments, const std::string& path) {
+Exported download_to_file(const Client& client, const Arguments& arguments, const std::string& path) {
   const auto status = std::filesystem::symlink_status(path);
   const bool in_place = std::filesystem::exists(status) && !std::filesystem::is_regular_file(status);
   const std::string draft = in_place ? path : fmt::format("{}.partial-{}", path, getpid());
@@ -85,12 +92,12 @@ std::int64_t download_to_file(const Client& client, const Arguments& arguments, 
                                                              std::fclose);
   if (!file) throw failure();
   const std::unique_ptr<const char, int (*)(const char*)> leftover(in_place ? nullptr : draft.c_str(), unlink);
-  const std::int64_t records = download(client, arguments, true, [&](std::string_view piece) {
+  const Exported exported = download(client, arguments, true, [&](std::string_view piece) {
     if (std::fwrite(piece.data(), 1, piece.size(), file.get()) != piece.size()) throw failure();
   });
   if (std::fflush(file.get()) != 0) throw failure();
   if (!in_place && (fsync(fileno(file.get())) != 0 || std::rename(draft.c_str(), path.c_str()) != 0)) throw failure();
-  return records;
+  return exported;
 }
 
 int export_collection(const Arguments& arguments) {
@@ -99,15 +106,17 @@ int export_collection(const Arguments& arguments) {
   const std::string path = arguments.get("FILE").value_or("-");
   if (path == "-") {
     // On a terminal, the records and a bar would be drawn over each other.
-    const std::int64_t records = download(client, arguments, isatty(STDOUT_FILENO) == 0, print_out);
+    const std::int64_t records = download(client, arguments, isatty(STDOUT_FILENO) == 0, print_out).records;
     if (records == 0)
       fmt::print(stderr, "The collection {} holds no records{}.\n", quote(collection),
                  arguments.has("--where") ? " that match" : "");
     return 0;
   }
   if (const auto why = why_not_a_local_path(path)) throw UsageError("FILE " + *why);
-  const std::int64_t records = download_to_file(client, arguments, path);
-  if (!print_if_json(arguments, json_object("exported", records))) {
+  const auto [records, follow_after] = download_to_file(client, arguments, path);
+  JsonWriter out;
+  out.begin_object().field("exported", records).field("follow_after", follow_after).end_object();
+  if (!print_if_json(arguments, out.take_json())) {
     print_out(fmt::format("Exported {} to {}.\n", counted(records, "record"), printable(path)));
   }
   return 0;

@@ -6,6 +6,7 @@
 #include "cli/command.hpp"
 #include "cli/terminal.hpp"
 #include "json/writer.hpp"
+#include "replica/recall.hpp"
 
 namespace outboxd {
 namespace {
@@ -15,6 +16,10 @@ constexpr std::size_t restore_connections = 16;
 std::unique_ptr<ObjectStore> open_replica(const Config& config, ObjectStore::Stop stop = {}) {
   return open_object_store(
       config.replica.value().location, [&config] { return config.egress; }, std::move(stop));
+}
+
+Connections connections_to(const Config& config) {
+  return {[&config](ObjectStore::Stop stop) { return open_replica(config, std::move(stop)); }, restore_connections};
 }
 
 /// A bar on a terminal, and elsewhere a line for each tenth.
@@ -145,11 +150,10 @@ std::optional<WallTime> moment_asked_for(const Arguments& arguments) {
   throw UsageError("--at must be a time such as 2026-03-14T09:30:00Z, not " + quote(*text));
 }
 
-std::string fetch_from_replica(const Arguments& arguments, const Config& config, const std::string& path,
-                               bool salvages) {
+RestoredMoment fetch_from_replica(const Arguments& arguments, const Config& config, const std::string& path,
+                                  bool salvages) {
   FetchProgress progress;
-  const auto open = [&](ObjectStore::Stop stop) { return open_replica(config, std::move(stop)); };
-  const RestoredMoment restored = fetch_database(
+  RestoredMoment restored = fetch_database(
       *open_replica(config), KeyRing::read(config.key_file),
       {.path = path,
        .at = moment_asked_for(arguments),
@@ -157,12 +161,26 @@ std::string fetch_from_replica(const Arguments& arguments, const Config& config,
        .on_progress = [&](auto done, auto total) { progress.show(done, std::max<std::int64_t>(1, total)); },
        .offers_another = true,
        .salvages = salvages,
-       .connections = {open, restore_connections}});
+       .connections = connections_to(config)});
   Database database(path, Database::Access::read_write);
   take_over_replica(database, restored, system_random());
+  return restored;
+}
+
+std::string describe_moment(const RestoredMoment& restored) {
   std::string lines = fmt::format("That is the data as it was at {}.\n", format_time(restored.at));
   for (const std::string& remark : restored.remarks) lines += remark + '\n';
   return lines;
+}
+
+Past recall_from_replica(const Config& config, const std::string& lineage,
+                         const std::optional<RestoredMoment>& restored) try {
+  return recall_past(*open_replica(config), KeyRing::read(config.key_file),
+                     {lineage, restored, connections_to(config)});
+} catch (const Problem& problem) {
+  if (restored) throw;
+  fmt::print(stderr, "The replica cannot be read: {}\n", problem.what());
+  return {.is_whole = false};
 }
 
 Command replica_command() {

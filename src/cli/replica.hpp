@@ -5,6 +5,7 @@
 #include <string>
 
 #include "app/config.hpp"
+#include "backup/past.hpp"
 #include "cli/command.hpp"
 #include "replica/restore.hpp"
 
@@ -14,9 +15,16 @@ namespace outboxd {
 Config load_config_for_replica(Arguments arguments, const std::string& url);
 
 /// Makes the database of the moment that `--at` and `--branch` ask for at `path`, ready to carry the replica on. Shows
-/// its progress on standard error. Returns lines to print.
-std::string fetch_from_replica(const Arguments& arguments, const Config& config, const std::string& path,
-                               bool salvages);
+/// its progress on standard error.
+RestoredMoment fetch_from_replica(const Arguments& arguments, const Config& config, const std::string& path,
+                                  bool salvages);
+/// Lines to print.
+std::string describe_moment(const RestoredMoment& restored);
+
+/// What the configuration's replica knows of the lineage. A source that is no moment of it can be restored without, so
+/// a replica that cannot be had is then only warned of.
+Past recall_from_replica(const Config& config, const std::string& lineage,
+                         const std::optional<RestoredMoment>& restored);
 
 /// Throws a `UsageError` for an `--at` that is no time.
 std::optional<WallTime> moment_asked_for(const Arguments& arguments);

@@ -51,6 +51,11 @@ class Follower {
                     .download = [this](std::string_view piece) { take(piece); }});
       return "The server ended the stream";
     } catch (const Problem& problem) {
+      if (problem.code.status == 410) {
+        throw Problem(
+            problem.code, problem.what(),
+            "To start over, run outboxd export COLLECTION FILE --json, and give its follow_after as --after.");
+      }
       const bool may_pass =
           problem.code.status >= 502 && problem.code.status <= 504 && !problem.is(code::storage_error);
       if (!may_pass || !was_ever_open_) throw;

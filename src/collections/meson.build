@@ -2,6 +2,7 @@ sources += files(
   'catalog.cpp',
   'collections.cpp',
   'index_entries.cpp',
+  'record_erasure.cpp',
   'sequence.cpp',
   'settings.cpp',
 )

@@ -5,17 +5,19 @@
 #include <algorithm>
 
 #include "store/tables/counters.hpp"
+#include "store/tables/sequences.hpp"
 
 namespace outboxd {
 
 std::string sequence_id(std::int64_t number) { return fmt::format("{:010}", number); }
 
 std::int64_t next_in_sequence(Database& database, const std::string& collection) {
-  return std::max<std::int64_t>(1, read_counter(database, "sequence/" + collection));
+  const std::int64_t own = read_counter(database, sequence_counter(collection));
+  return own > 0 ? own : std::max<std::int64_t>(1, read_counter(database, sequence_counter(Sequences::others)));
 }
 
 void set_next_in_sequence(Transaction& transaction, const std::string& collection, std::int64_t number) {
-  write_counter(transaction.database(), "sequence/" + collection, number);
+  write_counter(transaction.database(), sequence_counter(collection), number);
 }
 
 std::int64_t first_free_in_sequence(Database& database, const std::string& collection) {

@@ -7,6 +7,7 @@
 #include "delivery/lane/payloads.hpp"
 #include "store/tables/damage.hpp"
 #include "store/tables/progress.hpp"
+#include "store/tables/sequences.hpp"
 
 namespace outboxd {
 namespace {
@@ -147,7 +148,10 @@ void QueueOpener::list_lost_entries() {
   damage.damaged = false;
   damage.found_at = store_.clock().wall();
   log::error("{}", damage.detail);
-  store_.writer().write([&](Transaction& transaction) { list_damage(transaction.database(), damage); });
+  store_.writer().write([&](Transaction& transaction) {
+    list_damage(transaction.database(), damage);
+    skip_lost_ids(transaction.database());
+  });
   lost_entries_.reset();
 }
 

@@ -2,10 +2,13 @@
 
 #include "base/log.hpp"
 #include "base/text.hpp"
+#include "collections/record_erasure.hpp"
 #include "delivery/progress_saver.hpp"
 #include "erasure/places.hpp"
 #include "monitoring/alerts.hpp"
 #include "store/store.hpp"
+#include "store/tables/counters.hpp"
+#include "store/tables/records.hpp"
 
 namespace outboxd {
 namespace {
@@ -16,6 +19,8 @@ constexpr int rows_searched_at_once = 5000;
 constexpr Duration blocked_interval = 1s;
 constexpr Duration idle_interval = 30s;
 constexpr Duration stalled_after = 5min;
+/// A counter. These erasures were acknowledged long ago, so not even after a kill is anything served before their end.
+constexpr std::string_view withdraws_at_start = "withdraws_at_start";
 
 }  // namespace
 
@@ -34,6 +39,25 @@ void Eraser::withdraw_through(Seq notice) {
   // Also where this throws: the steps then take the work over.
   const std::shared_ptr<void> ring(nullptr, [this](void* /*nothing*/) { bell_.ring(); });
   withdraw_all_through(notice);
+}
+
+void Eraser::apply_undone() {
+  for (ErasedSubjects undone; !(undone = load(ErasureStage::undone).subjects).empty();) {
+    store_.writer().write([&](Transaction& transaction) {
+      Database& database = transaction.database();
+      const auto catalog = Catalog::of(database);
+      for (const auto& [subject, none] : undone) {
+        const RecordKey key = RecordKey::of_subject(subject);
+        erase_record(transaction, catalog->rules(key.collection), key, find_record_to_replace(database, key));
+      }
+      finish_stage(transaction, ErasureStage::undone, undone);
+      write_counter(database, withdraws_at_start, 1);
+    });
+    log::info("The restore brought back {}, now erased again", counted(std::ssize(undone), "erased record"));
+  }
+  if (read_counter(*store_.readers().for_worker(), withdraws_at_start) == 0) return;
+  withdraw_through(store_.writer().last_seq());
+  store_.writer().write([](Transaction& transaction) { write_counter(transaction.database(), withdraws_at_start, 0); });
 }
 
 void Eraser::withdraw_all_through(Seq notice) {

@@ -2,7 +2,7 @@
 //   withdrawn  no row holds the record's values any more, no route shows them, and none is owed to anybody
 //   wiped      no file holds them, and the erasure leaves the list
 // Each stage goes through every `Erasable` place in turn, and can be done again from its start, so a kill loses
-// nothing.
+// nothing. A restore that brings the record back lists the erasure as *undone*, and the next start begins it again.
 #pragma once
 
 #include <atomic>
@@ -28,6 +28,10 @@ class Eraser {
   /// Returns once every erasure up to that notice is withdrawn. Callable from any thread. If it throws a `Problem`, the
   /// steps go on with the work.
   void withdraw_through(Seq notice) EXCLUDES(withdrawing_);
+
+  /// Returns once the erasures that a restore has undone are withdrawn again. It comes before anything is served or
+  /// sent. If it throws a `Problem`, call it again.
+  void apply_undone() EXCLUDES(withdrawing_);
 
   /// One step of whatever is left. Returns how long to wait. One thread at a time.
   Duration run_once() EXCLUDES(withdrawing_);

@@ -89,7 +89,8 @@ void mend_positions(Database& database) {
   };
   const auto highest = [&](const char* query) { return database.integer(query, seq_max).value_or(0); };
   const std::int64_t last_seq =
-      std::max(kept("last_seq", number(seq_max)).value_or(0), highest("SELECT max(seq) FROM outbox WHERE seq <= ?"));
+      std::max({kept("last_seq", number(seq_max)).value_or(0), highest("SELECT max(seq) FROM outbox WHERE seq <= ?"),
+                highest("SELECT max(to_seq) FROM jumps WHERE to_seq <= ?")});
   write_counter(database, "last_seq", last_seq);
   if (!kept("removed_through", last_seq)) write_counter(database, "removed_through", last_seq);
   if (!kept("pruned_through", last_seq)) {

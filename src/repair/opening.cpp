@@ -10,8 +10,10 @@
 #include "base/text.hpp"
 #include "repair/repair.hpp"
 #include "sqlite/file_format/page_file.hpp"
+#include "store/checksums/table_sums.hpp"
 #include "store/migrations.hpp"
 #include "store/migrations/first_checksums.hpp"
+#include "store/tables/sequences.hpp"
 
 namespace outboxd {
 namespace {
@@ -87,7 +89,23 @@ Mended repair(const Survey& found, const RepairRules& rules, const std::string& 
   return mend_in_place(database, found, rules);
 }
 
+void skip_ids_of_lost_commits(const StoreSettings& settings) {
+  Database database(settings.folder.database(), Database::Access::read_write, settings.vfs);
+  keep_table_sums(database);
+  database.run("BEGIN IMMEDIATE");
+  skip_lost_ids(database);
+  database.run("COMMIT");
+}
+
 }  // namespace
+
+std::vector<std::string> marks_of_repair(const DataFolder& folder) {
+  return {reminder_in(folder), replacement_in(folder)};
+}
+
+std::string database_to_start_from(const DataFolder& folder) {
+  return path_exists(replacement_in(folder)) ? replacement_in(folder) : folder.database();
+}
 
 void ask_for_survey_at_start(const DataFolder& folder, const std::string& loss) {
   const std::string path = reminder_in(folder);
@@ -118,6 +136,7 @@ void make_fit_to_open(const StoreSettings& settings, WallTime now) {
     if (!found->findings.empty())
       log::error("The database is damaged, and is being repaired: {}", found->findings.front());
     log_mended(repair(*found, rules, settings.vfs));
+    if (!rules.known.lines.empty()) skip_ids_of_lost_commits(settings);
   }
   if (reminded) remove_path(reminder_in(folder));
 }

@@ -23,9 +23,6 @@ namespace fs = std::filesystem;
 constexpr std::size_t aside_folders_max = 3;
 constexpr std::size_t lines_logged_max = 20;
 
-/// Once a file has this name, it is the database, whatever else has or has not happened.
-std::string replacement_in(const DataFolder& folder) { return folder.database() + ".salvaged"; }
-
 void refuse_to_lose_settings(const Mended& mended, const DataFolder& folder) {
   if (!mended.settings_are_lost) return;
   throw Problem(
@@ -135,6 +132,8 @@ Mended replace_unopened(const RepairRules& rules) {
   finish_replacing(rules.folder, rules.now);
   return mended;
 }
+
+std::string replacement_in(const DataFolder& folder) { return folder.database() + ".salvaged"; }
 
 void finish_replacing(const DataFolder& folder, WallTime now) try {
   if (!path_exists(replacement_in(folder))) return;

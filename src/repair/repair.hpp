@@ -29,6 +29,8 @@ Mended mend_in_place(Database& database, const Survey& survey, const RepairRules
 Mended rewrite_in_use(Database& database, const RepairRules& rules);
 /// Salvages a database that is not open, and moves the damaged files aside.
 Mended replace_unopened(const RepairRules& rules);
+/// Once a file has this name, it is the database, whatever else has or has not happened.
+std::string replacement_in(const DataFolder& folder);
 /// Ends a `replace_unopened` that was cut short.
 void finish_replacing(const DataFolder& folder, WallTime now);
 

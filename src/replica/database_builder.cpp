@@ -23,6 +23,15 @@ namespace {
 
 }  // namespace
 
+Order read_order(Unpacker& orders, const std::vector<TableAccess>& tables) {
+  const std::uint64_t number = orders.number();
+  const std::uint64_t place = orders.number();
+  if (place >= tables.size() || number < 1 || number > 3) refuse("Its rows are malformed");
+  const auto kind = static_cast<RowOrder>(number);
+  const TableAccess& access = tables[place];
+  return {kind, access, kind == RowOrder::put ? access.put : kind == RowOrder::remove ? access.remove : access.clear};
+}
+
 void DatabaseBuilder::begin(std::int64_t format, std::int64_t page_size) {
   if (format > latest_format()) refuse_newer(format);
   if (format < 1) refuse("It names no format");
@@ -47,14 +56,9 @@ void DatabaseBuilder::apply(std::string_view content) {
   if (format_ == 0) begin(format, page_size);
   if (format != format_) refuse("Its format changes without a snapshot");
   while (!orders.is_done()) {
-    const std::uint64_t order = orders.number();
-    const std::uint64_t place = orders.number();
-    if (place >= tables_.size() || order < 1 || order > 3) refuse("Its rows are malformed");
-    const TableAccess& table = tables_[place];
-    has_erasure_ = has_erasure_ || table.table.name == "erasures";
-    Rows rows = database_.query(static_cast<RowOrder>(order) == RowOrder::put      ? table.put
-                                : static_cast<RowOrder>(order) == RowOrder::remove ? table.remove
-                                                                                   : table.clear);
+    const Order order = read_order(orders, tables_);
+    has_erasure_ = has_erasure_ || order.access.table.name == "erasures";
+    Rows rows = database_.query(order.statement);
     orders.bind_values(rows.handle());
     rows.next();
   }

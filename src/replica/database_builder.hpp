@@ -8,6 +8,18 @@
 
 namespace outboxd {
 
+class Unpacker;
+
+/// The start of one order of an object. Its values come next.
+struct Order {
+  RowOrder kind;
+  const TableAccess& access;
+  /// Carries it out, and has a parameter for each value.
+  const char* statement;
+};
+
+Order read_order(Unpacker& orders, const std::vector<TableAccess>& tables);
+
 /// Makes a database of objects' contents, given in order from the start of a snapshot to a moment.
 class DatabaseBuilder {
  public:

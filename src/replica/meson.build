@@ -9,6 +9,7 @@ sources += files(
   'other_branches.cpp',
   'pruner.cpp',
   'read_ahead.cpp',
+  'recall.cpp',
   'replicator.cpp',
   'restore.cpp',
   'settings.cpp',

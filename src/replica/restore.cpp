@@ -43,6 +43,7 @@ class Restorer {
     restored.successor = successors.at(moment.chain->branch().text());
     restored.branch = moment.chain->branch();
     restored.at = moment.link->name.time;
+    restored.number = moment.link->name.number;
     restored.remarks = remark_on(moment);
     const auto path = Chain::path_to(*moment.link);
     restored.objects = std::ssize(path);

@@ -33,6 +33,8 @@ struct ReplicaRestoreRequest {
 struct RestoredMoment {
   Branch branch;
   WallTime at;
+  /// Of the object that ends it.
+  std::int64_t number = 0;
   std::int64_t objects = 0;
   std::int64_t bytes = 0;
   /// Where a box that goes on from here writes, but for its `random`.

@@ -17,6 +17,7 @@
 #include "store/migrations/first_checksums.hpp"
 #include "store/tables/counters.hpp"
 #include "store/tables/destinations.hpp"
+#include "store/tables/erased.hpp"
 
 namespace outboxd {
 
@@ -95,6 +96,8 @@ bool migrate(Database& database, Random& random, const KeyRing* keys) {
   // Summing a damaged table afresh would hide the damage, and overwrite the spares that can mend it.
   const auto whole = is_new ? std::vector<SummedTable>() : whole_tables(database);
   const auto quoting_alerts = is_new ? std::vector<Seq>() : find_quoting_alerts(database);
+  ErasedDigests retained_notices;
+  if (!is_new && !remembers_erasures(database)) retained_notices.load(database);
 
   database.script("BEGIN IMMEDIATE");
   for (const EmbeddedFile& file : migration_files().subspan(static_cast<std::size_t>(version))) {
@@ -103,6 +106,7 @@ bool migrate(Database& database, Random& random, const KeyRing* keys) {
   if (is_new) furnish(database, random);
   if (lacks_checksums) store_first_checksums(database);
   unquote_alerts(database, quoting_alerts);
+  if (!retained_notices.all().empty()) retained_notices.save(database);
   if (upgrades_destinations) upgrade_destinations(database, *keys);
   for (const SummedTable& table : whole) sum_table_afresh(database, table);
   break_change_log(database);

@@ -9,6 +9,7 @@
 #include "base/units.hpp"
 #include "base/worker.hpp"
 #include "store/change_log.hpp"
+#include "store/tables/jumps.hpp"
 
 namespace outboxd {
 namespace {
@@ -136,10 +137,7 @@ void Writer::wait_past(Seq seen, Duration longest) {
   appended_.wait_for(mutex_, longest, [&] { return last_seq() > seen; });
 }
 
-void Writer::skip_seqs() {
-  const std::int64_t by_clock = std::min(millis(clock_.wall()), (std::int64_t{1} << 52) / 1000) * 1000;
-  seq_floor_ = Seq{std::max(number(last_seq()) + (std::int64_t{1} << 32), by_clock)};
-}
+void Writer::skip_seqs() { seq_floor_ = seq_after_jump(last_seq(), clock_.wall()); }
 
 void Writer::save_time_when_due(std::optional<WallTime> milestone) {
   const BoxClock::Reading time = clock_.read();
@@ -196,6 +194,7 @@ void Writer::commit(const std::vector<Job*>& jobs) {
   transaction.start(clock_, seq_floor_);
   database_.run("BEGIN IMMEDIATE");
   change_log_->start();
+  if (transaction.last_seq_ > committed_.last_seq_) note_jump(database_, committed_.last_seq_, transaction.last_seq_);
   for (Job* job : jobs) {
     if (refusal && job->rules.adds_data) {
       job->failure = std::make_exception_ptr(*refusal);

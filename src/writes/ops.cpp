@@ -9,13 +9,14 @@
 #include "base/text.hpp"
 #include "collections/expiry/lifetimes.hpp"
 #include "collections/index_entries.hpp"
+#include "collections/record_erasure.hpp"
 #include "collections/sequence.hpp"
 #include "json/difference.hpp"
 #include "model/every_mirror.hpp"
 #include "model/limits.hpp"
 #include "model/query/increment.hpp"
 #include "schedule/scheduled.hpp"
-#include "store/tables/erasures.hpp"
+#include "store/tables/erased.hpp"
 #include "store/tables/records.hpp"
 
 namespace outboxd {
@@ -198,11 +199,8 @@ class Ops {
   }
 
   Receipt erase(const RecordKey& key, const std::optional<Record>& stored, const CollectionRules& rules) {
-    Fact notice = Fact::of_record(key, "deleted", empty_record);
-    notice.erased = true;
-    const Event event = transaction_.append(notice, request_.traceparent);
-    if (stored) remove_record(transaction_, rules, key, *stored);
-    begin_erasure(transaction_, key, event.seq);
+    const Event event = erase_record(transaction_, rules, key, stored, request_.traceparent);
+    remember_erasure(transaction_.database(), key.subject(), event.seq);
     return {key, event.seq, std::string(event.id())};
   }
 

@@ -62,6 +62,8 @@ paths:
       responses:
         "200":
           description: A page of records
+          headers:
+            Follow-After: { description: The seq to follow the feed from, required: true, schema: { type: string } }
           content:
             application/json: { schema: { $ref: "#/components/schemas/RecordPage" } }
     post:
@@ -195,6 +197,8 @@ paths:
       responses:
         "200":
           description: A `RecordItem` on each line, or a CSV table
+          headers:
+            Follow-After: { description: The seq to follow the feed from, required: true, schema: { type: string } }
           content:
             application/x-ndjson: {}
             text/csv: {}

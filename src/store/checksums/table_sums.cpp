@@ -27,6 +27,8 @@ constexpr auto tables = std::to_array<SummedTable>({
     {"expiries", Holds::other, true},
     {"periods", Holds::other, true},
     {"erasures", Holds::other, true},
+    {"jumps", Holds::other, true},
+    {"pruned_collections", Holds::other, true},
     {"progress", Holds::progress, true},
     {"heads", Holds::progress},
     {"settled", Holds::progress},
@@ -38,6 +40,7 @@ constexpr auto tables = std::to_array<SummedTable>({
     {"damage", Holds::other, true},
     {"replica_state", Holds::other, true},
     {.name = "dead_letters", .holds = Holds::other, .is_read_at_start = false},
+    {.name = "erased", .holds = Holds::other, .is_read_at_start = false},
     {.name = "scheduled", .holds = Holds::other, .is_read_at_start = false},
 });
 

@@ -1,6 +1,7 @@
 #include "store/tables/erasures.hpp"
 
 #include <algorithm>
+#include <limits>
 
 namespace outboxd {
 namespace {
@@ -13,6 +14,11 @@ void begin_erasure(Transaction& transaction, const RecordKey& key, Seq notice) {
   const std::string subject = key.subject();
   transaction.database().run("INSERT INTO erasures VALUES (?, ?, ?)", notice, subject, ErasureStage::withdrawing);
   transaction.database().run("DELETE FROM scheduled WHERE subject = ?", subject);
+}
+
+void list_undone_erasure(Database& database, const std::string& subject) {
+  database.run("INSERT INTO erasures SELECT min(0, coalesce(min(seq), 0)) - 1, ?, ? FROM erasures", subject,
+               ErasureStage::undone);
 }
 
 std::int64_t count_erasures(Database& database) { return database.integer("SELECT count(*) FROM erasures").value(); }
@@ -37,10 +43,11 @@ ErasedSubjects load_erasures(Database& database, ErasureStage stage) {
 }
 
 void finish_stage(Transaction& transaction, ErasureStage stage, const ErasedSubjects& subjects) {
-  Seq last{};
+  Seq last{std::numeric_limits<std::int64_t>::min()};
   for (const auto& [subject, notice] : subjects) last = std::max(last, notice);
   if (stage == ErasureStage::withdrawing) {
-    transaction.database().run("UPDATE erasures SET stage = ? WHERE seq <= ?", ErasureStage::wiping, last);
+    transaction.database().run("UPDATE erasures SET stage = ? WHERE seq <= ? AND stage = ?", ErasureStage::wiping, last,
+                               stage);
   } else {
     transaction.database().run("DELETE FROM erasures WHERE seq <= ? AND stage = ?", last, stage);
   }

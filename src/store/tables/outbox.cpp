@@ -3,17 +3,22 @@
 #include <fmt/core.h>
 
 #include <algorithm>
+#include <map>
 
 #include "base/problem.hpp"
 #include "base/text.hpp"
 #include "store/checksums/rows.hpp"
 #include "store/tables/counters.hpp"
 #include "store/tables/damage.hpp"
+#include "store/tables/jumps.hpp"
 
 namespace outboxd {
 namespace {
 
 constexpr int feed_rows_max = 10'000;
+constexpr int pruned_collections_max = 1000;
+constexpr const char* how_to_start_over =
+    "Read the records afresh, and follow the feed from the seq in the header Follow-After of the first reply.";
 
 /// A gap in seq as wide as this is a jump.
 constexpr std::int64_t seq_jump_min = std::int64_t{1} << 31;
@@ -39,6 +44,31 @@ Entry entry_at(Database& database, const Rows& rows) {
   if (!original) fail_as_damaged(database, fmt::format("Event {} is missing", number(entry.event.seq)));
   entry.event = checked(database, std::move(*original)).event;
   return entry;
+}
+
+Seq last_pruned_of(Database& database, const std::vector<std::string>& collections) {
+  std::int64_t last = 0;
+  for (const std::string& collection : collections) {
+    const auto own =
+        database.integer("SELECT max(through_seq) FROM pruned_collections WHERE collection IN (?, '*')", collection);
+    last = std::max(last, own.value_or(0));
+  }
+  return Seq{last};
+}
+
+void note_pruned_collections(Database& database, const std::map<std::string, Seq>& last_pruned) {
+  const auto raise = [&](std::string_view collection, Seq seq) {
+    database.run(
+        "INSERT INTO pruned_collections VALUES (?1, ?2) ON CONFLICT DO UPDATE SET through_seq = max(through_seq, ?2)",
+        collection, seq);
+  };
+  for (const auto& [collection, seq] : last_pruned) raise(collection, seq);
+  const auto too_old = database.integer(
+      "SELECT through_seq FROM pruned_collections WHERE collection != '*' ORDER BY 1 DESC LIMIT 1 OFFSET ?",
+      pruned_collections_max);
+  if (!too_old) return;
+  database.run("DELETE FROM pruned_collections WHERE through_seq <= ?", *too_old);
+  raise("*", Seq{*too_old});
 }
 
 }  // namespace
@@ -137,9 +167,19 @@ bool scan_feed(Database& database, FeedQuery& query, bool must_be_whole,
                const std::function<bool(Seq, std::string_view body)>& visit) {
   // While this statement is open, the rows below come from the same snapshot.
   Rows pruned = database.query("SELECT coalesce((SELECT value FROM counters WHERE name = 'pruned_through'), 0)");
-  if (pruned.next() && must_be_whole && pruned.integer(0) > number(query.after)) {
-    throw Problem(code::events_pruned, fmt::format("Events up to seq {} have been pruned", pruned.integer(0)),
-                  "Read the records afresh, and follow the feed from the latest seq.");
+  pruned.next();
+  if (!is_in_history(database, query.after)) {
+    throw Problem(
+        code::history_changed,
+        fmt::format("The history has changed, as by a restore, and seq {} is no part of it", number(query.after)),
+        how_to_start_over);
+  }
+  if (const Seq of_all{pruned.integer(0)}; must_be_whole && of_all > query.after) {
+    const Seq last = query.collections ? last_pruned_of(database, *query.collections) : of_all;
+    if (last > query.after) {
+      throw Problem(code::events_pruned, fmt::format("Events up to seq {} have been pruned", number(last)),
+                    how_to_start_over);
+    }
   }
   Rows rows = database.query(
       query.descending
@@ -186,15 +226,21 @@ std::vector<Seq> prune_entries(Transaction& transaction, const std::vector<Seq>&
   Database& database = transaction.database();
   std::vector<Seq> pruned;
   std::string list;
+  std::map<std::string, Seq> last_of_collection;
   std::int64_t pruned_through = read_counter(database, "pruned_through");
   for (const Seq seq : seqs) {
     Rows rows = database.query(R"(
-      SELECT bytes, target FROM outbox WHERE seq = ?1 AND NOT EXISTS (SELECT 1 FROM dead_letters WHERE event_seq = ?1)
-                                                      AND NOT EXISTS (SELECT 1 FROM outbox WHERE ref = ?1))",
+      SELECT bytes, target, about_record, subject FROM outbox
+      WHERE seq = ?1 AND NOT EXISTS (SELECT 1 FROM dead_letters WHERE event_seq = ?1)
+                     AND NOT EXISTS (SELECT 1 FROM outbox WHERE ref = ?1))",
                                seq);
     if (!rows.next()) continue;
     transaction.count_pruned(rows.integer(0));
     if (rows.is_null(1)) pruned_through = std::max(pruned_through, number(seq));
+    if (rows.is_null(1) && rows.integer(2) != 0) {
+      Seq& last = last_of_collection[RecordKey::of_subject(rows.text(3)).collection];
+      last = std::max(last, seq);
+    }
     list += (pruned.empty() ? "" : ",") + std::to_string(number(seq));
     pruned.push_back(seq);
   }
@@ -202,6 +248,7 @@ std::vector<Seq> prune_entries(Transaction& transaction, const std::vector<Seq>&
   // In one statement: under a savepoint, each one that fires a trigger ends with a walk of the whole journal.
   database.run("DELETE FROM outbox WHERE seq IN (SELECT value FROM json_each('[' || ? || ']'))", list);
   write_counter(database, "pruned_through", pruned_through);
+  if (!last_of_collection.empty()) note_pruned_collections(database, last_of_collection);
   database.run(
       "DELETE FROM settled WHERE seq BETWEEN ? AND ? AND NOT EXISTS (SELECT 1 FROM outbox WHERE seq = settled.seq)",
       pruned.front(), pruned.back());

@@ -49,7 +49,8 @@ struct FeedQuery {
 
 /// Visits matching events until `visit` returns false, and moves the query's bound past what was read. It reads a
 /// bounded number of rows, so that no snapshot stays open for long. Returns true if the caller should call again.
-/// Throws `events_pruned` if `must_be_whole` and events past `after` are gone.
+/// Throws `history_changed` if `after` is no seq of this history, and `events_pruned` if `must_be_whole` and events
+/// past it are gone, of the query's collections if it names any.
 bool scan_feed(Database& database, FeedQuery& query, bool must_be_whole,
                const std::function<bool(Seq, std::string_view body)>& visit);
 

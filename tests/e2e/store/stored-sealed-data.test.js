@@ -14,7 +14,8 @@ import { startReceiver, verify } from "../support/receiver.js";
 async function restore(t, source, home, config) {
   const [file, dataDir] = [path.join(home, "outboxd.toml"), path.join(home, "restored")];
   fs.writeFileSync(file, config);
-  const { code, stderr } = await outboxd(t, ["restore", source, "--data-dir", dataDir, "--config", file]);
+  const flags = ["--config", file, "--keep-sequences"];
+  const { code, stderr } = await outboxd(t, ["restore", source, "--data-dir", dataDir, ...flags]);
   assert.equal(code, 0, stderr);
   return dataDir;
 }

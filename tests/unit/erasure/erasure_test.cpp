@@ -1,4 +1,10 @@
+#include <array>
+
+#include "backup/restore.hpp"
 #include "collections/catalog.hpp"
+#include "store/migrations.hpp"
+#include "store/tables/counters.hpp"
+#include "store/tables/erased.hpp"
 #include "support/catch.hpp"
 #include "support/files.hpp"
 #include "support/rig.hpp"
@@ -61,6 +67,49 @@ TEST_CASE("erasure: a kill or a power cut at any step loses none, and the notice
   CHECK(rig.receiver.seqs("hook").size() == 2);
   CHECK(rig.search("version1") == std::vector<std::string>{"things/other"});
   CHECK(!rig.has_alert("storage_damaged"));
+}
+
+TEST_CASE("erasure: it is applied once more after restores, however soon the box dies") {
+  const auto how = GENERATE(Rig::Stop::kill, Rig::Stop::power_cut);
+  Rig rig({}, true);
+  rig.destination("hook");
+  rig.controls().pause("hook");
+  put_secrets(rig, 2);
+  const TempFolder scratch;
+  const std::string backup = scratch.path() + "/backup.db";
+  rig.store->readers().open_another()->run("VACUUM INTO ?", backup);
+  const Seq first_notice = ask_to_erase(rig);
+  rig.stop(how);
+  // The second finds a folder that has not started yet, and a calendar that has not moved.
+  const RestoreRequest request{backup, rig.folder, true, rig.clock.wall(), [](Database& /*database*/) {}};
+  const std::array replaced{restore(request).aside.value(), restore(request).aside.value()};
+  CHECK(replaced[0] != replaced[1]);
+  for (const std::string& path : replaced) remove_path(path);
+
+  rig.start();
+  CHECK(rig.count("SELECT count(*) FROM outbox WHERE body LIKE '%zqzq%'") == 0);
+  rig.restart(how);
+  rig.controls().resume("hook");
+  rig.run_for(1min);
+  REQUIRE(rig.receiver.seqs("hook").size() == 1);
+  CHECK(rig.receiver.seqs("hook").front() > first_notice);
+  require_wiped(rig);
+}
+
+TEST_CASE("erasure: only the latest are remembered, and a damaged one is not believed") {
+  Database database(":memory:", Database::Access::read_write);
+  migrate(database, system_random());
+  const auto digest = [&](int id) {
+    return erasure_digest(read_property(database, "history"), "things/" + std::to_string(id));
+  };
+  remember_erasure(database, "things/1", Seq{1});
+  remember_erasure(database, "things/2", Seq{2});
+  remember_erasure(database, "things/3", Seq{3});
+  database.run("UPDATE erased SET notice = 7, id = ? WHERE id = 3", erasures_remembered_max);
+  remember_erasure(database, "things/4", Seq{4});
+  ErasedDigests erased;
+  CHECK(!erased.load(database));
+  CHECK(erased.all() == std::map<std::string, Seq>{{digest(2), Seq{2}}, {digest(4), Seq{4}}});
 }
 
 TEST_CASE("erasure: a large search index, paused or not, loses the words and keeps the rest") {

@@ -55,7 +55,7 @@ TEST_CASE("damage: the root of any table or index may be lost, and nothing with 
 }
 
 TEST_CASE("damage: whichever block of a small box is lost, it starts with its settings") {
-  const auto block = static_cast<std::size_t>(GENERATE(range(0, 15)));
+  const auto block = static_cast<std::size_t>(GENERATE(range(0, 16)));
   const bool is_restored = GENERATE(false, true);
   CAPTURE(block, is_restored);
   Rig rig;
@@ -73,7 +73,7 @@ TEST_CASE("damage: whichever block of a small box is lost, it starts with its se
     rig.start();
     rig.stop(Stop::clean);
   }
-  REQUIRE(file_bytes(rig.folder.database()) <= 15 * 4096);
+  REQUIRE(file_bytes(rig.folder.database()) <= 16 * 4096);
   zero_block_at(rig.folder.database(), block * 4096);
   rig.start();
   rig.scrub();

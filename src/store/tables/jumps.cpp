@@ -1,0 +1,32 @@
+#include "store/tables/jumps.hpp"
+
+#include <algorithm>
+
+#include "store/tables/counters.hpp"
+
+namespace outboxd {
+namespace {
+
+constexpr int jumps_max = 1000;
+
+}  // namespace
+
+Seq seq_after_jump(Seq last, WallTime now) {
+  const std::int64_t by_clock = std::min(millis(now), (std::int64_t{1} << 52) / 1000) * 1000;
+  return Seq{std::max(number(last) + (std::int64_t{1} << 32), by_clock)};
+}
+
+void note_jump(Database& database, Seq from, Seq to) {
+  database.run("INSERT OR REPLACE INTO jumps VALUES (?, ?)", to, from);
+  const auto oldest_kept = database.integer("SELECT to_seq FROM jumps ORDER BY 1 DESC LIMIT 1 OFFSET ?", jumps_max - 1);
+  if (!oldest_kept) return;
+  database.run("UPDATE jumps SET from_seq = (SELECT min(from_seq) FROM jumps) WHERE to_seq = ?", *oldest_kept);
+  database.run("DELETE FROM jumps WHERE to_seq < ?", *oldest_kept);
+}
+
+bool is_in_history(Database& database, Seq seq) {
+  const auto next_jump = database.integer("SELECT from_seq FROM jumps WHERE to_seq > ? ORDER BY to_seq LIMIT 1", seq);
+  return number(seq) <= (next_jump ? *next_jump : read_counter(database, "last_seq"));
+}
+
+}  // namespace outboxd

@@ -1,0 +1,23 @@
+// The jumps of seq. One is made wherever history may have been lost, so that no seq of the lost stretch is used again.
+#pragma once
+
+#include "base/codes.hpp"
+#include "model/record.hpp"
+#include "sqlite/database.hpp"
+
+namespace outboxd {
+
+namespace code {
+inline constexpr Code history_changed{410, "history_changed"};
+}  // namespace code
+
+/// Where seq goes on from: past anything that a lost stretch of history after `last` could have used.
+Seq seq_after_jump(Seq last, WallTime now);
+
+/// For the commit that raises `last_seq` so. Past a limit, the oldest jumps become one.
+void note_jump(Database& database, Seq from, Seq to);
+
+/// Whether `last_seq` has ever stood there, which it has not inside a jump or past the end.
+bool is_in_history(Database& database, Seq seq);
+
+}  // namespace outboxd
