@@ -11,12 +11,14 @@ CREATE TABLE periods (
   leap INTEGER NOT NULL,
   advanced INTEGER NOT NULL
 );
--- The last entry tells where the calendar stood, unless that was before the first release.
+-- The last entry whose time can be true tells where the calendar stood. If others follow, their run did not know.
+WITH known AS (
+  SELECT seq, at, max(timestamp - at,
+                      coalesce((SELECT max(calendar_lead) FROM expiries WHERE calendar_lead < 3e12), 0)) AS lead
+  FROM outbox WHERE timestamp BETWEEN unixepoch('2026-12-25') * 1000 AND 3e12 ORDER BY seq DESC LIMIT 1)
 INSERT INTO periods
-SELECT at, 1, lead, lead, lead, 0, 0, 0, lead
-FROM (SELECT at, timestamp, max(timestamp - at, coalesce((SELECT max(calendar_lead) FROM expiries), 0)) AS lead
-      FROM outbox ORDER BY seq DESC LIMIT 1)
-WHERE timestamp >= unixepoch('2026-12-25') * 1000;
+SELECT at, 1, lead, lead, lead, 0, 0, 0, lead FROM known
+UNION ALL SELECT at + 1, 1, 0, lead, lead, 0, 0, 0, lead FROM known WHERE seq < (SELECT max(seq) FROM outbox);
 
 -- `shift` is how far the times of its lifetimes are ahead of box time.
 ALTER TABLE expiries DROP COLUMN calendar_lead;

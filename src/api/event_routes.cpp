@@ -90,7 +90,7 @@ Reply stream_events(Api& api, const Call& call) {
                   .shows_change = includes_previous(call)};
   if (const auto last_seen = call.get(param::last_event_id)) {
     const auto seq = parse_integer(*last_seen);
-    const auto resumed = seq && *seq >= 0 ? Seq{*seq} : seq_of_event_id(*last_seen);
+    const auto resumed = seq && *seq >= 0 ? Seq{*seq} : find_seq_of_event(*store.readers().for_api(), *last_seen);
     if (!resumed) throw Problem(code::invalid_header, "Last-Event-ID must be the id of a message from this stream");
     query.after = *resumed;
   }

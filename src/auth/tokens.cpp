@@ -108,7 +108,7 @@ void Tokens::apply_file(const std::vector<StoredToken>& declared) {
   }
 }
 
-std::string Tokens::create(StoredToken terms) {
+std::string Tokens::create(StoredToken terms, bool ends_by_calendar) {
   const Lock changing(changing_);
   if (!named(terms.name).empty()) {
     throw Problem(code::token_exists, "There is already a token named " + quote(terms.name),
@@ -119,12 +119,9 @@ std::string Tokens::create(StoredToken terms) {
                   "Revoke those that are no longer used.");
   }
   terms.created_at = store_.clock().wall();
-  if (terms.expires_at && *terms.expires_at <= terms.created_at && !store_.clock().is_believed()) {
-    throw Problem(
-        code::invalid_field,
-        fmt::format("The token would end at {}, and the box, whose clock is wrong, knows that it is {} at least",
-                    format_time(*terms.expires_at), format_time(terms.created_at)),
-        "Set the clock, or give --expires a time.");
+  if (ends_by_calendar && !store_.clock().is_believed()) {
+    throw Problem(code::invalid_field, "The box's clock is wrong, so it cannot tell when that duration ends",
+                  "Set the clock, or give --expires a time.");
   }
   std::string token = make_token(random_);
   terms.digest = sha256({token});
@@ -166,7 +163,13 @@ std::shared_ptr<const Grant> Tokens::find(std::string_view token) const {
 }
 
 bool Tokens::has_expired(const Grant& grant) const {
-  return grant.token.expires_at && store_.clock().wall() >= *grant.token.expires_at;
+  const StoredToken& token = grant.token;
+  if (!token.expires_at) return false;
+  const BoxClock::Reading time = store_.clock().read();
+  const Instant made = token.from_file ? Instant() : time.instant_of(token.created_at);
+  // The last is for one that was made under a calendar far ahead.
+  return time.wall >= *token.expires_at || time.timeline->had_come(*token.expires_at, made) ||
+         (!token.from_file && time.age(made) > *token.expires_at - token.created_at + Timeline::noise);
 }
 
 void Tokens::save_ends() try {
@@ -199,8 +202,9 @@ std::vector<std::shared_ptr<Grant>> Tokens::named(const std::string& name) const
 Router make_token_router(Tokens& tokens) {
   const auto create = [&tokens](Call& call) {
     const StoredToken terms = read_token_terms(call.fields().required_string("name"), call.fields());
+    const bool ends_by_calendar = call.fields().boolean("ends_by_calendar").value_or(false);
     call.fields().refuse_unknown();
-    const std::string token = tokens.create(terms);
+    const std::string token = tokens.create(terms, ends_by_calendar);
     log::info("Made the token {} with {}", terms.name,
               terms.allow.empty() ? "the scope " + terms.scope : "narrow rights");
     return Reply::json(json_object("token", token), 201);

@@ -44,8 +44,9 @@ class Tokens {
 
   /// Replaces the tokens that the configuration file declares. One that was revoked stays so.
   void apply_file(const std::vector<StoredToken>& declared) EXCLUDES(changing_, mutex_);
-  /// Returns the token, which is kept nowhere. It works from now on, and survives power loss.
-  std::string create(StoredToken terms) EXCLUDES(changing_, mutex_);
+  /// Returns the token, which is kept nowhere. It works from now on, and survives power loss. `ends_by_calendar`
+  /// says that its end was reckoned from what the calendar shows, which must then be believed.
+  std::string create(StoredToken terms, bool ends_by_calendar = false) EXCLUDES(changing_, mutex_);
   /// If the store fails, the token is still refused for as long as this process runs.
   void revoke(const std::string& name) EXCLUDES(changing_, mutex_);
 

@@ -1,7 +1,6 @@
 #include "base/timeline.hpp"
 
 #include <algorithm>
-#include <functional>
 #include <limits>
 #include <span>
 #include <utility>
@@ -14,6 +13,8 @@ using std::chrono::abs;
 constexpr Duration year = 366 * 24h;
 /// A box may lie on a shelf for years, but a calendar that is this far ahead has to settle first.
 constexpr Duration credible_max = 10 * year;
+/// The same, for a box that knows only the date of the first release.
+constexpr WallTime first_calendar_max = Timeline::first_release + 50 * year;
 constexpr std::size_t periods_max = 512;
 constexpr std::size_t periods_never_merged = 128;
 
@@ -28,7 +29,7 @@ Timeline::Timeline(std::vector<Period> periods, Duration settle, Instant now, Wa
     : periods_(std::move(periods)), settle_(settle) {
   if (periods_.empty()) {
     // Its calendar of 1970 marks it as an estimate, which the first credible one replaces outright.
-    const Duration estimate = offset_of(std::max(last_known, first_release), now - 1ms);
+    const Duration estimate = offset_of(last_known > first_calendar_max ? first_release : std::max(last_known, first_release), now - 1ms);
     periods_.push_back(
         {.began = now - 1ms, .starts_run = true, .stamped = estimate, .corrected = estimate, .advanced = estimate});
   }
@@ -71,11 +72,16 @@ bool Timeline::is_credible() const {
   const Period& last = periods_.back();
   if (!is_possible(last)) return false;
   const Duration move = last.calendar - last.corrected;
-  if (move > credible_max) return std::ranges::none_of(periods_, &Period::is_believed);
+  if (move > credible_max) return is_first_calendar();
   if (move >= -grace || is_back_from_leap()) return true;
   if (last.starts_run) return false;
   // Whoever sets the calendar may take back what it has claimed in this run.
   return move >= -periods_[start_of_run(periods_.size() - 1)].unsettled - grace;
+}
+
+bool Timeline::is_first_calendar() const {
+  return wall_of(periods_.back().began, periods_.back().calendar) <= first_calendar_max &&
+         std::ranges::none_of(std::span(periods_).first(periods_.size() - 1), &Period::is_believed);
 }
 
 /// Since when a calendar that is not believed has gone on, over however many starts, without being set back.
@@ -110,8 +116,7 @@ std::optional<Instant> Timeline::settles_at() const {
 /// Takes the last period's calendar for true.
 void Timeline::believe(Instant seen_at) {
   Period& last = periods_.back();
-  const bool knew_nothing = std::none_of(periods_.begin(), periods_.end() - 1, std::mem_fn(&Period::is_believed));
-  if (knew_nothing) {
+  if (is_first_calendar()) {
     shift(0, last.calendar - last.corrected);
   } else if (const Duration move = last.calendar - last.corrected; move >= 0ms) {
     move_on(first_to_correct(move), move, seen_at);
@@ -163,10 +168,9 @@ void Timeline::move_on(std::size_t first, Duration move, Instant seen_at) {
     const Duration depth = -gap_before(dip);
     if (depth < noise) continue;
     const Duration level = periods_[dip - 1].corrected;
-    if (periods_[first - 1].corrected >= level || periods_[first].corrected < level - grace) return;
+    if (periods_[first - 1].corrected >= level || periods_[first].corrected < level - grace) continue;
     const Duration raise = std::clamp(gap_before(first), 0ms, depth);
     for (std::size_t at = dip; at < first; ++at) periods_[at].corrected += raise;
-    return;
   }
 }
 
@@ -273,6 +277,13 @@ Instant Timeline::arrival_of(WallTime time, Instant named_at) const {
       offset += period.leap;
   }
   return Instant(time.time_since_epoch() - offset);
+}
+
+bool Timeline::had_come(WallTime time, Instant named_at) const {
+  for (std::size_t at = period_at(named_at); at + 1 < periods_.size(); ++at) {
+    if (wall_of(periods_[at + 1].began, counted_[at]) > time) return true;
+  }
+  return false;
 }
 
 Instant Timeline::cutoff(Duration age, Instant now) const {

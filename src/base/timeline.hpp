@@ -70,6 +70,8 @@ class Timeline {
   Instant end_of(Instant since, Duration length) const;
   /// The box time at which the settled calendar reaches a time that was named at `named_at`.
   Instant arrival_of(WallTime time, Instant named_at) const;
+  /// Whether the settled calendar was past that time in some earlier period since then, wherever it is now.
+  bool had_come(WallTime time, Instant named_at) const;
   /// All before this box time is more than `age` old.
   Instant cutoff(Duration age, Instant now) const;
 
@@ -80,6 +82,7 @@ class Timeline {
  private:
   void begin_period(Instant now, Duration calendar, bool starts_run);
   bool is_credible() const;
+  bool is_first_calendar() const;
   std::optional<Instant> doubted_since() const;
   std::optional<Instant> next_change() const;
   void believe(Instant seen_at);

@@ -95,7 +95,7 @@ JsonText read_terms(const Arguments& arguments) {
     const auto end = lifetime ? system_clock().wall() + *lifetime : parse_time(*text);
     if (!end || *end <= system_clock().wall())
       throw UsageError("--expires must be a duration such as 90d, or a time to come");
-    terms.field("expires_at", end);
+    terms.field("expires_at", end).field("ends_by_calendar", lifetime.has_value());
   }
   return terms.end_object().take_json();
 }
@@ -123,7 +123,7 @@ int create(const Arguments& arguments) {
   const StoredToken terms = checked_terms(json);
   std::string token;
   change(
-      Config::load(arguments), [&](Tokens& tokens) { token = tokens.create(terms); },
+      Config::load(arguments), [&](Tokens& tokens) { token = tokens.create(terms, json.view()["ends_by_calendar"].is_true()); },
       [&](const Client& server) { token = server.call("POST", "/tokens", json.text()).view()["token"].string(); });
   print_token(token);
   fmt::print(stderr, "Made the token {} with the {} {}{}. It is shown only this once.\n", terms.name,

@@ -31,7 +31,10 @@ Instant Delay::start_of(const Owed& owed) const {
 }
 
 WallTime Delay::end_of(const Owed& owed) const {
-  return owed.delayed_from.value() + time_.timeline->correction_at(start_of(owed)) + length_;
+  // The event's own stamp, unless that has been found wrong.
+  const WallTime corrected = time_.timeline->wall_at(start_of(owed));
+  const WallTime stamp = owed.delayed_from.value();
+  return (std::chrono::abs(corrected - stamp) < Timeline::noise ? stamp : corrected) + length_;
 }
 
 Instant Delay::due_since(const Owed& owed) const {

@@ -100,7 +100,15 @@ test("a token that has ended stays so in 1970, and one that has not still works"
     await bootAt(box, set);
     assert.deepEqual(await statuses(), [401, 200]);
   }
-  assert.match((await create("stillborn", "10d", clock.patientEnv)).stderr, /whose clock is wrong/);
+  assert.match((await create("stillborn", "10d", clock.patientEnv)).stderr, /clock is wrong/);
+
+  const quick = { env: clock.env };
+  for (const days of [60, 1]) {
+    await bootAt(box, () => clock.setDays(days), quick);
+    box.headers = bearer(tokens[1]);
+    await settled(box);
+  }
+  assert.deepEqual(await statuses(), [401, 200]);
 });
 
 test("a till that is off at night keeps nothing for longer than it was told to", async (t) => {

@@ -125,6 +125,20 @@ TEST_CASE("clock: one boot in 2099 poisons nothing") {
   CHECK(board.minutes_since(in_2099) == 10);
 }
 
+TEST_CASE("clock: nor does a first boot in 2099") {
+  Board board;
+  const WallTime right = board.time.wall();
+  board.time.jump_wall(72 * 365 * day);
+  board.start();
+  board.run_for(GENERATE(Duration(1s), Duration(1h)));
+  const Instant named_at = board.clock->now();
+  CHECK(board.clock->until(right + day, named_at) > 0ms);
+  board.set(right);
+  CHECK(board.clock->wall() == right);
+  board.run_for(settle);
+  CHECK(board.clock->until(right + day, named_at) == day - settle);
+}
+
 TEST_CASE("clock: after two years on a shelf nothing has aged, and new times go by the new calendar") {
   Board board;
   const Instant written = board.clock->now();
@@ -151,13 +165,17 @@ TEST_CASE("clock: a stale calendar that was believed ages nothing once it is put
   Board board;
   const WallTime evening = board.time.wall();
   const Instant before = board.clock->now();
-  board.boot_at(evening - 30 * day);
-  board.run_for(1h);
-  const Instant meanwhile = board.clock->now();
-  board.boot_at(evening + 2h);
+  std::vector<Instant> meanwhile;
+  for (int boots = GENERATE(1, 3); boots > 0; --boots) {
+    board.boot_at(evening - 30 * day);
+    board.run_for(1h);
+    meanwhile.push_back(board.clock->now());
+    CHECK(board.clock->read().timeline->had_come(evening - 1h, before));
+  }
+  board.boot_at(evening + 4h);
   board.run_for(settle);
-  CHECK(board.minutes_since(before) == 130);
-  CHECK(board.minutes_since(meanwhile) <= 70);
+  CHECK(board.minutes_since(before) == 250);
+  for (const Instant instant : meanwhile) CHECK(board.minutes_since(instant) <= 190);
 }
 
 TEST_CASE("clock: years of nights stay within the limit of periods, and age nothing early") {
