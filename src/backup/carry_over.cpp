@@ -13,6 +13,7 @@
 #include "store/tables/counters.hpp"
 #include "store/tables/erasures.hpp"
 #include "store/tables/jumps.hpp"
+#include "store/tables/periods.hpp"
 
 namespace outboxd {
 namespace {
@@ -90,6 +91,12 @@ std::vector<std::string> carry_over(Database& restored, const ReplacedFolder& re
   write_counter(restored, "last_seq", number(known.last_seq));
   set_last_dead_letter(restored, known.last_dead_letter);
   if (!rules.keeps_sequences) known.sequences.save(restored);
+  if (known.last_time > rules.now) {
+    // Under a calendar that is behind, tokens that have ended since the backup would work again.
+    SavedClock clock = load_clock(restored);
+    clock.learn_of(known.last_time);
+    save_periods(restored, clock.periods);
+  }
   restored.run("COMMIT");
   known.save(past_in(rules.folder));
 

@@ -8,6 +8,7 @@
 #include "sqlite/draft_file.hpp"
 #include "sqlite/packing.hpp"
 #include "store/checksums/rows.hpp"
+#include "store/tables/periods.hpp"
 
 namespace outboxd {
 namespace {
@@ -26,6 +27,9 @@ Past Past::of(Database& database) {
   for (Rows rows = database.query("SELECT name, value FROM counters UNION ALL SELECT name, seq FROM sqlite_sequence");
        rows.next();) {
     past.add_counter(rows);
+  }
+  if (database.integer("SELECT 1 FROM sqlite_schema WHERE name = 'periods'")) {
+    past.last_time = std::max(past.last_time, load_clock(database).last_time());
   }
   past.is_whole = past.erased.load(database);
   return past;
@@ -85,6 +89,7 @@ void Past::add(const Past& other) {
   sequences.pass(other.sequences);
   last_dead_letter = std::max(last_dead_letter, other.last_dead_letter);
   erased.add(other.erased);
+  last_time = std::max(last_time, other.last_time);
   is_whole = is_whole && other.is_whole;
 }
 
@@ -96,6 +101,7 @@ void Past::add_counter(const Rows& row) {
   const std::string_view name = row.text(0);
   const std::int64_t value = row.integer(1);
   if (name == "last_seq") add_seq(Seq{value});
+  if (name == "last_event_time") last_time = std::max(last_time, WallTime(Duration(value)));
   if (name == "dead_letters" && Seq{value} <= credible_seq_max) last_dead_letter = std::max(last_dead_letter, value);
   sequences.add_counter(name, value);
 }

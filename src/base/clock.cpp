@@ -61,4 +61,14 @@ std::pair<Instant, WallTime> BoxClock::read_both() const {
   }
 }
 
+WallTime SavedClock::last_time() const {
+  return periods.empty() ? last_event_time : WallTime(box_time.time_since_epoch() + periods.back().corrected);
+}
+
+void SavedClock::learn_of(WallTime time) {
+  if (time <= last_time()) return;
+  // Nothing settles in no time, whatever the setting.
+  periods = Timeline(periods, ClockSettings().settle, first_instant(*this), time, last_event_time).periods();
+}
+
 }  // namespace outboxd

@@ -44,6 +44,11 @@ struct SavedClock {
   Instant box_time;
   std::vector<Period> periods;
   WallTime last_event_time;
+
+  /// What the box took the time to be at its last commit.
+  WallTime last_time() const;
+  /// Goes on as if it had made a short run at `time`, where that is later, so that no earlier calendar is believed.
+  void learn_of(WallTime time);
 };
 
 /// The one clock that every feature asks. Waits that only make sense while the box runs, such as a retry's, go by

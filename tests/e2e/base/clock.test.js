@@ -1,10 +1,11 @@
 // A board without a battery clock, by libfaketime.
 import assert from "node:assert/strict";
+import path from "node:path";
 import { test } from "node:test";
 import { outboxd, startBox } from "../support/box.js";
 import { settableClock } from "../support/clock.js";
 import { deliveryOf, idsTaken, putOrders, quickly, startHook } from "../support/hook.js";
-import { until } from "../support/process.js";
+import { scratchFolder, until } from "../support/process.js";
 import { bearer } from "../support/tokens.js";
 
 const epoch = "1970-01-01T00:01:00Z";
@@ -94,6 +95,8 @@ test("a token that has ended stays so in 1970, and one that has not still works"
   const create = (name, expires, env) =>
     outboxd(t, ["token", "create", name, "--scope", "admin", "--expires", expires, "--data-dir", box.dataDir], { env });
   const tokens = [(await create("ended", "30d")).stdout.trim(), (await create("lasts", "90d")).stdout.trim()];
+  const backup = path.join(scratchFolder(t), "backup.db");
+  assert.equal((await outboxd(t, ["backup", backup, "--data-dir", box.dataDir])).code, 0);
   const statuses = () =>
     Promise.all(tokens.map(async (token) => (await box.request("GET", "/v1/status", undefined, bearer(token))).status));
   for (const set of [() => clock.setDays(60), () => clock.setTo(epoch), () => clock.setDays(1)]) {
@@ -101,6 +104,13 @@ test("a token that has ended stays so in 1970, and one that has not still works"
     assert.deepEqual(await statuses(), [401, 200]);
   }
   assert.match((await create("stillborn", "10d", clock.patientEnv)).stderr, /clock is wrong/);
+
+  await box.stop();
+  clock.setTo(epoch);
+  const restore = ["restore", backup, "--data-dir", box.dataDir, "--force"];
+  assert.equal((await outboxd(t, restore, { env: clock.patientEnv })).code, 0);
+  await box.start();
+  assert.deepEqual(await statuses(), [401, 200]);
 
   const quick = { env: clock.env };
   for (const days of [60, 1]) {
