@@ -5,6 +5,8 @@
 #include <map>
 
 #include "base/text.hpp"
+#include "model/erased.hpp"
+#include "model/every_mirror.hpp"
 #include "repair/mending.hpp"
 #include "store/tables/counters.hpp"
 
@@ -15,6 +17,7 @@ namespace {
 struct RecordHistory {
   const RecordRow* row = nullptr;
   std::optional<WallTime> created_at;
+  Seq created{};
   Seq latest{};
 };
 
@@ -33,21 +36,34 @@ bool is_stored_soundly(Database& database, const RecordKey& key) {
 
 void follow(Database& database, std::map<std::string, RecordHistory>& histories) {
   if (histories.empty()) return;
-  Rows rows = database.query("SELECT seq, subject, type, timestamp FROM outbox WHERE target IS NULL AND about_record");
+  // Every change of a record leaves one of these. Those of a silent import or expiry are for the mirrors alone.
+  Rows rows = database.query(
+      "SELECT seq, subject, type, timestamp FROM outbox WHERE coalesce(target, ?1) = ?1 AND about_record",
+      every_mirror);
   while (rows.next()) {
     const auto found = histories.find(rows.string(1));
     if (found == histories.end()) continue;
-    found->second.latest = Seq{rows.integer(0)};
-    if (rows.text(2).ends_with(".created")) found->second.created_at = rows.wall_time(3);
+    RecordHistory& history = found->second;
+    history.latest = Seq{rows.integer(0)};
+    if (!rows.text(2).ends_with(".created")) continue;
+    history.created = history.latest;
+    history.created_at = rows.wall_time(3);
   }
+}
+
+/// Whether all that can be read of the row says that it was at this version. Its seq alone may be what is damaged.
+bool bears_out(const Record& damaged, const Event& event) {
+  return damaged.seq == event.seq && damaged.updated_at == event.timestamp() &&
+         (damaged.data.text() == event.data().text() || !is_json_object(damaged.data.text()));
 }
 
 /// For a row whose checksum proves nothing any more.
 std::optional<Record> from_latest_event(Database& database, const RecordHistory& history, Seq doubtful_through) {
-  if (history.latest <= doubtful_through && history.latest != history.row->record.seq) return std::nullopt;
   const auto row = EntryRow::find(database, history.latest);
-  if (!row || row->entry.event.type.ends_with(".deleted")) return std::nullopt;
+  if (!row) return std::nullopt;
   const Event& event = row->entry.event;
+  if (event.type.ends_with(".deleted") || is_erased(event)) return std::nullopt;
+  if (event.seq <= doubtful_through && !bears_out(history.row->record, event)) return std::nullopt;
   return Record{history.row->record.id, event.seq, history.created_at.value_or(event.timestamp()), event.timestamp(),
                 JsonText(event.data())};
 }
@@ -71,14 +87,17 @@ void mend_records(Database& database, const DamagedRows& damaged_rows, Seq doubt
   }
 
   follow(database, histories);
+  // Whatever was pruned or lost, in this repair or before it, may have been a later change.
+  doubtful_through = std::max(doubtful_through, Seq{read_counter(database, "removed_through")});
   const Seq last_seq{read_counter(database, "last_seq")};
   for (const auto& [subject, history] : histories) {
     const RecordRow& row = *history.row;
     if (const auto record = from_latest_event(database, history, doubtful_through)) {
       put(database, row.collection, *record);
-      note_mended(subject, history.created_at ? "" : ", but for the time at which it was created");
+      const bool knows_creation = history.created > doubtful_through || history.created == history.latest;
+      note_mended(subject, knows_creation ? "" : ", but for the time at which it was created");
     } else {
-      put(database, row.collection, {row.record.id, std::clamp(row.record.seq, Seq{}, last_seq)});
+      put(database, row.collection, {row.record.id, std::min(std::max(row.record.seq, history.latest), last_seq)});
       mended.add_lost(fmt::format("The record {} is lost", printable(subject))).record = subject;
     }
   }
@@ -91,6 +110,9 @@ void write_off_damage(Database& database) {
     const auto removed =
         database.run("DELETE FROM records WHERE collection = ? AND id = ? AND data = 'null'", key.collection, key.id);
     database.run("UPDATE counters SET value = value - ? WHERE name = 'records/' || ?", removed, key.collection);
+    database.run(
+        "DELETE FROM lifetimes WHERE ? AND expiry = (SELECT id FROM expiries WHERE collection = ?) AND record_id = ?",
+        removed, key.collection, key.id);
     return true;
   });
   database.run("DELETE FROM counters WHERE name GLOB 'records/*' AND value = 0");
