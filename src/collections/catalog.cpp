@@ -14,6 +14,15 @@ void revise(Database& database) {
   database.run("INSERT OR REPLACE INTO counters VALUES ('catalog_revision', random() | 1)");
 }
 
+RecordIndex insert_index(Database& database, const std::string& collection, const SortTerms& terms, bool is_unique,
+                         IndexState state) {
+  database.run("INSERT INTO record_indexes (collection, terms, is_unique, state) VALUES (?, ?, ?, ?)", collection,
+               to_json(terms).text(), is_unique, state);
+  RecordIndex index{database.last_rowid(), with_id(terms), is_unique, state};
+  revise(database);
+  return index;
+}
+
 /// The catalog that was read last.
 class Latest {
  public:
@@ -43,7 +52,10 @@ bool CollectionRules::has_unique() const { return std::ranges::any_of(indexes, &
 std::shared_ptr<const Catalog> Catalog::of(Database& database) {
   static Latest latest;
   // While this statement is open, the rows that `load` reads come from the same snapshot.
-  Rows revision = database.query("SELECT coalesce((SELECT value FROM counters WHERE name = 'catalog_revision'), 0)");
+  // Where damage has taken the revision, the rules still hold: they are read afresh each time.
+  Rows revision = database.query(R"(
+    SELECT coalesce((SELECT nullif(value, 0) FROM counters WHERE name = 'catalog_revision'),
+                    (SELECT random() | 1 FROM collections), 0))");
   revision.next();
   auto known = latest.get();
   if (known->revision_ == revision.integer(0)) return known;
@@ -114,22 +126,28 @@ void save_collection(Transaction& transaction, const std::string& name, const Co
   revise(database);
 }
 
-void refresh_catalog(Database& database, bool rebuilds_indexes) {
+void refresh_catalog(Database& database) {
+  database.run("DELETE FROM record_indexes WHERE NOT json_valid(terms)");
   revise(database);
-  if (!rebuilds_indexes) return;
-  recheck_lifetimes(database);
-  database.run("UPDATE record_indexes SET state = ?1, built_through = NULL, built = 0 WHERE state IN (?1, ?2)",
-               IndexState::building, IndexState::ready);
+}
+
+void add_lost_indexes(Database& database) {
+  const auto catalog = Catalog::of(database);
+  for (const auto& [name, rules] : catalog->all()) {
+    for (const bool is_unique : {true, false}) {
+      for (const SortTerms& terms : is_unique ? rules.settings.unique : rules.settings.indexes) {
+        if (std::ranges::any_of(rules.indexes, [&](const RecordIndex& index) { return index.is(terms, is_unique); })) {
+          continue;
+        }
+        insert_index(database, name, terms, is_unique, IndexState::building);
+      }
+    }
+  }
 }
 
 RecordIndex add_index(Transaction& transaction, const std::string& collection, const SortTerms& terms, bool is_unique) {
-  Database& database = transaction.database();
-  const IndexState state = is_unique ? IndexState::trial : IndexState::building;
-  database.run("INSERT INTO record_indexes (collection, terms, is_unique, state) VALUES (?, ?, ?, ?)", collection,
-               to_json(terms).text(), is_unique, state);
-  RecordIndex index{database.last_rowid(), with_id(terms), is_unique, state};
-  revise(database);
-  return index;
+  return insert_index(transaction.database(), collection, terms, is_unique,
+                      is_unique ? IndexState::trial : IndexState::building);
 }
 
 void set_index_state(Transaction& transaction, std::int64_t index, IndexState state) {

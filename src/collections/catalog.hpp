@@ -16,6 +16,7 @@ namespace outboxd {
 enum class IndexState {
   /// A unique one that is being built to find out whether it can be declared.
   trial,
+  /// If it is unique, the writes that it would have to judge are refused meanwhile.
   building,
   ready,
   /// Its entries are still to be removed.
@@ -70,8 +71,10 @@ class Catalog {
 void save_collection(Transaction& transaction, const std::string& name, const CollectionSettings* settings,
                      bool from_file);
 
-/// After a repair. If that mended or lost records or entries, every index is built again.
-void refresh_catalog(Database& database, bool rebuilds_indexes);
+/// After a repair, which may have changed its tables.
+void refresh_catalog(Database& database);
+/// Starts the indexes that the settings name, but that damage has taken.
+void add_lost_indexes(Database& database);
 
 RecordIndex add_index(Transaction& transaction, const std::string& collection, const SortTerms& terms, bool is_unique);
 void set_index_state(Transaction& transaction, std::int64_t index, IndexState state);

@@ -18,6 +18,46 @@ void add_entry(Database& database, const RecordIndex& index, const std::string& 
   database.run("INSERT OR IGNORE INTO index_entries VALUES (?, ?, ?)", index.id, Blob{key}, id);
 }
 
+/// Whether an entry that a search of `index` has ended beside is as it was written. `writing` is a record's id.
+bool is_sound_neighbour(Database& database, const std::string& collection, const RecordIndex& index, const Rows& entry,
+                        std::string_view writing) {
+  const bool is_of_index = entry.integer(0) == index.id;
+  const auto record = find_record_to_replace(database, {collection, entry.string(2)});
+  if (!record) return !is_of_index;
+  if (is_damaged(*record)) return !is_of_index || record->id == writing;
+  const std::string key = joined_key(index.columns, RecordView::of(*record));
+  if (is_of_index) return key == entry.text(1);
+  // It is the next index's, unless the damage is in its index's id.
+  return database.integer("SELECT 1 FROM index_entries WHERE index_id = ? AND key = ?", index.id, Blob{key})
+      .has_value();
+}
+
+/// A damaged entry hides its own record or leads the search astray. Either way the search ends beside it.
+bool is_sound_around(Database& database, const std::string& collection, const RecordIndex& index,
+                     const std::string& key, std::string_view writing) {
+  for (const char* neighbour :
+       {"SELECT * FROM index_entries WHERE (index_id, key) < (?, ?) ORDER BY index_id DESC, key DESC LIMIT 1",
+        "SELECT * FROM index_entries WHERE (index_id, key) >= (?, ?) ORDER BY index_id, key LIMIT 1"}) {
+    Rows entry = database.query(neighbour, index.id, Blob{key});
+    if (entry.next() && !is_sound_neighbour(database, collection, index, entry, writing)) return false;
+  }
+  return true;
+}
+
+/// Throws unless finding no holder of the key proves that there is none.
+void demand_proof(Database& database, const std::string& collection, const RecordIndex& index, const std::string& key,
+                  std::string_view writing) {
+  // The trial itself finds the duplicates that get in meanwhile.
+  if (index.state == IndexState::trial) return;
+  if (index.state == IndexState::ready) {
+    if (is_sound_around(database, collection, index, key, writing)) return;
+    database.report_damage(fmt::format("A unique index of {} does not agree with the records", collection));
+  }
+  throw Problem(code::index_unavailable,
+                fmt::format("A unique rule of {} cannot be checked while its index is being repaired", collection),
+                "Nothing was written. Try again shortly.");
+}
+
 }  // namespace
 
 std::optional<std::string> unique_key(const RecordIndex& index, const RecordView& record) {
@@ -58,6 +98,7 @@ void check_unique(Database& database, const CollectionRules& rules, const Record
     if (const auto holder = find_holder(database, rules.name, index, *key, after.id)) {
       throw not_unique(index, may_tell ? RecordKey{rules.name, *holder}.subject() : "");
     }
+    demand_proof(database, rules.name, index, *key, after.id);
   }
 }
 

@@ -19,7 +19,8 @@ std::optional<std::string> find_holder(Database& database, const std::string& co
 /// `holder` is empty where the caller may not learn it.
 Problem not_unique(const RecordIndex& index, const std::string& holder);
 
-/// Throws `not_unique` if writing `after` would break a rule. `before` is null for a new record.
+/// Throws `not_unique` if writing `after` would break a rule, and `index_unavailable` if the rule's index cannot show
+/// that it would not. `before` is null for a new record.
 void check_unique(Database& database, const CollectionRules& rules, const RecordView* before, const RecordView& after,
                   bool may_tell);
 /// Either is null where there is no record.

@@ -1,4 +1,5 @@
 sources += files(
+  'index_comparison.cpp',
   'inspection.cpp',
   'lost_entries.cpp',
   'lost_records.cpp',
