@@ -56,8 +56,8 @@ void Engine::stop(Duration grace) {
 
 Duration Engine::keep_house() {
   Disk& disk = store_.disk();
+  const bool below_floor = disk.make_room().has_value();
   disk.tend_ballast();
-  const bool below_floor = disk.below_floor().has_value();
   if (std::exchange(was_below_floor_, below_floor) && !below_floor) dispatcher_.try_again_now();
   const bool is_believed = store_.clock().is_believed();
   if (!std::exchange(was_calendar_believed_, is_believed) && is_believed) dispatcher_.try_again_now();

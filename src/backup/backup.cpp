@@ -2,7 +2,6 @@
 
 #include <fmt/core.h>
 #include <sqlite3.h>
-#include <sys/stat.h>
 
 #include <filesystem>
 
@@ -10,18 +9,13 @@
 #include "repair/inspection.hpp"
 #include "repair/salvage.hpp"
 #include "sqlite/statement_check.hpp"
+#include "store/disk.hpp"
 #include "store/tables/outbox.hpp"
 
 namespace outboxd {
 namespace {
 
 namespace fs = std::filesystem;
-
-bool on_one_disk(const std::string& first, const std::string& second) {
-  struct stat one {};
-  struct stat other {};
-  return stat(first.c_str(), &one) == 0 && stat(second.c_str(), &other) == 0 && one.st_dev == other.st_dev;
-}
 
 void refuse_if_cancelled(const BackupRules& rules) {
   if (rules.is_cancelled()) throw Problem(code::overloaded, "The backup was stopped before it was complete");

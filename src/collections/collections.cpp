@@ -16,7 +16,7 @@ namespace {
 
 constexpr Duration pause_max = 50ms;
 /// A repair may leave indexes to build, and rings no bell.
-constexpr Duration idle_interval = 30s;
+constexpr Duration idle_interval = 10s;
 constexpr std::size_t examples_max = 5;
 
 void refuse_if_from_file(const CollectionRules& rules) {
@@ -170,7 +170,7 @@ Duration Collections::step() {
   for (const auto& [name, rules] : now->all()) {
     const auto index = std::ranges::find(rules.indexes, IndexState::building, &RecordIndex::state);
     if (index == rules.indexes.end()) continue;
-    if (store_.disk().below_floor()) return 1s;
+    if (store_.disk().make_room()) return 1s;
     const std::string& collection = name;
     return write_politely([&](Transaction& transaction) { build_some(transaction, collection, *index); }, true);
   }

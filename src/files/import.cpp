@@ -36,7 +36,8 @@ Import::Import(Store& store, ImportOptions options)
       options_(std::move(options)),
       scratch_(store),
       stage_(store, scratch_, options_.collection),
-      rules_(store, options_, scratch_, stage_) {
+      rules_(store, options_, scratch_, stage_),
+      rows_that_fit_(group_rows_most) {
   // A dry run compares its rows with the stored records and leaves no trace, so it would test any guess at them.
   if (options_.is_dry_run) options_.rights.demand(Right::read, options_.collection);
   options_.declared_types = types_in_schema(rules_.schema());
@@ -116,14 +117,25 @@ Reply Import::refusal() const {
 
 void Import::write_group() {
   const std::int64_t size = has_company_ ? group_rows_least : std::clamp(done() / 8, group_rows_least, group_rows_most);
-  const std::vector<StagedRow> rows = stage_.group_after(done(), static_cast<std::size_t>(size));
+  const std::vector<StagedRow> rows =
+      stage_.group_after(done(), std::min(static_cast<std::size_t>(size), rows_that_fit_));
   WriteRequest request{.yields = has_company_, .notifies = options_.notifies, .rights = &options_.rights};
   for (const StagedRow& row : rows) {
     request.ops.push_back({.key = {options_.collection, row.id}, .data = row.record.view()});
   }
 
   const auto start = std::chrono::steady_clock::now();
-  const auto receipts = write(store_.writer(), request);
+  std::vector<Receipt> receipts;
+  try {
+    receipts = write(store_.writer(), request);
+  } catch (const Problem& problem) {
+    if (!problem.is(code::transaction_too_large) || rows.size() == 1) throw;
+    // Small rows may replace large records. The next call takes fewer.
+    rows_that_fit_ = rows.size() / 2;
+    return;
+  }
+  rows_that_fit_ += 1 + rows_that_fit_ / 8;
+  rows_that_fit_ = std::min(rows_that_fit_, static_cast<std::size_t>(group_rows_most));
   const auto took = std::chrono::steady_clock::now() - start;
   const auto changed = std::ranges::count_if(receipts, [](const Receipt& each) { return each.event_id.has_value(); });
   written_ += changed;

@@ -44,6 +44,8 @@ class Import final : private RowSink {
   Scratch scratch_;
   Stage stage_;
   RuleCheck rules_;
+  /// In one transaction, as far as is known.
+  std::size_t rows_that_fit_;
   /// The first few.
   std::vector<LineFault> faults_;
   std::vector<std::pair<std::int64_t, std::string>> passed_over_;

@@ -19,7 +19,7 @@ constexpr std::int64_t bytes_between_looks = 256 * kib;
 }  // namespace
 
 Scratch::Scratch(Store& store) : store_(store) {
-  if (const auto refusal = store.disk().below_floor()) throw Problem(*refusal);
+  if (const auto refusal = store.disk().make_room()) throw Problem(*refusal);
   std::string path = store.folder().path + "/import-XXXXXX";
   if (!Descriptor(mkostemp(path.data(), O_CLOEXEC))) throw storage_problem("make a scratch file", errno);
   {
@@ -36,9 +36,14 @@ void Scratch::count(std::int64_t line, std::int64_t bytes) {
   bytes_ += bytes;
   if (bytes_ - bytes_at_last_look_ < bytes_between_looks) return;
   bytes_at_last_look_ = bytes_;
-  if (room() < std::min(2 * bytes_, unwritten_bytes_max)) {
+  if (!make_room_for(std::min(2 * bytes_, unwritten_bytes_max))) {
     throw import_does_not_fit(fmt::format("at line {}, checking it has used the room above disk.floor", line));
   }
+}
+
+bool Scratch::make_room_for(std::int64_t bytes) {
+  store_.disk().make_room_for(bytes);
+  return bytes <= room();
 }
 
 std::int64_t Scratch::room() const {

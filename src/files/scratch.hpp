@@ -26,6 +26,8 @@ class Scratch {
 
   /// The free bytes above the floor.
   std::int64_t room() const;
+  /// Returns whether there is that much `room`, if need be once old backups have given way.
+  bool make_room_for(std::int64_t bytes);
 
  private:
   Store& store_;

@@ -55,9 +55,9 @@ void Stage::check_room() {
   if (stored_bytes(rows_, bytes_) <= scratch_.room()) return;
   // Rows that are stored already need no room, so an interrupted import can still be finished.
   const std::int64_t needed = changes().bytes;
-  if (const std::int64_t free = scratch_.room(); needed > free) {
+  if (!scratch_.make_room_for(needed)) {
     throw import_does_not_fit(fmt::format("its records and events need about {}, and {} is free above disk.floor",
-                                          format_size(needed), format_size(free)));
+                                          format_size(needed), format_size(scratch_.room())));
   }
 }
 

@@ -3,7 +3,16 @@
 #include <fcntl.h>
 #include <sys/file.h>
 
+#include <filesystem>
+
 namespace outboxd {
+
+std::optional<std::string> path_within(const DataFolder& folder, const std::string& path) {
+  const auto whole = [](const std::string& each) { return std::filesystem::absolute(each).lexically_normal(); };
+  const std::filesystem::path within = whole(path).lexically_relative(whole(folder.path));
+  if (within.empty() || *within.begin() == "..") return std::nullopt;
+  return within.string();
+}
 
 std::optional<FolderLock> FolderLock::try_take(const DataFolder& folder) {
   make_folder(folder.path);

@@ -16,6 +16,9 @@ struct DataFolder {
   std::string search() const { return path + "/search.db"; }
 };
 
+/// The path from the folder to `path`, if that lies in it. Links are not followed.
+std::optional<std::string> path_within(const DataFolder& folder, const std::string& path);
+
 /// The right to write in a data folder. It ends with its holder, however that dies.
 class FolderLock {
  public:

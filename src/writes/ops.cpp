@@ -26,15 +26,19 @@ constexpr JsonView empty_record = JsonView::trusted("{}");
 /// Records that have been due this long show that the background does not keep up.
 constexpr Duration expiry_lag_max = 2s;
 
-/// Bounds how long one request keeps the writer: a small patch or delete can make it write a large record.
+Problem writes_too_much() {
+  return {code::transaction_too_large,
+          fmt::format("A transaction may write at most {} of records, events and old values",
+                      format_size(limits::transaction_written_bytes_max)),
+          "Each op counts its whole record, an event that holds it, and the values that it replaces. Join patches, or "
+          "send fewer ops."};
+}
+
+/// Bounds how long one request keeps the writer: a small op can make it read or write a large record.
 class Allowance {
  public:
   void spend(std::size_t bytes) {
-    if ((spent_ += bytes) <= limits::transaction_written_bytes_max) return;
-    throw Problem(code::transaction_too_large,
-                  fmt::format("A transaction may write at most {} of records and events",
-                              format_size(limits::transaction_written_bytes_max)),
-                  "Each patch writes its whole record and an event that holds it. Join patches, or send fewer ops.");
+    if ((spent_ += bytes) > limits::transaction_written_bytes_max) throw writes_too_much();
   }
 
   void spend_on_schemas(std::int64_t work) {
@@ -51,8 +55,18 @@ class Allowance {
   std::int64_t schema_work_ = 0;
 };
 
-// Puts and emits alone never run out of it, so they need no savepoint.
-static_assert(2 * limits::transaction_bytes_max <= limits::transaction_written_bytes_max);
+/// No more than the old record: what the event keeps of it, or else what was read of it in vain.
+std::size_t old_value_bytes(const Record& stored, std::size_t new_bytes, const Fact& fact) {
+  const std::size_t old_bytes = stored.data.text().size();
+  return std::max(std::min(fact.change.size(), old_bytes), old_bytes - std::min(old_bytes, new_bytes));
+}
+
+/// The most that puts and emits spend on their own data: on the record, its event, and as a later put's old value.
+std::size_t most_spent_on_data(const WriteRequest& request) {
+  std::size_t bytes = 0;
+  for (const Op& op : request.ops) bytes += 3 * op.data.text().size();
+  return bytes;
+}
 
 void check(const Op& op, const RecordKey& key, const std::optional<Record>& stored) {
   const Seq version = stored ? stored->seq : Seq{};
@@ -226,6 +240,7 @@ class Ops {
 
     Fact fact = Fact::of_record(key, stored ? "updated" : "created", after.data);
     if (is_sound && request_.notifies) fact.change = describe_change(earlier.data, after.data);
+    if (is_sound) allowance_.spend(old_value_bytes(*stored, bytes, fact));
     const Event event =
         transaction_.append(fact, request_.traceparent, request_.notifies ? std::nullopt : std::optional(every_mirror));
     record.seq = event.seq;
@@ -268,7 +283,23 @@ void demand_right(const Op& op, const Rights& rights) {
   rights.demand(op.verb != Op::Verb::put || may_update ? Right::update : Right::create, collection);
 }
 
-std::vector<Receipt> apply_ops(Transaction& transaction, const WriteRequest& request) {
+std::size_t stored_bytes_at_stake(Database& database, const WriteRequest& request) {
+  const std::size_t most = request.ops.size() * limits::record_bytes_max;
+  if (most + most_spent_on_data(request) <= limits::transaction_written_bytes_max) return 0;
+  std::size_t bytes = 0;
+  std::set<std::pair<std::string_view, std::string_view>> counted;
+  for (const Op& op : request.ops) {
+    if (op.key.id.empty() || op.id != Op::Id::given) continue;
+    const auto size = database.integer("SELECT length(CAST(data AS BLOB)) FROM records WHERE collection = ? AND id = ?",
+                                       op.key.collection, op.key.id);
+    if (size && counted.emplace(op.key.collection, op.key.id).second) bytes += static_cast<std::size_t>(*size);
+    if (bytes > limits::transaction_written_bytes_max) break;
+  }
+  return bytes;
+}
+
+std::vector<Receipt> apply_ops(Transaction& transaction, const WriteRequest& request, std::size_t bytes_at_stake) {
+  if (bytes_at_stake > limits::transaction_written_bytes_max) throw writes_too_much();
   std::vector<Receipt> receipts;
   receipts.reserve(request.ops.size());
   Ops ops(transaction, request);
@@ -282,8 +313,9 @@ std::vector<Receipt> apply_ops(Transaction& transaction, const WriteRequest& req
   return receipts;
 }
 
-bool may_fail_late(Database& database, const WriteRequest& request) {
+bool may_fail_late(Database& database, const WriteRequest& request, std::size_t bytes_at_stake) {
   if (request.ops.size() <= 1) return false;
+  if (bytes_at_stake + most_spent_on_data(request) > limits::transaction_written_bytes_max) return true;
   const auto catalog = Catalog::of(database);
   return request.rights->is_narrow() || std::ranges::any_of(request.ops, [&](const Op& op) {
            if (op.verb == Op::Verb::emit || op.verb == Op::Verb::cancel) return false;

@@ -66,15 +66,21 @@ void remember(Transaction& transaction, const Idempotency& idempotency, const st
                              checksum_of({}, {idempotency.key, idempotency.fingerprint, text}));
 }
 
-std::vector<Receipt> apply_all(Transaction& transaction, const WriteRequest& request) {
+std::vector<Receipt> apply_all(Transaction& transaction, const WriteRequest& request, std::size_t bytes_at_stake) {
   if (request.idempotency) {
     if (auto first = recall(transaction, *request.idempotency, request.idempotency_lifetime)) return std::move(*first);
   }
-  std::vector<Receipt> receipts = apply_ops(transaction, request);
+  std::vector<Receipt> receipts = apply_ops(transaction, request, bytes_at_stake);
   if (request.idempotency) remember(transaction, *request.idempotency, receipts);
   transaction.count_writes(
       std::ranges::count_if(receipts, [](const Receipt& each) { return each.event_id.has_value(); }));
   return receipts;
+}
+
+/// A delete's event holds the record, so its space comes back once that has been delivered.
+bool only_frees_space(const WriteRequest& request) {
+  const auto frees = [](const Op& op) { return op.verb == Op::Verb::remove || op.verb == Op::Verb::cancel; };
+  return !request.ops.empty() && std::ranges::all_of(request.ops, frees);
 }
 
 }  // namespace
@@ -90,13 +96,18 @@ std::vector<Receipt> write(Writer& writer, const WriteRequest& request) {
       throw request.is_transaction ? in_op(problem, index) : problem;
     }
   }
+  std::size_t bytes_at_stake = 0;
   // A savepoint copies every page that is changed under it, so it is made only where it may be needed.
-  writer.write([&](Transaction& transaction) { receipts = apply_all(transaction, request); },
-               {.adds_data = std::ranges::none_of(request.ops, &Op::erases),
+  const auto look_ahead = [&](Database& database) {
+    bytes_at_stake = stored_bytes_at_stake(database, request);
+    return may_fail_late(database, request, bytes_at_stake);
+  };
+  writer.write([&](Transaction& transaction) { receipts = apply_all(transaction, request, bytes_at_stake); },
+               {.adds_data = !only_frees_space(request),
                 .checks_first = true,
                 .weight = weight,
                 .yields = request.yields,
-                .may_fail_late = [&](Database& database) { return may_fail_late(database, request); }});
+                .may_fail_late = look_ahead});
   for (Receipt& receipt : receipts) {
     if (receipt.value && !request.rights->allows(Right::read, receipt.key.value().collection)) receipt.value.reset();
   }

@@ -52,7 +52,7 @@ void stream_sorted(Store& store, const RecordQuery& query, const Take& take) {
       scratch->run("INSERT INTO sorted VALUES (?, ?)", Blob{key}, record.id);
       noted_bytes += key.size() + record.id.size();
     }
-    if (const auto refusal = noted_bytes > unwritten_bytes_max ? store.disk().below_floor() : std::nullopt) {
+    if (const auto refusal = noted_bytes > unwritten_bytes_max ? store.disk().make_room() : std::nullopt) {
       throw Problem(*refusal);
     }
     take({});

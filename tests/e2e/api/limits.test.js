@@ -3,6 +3,7 @@ import assert from "node:assert/strict";
 import { once } from "node:events";
 import { describe, test } from "node:test";
 import { startBox } from "../support/box.js";
+import { ndjsonRows, sendImport } from "../support/imports.js";
 import { assertProblem } from "../support/problem.js";
 import { range, until } from "../support/process.js";
 import { connect, exchange } from "../support/sockets.js";
@@ -30,6 +31,15 @@ test("a small transaction that would write over 64 MiB is refused, and stores no
   }
   assert.deepEqual(await box.get("/v1/records/notes/1"), large);
   assert.deepEqual(await box.list(`/v1/events?after=${seq}`), []);
+});
+
+test("small puts over large records are too much for a transaction, but not for an import", async (t) => {
+  const box = await startBareBox(t);
+  for (const n of range(70)) await box.put(`/v1/records/notes/r${n}`, large);
+  const ops = range(70).map((n) => ({ op: "put", collection: "notes", id: `r${n}`, data: {} }));
+  assertProblem(await box.request("POST", "/v1/transactions", { ops }), 413, "transaction_too_large", /old values/);
+  const reply = await sendImport(box, "ndjson", "notes?id=id", ndjsonRows(70));
+  assert.equal(reply.json.written, 70, reply.text);
 });
 
 test("transactions that stall in mid-body hold only what they have sent", async (t) => {

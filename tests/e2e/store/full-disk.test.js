@@ -158,6 +158,29 @@ test("saturation: disk full", { concurrency: true }, async (t) => {
     await box.stop();
   });
 
+  each("old backups give way before a write is refused, and deletes are never refused", async (t) => {
+    const { disk, box } = await boxOnSmallDisk(t);
+    await box.start();
+    for (const n of range(2)) await box.put(`/v1/records/scans/${n}`, { image: "x".repeat(MiB / 2) });
+    await box.stop();
+    await box.start({ config: '[backup]\nevery = "20ms"\nkeep = 4' });
+    const folder = path.join(disk.fromOutside, "data/backups");
+    const kept = () => (fs.existsSync(folder) ? fs.readdirSync(folder).filter((name) => name.endsWith(".db")) : []);
+    await until("four backups", () => kept().length >= 4);
+    await box.stop();
+    await box.start({ config: '[backup]\nevery = "1h"' });
+    const newest = kept().sort().at(-1);
+
+    disk.fill(63 * MiB);
+    await box.put("/v1/records/orders/1", {});
+    assert.ok(kept().length > 1);
+    disk.fill(30 * MiB);
+    await assertRefusesWrites(box);
+    assert.deepEqual(kept(), [newest]);
+    await box.delete("/v1/records/scans/0");
+    await box.stop();
+  });
+
   each("a first start waits for room", async (t) => {
     const { disk, box } = await boxOnSmallDisk(t);
     disk.fill();

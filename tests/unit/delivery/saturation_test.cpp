@@ -1,8 +1,39 @@
+#include <filesystem>
+#include <future>
+#include <set>
+
+#include "backup/backups.hpp"
 #include "store/tables/records.hpp"
 #include "support/catch.hpp"
 #include "support/rig.hpp"
+#include "writes/writes.hpp"
 
 namespace outboxd::test {
+namespace {
+
+std::string outcome_of(Rig& rig, std::vector<Op> ops) {
+  const WriteRequest request{.ops = std::move(ops), .is_transaction = true};
+  return problem_code([&] { write(rig.store->writer(), request); });
+}
+
+std::vector<Op> puts(int first, int count, JsonView data) {
+  std::vector<Op> ops;
+  for (int id = first; id < first + count; ++id) ops.push_back({.key = {"things", std::to_string(id)}, .data = data});
+  return ops;
+}
+
+const JsonText& large_record() {
+  static const JsonText record = json_object("text", std::string(mib - 100, 'x'));
+  return record;
+}
+
+std::set<std::string> files_in(const std::string& folder) {
+  std::set<std::string> names;
+  for (const auto& entry : std::filesystem::directory_iterator(folder)) names.insert(entry.path());
+  return names;
+}
+
+}  // namespace
 
 TEST_CASE("saturation: read pool exhausted") {
   Rig rig;
@@ -146,6 +177,90 @@ TEST_CASE("below the floor writes are refused, deliveries go on, and settled eve
   rig.free_bytes = gib;
   rig.restart(Rig::Stop::kill);
   CHECK(rig.put("things/1") > Seq{100});
+}
+
+TEST_CASE("below the floor, whatever only frees space is allowed") {
+  Rig rig;
+  rig.put_many(3, 3);
+  const JsonView empty = JsonView::trusted("{}");
+  const Op schedule{
+      .verb = Op::Verb::emit, .data = empty, .type = "remind", .timing = Timing{.delay = 1h}, .scheduled_key = "k"};
+  REQUIRE(outcome_of(rig, {schedule}) == "none");
+  const auto remove = [](const char* id) { return Op{.verb = Op::Verb::remove, .key = {"things", id}}; };
+  rig.free_bytes = mib;
+  CHECK(outcome_of(rig, {remove("0"), Op{.key = {"things", "new"}, .data = empty}}) == "disk_full");
+  CHECK(outcome_of(rig, {schedule}) == "disk_full");
+  CHECK(outcome_of(rig, {remove("0")}) == "none");
+  CHECK(outcome_of(rig, {remove("1"), Op{.verb = Op::Verb::cancel, .scheduled_key = "k"}, remove("2")}) == "none");
+  CHECK(rig.count("SELECT (SELECT count(*) FROM records) + (SELECT count(*) FROM scheduled)") == 0);
+}
+
+TEST_CASE("old backups give way to a write, oldest first, but never the newest") {
+  Rig rig;
+  Backups backups(*rig.store, rig.engine->saver(), rig.engine->alerts(), {.every = 1h});
+  for (int made = 0; made < 4; ++made) {
+    backups.run_once();
+    rig.clock.advance(1h);
+  }
+  const std::string folder = rig.folder.path + "/backups";
+  auto kept = files_in(folder);
+  REQUIRE(kept.size() == 4);
+  Disk& disk = rig.store->disk();
+  disk.make_room_for(200 * gib);
+  CHECK(files_in(folder) == kept);
+
+  // The rig's free space stays as it is set, so each write finds as much missing.
+  rig.free_bytes = disk.floor_bytes() - 1;
+  problem_code([&] { rig.put("things/1"); });
+  kept.erase(kept.begin());
+  CHECK(files_in(folder) == kept);
+  rig.free_bytes = mib;
+  problem_code([&] { rig.put("things/1"); });
+  CHECK(files_in(folder) == std::set{*kept.rbegin()});
+}
+
+TEST_CASE("old values count towards what a transaction may write") {
+  Rig rig;
+  const JsonView empty = JsonView::trusted("{}");
+  for (int first = 0; first < 66; first += 11) {
+    REQUIRE(outcome_of(rig, puts(first, 11, large_record().view())) == "none");
+  }
+  const Seq before = rig.store->writer().last_seq();
+  CHECK(outcome_of(rig, puts(0, 66, empty)) == "transaction_too_large");
+  // The old values alone fit, so only a later op finds out.
+  auto ops = puts(0, 2, large_record().view());
+  for (Op& op : ops) op.key.collection = "others";
+  std::ranges::move(puts(0, 61, empty), std::back_inserter(ops));
+  CHECK(outcome_of(rig, ops) == "transaction_too_large");
+  CHECK(rig.store->writer().last_seq() == before);
+  CHECK(rig.count("SELECT count(*) FROM records") == 66);
+}
+
+TEST_CASE("light writes that turn out large do not share one commit") {
+  Rig rig;
+  Writer& writer = rig.store->writer();
+  std::promise<void> is_held;
+  std::promise<void> release;
+  const auto holder = std::async(std::launch::async, [&] {
+    writer.take_over([&](Database& /*database*/) {
+      is_held.set_value();
+      release.get_future().wait();
+    });
+  });
+  is_held.get_future().wait();
+  const auto commits = writer.commits();
+  std::vector<std::future<void>> writes(3);
+  for (auto& each : writes) {
+    each = std::async(std::launch::async, [&] {
+      writer.write([](Transaction& transaction) {
+        for (int event = 0; event < 17; ++event) transaction.append({"scan", {}, false, large_record().view()});
+      });
+    });
+  }
+  while (writer.jobs_waiting() < writes.size()) std::this_thread::yield();
+  release.set_value();
+  for (auto& each : writes) each.get();
+  CHECK(writer.commits() - commits == 3);
 }
 
 TEST_CASE("a surge that the relay has not reached raises events_backlog, which then clears") {
