@@ -1,5 +1,6 @@
 #include "api/routes.hpp"
 #include "api/views.hpp"
+#include "backup/backups.hpp"
 #include "erasure/eraser.hpp"
 #include "model/limits.hpp"
 #include "monitoring/activity.hpp"
@@ -22,6 +23,25 @@ void write_overall(JsonWriter& out, const Overall& overall) {
     out.field("since", finding.since).end_object();
   }
   out.end_array().end_object();
+}
+
+std::optional<WallTime> corrected(const BoxClock& clock, std::optional<WallTime> stamp) {
+  if (!stamp) return stamp;
+  const BoxClock::Reading time = clock.read();
+  return *stamp + time.timeline->correction_at(time.instant_of(*stamp));
+}
+
+void write_erased_copies(JsonWriter& out, Api& api) {
+  out.begin_array();
+  try {
+    for (const ErasedCopy& copy : api.backups.erased_copies()) {
+      out.begin_object().field("path", copy.path).field("goes_at", copy.goes_at).end_object();
+    }
+  } catch (const Problem&) {
+    // The status must still be able to tell of the damage.
+    if (api.store.damage_signs().describe().empty()) throw;
+  }
+  out.end_array();
 }
 
 Reply status(Api& api) {
@@ -63,9 +83,10 @@ Reply status(Api& api) {
 
   const BackupState backup = api.alerts.backup();
   out.key("backup").begin_object().field("last_at", backup.last_at).field("last_error", backup.last_error);
-  if (status.backup_downloaded_at) out.field("downloaded_at", status.backup_downloaded_at);
+  if (status.backup_downloaded_at) out.field("downloaded_at", corrected(store.clock(), status.backup_downloaded_at));
   out.field("damaged", backup.damaged).end_object();
-  out.key("scrub").begin_object().field("last_at", Scrub::last_finished(*store.readers().for_api())).end_object();
+  const auto scrubbed_at = corrected(store.clock(), Scrub::last_finished(*store.readers().for_api()));
+  out.key("scrub").begin_object().field("last_at", scrubbed_at).end_object();
   if (api.replicator != nullptr) {
     api.replicator->status().write(out.key("replica").begin_object());
     api.drill->write_status(out.key("drill"));
@@ -75,6 +96,7 @@ Reply status(Api& api) {
   }
 
   out.field("erasures_pending", api.eraser.pending());
+  write_erased_copies(out.key("erased_copies"), api);
 
   out.key("destinations").begin_array();
   for (const LaneStatus& lane : status.lanes) write_lane_status(out, lane);

@@ -51,6 +51,7 @@ class Engine {
   /// Looks into any sign of damage.
   Duration repair() { return repairs_.run_once(); }
   Duration scrub() { return scrub_.run_once(); }
+  void begin_scrub() { scrub_.begin_pass(); }
   bool is_scrubbing() const { return scrub_.is_under_way(); }
   /// Steps the backfills, and starts the reconciles that are due.
   Duration backfill();

@@ -37,6 +37,12 @@ void print_box(JsonView status) {
   const JsonView downloaded = status["backup"]["downloaded_at"];
   if (!downloaded.is(JsonType::null)) table.add({"Backup", shown(downloaded) + " (downloaded)"});
   if (status["erasures_pending"].integer() > 0) table.add({"Erasures", shown(status["erasures_pending"]) + " pending"});
+  if (const JsonView copies = status["erased_copies"]; copies.is(JsonType::array)) {
+    for (const JsonView copy : copies.elements()) {
+      table.add({"Copy", fmt::format("{} may hold an erased record, and goes at {}", shown(copy["path"]),
+                                     shown(copy["goes_at"]))});
+    }
+  }
   const auto alerts = status["alerts"].elements();
   if (alerts.empty()) table.add({"Alerts", "none"});
   for (const JsonView alert : alerts) {

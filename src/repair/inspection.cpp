@@ -9,6 +9,7 @@
 #include <utility>
 
 #include "base/text.hpp"
+#include "repair/index_comparison.hpp"
 #include "repair/mending.hpp"
 #include "sqlite/file_format/page_file.hpp"
 #include "store/checksums/table_sums.hpp"
@@ -73,6 +74,7 @@ class Surveyor {
       for (const char* query : start_queries) step([&] { note_rows(query); });
       if (depth == Depth::whole || depth == Depth::rows) check_rows();
       if (depth != Depth::start) check_counts();
+      if (depth == Depth::whole || depth == Depth::pages) step([&] { check_indexes(); });
     }
     database_.roll_back();
     return std::move(survey_);
@@ -184,6 +186,16 @@ class Surveyor {
       for (const Stretch& gap : find_gaps(database_)) note(lost_events(gap, {}).detail);
     });
     for (const char* query : inconsistency_queries) step([&] { note_rows(query); });
+  }
+
+  void check_indexes() {
+    if (!index_entries_are_in_order(database_)) {
+      note("The entries of the collections' indexes are out of order");
+      survey_.pages_are_broken = true;
+    }
+    // The settings may be what is damaged, and every repair mends the indexes.
+    if (!survey_.findings.empty()) return;
+    for (const std::string& finding : compare_with_records(database_)) note(finding);
   }
 
   std::string_view fault_of(std::string_view text) {

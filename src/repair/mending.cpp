@@ -5,7 +5,7 @@
 #include <algorithm>
 
 #include "base/text.hpp"
-#include "collections/catalog.hpp"
+#include "repair/index_comparison.hpp"
 #include "schedule/scheduled.hpp"
 #include "store/checksums/table_sums.hpp"
 #include "store/tables/counters.hpp"
@@ -133,7 +133,6 @@ Mended mend(Database& database, DamagedRows damaged_rows, WallTime now) {
   remove_orphans(database);
   for (Damage& loss : remove_damaged_scheduled(database)) mended.lines.push_back(std::move(loss));
 
-  const bool records_changed = !damaged_rows.records.empty() || !damaged_rows.tables.empty();
   mend_positions(database);
   if (const Seq stored{read_counter(database, "last_seq")}; stored < damaged_rows.known.last_seq) {
     damaged_rows.holes.emplace_back(next(stored), damaged_rows.known.last_seq);
@@ -142,7 +141,7 @@ Mended mend(Database& database, DamagedRows damaged_rows, WallTime now) {
   const Seq last_lost = mend_entries(database, damaged_rows, mended);
   mend_records(database, damaged_rows, std::max(last_lost, Seq{read_counter(database, "pruned_through")}), mended);
   recount(database, damaged_rows.tables.contains("records"), mended);
-  refresh_catalog(database, records_changed || !damaged_rows.holes.empty());
+  mend_indexes(database, mended);
 
   if (mended.lost_something() || !doubtful.empty()) write_counter(database, "queue_token", 0);
   if (mended.lines.empty()) mended.add_mended("The database's counters or spare copies were damaged, and are mended");

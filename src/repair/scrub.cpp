@@ -16,7 +16,7 @@ constexpr std::int64_t bytes_per_second = 512 * kib;
 /// About what a row takes besides its value.
 constexpr std::int64_t row_bytes = 100;
 constexpr Duration save_interval = 1h;
-/// The calendar may be set meanwhile.
+/// Time switched off may come to count meanwhile.
 constexpr Duration rest_interval = 10s;
 
 /// What one step has read.
@@ -48,10 +48,12 @@ Scrub::Scrub(Store& store, Repairs& repairs, Duration every)
   stage_ = static_cast<Stage>(kept("scrub/stage", static_cast<std::int64_t>(Stage::pages)));
   position_ = read_counter(*database, "scrub/position");
   finished_on_ = last_finished(*database).value_or(WallTime());
-  began_on_ = WallTime(Duration(kept("scrub/began_on", 2 * box_time_max)));
-  began_at_ = Instant(Duration(kept("scrub/began_at", millis(saved_at_))));
+  if (store.is_new()) {
+    began_at_ = saved_at_;
+  } else if (database->integer("SELECT 1 FROM counters WHERE name = 'scrub/began_at'")) {
+    began_at_ = Instant(Duration(kept("scrub/began_at", millis(saved_at_))));
+  }
   if (!store.is_new()) return;
-  began_on_ = store.clock().wall();
   try {
     save();
   } catch (const Problem&) {
@@ -64,20 +66,19 @@ std::optional<WallTime> Scrub::last_finished(Database& database) {
   return time > 0 && time < 2 * box_time_max ? std::optional(WallTime(Duration(time))) : std::nullopt;
 }
 
-bool Scrub::is_due() const {
-  // Box time misses the hours that the box was off, and the calendar may have been set back: the longer counts.
-  return began_on_ == WallTime() || store_.clock().wall() - began_on_ >= every_ ||
-         store_.clock().now() - began_at_ >= every_;
+bool Scrub::is_due() const { return !began_at_ || store_.clock().age(*began_at_) >= every_; }
+
+void Scrub::begin_pass() {
+  stage_ = Stage::records;
+  position_ = 0;
+  began_at_ = saved_at_ = store_.clock().now();
 }
 
 Duration Scrub::run_once() {
   const BoxClock& clock = store_.clock();
   if (stage_ == Stage::resting) {
     if (!is_due()) return std::min(every_, rest_interval);
-    stage_ = Stage::records;
-    position_ = 0;
-    began_on_ = clock.wall();
-    began_at_ = saved_at_ = clock.now();
+    begin_pass();
   }
   if (stage_ == Stage::pages) {
     finish();
@@ -133,8 +134,7 @@ void Scrub::save() {
     write_counter(database, "scrub/stage", static_cast<std::int64_t>(stage_));
     write_counter(database, "scrub/position", position_);
     write_counter(database, "scrub/finished_on", millis(finished_on_));
-    write_counter(database, "scrub/began_on", millis(began_on_));
-    write_counter(database, "scrub/began_at", millis(began_at_));
+    write_counter(database, "scrub/began_at", millis(began_at_.value_or(Instant())));
   });
 }
 

@@ -16,6 +16,8 @@ class Scrub {
 
   /// Reads a little, if a pass is due or under way. Returns how long to wait.
   Duration run_once();
+  /// Whether one is due or not.
+  void begin_pass();
   bool is_under_way() const { return stage_ != Stage::resting; }
 
   /// When a pass last came to its end.
@@ -37,9 +39,8 @@ class Scrub {
   /// The last rowid read.
   std::int64_t position_ = 0;
   WallTime finished_on_;
-  /// The time between passes is counted from these.
-  WallTime began_on_;
-  Instant began_at_;
+  /// The time between passes is counted from this. Empty if none was ever begun.
+  std::optional<Instant> began_at_;
   Instant saved_at_;
 };
 

@@ -15,6 +15,8 @@ namespace outboxd {
 namespace {
 
 constexpr std::size_t group_weight_max = 2000;
+/// A light job may turn out to write large events, so a commit also ends once it holds this much of them.
+constexpr std::int64_t commit_bytes_max = 16 * mib;
 /// A longer log lets more rewrites of one page reach the database as one; a shorter one stalls writes for less time.
 constexpr std::int64_t checkpoint_bytes = 16000 * kib;
 constexpr std::int64_t yielding_checkpoint_bytes = 3000 * kib;
@@ -153,21 +155,33 @@ void Writer::save_time_when_due(std::optional<WallTime> milestone) {
 void Writer::run() {
   name_this_thread("writer");
   while (const auto group = take_group()) {
-    const Seq before = last_seq_;
-    try {
-      group->takes_over ? hand_over(*group->jobs.front()) : commit(group->jobs);
-    } catch (const Problem& problem) {
-      // A full disk may first show at COMMIT, and takes the whole transaction with it, savepoints and all.
-      database_.roll_back();
-      disk_.note_failed_commit(problem);
-      committed_.shrink_log_ = true;
-      for (Job* job : group->jobs) job->failure = std::make_exception_ptr(problem);
+    for (std::span<Job* const> left = group->jobs; !left.empty();) {
+      const Seq before = last_seq_;
+      std::size_t done = left.size();
+      try {
+        if (group->takes_over) hand_over(*left.front());
+        if (!group->takes_over) done = commit(left);
+      } catch (const Problem& problem) {
+        // A full disk may first show at COMMIT, and takes the whole transaction with it, savepoints and all.
+        database_.roll_back();
+        disk_.note_failed_commit(problem);
+        committed_.shrink_log_ = true;
+        for (Job* job : left) job->failure = std::make_exception_ptr(problem);
+      }
+      if (committed_.shrink_log_) checkpoint(checkpoint_bytes);
+      if (last_seq() != before && listener_) listener_();
+      left = left.subspan(done);
+      if (left.empty()) group->end.set_value();
+      checkpoint(group->yields ? yielding_checkpoint_bytes : checkpoint_bytes);
     }
-    if (committed_.shrink_log_) checkpoint(checkpoint_bytes);
-    if (last_seq() != before && listener_) listener_();
-    group->end.set_value();
-    checkpoint(group->yields ? yielding_checkpoint_bytes : checkpoint_bytes);
   }
+}
+
+std::size_t Writer::jobs_waiting() {
+  const Lock lock(mutex_);
+  std::size_t jobs = 0;
+  for (const auto& group : waiting_) jobs += group->jobs.size();
+  return jobs;
 }
 
 std::unique_ptr<Writer::Group> Writer::take_group() {
@@ -188,23 +202,25 @@ std::unique_ptr<Writer::Group> Writer::take_group() {
   return group;
 }
 
-void Writer::commit(const std::vector<Job*>& jobs) {
-  const auto refusal = disk_.below_floor();
+std::size_t Writer::commit(std::span<Job* const> jobs) {
+  const auto refusal = disk_.make_room();
   Transaction transaction = committed_;
   transaction.start(clock_, seq_floor_);
   database_.run("BEGIN IMMEDIATE");
   change_log_->start();
   if (transaction.last_seq_ > committed_.last_seq_) note_jump(database_, committed_.last_seq_, transaction.last_seq_);
-  for (Job* job : jobs) {
+  std::size_t done = 0;
+  while (done < jobs.size() && transaction.events_bytes_ - committed_.events_bytes_ < commit_bytes_max) {
+    Job* job = jobs[done++];
     if (refusal && job->rules.adds_data) {
       job->failure = std::make_exception_ptr(*refusal);
     } else {
       apply(*job, transaction);
     }
   }
-  if (std::ranges::all_of(jobs, [](const Job* job) { return job->failure != nullptr; })) {
+  if (std::ranges::all_of(jobs.first(done), [](const Job* job) { return job->failure != nullptr; })) {
     database_.roll_back();
-    return;
+    return done;
   }
   transaction.write_counters();
   change_log_->store(transaction.now());
@@ -220,6 +236,7 @@ void Writer::commit(const std::vector<Job*>& jobs) {
   committed_ = std::move(transaction);
   const Lock lock(mutex_);
   saved_time_ = committed_.time();
+  return done;
 }
 
 void Writer::hand_over(Job& job) {

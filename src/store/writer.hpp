@@ -5,6 +5,7 @@
 #include <exception>
 #include <functional>
 #include <memory>
+#include <span>
 #include <thread>
 #include <vector>
 
@@ -72,6 +73,7 @@ class Writer {
   std::int64_t events_made() const { return events_made_; }
   std::int64_t writes_made() const { return writes_made_; }
   std::int64_t commits() const { return commits_; }
+  std::size_t jobs_waiting() EXCLUDES(mutex_);
 
  private:
   struct Job;
@@ -80,7 +82,8 @@ class Writer {
   void run();
   /// Null once the writer is stopping and nothing waits.
   std::unique_ptr<Group> take_group();
-  void commit(const std::vector<Job*>& jobs);
+  /// Returns how many of them it has done. It stops early where they have written much.
+  std::size_t commit(std::span<Job* const> jobs);
   void hand_over(Job& job);
   void apply(Job& job, Transaction& transaction);
   void checkpoint(std::int64_t at_bytes);

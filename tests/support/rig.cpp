@@ -89,6 +89,7 @@ void Rig::prune() {
 
 void Rig::scrub() {
   clock.jump_wall(settings.scrub_every);
+  engine->begin_scrub();
   do {
     engine->scrub();
   } while (engine->is_scrubbing());

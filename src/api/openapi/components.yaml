@@ -695,6 +695,15 @@ schemas:
       backup: { $ref: "#/components/schemas/BackupStatus" }
       erasures_pending: { $ref: "#/components/schemas/Count", description: Erasures whose values may still be in the files }
       clock: { $ref: "#/components/schemas/ClockStatus" }
+      erased_copies:
+        type: array
+        description: Copies in the data folder that may still hold an erased record
+        items:
+          type: object
+          required: [path, goes_at]
+          properties:
+            path: { type: string, description: Within the data folder }
+            goes_at: { $ref: "#/components/schemas/Time", description: When the box removes it }
       scrub: { $ref: "#/components/schemas/ScrubStatus" }
       replica: { oneOf: [{ $ref: "#/components/schemas/ReplicaStatus" }, { type: "null" }] }
       destinations: { type: array, items: { $ref: "#/components/schemas/DestinationStatus" } }

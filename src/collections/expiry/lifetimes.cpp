@@ -4,6 +4,7 @@
 #include "collections/index_entries.hpp"
 #include "model/every_mirror.hpp"
 #include "store/checksums/rows.hpp"
+#include "store/tables/counters.hpp"
 #include "store/tables/records.hpp"
 
 namespace outboxd {
@@ -25,19 +26,10 @@ std::optional<StoredExpiry> expiry_of(Database& database, const CollectionRules&
   return rules.settings.expire_after ? find_expiry(database, rules.name) : std::nullopt;
 }
 
-std::int64_t checksum_of(const StoredExpiry& expiry, std::string_view id, Instant began) {
-  return outboxd::checksum_of({expiry.id, millis(began)}, {id});
-}
-
-void begin_now(Transaction& transaction, const StoredExpiry& expiry, std::string_view id) {
-  const Instant began = transaction.now() + expiry.shift;
-  transaction.database().run(
-      "INSERT INTO lifetimes VALUES (?1, ?2, ?3, ?4) ON CONFLICT DO UPDATE SET began = ?3, checksum = ?4", expiry.id,
-      id, began, checksum_of(expiry, id, began));
-}
-
-void forget(Database& database, const StoredExpiry& expiry, std::string_view id) {
-  database.run("DELETE FROM lifetimes WHERE expiry = ? AND record_id = ?", expiry.id, id);
+void begin_at(Database& database, const StoredExpiry& expiry, std::string_view id, Instant written) {
+  const Instant began = written + expiry.shift;
+  database.run("INSERT INTO lifetimes VALUES (?1, ?2, ?3, ?4) ON CONFLICT DO UPDATE SET began = ?3, checksum = ?4",
+               expiry.id, id, began, checksum_of_lifetime(expiry, id, began));
 }
 
 /// Returns the size of what it removed.
@@ -45,7 +37,7 @@ std::size_t expire_record(Transaction& transaction, const CollectionRules& rules
                           const RecordKey& key) {
   const auto stored = find_record_to_replace(transaction.database(), key);
   if (!stored) {
-    forget(transaction.database(), expiry, key.id);
+    forget_lifetime(transaction.database(), expiry, key.id);
     return 0;
   }
   const bool tells = rules.settings.expire_events;
@@ -78,14 +70,16 @@ void set_expiring(Transaction& transaction, const std::string& collection, bool 
 }
 
 void begin_lifetime(Transaction& transaction, const CollectionRules& rules, std::string_view id) {
-  if (const auto expiry = expiry_of(transaction.database(), rules)) begin_now(transaction, *expiry, id);
+  if (const auto expiry = expiry_of(transaction.database(), rules))
+    begin_at(transaction.database(), *expiry, id, transaction.now());
 }
 
 void remove_record(Transaction& transaction, const CollectionRules& rules, const RecordKey& key, const Record& stored) {
   delete_record(transaction, key.collection, stored);
   const RecordView before = RecordView::of(stored);
   update_entries(transaction, rules, &before, nullptr);
-  if (const auto expiry = expiry_of(transaction.database(), rules)) forget(transaction.database(), *expiry, key.id);
+  if (const auto expiry = expiry_of(transaction.database(), rules))
+    forget_lifetime(transaction.database(), *expiry, key.id);
 }
 
 void build_lifetimes(Transaction& transaction, const std::string& collection) {
@@ -104,13 +98,23 @@ void build_lifetimes(Transaction& transaction, const std::string& collection) {
   for (const auto& [id, written] : writes) {
     const Instant began = written + expiry->shift;
     database.run("INSERT OR IGNORE INTO lifetimes VALUES (?, ?, ?, ?)", expiry->id, id, began,
-                 checksum_of(*expiry, id, began));
+                 checksum_of_lifetime(*expiry, id, began));
   }
   database.run("UPDATE expiries SET built_through = ? WHERE id = ?",
                is_last ? std::nullopt : std::optional(writes.back().first), expiry->id);
 }
 
-void recheck_lifetimes(Database& database) { database.run("UPDATE expiries SET built_through = ''"); }
+std::int64_t checksum_of_lifetime(const StoredExpiry& expiry, std::string_view id, Instant began) {
+  return checksum_of({expiry.id, millis(began)}, {id});
+}
+
+void begin_lifetime_afresh(Database& database, const StoredExpiry& expiry, std::string_view id) {
+  begin_at(database, expiry, id, Instant(Duration(read_counter(database, "box_time"))));
+}
+
+void forget_lifetime(Database& database, const StoredExpiry& expiry, std::string_view id) {
+  database.run("DELETE FROM lifetimes WHERE expiry = ? AND record_id = ?", expiry.id, id);
+}
 
 void clear_lifetimes(Transaction& transaction, const StoredExpiry& ended) {
   Database& database = transaction.database();
@@ -137,7 +141,7 @@ void expire_records(Transaction& transaction, const CollectionRules& rules, std:
            "SELECT record_id, began, checksum FROM lifetimes WHERE expiry = ? AND began < ? ORDER BY began LIMIT ?",
            expiry->id, transaction.time().cutoff(*rules.settings.expire_after + overdue) + expiry->shift, count);
        rows.next();) {
-    due.emplace_back(rows.string(0), rows.integer(2) == checksum_of(*expiry, rows.text(0), rows.instant(1)));
+    due.emplace_back(rows.string(0), rows.integer(2) == checksum_of_lifetime(*expiry, rows.text(0), rows.instant(1)));
   }
   std::size_t bytes = 0;
   for (const auto& [id, is_sound] : due) {
@@ -146,8 +150,8 @@ void expire_records(Transaction& transaction, const CollectionRules& rules, std:
       bytes += expire_record(transaction, rules, *expiry, {rules.name, id});
     } else {
       // A flipped bit must not cost a record. It may be in the id, and then some record has no lifetime.
-      begin_now(transaction, *expiry, id);
-      recheck_lifetimes(database);
+      begin_at(transaction.database(), *expiry, id, transaction.now());
+      database.report_damage("A lifetime in " + rules.name + " fails its checksum");
     }
   }
 }

@@ -34,8 +34,10 @@ void remove_record(Transaction& transaction, const CollectionRules& rules, const
 
 /// Gives the next few records a lifetime by their `updated_at`.
 void build_lifetimes(Transaction& transaction, const std::string& collection);
-/// After a repair: every record is looked at again, and those that have a lifetime keep it.
-void recheck_lifetimes(Database& database);
+std::int64_t checksum_of_lifetime(const StoredExpiry& expiry, std::string_view id, Instant began);
+/// For a repair: as of the last commit, which no write of the record can have followed.
+void begin_lifetime_afresh(Database& database, const StoredExpiry& expiry, std::string_view id);
+void forget_lifetime(Database& database, const StoredExpiry& expiry, std::string_view id);
 /// Removes a few lifetimes of an expiry that has ended, and the expiry with the last.
 void clear_lifetimes(Transaction& transaction, const StoredExpiry& ended);
 

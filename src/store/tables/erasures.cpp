@@ -3,6 +3,8 @@
 #include <algorithm>
 #include <limits>
 
+#include "store/tables/counters.hpp"
+
 namespace outboxd {
 namespace {
 
@@ -50,6 +52,7 @@ void finish_stage(Transaction& transaction, ErasureStage stage, const ErasedSubj
                                stage);
   } else {
     transaction.database().run("DELETE FROM erasures WHERE seq <= ? AND stage = ?", last, stage);
+    write_counter(transaction.database(), "erasures_ended", read_counter(transaction.database(), "erasures_ended") + 1);
   }
 }
 

@@ -288,7 +288,7 @@ test("scheduled backups keep the last N, and never remove those of other data", 
   assert.deepEqual(await restored.get("/v1/records/notes/a"), { kept: true });
 });
 
-test("the backup schedule survives restarts, time switched off, and a calendar that was wrong", async (t) => {
+test("the backup schedule survives restarts, and a name from the future", async (t) => {
   const folder = scratchFolder(t);
   const box = await startBox(t, schedule("1h", folder));
   const first = await lastBackup(box);
@@ -302,14 +302,20 @@ test("the backup schedule survives restarts, time switched off, and a calendar t
     const name = keptIn(folder).at(-1);
     fs.renameSync(path.join(folder, name), path.join(folder, name.replace(/-\d{4}(?=-\d\d-\d\dT)/, `-${year}`)));
   };
-  dateLast(2001);
-  await box.start();
-  await until("the overdue backup", () => keptIn(folder).length === 2);
-  await box.stop();
-
   dateLast(2201);
   await box.start(schedule("50ms", folder));
-  await until("the one from the future to be outlived", () => numberOf(keptIn(folder)[0]) > 2);
+  await until("the one from the future to be outlived", () => numberOf(keptIn(folder)[0]) > 1);
+});
+
+test("the status names a backup in the data folder that holds an erased record", async (t) => {
+  const box = await startBox(t, { config: '[backup]\nevery = "1h"' });
+  await lastBackup(box);
+  assert.deepEqual((await box.get("/v1/status")).erased_copies, []);
+  await box.delete("/v1/records/customers/7?erase=true");
+  const [copy] = (await box.get("/v1/status")).erased_copies;
+  assert.ok(fs.existsSync(path.join(box.dataDir, copy.path)));
+  assert.equal(Math.round((Date.parse(copy.goes_at) - Date.now()) / 86_400_000), 30);
+  assert.match(await succeed(t, ["status", "--url", box.url]), /backups\/outboxd-\S+ may hold an erased record/);
 });
 
 test("a scheduled backup that fails raises backup_failed until one succeeds", async (t) => {

@@ -2,6 +2,7 @@
 #include <fstream>
 #include <set>
 
+#include "backup/backups.hpp"
 #include "store/tables/outbox.hpp"
 #include "support/catch.hpp"
 #include "support/rig.hpp"
@@ -71,6 +72,43 @@ TEST_CASE("power cut: just after a redrive") {
   rig.run_until_idle();
   CHECK(rig.receiver.seqs("erp") == std::vector{Seq{1}});
   CHECK(rig.lane("erp").dead == 0);
+}
+
+TEST_CASE("a till that is off each night is backed up daily, whatever the calendar says at one start") {
+  const Duration error = GENERATE(Duration(0h), Duration(72 * 365 * 24h), Duration(-57 * 365 * 24h));
+  CAPTURE(error.count());
+  Rig rig;
+  const auto kept = [&] {
+    std::set<std::string> numbers;
+    for (const auto& entry : std::filesystem::directory_iterator(rig.folder.path + "/backups")) {
+      numbers.insert(entry.path().filename().string().substr(20, 3));
+    }
+    return std::vector(numbers.begin(), numbers.end());
+  };
+  // Returns how far the status is off about the last backup, if the day has made one.
+  const auto work_a_day = [&](Duration wrong_by, Duration every) {
+    rig.stop(Stop::clean);
+    rig.clock.jump_wall(23h + wrong_by);
+    rig.start();
+    Backups backups(*rig.store, rig.engine->saver(), rig.engine->alerts(), {.every = every, .keep = 2});
+    for (int quarter = 0; quarter < 4; ++quarter) {
+      backups.run_once();
+      rig.clock.advance(15min);
+    }
+    return std::chrono::abs(rig.clock.wall() - rig.engine->alerts().backup().last_at.value());
+  };
+  work_a_day(0h, 20h);
+  work_a_day(0h, 20h);
+  REQUIRE(kept() == std::vector<std::string>{"001", "002"});
+  // Running time alone makes it due, under the wrong calendar.
+  work_a_day(error, 70min);
+  REQUIRE(kept() == std::vector<std::string>{"002", "003"});
+  CHECK(work_a_day(-error, 20h) <= 1h);
+  CHECK(kept() == std::vector<std::string>{"003", "004"});
+  work_a_day(0h, 20h);
+  CHECK(kept() == std::vector<std::string>{"004", "005"});
+  work_a_day(0h, 30h);
+  CHECK(kept() == std::vector<std::string>{"004", "005"});
 }
 
 TEST_CASE("a kill repeats only what was in flight") {

@@ -1,5 +1,6 @@
 #include <array>
 
+#include "backup/backups.hpp"
 #include "backup/restore.hpp"
 #include "collections/catalog.hpp"
 #include "store/migrations.hpp"
@@ -110,6 +111,52 @@ TEST_CASE("erasure: only the latest are remembered, and a damaged one is not bel
   ErasedDigests erased;
   CHECK(!erased.load(database));
   CHECK(erased.all() == std::map<std::string, Seq>{{digest(2), Seq{2}}, {digest(4), Seq{4}}});
+}
+
+TEST_CASE("erasure: the copies that it leaves are named, and go 30 days after it") {
+  Rig rig;
+  std::optional<Backups> backups;
+  const auto open = [&](std::optional<Duration> every) {
+    backups.emplace(*rig.store, rig.engine->saver(), rig.engine->alerts(), BackupSettings{.every = every});
+    backups->run_once();
+  };
+  const auto erase = [&] {
+    ask_to_erase(rig);
+    while (pending(rig) > 0) rig.engine->erase();
+    backups->run_once();
+  };
+  const auto after = [&](Duration time) {
+    rig.clock.advance(time);
+    backups->run_once();
+    return backups->erased_copies().size();
+  };
+  const std::string replaced = rig.folder.path + "/replaced-2099-01-01T00-00-00.000Z";
+  const std::string damaged = rig.folder.path + "/damaged-1970-01-01T00-00-00.000Z";
+  put_secrets(rig, 1);
+  make_folder(replaced);
+  open(1000 * 24h);
+  CHECK(after(40 * 24h) == 0);
+  erase();
+  REQUIRE(backups->erased_copies().size() == 2);
+  CHECK(backups->erased_copies().front().path.starts_with("backups/outboxd-"));
+  CHECK(backups->erased_copies().back().goes_at == rig.clock.wall() + 30 * 24h);
+  make_folder(damaged);
+  CHECK(after(10 * 24h) == 2);
+  erase();
+
+  backups.reset();
+  rig.stop(Rig::Stop::clean);
+  rig.clock.jump_wall(19 * 24h);
+  rig.start();
+  open(std::nullopt);
+  CHECK(after(23h) == 3);
+  CHECK_FALSE(files_holding(rig.folder.path, secret).empty());
+  CHECK(after(2h) == 1);
+  CHECK(files_holding(rig.folder.path, secret).empty());
+  CHECK_FALSE(path_exists(replaced));
+  CHECK(after(10 * 24h) == 0);
+  CHECK_FALSE(path_exists(damaged));
+  CHECK(rig.count("SELECT count(*) FROM counters WHERE name GLOB 'erased_copy/*'") == 0);
 }
 
 TEST_CASE("erasure: a large search index, paused or not, loses the words and keeps the rest") {
