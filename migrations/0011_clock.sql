@@ -31,6 +31,10 @@ ALTER TABLE scheduled ADD COLUMN is_delay INTEGER NOT NULL DEFAULT 0;
 ALTER TABLE scheduled ADD COLUMN nonce INTEGER NOT NULL DEFAULT 0;
 ALTER TABLE scheduled ADD COLUMN alarm INTEGER NOT NULL DEFAULT 0;
 UPDATE scheduled SET alarm = deliver_at;
+-- Under a calendar that cannot have been true, only the distance between the two times meant anything.
+UPDATE scheduled SET is_delay = 1, alarm = 0, at = coalesce((SELECT value FROM counters WHERE name = 'box_time'), 0)
+WHERE deliver_at < unixepoch('2026-12-25') * 1000 AND created_at < unixepoch('2000-01-01') * 1000
+   OR created_at > 3e12 AND deliver_at > 3e12;
 CREATE INDEX scheduled_by_alarm ON scheduled (alarm);
 
 -- Finds the events that were scheduled. Their ids, which start `evt_z`, carry no seq.

@@ -13,6 +13,7 @@ migrations = custom_target(
     '0010_ends.sql',
     '0011_clock.sql',
     '0012_past.sql',
+    '0013_checks.sql',
   ],
   output: 'migration_files.cpp',
   command: [embed, 'migration_files', '@OUTPUT@', '@INPUT@'],

@@ -27,8 +27,8 @@ void write_overall(JsonWriter& out, const Overall& overall) {
 
 std::optional<WallTime> corrected(const BoxClock& clock, std::optional<WallTime> stamp) {
   if (!stamp) return stamp;
-  const BoxClock::Reading time = clock.read();
-  return *stamp + time.timeline->correction_at(time.instant_of(*stamp));
+  const WallTime known = clock.wall_at(clock.instant_of(*stamp));
+  return std::chrono::abs(known - *stamp) < Timeline::noise ? *stamp : known;
 }
 
 void write_erased_copies(JsonWriter& out, Api& api) {

@@ -10,18 +10,19 @@ namespace {
 
 using std::chrono::abs;
 
-constexpr Duration year = 366 * 24h;
 /// A box may lie on a shelf for years, but a calendar that is this far ahead has to settle first.
-constexpr Duration credible_max = 10 * year;
+constexpr Duration credible_max = 10 * Timeline::year;
 /// The same, for a box that knows only the date of the first release.
-constexpr WallTime first_calendar_max = Timeline::first_release + 50 * year;
+constexpr WallTime first_calendar_max = Timeline::first_release + 50 * Timeline::year;
 constexpr std::size_t periods_max = 512;
 constexpr std::size_t periods_never_merged = 128;
 
 Duration offset_of(WallTime time, Instant instant) { return time.time_since_epoch() - instant.time_since_epoch(); }
 WallTime wall_of(Instant instant, Duration offset) { return WallTime(instant.time_since_epoch() + offset); }
 bool is_possible(const Period& period) { return wall_of(period.began, period.calendar) >= Timeline::first_release; }
-bool knew_the_time(const Period& period) { return period.is_believed() && period.stamped - period.corrected <= year; }
+bool knew_the_time(const Period& period) {
+  return period.is_believed() && period.stamped - period.corrected <= Timeline::year;
+}
 
 }  // namespace
 
@@ -29,7 +30,8 @@ Timeline::Timeline(std::vector<Period> periods, Duration settle, Instant now, Wa
     : periods_(std::move(periods)), settle_(settle) {
   if (periods_.empty()) {
     // Its calendar of 1970 marks it as an estimate, which the first credible one replaces outright.
-    const Duration estimate = offset_of(last_known > first_calendar_max ? first_release : std::max(last_known, first_release), now - 1ms);
+    const Duration estimate =
+        offset_of(last_known > first_calendar_max ? first_release : std::max(last_known, first_release), now - 1ms);
     periods_.push_back(
         {.began = now - 1ms, .starts_run = true, .stamped = estimate, .corrected = estimate, .advanced = estimate});
   }
@@ -244,11 +246,6 @@ void Timeline::merge_old_periods() {
 Instant Timeline::run_began() const { return periods_[start_of_run(periods_.size() - 1)].began; }
 
 WallTime Timeline::wall_at(Instant instant) const { return wall_of(instant, periods_[period_at(instant)].corrected); }
-
-Duration Timeline::correction_at(Instant instant) const {
-  const Period& period = periods_[period_at(instant)];
-  return abs(period.corrected - period.stamped) < noise ? 0ms : period.corrected - period.stamped;
-}
 
 Instant Timeline::instant_of(WallTime stamp, Instant now) const {
   // For a stamp that falls into no period.

@@ -43,6 +43,7 @@ class Timeline {
   static constexpr Duration grace = 5min;
   /// Less than this is no step.
   static constexpr Duration noise = 1s;
+  static constexpr Duration year = 366 * 24h;
 
   /// Begins a run after the stored `periods`. Where there are none, `last_known` is the last time that the box knew.
   Timeline(std::vector<Period> periods, Duration settle, Instant now, WallTime calendar, WallTime last_known);
@@ -60,8 +61,6 @@ class Timeline {
 
   /// The corrected calendar time of a box time, to show to people.
   WallTime wall_at(Instant instant) const;
-  /// What has to be added to a stamp of that box time to correct it.
-  Duration correction_at(Instant instant) const;
   /// The latest box time at which the box may have stamped that. It lies before its first run for an older stamp.
   Instant instant_of(WallTime stamp, Instant now) const;
 

@@ -123,7 +123,8 @@ int create(const Arguments& arguments) {
   const StoredToken terms = checked_terms(json);
   std::string token;
   change(
-      Config::load(arguments), [&](Tokens& tokens) { token = tokens.create(terms, json.view()["ends_by_calendar"].is_true()); },
+      Config::load(arguments),
+      [&](Tokens& tokens) { token = tokens.create(terms, json.view()["ends_by_calendar"].is_true()); },
       [&](const Client& server) { token = server.call("POST", "/tokens", json.text()).view()["token"].string(); });
   print_token(token);
   fmt::print(stderr, "Made the token {} with the {} {}{}. It is shown only this once.\n", terms.name,

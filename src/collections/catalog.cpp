@@ -5,13 +5,14 @@
 #include "base/mutex.hpp"
 #include "collections/expiry/lifetimes.hpp"
 #include "collections/schema/record_schema.hpp"
+#include "store/tables/counters.hpp"
 
 namespace outboxd {
 namespace {
 
 /// A revision is random, so it names one content in every snapshot and database, even after a rollback.
 void revise(Database& database) {
-  database.run("INSERT OR REPLACE INTO counters VALUES ('catalog_revision', random() | 1)");
+  write_counter(database, "catalog_revision", database.integer("SELECT random() | 1").value());
 }
 
 RecordIndex insert_index(Database& database, const std::string& collection, const SortTerms& terms, bool is_unique,
@@ -60,7 +61,7 @@ std::shared_ptr<const Catalog> Catalog::of(Database& database) {
   auto known = latest.get();
   if (known->revision_ == revision.integer(0)) return known;
   auto catalog = std::make_shared<Catalog>();
-  catalog->revision_ = revision.integer(0);
+  catalog->revision_ = read_counter(database, "catalog_revision");
   // Every database starts at revision zero, which therefore names the empty catalog.
   if (catalog->revision_ != 0) catalog->load(database, *known);
   latest.set(catalog);

@@ -66,6 +66,8 @@ bool Retention::prune_events(const BoxClock::Reading& time, bool tight) {
   if (!chosen.empty()) {
     // Passed over, for all that are not pruned after all.
     passed_over_ += std::ssize(chosen);
+    // They were chosen by their times and sizes.
+    if (!are_sound_entries(*store_.readers().for_worker(), chosen)) chosen.clear();
     // In the commit that saves the progress which shows them settled.
     saver_.save([&](Transaction& transaction) { chosen = prune_entries(transaction, chosen); });
     passed_over_ -= std::ssize(chosen);

@@ -2,8 +2,8 @@
 
 #include "erasure/places.hpp"
 #include "json/writer.hpp"
-#include "store/checksums/rows.hpp"
 #include "store/store.hpp"
+#include "store/tables/idempotency_keys.hpp"
 
 namespace outboxd {
 namespace {
@@ -26,10 +26,8 @@ std::optional<std::string> without_values(std::string_view receipts, const Erase
 
 struct Rewrite {
   std::int64_t row;
-  std::string key;
   std::string before;
-  std::string after;
-  std::int64_t checksum;
+  KeyedReply after;
 };
 
 /// Reads a bounded number of rows past `after_row`, and writes only if it finds something. True if more is left.
@@ -38,26 +36,24 @@ bool remove_some(Store& store, const ErasedSubjects& subjects, std::int64_t& aft
   int read = 0;
   {
     const auto database = store.readers().for_worker();
-    Rows rows = database->query(
-        "SELECT rowid, key, fingerprint, receipts, checksum FROM idempotency_keys WHERE rowid > ? ORDER BY 1 LIMIT ?",
-        after_row, replies_at_once);
+    Rows rows = database->query("SELECT *, rowid FROM idempotency_keys WHERE rowid > ? ORDER BY rowid LIMIT ?",
+                                after_row, replies_at_once);
     for (; rows.next(); ++read) {
-      after_row = rows.integer(0);
-      const auto sum_with = [&](std::string_view text) { return checksum_of({}, {rows.text(1), rows.text(2), text}); };
-      if (rows.integer(4) != sum_with(rows.text(3))) {
-        // A damaged reply is never shown, and may be anybody's. It stays damaged.
-        changed.push_back({after_row, rows.string(1), rows.string(3), "", ~sum_with("")});
-      } else if (const auto after = without_values(rows.text(3), subjects)) {
-        changed.push_back({after_row, rows.string(1), rows.string(3), *after, sum_with(*after)});
-      }
+      after_row = rows.integer(rows.columns() - 1);
+      // A damaged reply may be anybody's, and is read as an empty one.
+      KeyedReply reply = KeyedReply::read(rows, store.clock().now());
+      if (auto after = without_values(reply.receipts, subjects)) reply.receipts = std::move(*after);
+      if (reply.receipts != rows.text(3)) changed.push_back({after_row, rows.string(3), std::move(reply)});
     }
   }
   if (!changed.empty()) {
     store.writer().write([&](Transaction& transaction) {
       for (const Rewrite& reply : changed) {
-        transaction.database().run(
-            "UPDATE idempotency_keys SET receipts = ?, checksum = ? WHERE rowid = ? AND key = ? AND receipts = ?",
-            reply.after, reply.checksum, reply.row, reply.key, reply.before);
+        Database& database = transaction.database();
+        if (database.integer("SELECT 1 FROM idempotency_keys WHERE rowid = ? AND key = ? AND receipts = ?", reply.row,
+                             reply.after.key, reply.before)) {
+          rewrite_reply(database, reply.row, reply.after);
+        }
       }
     });
   }

@@ -31,6 +31,12 @@ constexpr auto start_queries = std::to_array({
     R"(SELECT printf('The counter %s is out of its range', name) FROM counters
        WHERE name IN ('last_seq', 'box_time') AND (typeof(value) != 'integer' OR value < 0
                                                    OR value > iif(name = 'box_time', 1 << 42, (1 << 53) - 1)))",
+    // Each step seeks the next collection, and so reads no more than a few pages for each.
+    R"(WITH RECURSIVE kept (name) AS (
+         SELECT min(collection) FROM records
+         UNION SELECT (SELECT min(collection) FROM records WHERE collection > kept.name) FROM kept WHERE name NOT NULL)
+       SELECT printf('The counter records/%s is missing', name) FROM kept
+       WHERE name NOT NULL AND NOT EXISTS (SELECT 1 FROM counters WHERE counters.name = 'records/' || kept.name))",
     // SQLite 3.46 would move the condition into a plain `SELECT max(seq)`, and then read every event.
     R"(SELECT printf('The counter last_seq is behind seq %d, which is in use', used) FROM (
          SELECT (SELECT max(seq) FROM outbox) AS used)
@@ -70,9 +76,10 @@ class Surveyor {
     if (!survey_.pages_are_broken) step([&] { upgraded.emplace(database_); });
     if (!survey_.pages_are_broken) {
       if (depth != Depth::rows) step([&] { check_pages(depth); });
-      step([&] { check_table_sums(depth); });
+      for (const CheckedTable& table : checked_tables()) {
+        if (depth != Depth::start || table.is_read_at_start) step([&] { check_table(table, depth); });
+      }
       for (const char* query : start_queries) step([&] { note_rows(query); });
-      if (depth == Depth::whole || depth == Depth::rows) check_rows();
       if (depth != Depth::start) check_counts();
       if (depth == Depth::whole || depth == Depth::pages) step([&] { check_indexes(); });
     }
@@ -85,6 +92,7 @@ class Surveyor {
     found_in_step_ = 0;
     work();
   } catch (const Problem& problem) {
+    if (problem.is(code::data_damaged)) return note(problem.what());
     if (!problem.is(code::storage_error)) throw;
     if (!std::exchange(survey_.pages_are_broken, true)) note(problem.what());
   }
@@ -125,13 +133,10 @@ class Surveyor {
   }
 
   void check_pages(Depth depth) {
-    std::vector<std::string> parts{depth == Depth::start ? "counters" : "10"};
-    for (const SummedTable& table : summed_tables()) {
-      const std::string_view name = table.name;
-      if (depth == Depth::start && table.is_read_at_start &&
-          database_.integer("SELECT 1 FROM sqlite_schema WHERE name = ?", name)) {
-        parts.emplace_back(name);
-      }
+    std::vector<std::string> parts;
+    if (depth != Depth::start) parts.emplace_back("10");
+    for (const CheckedTable& table : checked_tables()) {
+      if (depth == Depth::start && table.is_read_at_start && has(table)) parts.emplace_back(table.name);
     }
     for (const std::string& part : parts) {
       for (Rows rows = database_.query(database_.keep("PRAGMA integrity_check(" + part + ")")); rows.next();) {
@@ -144,41 +149,64 @@ class Surveyor {
     }
   }
 
-  void check_table_sums(Depth depth) {
-    for (const SummedTable& table : summed_tables()) {
-      if (depth == Depth::start && !table.is_read_at_start) continue;
-      const TableSum sum = check_table_sum(database_, table);
-      if (sum == TableSum::broken) {
-        note(fmt::format("The table {} fails its checksum", table.name));
-      } else if (sum == TableSum::whole && table.has_spares && !spares_are_whole(database_, table)) {
-        note(fmt::format("The spare copy of the table {} fails its checksum", table.name));
+  /// An older format may lack it.
+  bool has(const CheckedTable& table) {
+    return database_.integer("SELECT 1 FROM sqlite_schema WHERE name = ?", std::string_view(table.name)).has_value();
+  }
+
+  void check_table(const CheckedTable& table, Depth depth) {
+    if (table.is_summed()) check_sum(table);
+    const std::string_view name = table.name;
+    const bool is_scrubbed = name == "records" || name == "outbox";
+    if (table.fits_checksum == nullptr || !has(table) || (is_scrubbed && depth == Depth::pages)) return;
+    const bool lacks_checksums = may_lack_checksums(database_);
+    const char* select =
+        database_.keep(fmt::format("SELECT *{} FROM {}", name == "records" ? ", NULL, rowid" : "", name));
+    for (Rows rows = database_.query(select); rows.next();) {
+      if (is_sound(database_, table, rows)) continue;
+      if (name == "records") {
+        note_record(rows, lacks_checksums);
+      } else if (name == "outbox") {
+        note_entry(rows, lacks_checksums);
+      } else if (name == "counters") {
+        note(fmt::format("The counter {} fails its checksum", rows.text(0)));
+      } else if (name != "idempotency_keys" || !lacks_checksums || !rows.is_null(4)) {
+        note(fmt::format("A row of the table {} fails its checksum", name));
       }
     }
   }
 
-  void check_rows() {
-    bool lacks_checksums = true;
-    step([&] { lacks_checksums = may_lack_checksums(database_); });
-    step([&] {
-      for (Rows rows = database_.query("SELECT *, NULL, rowid FROM records"); rows.next();) {
-        RecordRow row = RecordRow::read(rows);
-        if (lacks_checksums) give_first_checksum(row);
-        if (row.is_sound()) continue;
-        survey_.unsound_records.push_back(rows.integer(rows.columns() - 1));
-        note(fmt::format("The record {} {}", row.key().subject(), fault_of(row.record.data.text())));
-      }
-    });
-    step([&] {
-      for (Rows rows = database_.query("SELECT * FROM outbox"); rows.next();) {
-        EntryRow row = EntryRow::read(rows);
-        if (lacks_checksums) give_first_checksum(row);
-        if (row.is_sound()) continue;
-        survey_.unsound_entries.push_back(row.entry.seq);
-        const auto& subject = row.entry.event.subject;
-        note(fmt::format("Event {} {}{}", number(row.entry.seq), fault_of(row.repeats() ? "{}" : row.entry.event.body),
-                         subject ? "; its subject is " + quote(*subject) : ""));
-      }
-    });
+  /// A whole sum proves every row that has a witness, and is quicker than looking each one up.
+  void check_sum(const CheckedTable& table) {
+    const bool has_all_witnesses = checked_version(database_) >= first_format_with_witnesses;
+    const TableSum sum = check_table_sum(database_, table);
+    if (sum == TableSum::broken) {
+      note(fmt::format("The table {} fails its checksum", table.name));
+    } else if (sum == TableSum::absent) {
+      if (!has_all_witnesses || are_table_sums_forgotten(database_)) return;
+      note(fmt::format("The sum of the table {} is damaged", table.name));
+    } else if ((has_all_witnesses || table.witness == CheckedTable::Witness::spare) &&
+               !witnesses_are_whole(database_, table)) {
+      note(fmt::format("The spare copy of the table {} fails its checksum", table.name));
+    }
+  }
+
+  void note_record(const Rows& rows, bool lacks_checksums) {
+    RecordRow row = RecordRow::read(rows);
+    if (lacks_checksums) give_first_checksum(row);
+    if (row.is_sound()) return;
+    survey_.unsound_records.push_back(rows.integer(rows.columns() - 1));
+    note(fmt::format("The record {} {}", row.key().subject(), fault_of(row.record.data.text())));
+  }
+
+  void note_entry(const Rows& rows, bool lacks_checksums) {
+    EntryRow row = EntryRow::read(rows);
+    if (lacks_checksums) give_first_checksum(row);
+    if (row.is_sound()) return;
+    survey_.unsound_entries.push_back(row.entry.seq);
+    const auto& subject = row.entry.event.subject;
+    note(fmt::format("Event {} {}{}", number(row.entry.seq), fault_of(row.repeats() ? "{}" : row.entry.event.body),
+                     subject ? "; its subject is " + quote(*subject) : ""));
   }
 
   void check_counts() {

@@ -56,7 +56,7 @@ Seq mend_entries(Database& database, const DamagedRows& damaged_rows, Mended& me
     }
     const auto entry = mended_entry(database, row);
     if (entry && !EntryRow::find(database, entry->seq)) {
-      insert_entry(database, *entry, row.timestamp);
+      insert_entry(database, *entry, entry->timestamp);
       mended.add_mended(fmt::format("Event {} was damaged, and is mended", number(entry->seq)));
       mended.lines.back().events = {entry->seq, entry->seq};
     } else if (seq > Seq{} && seq <= last_seq) {

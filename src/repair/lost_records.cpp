@@ -109,7 +109,7 @@ void write_off_damage(Database& database) {
     const RecordKey key = RecordKey::of_subject(*damage.record);
     const auto removed =
         database.run("DELETE FROM records WHERE collection = ? AND id = ? AND data = 'null'", key.collection, key.id);
-    database.run("UPDATE counters SET value = value - ? WHERE name = 'records/' || ?", removed, key.collection);
+    add_to_counter(database, "records/" + key.collection, -removed);
     database.run(
         "DELETE FROM lifetimes WHERE ? AND expiry = (SELECT id FROM expiries WHERE collection = ?) AND record_id = ?",
         removed, key.collection, key.id);

@@ -3,37 +3,65 @@
 #include <fmt/core.h>
 
 #include <algorithm>
+#include <map>
 
 #include "base/text.hpp"
 #include "repair/index_comparison.hpp"
 #include "schedule/scheduled.hpp"
 #include "store/checksums/table_sums.hpp"
 #include "store/tables/counters.hpp"
+#include "store/tables/idempotency_keys.hpp"
 #include "store/tables/sealed_secrets.hpp"
+#include "store/tables/sequences.hpp"
 
 namespace outboxd {
 namespace {
 
-using Holds = SummedTable::Holds;
+using Holds = CheckedTable::Holds;
+
+/// The columns named in `key` of each row that is not sound.
+std::vector<SqlRow> keys_of_unsound(Database& database, std::string_view name, const char* key, int key_columns = 1) {
+  const CheckedTable& table = *find_checked_table(name);
+  std::vector<SqlRow> keys;
+  for (Rows rows = database.query(database.keep(fmt::format("SELECT *, {} FROM {}", key, name))); rows.next();) {
+    if (is_sound(database, table, rows, key_columns)) continue;
+    const SqlRow row = rows.row();
+    keys.emplace_back(row.end() - key_columns, row.end());
+  }
+  return keys;
+}
+
+/// The letter still pins its event and can be redriven, but no altered word of it is shown or given to a sink.
+void blank_damaged_dead_letters(Database& database) {
+  if (!witnesses_are_whole(database, *find_checked_table("dead_letters"))) return;
+  for (const SqlRow& id : keys_of_unsound(database, "dead_letters", "id")) {
+    database.run(
+        "UPDATE dead_letters SET last_error = 'This dead letter was damaged on the disk', sink_state = x'', "
+        "superseded = 0 WHERE id = ?",
+        id);
+  }
+}
 
 /// Returns what the tables hold that cannot be trusted.
 std::set<Holds> mend_tables(Database& database, std::set<std::string> harmed, Mended& mended) {
   std::set<Holds> doubtful;
-  std::vector<const SummedTable*> broken;
-  // The first block of the disk holds the sums, and a table that they vouch for.
-  const bool sums_went_alone = harmed.contains("counters") && !harmed.contains("spares") &&
+  std::vector<const CheckedTable*> broken;
+  const bool sums_went_alone = (harmed.contains("sums") || harmed.contains("counters")) && !harmed.contains("spares") &&
                                database.integer("SELECT 1 FROM spares WHERE name = 'properties'");
-  for (const SummedTable& table : summed_tables()) {
+  for (const CheckedTable& table : checked_tables()) {
+    if (table.holds == Holds::reckoned) harmed.erase(table.name);
+    if (table.holds == Holds::reckoned || !table.is_summed()) continue;
     const TableSum sum = check_table_sum(database, table);
     const bool lost_rows = harmed.erase(table.name) > 0;
     if (sum == TableSum::broken || (sum == TableSum::absent && lost_rows)) broken.push_back(&table);
   }
-  for (const SummedTable* table : broken) {
+  for (const CheckedTable* table : broken) {
     if (sums_went_alone && check_table_sum(database, *table) == TableSum::absent) sum_by_spares(database, *table);
     if (restore_from_spares(database, *table)) {
       mended.add_mended(fmt::format("The table {} was damaged, and is mended from its spare copy", table->name));
       continue;
     }
+    if (std::string_view(table->name) == "dead_letters") blank_damaged_dead_letters(database);
     doubtful.insert(table->holds);
     if (table->holds == Holds::progress) {
       mended.add_mended(fmt::format("The table {} was damaged, so every retained event is owed again", table->name));
@@ -41,9 +69,8 @@ std::set<Holds> mend_tables(Database& database, std::set<std::string> harmed, Me
       harmed.insert(table->name);
     }
   }
-  // These have a reckoning of their own, or are made again.
-  for (const char* table : {"outbox", "records", "counters", "spares", "index_entries", "lifetimes", "change_log"})
-    harmed.erase(table);
+  // These are made again.
+  for (const char* table : {"spares", "index_entries"}) harmed.erase(table);
   for (const std::string& table : harmed) {
     mended.add_lost(fmt::format("Rows of the table {} are lost or altered", table));
   }
@@ -52,10 +79,8 @@ std::set<Holds> mend_tables(Database& database, std::set<std::string> harmed, Me
 
 /// Repeating deliveries is better than losing one.
 void owe_everything_again(Database& database) {
-  database.script(R"(
-    DELETE FROM heads; DELETE FROM settled; DELETE FROM discarded_spans; DELETE FROM progress;
-    INSERT INTO progress (destination, frontier) SELECT id, 1 FROM destinations;
-  )");
+  for (const char* table : {"heads", "settled", "discarded_spans", "progress"}) empty_table(database, table);
+  database.run("INSERT INTO progress (destination, frontier) SELECT id, 1 FROM destinations");
 }
 
 /// Nothing goes to an address, or through a filter, that may have been altered.
@@ -81,23 +106,28 @@ void remove_orphans(Database& database) {
   }
 }
 
-/// What the other steps rest on.
-void mend_positions(Database& database) {
-  const auto kept = [&](const char* name, std::int64_t most) {
-    const auto value = database.integer("SELECT value FROM counters WHERE name = ?", std::string_view(name));
-    return value && *value >= 0 && *value <= most ? value : std::nullopt;
-  };
-  const auto highest = [&](const char* query) { return database.integer(query, seq_max).value_or(0); };
-  const std::int64_t last_seq =
-      std::max({kept("last_seq", number(seq_max)).value_or(0), highest("SELECT max(seq) FROM outbox WHERE seq <= ?"),
-                highest("SELECT max(to_seq) FROM jumps WHERE to_seq <= ?")});
-  write_counter(database, "last_seq", last_seq);
-  if (!kept("removed_through", last_seq)) write_counter(database, "removed_through", last_seq);
-  if (!kept("pruned_through", last_seq)) {
-    write_counter(database, "pruned_through", database.integer("SELECT min(seq) - 1 FROM outbox").value_or(last_seq));
+/// Each is made again from its record, or has been kept for nothing.
+void remove_damaged_bookkeeping(Database& database) {
+  for (const SqlRow& key : keys_of_unsound(database, "lifetimes", "expiry, record_id", 2)) {
+    database.run("DELETE FROM lifetimes WHERE expiry = ? AND record_id = ?", key);
   }
-  const std::int64_t latest = std::min(highest("SELECT at FROM outbox WHERE seq <= ? ORDER BY seq DESC"), box_time_max);
-  write_counter(database, "box_time", std::max(kept("box_time", box_time_max).value_or(0), latest));
+  // Every repair breaks the change log.
+  if (!keys_of_unsound(database, "change_log", "position").empty()) empty_table(database, "change_log");
+}
+
+void blank_damaged_replies(Database& database, Mended& mended) {
+  const Instant now{Duration(read_counter(database, "box_time"))};
+  const std::vector<SqlRow> rowids = keys_of_unsound(database, "idempotency_keys", "rowid");
+  for (const SqlRow& rowid : rowids) {
+    std::optional<KeyedReply> reply;
+    if (Rows rows = database.query("SELECT * FROM idempotency_keys WHERE rowid = ?", rowid); rows.next()) {
+      reply = KeyedReply::read(rows, now);
+    }
+    if (reply) rewrite_reply(database, rowid.front().number, *reply);
+  }
+  if (rowids.empty()) return;
+  mended.lines.push_back(
+      {fmt::format("What was kept for {} is lost", counted(std::ssize(rowids), "idempotency key")), true});
 }
 
 void recount(Database& database, bool records_were_harmed, Mended& mended) {
@@ -109,13 +139,19 @@ void recount(Database& database, bool records_were_harmed, Mended& mended) {
     mended.add_lost(
         fmt::format("{} has lost {}, ids and all", printable(rows.text(0)), counted(rows.integer(1), "record")));
   }
-  database.script(R"(
-    DELETE FROM counters WHERE name GLOB 'records/*';
-    INSERT INTO counters SELECT 'records/' || collection, count(*) FROM records GROUP BY collection;
-    INSERT OR REPLACE INTO counters SELECT 'events_bytes', coalesce(sum(bytes), 0) FROM outbox;
-    UPDATE counters SET value = max(value, (SELECT coalesce(max(seq), 0) FROM records)) WHERE name = 'last_seq';
-    UPDATE progress SET dead = (SELECT count(*) FROM dead_letters l WHERE l.destination = progress.destination);
-  )");
+  database.run("DELETE FROM counters WHERE name GLOB 'records/*'");
+  std::map<std::string, std::int64_t> counts;
+  for (Rows rows = database.query(R"(
+         SELECT 'records/' || collection, count(*) FROM records GROUP BY collection
+         UNION ALL SELECT 'events_bytes', coalesce(sum(bytes), 0) FROM outbox
+         UNION ALL SELECT 'last_seq', max(?, coalesce(max(seq), 0)) FROM records)",
+                                  read_counter(database, "last_seq"));
+       rows.next();) {
+    counts[rows.string(0)] = rows.integer(1);
+  }
+  for (const auto& [name, count] : counts) write_counter(database, name, count);
+  database.run(
+      "UPDATE progress SET dead = (SELECT count(*) FROM dead_letters l WHERE l.destination = progress.destination)");
 }
 
 }  // namespace
@@ -124,6 +160,7 @@ bool Mended::lost_something() const { return std::ranges::any_of(lines, &Damage:
 
 Mended mend(Database& database, DamagedRows damaged_rows, WallTime now) {
   Mended mended{std::move(damaged_rows.known.lines)};
+  const bool counters_are_proven = mend_counters(database, mended);
   const auto doubtful = mend_tables(database, damaged_rows.tables, mended);
   mended.settings_are_lost = doubtful.contains(Holds::settings);
   if (doubtful.contains(Holds::notes)) database.run("DELETE FROM notes WHERE key != 'paused'");
@@ -132,19 +169,22 @@ Mended mend(Database& database, DamagedRows damaged_rows, WallTime now) {
   if (mended.settings_are_lost) hold_destinations(database);
   remove_orphans(database);
   for (Damage& loss : remove_damaged_scheduled(database)) mended.lines.push_back(std::move(loss));
+  remove_damaged_bookkeeping(database);
+  blank_damaged_replies(database, mended);
 
-  mend_positions(database);
   if (const Seq stored{read_counter(database, "last_seq")}; stored < damaged_rows.known.last_seq) {
     damaged_rows.holes.emplace_back(next(stored), damaged_rows.known.last_seq);
     write_counter(database, "last_seq", number(damaged_rows.known.last_seq));
+    skip_lost_ids(database);
   }
   const Seq last_lost = mend_entries(database, damaged_rows, mended);
   mend_records(database, damaged_rows, std::max(last_lost, Seq{read_counter(database, "pruned_through")}), mended);
   recount(database, damaged_rows.tables.contains("records"), mended);
   mend_indexes(database, mended);
 
-  if (mended.lost_something() || !doubtful.empty()) write_counter(database, "queue_token", 0);
-  if (mended.lines.empty()) mended.add_mended("The database's counters or spare copies were damaged, and are mended");
+  if (mended.lost_something() || !doubtful.empty() || !counters_are_proven) write_counter(database, "queue_token", 0);
+  if (mended.lines.empty())
+    mended.add_mended("The database's counts, sums or spare copies were damaged, and are mended");
   for (Damage& line : mended.lines) {
     line.found_at = now;
     list_damage(database, line);

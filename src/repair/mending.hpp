@@ -57,6 +57,8 @@ void write_off_damage(Database& database);
 
 // The steps of `mend`.
 
+/// Leaves every counter sound. Returns false if one could not be proved, and was worked out or left out.
+bool mend_counters(Database& database, Mended& mended);
 /// Returns the last seq that is lost, or zero.
 Seq mend_entries(Database& database, const DamagedRows& damaged_rows, Mended& mended);
 /// No event up to `doubtful_through` is taken for a record's latest.

@@ -1,6 +1,7 @@
 sources += files(
   'index_comparison.cpp',
   'inspection.cpp',
+  'lost_counters.cpp',
   'lost_entries.cpp',
   'lost_records.cpp',
   'mending.cpp',

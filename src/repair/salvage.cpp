@@ -205,7 +205,7 @@ class Salvage {
 
   void copy_outbox() {
     const Layout layout(target_, "outbox");
-    const Seq last_seq{read_counter(target_, "last_seq")};
+    const Seq last_seq{find_counter(target_, "last_seq").value_or(0)};
     const bool lacks_checksums = may_lack_checksums(target_);
     damaged_rows_.holes =
         walk_outbox(trees_, root_of("outbox"), target_, last_seq, [&](const SqlRow& row, EntryRow entry) {
@@ -276,7 +276,7 @@ Mended salvage(const PageFile& source, const std::string& path, OutsideFacts kno
   DamagedRows damaged_rows = Salvage(trees, source_tables, target).run();
   target.run("COMMIT");
   sqlite3_db_config(target.handle(), SQLITE_DBCONFIG_ENABLE_TRIGGER, 1, nullptr);
-  migrate(target, system_random());
+  migrate_salvaged(target);
 
   if (!source.log().damage.empty()) known.lines.push_back({source.log().damage, true});
   damaged_rows.known = std::move(known);
@@ -297,7 +297,7 @@ std::vector<Stretch> find_unreadable_entries(const PageFile& source, Database& d
     }
   };
   return walk_outbox(TreeReader(source), static_cast<std::uint32_t>(root), database,
-                     Seq{read_counter(database, "last_seq")}, is_readable);
+                     Seq{find_counter(database, "last_seq").value_or(0)}, is_readable);
 }
 
 }  // namespace outboxd

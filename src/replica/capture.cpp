@@ -1,17 +1,12 @@
 #include "replica/capture.hpp"
 
-#include <fmt/core.h>
 #include <sqlite3.h>
 
-#include <algorithm>
 #include <set>
 #include <unordered_set>
 
 #include "repair/inspection.hpp"
-#include "schedule/scheduled.hpp"
 #include "sqlite/packing.hpp"
-#include "store/checksums/rows.hpp"
-#include "store/checksums/table_sums.hpp"
 #include "store/migrations.hpp"
 #include "store/tables/damage.hpp"
 
@@ -120,28 +115,19 @@ class Reader {
       pack_value(result_.content, sqlite3_column_value(row.handle(), column));
     }
     // Only now, since reading a number as text would change its type.
-    const std::string_view name = tables_[table].table.name;
-    if ((name == "records" && !RecordRow::read(row).is_sound()) ||
-        (name == "outbox" && !EntryRow::read(row).is_sound()) ||
-        (name == "scheduled" && !is_sound_scheduled_row(row))) {
-      refuse(fmt::format("A row of the table {} fails its checksum", name));
-    }
+    const TableAccess& access = tables_[table];
+    if (access.checked != nullptr) require_sound(database_, *access.checked, row, access.table.has_rowids ? 1 : 0);
   }
 
-  /// The tables that may be large are checked once in a snapshot, before it counts as whole.
+  /// Only a sum tells of a row that has vanished. The tables that may be large are summed once in a snapshot, before it
+  /// counts as whole.
   void check_table_sums(bool ends_snapshot) {
-    for (const SummedTable& summed : summed_tables()) {
-      const bool is_touched =
-          std::ranges::any_of(touched_, [&](std::size_t table) { return tables_[table].table.name == summed.name; });
-      if ((summed.has_spares ? is_touched : ends_snapshot) && check_table_sum(database_, summed) == TableSum::broken) {
-        refuse(fmt::format("The table {} fails its checksum", summed.name));
-      }
+    for (std::size_t table = 0; table < tables_.size(); ++table) {
+      const CheckedTable* checked = tables_[table].checked;
+      if (checked == nullptr || !checked->is_summed()) continue;
+      const bool may_be_large = checked->witness == CheckedTable::Witness::digest;
+      if (may_be_large ? ends_snapshot : touched_.contains(table)) require_whole(database_, checked->name);
     }
-  }
-
-  [[noreturn]] void refuse(const std::string& damage) {
-    database_.report_damage(damage);
-    throw Problem(code::data_damaged, damage + ", so nothing is copied until that is repaired");
   }
 
   Database& database_;

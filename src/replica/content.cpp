@@ -6,7 +6,8 @@
 
 namespace outboxd {
 
-TableAccess::TableAccess(Database& database, CopiedTable copied) : table(std::move(copied)) {
+TableAccess::TableAccess(Database& database, CopiedTable copied)
+    : table(std::move(copied)), checked(find_checked_table(table.name)) {
   const auto add = [](std::string& list, std::string_view column) {
     list += fmt::format(R"({}"{}")", list.empty() ? "" : ", ", column);
   };

@@ -7,6 +7,7 @@
 
 #include "base/units.hpp"
 #include "store/change_log.hpp"
+#include "store/checksums/checked_tables.hpp"
 
 namespace outboxd {
 
@@ -27,6 +28,8 @@ struct TableAccess {
   TableAccess(Database& database, CopiedTable copied);
 
   CopiedTable table;
+  /// Null for SQLite's own.
+  const CheckedTable* checked;
   const char* select_one;
   /// These two go by key.
   const char* select_all;

@@ -69,10 +69,11 @@ void DatabaseBuilder::finish(const Mending& mending) {
   sqlite3_db_config(database_.handle(), SQLITE_DBCONFIG_ENABLE_TRIGGER, 1, nullptr);
   migrate(database_, system_random());
   database_.run("BEGIN");
-  database_.run("DELETE FROM counters WHERE name = 'sum/replica_state'");
-  const auto broken = std::ranges::find_if(
-      summed_tables(), [&](const SummedTable& table) { return check_table_sum(database_, table) == TableSum::broken; });
-  const bool are_sums_whole = broken == summed_tables().end();
+  database_.run("DELETE FROM sums WHERE name = 'replica_state'");
+  const auto broken = std::ranges::find_if(checked_tables(), [&](const CheckedTable& table) {
+    return check_table_sum(database_, table) == TableSum::broken;
+  });
+  const bool are_sums_whole = broken == checked_tables().end();
   if (!are_sums_whole && !mending.salvages) refuse(fmt::format("The table {} fails its checksum", broken->name));
   if (are_sums_whole && !mending.earlier.empty()) take_lost_records(mending);
   if (are_sums_whole) sum_tables_afresh(database_);

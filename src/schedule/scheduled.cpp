@@ -16,17 +16,17 @@ constexpr int step_events_max = 500;
 constexpr std::size_t step_bytes_max = 2 * mib;
 
 std::int64_t checksum_of(const ScheduledEvent& event) {
-  const std::int64_t of_timing = outboxd::checksum_of({millis(event.at), event.is_delay ? 1 : 0, event.nonce}, {});
-  // Nothing is added for columns that hold their defaults.
-  return of_timing ^ outboxd::checksum_of({0, 0, 0}, {}) ^
-         outboxd::checksum_of(
-             {millis(event.deliver_at), millis(event.created_at)},
-             {event.key, event.type, event.subject.value_or(""), event.traceparent, event.data.text()});
+  const std::int64_t sum =
+      outboxd::checksum_of({millis(event.deliver_at), millis(event.created_at)},
+                           {event.key, event.type, event.subject.value_or(""), event.traceparent, event.data.text()});
+  return event.nonce == 0 ? sum
+                          : outboxd::checksum_of({sum, millis(event.at), event.is_delay ? 1 : 0, event.nonce}, {});
 }
 
 std::string id_of(const ScheduledEvent& event, std::string_view lineage) {
+  const std::int64_t unique = event.nonce == 0 ? checksum_of(event) : event.nonce;
   const auto half = [&](std::int64_t which) {
-    return static_cast<std::uint64_t>(outboxd::checksum_of({which, checksum_of(event)}, {lineage, event.key}));
+    return static_cast<std::uint64_t>(outboxd::checksum_of({which, unique}, {lineage, event.key}));
   };
   return fixed_event_id(half(0), half(1));
 }
@@ -74,7 +74,8 @@ std::optional<ScheduledRow> first_to_look_at(Database& database, Duration alarm)
 
 ScheduledEvent ScheduledEvent::corrected(const Timeline& timeline) const {
   ScheduledEvent event = *this;
-  const Duration correction = timeline.correction_at(at);
+  const Duration correction = timeline.wall_at(at) - created_at;
+  if (std::chrono::abs(correction) < Timeline::noise || (nonce == 0 && !is_delay)) return event;
   event.created_at += correction;
   if (is_delay) event.deliver_at += correction;
   return event;
@@ -82,7 +83,11 @@ ScheduledEvent ScheduledEvent::corrected(const Timeline& timeline) const {
 
 void schedule_event(Transaction& transaction, ScheduledEvent event) {
   event.at = transaction.now();
-  event.nonce = static_cast<std::int64_t>(transaction.random().next());
+  event.nonce = static_cast<std::int64_t>(transaction.random().next() | 1U);
+  // A time that has passed means at once, so it does not wait for time off to settle. It does for a leap.
+  if (event.deliver_at <= event.created_at) {
+    event.is_delay = transaction.time().timeline->arrival_of(event.deliver_at, event.at) - event.at <= Timeline::year;
+  }
   transaction.database().run("INSERT OR REPLACE INTO scheduled VALUES (NULL, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?)",
                              event.key, event.deliver_at, event.created_at, event.type, event.subject,
                              event.traceparent, checksum_of(event), event.data.text(), event.at, event.is_delay,
@@ -155,7 +160,7 @@ bool emit_due_events(Transaction& transaction) {
       // Even if it is due, since others may be due before it.
       database.run("UPDATE scheduled SET alarm = ? WHERE id = ?", alarm.count(), row->id);
     } else if (const Duration short_by = event.deliver_at - transaction.wall();
-               short_by > 0ms && short_by < Timeline::noise && timeline.correction_at(event.at) == 0ms) {
+               short_by > 0ms && short_by < Timeline::noise) {
       // The timeline overlooks so small a difference, but a receiver would see a timestamp before `deliver_at`.
       break;
     } else {
@@ -168,7 +173,25 @@ bool emit_due_events(Transaction& transaction) {
   return count > 0;
 }
 
-bool is_sound_scheduled_row(const Rows& row) { return ScheduledRow(row).is_sound; }
+std::optional<std::int64_t> correct_scheduled(Transaction& transaction, Instant from, std::int64_t below_id) {
+  Database& database = transaction.database();
+  std::size_t bytes = 0;
+  for (int count = 0; count < step_events_max && bytes < step_bytes_max; ++count) {
+    std::optional<ScheduledRow> row;
+    if (Rows rows = database.query("SELECT * FROM scheduled WHERE id < ? ORDER BY id DESC LIMIT 1", below_id);
+        rows.next()) {
+      row.emplace(rows);
+    }
+    if (!row || (row->is_sound && (row->event.at < from || row->event.nonce == 0))) return std::nullopt;
+    below_id = row->id;
+    bytes += row->event.data.text().size();
+    const ScheduledEvent event = row->event.corrected(*transaction.time().timeline);
+    if (!row->is_sound || event.deliver_at == row->event.deliver_at) continue;
+    database.run("UPDATE scheduled SET deliver_at = ?, created_at = ?, checksum = ? WHERE id = ?", event.deliver_at,
+                 event.created_at, checksum_of(event), row->id);
+  }
+  return below_id;
+}
 
 std::vector<Damage> remove_damaged_scheduled(Database& database) {
   std::vector<Damage> losses;

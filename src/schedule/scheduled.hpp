@@ -21,7 +21,8 @@ struct ScheduledEvent {
   JsonText data;
   /// It was given as the duration between the two times, which no step of the calendar shortens.
   bool is_delay = false;
-  /// The box time at which it was scheduled, and a random number for its id. `schedule_event` sets both.
+  /// The box time at which it was scheduled, and a random number for its id. `schedule_event` sets both. The
+  /// number is zero in a row from before format 11, whose checksum covers neither.
   Instant at;
   std::int64_t nonce = 0;
 
@@ -59,8 +60,10 @@ bool scan_scheduled(Database& database, ScheduledQuery& query, const std::functi
 /// nothing.
 bool emit_due_events(Transaction& transaction);
 
-/// `row` selects `*`.
-bool is_sound_scheduled_row(const Rows& row);
+/// Stores the corrected times of a few that were scheduled since `from`, the latest below that id first, so that lists
+/// are in order again. Returns the id to go on below, unless it is done.
+std::optional<std::int64_t> correct_scheduled(Transaction& transaction, Instant from, std::int64_t below_id);
+
 /// Removes those that fail their checksums, and says which.
 std::vector<Damage> remove_damaged_scheduled(Database& database);
 

@@ -24,9 +24,8 @@ bool is_left_out(std::string_view table) {
   return table == "change_log" || table == "replica_state" || table == "spares" || table == "index_entries";
 }
 
-std::optional<std::int64_t> change_log_from(Database& database) {
-  return database.integer("SELECT value FROM counters WHERE name = 'change_log_from'");
-}
+/// Damage to it breaks the change log, and fails no write.
+std::optional<std::int64_t> change_log_from(Database& database) { return find_counter(database, "change_log_from"); }
 
 std::int64_t change_log_end(Database& database, std::int64_t from) {
   return database.integer("SELECT max(position) FROM change_log").value_or(from);
@@ -41,7 +40,7 @@ std::vector<CopiedTable> copied_tables(Database& database) {
        rows.next();) {
     if (is_left_out(rows.text(0))) continue;
     CopiedTable& table = tables.emplace_back(CopiedTable{.name = rows.string(0), .has_rowids = rows.integer(1) == 0});
-    table.goes_whole = table.name == "counters" || table.name == "sqlite_sequence";
+    table.goes_whole = table.name == "counters" || table.name == "sums" || table.name == "sqlite_sequence";
     for (Rows columns = database.query("SELECT name FROM pragma_table_info(?)", table.name); columns.next();) {
       table.columns.push_back(columns.string(0));
     }
@@ -125,7 +124,7 @@ void ChangeLogKeeper::store(Instant now) {
   for (const std::string& piece : pieces_) {
     position += std::ssize(piece);
     database_.run("INSERT INTO change_log VALUES (?, ?, ?, ?)", position, now, Blob{piece},
-                  checksum_of({position}, {piece}));
+                  checksum_of({position, millis(now)}, {piece}));
   }
   pieces_.clear();
 }
@@ -143,12 +142,11 @@ ChangeLogExtent measure_change_log(Database& database) {
 std::optional<ChangeLogStop> follow_change_log(
     Database& database, std::int64_t from, const std::function<bool(std::size_t table, std::string_view key)>& visit) {
   std::int64_t reached = from;
-  for (Rows rows = database.query("SELECT position, keys, checksum FROM change_log WHERE position > ?", from);
-       rows.next();) {
+  for (Rows rows = database.query("SELECT * FROM change_log WHERE position > ?", from); rows.next();) {
     const std::int64_t end = rows.integer(0);
-    const std::string_view piece = rows.text(1);
+    const std::string_view piece = rows.text(2);
     const std::int64_t start = end - std::ssize(piece);
-    if (start > reached || checksum_of({end}, {piece}) != rows.integer(2)) return std::nullopt;
+    if (start > reached || !ends_with_its_checksum(rows)) return std::nullopt;
     for (Unpacker keys(piece.substr(static_cast<std::size_t>(reached - start))); !keys.is_done();) {
       const std::size_t table = keys.number();
       if (!visit(table, keys.bytes())) return ChangeLogStop{reached, false};
@@ -159,7 +157,7 @@ std::optional<ChangeLogStop> follow_change_log(
 }
 
 void advance_change_log(Database& database, std::int64_t position) {
-  database.run("UPDATE counters SET value = ? WHERE name = 'change_log_from'", position);
+  if (change_log_from(database)) write_counter(database, "change_log_from", position);
   database.run("DELETE FROM change_log WHERE position <= ?", position);
 }
 

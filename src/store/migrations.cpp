@@ -43,13 +43,45 @@ void furnish(Database& database, Random& random) {
   note_destinations_upgraded(database);
 }
 
-std::vector<SummedTable> whole_tables(Database& database) {
+/// Summing a damaged table afresh would hide the damage, and overwrite the spares that can mend it.
+std::vector<CheckedTable> tables_to_sum(Database& database, bool may_have_lost_rows) {
   const AsIfUpgraded upgraded(database);
-  std::vector<SummedTable> whole;
-  for (const SummedTable& table : summed_tables()) {
-    if (check_table_sum(database, table) == TableSum::whole) whole.push_back(table);
+  std::vector<CheckedTable> trusted;
+  // Whoever forgot them may not have finished its changes.
+  if (are_table_sums_forgotten(database)) return trusted;
+  for (const CheckedTable& table : checked_tables()) {
+    const TableSum sum = check_table_sum(database, table);
+    if (sum == TableSum::whole || (sum == TableSum::absent && !may_have_lost_rows)) trusted.push_back(table);
   }
-  return whole;
+  return trusted;
+}
+
+bool upgrade(Database& database, Random& random, const KeyRing* keys, bool may_have_lost_rows) {
+  const auto version = checked_version(database);
+  const bool is_new = version == 0;
+  const bool upgrades_destinations = !is_new && keys != nullptr && !are_destinations_upgraded(database);
+  if (version == latest_format() && !upgrades_destinations) return false;
+  const bool lacks_checksums = !is_new && may_lack_checksums(database);
+  const auto trusted = is_new ? std::vector(checked_tables().begin(), checked_tables().end())
+                              : tables_to_sum(database, may_have_lost_rows);
+  const auto quoting_alerts = is_new ? std::vector<Seq>() : find_quoting_alerts(database);
+  ErasedDigests retained_notices;
+  if (!is_new && !remembers_erasures(database)) retained_notices.load(database);
+
+  database.script("BEGIN IMMEDIATE");
+  for (const EmbeddedFile& file : migration_files().subspan(static_cast<std::size_t>(version))) {
+    database.script(std::string(file.content));
+  }
+  if (version < first_format_with_witnesses) store_first_counter_checksums(database);
+  if (is_new) furnish(database, random);
+  if (lacks_checksums) store_first_checksums(database);
+  unquote_alerts(database, quoting_alerts);
+  if (!retained_notices.all().empty()) retained_notices.save(database);
+  if (upgrades_destinations) upgrade_destinations(database, *keys);
+  break_change_log(database);
+  for (const CheckedTable& table : trusted) sum_table_afresh(database, table);
+  database.script(fmt::format("PRAGMA user_version = {}; COMMIT", latest_format()));
+  return is_new;
 }
 
 }  // namespace
@@ -87,31 +119,8 @@ std::int64_t checked_version(Database& database) {
   return version;
 }
 
-bool migrate(Database& database, Random& random, const KeyRing* keys) {
-  const auto version = checked_version(database);
-  const bool is_new = version == 0;
-  const bool upgrades_destinations = !is_new && keys != nullptr && !are_destinations_upgraded(database);
-  if (version == latest_format() && !upgrades_destinations) return false;
-  const bool lacks_checksums = !is_new && may_lack_checksums(database);
-  // Summing a damaged table afresh would hide the damage, and overwrite the spares that can mend it.
-  const auto whole = is_new ? std::vector<SummedTable>() : whole_tables(database);
-  const auto quoting_alerts = is_new ? std::vector<Seq>() : find_quoting_alerts(database);
-  ErasedDigests retained_notices;
-  if (!is_new && !remembers_erasures(database)) retained_notices.load(database);
+bool migrate(Database& database, Random& random, const KeyRing* keys) { return upgrade(database, random, keys, false); }
 
-  database.script("BEGIN IMMEDIATE");
-  for (const EmbeddedFile& file : migration_files().subspan(static_cast<std::size_t>(version))) {
-    database.script(std::string(file.content));
-  }
-  if (is_new) furnish(database, random);
-  if (lacks_checksums) store_first_checksums(database);
-  unquote_alerts(database, quoting_alerts);
-  if (!retained_notices.all().empty()) retained_notices.save(database);
-  if (upgrades_destinations) upgrade_destinations(database, *keys);
-  for (const SummedTable& table : whole) sum_table_afresh(database, table);
-  break_change_log(database);
-  database.script(fmt::format("PRAGMA user_version = {}; COMMIT", latest_format()));
-  return is_new;
-}
+void migrate_salvaged(Database& database) { upgrade(database, system_random(), nullptr, true); }
 
 }  // namespace outboxd

@@ -28,5 +28,7 @@ void make_tables(Database& database, std::int64_t version, std::int64_t page_byt
 /// Destinations may be sealed, so with null for `keys` they are left for a later call, and must not be used until then.
 /// A table that failed its sum before still does.
 bool migrate(Database& database, Random& random, const KeyRing* keys = nullptr);
+/// The same for one that may have lost rows: a table without a sum is not given one, which would vouch for it.
+void migrate_salvaged(Database& database);
 
 }  // namespace outboxd

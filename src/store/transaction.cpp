@@ -49,8 +49,7 @@ void Transaction::write_counters() {
   write_counter(*database_, "events_bytes", events_bytes_);
   if (events_made_ > 0) write_counter(*database_, "last_event_time", millis(wall()));
   for (const auto& [collection, change] : record_counts_) {
-    database_->run("INSERT INTO counters VALUES ('records/' || ?1, ?2) ON CONFLICT DO UPDATE SET value = value + ?2",
-                   collection, change);
+    add_to_counter(*database_, "records/" + collection, change);
     if (change <= 0) database_->run("DELETE FROM counters WHERE name = 'records/' || ? AND value = 0", collection);
   }
 }

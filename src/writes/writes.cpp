@@ -6,8 +6,8 @@
 
 #include "base/text.hpp"
 #include "json/writer.hpp"
-#include "store/checksums/rows.hpp"
 #include "store/tables/damage.hpp"
+#include "store/tables/idempotency_keys.hpp"
 #include "writes/ops.hpp"
 
 namespace outboxd {
@@ -15,24 +15,22 @@ namespace {
 
 std::optional<std::vector<Receipt>> recall(Transaction& transaction, const Idempotency& idempotency,
                                            Duration lifetime) {
-  Rows rows = transaction.database().query(
-      "SELECT fingerprint, receipts, checksum FROM idempotency_keys WHERE key = ? AND at >= ?", idempotency.key,
-      transaction.time().cutoff(lifetime));
-  if (!rows.next()) return std::nullopt;
-  if (rows.integer(2) != checksum_of({}, {idempotency.key, rows.text(0), rows.text(1)})) {
+  const auto reply = find_reply(transaction, idempotency.key, transaction.time().cutoff(lifetime));
+  if (!reply) return std::nullopt;
+  if (reply->receipts.empty()) {
     throw Problem(
         code::data_damaged,
         fmt::format("The reply kept for the Idempotency-Key {} is damaged on the disk", quote(idempotency.shown())),
         "The first request with this key was stored. Read its records.");
   }
-  if (rows.text(0) != idempotency.fingerprint) {
+  if (reply->fingerprint != idempotency.fingerprint) {
     throw Problem(
         code::idempotency_key_reused,
         fmt::format("The Idempotency-Key {} was used with another method, path or body", quote(idempotency.shown())),
         "Use a new key for each different request.");
   }
   std::vector<Receipt> receipts;
-  for (const JsonView saved : JsonView::trusted(rows.text(1)).elements()) {
+  for (const JsonView saved : JsonView::trusted(reply->receipts).elements()) {
     Receipt& receipt = receipts.emplace_back();
     if (const auto subject = saved.find("subject")) receipt.key = RecordKey::of_subject(subject->string());
     if (const auto event_id = saved.find("event_id")) receipt.event_id = event_id->string();
@@ -60,10 +58,8 @@ void remember(Transaction& transaction, const Idempotency& idempotency, const st
     }
     out.end_object();
   }
-  const std::string text = out.end_array().take();
-  transaction.database().run("INSERT OR REPLACE INTO idempotency_keys VALUES (?, ?, ?, ?, ?)", idempotency.key,
-                             Blob{idempotency.fingerprint}, transaction.now(), text,
-                             checksum_of({}, {idempotency.key, idempotency.fingerprint, text}));
+  keep_reply(transaction.database(),
+             {idempotency.key, idempotency.fingerprint, transaction.now(), out.end_array().take()});
 }
 
 std::vector<Receipt> apply_all(Transaction& transaction, const WriteRequest& request, std::size_t bytes_at_stake) {

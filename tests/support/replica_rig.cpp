@@ -56,7 +56,7 @@ std::unique_ptr<ObjectStore> open_folder(const std::string& path) {
 Contents contents_of(Database& database) {
   Contents contents;
   for (Rows tables = database.query("SELECT name FROM sqlite_schema WHERE type = 'table' AND "
-                                    "name NOT IN ('change_log', 'replica_state', 'spares')");
+                                    "name NOT IN ('change_log', 'replica_state', 'spares', 'sums')");
        tables.next();) {
     const std::string name = tables.string(0);
     // The other counters change with commits that change no row.

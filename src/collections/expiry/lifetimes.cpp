@@ -3,6 +3,7 @@
 #include "base/units.hpp"
 #include "collections/index_entries.hpp"
 #include "model/every_mirror.hpp"
+#include "store/checksums/checked_tables.hpp"
 #include "store/checksums/rows.hpp"
 #include "store/tables/counters.hpp"
 #include "store/tables/records.hpp"
@@ -143,6 +144,9 @@ void expire_records(Transaction& transaction, const CollectionRules& rules, std:
        rows.next();) {
     due.emplace_back(rows.string(0), rows.integer(2) == checksum_of_lifetime(*expiry, rows.text(0), rows.instant(1)));
   }
+  if (due.empty()) return;
+  require_whole(database, "expiries");
+  require_whole(database, "collections");
   std::size_t bytes = 0;
   for (const auto& [id, is_sound] : due) {
     if (bytes >= expired_bytes_max) return;

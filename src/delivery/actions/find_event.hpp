@@ -7,7 +7,8 @@ namespace outboxd {
 /// Most ids carry it. That of an event that was scheduled is known only while the event is retained.
 inline std::optional<Seq> find_seq_of_event(Database& database, std::string_view id) {
   if (!is_fixed_event_id(id)) return seq_of_event_id(id);
-  const auto seq = database.integer("SELECT seq FROM outbox WHERE substr(body, 12, 1) = 'z' AND substr(body, 8, 28) = ?", id);
+  const auto seq =
+      database.integer("SELECT seq FROM outbox WHERE substr(body, 12, 1) = 'z' AND substr(body, 8, 28) = ?", id);
   return seq ? std::optional(Seq{*seq}) : std::nullopt;
 }
 

@@ -1,4 +1,5 @@
 sources += files(
+  'checked_tables.cpp',
   'rows.cpp',
   'table_sums.cpp',
 )

@@ -1,11 +1,14 @@
 #include "store/checksums/rows.hpp"
 
+#include <sqlite3.h>
 #include <xxhash.h>
 
-#include <algorithm>
 #include <bit>
+#include <span>
+#include <vector>
 
 #include "base/problem.hpp"
+#include "store/tables/counters.hpp"
 
 namespace outboxd {
 namespace {
@@ -15,28 +18,31 @@ static_assert(std::endian::native == std::endian::little, "numbers are summed as
 /// About what a row costs besides its body.
 constexpr std::int64_t row_overhead_bytes = 80;
 constexpr std::string_view data_mark = R"(,"data":)";
-/// All that comes before an event's data is shorter.
-constexpr std::size_t envelope_bytes_max = 2048;
+constexpr std::string_view id_mark = R"({"id":")";
+constexpr std::int64_t lower_half = 0xFFFFFFFF;
+
+std::int64_t sum_of(std::span<const std::int64_t> numbers, std::span<const std::string_view> texts) {
+  XXH64_hash_t sum = XXH3_64bits(numbers.data(), numbers.size_bytes());
+  for (const std::string_view text : texts) sum = XXH3_64bits_withSeed(text.data(), text.size(), sum);
+  return static_cast<std::int64_t>(sum);
+}
 
 std::optional<std::int64_t> integer_or_null(const Rows& rows, int column) {
   return rows.is_null(column) ? std::nullopt : std::optional(rows.integer(column));
 }
 
-/// Any change to what is summed changes about half the bits of the sum.
-bool is_itself_damaged(std::int64_t stored, std::int64_t computed) {
-  return std::popcount(static_cast<std::uint64_t>(stored ^ computed)) <= 2;
+/// Either half is proof enough, since the checksum may be what is damaged.
+bool proves(std::optional<std::int64_t> stored, std::int64_t computed) {
+  return stored && (((*stored ^ computed) & lower_half) == 0 || ((*stored ^ computed) & ~lower_half) == 0);
 }
 
-/// Flips each of the first bits of `text` in turn, and leaves the one flipped for which `fits` holds.
-template <typename Fits>
-bool flip_until(std::string& text, std::size_t bytes, const Fits& fits) {
-  for (std::size_t bit = 0; bit < 8 * std::min(bytes, text.size()); ++bit) {
-    const auto flip = [&] { text[bit / 8] = static_cast<char>(text[bit / 8] ^ (1 << (bit % 8))); };
-    flip();
-    if (fits()) return true;
-    flip();
-  }
-  return false;
+/// The upper half still proves the entry where only a time is damaged.
+std::int64_t with_times(std::int64_t checksum, Instant at, WallTime timestamp) {
+  return checksum ^ (checksum_of({millis(at), millis(timestamp)}, {}) & lower_half);
+}
+
+std::int64_t bytes_of(const Event& event) {
+  return std::ssize(event.body) + std::ssize(event.change) + row_overhead_bytes;
 }
 
 std::optional<Record> sound_record_of(Database& database, const Event& event) {
@@ -52,12 +58,68 @@ std::optional<std::int64_t> checksum_of_change(std::string_view change) {
   return change.empty() ? std::nullopt : std::optional(checksum_of({}, {change}));
 }
 
+/// The event with the type and subject that its body names.
+Event with_columns_from_body(Event event) {
+  if (!is_json_object(event.body)) return event;
+  const JsonView body = event.json();
+  event.type = body["type"].string();
+  event.subject = body["subject"].is(JsonType::string) ? std::optional(body["subject"].string()) : std::nullopt;
+  event.about_record = body.find("record_id").has_value();
+  return event;
+}
+
+/// The event with the data that its record has, if that is still at the event's version.
+Event with_data_from_record(Database& database, Event event) {
+  const auto record = sound_record_of(database, event);
+  const auto data_at = event.body.find(data_mark);
+  if (record && data_at != std::string::npos) {
+    event.body = event.body.substr(0, data_at).append(data_mark).append(record->data.text()) + '}';
+  }
+  return event;
+}
+
+/// The box's name, which its settings may have changed.
+std::string source_near(Database& database, Seq seq) {
+  for (const Seq neighbour : {previous(seq), next(seq)}) {
+    const auto row = EntryRow::find(database, neighbour);
+    if (row && !row->repeats() && row->is_sound()) return row->entry.event.json()["source"].string();
+  }
+  return read_property(database, "source");
+}
+
+/// The event with all that comes before its data made again, but for its id, which nothing else holds.
+Event with_body_from_columns(Database& database, Event event, WallTime timestamp) {
+  const auto data_at = event.body.find(data_mark);
+  if ((event.about_record && !event.subject) || event.seq <= Seq{} || event.seq >= seq_max) return event;
+  const auto record = sound_record_of(database, event);
+  if (!record && data_at == std::string::npos) return event;
+  const Fact fact{event.type, event.subject, event.about_record, record ? record->data.view() : event.data()};
+  Event again = Event::make(fact, event.seq, 0, timestamp, source_near(database, event.seq));
+  const std::size_t id_bytes = again.id().size();
+  if (event.body.size() < id_mark.size() + id_bytes) return event;
+  event.body = again.body.replace(id_mark.size(), id_bytes, event.body, id_mark.size(), id_bytes);
+  return event;
+}
+
 }  // namespace
 
 std::int64_t checksum_of(std::initializer_list<std::int64_t> numbers, std::initializer_list<std::string_view> texts) {
-  XXH64_hash_t sum = XXH3_64bits(numbers.begin(), numbers.size() * sizeof(std::int64_t));
-  for (const std::string_view text : texts) sum = XXH3_64bits_withSeed(text.data(), text.size(), sum);
-  return static_cast<std::int64_t>(sum);
+  return sum_of({numbers.begin(), numbers.size()}, {texts.begin(), texts.size()});
+}
+
+bool ends_with_its_checksum(const Rows& row) {
+  std::vector<std::int64_t> numbers;
+  std::vector<std::string_view> texts;
+  int column = 0;
+  for (; column < row.columns() && std::string_view(sqlite3_column_name(row.handle(), column)) != "checksum";
+       ++column) {
+    if (sqlite3_column_type(row.handle(), column) == SQLITE_INTEGER) {
+      numbers.push_back(row.integer(column));
+    } else {
+      texts.push_back(row.text(column));
+    }
+  }
+  return integer_or_null(row, column) == sum_of(numbers, texts);
 }
 
 std::int64_t checksum_of(std::string_view collection, const Record& record) {
@@ -82,7 +144,7 @@ RecordRow RecordRow::read(const Rows& rows) {
 bool RecordRow::is_sound() const { return checksum == checksum_of(collection, record); }
 
 std::optional<Record> RecordRow::mended(Database& database) const {
-  if (checksum && is_itself_damaged(*checksum, checksum_of(collection, record))) return record;
+  if (proves(checksum, checksum_of(collection, record))) return record;
   const auto row = EntryRow::find(database, record.seq);
   if (!row || !row->is_sound()) return std::nullopt;
   const Event& event = row->entry.event;
@@ -102,7 +164,10 @@ std::int64_t checksum_of(const Entry& entry) {
 }
 
 EntryRow EntryRow::read(const Rows& rows) {
-  EntryRow row{{.seq = Seq{rows.integer(0)}, .at = rows.instant(1)}, rows.wall_time(2), integer_or_null(rows, 12)};
+  EntryRow row{{.seq = Seq{rows.integer(0)}, .at = rows.instant(1)},
+               rows.wall_time(2),
+               rows.integer(3),
+               integer_or_null(rows, 12)};
   if (!rows.is_null(4)) row.entry.target = DestinationId{rows.integer(4)};
   row.entry.timestamp = row.timestamp;
   Event& event = row.entry.event;
@@ -120,16 +185,17 @@ EntryRow EntryRow::read(const Rows& rows) {
 
 std::int64_t insert_entry(Database& database, const Entry& entry, WallTime timestamp) {
   const Event& event = entry.event;
-  const std::int64_t bytes = std::ssize(event.body) + std::ssize(event.change) + row_overhead_bytes;
+  const std::int64_t bytes = bytes_of(event);
+  const std::int64_t checksum = with_times(checksum_of(entry), entry.at, timestamp);
   if (event.seq == entry.seq) {
     database.run("INSERT INTO outbox VALUES (?, ?, ?, ?, ?, NULL, ?, ?, ?, ?, ?, NULL, ?, nullif(?, ''), ?)", entry.seq,
                  entry.at, timestamp, bytes, entry.target, event.about_record, event.type, event.subject,
-                 event.traceparent, event.body, checksum_of(entry), event.change, checksum_of_change(event.change));
+                 event.traceparent, event.body, checksum, event.change, checksum_of_change(event.change));
   } else {
     database.run(
         "INSERT INTO outbox (seq, at, timestamp, bytes, target, ref, sink_state, checksum) "
         "VALUES (?, ?, ?, ?, ?, ?, ?, ?)",
-        entry.seq, entry.at, timestamp, bytes, entry.target, event.seq, Blob{entry.sink_state}, checksum_of(entry));
+        entry.seq, entry.at, timestamp, bytes, entry.target, event.seq, Blob{entry.sink_state}, checksum);
   }
   return bytes;
 }
@@ -140,42 +206,51 @@ std::optional<EntryRow> EntryRow::find(Database& database, Seq seq) {
 }
 
 bool EntryRow::is_sound() const {
-  return is_sound_but_for_change() && change_checksum == checksum_of_change(entry.event.change);
+  if (bytes != bytes_of(entry.event) || change_checksum != checksum_of_change(entry.event.change)) return false;
+  const std::int64_t without_times = checksum_of(entry);
+  return checksum == with_times(without_times, entry.at, timestamp) ||
+         (checksum == without_times && (repeats() || timestamp == entry.event.timestamp()));
 }
 
-bool EntryRow::is_sound_but_for_change() const { return checksum == checksum_of(entry); }
-
 std::optional<Entry> EntryRow::mended(Database& database) const {
-  auto again = is_sound_but_for_change() ? entry : mended_but_for_change(database);
+  auto again = mended_but_for_times(database);
   if (!again) return again;
-  std::string& change = again->event.change;
-  const auto fits = [&] { return change_checksum == checksum_of_change(change); };
-  const bool is_whole = change_checksum && is_itself_damaged(*change_checksum, checksum_of({}, {change}));
-  if (!is_whole && !flip_until(change, envelope_bytes_max, fits)) change.clear();
+  if (!proves(change_checksum, checksum_of({}, {again->event.change}))) again->event.change.clear();
+  if (!repeats()) again->timestamp = again->event.timestamp();
+  const std::int64_t without_times = checksum_of(*again);
+  const auto fits = [&](std::int64_t computed) { return checksum && ((*checksum ^ computed) & lower_half) == 0; };
+  if (fits(without_times) || fits(with_times(without_times, again->at, again->timestamp))) return again;
+
+  // Too late a time only keeps the entry for longer.
+  for (Rows rows = database.query("SELECT * FROM outbox WHERE seq > ? ORDER BY seq", entry.seq); rows.next();) {
+    const EntryRow later = read(rows);
+    if (!later.is_sound()) continue;
+    again->at = later.entry.at;
+    if (repeats()) again->timestamp = later.timestamp;
+    return again;
+  }
+  again->at = Instant(Duration(find_counter(database, "box_time").value_or(0)));
+  if (repeats()) again->timestamp = WallTime(Duration(find_counter(database, "last_event_time").value_or(0)));
   return again;
 }
 
-std::optional<Entry> EntryRow::mended_but_for_change(Database& database) const {
-  if (checksum && is_itself_damaged(*checksum, checksum_of(entry))) return entry;
-  if (repeats()) return std::nullopt;
+std::optional<Entry> EntryRow::mended_but_for_times(Database& database) const {
   Entry again = entry;
-  Event& event = again.event;
+  const auto fits = [&](Event event) {
+    again.event = std::move(event);
+    const std::int64_t without_times = checksum_of(again);
+    return proves(checksum, without_times) || proves(checksum, with_times(without_times, entry.at, timestamp));
+  };
+  if (fits(entry.event)) return again;
+  if (repeats()) return std::nullopt;
   // The checksum follows the body, and is lost with the last page of a large one.
-  const bool is_provable = checksum.value_or(0) != 0;
-  const auto fits = [&] { return is_provable ? *checksum == checksum_of(again) : is_json_object(event.body); };
-
-  const auto data_at = event.body.find(data_mark);
-  if (const auto record = sound_record_of(database, event); record && data_at != std::string::npos) {
-    event.body = event.body.substr(0, data_at).append(data_mark).append(record->data.text()) + '}';
-    if (fits()) return again;
-    event.body = entry.event.body;
+  if (checksum.value_or(0) == 0) {
+    again.event = with_data_from_record(database, entry.event);
+    const bool is_remade = sound_record_of(database, entry.event) && is_json_object(again.event.body);
+    return is_remade ? std::optional(std::move(again)) : std::nullopt;
   }
-  if (!is_provable) return std::nullopt;
-  // No record holds the rest of an event. It is short enough to search for a single flipped bit.
-  const bool found = flip_until(event.body, std::min(data_at, envelope_bytes_max), fits) ||
-                     flip_until(event.type, envelope_bytes_max, fits) ||
-                     flip_until(event.traceparent, envelope_bytes_max, fits) ||
-                     (event.subject && flip_until(*event.subject, envelope_bytes_max, fits));
+  const bool found = fits(with_data_from_record(database, entry.event)) || fits(with_columns_from_body(entry.event)) ||
+                     fits(with_body_from_columns(database, entry.event, timestamp));
   return found ? std::optional(std::move(again)) : std::nullopt;
 }
 

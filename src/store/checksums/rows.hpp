@@ -1,5 +1,4 @@
-// Rows of `records` and `outbox` with their checksums. SQLite keeps none of its own, so nothing else would notice a
-// bit that flips inside a value.
+// Rows that hold their own checksums, and how those of `records` and `outbox` are mended from each other.
 #pragma once
 
 #include <initializer_list>
@@ -14,6 +13,9 @@ namespace outboxd {
 
 /// XXH3 of the numbers and of each text. It is stored, so it must never change.
 std::int64_t checksum_of(std::initializer_list<std::int64_t> numbers, std::initializer_list<std::string_view> texts);
+
+/// Whether the row's column `checksum` is that of all the columns before it.
+bool ends_with_its_checksum(const Rows& row);
 
 /// All that can be asked of a record's data or an event's body that has no checksum to go by.
 bool is_json_object(std::string_view text);
@@ -40,7 +42,8 @@ std::int64_t checksum_of(std::string_view collection, const Record& record);
 struct EntryRow {
   Entry entry;
   WallTime timestamp;
-  /// Empty only through damage.
+  std::int64_t bytes = 0;
+  /// Of the entry, with that of its two times mixed into the lower half. Empty only through damage.
   std::optional<std::int64_t> checksum;
   /// Of the event's `change`, if it has one.
   std::optional<std::int64_t> change_checksum;
@@ -51,15 +54,15 @@ struct EntryRow {
 
   bool repeats() const { return entry.event.seq != entry.seq; }
   bool is_sound() const;
-  /// The entry as it was written, if that can be proved from its record or from what is left of it. A change
-  /// that cannot be proved is left out.
+  /// The entry as it was written, if that can be proved from its record or from what is left of it. A change that
+  /// cannot be proved is left out, and such a time is that of a later entry.
   std::optional<Entry> mended(Database& database) const;
 
  private:
-  bool is_sound_but_for_change() const;
-  std::optional<Entry> mended_but_for_change(Database& database) const;
+  std::optional<Entry> mended_but_for_times(Database& database) const;
 };
 
+/// Without its times. Formats up to 8 stored this, and such a row is still sound.
 std::int64_t checksum_of(const Entry& entry);
 
 /// Stores the entry with its checksum. Returns what it counts for in `events_bytes`.

@@ -6,6 +6,7 @@
 
 #include "base/problem.hpp"
 #include "store/migrations.hpp"
+#include "store/migrations/first_checksums.hpp"
 
 namespace outboxd {
 namespace {
@@ -17,7 +18,6 @@ struct View {
   std::string_view definition;
 };
 
-/// Of those with one name, the first that applies is made.
 constexpr auto views = std::to_array<View>({
     {3, "counters",
      "AS SELECT * FROM main.counters UNION ALL SELECT 'removed_through', value FROM main.counters WHERE name = "
@@ -27,10 +27,9 @@ constexpr auto views = std::to_array<View>({
     {4, "tokens", "AS SELECT *, NULL AS allow, NULL AS expires_at FROM main.tokens"},
     {4, "revoked_tokens", "(digest) AS SELECT 0 WHERE 0"},
     {9, "heads", "AS SELECT * FROM main.held"},
-    {9, "counters",
-     R"((name, value) AS SELECT CASE WHEN name = 'seal/held' THEN 'sum/heads'
-                                     WHEN name GLOB 'seal/*' THEN 'sum/' || substr(name, 6) ELSE name END, value
-                         FROM main.counters)"},
+    {first_format_with_witnesses, "sums",
+     R"((name, sum, is_doubted) AS SELECT iif(name = 'seal/held', 'heads', substr(name, instr(name, '/') + 1)), value, 0
+                                   FROM main.counters WHERE name GLOB 'seal/*' OR name GLOB 'sum/*')"},
 });
 
 }  // namespace
@@ -39,6 +38,7 @@ AsIfUpgraded::AsIfUpgraded(Database& database) : database_(database) {
   const std::int64_t format = checked_version(database);
   for (const View& view : views) {
     if (format >= view.before_format) continue;
+    // Another that is still alive has made it.
     if (database.integer("SELECT 1 FROM temp.sqlite_schema WHERE name = ?", view.name)) continue;
     database.script(fmt::format("CREATE TEMP VIEW {} {}", view.name, view.definition));
     views_.emplace_back(view.name);

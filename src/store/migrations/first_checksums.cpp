@@ -65,4 +65,12 @@ void store_first_checksums(Database& database) {
        });
 }
 
+void store_first_counter_checksums(Database& database) {
+  std::vector<CounterRow> counters;
+  for (Rows rows = database.query("SELECT name, value FROM counters"); rows.next();) {
+    counters.push_back(CounterRow::read(rows));
+  }
+  for (const CounterRow& counter : counters) write_counter(database, counter.name, counter.value);
+}
+
 }  // namespace outboxd

@@ -1,22 +1,24 @@
 #include "store/tables/dead_letters.hpp"
 
+#include "store/checksums/checked_tables.hpp"
 #include "store/tables/progress.hpp"
 
 namespace outboxd {
 
 void scan_dead_letters(Database& database, const DeadLetterFilter& filter, std::int64_t first, std::int64_t last,
                        const std::function<bool(StoredDeadLetter)>& visit) {
+  const CheckedTable& table = *find_checked_table("dead_letters");
   Rows rows = database.query(R"(
-    SELECT l.id, destination, name, entry_seq, event_seq, through_seq, group_key, attempts, last_error, dead_at, sink_state,
-           subject, superseded
+    SELECT l.*, name
     FROM dead_letters l CROSS JOIN destinations d ON d.id = destination
     WHERE l.id BETWEEN ?1 AND ?2 AND (?3 IS NULL OR name = ?3) AND (?4 IS NULL OR last_error = ?4) ORDER BY l.id)",
                              first, last, filter.destination, filter.last_error);
   while (rows.next()) {
-    DeadLetter letter{Seq{rows.integer(3)}, Seq{rows.integer(5)}, rows.string(6), static_cast<int>(rows.integer(7)),
-                      rows.string(8),       rows.wall_time(9),    rows.string(10)};
-    if (!visit({rows.integer(0), DestinationId{rows.integer(1)}, rows.string(2), Seq{rows.integer(4)},
-                std::move(letter), rows.string(11), rows.integer(12) != 0})) {
+    require_sound(database, table, rows, 1);
+    DeadLetter letter{Seq{rows.integer(2)}, Seq{rows.integer(4)}, rows.string(5), static_cast<int>(rows.integer(6)),
+                      rows.string(7),       rows.wall_time(8),    rows.string(9)};
+    if (!visit({rows.integer(0), DestinationId{rows.integer(1)}, rows.string(rows.columns() - 1), Seq{rows.integer(3)},
+                std::move(letter), rows.string(10), rows.integer(11) != 0})) {
       return;
     }
   }

@@ -7,6 +7,7 @@
 
 #include "base/problem.hpp"
 #include "base/text.hpp"
+#include "store/checksums/checked_tables.hpp"
 #include "store/checksums/rows.hpp"
 #include "store/tables/counters.hpp"
 #include "store/tables/damage.hpp"
@@ -22,11 +23,6 @@ constexpr const char* how_to_start_over =
 
 /// A gap in seq as wide as this is a jump.
 constexpr std::int64_t seq_jump_min = std::int64_t{1} << 31;
-
-[[noreturn]] void fail_as_damaged(Database& database, const std::string& what) {
-  database.report_damage(what);
-  throw Problem(code::data_damaged, what, "The box is looking into it. GET /v1/damage lists what is damaged.");
-}
 
 Entry checked(Database& database, EntryRow row) {
   if (row.is_sound()) return std::move(row.entry);
@@ -151,7 +147,11 @@ std::vector<Seq> snapshots_of(Database& database, const std::string& subject, Se
 
 std::optional<Seq> first_seq_since(Database& database, WallTime time) {
   const auto seq = database.integer("SELECT seq FROM outbox WHERE timestamp >= ? ORDER BY seq LIMIT 1", time);
-  return seq ? std::optional(Seq{*seq}) : std::nullopt;
+  // A damaged time moves the bound either onto its own entry, or just past it.
+  const Seq bound{seq.value_or(number(seq_max))};
+  const Seq before{database.integer("SELECT max(seq) FROM outbox WHERE seq < ?", bound).value_or(0)};
+  if (!are_sound_entries(database, {before, bound})) fail_as_damaged(database, "The time of an event is damaged");
+  return seq ? std::optional(bound) : std::nullopt;
 }
 
 std::int64_t count_entries_after(Database& database, Seq after) {
@@ -159,22 +159,35 @@ std::int64_t count_entries_after(Database& database, Seq after) {
 }
 
 std::optional<Instant> time_of_entry_after(Database& database, Seq after) {
-  Rows rows = database.query("SELECT at FROM outbox WHERE seq > ? ORDER BY seq LIMIT 1", after);
-  return rows.next() ? std::optional(rows.instant(0)) : std::nullopt;
+  Rows rows = database.query("SELECT * FROM outbox WHERE seq > ? ORDER BY seq LIMIT 1", after);
+  if (!rows.next()) return std::nullopt;
+  const EntryRow row = EntryRow::read(rows);
+  if (row.is_sound()) return row.entry.at;
+  database.report_damage(fmt::format("Event {} fails its checksum", number(row.entry.seq)));
+  return row.mended(database).value_or(row.entry).at;
+}
+
+bool are_sound_entries(Database& database, const std::vector<Seq>& seqs) {
+  return std::ranges::all_of(seqs, [&](Seq seq) {
+    const auto row = EntryRow::find(database, seq);
+    if (!row || row->is_sound()) return true;
+    database.report_damage(fmt::format("Event {} fails its checksum", number(seq)));
+    return false;
+  });
 }
 
 bool scan_feed(Database& database, FeedQuery& query, bool must_be_whole,
                const std::function<bool(Seq, std::string_view body)>& visit) {
   // While this statement is open, the rows below come from the same snapshot.
-  Rows pruned = database.query("SELECT coalesce((SELECT value FROM counters WHERE name = 'pruned_through'), 0)");
-  pruned.next();
+  Rows snapshot = database.query("SELECT count(*) FROM sums");
+  snapshot.next();
   if (!is_in_history(database, query.after)) {
     throw Problem(
         code::history_changed,
         fmt::format("The history has changed, as by a restore, and seq {} is no part of it", number(query.after)),
         how_to_start_over);
   }
-  if (const Seq of_all{pruned.integer(0)}; must_be_whole && of_all > query.after) {
+  if (const Seq of_all{read_counter(database, "pruned_through")}; must_be_whole && of_all > query.after) {
     const Seq last = query.collections ? last_pruned_of(database, *query.collections) : of_all;
     if (last > query.after) {
       throw Problem(code::events_pruned, fmt::format("Events up to seq {} have been pruned", number(last)),
@@ -245,10 +258,11 @@ std::vector<Seq> prune_entries(Transaction& transaction, const std::vector<Seq>&
     pruned.push_back(seq);
   }
   if (pruned.empty()) return pruned;
-  // In one statement: under a savepoint, each one that fires a trigger ends with a walk of the whole journal.
   database.run("DELETE FROM outbox WHERE seq IN (SELECT value FROM json_each('[' || ? || ']'))", list);
   write_counter(database, "pruned_through", pruned_through);
   if (!last_of_collection.empty()) note_pruned_collections(database, last_of_collection);
+  write_counter(database, "removed_through",
+                std::max(read_counter(database, "removed_through"), number(std::ranges::max(pruned))));
   database.run(
       "DELETE FROM settled WHERE seq BETWEEN ? AND ? AND NOT EXISTS (SELECT 1 FROM outbox WHERE seq = settled.seq)",
       pruned.front(), pruned.back());

@@ -29,6 +29,8 @@ std::vector<Seq> snapshots_of(Database& database, const std::string& subject, Se
 std::optional<Seq> first_seq_since(Database& database, WallTime time);
 std::int64_t count_entries_after(Database& database, Seq after);
 std::optional<Instant> time_of_entry_after(Database& database, Seq after);
+/// Reports the first that is not.
+bool are_sound_entries(Database& database, const std::vector<Seq>& seqs);
 
 /// A stretch of the public feed, which leaves out entries for one destination.
 struct FeedQuery {

@@ -5,6 +5,7 @@
 #include <algorithm>
 
 #include "store/checksums/rows.hpp"
+#include "store/tables/counters.hpp"
 #include "store/tables/damage.hpp"
 
 namespace outboxd {
@@ -112,8 +113,12 @@ void scan_records(Database& database, const RecordRange& range, const std::funct
 
 std::vector<Collection> list_collections(Database& database) {
   std::vector<Collection> collections;
-  Rows rows = database.query("SELECT substr(name, 9), value FROM counters WHERE name GLOB 'records/*' ORDER BY name");
-  while (rows.next()) collections.push_back({rows.string(0), rows.integer(1)});
+  constexpr std::string_view prefix = "records/";
+  for (Rows rows = database.query("SELECT * FROM counters WHERE name GLOB 'records/*' ORDER BY name"); rows.next();) {
+    const CounterRow row = CounterRow::read(rows);
+    collections.push_back(
+        {row.name.substr(prefix.size()), row.is_sound() ? row.value : read_counter(database, row.name)});
+  }
   return collections;
 }
 

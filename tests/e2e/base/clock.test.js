@@ -80,6 +80,8 @@ test("setting the clock of a board that started in 1970 shortens no delay and ag
 
   clock.setDays(700);
   await settled(box);
+  await box.post("/v1/events", { type: "offer.ends", data: {}, delay: "1h", key: "sooner" });
+  await until("the list's order", async () => (await box.list("/v1/scheduled"))[0].key === "sooner");
   await box.restart();
   await box.put("/v1/collections/orders", { expire_after: "365d" });
   await dutiesDone(box);
@@ -137,6 +139,22 @@ test("a till that is off at night keeps nothing for longer than it was told to",
   await until("the card to expire", async () => (await idsOf(box, "cards")).length === 0);
   await until("its event to go", async () => (await box.list("/v1/events?type=cards.created")).length === 0);
   assert.equal((await put({})).status, 201);
+});
+
+test("a time that has passed means at once, also before the night has settled", async (t) => {
+  const clock = settableClock(t);
+  const box = await startBox(t, { env: clock.patientEnv });
+  await box.put("/v1/records/things/1", {});
+  await bootAt(box, () => clock.setDays(1));
+  await box.post("/v1/events", { type: "late", data: {}, deliver_at: (await clockOf(box)).now });
+  const [{ id }] = await until("the event", async () => {
+    const events = await box.list("/v1/events?type=late");
+    return events.length > 0 && events;
+  });
+  assert.ok((await clockOf(box)).settles_in_seconds > 0);
+  const stream = await fetch(`${box.url}/v1/events/stream`, { headers: { "last-event-id": id } });
+  assert.equal(stream.status, 200);
+  await stream.body.cancel();
 });
 
 test("one boot in 2099 poisons nothing, and a clock that is set back is believed once it has settled", async (t) => {

@@ -2,6 +2,8 @@
 #include <filesystem>
 
 #include "store/tables/damage.hpp"
+#include "store/tables/dead_letters.hpp"
+#include "store/tables/idempotency_keys.hpp"
 #include "support/catch.hpp"
 #include "support/harm.hpp"
 #include "support/replica_rig.hpp"
@@ -70,6 +72,88 @@ TEST_CASE("replica: a damaged row is never copied, and the repaired database is"
   rig.run_for(2s);
   rig.sync();
   CHECK(rig.replicator->status().state == "ok");
+  CHECK(remote.restore() == rig.contents());
+}
+
+TEST_CASE("replica: a dead letter that reads wrongly for a while is not copied into a snapshot") {
+  Remote remote;
+  ReplicaRig rig(remote);
+  rig.destination("erp");
+  rig.put("things/first");
+  rig.store->writer().write([](Transaction& transaction) {
+    transaction.database().run(
+        "INSERT INTO dead_letters SELECT NULL, id, 1, 1, 1, '', 1, 'It said no', 0, x'', NULL, 0 FROM destinations");
+  });
+  // Enough for a snapshot of several objects.
+  rig.put_many(3000, 3000);
+  const auto set_error = [&](std::string_view error) {
+    Database(rig.folder.database(), Database::Access::read_write).run("UPDATE dead_letters SET last_error = ?", error);
+  };
+  set_error("It said nn");
+  rig.replicator->ship();
+  CHECK(remote.puts == 0);
+  CHECK(problem_code([&] {
+          scan_dead_letters(*rig.store->readers().for_api(), {}, 0, 9, [](const auto& /*letter*/) { return true; });
+        }) == "data_damaged");
+
+  // The kill loses the sign of damage, and the log may bring the sound page back.
+  const bool heals = GENERATE(true, false);
+  rig.reboot(Stop::kill, [&] {
+    if (heals) set_error("It said no");
+  });
+  rig.sync();
+  rig.run_for(2s);
+  rig.sync();
+  CHECK(rig.replicator->status().state == "ok");
+  CHECK(remote.restore().at("dead_letters") == rig.contents().at("dead_letters"));
+  CHECK(rig.count("SELECT count(*) FROM dead_letters WHERE last_error != 'It said nn'") == 1);
+}
+
+TEST_CASE("replica: no change is copied with a damaged row of any table, and the box goes on by itself") {
+  const std::string harm =
+      GENERATE("UPDATE notes SET value = x'00' WHERE key = 'mine'", "UPDATE settled SET discarded = 0",
+               "UPDATE counters SET value = value + (1 << 40) WHERE name = 'box_time'",
+               "UPDATE sums SET sum = sum + 1 WHERE name = 'heads'", "UPDATE outbox SET at = at + 1",
+               "UPDATE idempotency_keys SET at = at + 1");
+  INFO(harm);
+  Remote remote;
+  ReplicaRig rig(remote);
+  rig.destination("erp");
+  rig.sync();
+  rig.put("things/1");
+  rig.store->writer().write([](Transaction& transaction) {
+    Database& database = transaction.database();
+    database.run("INSERT INTO notes SELECT id, 'mine', x'01' FROM destinations");
+    database.run("INSERT INTO settled SELECT id, 1, 1, NULL FROM destinations");
+    keep_reply(database, {"key", "print", transaction.now(), "[]"});
+  });
+  Database(rig.folder.database(), Database::Access::read_write).script(harm);
+  const std::int64_t puts = remote.puts;
+  rig.sync();
+  CHECK(remote.puts == puts);
+
+  rig.run_for(2s);
+  rig.sync();
+  CHECK(rig.replicator->status().state == "ok");
+  CHECK(remote.restore() == rig.contents());
+}
+
+TEST_CASE("replica: a damaged row that the box then changes or removes is not taken for a sound one") {
+  Remote remote;
+  ReplicaRig rig(remote);
+  rig.destination("erp");
+  const auto change = [&](const char* sql) {
+    rig.store->writer().write([&](Transaction& transaction) { transaction.database().run(sql); });
+  };
+  change("INSERT INTO settled SELECT id, 1, 1, NULL FROM destinations");
+  rig.sync();
+  Database(rig.folder.database(), Database::Access::read_write).run("UPDATE settled SET discarded = 0");
+  change(GENERATE("UPDATE settled SET through_seq = 2", "DELETE FROM settled"));
+  const std::int64_t puts = remote.puts;
+  rig.sync();
+  CHECK(remote.puts == puts);
+  rig.run_for(2s);
+  rig.sync();
   CHECK(remote.restore() == rig.contents());
 }
 

@@ -6,7 +6,7 @@
 namespace outboxd::test {
 namespace {
 
-constexpr Duration year = 366 * 24h;
+constexpr Duration year = Timeline::year;
 
 /// Errors are whole hours, since a change of a few minutes counts at once.
 Duration in_hours(Duration duration) { return std::chrono::floor<std::chrono::hours>(duration); }

@@ -1,0 +1,132 @@
+// Mends each counter from the rest of its row, or else from the rows that it counts.
+#include <fmt/core.h>
+
+#include <algorithm>
+#include <array>
+#include <map>
+
+#include "base/text.hpp"
+#include "repair/mending.hpp"
+#include "store/checksums/table_sums.hpp"
+#include "store/tables/counters.hpp"
+#include "store/tables/sequences.hpp"
+
+namespace outboxd {
+namespace {
+
+constexpr std::string_view sequence_prefix = "sequence/";
+
+/// Patterns of the counters that a repair works out again, or that the box does as well without.
+constexpr auto dispensable = std::to_array<std::string_view>({
+    "last_seq",
+    "box_time",
+    "events_bytes",
+    "last_event_time",
+    "pruned_through",
+    "removed_through",
+    "queue_token",
+    "journal_through",
+    "catalog_revision",
+    "change_log_from",
+    "backup_downloaded_at",
+    "scrub/*",
+    "erasures_*",
+    "erased_copy/*",
+});
+
+/// By name. Empty for one that is known to have been there, and cannot be proved.
+using Counters = std::map<std::string, std::optional<std::int64_t>>;
+
+Counters prove_counters(Database& database, const CheckedTable& table, Mended& mended) {
+  const bool names_are_sound = check_table_sum(database, table) == TableSum::whole;
+  Counters counters;
+  if (!names_are_sound) {
+    for (const SqlRow& witness : read_spares(database, table)) {
+      if (witness.size() == 1) counters[witness.front().bytes];
+    }
+  }
+  std::vector<CounterRow> unsound;
+  for (Rows rows = database.query("SELECT * FROM counters"); rows.next();) {
+    const CounterRow row = CounterRow::read(rows);
+    if (!row.is_sound()) unsound.push_back(row);
+    if (row.is_sound()) counters[row.name] = std::max(counters[row.name], std::optional(row.value));
+    // A count of records has no witness, and the recount that follows makes it again.
+    if (row.proven_as(row.name) || (names_are_sound && !row.name.starts_with("records/"))) counters[row.name];
+  }
+  for (auto& [name, value] : counters) {
+    if (value) continue;
+    for (const CounterRow& row : unsound) {
+      if (const auto proven = row.proven_as(name)) value = proven;
+      // Only the checksum is damaged, unless zeros have covered all three.
+      if (!value && row.name == name && row.value == row.spare && row.checksum != 0) value = row.value;
+    }
+    if (value) mended.add_mended(fmt::format("The counter {} was damaged, and is mended", printable(name)));
+  }
+  return counters;
+}
+
+std::int64_t leap_past_ids(Database& database, const std::string& collection) {
+  const auto highest = database.integer(R"(
+    SELECT max(CAST(id AS INTEGER)) FROM (
+      SELECT id FROM records WHERE collection = ?1
+      UNION ALL SELECT substr(subject, length(?1) + 2) FROM outbox
+                WHERE about_record AND substr(subject, 1, length(?1) + 1) = ?1 || '/')
+    WHERE length(id) = 10 AND id NOT GLOB '*[^0-9]*')",
+                                        collection);
+  return past_unknown_ids(highest.value_or(0));
+}
+
+/// The box time of the latest entry whose row is sound.
+std::int64_t latest_entry_time(Database& database) {
+  for (Rows rows = database.query("SELECT * FROM outbox ORDER BY seq DESC"); rows.next();) {
+    if (const EntryRow row = EntryRow::read(rows); row.is_sound()) return std::min(millis(row.entry.at), box_time_max);
+  }
+  return 0;
+}
+
+/// What the other steps rest on.
+void mend_positions(Database& database) {
+  const auto kept = [&](const char* name, std::int64_t most) {
+    const auto value = find_counter(database, name);
+    return value && *value >= 0 && *value <= most ? value : std::nullopt;
+  };
+  const auto stored_last = kept("last_seq", number(seq_max));
+  const std::int64_t last_seq =
+      std::max({stored_last.value_or(kept("removed_through", number(seq_max)).value_or(0)),
+                database.integer("SELECT max(seq) FROM outbox WHERE seq <= ?", seq_max).value_or(0),
+                database.integer("SELECT max(to_seq) FROM jumps WHERE to_seq <= ?", seq_max).value_or(0)});
+  write_counter(database, "last_seq", last_seq);
+  if (!kept("removed_through", last_seq)) write_counter(database, "removed_through", last_seq);
+  if (!kept("pruned_through", last_seq)) {
+    write_counter(database, "pruned_through", database.integer("SELECT min(seq) - 1 FROM outbox").value_or(last_seq));
+  }
+  // Too early a time only keeps things for longer.
+  if (!kept("box_time", box_time_max)) write_counter(database, "box_time", latest_entry_time(database));
+}
+
+}  // namespace
+
+bool mend_counters(Database& database, Mended& mended) {
+  const CheckedTable& table = *find_checked_table("counters");
+  const Counters counters = prove_counters(database, table, mended);
+  empty_table(database, table.name);
+  for (const auto& counter : counters) {
+    const std::string& name = counter.first;
+    if (counter.second) {
+      write_counter(database, name, *counter.second);
+    } else if (name.starts_with(sequence_prefix)) {
+      const std::string collection = name.substr(sequence_prefix.size());
+      const std::int64_t next = leap_past_ids(database, collection);
+      write_counter(database, name, next);
+      mended.lines.push_back(
+          {fmt::format("The sequence of {} is lost, and goes on from {}", printable(collection), next), true});
+    } else if (std::ranges::none_of(dispensable, [&](auto pattern) { return matches_pattern(pattern, name); })) {
+      mended.lines.push_back({fmt::format("The counter {} is lost", printable(name)), true});
+    }
+  }
+  mend_positions(database);
+  sum_table_afresh(database, table);
+  return std::ranges::all_of(counters, [](const auto& counter) { return counter.second.has_value(); });
+}
+
+}  // namespace outboxd
