@@ -15,6 +15,7 @@ sources += files(
   'settings.cpp',
   'shipper.cpp',
   'state.cpp',
+  'succession.cpp',
 )
 
 subdir('objects')

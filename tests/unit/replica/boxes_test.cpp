@@ -2,6 +2,7 @@
 #include <filesystem>
 
 #include "backup/restore.hpp"
+#include "replica/succession.hpp"
 #include "support/catch.hpp"
 #include "support/replica_rig.hpp"
 
@@ -10,6 +11,19 @@ namespace outboxd::test {
 namespace fs = std::filesystem;
 
 using Stop = Rig::Stop;
+
+namespace {
+
+void restore_backup(ReplicaRig& rig, const std::string& backup) {
+  const auto prepare = [&](Database& restored) {
+    if (!path_exists(rig.folder.database())) return;
+    Database replaced(rig.folder.database(), Database::Access::read_only);
+    succeed_replaced_box(restored, replaced);
+  };
+  restore({.source = backup, .folder = rig.folder, .force = true, .now = rig.clock.wall(), .prepare = prepare});
+}
+
+}  // namespace
 
 TEST_CASE("replica: a box with other data writes nothing, and alerts") {
   Remote remote;
@@ -88,7 +102,7 @@ TEST_CASE("replica: two boxes with the same past keep to a branch each, and both
   CHECK(remote.restore() == original.contents());
 }
 
-TEST_CASE("replica: a box put back to an old backup does not supersede what came later") {
+TEST_CASE("replica: a backup that is restored elsewhere does not supersede what came later") {
   Remote remote;
   ReplicaRig rig(remote);
   rig.put("things/1");
@@ -100,12 +114,53 @@ TEST_CASE("replica: a box put back to an old backup does not supersede what came
   rig.sync();
   const Contents latest = rig.contents();
 
-  rig.reboot(Stop::clean, [&] { restore({backup, rig.folder, true, rig.clock.wall(), [](Database&) {}}); });
+  rig.reboot(Stop::clean, [&] {
+    remove_path(rig.folder.path);
+    restore_backup(rig, backup);
+  });
   rig.put("things/3");
   rig.sync();
   CHECK(rig.alerts("replica_conflict"));
   CHECK(remote.restore() == latest);
   CHECK(remote.restore({.branch = rig.replicator->status().branch.text()}) == rig.contents());
+}
+
+TEST_CASE("replica: a box that is restored over its own folder succeeds itself") {
+  Remote remote;
+  ReplicaRig rig(remote);
+  const TempFolder stick;
+  const std::string backup = stick.path() + "/backup.db";
+  const bool was_replicating = GENERATE(true, false);
+  rig.put("things/1");
+  if (was_replicating) rig.sync();
+  rig.store->readers().open_another()->run("VACUUM INTO ?", backup);
+  rig.put("things/2");
+  rig.sync();
+  const WallTime before = last_at(rig);
+  const Contents replaced = rig.contents();
+  rig.put("things/3");
+  remote.link = GENERATE(Remote::Link::up, Remote::Link::loses_answers);
+  rig.sync();
+  remote.link = Remote::Link::up;
+  const auto old_files = remote.files();
+
+  rig.reboot(Stop::kill, [&] { restore_backup(rig, backup); });
+  rig.put("things/4");
+  rig.sync();
+  CHECK(rig.replicator->status().state == "ok");
+  CHECK(rig.count("SELECT count(*) FROM records") == 2);
+  CHECK(remote.restore() == rig.contents());
+  rig.clock.advance(12h);
+  rig.sync();
+  rig.clock.advance(6 * 24h);
+  rig.replicator->prune();
+  CHECK(remote.restore({.at = before}) == replaced);
+  for (const std::string& file : old_files) CHECK(fs::exists(file));
+
+  rig.clock.advance(24h);
+  rig.replicator->prune();
+  for (const std::string& file : old_files) CHECK_FALSE(fs::exists(file));
+  CHECK(remote.restore() == rig.contents());
 }
 
 TEST_CASE("replica: a branch that restores passed over is kept and alerted on, and the line they took goes") {
