@@ -106,7 +106,7 @@ Duration Drill::run_once() {
     if (stopping_) return 1h;
     const bool is_damage = problem.is(code::data_damaged) || problem.is(code::not_found);
     // What it was reading may have been pruned under it.
-    if (is_damage && replicator_.status().snapshot_at != before.snapshot_at) return 0ms;
+    if (is_damage && replicator_.status().last_snapshot != before.last_snapshot) return 0ms;
     const bool mends = is_damage && before.last_at;
     // One that is under way mends it too, and on a slow link must not be begun again and again.
     if (mends && !before.snapshot_percent) replicator_.start_afresh();

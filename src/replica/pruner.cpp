@@ -46,7 +46,7 @@ Pruner::Pruner(Store& store, const ReplicaSettings& settings, Shipper& shipper, 
 Duration Pruner::run_once() {
   const Duration pause = std::min(pause_max, settings_.keep / 10);
   const ReplicaState state = shipper_.report().state;
-  if (!state.has_base) return std::min(pause, settings_.every);
+  if (!state.has_base || state.snapshots.empty()) return std::min(pause, settings_.every);
 
   const BoxClock& clock = store_.clock();
   const auto oldest_needed = std::find_if(state.snapshots.rbegin(), state.snapshots.rend(), [&](const auto& snapshot) {
@@ -57,6 +57,8 @@ Duration Pruner::run_once() {
   try {
     const std::int64_t first_needed = oldest_needed != state.snapshots.rend() ? oldest_needed->first : 0;
     if (audit(state, false)) {
+      shipper_.forget_before(first_needed);
+      audit_history(state, std::max(first_needed, state.snapshots.front().first));
       if (first_needed != 0) {
         prune(state, first_needed);
         purge(state, first_needed);
@@ -100,6 +102,21 @@ bool Pruner::audit(const ReplicaState& state, bool reads) {
   log::warn("The replica needs a new snapshot: {}", fault);
   shipper_.start_afresh();
   return false;
+}
+
+void Pruner::audit_history(const ReplicaState& state, std::int64_t from) {
+  const std::int64_t until = state.snapshots.back().first;
+  std::int64_t expected = std::max(from, state.lost_before);
+  std::int64_t lost_before = 0;
+  if (expected >= until) return;
+  list_objects(*objects_, state.branch, expected, [&](const ObjectName& name, std::int64_t /*bytes*/) {
+    if (name.number > expected) lost_before = std::min(name.number, until);
+    expected = name.number + 1;
+    return expected < until;
+  });
+  if (lost_before == 0) return;
+  log::warn("The replica has lost some of its history: object {} is missing", lost_before - 1);
+  shipper_.note_loss_before(lost_before);
 }
 
 void Pruner::prune(const ReplicaState& state, std::int64_t first_needed) {

@@ -30,6 +30,8 @@ class Pruner {
 
   /// False if the latest moment cannot be restored. With `reads`, it verifies the objects too.
   bool audit(const ReplicaState& state, bool reads);
+  /// Tells the shipper of the last object that is missing between that number and the latest snapshot.
+  void audit_history(const ReplicaState& state, std::int64_t from);
   void prune(const ReplicaState& state, std::int64_t first_needed);
   /// What the last moment of undamaged data needs.
   Run last_undamaged(const Branch& branch);

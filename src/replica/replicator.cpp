@@ -22,6 +22,7 @@ constexpr Duration copying_allowed = 1h;
 
 void ReplicaStatus::write(JsonWriter& out) const {
   out.field("url", url).field("state", state).field("lag_seconds", seconds(lag)).field("last_at", last_at);
+  out.field("first_at", first_at).field("history_lost", has_lost_history);
   out.field("last_error", last_error).field("encrypted", is_encrypted).field("uploaded_bytes", uploaded_bytes);
   out.field("branch", branch.text());
   out.key("snapshot").begin_object().field("last_at", snapshot_at).field("percent", snapshot_percent).end_object();
@@ -73,23 +74,35 @@ ReplicaStatus Replicator::status() const {
   const Shipper::Report report = shipper_.report();
   const ReplicaState& state = report.state;
   ReplicaStatus status{.url = settings_.location.url,
-                       .last_at = state.last_at,
+                       .has_lost_history = state.has_lost_history(),
                        .last_error = report.last_error,
                        .conflict = report.conflict,
                        .is_encrypted = !keys_.empty(),
                        .uploaded_bytes = report.uploaded_bytes,
                        .branch = state.branch};
-  if (!state.snapshots.empty()) status.snapshot_at = state.snapshots.back().whole_at.wall;
+  if (!state.snapshots.empty()) {
+    status.snapshot_at = state.snapshots.back().whole_at.wall;
+    status.last_snapshot = state.snapshots.back().first;
+  }
+  if (state.is_restorable()) {
+    const auto is_sound = [&](const auto& snapshot) { return snapshot.first >= state.lost_before; };
+    status.last_moment = state.last_moment.value().number;
+    status.last_at = state.last_moment.value().time;
+    status.first_at = std::min(*status.last_at, std::ranges::find_if(state.snapshots, is_sound)->whole_at.wall);
+  }
   if (state.scan) status.snapshot_percent = 100 * state.scan->bytes / std::max(data_bytes, state.scan->bytes + kib);
 
-  const bool needs_snapshot = !state.has_base || !change_log.from;
+  const bool needs_snapshot = !state.has_base || !state.is_restorable() || !change_log.from;
   std::optional<Instant> since = state.behind_since ? state.behind_since : change_log.oldest_at;
   if (!since && needs_snapshot) since = report.whole_at;
   if (since) status.lag = std::max(1ms, store_.clock().now() - *since);
 
   const bool is_copying = needs_snapshot && !report.last_error;
   const Duration allowed = std::max(turns_missed_max * settings_.every, lag_allowed_least);
-  status.state = is_copying ? "copying" : "ok";
+  status.state = report.has_looked ? "ok" : "starting";
+  if (is_copying) status.state = "copying";
+  if (report.last_error) status.state = "failing";
+  status.keeps_failing = report.last_error && store_.clock().now() - report.failing_since > allowed;
   status.is_behind = status.lag > (is_copying && state.scan ? std::max(allowed, copying_allowed) : allowed);
   if (status.is_behind) status.state = "behind";
   if (status.conflict) status.state = "conflict";
@@ -103,6 +116,8 @@ Duration Replicator::watch() {
     behind = fmt::format(
         "The replica is {} behind: {}", format_duration(std::chrono::ceil<std::chrono::seconds>(now.lag)),
         now.last_error.value_or(now.conflict ? "see replica_conflict" : "uploads are slow, or get no answer"));
+  } else if (now.keeps_failing) {
+    behind = "The replica cannot be reached: " + now.last_error.value_or("");
   }
   alerts_.set_condition("replica_behind", behind);
   alerts_.set_condition("replica_conflict", now.conflict);

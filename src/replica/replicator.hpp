@@ -23,13 +23,22 @@ class JsonWriter;
 
 struct ReplicaStatus {
   std::string url;
-  /// `ok`, `copying`, `behind` or `conflict`.
+  /// `ok` only if the latest moment can be restored and the last try worked. Otherwise `starting`, `copying`,
+  /// `failing`, `behind` or `conflict`.
   std::string_view state;
   /// The age of the oldest change that no moment has.
   Duration lag{};
   bool is_behind = false;
-  /// Of the latest moment.
+  /// Every try has failed for as long as a change may take.
+  bool keeps_failing = false;
+  /// Every moment between these two can be restored. Both are empty if the latest cannot.
+  std::optional<WallTime> first_at;
   std::optional<WallTime> last_at;
+  /// Moments before `first_at`, which should have been kept, are gone.
+  bool has_lost_history = false;
+  /// The numbers of the latest moment and of the latest snapshot's first object, or zero.
+  std::int64_t last_moment = 0;
+  std::int64_t last_snapshot = 0;
   std::optional<std::string> last_error;
   std::optional<std::string> conflict;
   bool is_encrypted = false;

@@ -52,6 +52,29 @@ Shipper::Shipper(Store& store, Random& random, const ReplicaSettings& settings, 
   report_.set(now_);
 }
 
+Shipper::Report Shipper::report() const {
+  Report report = report_.get();
+  add_notes(report.state);
+  return report;
+}
+
+void Shipper::start_afresh() {
+  note_loss_before(report_.get().state.next_number());
+  wants_afresh_ = true;
+}
+
+void Shipper::note_loss_before(std::int64_t number) {
+  for (std::int64_t known = lost_before_; known < number && !lost_before_.compare_exchange_weak(known, number);) {
+  }
+}
+
+bool Shipper::add_notes(ReplicaState& state) const {
+  const std::int64_t lost_before = std::max(state.lost_before, lost_before_.load());
+  const auto is_spent = [from = needed_from_.load()](const auto& snapshot) { return snapshot.first < from; };
+  const bool forgets = std::erase_if(state.snapshots, is_spent) > 0;
+  return std::exchange(state.lost_before, lost_before) != lost_before || forgets;
+}
+
 Database& Shipper::database() {
   if (!database_) {
     auto opened = store_.readers().open_another();
@@ -72,7 +95,10 @@ Duration Shipper::run_once() {
     if (fault != nullptr && fault->kind == ObjectFault::Kind::stopped) return 0ms;
     // It may have cached a damaged page.
     if (fault == nullptr) database_.reset();
-    if (!now_.last_error) log::warn("The replica cannot be written: {}. {}", problem.what(), problem.hint);
+    if (!now_.last_error) {
+      log::warn("The replica cannot be written: {}. {}", problem.what(), problem.hint);
+      now_.failing_since = store_.clock().now();
+    }
     now_.last_error = problem.what();
     looked_at_.reset();
     packed_at_.reset();
@@ -90,6 +116,10 @@ bool Shipper::flush_once() try { return step(true) == 0ms; } catch (const Proble
 
 Duration Shipper::step(bool hurries) {
   const Instant now = store_.clock().now();
+  if (ReplicaState next = state_; add_notes(next)) commit(std::move(next));
+  if (state_.has_base && !state_.is_restorable() && !(state_.scan && state_.scan->first >= state_.lost_before)) {
+    wants_afresh_ = true;
+  }
   const ChangeLogExtent change_log = measure_change_log(database());
   if (change_log.from && state_.has_base) now_.whole_at = now;
   if (change_log.from ? now_.last_error && change_log.bytes > tight_change_log_bytes && store_.disk().is_tight()
@@ -105,9 +135,13 @@ Duration Shipper::step(bool hurries) {
 
   const int turns = is_due || now_.conflict ? uploads_per_look : idle_turns_per_look;
   if (looked_at_ && now >= *looked_at_ + turns * settings_.every) looked_at_.reset();
-  if (looked_at_ ? !is_due || is_barred_ : hurries && !is_due) return pause;
+  // A look into a folder costs nothing, and its disk may be pulled at any time.
+  const bool checks = !settings_.location.is_s3() && now >= checked_at_ + settings_.every;
+  if (is_due ? looked_at_ && is_barred_ : hurries || (looked_at_ && !checks)) return pause;
   is_barred_ = !check_place();
-  if (is_barred_ || !is_due) return pause;
+  checked_at_ = now;
+  now_.has_looked = true;
+  if (is_barred_ || !(is_due || wants_afresh_)) return pause;
 
   if (wants_afresh_ || (!change_log.from && !ready_)) cut(true);
   if (!ready_) {
@@ -145,7 +179,8 @@ bool Shipper::check_place() {
     go_aside();
   } else if (!has_head && !state_.is_cut && !can_fetch_head()) {
     // Some servers list an object only a while after it is stored, so it was asked for too.
-    if (!wants_afresh_.exchange(true)) log::warn("The replica lacks this box's latest object, and needs a snapshot");
+    if (!wants_afresh_) log::warn("The replica lacks this box's latest object, and needs a snapshot");
+    start_afresh();
   } else if (looked_at_ && !is_barred_) {
     return true;
   }
@@ -169,6 +204,8 @@ void Shipper::go_aside() {
     });
   }
   ready_.reset();
+  lost_before_ = 0;
+  needed_from_ = 0;
   commit({.branch = Branch::begin(store_.lineage(), last + 1, true, random_), .behind_since = store_.clock().now()});
 }
 
@@ -183,6 +220,7 @@ bool Shipper::can_fetch_head() try {
 void Shipper::cut(bool begins_change_log) {
   ready_.reset();
   ReplicaState next = state_;
+  add_notes(next);
   next.is_cut = true;
   next.has_base = false;
   next.scan.reset();
@@ -265,7 +303,9 @@ ReplicaState Shipper::state_after(const ReadyObject& ready) const {
     next.scan = {name.number};
     next.key_id = keys_.current_id();
     next.changed_bytes = 0;
-    next.erased_at.reset();
+    // An earlier try under this number may be stored with the erased record, and is pruned only with this snapshot.
+    const bool leaves_erased = state_.tried.size() > 1 && (state_.erased_at || capture.has_erasure);
+    next.erased_at = leaves_erased ? std::optional(now) : std::nullopt;
   } else {
     if (capture.has_erasure && !next.erased_at) next.erased_at = now;
     if (ready.oldest_change_at) next.changed_bytes += object_weight + (ready.content_bytes - capture.scan_bytes);
@@ -284,7 +324,7 @@ ReplicaState Shipper::state_after(const ReadyObject& ready) const {
     next.scan.reset();
   }
   if (name.is_moment) {
-    next.last_at = name.time;
+    next.last_moment = name;
     next.behind_since.reset();
   } else if (!next.behind_since) {
     next.behind_since = ready.oldest_change_at;

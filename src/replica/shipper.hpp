@@ -19,7 +19,11 @@ class Shipper {
   /// What other threads may know of it.
   struct Report {
     ReplicaState state;
+    /// Whether it has reached the replica since this process started.
+    bool has_looked = false;
     std::optional<std::string> last_error;
+    /// Since when every try has failed, while there is a `last_error`.
+    Instant failing_since;
     std::optional<std::string> conflict;
     /// When it last saw that the change log was kept and the chain had a base, or else when it started.
     Instant whole_at;
@@ -36,10 +40,14 @@ class Shipper {
   bool flush_once();
 
   // Callable from any thread.
-  Report report() const { return report_.get(); }
+  Report report() const;
   const KeyRing& keys() const { return keys_; }
   /// The stored objects cannot be relied on, so the next one starts a snapshot that needs none of them.
-  void start_afresh() { wants_afresh_ = true; }
+  void start_afresh();
+  /// An object before that number is missing.
+  void note_loss_before(std::int64_t number);
+  /// The objects before that number are no longer needed, so they are not missed.
+  void forget_before(std::int64_t number) { needed_from_ = number; }
 
  private:
   /// An object that is ready, and is kept until it is stored.
@@ -53,6 +61,8 @@ class Shipper {
   };
 
   Duration step(bool hurries);
+  /// Adds what other threads have told it. Returns whether that was news.
+  bool add_notes(ReplicaState& state) const;
   bool is_snapshot_due() const;
   /// False if the box must keep out of the replica.
   bool check_place();
@@ -83,7 +93,11 @@ class Shipper {
   bool is_barred_ = false;
   Duration backoff_{};
   std::optional<Instant> packed_at_;
+  /// When it last looked for other boxes, and for its own latest object.
   std::optional<Instant> looked_at_;
+  Instant checked_at_;
+  std::atomic<std::int64_t> lost_before_ = 0;
+  std::atomic<std::int64_t> needed_from_ = 0;
   std::atomic<bool> wants_afresh_ = false;
   SharedValue<Report> report_;
 };

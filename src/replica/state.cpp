@@ -31,10 +31,11 @@ std::optional<ReplicaState> read_state(JsonView json) {
                      .head = ObjectName::parse(*branch, json["head"].string()),
                      .is_cut = json["is_cut"].is_true(),
                      .has_base = json["has_base"].is_true(),
+                     .lost_before = integer_of(json["lost_before"]),
                      .key_id = json["key_id"].string(),
                      .snapshot_bytes = integer_of(json["snapshot_bytes"]),
                      .changed_bytes = integer_of(json["changed_bytes"]),
-                     .last_at = time_of<WallTime>(json["last_at"]),
+                     .last_moment = ObjectName::parse(*branch, json["last_moment"].string()),
                      .behind_since = time_of<Instant>(json["behind_since"])};
   for (const JsonView id : json["tried"].elements()) state.tried.push_back(integer_of(id));
   if (const auto scan = json.find("scan")) {
@@ -47,6 +48,11 @@ std::optional<ReplicaState> read_state(JsonView json) {
     state.snapshots.push_back({integer_of(each["first"]), integer_of(each["last"]), stamp_of(each["whole_at"])});
   }
   if (const auto erased_at = json.find("erased_at")) state.erased_at = stamp_of(*erased_at);
+  // Format 8 has only the time of the latest moment, which is no earlier than the latest snapshot's end.
+  if (const auto last_at = time_of<WallTime>(json["last_at"]); last_at && !state.snapshots.empty()) {
+    const ObjectName at_least{.number = state.snapshots.back().last, .time = *last_at, .is_moment = true};
+    state.last_moment = state.head && state.head->is_moment ? *state.head : at_least;
+  }
   return state;
 }
 
@@ -72,9 +78,9 @@ void ReplicaState::save(Database& database) const {
     out.begin_object().field("first", each.first).field("last", each.last);
     out.field("whole_at", to_json(each.whole_at)).end_object();
   }
-  out.end_array();
+  out.end_array().field("lost_before", lost_before);
   if (erased_at) out.field("erased_at", to_json(*erased_at));
-  if (last_at) out.field("last_at", millis(*last_at));
+  if (last_moment) out.field("last_moment", last_moment->text(branch));
   if (behind_since) out.field("behind_since", millis(*behind_since));
   const std::string text = out.end_object().take();
   database.run("INSERT OR REPLACE INTO replica_state VALUES (1, ?)", text);

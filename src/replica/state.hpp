@@ -48,6 +48,8 @@ struct ReplicaState {
   std::optional<Scan> scan;
   /// Those that may not be pruned yet, oldest first.
   std::vector<Snapshot> snapshots;
+  /// Not all objects before this number are there and sound.
+  std::int64_t lost_before = 0;
 
   // Since the latest snapshot started. Bytes are counted before compression.
   std::string key_id;
@@ -55,12 +57,15 @@ struct ReplicaState {
   std::int64_t changed_bytes = 0;
   std::optional<Stamp> erased_at;
 
-  /// Of the latest moment.
-  std::optional<WallTime> last_at;
+  std::optional<ObjectName> last_moment;
   /// When the oldest change was made that has left the change log and is in no moment yet.
   std::optional<Instant> behind_since;
 
   std::int64_t next_number() const { return head ? head->number + 1 : branch.start; }
+  /// Whether the latest moment is stored, with all that it needs.
+  bool is_restorable() const { return last_moment && !snapshots.empty() && snapshots.back().first >= lost_before; }
+  /// Whether moments that should be kept are gone.
+  bool has_lost_history() const { return !snapshots.empty() && snapshots.front().first < lost_before; }
 
   /// Empty if there is none, or it cannot be read.
   static std::optional<ReplicaState> load(Database& database);

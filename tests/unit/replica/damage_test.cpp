@@ -47,6 +47,8 @@ TEST_CASE("replica: a missing, cut, altered or swapped object is found, and the 
   } else {
     rig.replicator->start_afresh();
   }
+  CHECK(rig.replicator->status().state == "copying");
+  CHECK(rig.replicator->status().has_lost_history);
   rig.sync();
   CHECK(remote.restore() == rig.contents());
 }

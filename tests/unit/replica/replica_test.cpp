@@ -190,16 +190,88 @@ TEST_CASE("replica: away for a month, it alerts and catches up; past its limit, 
   CHECK(remote.restore() == rig.contents());
 }
 
-TEST_CASE("replica: one that was emptied is filled again") {
+TEST_CASE("replica: it is not ok while its last try failed, whether it was never filled or the box is idle") {
   Remote remote;
   ReplicaRig rig(remote);
+  const auto state = [&] { return std::string(rig.replicator->status().state); };
+  remote.link = GENERATE(Link::down, Link::refuses_puts);
+  rig.replicator->ship();
+  CHECK(state() == "failing");
+  remote.link = Link::up;
+  rig.sync();
+  CHECK(state() == "ok");
+
+  remote.link = Link::down;
+  rig.sync();
+  CHECK(state() == "failing");
+  CHECK_FALSE(rig.alerts("replica_behind"));
+  rig.clock.advance(1min);
+  rig.sync();
+  CHECK(rig.alerts("replica_behind"));
+  rig.reboot(Stop::kill);
+  CHECK(state() != "ok");
+
+  remote.link = Link::up;
+  rig.sync();
+  CHECK(state() == "ok");
+  CHECK_FALSE(rig.alerts("replica_behind"));
+  CHECK_FALSE(rig.replicator->status().has_lost_history);
+}
+
+TEST_CASE("replica: one that was emptied is filled again, and says for keep that its history was lost") {
+  Remote remote;
+  ReplicaRig rig(remote);
+  const auto status = [&] { return rig.replicator->status(); };
   rig.put("things/1");
   rig.sync();
+  CHECK(status().first_at == last_at(rig));
   fs::remove_all(fs::path(remote.files().front()).parent_path());
-  rig.clock.advance(1h);
+  remote.link = Link::refuses_puts;
   rig.sync();
+  CHECK(status().state != "ok");
+  CHECK_FALSE(status().last_at);
+  CHECK(status().has_lost_history);
+
+  remote.link = Link::up;
+  rig.reboot(Stop::kill);
   rig.sync();
-  CHECK(remote.restore() == rig.contents());
+  CHECK(status().state == "ok");
+  CHECK(status().has_lost_history);
+  CHECK(status().first_at == rig.clock.wall());
+  CHECK(remote.restore({.at = status().first_at}) == rig.contents());
+
+  rig.clock.advance(7 * 24h);
+  rig.replicator->prune();
+  CHECK_FALSE(status().has_lost_history);
+}
+
+TEST_CASE("replica: an old object that goes missing shortens the history in the status, and pruning loses none") {
+  Remote remote;
+  ReplicaRig rig(remote);
+  const auto status = [&] { return rig.replicator->status(); };
+  for (int day = 0; day < 18; ++day) {
+    rig.clock.advance(24h);
+    rig.put("things/1");
+    rig.sync();
+    rig.replicator->prune();
+    REQUIRE_FALSE(status().has_lost_history);
+  }
+  rig.sync();
+  rig.replica_settings.keep = 30 * 24h;
+  rig.reboot(Stop::clean);
+  rig.replicator->prune();
+  CHECK_FALSE(status().has_lost_history);
+  CHECK(status().first_at.value() < rig.clock.wall() - 7 * 24h);
+  CHECK_NOTHROW(remote.restore({.at = status().first_at}));
+
+  fs::remove(remote.files().at(2));
+  rig.clock.advance(24h);
+  rig.replicator->prune();
+  rig.sync();
+  CHECK(status().state == "ok");
+  CHECK(status().has_lost_history);
+  CHECK(status().first_at == status().snapshot_at);
+  CHECK_NOTHROW(remote.restore({.at = status().first_at}));
 }
 
 TEST_CASE("replica: old objects go, but no moment within keep, not the newest, and nothing that is not ours") {
