@@ -1,28 +1,56 @@
 #include "replica/chain.hpp"
 
+#include <fmt/core.h>
+
 #include <algorithm>
+#include <ranges>
 #include <tuple>
 #include <utility>
 
+#include "base/timeline.hpp"
 #include "replica/content.hpp"
 
 namespace outboxd {
 namespace {
 
-const Chain::Link* latest_of(const Chain& chain, std::optional<WallTime> at, Among among) {
-  const Chain::Link* latest = nullptr;
-  // Without a time to go by, the numbers give the order whatever the clock did.
-  const auto rank = [&](const ObjectName& name) { return std::tuple(at ? 0 : name.number, name.time, name.number); };
-  for (const Chain::Link& link : chain.links()) {
-    if (!(among == Among::all ? link.name.is_moment : link.is_restorable()) || (at && link.name.time > *at)) continue;
-    if (latest == nullptr || rank(link.name) > rank(latest->name)) latest = &link;
-  }
-  return latest;
-}
-
 bool began_after(const Chain& later, const Chain& earlier) {
   return !later.branch().is_aside && later.branch().lineage == earlier.branch().lineage &&
          later.branch().start > earlier.last_number();
+}
+
+using IsWanted = std::function<bool(const Chain::Link&)>;
+
+const Chain::Link* last_of(const Chain& chain, const IsWanted& is_wanted) {
+  const auto found = std::find_if(chain.links().rbegin(), chain.links().rend(), is_wanted);
+  return found != chain.links().rend() ? &*found : nullptr;
+}
+
+std::optional<Moment> last_among(const std::vector<Chain>& chains, const IsWanted& is_wanted) {
+  std::vector<Moment> moments;
+  for (const Chain& chain : chains) {
+    if (const Chain::Link* link = last_of(chain, is_wanted)) moments.push_back({&chain, link});
+  }
+  if (moments.empty()) return std::nullopt;
+  return std::ranges::max(moments, {}, [&](const Moment& moment) {
+    const bool is_past =
+        std::ranges::any_of(moments, [&](const Moment& other) { return began_after(*other.chain, *moment.chain); });
+    return std::tuple(!is_past, !moment.chain->branch().is_aside, moment.link->when.earliest);
+  });
+}
+
+/// `sure` is the last moment that is known not to be after `at`, and `open` the last that may not be.
+[[noreturn]] void refuse_to_guess(WallTime at, const std::optional<Moment>& sure, const std::optional<Moment>& likely,
+                                  const Moment& open) {
+  std::string hint;
+  if (sure) hint = fmt::format("For the last one that is surely not later, use --moment {}. ", sure->link->name.number);
+  if (likely && (!sure || likely->link != sure->link)) {
+    hint += fmt::format("By the box's own clock, it would be --moment {}. ", likely->link->name.number);
+  }
+  throw Problem(code::not_found,
+                fmt::format("The box's clock was wrong, so nothing tells which moment is the last up to {}: moment {} "
+                            "was written {}",
+                            format_time(at), open.link->name.number, describe_time(open.link->when)),
+                hint + "outboxd replica status lists the times and numbers that can be asked for.");
 }
 
 /// The chains that carry this one on, each from where the one before it ended.
@@ -99,7 +127,38 @@ Chain::Chain(ObjectStore& objects, Branch branch, std::int64_t from) : branch_(s
     links_.push_back({name, bytes});
     return true;
   });
+  // Of two tries under one number, the later is the one that counts. A cut comes after the tries that it gave up.
+  std::ranges::stable_sort(links_, {}, [](const Link& link) {
+    return std::tuple(link.name.number, link.name.previous == 0, link.name.instant);
+  });
   tie();
+}
+
+void Chain::date_among(std::vector<Chain>& chains) {
+  // Latest first. A forebear that has written on is a witness only, up to where it was left.
+  std::vector<const ObjectName*> line;
+  std::vector<Dating*> targets;
+  bool has_ended = true;
+  std::int64_t end = last_number() + 1;
+  for (Chain* chain = this; chain != nullptr;) {
+    has_ended = has_ended && chain->last_number() < end;
+    for (Link& link : chain->links_ | std::views::reverse) {
+      if (link.name.number >= end) continue;
+      line.push_back(&link.name);
+      targets.push_back(has_ended ? &link.when : nullptr);
+    }
+    end = chain->branch_.start;
+    const auto parent = std::ranges::find_if(chains, [&](const Chain& other) {
+      return other.branch_.random == chain->branch_.parent && other.branch_.start < end;
+    });
+    chain = parent != chains.end() ? &*parent : nullptr;
+  }
+  std::ranges::reverse(line);
+  std::ranges::reverse(targets);
+  const std::vector<Dating> dates = date_objects(line);
+  for (std::size_t at = 0; at < dates.size(); ++at) {
+    if (targets[at] != nullptr) *targets[at] = dates[at];
+  }
 }
 
 const Chain::Link* Chain::find(std::int64_t number, std::uint64_t id) const {
@@ -143,20 +202,42 @@ void Chain::strike(const ObjectName& name) {
 std::vector<Chain> list_chains(ObjectStore& objects) {
   std::vector<Chain> chains;
   for (Branch& branch : list_branches(objects)) chains.emplace_back(objects, std::move(branch));
+  // Forebears first, since those that carry them on know more of their times.
+  std::ranges::stable_sort(chains, {}, [](const Chain& chain) { return chain.branch().start; });
+  for (Chain& chain : chains) chain.date_among(chains);
   return chains;
 }
 
-std::optional<Moment> choose_moment(const std::vector<Chain>& chains, std::optional<WallTime> at, Among among) {
-  std::vector<Moment> moments;
-  for (const Chain& chain : chains) {
-    if (const Chain::Link* link = latest_of(chain, at, among)) moments.push_back({&chain, link});
-  }
-  if (moments.empty()) return std::nullopt;
-  return std::ranges::max(moments, {}, [&](const Moment& moment) {
-    const bool is_past =
-        std::ranges::any_of(moments, [&](const Moment& other) { return began_after(*other.chain, *moment.chain); });
-    return std::tuple(!is_past, !moment.chain->branch().is_aside, moment.link->name.time);
-  });
+std::optional<Moment> choose_moment(const std::vector<Chain>& chains, std::optional<WallTime> at, Among among,
+                                    std::optional<std::int64_t> number) {
+  const auto last_by = [&](WallTime Dating::*time) {
+    return last_among(chains, [&](const Chain::Link& link) {
+      return (among == Among::all ? link.name.is_moment : link.is_restorable()) && (!at || link.when.*time <= *at) &&
+             (!number || link.name.number <= *number);
+    });
+  };
+  const auto sure = last_by(&Dating::latest);
+  const auto open = last_by(&Dating::earliest);
+  if (at && open && (!sure || sure->link != open->link)) refuse_to_guess(*at, sure, last_by(&Dating::likely), *open);
+  return sure;
+}
+
+std::string option_for(const Moment& moment) {
+  const Dating& when = moment.link->when;
+  const Chain::Link* taken = last_of(
+      *moment.chain, [&](const Chain::Link& link) { return link.name.is_moment && link.when.earliest <= when.latest; });
+  if (when.is_known() && taken == moment.link) return "--at " + format_time(when.latest);
+  return fmt::format("--moment {}", moment.link->name.number);
+}
+
+std::string describe_time(const Dating& when) {
+  const bool has_start = when.earliest >= Timeline::first_release;
+  const bool has_end = when.latest != WallTime::max();
+  if (when.is_known()) return "at " + format_time(when.latest);
+  if (has_start && has_end)
+    return fmt::format("between {} and {}", format_time(when.earliest), format_time(when.latest));
+  if (has_end) return "at some time before " + format_time(when.latest);
+  return has_start ? "at some time after " + format_time(when.earliest) : "at an unknown time";
 }
 
 bool is_taken_over(const Chain& chain, const std::vector<Chain>& chains) {

@@ -5,6 +5,7 @@
 #include <optional>
 #include <vector>
 
+#include "replica/dating.hpp"
 #include "replica/names.hpp"
 #include "replica/objects/object_store.hpp"
 
@@ -35,6 +36,8 @@ class Chain {
     const Link* previous = nullptr;
     /// Where the latest snapshot starts that is whole by here, if every object since is there.
     const Link* base = nullptr;
+    /// Only in the chains of `list_chains`.
+    Dating when;
 
     bool is_restorable() const { return name.is_moment && base != nullptr; }
   };
@@ -44,7 +47,7 @@ class Chain {
   Chain& operator=(Chain&&) = default;
 
   const Branch& branch() const { return branch_; }
-  /// By number.
+  /// In the order in which they were written.
   const std::vector<Link>& links() const { return links_; }
   std::int64_t last_number() const { return links_.empty() ? 0 : links_.back().name.number; }
   const Link* find(std::int64_t number, std::uint64_t id) const;
@@ -58,7 +61,11 @@ class Chain {
   void strike(const ObjectName& name);
 
  private:
+  friend std::vector<Chain> list_chains(ObjectStore& objects);
+
   void tie();
+  /// Dates its links, and again those of the chains that it carries on.
+  void date_among(std::vector<Chain>& chains);
 
   Branch branch_;
   std::vector<Link> links_;
@@ -73,9 +80,16 @@ struct Moment {
 
 enum class Among { all, restorable };
 
-/// The latest moment, or the latest that is not after `at`. A branch that is aside, or that had ended when another
-/// began, comes after the others; and of boxes that wrote side by side, the one that wrote last comes first.
-std::optional<Moment> choose_moment(const std::vector<Chain>& chains, std::optional<WallTime> at, Among among);
+/// The latest moment, or the latest that is not after `at` by corrected times, nor past the object `number`. A branch
+/// that is aside, or that had ended when another began, comes after the others; and of boxes that wrote side by side,
+/// the one that surely wrote last comes first. Throws `not_found` if a clock that was wrong leaves it open which moment
+/// that is.
+std::optional<Moment> choose_moment(const std::vector<Chain>& chains, std::optional<WallTime> at, Among among,
+                                    std::optional<std::int64_t> number = std::nullopt);
+/// The option of `restore` that takes this moment from its branch.
+std::string option_for(const Moment& moment);
+/// Such as "at TIME", or "between TIME and TIME".
+std::string describe_time(const Dating& when);
 
 /// Whether a box was restored from `chain` after it had ended, and so carries its data on.
 bool is_taken_over(const Chain& chain, const std::vector<Chain>& chains);

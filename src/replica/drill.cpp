@@ -44,7 +44,7 @@ Drill::Drill(Store& store, Alerts& alerts, Replicator& replicator, const Replica
       objects_(open_([this] { return stopping_.load(); })) {
   DraftFile::remove_leftovers(folder_ + "/outboxd-drill");
   const auto saved = load(*store.readers().for_worker());
-  adopt(saved.value_or(Outcome{Stamp::now(store.clock())}));
+  adopt(saved.value_or(Outcome{store.clock().now()}));
   is_saved_ = saved || !every_;
   const ReplicaStatus replica = replicator.status();
   const Lock lock(mutex_);
@@ -69,7 +69,7 @@ void Drill::request() {
 std::optional<Duration> Drill::time_left() const {
   if (!every_) return std::nullopt;
   const Duration pause = last_.failures == 0 ? *every_ : first_retry * (1 << std::min<int>(last_.failures - 1, 16));
-  Duration left = std::min(pause, *every_) - last_.since.age(store_.clock());
+  Duration left = std::min(pause, *every_) - store_.clock().age(last_.since);
   const Instant now = store_.clock().now();
   if (is_untried_) left = std::min(left, restorable_since_.value_or(now) + first_delay - now);
   return std::max(0ms, left);
@@ -91,7 +91,7 @@ Duration Drill::run_once() {
     const Lock lock(mutex_);
     note(before);
     const Duration left = time_left().value_or(1h);
-    // The calendar may jump meanwhile.
+    // Time off may come to count meanwhile.
     if (!is_running_ && left > 0ms) return std::min<Duration>(left, 1min);
     is_running_ = true;
   }
@@ -116,7 +116,7 @@ Duration Drill::run_once() {
     const Lock lock(mutex_);
     outcome.failures = last_.failures + 1;
   }
-  outcome.since = Stamp::now(store_.clock());
+  outcome.since = store_.clock().now();
   if (before.last_at) outcome.branch_url = branch_url_of(before);
   adopt(outcome);
   return 0ms;
@@ -143,9 +143,8 @@ Drill::Outcome Drill::rehearse(const ReplicaStatus& replica) {
                                                   .branch = replica.branch.text(),
                                                   .on_progress = on_progress,
                                                   .connections = {open, connections}});
-  // Objects that are gone from the chain's end leave no gap, so only the box can tell, unless its calendar has
-  // just been set back.
-  if (restored.at < *replica.last_at && replicator_.status().last_at >= replica.last_at) {
+  // Objects that are gone from the chain's end leave no gap, so only the box can tell.
+  if (restored.number < replica.last_moment) {
     throw Problem(code::data_damaged, fmt::format("The replica ends at {}, although the box has stored up to {}",
                                                   format_time(restored.at), format_time(*replica.last_at)));
   }
@@ -178,12 +177,8 @@ std::optional<Drill::Outcome> Drill::load(Database& database) try {
   const JsonText text = JsonText::parse(read_property(database, property));
   const JsonView saved = text.view();
   const auto number = [&](std::string_view name) { return saved[name].integer().value_or(0); };
-  return Outcome{{WallTime(Duration(number("wall"))), Instant(Duration(number("instant")))},
-                 number("failures"),
-                 saved["error"].string(),
-                 parse_time(saved["moment"].string()),
-                 number("records"),
-                 saved["branch_url"].string()};
+  return Outcome{Instant(Duration(number("instant"))), number("failures"), saved["error"].string(),
+                 parse_time(saved["moment"].string()), number("records"),  saved["branch_url"].string()};
 } catch (const Problem&) {
   return std::nullopt;
 }
@@ -193,7 +188,7 @@ void Drill::save() try {
   JsonWriter out;
   {
     const Lock lock(mutex_);
-    out.begin_object().field("wall", millis(last_.since.wall)).field("instant", millis(last_.since.instant));
+    out.begin_object().field("instant", millis(last_.since));
     out.field("failures", last_.failures).field("error", last_.error);
     out.field("moment", last_.moment).field("records", last_.records).field("branch_url", last_.branch_url);
   }
@@ -211,7 +206,8 @@ void Drill::write_status(JsonWriter& out) const {
   const auto left = time_left();
   out.begin_object().field("every", only_if(every_.has_value(), format_duration(every_.value_or(0s))));
   out.field("running", is_running_).field("percent", percent_);
-  out.field("last_at", only_if(has_run, last_.since.wall)).field("ok", only_if(has_run, last_.failures == 0));
+  out.field("last_at", only_if(has_run, store_.clock().wall_at(last_.since)))
+      .field("ok", only_if(has_run, last_.failures == 0));
   out.field("last_error", only_if(last_.failures > 0, last_.error)).field("moment", last_.moment);
   out.field("records", only_if(last_.moment.has_value(), last_.records));
   out.field("next_at", only_if(left && !is_running_, store_.clock().wall() + left.value_or(0s))).end_object();

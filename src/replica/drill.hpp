@@ -34,7 +34,7 @@ class Drill {
  private:
   struct Outcome {
     /// When the last drill ended, or else when the schedule began.
-    Stamp since;
+    Instant since;
     /// In a row.
     std::int64_t failures = 0;
     std::string error;

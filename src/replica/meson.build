@@ -3,6 +3,7 @@ sources += files(
   'chain.cpp',
   'content.cpp',
   'database_builder.cpp',
+  'dating.cpp',
   'drill.cpp',
   'hidden_objects.cpp',
   'names.cpp',

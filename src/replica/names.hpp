@@ -1,7 +1,9 @@
 // The names of a replica's objects. They say all that is needed to plan a restore or to prune, so neither downloads
 // anything for that. An object is authenticated together with its name.
 //
-//   outboxd-LINEAGE-START-RANDOM[-aside or -from-PARENT]/THOUSAND/NUMBER-TIME-ID-PREVIOUS-FLAGS
+//   outboxd-LINEAGE-START-RANDOM[-aside or -from-PARENT]/THOUSAND/NUMBER-TIME-ID-PREVIOUS-RUN-INSTANT-FLAGS
+//
+// Those of format 8 have no RUN and INSTANT.
 #pragma once
 
 #include <cstdint>
@@ -45,7 +47,7 @@ struct Branch {
 /// One object of a branch.
 struct ObjectName {
   std::int64_t number = 0;
-  /// When its rows were read, by its box's calendar.
+  /// When its rows were read, by its box's clock as it then stood. `date_objects` corrects it.
   WallTime time;
   /// Random, and never zero.
   std::uint64_t id = 0;
@@ -59,6 +61,16 @@ struct ObjectName {
   /// The box knew that damage had cost it data.
   bool is_damaged = false;
 
+  /// Random, and the same from a start of the program to its end. Zero where the name has none, nor a box time.
+  std::uint64_t run = 0;
+  Instant instant;
+  /// The calendar was not believed, so `time` is the box's estimate.
+  bool is_estimated = false;
+  /// The box has corrected the run before this one since that run's last object.
+  bool doubts_last_run = false;
+
+  /// A value for `run`.
+  static std::uint64_t new_run(Random& random);
   /// Empty for a name that is not ours, or not in that branch.
   static std::optional<ObjectName> parse(const Branch& branch, std::string_view name);
   std::string text(const Branch& branch) const;

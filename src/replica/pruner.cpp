@@ -50,7 +50,7 @@ Duration Pruner::run_once() {
 
   const BoxClock& clock = store_.clock();
   const auto oldest_needed = std::find_if(state.snapshots.rbegin(), state.snapshots.rend(), [&](const auto& snapshot) {
-    return snapshot.whole_at.age(clock) >= settings_.keep;
+    return clock.age(snapshot.whole_at) >= settings_.keep;
   });
   const bool has_work = oldest_needed != state.snapshots.rend() && oldest_needed->first != pruned_before_;
   if (!has_work && audited_at_ && clock.now() < *audited_at_ + std::min(audit_interval, settings_.keep)) return pause;
@@ -121,10 +121,10 @@ void Pruner::audit_history(const ReplicaState& state, std::int64_t from) {
 
 void Pruner::prune(const ReplicaState& state, std::int64_t first_needed) {
   const Run spared = state.head->is_damaged ? last_undamaged(state.branch) : Run();
-  std::vector<Branch> ancestors = OtherBranches::of(state.branch, *objects_).ancestors;
-  // Oldest first, since a branch is known for a ancestor only by the one that follows it.
-  const auto is_kept = [&](const Branch& branch) { return state.head->is_damaged || !is_spent(branch); };
-  ancestors.erase(std::ranges::find_if(ancestors, is_kept), ancestors.end());
+  // They had ended before this box's first snapshot, so they are older than `keep` whatever their names say. They go
+  // oldest first, since a branch is known for an ancestor only by the one that follows it.
+  const auto ancestors =
+      state.head->is_damaged ? std::vector<Branch>() : OtherBranches::of(state.branch, *objects_).ancestors;
   bool has_older = false;
   list_before(state.branch, first_needed, spared, [&](const ObjectName& /*name*/) {
     has_older = true;
@@ -148,16 +148,6 @@ Pruner::Run Pruner::last_undamaged(const Branch& branch) {
     return true;
   });
   return found;
-}
-
-bool Pruner::is_spent(const Branch& ancestor) {
-  const WallTime now = store_.clock().wall();
-  bool is_recent = false;
-  list_objects(*objects_, ancestor, 0, [&](const ObjectName& name, std::int64_t /*bytes*/) {
-    is_recent = name.time > now - settings_.keep && name.time <= now;
-    return !is_recent;
-  });
-  return !is_recent;
 }
 
 bool Pruner::is_data_sound() {

@@ -35,8 +35,6 @@ class Pruner {
   void prune(const ReplicaState& state, std::int64_t first_needed);
   /// What the last moment of undamaged data needs.
   Run last_undamaged(const Branch& branch);
-  /// Whether all that it holds is older than `keep`.
-  bool is_spent(const Branch& ancestor);
   /// Surveys the database, of which the snapshot that is about to replace older ones was made.
   bool is_data_sound();
   /// Visits the objects before that number, but for the spared ones, until `visit` returns false.

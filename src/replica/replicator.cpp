@@ -80,15 +80,17 @@ ReplicaStatus Replicator::status() const {
                        .is_encrypted = !keys_.empty(),
                        .uploaded_bytes = report.uploaded_bytes,
                        .branch = state.branch};
+  const auto timeline = store_.clock().read().timeline;
   if (!state.snapshots.empty()) {
-    status.snapshot_at = state.snapshots.back().whole_at.wall;
+    status.snapshot_at = timeline->wall_at(state.snapshots.back().whole_at);
     status.last_snapshot = state.snapshots.back().first;
   }
   if (state.is_restorable()) {
     const auto is_sound = [&](const auto& snapshot) { return snapshot.first >= state.lost_before; };
     status.last_moment = state.last_moment.value().number;
-    status.last_at = state.last_moment.value().time;
-    status.first_at = std::min(*status.last_at, std::ranges::find_if(state.snapshots, is_sound)->whole_at.wall);
+    status.last_at = corrected_time(state.last_moment.value(), *timeline);
+    status.first_at =
+        std::min(*status.last_at, timeline->wall_at(std::ranges::find_if(state.snapshots, is_sound)->whole_at));
   }
   if (state.scan) status.snapshot_percent = 100 * state.scan->bytes / std::max(data_bytes, state.scan->bytes + kib);
 

@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "base/log.hpp"
+#include "replica/dating.hpp"
 #include "replica/other_branches.hpp"
 #include "store/store.hpp"
 
@@ -43,9 +44,11 @@ Shipper::Shipper(Store& store, Random& random, const ReplicaSettings& settings, 
       settings_(settings),
       keys_(keys),
       objects_(std::move(objects)),
+      run_(ObjectName::new_run(random)),
       bytes_wanted_(content_bytes_first) {
   const auto stored = ReplicaState::load(*store.readers().for_worker());
   state_ = stored ? *stored : ReplicaState{Branch::begin(store.lineage(), 1, false, random)};
+  if (state_.head && state_.head->run != 0 && !state_.snapshots.empty()) last_run_end_ = state_.head;
   // A restore reads with keys or without, and only with those in its key file.
   wants_afresh_ = state_.key_id != keys.current_id() && !keys.has(state_.key_id);
   now_.whole_at = store.clock().now();
@@ -159,11 +162,11 @@ Duration Shipper::step(bool hurries) {
 bool Shipper::is_snapshot_due() const {
   if (state_.scan || state_.snapshots.empty()) return false;
   const BoxClock& clock = store_.clock();
-  const Duration age = state_.snapshots.back().whole_at.age(clock);
+  const Duration age = clock.age(state_.snapshots.back().whole_at);
   const bool is_outweighed = state_.changed_bytes > std::max(state_.snapshot_bytes, 4 * mib);
   return state_.key_id != keys_.current_id() || (state_.changed_bytes > 0 && age >= settings_.keep) ||
          (is_outweighed && age >= settings_.keep / 7) ||
-         (state_.erased_at && state_.erased_at->age(clock) >= std::min(erasure_delay, settings_.keep / 2));
+         (state_.erased_at && clock.age(*state_.erased_at) >= std::min(erasure_delay, settings_.keep / 2));
 }
 
 bool Shipper::check_place() {
@@ -242,16 +245,23 @@ std::optional<Shipper::ReadyObject> Shipper::pack(std::optional<Instant> oldest_
   if (starts) place.emplace();
   if (scans && !starts && state_.scan) place = state_.scan->place;
   Database& source = database();
+  // Before the first read fixes what is seen, so that all that was acknowledged by then is in it.
+  const BoxClock::Reading reading = store_.clock().read();
   auto captured = capture(source, tables_, place, bytes_wanted_, store_.clock());
   if (!captured) return std::nullopt;
 
-  ObjectName name{.number = state_.next_number(),
-                  .time = std::max(captured->time, WallTime()),
-                  .id = (random_.next() & id_mask) | 1,
-                  .previous = state_.is_cut ? 0 : state_.head->id,
-                  .starts_snapshot = starts,
-                  .ends_snapshot = place && !captured->scan,
-                  .is_damaged = captured->is_damaged};
+  ObjectName name{
+      .number = state_.next_number(),
+      .time = reading.wall,
+      .id = (random_.next() & id_mask) | 1,
+      .previous = state_.is_cut ? 0 : state_.head->id,
+      .starts_snapshot = starts,
+      .ends_snapshot = place && !captured->scan,
+      .is_damaged = captured->is_damaged,
+      .run = run_,
+      .instant = reading.now,
+      .is_estimated = !reading.timeline->is_believed(),
+      .doubts_last_run = last_run_end_ && corrected_time(*last_run_end_, *reading.timeline) != last_run_end_->time};
   name.is_moment = captured->change_log.is_end && (state_.has_base || name.ends_snapshot);
   // A time must name one moment.
   if (state_.head && std::chrono::abs(name.time - state_.head->time) < 10ms) {
@@ -294,7 +304,7 @@ void Shipper::send() {
 ReplicaState Shipper::state_after(const ReadyObject& ready) const {
   const ObjectName& name = ready.name;
   const Capture& capture = ready.capture;
-  const Stamp now = Stamp::now(store_.clock());
+  const Instant now = store_.clock().now();
   ReplicaState next = state_;
   next.head = name;
   next.tried.clear();
@@ -314,7 +324,7 @@ ReplicaState Shipper::state_after(const ReadyObject& ready) const {
   if (capture.scan) next.scan->place = *capture.scan;
   if (name.ends_snapshot) {
     auto& known = next.snapshots;
-    while (known.size() > 1 && known[1].whole_at.age(store_.clock()) >= settings_.keep) known.erase(known.begin());
+    while (known.size() > 1 && store_.clock().age(known[1].whole_at) >= settings_.keep) known.erase(known.begin());
     // Forgetting one only keeps the objects before it for longer.
     const std::int64_t known_max = settings_.keep / erasure_delay + spare_snapshots;
     if (std::ssize(known) >= known_max) known.erase(known.begin() + known_max / 2);

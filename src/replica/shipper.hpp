@@ -88,6 +88,9 @@ class Shipper {
 
   Report now_;
   ReplicaState& state_ = now_.state;
+  std::uint64_t run_;
+  /// The last object of the run before, if this box's clock knows of that run.
+  std::optional<ObjectName> last_run_end_;
   std::optional<ReadyObject> ready_;
   std::size_t bytes_wanted_;
   bool is_barred_ = false;

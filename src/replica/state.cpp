@@ -14,14 +14,9 @@ std::optional<Time> time_of(JsonView json) {
   return json.integer() ? std::optional(Time(Duration(integer_of(json)))) : std::nullopt;
 }
 
-Stamp stamp_of(JsonView json) {
-  return {WallTime(Duration(integer_of(json["wall"]))), Instant(Duration(integer_of(json["instant"])))};
-}
-
-JsonText to_json(const Stamp& stamp) {
-  JsonWriter out;
-  out.begin_object().field("wall", millis(stamp.wall)).field("instant", millis(stamp.instant));
-  return out.end_object().take_json();
+/// Format 8 keeps a calendar time beside it.
+Instant instant_of(JsonView json) {
+  return Instant(Duration(integer_of(json.is(JsonType::object) ? json["instant"] : json)));
 }
 
 std::optional<ReplicaState> read_state(JsonView json) {
@@ -45,9 +40,9 @@ std::optional<ReplicaState> read_state(JsonView json) {
         integer_of((*scan)["bytes"])};
   }
   for (const JsonView each : json["snapshots"].elements()) {
-    state.snapshots.push_back({integer_of(each["first"]), integer_of(each["last"]), stamp_of(each["whole_at"])});
+    state.snapshots.push_back({integer_of(each["first"]), integer_of(each["last"]), instant_of(each["whole_at"])});
   }
-  if (const auto erased_at = json.find("erased_at")) state.erased_at = stamp_of(*erased_at);
+  if (const auto erased_at = json.find("erased_at")) state.erased_at = instant_of(*erased_at);
   // Format 8 has only the time of the latest moment, which is no earlier than the latest snapshot's end.
   if (const auto last_at = time_of<WallTime>(json["last_at"]); last_at && !state.snapshots.empty()) {
     const ObjectName at_least{.number = state.snapshots.back().last, .time = *last_at, .is_moment = true};
@@ -76,10 +71,10 @@ void ReplicaState::save(Database& database) const {
   out.key("snapshots").begin_array();
   for (const Snapshot& each : snapshots) {
     out.begin_object().field("first", each.first).field("last", each.last);
-    out.field("whole_at", to_json(each.whole_at)).end_object();
+    out.field("whole_at", millis(each.whole_at)).end_object();
   }
   out.end_array().field("lost_before", lost_before);
-  if (erased_at) out.field("erased_at", to_json(*erased_at));
+  if (erased_at) out.field("erased_at", millis(*erased_at));
   if (last_moment) out.field("last_moment", last_moment->text(branch));
   if (behind_since) out.field("behind_since", millis(*behind_since));
   const std::string text = out.end_object().take();

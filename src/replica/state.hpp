@@ -3,20 +3,11 @@
 #include <optional>
 #include <vector>
 
-#include "base/clock.hpp"
+#include "base/time.hpp"
 #include "replica/capture.hpp"
 #include "replica/names.hpp"
 
 namespace outboxd {
-
-/// A time by both clocks. The calendar may be set back, and box time stands still while the box is off.
-struct Stamp {
-  WallTime wall;
-  Instant instant;
-
-  static Stamp now(const BoxClock& clock) { return {clock.wall(), clock.now()}; }
-  Duration age(const BoxClock& clock) const { return std::max(clock.wall() - wall, clock.now() - instant); }
-};
 
 /// How far a box has come with its replica. It commits together with the change log's position.
 struct ReplicaState {
@@ -25,7 +16,7 @@ struct ReplicaState {
     std::int64_t first = 0;
     std::int64_t last = 0;
     /// When it gave its first moment.
-    Stamp whole_at;
+    Instant whole_at;
   };
 
   struct Scan {
@@ -55,7 +46,7 @@ struct ReplicaState {
   std::string key_id;
   std::int64_t snapshot_bytes = 0;
   std::int64_t changed_bytes = 0;
-  std::optional<Stamp> erased_at;
+  std::optional<Instant> erased_at;
 
   std::optional<ObjectName> last_moment;
   /// When the oldest change was made that has left the change log and is in no moment yet.

@@ -3,6 +3,7 @@ import fs from "node:fs";
 import path from "node:path";
 import test from "node:test";
 import { outboxd, startBox } from "../support/box.js";
+import { settableClock } from "../support/clock.js";
 import { assertNothingLost, Load } from "../support/load.js";
 import { range, scratchFolder, until } from "../support/process.js";
 import { startReceiver } from "../support/receiver.js";
@@ -97,6 +98,59 @@ test("replica status lists the moments, and restore takes one, or offers the las
   assert.equal(refused.code, 1);
   const [, offered] = refused.stderr.match(/add --at (\S+)/);
   assert.match((await replica.restore(dataDir, "--force", "--at", offered)).stdout, /^Restored 2 records,/);
+});
+
+test("a backup that is restored over a replicated box carries its replica on", async (t) => {
+  const replica = await folderReplica(t);
+  const box = await startBox(t, { config: replica.config });
+  const [backup, dataDir] = ["backup.db", "data"].map((name) => path.join(scratchFolder(t), name));
+  const run = async (...words) => {
+    const { code, stderr } = await outboxd(t, [...words, "--data-dir", box.dataDir, "--config", replica.file]);
+    assert.equal(code, 0, stderr);
+  };
+  await box.put("/v1/records/orders/kept", {});
+  await run("backup", backup);
+  await box.put("/v1/records/orders/undone", {});
+  const { branch } = await replicated(box);
+  await box.stop();
+  await run("restore", backup, "--force");
+  await box.start();
+  await box.put("/v1/records/orders/later", {});
+  assert.equal((await replicated(box)).branch, branch);
+  await box.stop();
+  assert.equal((await replica.restore(dataDir)).code, 0);
+  assert.deepEqual(await idsIn(await startBox(t, { dataDir, config: replica.key.config })), ["kept", "later"]);
+});
+
+test("restore --at refuses a time in a run of 1970, and --moment takes its moments", async (t) => {
+  const replica = await folderReplica(t);
+  const clock = settableClock(t);
+  const box = await startBox(t, { config: replica.config, env: clock.env });
+  const work = async (id) => {
+    await box.put(`/v1/records/orders/${id}`, {});
+    const { last_at } = await replicated(box);
+    await box.stop();
+    return last_at;
+  };
+  const evening = await work("a");
+  clock.setTo("1970-01-02T00:00:00Z");
+  await box.start();
+  await work("b");
+  clock.setDays(1);
+  await box.start();
+  await work("c");
+
+  const dataDir = path.join(scratchFolder(t), "data");
+  const refused = await replica.restore(dataDir, "--at", new Date(Date.parse(evening) + 3_600_000).toISOString());
+  assert.equal(refused.code, 1);
+  assert.match(refused.stderr, /clock was wrong.*was written between .*--moment \d+/s);
+  const { branches } = JSON.parse((await outboxd(t, ["replica", "status", replica.url, "--json"])).stdout);
+  const doubted = branches[0].spans.find((span) => !span.dated);
+  assert.match((await replica.restore(dataDir, "--moment", "last")).stderr, /--moment must be a number/);
+  assert.match(
+    (await replica.restore(dataDir, "--moment", `${doubted.last}`)).stdout,
+    /^Restored 2 records.*in doubt/s,
+  );
 });
 
 test("a replica that cannot be written is an alert, and an empty replacement another", async (t) => {

@@ -15,12 +15,12 @@ using Stop = Rig::Stop;
 namespace {
 
 void restore_backup(ReplicaRig& rig, const std::string& backup) {
-  const auto prepare = [&](Database& restored) {
-    if (!path_exists(rig.folder.database())) return;
-    Database replaced(rig.folder.database(), Database::Access::read_only);
-    succeed_replaced_box(restored, replaced);
-  };
-  restore({.source = backup, .folder = rig.folder, .force = true, .now = rig.clock.wall(), .prepare = prepare});
+  restore({.source = backup,
+           .folder = rig.folder,
+           .force = true,
+           .now = rig.clock.wall(),
+           .prepare = [](Database&) {},
+           .succeed = succeed_replaced_box});
 }
 
 }  // namespace
@@ -161,6 +161,44 @@ TEST_CASE("replica: a box that is restored over its own folder succeeds itself")
   rig.replicator->prune();
   for (const std::string& file : old_files) CHECK_FALSE(fs::exists(file));
   CHECK(remote.restore() == rig.contents());
+}
+
+TEST_CASE("replica: a box whose last boot was in 2099 does not come before one that wrote after it") {
+  Remote remote;
+  ReplicaRig original(remote);
+  original.sync();
+  ReplicaRig twin(remote, 2);
+  twin.restore_from_replica();
+  twin.sync();
+  twin.reboot(Stop::kill, [&] { twin.clock.jump_wall(72 * 365 * 24h); });
+  twin.clock.advance(11min);
+  twin.put("things/twin");
+  twin.sync();
+  original.clock.advance(1h);
+  original.put("things/1");
+  original.sync();
+  CHECK(remote.restore() == original.contents());
+}
+
+TEST_CASE("replica: an ancestor goes after keep and no sooner, whatever its calendar or its successor's said") {
+  Remote remote;
+  ReplicaRig original(remote);
+  original.clock.jump_wall(GENERATE(0h, 7 * 24h, 72 * 365 * 24h));
+  original.clock.advance(11min);
+  original.put("things/1");
+  original.sync();
+  const std::string old_file = remote.files().front();
+  ReplicaRig successor(remote, 2);
+  successor.restore_from_replica();
+  successor.sync();
+  successor.clock.jump_wall(GENERATE(0h, 30 * 24h));
+  for (const bool is_kept : {true, false}) {
+    successor.clock.advance(4 * 24h);
+    successor.sync();
+    successor.replicator->prune();
+    CHECK(fs::exists(old_file) == is_kept);
+  }
+  CHECK(remote.restore() == successor.contents());
 }
 
 TEST_CASE("replica: a branch that restores passed over is kept and alerted on, and the line they took goes") {

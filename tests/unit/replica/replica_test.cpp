@@ -77,6 +77,43 @@ void act(ReplicaRig& rig, Random& random) {
   }
 }
 
+/// A rig that knows the true time, whatever its calendar says, and what it held at each moment.
+class DatedRig : public ReplicaRig {
+ public:
+  using ReplicaRig::ReplicaRig;
+
+  WallTime truth() const { return clock.wall() - error_; }
+  Duration error_of_1970() const { return -truth().time_since_epoch(); }
+  void set_error(Duration error) { clock.jump_wall(error - std::exchange(error_, error)); }
+
+  /// Starts the next morning, with a calendar that is wrong by `error`.
+  void sleep(Duration error) {
+    reboot(Stop::kill, [&] {
+      clock.jump_wall(14h);
+      set_error(error);
+    });
+  }
+
+  /// Returns the true time of the last moment.
+  WallTime work(int hours) {
+    for (int hour = 0; hour < hours; ++hour) {
+      clock.advance(1h);
+      put("things/" + std::to_string(held.size()));
+      sync();
+      replicator->prune();
+      held.emplace_back(truth(), contents().at("records"));
+    }
+    return truth();
+  }
+
+  std::vector<std::pair<WallTime, std::vector<std::string>>> held;
+
+ private:
+  Duration error_{};
+};
+
+constexpr Duration until_2099 = 72 * 365 * 24h;
+
 }  // namespace
 
 TEST_CASE("replica: through writes, kills, cut links and pruning, each moment is the database as it was") {
@@ -124,7 +161,7 @@ TEST_CASE("replica: a snapshot is whole although rows change under it, and goes 
   CHECK(std::ranges::count_if(remote.files(), [](const auto& name) { return name.ends_with("-rs"); }) == 1);
 }
 
-TEST_CASE("replica: a small write costs under 1 KiB, and neither idling nor a restart uploads anything") {
+TEST_CASE("replica: a small write costs under 1 KiB, a restart one object, and idling nothing") {
   Remote remote;
   ReplicaRig rig(remote);
   rig.put_many(1000, 1000);
@@ -134,8 +171,9 @@ TEST_CASE("replica: a small write costs under 1 KiB, and neither idling nor a re
   rig.sync();
   CHECK((remote.bytes_put - before) / 100 < 150);
 
+  const auto puts = remote.puts + 1;
   rig.reboot(Stop::kill);
-  const auto puts = remote.puts;
+  rig.sync();
   const auto commits = rig.store->writer().commits();
   for (int hour = 0; hour < 48; ++hour) {
     rig.clock.advance(1h);
@@ -303,6 +341,80 @@ TEST_CASE("replica: old objects go, but no moment within keep, not the newest, a
   for (const std::string& path : others) CHECK(read_file(path) == "mine");
 }
 
+TEST_CASE("replica: a calendar that is set after a wrong start prunes nothing early, and corrects its moments") {
+  Remote remote;
+  DatedRig rig(remote);
+  rig.work(2);
+  const Duration error =
+      GENERATE_REF(rig.error_of_1970(), Duration(-14h), Duration(-30 * 24h), Duration(3h), until_2099);
+  INFO(error.count());
+  rig.sleep(error);
+  rig.replicator->start_afresh();
+  rig.work(2);
+  rig.set_error(0ms);
+  rig.work(2);
+  rig.sleep(0ms);
+  rig.work(1);
+  CHECK(std::ssize(remote.files()) == remote.puts);
+  for (const auto& [time, records] : rig.held) CHECK(remote.restore({.at = time + 1min}).at("records") == records);
+  CHECK(rig.replicator->status().last_at == rig.truth());
+}
+
+TEST_CASE("replica: a time in a run that never knew the time is refused, and its moments are had by number") {
+  Remote remote;
+  DatedRig rig(remote);
+  rig.work(2);
+  const Duration error = GENERATE_REF(rig.error_of_1970(), Duration(-30 * 24h), until_2099);
+  INFO(error.count());
+  rig.sleep(error);
+  const WallTime in_doubt = rig.work(2);
+  const std::int64_t number = rig.replicator->status().last_moment;
+  rig.sleep(0ms);
+  rig.work(2);
+
+  const Problem problem = refusal(remote, {.at = in_doubt - 30min});
+  CHECK_THAT(problem.what(), Contains("clock was wrong"));
+  CHECK_THAT(problem.hint, Contains("--moment"));
+  CHECK(remote.restore({.number = number}).at("records") == rig.held.at(3).second);
+  CHECK(remote.restore({.at = rig.held.at(4).first + 1min}).at("records") == rig.held.at(4).second);
+  CHECK(remote.restore() == rig.contents());
+
+  // Nothing of that run is kept for longer than the rest.
+  const auto files = remote.files();
+  for (int day = 0; day < 16; ++day) {
+    rig.clock.advance(23h);
+    rig.work(1);
+  }
+  for (const std::string& file : files) CHECK_FALSE(fs::exists(file));
+}
+
+TEST_CASE("replica: a correction that a kill kept from being uploaded is told by the next run") {
+  Remote remote;
+  DatedRig rig(remote);
+  const WallTime evening = rig.work(1);
+  rig.sleep(-14h);
+  rig.work(2);
+  rig.set_error(0ms);
+  rig.put("things/unsent");
+  rig.sleep(0ms);
+  rig.work(1);
+  CHECK_THAT(refusal(remote, {.at = evening + 5h}).what(), Contains("clock was wrong"));
+  CHECK(remote.restore({.at = evening}).at("records") == rig.held.front().second);
+}
+
+TEST_CASE("replica: names that have only a time are dated by their neighbours where it is of 1970") {
+  const WallTime noon = FakeClock().wall();
+  const ObjectName before{.number = 1, .time = noon};
+  const ObjectName unset{.number = 2, .time = WallTime(5min)};
+  const ObjectName after{.number = 3, .time = noon + 20h};
+  const std::array line{&before, &unset, &after, &unset};
+  const auto dates = date_objects(line);
+  CHECK((dates[0].is_known() && dates[0].latest == noon));
+  CHECK((dates[1].earliest == noon + 1ms && dates[1].latest == after.time - 1ms));
+  CHECK((dates[2].is_known() && dates[2].latest == after.time));
+  CHECK((dates[3].earliest == after.time + 1ms && dates[3].latest == WallTime::max()));
+}
+
 TEST_CASE("replica: an erased record is in no restored file, and has left within keep and a day") {
   Remote remote;
   ReplicaRig rig(remote);
@@ -328,11 +440,17 @@ TEST_CASE("replica: an erased record is in no restored file, and has left within
 
   // The box is idle, and off at night.
   for (int hour = 0; hour < 8 * 24; hour += 6) {
-    hour % 24 == 0 ? rig.clock.advance(6h) : rig.clock.jump_wall(6h);
+    if (hour % 24 == 0) {
+      rig.clock.advance(6h);
+    } else {
+      rig.reboot(Stop::clean, [&] { rig.clock.jump_wall(6h - 10min); });
+      rig.clock.advance(10min);
+    }
     rig.sync();
     rig.replicator->prune();
   }
   CHECK_FALSE(is_in_replica());
+  rig.sync();
   CHECK(remote.restore() == rig.contents());
 }
 
