@@ -14,6 +14,7 @@
 #include "cli/standard_streams.hpp"
 #include "repair/inspection.hpp"
 #include "repair/salvage.hpp"
+#include "replica/succession.hpp"
 #include "store/migrations.hpp"
 #include "store/migrations/as_if_upgraded.hpp"
 #include "store/migrations/destination_forms.hpp"
@@ -142,6 +143,7 @@ int fill_folder(const Arguments& arguments, bool salvages) {
   if ((moment_asked_for(arguments) || arguments.has("--branch")) && !is_replica) {
     throw UsageError("--at and --branch are for a replica, and SOURCE is no s3:// or file:// URL");
   }
+  if (arguments.has("--moment") && !is_replica) throw UsageError("--moment is for a replica, and SOURCE is no URL");
   const Config config = is_replica ? load_config_for_replica(arguments, source) : Config::load(arguments);
   const DataFolder& folder = config.store.folder;
   Network network(config.egress);
@@ -161,6 +163,7 @@ int fill_folder(const Arguments& arguments, bool salvages) {
     copy_from_standard_input(source);
   }
   RestoreRequest request{source, folder, arguments.has("--force"), system_clock().wall(), prepare, salvages};
+  if (!is_replica) request.succeed = succeed_replaced_box;
   request.keeps_sequences = arguments.has("--keep-sequences");
   std::optional<RestoredMoment> moment;
   if (is_replica)
@@ -256,6 +259,7 @@ Command restore_command() {
       .options = folder_options(
           {{"SOURCE", "SOURCE", "The backup file, the copied folder, the replica's URL, or - for standard input", true},
            {"--at", "TIME", "Of a replica, the last moment up to this time"},
+           {"--moment", "NUMBER", "Of a replica, the last moment up to this number, where times are in doubt"},
            {"--branch", "NAME", "Of a replica that several boxes wrote, the branch to take"},
            {"--force", "", "Move data that is already there aside"},
            {"--paused", "", "Pause every destination outside the box, for a drill"},

@@ -46,6 +46,11 @@ struct Span {
   WallTime to;
   std::int64_t moments = 0;
   bool is_damaged = false;
+  /// If not, `from` and `to` are only the box's estimates.
+  bool is_dated = true;
+  /// The numbers of its first and last moments.
+  std::int64_t first = 0;
+  std::int64_t last = 0;
 };
 
 std::vector<Span> spans_of(const Chain& chain) {
@@ -56,10 +61,15 @@ std::vector<Span> spans_of(const Chain& chain) {
     const ObjectName& name = link.name;
     if (name.number > std::exchange(last_number, name.number) + 1 || link.base == nullptr) is_open = false;
     if (!link.is_restorable()) continue;
-    if (!std::exchange(is_open, true) || spans.back().is_damaged != name.is_damaged) {
-      spans.push_back({.from = name.time, .is_damaged = name.is_damaged});
+    if (!std::exchange(is_open, true) || spans.back().is_damaged != name.is_damaged ||
+        spans.back().is_dated != link.when.is_known()) {
+      spans.push_back({.from = link.when.likely,
+                       .is_damaged = name.is_damaged,
+                       .is_dated = link.when.is_known(),
+                       .first = name.number});
     }
-    spans.back().to = name.time;
+    spans.back().to = link.when.likely;
+    spans.back().last = name.number;
     ++spans.back().moments;
   }
   return spans;
@@ -83,7 +93,7 @@ struct Holdings {
   }
 
   std::optional<WallTime> latest() const {
-    return wanted && wanted->link->is_restorable() ? std::optional(wanted->link->name.time) : std::nullopt;
+    return wanted && wanted->link->is_restorable() ? std::optional(wanted->link->when.likely) : std::nullopt;
   }
 };
 
@@ -95,6 +105,7 @@ void print_json(const std::string& url, const Holdings& holdings) {
     out.field("objects", chain.links().size()).field("bytes", bytes_of(chain)).key("spans").begin_array();
     for (const Span& span : spans_of(chain)) {
       out.begin_object().field("from", span.from).field("to", span.to).field("moments", span.moments);
+      out.field("first", span.first).field("last", span.last).field("dated", span.is_dated);
       out.field("damaged", span.is_damaged).end_object();
     }
     out.end_array().end_object();
@@ -104,15 +115,17 @@ void print_json(const std::string& url, const Holdings& holdings) {
 
 void print_table(const Holdings& holdings) {
   Table table;
-  table.add({"BRANCH", "ROLE", "SIZE", "FROM", "TO", "MOMENTS"});
+  table.add({"BRANCH", "ROLE", "SIZE", "FROM", "TO", "NUMBERS", "MOMENTS"});
   for (const Chain& chain : holdings.chains) {
     const std::string role(holdings.role_of(chain));
     const std::string size = format_size(bytes_of(chain));
     const auto spans = spans_of(chain);
-    if (spans.empty()) table.add({chain.branch().text(), role, size, "-", "-", "0"});
+    if (spans.empty()) table.add({chain.branch().text(), role, size, "-", "-", "-", "0"});
     for (const Span& span : spans) {
       table.add({chain.branch().text(), role, &span == spans.data() ? size : "", format_time(span.from),
-                 format_time(span.to), fmt::format("{}{}", span.moments, span.is_damaged ? ", of damaged data" : "")});
+                 format_time(span.to), fmt::format("{}-{}", span.first, span.last),
+                 fmt::format("{}{}{}", span.moments, span.is_damaged ? ", of damaged data" : "",
+                             span.is_dated ? "" : ", with times in doubt")});
     }
   }
   if (!holdings.chains.empty()) table.print();
@@ -134,6 +147,14 @@ int status(const Arguments& arguments) {
                 fmt::format("Object {} of {} is missing, so the latest moment cannot be restored",
                             Chain::missing_before(*holdings.wanted->link), holdings.wanted->chain->branch().text()),
                 "Earlier ones can, with --at.");
+}
+
+std::optional<std::int64_t> number_asked_for(const Arguments& arguments) {
+  const auto text = arguments.get("--moment");
+  if (!text) return std::nullopt;
+  if (arguments.has("--at")) throw UsageError("Give --at or --moment, not both");
+  if (const auto number = parse_integer(*text); number > 0) return number;
+  throw UsageError("--moment must be a number that outboxd replica status lists, not " + quote(*text));
 }
 
 }  // namespace
@@ -161,7 +182,8 @@ RestoredMoment fetch_from_replica(const Arguments& arguments, const Config& conf
        .on_progress = [&](auto done, auto total) { progress.show(done, std::max<std::int64_t>(1, total)); },
        .offers_another = true,
        .salvages = salvages,
-       .connections = connections_to(config)});
+       .connections = connections_to(config),
+       .number = number_asked_for(arguments)});
   Database database(path, Database::Access::read_write);
   take_over_replica(database, restored, system_random());
   return restored;

@@ -30,6 +30,10 @@ void print_box(JsonView status) {
     table.add(
         {"Replica", fmt::format("{}, {} behind, at {}{}", shown(replica["state"]), shown_age(replica["lag_seconds"]),
                                 shown(replica["url"]), error.is(JsonType::null) ? "" : ": " + shown(error))});
+    if (replica["history_lost"].is_true()) {
+      const JsonView first = replica["first_at"];
+      table.add({"History", first.is(JsonType::null) ? "lost" : "lost before " + shown(first)});
+    }
     if (const JsonView drill = replica["drill"]; drill["ok"].is_true()) {
       table.add({"Drill", "passed at " + shown(drill["last_at"])});
     }

@@ -27,9 +27,7 @@ class Reader {
   Reader(const Reader&) = delete;
   ~Reader() { database_.roll_back(); }
 
-  std::optional<Capture> read(const std::optional<ScanPlace>& scan, const BoxClock& clock) {
-    // Before the first read fixes what is seen, so that all that was acknowledged by then is in it.
-    result_.time = clock.wall();
+  std::optional<Capture> read(const std::optional<ScanPlace>& scan) {
     const auto from = measure_change_log(database_).from;
     if (!from) return std::nullopt;
     result_.content.reserve(bytes_wanted_ + 64 * kib);
@@ -142,8 +140,8 @@ class Reader {
 }  // namespace
 
 std::optional<Capture> capture(Database& database, const std::vector<TableAccess>& tables,
-                               const std::optional<ScanPlace>& scan, std::size_t bytes_wanted, const BoxClock& clock) {
-  return Reader(database, tables, bytes_wanted).read(scan, clock);
+                               const std::optional<ScanPlace>& scan, std::size_t bytes_wanted) {
+  return Reader(database, tables, bytes_wanted).read(scan);
 }
 
 }  // namespace outboxd

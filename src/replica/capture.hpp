@@ -3,7 +3,6 @@
 #include <optional>
 #include <string>
 
-#include "base/clock.hpp"
 #include "replica/content.hpp"
 
 namespace outboxd {
@@ -18,7 +17,6 @@ struct ScanPlace {
 /// The content of one object.
 struct Capture {
   std::string content;
-  WallTime time;
   ChangeLogStop change_log;
   /// Where the snapshot goes on. Empty if it is whole, or none was under way.
   std::optional<ScanPlace> scan;
@@ -32,6 +30,6 @@ struct Capture {
 /// about `bytes_wanted`. Empty if the change log is broken. A row that fails its checksum is reported as damage, and
 /// throws.
 std::optional<Capture> capture(Database& database, const std::vector<TableAccess>& tables,
-                               const std::optional<ScanPlace>& scan, std::size_t bytes_wanted, const BoxClock& clock);
+                               const std::optional<ScanPlace>& scan, std::size_t bytes_wanted);
 
 }  // namespace outboxd

@@ -42,7 +42,7 @@ class Restorer {
     const Moment moment = choose();
     restored.successor = successors.at(moment.chain->branch().text());
     restored.branch = moment.chain->branch();
-    restored.at = moment.link->name.time;
+    restored.at = moment.link->when.likely;
     restored.number = moment.link->name.number;
     restored.remarks = remark_on(moment);
     const auto path = Chain::path_to(*moment.link);
@@ -51,7 +51,7 @@ class Restorer {
     std::optional<DraftFile> earlier;
     DatabaseBuilder::Mending mending{.salvages = request_.salvages};
     if (const Chain::Link* undamaged = last_undamaged_before(moment); undamaged != nullptr && request_.offers_another) {
-      if (fetch_into(earlier.emplace(request_.path), restored.branch, undamaged->name.time)) {
+      if (fetch_into(earlier.emplace(request_.path), restored.branch, undamaged->name.number)) {
         mending.earlier = earlier->path();
         const auto is_moment = [](const Chain::Link& link) { return link.name.is_moment; };
         mending.lost_by = std::find_if(undamaged + 1, moment.link, is_moment)->name.time;
@@ -64,9 +64,9 @@ class Restorer {
  private:
   /// False if that moment is not sound, which the one that is wanted does not depend on. A fault that may pass is
   /// thrown, since records would be given up for it.
-  bool fetch_into(const DraftFile& draft, const Branch& branch, WallTime at) try {
+  bool fetch_into(const DraftFile& draft, const Branch& branch, std::int64_t number) try {
     Restorer(objects_, keys_,
-             {.path = draft.path(), .at = at, .branch = branch.text(), .connections = request_.connections})
+             {.path = draft.path(), .branch = branch.text(), .connections = request_.connections, .number = number})
         .run();
     return true;
   } catch (const ObjectFault& fault) {
@@ -84,11 +84,11 @@ class Restorer {
   }
 
   Moment choose() {
-    const auto moment = choose_moment(chains_, request_.at, Among::all);
+    const auto moment = choose_moment(chains_, request_.at, Among::all, request_.number);
     if (!moment) refuse_for_want_of_moment();
     const Chain::Link& link = *moment->link;
     if (!link.is_restorable()) refuse_missing(*moment->chain, Chain::missing_before(link));
-    if (request_.at == link.name.time) return *moment;
+    if (request_.at == link.when.latest || request_.number == link.name.number) return *moment;
     // A later moment may have been in a gap that follows.
     std::int64_t reached = link.name.number;
     for (const Chain::Link& later : moment->chain->links()) {
@@ -104,7 +104,8 @@ class Restorer {
     if (!choose_moment(chains_, std::nullopt, Among::all)) {
       throw Problem(code::not_found, "Its first snapshot was never completed");
     }
-    throw Problem(code::not_found, "It has no moment as early as " + format_time(request_.at.value()),
+    const std::string asked = request_.at ? format_time(*request_.at) : std::to_string(request_.number.value());
+    throw Problem(code::not_found, "It has no moment as early as " + asked,
                   "outboxd replica status lists what can be restored.");
   }
 
@@ -119,15 +120,19 @@ class Restorer {
 
   std::vector<std::string> remark_on(const Moment& moment) const {
     std::vector<std::string> remarks;
+    if (!moment.link->when.is_known()) {
+      remarks.push_back(
+          fmt::format("The box's clock was in doubt: it was written {}.", describe_time(moment.link->when)));
+    }
     for (const Chain& chain : chains_) {
       const bool has_moment = std::ranges::any_of(chain.links(), &Chain::Link::is_restorable);
       if (&chain == moment.chain || !has_moment || is_taken_over(chain, chains_) || request_.at) continue;
       remarks.push_back(fmt::format("Another box wrote to this replica too, until {}. For its data, add --branch {}",
-                                    format_time(chain.links().back().name.time), chain.branch().text()));
+                                    format_time(chain.links().back().when.likely), chain.branch().text()));
     }
     if (const Chain::Link* undamaged = last_undamaged_before(moment)) {
-      remarks.push_back("For the last moment before the box's data was damaged, add --at " +
-                        format_time(undamaged->name.time));
+      remarks.push_back("For the last moment before the box's data was damaged, add " +
+                        option_for({moment.chain, undamaged}));
     }
     return remarks;
   }
@@ -186,10 +191,10 @@ class Restorer {
 
   /// Names the last moment whose objects are all sound.
   std::optional<std::string> offer() {
-    while (const auto moment = choose_moment(chains_, request_.at, Among::restorable)) {
+    while (const auto moment = choose_moment(chains_, request_.at, Among::restorable, request_.number)) {
       if (!is_sound(*moment)) continue;
-      const std::string time = format_time(moment->link->name.time);
-      return fmt::format("The last sound moment is {0}. To restore that, add --at {0}{1}", time,
+      return fmt::format("The last sound moment is {}. To restore that, add {}{}",
+                         format_time(moment->link->when.likely), option_for(*moment),
                          chains_.size() > 1 ? " --branch " + moment->chain->branch().text() : "");
     }
     return std::nullopt;

@@ -28,6 +28,8 @@ struct ReplicaRestoreRequest {
   /// Mends a database that its sound objects give damaged, and lists in it what that lost, instead of refusing.
   bool salvages = false;
   Connections connections;
+  /// Takes the last moment up to the object of this number, whatever the time.
+  std::optional<std::int64_t> number;
 };
 
 struct RestoredMoment {

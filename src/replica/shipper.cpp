@@ -247,7 +247,7 @@ std::optional<Shipper::ReadyObject> Shipper::pack(std::optional<Instant> oldest_
   Database& source = database();
   // Before the first read fixes what is seen, so that all that was acknowledged by then is in it.
   const BoxClock::Reading reading = store_.clock().read();
-  auto captured = capture(source, tables_, place, bytes_wanted_, store_.clock());
+  auto captured = capture(source, tables_, place, bytes_wanted_);
   if (!captured) return std::nullopt;
 
   ObjectName name{

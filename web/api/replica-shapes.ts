@@ -2,8 +2,11 @@
 
 export interface Replica {
   url: string;
-  state: "ok" | "copying" | "behind" | "conflict";
+  state: "ok" | "starting" | "copying" | "failing" | "behind" | "conflict";
   lag_seconds: number;
+  /** Every moment since can be restored. */
+  first_at: string | null;
+  history_lost: boolean;
   /** The newest moment that can be restored. */
   last_at: string | null;
   last_error: string | null;

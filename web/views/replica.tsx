@@ -13,7 +13,9 @@ import { moment, number, size, span } from "../words";
 
 const states: Record<Replica["state"], { tone: Tone; label: string; advice?: string }> = {
   ok: { tone: "good", label: "Up to date" },
+  starting: { tone: "busy", label: "Starting" },
   copying: { tone: "busy", label: "Copying" },
+  failing: { tone: "warn", label: "Failing" },
   behind: {
     tone: "warn",
     label: "Behind",
@@ -86,6 +88,8 @@ function Copy({ replica }: { replica: Replica }) {
     Where: <code>{replica.url}</code>,
     Lag: span(replica.lag_seconds),
     "Restores to": replica.last_at ? moment(replica.last_at) : "Nothing yet",
+    "Goes back to":
+      replica.first_at && `${moment(replica.first_at)}${replica.history_lost ? ". Its earlier history was lost" : ""}`,
     Snapshot: <Time at={replica.snapshot.last_at} />,
     Encrypted: replica.encrypted ? "Yes. Keep a copy of the key away from the box" : "No",
     Uploaded: `${size(replica.uploaded_bytes)} since the server started`,

@@ -790,11 +790,13 @@ schemas:
 
   ReplicaStatus:
     type: object
-    required: [url, state, lag_seconds, last_at, last_error, encrypted, uploaded_bytes, branch, snapshot, drill]
+    required: [url, state, lag_seconds, first_at, last_at, history_lost, last_error, encrypted, uploaded_bytes, branch, snapshot, drill]
     properties:
       drill: { $ref: "#/components/schemas/DrillStatus" }
       url: { type: string }
-      state: { enum: [ok, copying, behind, conflict] }
+      state: { enum: [ok, starting, copying, failing, behind, conflict] }
+      first_at: { $ref: "#/components/schemas/OptionalTime" }
+      history_lost: { type: boolean, description: "Moments before `first_at`, which should have been kept, are gone" }
       lag_seconds: { type: number, description: The age of the oldest change that cannot be restored yet }
       last_at: { $ref: "#/components/schemas/OptionalTime" }
       last_error: { type: [string, "null"] }
