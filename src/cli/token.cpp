@@ -140,7 +140,8 @@ int generate(const Arguments& arguments) {
   print_token(token);
   fmt::print(stderr, "[tokens.{}]\ndigest = \"{}\"\n", terms.name, hex_encode(sha256({token})));
   for (const auto& [key, value] : json.view().members()) {
-    if (key.string() != "name") fmt::print(stderr, "{} = {}\n", key.string(), value.text());
+    if (key.string() == "name" || key.string() == "ends_by_calendar") continue;
+    fmt::print(stderr, "{} = {}\n", key.string(), value.text());
   }
   return 0;
 }

@@ -21,6 +21,8 @@ void add_entry(Database& database, const RecordIndex& index, const std::string& 
 /// Whether an entry that a search of `index` has ended beside is as it was written. `writing` is a record's id.
 bool is_sound_neighbour(Database& database, const std::string& collection, const RecordIndex& index, const Rows& entry,
                         std::string_view writing) {
+  // One bit makes text of it, which has the same bytes and another place in the order.
+  if (entry.row().at(1).type != SqlValue::Type::blob) return false;
   const bool is_of_index = entry.integer(0) == index.id;
   const auto record = find_record_to_replace(database, {collection, entry.string(2)});
   if (!record) return !is_of_index;

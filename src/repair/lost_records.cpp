@@ -51,6 +51,14 @@ void follow(Database& database, std::map<std::string, RecordHistory>& histories)
   }
 }
 
+/// The latest entry that may have been removed on purpose. The counter is only a bound on that.
+Seq last_removed(Database& database) {
+  Seq seq{read_counter(database, "removed_through")};
+  Rows rows = database.query("SELECT seq FROM outbox WHERE seq <= ? ORDER BY seq DESC", seq);
+  while (rows.next() && Seq{rows.integer(0)} == seq) seq = previous(seq);
+  return seq;
+}
+
 /// Whether all that can be read of the row says that it was at this version. Its seq alone may be what is damaged.
 bool bears_out(const Record& damaged, const Event& event) {
   return damaged.seq == event.seq && damaged.updated_at == event.timestamp() &&
@@ -88,7 +96,7 @@ void mend_records(Database& database, const DamagedRows& damaged_rows, Seq doubt
 
   follow(database, histories);
   // Whatever was pruned or lost, in this repair or before it, may have been a later change.
-  doubtful_through = std::max(doubtful_through, Seq{read_counter(database, "removed_through")});
+  doubtful_through = std::max(doubtful_through, last_removed(database));
   const Seq last_seq{read_counter(database, "last_seq")};
   for (const auto& [subject, history] : histories) {
     const RecordRow& row = *history.row;

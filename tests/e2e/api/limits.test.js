@@ -38,7 +38,7 @@ test("small puts over large records are too much for a transaction, but not for 
   for (const n of range(70)) await box.put(`/v1/records/notes/r${n}`, large);
   const ops = range(70).map((n) => ({ op: "put", collection: "notes", id: `r${n}`, data: {} }));
   assertProblem(await box.request("POST", "/v1/transactions", { ops }), 413, "transaction_too_large", /old values/);
-  const reply = await sendImport(box, "ndjson", "notes?id=id", ndjsonRows(70));
+  const reply = await sendImport(box, "ndjson", "notes?id_field=id", ndjsonRows(70));
   assert.equal(reply.json.written, 70, reply.text);
 });
 

@@ -103,7 +103,9 @@ TEST_CASE("a till that is off each night is backed up daily, whatever the calend
   // Running time alone makes it due, under the wrong calendar.
   work_a_day(error, 70min);
   REQUIRE(kept() == std::vector<std::string>{"002", "003"});
-  CHECK(work_a_day(-error, 20h) <= 1h);
+  // Nothing tells when a run was that never knew the time, so the night after it does not count.
+  if (error != 0h) work_a_day(-error, 20h);
+  CHECK(work_a_day(0h, 20h) <= 1h);
   CHECK(kept() == std::vector<std::string>{"003", "004"});
   work_a_day(0h, 20h);
   CHECK(kept() == std::vector<std::string>{"004", "005"});

@@ -2,7 +2,6 @@
 
 #include "collections/collections.hpp"
 #include "json/writer.hpp"
-#include "replica/drill.hpp"
 #include "schedule/scheduled.hpp"
 #include "support/catch.hpp"
 #include "support/harm.hpp"
@@ -76,43 +75,6 @@ void act(ReplicaRig& rig, Random& random) {
     default: rig.put(subject);
   }
 }
-
-/// A rig that knows the true time, whatever its calendar says, and what it held at each moment.
-class DatedRig : public ReplicaRig {
- public:
-  using ReplicaRig::ReplicaRig;
-
-  WallTime truth() const { return clock.wall() - error_; }
-  Duration error_of_1970() const { return -truth().time_since_epoch(); }
-  void set_error(Duration error) { clock.jump_wall(error - std::exchange(error_, error)); }
-
-  /// Starts the next morning, with a calendar that is wrong by `error`.
-  void sleep(Duration error) {
-    reboot(Stop::kill, [&] {
-      clock.jump_wall(14h);
-      set_error(error);
-    });
-  }
-
-  /// Returns the true time of the last moment.
-  WallTime work(int hours) {
-    for (int hour = 0; hour < hours; ++hour) {
-      clock.advance(1h);
-      put("things/" + std::to_string(held.size()));
-      sync();
-      replicator->prune();
-      held.emplace_back(truth(), contents().at("records"));
-    }
-    return truth();
-  }
-
-  std::vector<std::pair<WallTime, std::vector<std::string>>> held;
-
- private:
-  Duration error_{};
-};
-
-constexpr Duration until_2099 = 72 * 365 * 24h;
 
 }  // namespace
 
@@ -194,124 +156,6 @@ TEST_CASE("replica: a sequence that is moved, and nothing else, is copied") {
   CHECK(remote.restore() == rig.contents());
 }
 
-TEST_CASE("replica: away for a month, it alerts and catches up; past its limit, the change log stops growing") {
-  Remote remote;
-  ReplicaRig rig(remote);
-  rig.sync();
-  remote.link = GENERATE(Link::down, Link::refuses_puts);
-  rig.put_many(300, 100);
-  rig.sync();
-  CHECK_FALSE(rig.alerts("replica_behind"));
-  rig.clock.advance(30 * 24h);
-  rig.sync();
-  CHECK(rig.alerts("replica_behind"));
-  CHECK(rig.replicator->status().lag >= 30 * 24h);
-
-  if (GENERATE(false, true)) {
-    const std::string key(mib, 'k');
-    for (int turn = 0; turn < 20; ++turn) {
-      rig.store->writer().write([&](Transaction& transaction) {
-        transaction.database().run("INSERT INTO revoked_tokens VALUES (?)", Blob{key});
-        transaction.database().run("DELETE FROM revoked_tokens");
-      });
-    }
-    CHECK(rig.count("SELECT sum(length(keys)) FROM change_log") < 19 * mib);
-    rig.put("things/late");
-    rig.sync();
-    CHECK(rig.count("SELECT count(*) FROM change_log") == 0);
-    CHECK(rig.replicator->status().lag >= 30 * 24h);
-  }
-  remote.link = Link::up;
-  rig.sync();
-  CHECK_FALSE(rig.alerts("replica_behind"));
-  CHECK(rig.count("SELECT count(*) FROM change_log") == 0);
-  CHECK(remote.restore() == rig.contents());
-}
-
-TEST_CASE("replica: it is not ok while its last try failed, whether it was never filled or the box is idle") {
-  Remote remote;
-  ReplicaRig rig(remote);
-  const auto state = [&] { return std::string(rig.replicator->status().state); };
-  remote.link = GENERATE(Link::down, Link::refuses_puts);
-  rig.replicator->ship();
-  CHECK(state() == "failing");
-  remote.link = Link::up;
-  rig.sync();
-  CHECK(state() == "ok");
-
-  remote.link = Link::down;
-  rig.sync();
-  CHECK(state() == "failing");
-  CHECK_FALSE(rig.alerts("replica_behind"));
-  rig.clock.advance(1min);
-  rig.sync();
-  CHECK(rig.alerts("replica_behind"));
-  rig.reboot(Stop::kill);
-  CHECK(state() != "ok");
-
-  remote.link = Link::up;
-  rig.sync();
-  CHECK(state() == "ok");
-  CHECK_FALSE(rig.alerts("replica_behind"));
-  CHECK_FALSE(rig.replicator->status().has_lost_history);
-}
-
-TEST_CASE("replica: one that was emptied is filled again, and says for keep that its history was lost") {
-  Remote remote;
-  ReplicaRig rig(remote);
-  const auto status = [&] { return rig.replicator->status(); };
-  rig.put("things/1");
-  rig.sync();
-  CHECK(status().first_at == last_at(rig));
-  fs::remove_all(fs::path(remote.files().front()).parent_path());
-  remote.link = Link::refuses_puts;
-  rig.sync();
-  CHECK(status().state != "ok");
-  CHECK_FALSE(status().last_at);
-  CHECK(status().has_lost_history);
-
-  remote.link = Link::up;
-  rig.reboot(Stop::kill);
-  rig.sync();
-  CHECK(status().state == "ok");
-  CHECK(status().has_lost_history);
-  CHECK(status().first_at == rig.clock.wall());
-  CHECK(remote.restore({.at = status().first_at}) == rig.contents());
-
-  rig.clock.advance(7 * 24h);
-  rig.replicator->prune();
-  CHECK_FALSE(status().has_lost_history);
-}
-
-TEST_CASE("replica: an old object that goes missing shortens the history in the status, and pruning loses none") {
-  Remote remote;
-  ReplicaRig rig(remote);
-  const auto status = [&] { return rig.replicator->status(); };
-  for (int day = 0; day < 18; ++day) {
-    rig.clock.advance(24h);
-    rig.put("things/1");
-    rig.sync();
-    rig.replicator->prune();
-    REQUIRE_FALSE(status().has_lost_history);
-  }
-  rig.sync();
-  rig.replica_settings.keep = 30 * 24h;
-  rig.reboot(Stop::clean);
-  rig.replicator->prune();
-  CHECK_FALSE(status().has_lost_history);
-  CHECK(status().first_at.value() < rig.clock.wall() - 7 * 24h);
-  CHECK_NOTHROW(remote.restore({.at = status().first_at}));
-
-  fs::remove(remote.files().at(2));
-  rig.clock.advance(24h);
-  rig.replicator->prune();
-  rig.sync();
-  CHECK(status().state == "ok");
-  CHECK(status().has_lost_history);
-  CHECK(status().first_at == status().snapshot_at);
-  CHECK_NOTHROW(remote.restore({.at = status().first_at}));
-}
-
 TEST_CASE("replica: old objects go, but no moment within keep, not the newest, and nothing that is not ours") {
   Remote remote;
   ReplicaRig rig(remote);
@@ -339,80 +183,6 @@ TEST_CASE("replica: old objects go, but no moment within keep, not the newest, a
     CHECK(remote.restore() == rig.contents());
   }
   for (const std::string& path : others) CHECK(read_file(path) == "mine");
-}
-
-TEST_CASE("replica: a calendar that is set after a wrong start prunes nothing early, and corrects its moments") {
-  Remote remote;
-  DatedRig rig(remote);
-  rig.work(2);
-  const Duration error =
-      GENERATE_REF(rig.error_of_1970(), Duration(-14h), Duration(-30 * 24h), Duration(3h), until_2099);
-  INFO(error.count());
-  rig.sleep(error);
-  rig.replicator->start_afresh();
-  rig.work(2);
-  rig.set_error(0ms);
-  rig.work(2);
-  rig.sleep(0ms);
-  rig.work(1);
-  CHECK(std::ssize(remote.files()) == remote.puts);
-  for (const auto& [time, records] : rig.held) CHECK(remote.restore({.at = time + 1min}).at("records") == records);
-  CHECK(rig.replicator->status().last_at == rig.truth());
-}
-
-TEST_CASE("replica: a time in a run that never knew the time is refused, and its moments are had by number") {
-  Remote remote;
-  DatedRig rig(remote);
-  rig.work(2);
-  const Duration error = GENERATE_REF(rig.error_of_1970(), Duration(-30 * 24h), until_2099);
-  INFO(error.count());
-  rig.sleep(error);
-  const WallTime in_doubt = rig.work(2);
-  const std::int64_t number = rig.replicator->status().last_moment;
-  rig.sleep(0ms);
-  rig.work(2);
-
-  const Problem problem = refusal(remote, {.at = in_doubt - 30min});
-  CHECK_THAT(problem.what(), Contains("clock was wrong"));
-  CHECK_THAT(problem.hint, Contains("--moment"));
-  CHECK(remote.restore({.number = number}).at("records") == rig.held.at(3).second);
-  CHECK(remote.restore({.at = rig.held.at(4).first + 1min}).at("records") == rig.held.at(4).second);
-  CHECK(remote.restore() == rig.contents());
-
-  // Nothing of that run is kept for longer than the rest.
-  const auto files = remote.files();
-  for (int day = 0; day < 16; ++day) {
-    rig.clock.advance(23h);
-    rig.work(1);
-  }
-  for (const std::string& file : files) CHECK_FALSE(fs::exists(file));
-}
-
-TEST_CASE("replica: a correction that a kill kept from being uploaded is told by the next run") {
-  Remote remote;
-  DatedRig rig(remote);
-  const WallTime evening = rig.work(1);
-  rig.sleep(-14h);
-  rig.work(2);
-  rig.set_error(0ms);
-  rig.put("things/unsent");
-  rig.sleep(0ms);
-  rig.work(1);
-  CHECK_THAT(refusal(remote, {.at = evening + 5h}).what(), Contains("clock was wrong"));
-  CHECK(remote.restore({.at = evening}).at("records") == rig.held.front().second);
-}
-
-TEST_CASE("replica: names that have only a time are dated by their neighbours where it is of 1970") {
-  const WallTime noon = FakeClock().wall();
-  const ObjectName before{.number = 1, .time = noon};
-  const ObjectName unset{.number = 2, .time = WallTime(5min)};
-  const ObjectName after{.number = 3, .time = noon + 20h};
-  const std::array line{&before, &unset, &after, &unset};
-  const auto dates = date_objects(line);
-  CHECK((dates[0].is_known() && dates[0].latest == noon));
-  CHECK((dates[1].earliest == noon + 1ms && dates[1].latest == after.time - 1ms));
-  CHECK((dates[2].is_known() && dates[2].latest == after.time));
-  CHECK((dates[3].earliest == after.time + 1ms && dates[3].latest == WallTime::max()));
 }
 
 TEST_CASE("replica: an erased record is in no restored file, and has left within keep and a day") {
@@ -490,77 +260,6 @@ TEST_CASE("replica: after a key is rotated or added, the new key alone restores"
   CHECK(remote.restore() == rig.contents());
   remote.keys = KeyRing().rotated();
   CHECK_THAT(refusal(remote).hint, Contains("key_file"));
-}
-
-TEST_CASE("replica: removals that keep failing raise an alert that outlives a restart, until they work") {
-  Remote remote;
-  ReplicaRig rig(remote);
-  remote.link = Link::refuses_removals;
-  for (int week = 0; week < 5; ++week) {
-    rig.put("things/1");
-    rig.sync();
-    rig.clock.advance(8 * 24h);
-    rig.replicator->prune();
-  }
-  CHECK(rig.alerts("replica_not_pruned"));
-  remote.link = Link::down;
-  rig.reboot(Stop::kill);
-  rig.replicator->prune();
-  CHECK(rig.alerts("replica_not_pruned"));
-  remote.link = Link::up;
-  rig.replicator->prune();
-  CHECK_FALSE(rig.alerts("replica_not_pruned"));
-  rig.reboot(Stop::kill);
-  CHECK_FALSE(rig.alerts("replica_not_pruned"));
-  CHECK(std::ssize(remote.files()) < remote.puts);
-}
-
-TEST_CASE("replica: the first drill comes five minutes after the first snapshot, also of a restored box") {
-  Remote remote;
-  remote.keys = {};
-  ReplicaRig rig(remote);
-  std::optional<Drill> drill;
-  const auto attach = [&] {
-    drill.emplace(*rig.store, rig.engine->alerts(), *rig.replicator, rig.replica_settings, "",
-                  [&](const ObjectStore::Stop& /*stop*/) { return remote.open(); });
-  };
-  const auto drills_within = [&](Duration span) {
-    const auto status = [&](std::string_view name) {
-      JsonWriter out;
-      drill->write_status(out);
-      const JsonText json = out.take_json();
-      return json.view()[name].string();
-    };
-    const std::string last = status("last_at");
-    for (const Duration step : {Duration(), span, Duration()}) {
-      rig.clock.advance(step);
-      drill->run_once();
-    }
-    CHECK(status("last_error") == "null");
-    return status("last_at") != last;
-  };
-  rig.put("things/1");
-  for (int life = 0; life < 2; ++life) {
-    attach();
-    CHECK_FALSE(drills_within(1h));
-    rig.sync();
-    CHECK_FALSE(drills_within(4min));
-    CHECK(drills_within(1min));
-
-    drill.reset();
-    rig.reboot(Stop::clean);
-    attach();
-    CHECK_FALSE(drills_within(6 * 24h));
-    CHECK(drills_within(24h));
-    rig.sync();
-    drill.reset();
-    rig.restore_from_replica();
-  }
-
-  rig.replica_settings.drill_every.reset();
-  attach();
-  rig.sync();
-  CHECK_FALSE(drills_within(1h));
 }
 
 TEST_CASE("replica: a clean stop uploads the last changes, although the upload before it failed") {

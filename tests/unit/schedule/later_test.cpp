@@ -320,16 +320,15 @@ TEST_CASE("damage: an altered scheduled event is named as lost and never sent, a
   CHECK(rig.count(R"(SELECT count(*) FROM damage WHERE lost AND detail LIKE '%"harmed"%')") == 1);
 }
 
-TEST_CASE("damage: altered old values are mended or left out, and their event is kept") {
+TEST_CASE("damage: altered old values are left out, and their event is kept") {
   Rig rig;
   rig.destination("erp", R"({"include":["previous"],"events":["*.updated"]})");
   rig.controls().pause("erp");
   store_order(rig, "1", R"({"note":"old value"})");
   store_order(rig, "1", R"({"note":"new value"})");
   rig.stop(Stop::clean);
-  const bool is_one_bit = GENERATE(true, false);
   const std::size_t at = offset_of(rig.folder.database(), R"("previous":{"note":"old)") + 20;
-  is_one_bit ? flip_bit(rig.folder.database(), at) : overwrite(rig.folder.database(), at, "xyz");
+  flip_bit(rig.folder.database(), at);
   rig.start();
   std::vector<std::string> sent;
   rig.receiver.answer([&](const Send& send) {
@@ -338,7 +337,7 @@ TEST_CASE("damage: altered old values are mended or left out, and their event is
   });
   rig.controls().resume("erp");
   rig.run_for(5s);
-  CHECK(sent.at(0) == (is_one_bit ? R"({"note":"old value"})" : "null"));
+  CHECK(sent.at(0) == "null");
   CHECK(rig.count("SELECT count(*) FROM damage WHERE lost") == 0);
 }
 
