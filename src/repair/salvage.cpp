@@ -72,6 +72,25 @@ std::int64_t format_of(const PageFile& source, const SourceTables& source_tables
   return format;
 }
 
+/// Where the tables start in a new database like `target`, or in a backup of one, whichever the source is more like.
+std::map<std::string, std::uint32_t> usual_roots(Database& target, const SourceTables& source_tables) {
+  Database model(":memory:", Database::Access::read_write);
+  make_tables(model, target.integer("PRAGMA user_version").value(), target.integer("PRAGMA page_size").value());
+  const auto read_roots = [&] {
+    std::pair<std::size_t, std::map<std::string, std::uint32_t>> alike_and_roots;
+    for (Rows rows = model.query("SELECT name, rootpage FROM sqlite_schema"); rows.next();) {
+      const auto root = alike_and_roots.second[rows.string(0)] = static_cast<std::uint32_t>(rows.integer(1));
+      const auto named = source_tables.roots.find(rows.string(0));
+      alike_and_roots.first += named != source_tables.roots.end() && named->second == root ? 1 : 0;
+    }
+    return alike_and_roots;
+  };
+  const auto of_new = read_roots();
+  model.script("VACUUM");
+  const auto of_backup = read_roots();
+  return of_backup.first > of_new.first ? of_backup.second : of_new.second;
+}
+
 /// How the values in a table's pages become a row of it.
 struct Layout {
   /// In the order in which they are stored.
@@ -156,7 +175,7 @@ class Salvage {
   }
 
  private:
-  /// Where the page of `sqlite_schema` is lost, a table most likely starts where it would in a new database.
+  /// Where the page of `sqlite_schema` is lost, a table most likely starts where it usually does.
   std::uint32_t root_of(const std::string& name) {
     const auto roots = trees_.roots();
     const auto is_taken = [&](std::uint32_t root) {
@@ -167,8 +186,8 @@ class Salvage {
     if (named != source_tables_.roots.end() && may_be_root(named->second) && is_taken(named->second) == 1) {
       return named->second;
     }
-    const auto usual = static_cast<std::uint32_t>(
-        target_.integer("SELECT rootpage FROM sqlite_schema WHERE name = ?", name).value_or(0));
+    if (usual_roots_.empty()) usual_roots_ = usual_roots(target_, source_tables_);
+    const std::uint32_t usual = usual_roots_[name];
     if (may_be_root(usual) && is_taken(usual) == 0) return usual;
     return named == source_tables_.roots.end() ? 0 : named->second;
   }
@@ -255,6 +274,7 @@ class Salvage {
 
   const TreeReader& trees_;
   const SourceTables& source_tables_;
+  std::map<std::string, std::uint32_t> usual_roots_;
   Database& target_;
   DamagedRows damaged_rows_;
   std::map<std::pair<std::string, std::size_t>, const char*> inserts_;

@@ -2,6 +2,7 @@
 
 #include <set>
 
+#include "base/text.hpp"
 #include "collections/catalog.hpp"
 #include "collections/sequence.hpp"
 #include "repair/inspection.hpp"
