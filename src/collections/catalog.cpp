@@ -61,7 +61,8 @@ std::shared_ptr<const Catalog> Catalog::of(Database& database) {
   auto known = latest.get();
   if (known->revision_ == revision.integer(0)) return known;
   auto catalog = std::make_shared<Catalog>();
-  catalog->revision_ = read_counter(database, "catalog_revision");
+  const std::int64_t proven = read_counter(database, "catalog_revision");
+  catalog->revision_ = proven != 0 ? proven : revision.integer(0);
   // Every database starts at revision zero, which therefore names the empty catalog.
   if (catalog->revision_ != 0) catalog->load(database, *known);
   latest.set(catalog);
