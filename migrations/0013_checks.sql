@@ -8,6 +8,9 @@ CREATE TABLE sums (
 INSERT OR IGNORE INTO sums SELECT substr(name, 5), value, 0 FROM counters WHERE name GLOB 'sum/*';
 DELETE FROM counters WHERE name GLOB 'sum/*';
 
+-- Nothing compared indexes and lifetimes with the records so far. The next start does, before it takes a write.
+INSERT INTO counters SELECT 'indexes_unproved', 1 FROM collections LIMIT 1;
+
 -- `spare` is the value again, and `checksum` is the value plus a hash of the name. `src/store/migrations` fills them in,
 -- and gives `spares` a digest of each row of the summed tables that have no spare copies.
 ALTER TABLE counters ADD COLUMN spare INTEGER;

@@ -25,6 +25,11 @@ Engine::Engine(Store& store, Kinds kinds, Random& random, const EngineSettings& 
 
 Engine::~Engine() { reconciler_.stop(); }
 
+void Engine::finish_opening() {
+  repairs_.prove_indexes();
+  eraser_.apply_undone();
+}
+
 void Engine::start() {
   dispatch_worker_.emplace("dispatch", dispatcher_.bell(), [this] { return dispatcher_.step(); });
   duty_workers_.emplace_back("housekeeping", house_bell_, [this] { return keep_house(); });

@@ -36,6 +36,8 @@ class Engine {
   Engine(Store& store, Kinds kinds, Random& random, const EngineSettings& settings);
   ~Engine();
 
+  /// What an upgrade or a restore has left to do before anything is served or sent.
+  void finish_opening();
   void start();
   /// Lets requests in flight end within `grace`, saves, and ends the threads.
   void stop(Duration grace);

@@ -100,7 +100,7 @@ int serve(const Arguments& arguments) {
   if (!opened || !once_there_is_room(signals, [&] { adopt_key(*store); })) return 0;
   Engine engine(*store, kinds, system_random(), config.engine);
   if (!once_there_is_room(signals, [&] { engine.destinations().apply_file(file_destinations); })) return 0;
-  if (!once_there_is_room(signals, [&] { engine.eraser().apply_undone(); })) return 0;
+  if (!once_there_is_room(signals, [&] { engine.finish_opening(); })) return 0;
   Collections collections(*store);
   if (!once_there_is_room(signals, [&] { collections.apply_file(config.collections); })) return 0;
   Queries queries(*store, config.query_time_limit);

@@ -71,7 +71,9 @@ std::vector<std::string> carry_over(Database& restored, const ReplacedFolder& re
   Past last_restore = Past::load(past_in(rules.folder));
   const bool is_same_lineage = replaced.lineage() == read_property(restored, "history");
   // The folder holds the box's last word, unless something else knows of a later one.
-  const bool is_exact = replaced.has_every_write() && is_same_lineage && folder.sequences.covers(own.sequences) &&
+  const bool is_exact = replaced.has_every_write() && is_same_lineage &&
+                        read_property(*replaced.database(), "rehearsal").empty() &&
+                        folder.sequences.covers(own.sequences) &&
                         folder.last_seq >= std::max({own.last_seq, replica.last_seq, last_restore.last_seq});
   // An operator may have set a sequence back since.
   if (is_exact) last_restore.sequences = {};
@@ -87,11 +89,16 @@ std::vector<std::string> carry_over(Database& restored, const ReplacedFolder& re
   restored.run("BEGIN");
   for (const std::string& subject : undone) list_undone_erasure(restored, subject);
   known.erased.save(restored);
+  // The folder's backups may hold what was erased since, although this database never did.
+  if (known.erased.all() != own.erased.all()) add_to_counter(restored, "erasures_ended", 1);
+  restored.run("DELETE FROM properties WHERE name = 'rehearsal'");
+  if (rules.is_rehearsal) write_property(restored, "rehearsal", "yes");
   note_jump(restored, last_seq, known.last_seq);
   write_counter(restored, "last_seq", number(known.last_seq));
   set_last_dead_letter(restored, known.last_dead_letter);
   if (!rules.keeps_sequences) known.sequences.save(restored);
-  if (known.last_time > rules.now) {
+  const bool is_calendar_behind = known.last_time > rules.now + Timeline::grace;
+  if (is_calendar_behind) {
     // Under a calendar that is behind, tokens that have ended since the backup would work again.
     SavedClock clock = load_clock(restored);
     clock.learn_of(known.last_time);
@@ -102,6 +109,10 @@ std::vector<std::string> carry_over(Database& restored, const ReplacedFolder& re
 
   std::vector<std::string> remarks;
   if (!rules.keeps_sequences) describe_sequences(own.sequences, known.sequences, is_exact, remarks);
+  if (is_calendar_behind) {
+    remarks.push_back(fmt::format("The calendar is behind the box's last time, {}, so it is not believed at first.",
+                                  format_time(known.last_time)));
+  }
   if (!undone.empty()) {
     remarks.push_back(fmt::format("{} erased since, and will be again as the server starts.",
                                   counted(std::ssize(undone), "record was", "records were")));

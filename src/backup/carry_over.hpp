@@ -15,6 +15,7 @@ struct CarryRules {
   DataFolder folder;
   WallTime now;
   bool keeps_sequences = false;
+  bool is_rehearsal = false;
 };
 
 /// Moves seq, the sequences and the ids of dead letters past all that the folder or `replica` knows of, and lists the

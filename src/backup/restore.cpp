@@ -98,7 +98,8 @@ std::vector<std::string> take_over_from_folder(Database& restored, const Restore
   const Past replica = request.recall ? request.recall(read_property(restored, "history")) : Past();
   const ReplacedFolder replaced(request.folder, request.now);
   if (request.succeed && replaced.database() != nullptr) request.succeed(restored, *replaced.database());
-  return carry_over(restored, replaced, replica, {request.folder, request.now, request.keeps_sequences});
+  return carry_over(restored, replaced, replica,
+                    {request.folder, request.now, request.keeps_sequences, request.is_rehearsal});
 }
 
 /// Returns remarks.

@@ -28,6 +28,8 @@ struct RestoreRequest {
   std::function<Past(const std::string& lineage)> recall;
   /// Leaves the sequences as the source has them, for a source after which no id was given.
   bool keeps_sequences = false;
+  /// The box itself may go on elsewhere, so a later restore must not take this folder for its last word.
+  bool is_rehearsal = false;
   /// Hands on to the restored database what it needs of the one that it replaces, if that can be read. May be null.
   std::function<void(Database& restored, Database& replaced)> succeed;
 };

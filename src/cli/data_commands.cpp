@@ -165,6 +165,7 @@ int fill_folder(const Arguments& arguments, bool salvages) {
   RestoreRequest request{source, folder, arguments.has("--force"), system_clock().wall(), prepare, salvages};
   if (!is_replica) request.succeed = succeed_replaced_box;
   request.keeps_sequences = arguments.has("--keep-sequences");
+  request.is_rehearsal = arguments.has("--paused");
   std::optional<RestoredMoment> moment;
   if (is_replica)
     request.fetch = [&](const std::string& path) { moment = fetch_from_replica(arguments, config, path, salvages); };

@@ -17,7 +17,7 @@ std::int64_t next_in_sequence(Database& database, const std::string& collection)
 }
 
 void set_next_in_sequence(Transaction& transaction, const std::string& collection, std::int64_t number) {
-  write_counter(transaction.database(), sequence_counter(collection), number);
+  store_sequence(transaction.database(), collection, number);
 }
 
 std::int64_t first_free_in_sequence(Database& database, const std::string& collection) {

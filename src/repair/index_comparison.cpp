@@ -9,6 +9,7 @@
 #include "collections/expiry/lifetimes.hpp"
 #include "collections/index_entries.hpp"
 #include "store/migrations.hpp"
+#include "store/tables/counters.hpp"
 #include "store/tables/records.hpp"
 
 namespace outboxd {
@@ -154,6 +155,22 @@ void scan_wrong_lifetimes(Database& database, const StoredExpiry& expiry,
   }
 }
 
+/// Those that got in while an index was damaged. Only a person can tell which to keep.
+void list_duplicates(Database& database, const CollectionRules& rules, const RecordIndex& index, Mended& mended) {
+  std::int64_t count = 0;
+  std::string pair;
+  scan_records(database, {rules.name}, [&](const Record& record) {
+    const auto key = unique_key(index, RecordView::of(record));
+    const auto twin = key ? find_holder(database, rules.name, index, *key, record.id) : std::nullopt;
+    if (twin && count++ == 0) pair = fmt::format("{} and {}", quote(record.id), quote(*twin));
+    return true;
+  });
+  if (count == 0) return;
+  const std::string name = Comparison{&rules, &index}.name();
+  mended.lines.push_back(
+      {fmt::format("{} is unique, but {} records share their values, such as {}", name, count, pair), true});
+}
+
 std::string name_of_lifetimes(const StoredExpiry& expiry) {
   return "The list of lifetimes of " + printable(expiry.collection.value_or(""));
 }
@@ -172,7 +189,7 @@ bool index_entries_are_in_order(Database& database) {
 }
 
 std::vector<std::string> compare_with_records(Database& database) {
-  if (checked_version(database) < latest_format()) return {};
+  if (checked_version(database) < latest_format() || read_counter(database, "indexes_unproved") != 0) return {};
   std::vector<std::string> findings = IndexComparisons(database).names_of_differing();
   for (const StoredExpiry& expiry : load_expiries(database)) {
     bool differs = false;
@@ -189,6 +206,12 @@ void mend_indexes(Database& database, Mended& mended) {
   IndexComparisons comparisons(database);
   comparisons.mend();
   for (const std::string& name : comparisons.names_of_differing()) note(name);
+  const auto catalog = Catalog::of(database);
+  for (const auto& [name, rules] : catalog->all()) {
+    for (const RecordIndex& index : rules.indexes) {
+      if (index.is_unique && index.state == IndexState::ready) list_duplicates(database, rules, index, mended);
+    }
+  }
   add_lost_indexes(database);
 
   database.run("DELETE FROM lifetimes WHERE expiry NOT IN (SELECT id FROM expiries)");

@@ -13,11 +13,11 @@ namespace outboxd {
 bool index_entries_are_in_order(Database& database);
 
 /// Says which indexes and lifetimes lack a record, or have one too many. The collections' settings must be sound. A
-/// database of an earlier format is compared once it has been migrated.
+/// database of an earlier format is compared at its first start.
 std::vector<std::string> compare_with_records(Database& database);
 
 /// Makes them agree with the records, as the last step of a repair and in its commit. So no write ever meets a unique
-/// index that lacks an entry.
+/// index that lacks an entry. Lists the records that break a unique rule.
 void mend_indexes(Database& database, Mended& mended);
 
 }  // namespace outboxd

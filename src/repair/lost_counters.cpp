@@ -14,8 +14,6 @@
 namespace outboxd {
 namespace {
 
-constexpr std::string_view sequence_prefix = "sequence/";
-
 /// Patterns of the counters that a repair works out again, or that the box does as well without.
 constexpr auto dispensable = std::to_array<std::string_view>({
     "last_seq",
@@ -73,7 +71,7 @@ std::int64_t leap_past_ids(Database& database, const std::string& collection) {
                 WHERE about_record AND substr(subject, 1, length(?1) + 1) = ?1 || '/')
     WHERE length(id) = 10 AND id NOT GLOB '*[^0-9]*')",
                                         collection);
-  return past_unknown_ids(highest.value_or(0));
+  return past_lost_sequence(database, collection, highest.value_or(0));
 }
 
 /// The box time of the latest entry whose row is sound.
@@ -114,12 +112,15 @@ bool mend_counters(Database& database, Mended& mended) {
     const std::string& name = counter.first;
     if (counter.second) {
       write_counter(database, name, *counter.second);
-    } else if (name.starts_with(sequence_prefix)) {
-      const std::string collection = name.substr(sequence_prefix.size());
-      const std::int64_t next = leap_past_ids(database, collection);
+    } else if (const auto collection = collection_of_counter(name)) {
+      const std::int64_t next = leap_past_ids(database, *collection);
       write_counter(database, name, next);
-      mended.lines.push_back(
-          {fmt::format("The sequence of {} is lost, and goes on from {}", printable(collection), next), true});
+      const std::string what =
+          collection == Sequences::others ? "The start of new sequences" : "The sequence of " + printable(*collection);
+      mended.lines.push_back({fmt::format("{} is lost, and goes on from {}", what, next), true});
+    } else if (name == "withdraws_at_start" || name == "indexes_unproved") {
+      // What these ask for does no harm if it was done already.
+      write_counter(database, name, 1);
     } else if (std::ranges::none_of(dispensable, [&](auto pattern) { return matches_pattern(pattern, name); })) {
       mended.lines.push_back({fmt::format("The counter {} is lost", printable(name)), true});
     }

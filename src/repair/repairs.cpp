@@ -7,9 +7,11 @@
 #include "base/log.hpp"
 #include "delivery/dispatcher.hpp"
 #include "delivery/progress_saver.hpp"
+#include "repair/index_comparison.hpp"
 #include "repair/opening.hpp"
 #include "repair/repair.hpp"
 #include "sqlite/statement_check.hpp"
+#include "store/tables/counters.hpp"
 
 namespace outboxd {
 namespace {
@@ -72,6 +74,19 @@ Duration Repairs::run_once() {
   backoff_ = now > not_before_ + backoff_max ? 0ms : std::clamp(2 * backoff_, backoff_first, backoff_max);
   not_before_ = store_.clock().now() + std::max(backoff_, backoff_first);
   return backoff_first;
+}
+
+void Repairs::prove_indexes() {
+  if (read_counter(*store_.readers().for_worker(), "indexes_unproved") == 0) return;
+  store_.writer().write([](Transaction& transaction) {
+    Mended mended;
+    mend_indexes(transaction.database(), mended);
+    for (Damage& line : mended.lines) {
+      line.found_at = transaction.wall();
+      list_damage(transaction.database(), line);
+    }
+    transaction.database().run("DELETE FROM counters WHERE name = 'indexes_unproved'");
+  });
 }
 
 Survey Repairs::survey_now(Depth depth) {

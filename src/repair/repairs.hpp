@@ -19,6 +19,9 @@ class Repairs {
 
   /// Returns how long until it should be called again, unless a sign of damage rings.
   Duration run_once();
+  /// Before the first write: makes the indexes of an upgraded database agree with its records.
+  void prove_indexes();
+
   /// On a connection of its own. Throws a `Problem` once it is stopped.
   Survey survey_now(Depth depth);
   void stop() { stopping_ = true; }

@@ -45,6 +45,8 @@ class Recall {
         }
       }
     }
+    // A disk that is not there looks like an empty one.
+    past_.is_whole = !latest.empty() || request_.restored;
     read(latest);
     if (has_met_forgetful_format_) read(earlier);
     return std::move(past_);

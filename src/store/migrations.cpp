@@ -76,7 +76,10 @@ bool upgrade(Database& database, Random& random, const KeyRing* keys, bool may_h
   if (is_new) furnish(database, random);
   if (lacks_checksums) store_first_checksums(database);
   unquote_alerts(database, quoting_alerts);
-  if (!retained_notices.all().empty()) retained_notices.save(database);
+  if (!retained_notices.all().empty()) {
+    retained_notices.save(database);
+    add_to_counter(database, "erasures_ended", 1);
+  }
   if (upgrades_destinations) upgrade_destinations(database, *keys);
   break_change_log(database);
   for (const CheckedTable& table : trusted) sum_table_afresh(database, table);

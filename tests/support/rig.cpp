@@ -121,7 +121,7 @@ void Rig::start() {
   const Kinds kinds{make_scripted_kind(receiver, false), make_scripted_kind(receiver, true),
                     make_search_kind(folder.search(), disk.sqlite_vfs())};
   engine = std::make_unique<Engine>(*store, kinds, random, settings);
-  engine->eraser().apply_undone();
+  engine->finish_opening();
 }
 
 void Rig::restart(Stop how) {

@@ -2,6 +2,7 @@
 #pragma once
 
 #include <map>
+#include <optional>
 #include <string>
 
 #include "sqlite/database.hpp"
@@ -9,6 +10,13 @@
 namespace outboxd {
 
 std::string sequence_counter(const std::string& collection);
+/// The collection whose sequence a counter is, if any.
+std::optional<std::string> collection_of_counter(std::string_view name);
+
+/// A property of the same name keeps the hundred thousand that it has reached, in case the counter is lost.
+void store_sequence(Database& database, const std::string& collection, std::int64_t next);
+/// Where a sequence goes on whose counter is lost. `highest` is the highest of its ids that is left.
+std::int64_t past_lost_sequence(Database& database, const std::string& collection, std::int64_t highest);
 
 /// Where ids go on after `known`, if a stretch of history was lost that may have given more: the next million that is
 /// at least a hundred thousand away.

@@ -9,7 +9,7 @@ import { copyFolder } from "../support/disk.js";
 import { filesHolding, wiped } from "../support/erasure.js";
 import { fixtures } from "../support/fixtures.js";
 import { assertProblem } from "../support/problem.js";
-import { scratchFolder, until } from "../support/process.js";
+import { run, scratchFolder, until } from "../support/process.js";
 import { startReceiver } from "../support/receiver.js";
 import { folderReplica, replicated } from "../support/replica.js";
 import { bearer } from "../support/tokens.js";
@@ -128,6 +128,36 @@ test("a start that finds the last writes lost gives none of their ids again", as
   fs.rmSync(inFolder(box, "queue"), { recursive: true });
   await box.start();
   assert.equal(await nextId(box), 2e6);
+});
+
+test("a rehearsal's folder does not have the last word, and a replica that is away is said to be", async (t) => {
+  const box = await startBox(t);
+  await declare(box, "invoices");
+  const file = await backUp(t, box);
+  await restore(box, file, { flags: ["--paused", "--keep-sequences"], meanwhile: loseFolder });
+  const config = path.join(scratchFolder(t), "outboxd.toml");
+  fs.writeFileSync(config, `[replica]\nurl = "file://${scratchFolder(t)}"\nallow_unencrypted = true`);
+  assert.match(await restore(box, file, { flags: ["--config", config] }), /Not all of the replica could be read/);
+  assert.equal(await nextId(box), 1e6);
+});
+
+test("a sequence whose counter is lost goes on past ids that have left no trace", async (t) => {
+  const box = await startBox(t);
+  await declare(box, "invoices");
+  await box.post("/v1/collections/invoices/sequence", { next: 3_000_005 });
+  await box.stop();
+  await run(t, "sqlite3", [inFolder(box, "outboxd.db"), "DELETE FROM counters WHERE name = 'sequence/invoices'"]);
+  await box.start();
+  assert.equal(await nextId(box), 4e6);
+});
+
+test("a copy that may hold an erased record is named after a restore from before that record", async (t) => {
+  const box = await startBox(t);
+  const file = await backUp(t, box);
+  await box.put("/v1/records/customers/1", { card: "4111" });
+  await erase(box, "1");
+  await restore(box, file);
+  assert.match((await box.get("/v1/status")).erased_copies[0].path, /^replaced-/);
 });
 
 test("an id of a dead letter is not given twice", async (t) => {

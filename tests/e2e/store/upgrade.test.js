@@ -206,6 +206,20 @@ describe("an upgrade", { concurrency: 2 }, () => {
     assert.deepEqual(await box.get("/v1/records/orders/owed"), { item: "samovar" });
   });
 
+  test("a unique index that lacks entries is mended before the first write", async (t) => {
+    const old = copyOf(t, "0.2.0");
+    await sql(
+      t,
+      old.database,
+      `INSERT INTO collections VALUES ('orders', 0, '{"unique":[["item"]]}');
+       INSERT INTO record_indexes (collection, terms, is_unique, state) VALUES ('orders', '["item"]', 1, 2);
+       INSERT OR REPLACE INTO counters VALUES ('catalog_revision', 7);
+       DELETE FROM counters WHERE name GLOB 'seal/*'`,
+    );
+    const box = await startBox(t, { dataDir: old.data });
+    assertProblem(await box.request("PUT", "/v1/records/orders/twin", { item: "samovar" }), 409, "not_unique");
+  });
+
   test("a recipient's window of format 2 is kept, and no longer under the address", async (t) => {
     const old = copyOf(t, "0.1.0");
     const notes = "SELECT key, value FROM notes WHERE key GLOB 'to[.#]*'";

@@ -146,6 +146,17 @@ TEST_CASE("damage: writes wait for a unique index that has to be built again") {
   CHECK(put_user(rig, "twin", email_of(1)) == "not_unique");
 }
 
+TEST_CASE("damage: records that got past a unique rule are named") {
+  Rig rig;
+  declare_users(rig, R"({"unique":[["email"]]})");
+  put_users(rig, 3);
+  run_sql(rig, "DELETE FROM index_entries WHERE record_id = 'u1'");
+  REQUIRE(put_user(rig, "twin", email_of(1)) == "none");
+  rig.scrub();
+  rig.run_for(5s);
+  CHECK(rig.count(R"(SELECT count(*) FROM damage WHERE lost AND detail LIKE '%2 records%"twin" and "u1"')") == 1);
+}
+
 TEST_CASE("scrub: it compares indexes and lifetimes with the records, and the box mends them") {
   const char* harm = GENERATE("DELETE FROM index_entries WHERE record_id = 'u3'",
                               "INSERT INTO index_entries SELECT id, x'07', 'gone' FROM record_indexes",
