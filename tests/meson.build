@@ -1,9 +1,46 @@
+# Optimised as the product is, since long simulations spend much of their time here. It is linked whole, since the
+# simulation's parts join it by themselves.
+rig = declare_dependency(
+  link_whole: static_library(
+    'rig',
+    files(
+      'support/faulty_disk.cpp',
+      'support/replica_rig.cpp',
+      'support/rig.cpp',
+      'support/scripted_sink.cpp',
+      'unit/simulation/addressee.cpp',
+      'unit/simulation/application.cpp',
+      'unit/simulation/books.cpp',
+      'unit/simulation/box.cpp',
+      'unit/simulation/calendar.cpp',
+      'unit/simulation/doubt.cpp',
+      'unit/simulation/harms.cpp',
+      'unit/simulation/parts/backups.cpp',
+      'unit/simulation/parts/clock.cpp',
+      'unit/simulation/parts/damage.cpp',
+      'unit/simulation/parts/deliveries.cpp',
+      'unit/simulation/parts/erasure.cpp',
+      'unit/simulation/parts/expiry.cpp',
+      'unit/simulation/parts/feed.cpp',
+      'unit/simulation/parts/full_disk.cpp',
+      'unit/simulation/parts/records.cpp',
+      'unit/simulation/parts/replica.cpp',
+      'unit/simulation/parts/schedule.cpp',
+      'unit/simulation/parts/stops.cpp',
+      'unit/simulation/restoring.cpp',
+      'unit/simulation/simulation.cpp',
+      'unit/simulation/world.cpp',
+    ),
+    dependencies: product,
+    build_by_default: false,
+  ),
+  dependencies: product,
+)
+
+executable('simulate', 'unit/simulation/main.cpp', dependencies: [allocator, rig], build_by_default: false)
+
 unit_sources = files(
-  'support/faulty_disk.cpp',
   'support/main.cpp',
-  'support/replica_rig.cpp',
-  'support/rig.cpp',
-  'support/scripted_sink.cpp',
   'unit/base/clock_test.cpp',
   'unit/base/units_test.cpp',
   'unit/collections/expiry_test.cpp',
@@ -37,8 +74,6 @@ unit_sources = files(
   'unit/replica/replica_test.cpp',
   'unit/replica/status_test.cpp',
   'unit/schedule/later_test.cpp',
-  'unit/simulation/calendar.cpp',
-  'unit/simulation/damage_simulation_test.cpp',
   'unit/simulation/simulation_test.cpp',
   'unit/sinks/mail/mail_test.cpp',
   'unit/sinks/mail/smtp_test.cpp',
@@ -54,7 +89,7 @@ unit_sources = files(
 executable(
   'unit-tests',
   unit_sources,
-  dependencies: [product, dependency('catch2')],
+  dependencies: [rig, dependency('catch2')],
   override_options: ['optimization=0'],
   build_by_default: false,
 )

@@ -2,6 +2,7 @@
 
 #include <atomic>
 #include <cstdlib>
+#include <filesystem>
 #include <mutex>
 #include <random>
 #include <string>
@@ -51,7 +52,7 @@ class TempFolder {
   const std::string& path() const { return path_; }
 
  private:
-  std::string path_ = "/tmp/outboxd-test-XXXXXX";
+  std::string path_ = std::filesystem::temp_directory_path() / "outboxd-test-XXXXXX";
 };
 
 inline std::string repeated(std::string_view text, int times) {

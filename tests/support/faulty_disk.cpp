@@ -259,7 +259,21 @@ void FaultyDisk::restore_power() {
     for (char& byte : torn) byte = static_cast<char>(state_->dice());
     overwrite(path, size, torn);
   }
+  end_cut();
+}
+
+void FaultyDisk::end_cut() {
+  const std::lock_guard lock(state_->mutex);
+  state_->syncs_until_cut = 0;
   state_->off = false;
+}
+
+bool FaultyDisk::has_power() const { return !state_->off; }
+
+void FaultyDisk::sync() {
+  const std::lock_guard lock(state_->mutex);
+  state_->sqlite_unsynced.clear();
+  state_->queue_synced_sizes.clear();
 }
 
 }  // namespace outboxd::test

@@ -29,6 +29,11 @@ class FaultyDisk {
   /// Once every file is closed: tears what was not synced before the cut. Each of SQLite's sectors is old, new or
   /// rubbish, and each of RocksDB's files ends at its last sync, or in a torn sector after it.
   void restore_power();
+  /// In its place, for a kill: what was written before the cut stays as it is, synced or not.
+  void end_cut();
+  bool has_power() const;
+  /// All that has been written is on the disk.
+  void sync();
 
   struct State;
 

@@ -39,7 +39,9 @@ class Linked final : public ObjectStore {
 
  private:
   void fail_if(Remote::Link link) const {
-    if (remote_.link == link) throw ObjectFault(ObjectFault::Kind::away, "The link is down");
+    if (remote_.link != link) return;
+    ++remote_.failures;
+    throw ObjectFault(ObjectFault::Kind::away, "The link is down");
   }
 
   Remote& remote_;

@@ -32,6 +32,8 @@ struct Remote {
   Link link = Link::up;
   std::int64_t puts = 0;
   std::int64_t bytes_put = 0;
+  /// Requests that the link has failed.
+  std::int64_t failures = 0;
 };
 
 /// A rig whose box has a replica.

@@ -1,7 +1,6 @@
 #include "support/rig.hpp"
 
 #include <algorithm>
-#include <filesystem>
 
 #include "model/mirror.hpp"
 #include "repair/opening.hpp"
@@ -96,11 +95,9 @@ void Rig::scrub() {
 }
 
 void Rig::stop_as_it_is() {
-  const TempFolder copy;
-  std::filesystem::copy(folder.path, copy.path(), std::filesystem::copy_options::recursive);
+  disk.cut_power();
   stop(Stop::kill);
-  remove_path(folder.path);
-  std::filesystem::rename(copy.path(), folder.path);
+  disk.end_cut();
 }
 
 void Rig::stop(Stop how) {
@@ -113,7 +110,8 @@ void Rig::stop(Stop how) {
 }
 
 void Rig::start() {
-  const DiskSettings space{.ballast_bytes = 4 * kib, .measure_free = [this] { return free_bytes.load(); }};
+  const DiskSettings space{.ballast_bytes = 4 * kib,
+                           .measure_free = [this] { return measure_free ? measure_free() : free_bytes.load(); }};
   const StoreSettings stored{
       .folder = folder, .source = "box", .disk = space, .vfs = disk.sqlite_vfs(), .page_bytes = page_bytes_};
   make_fit_to_open(stored, clock.wall());

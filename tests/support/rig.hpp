@@ -62,6 +62,8 @@ class Rig {
   SeededRandom random;
   FaultyDisk disk;
   std::atomic<std::int64_t> free_bytes = 100 * gib;
+  /// Overrules `free_bytes`, unless it is null.
+  std::function<std::int64_t()> measure_free;
   Receiver receiver;
   EngineSettings settings;
   std::unique_ptr<Store> store;
