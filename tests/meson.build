@@ -15,6 +15,7 @@ rig = declare_dependency(
       'unit/simulation/calendar.cpp',
       'unit/simulation/doubt.cpp',
       'unit/simulation/harms.cpp',
+      'unit/simulation/journal.cpp',
       'unit/simulation/parts/backups.cpp',
       'unit/simulation/parts/clock.cpp',
       'unit/simulation/parts/damage.cpp',

@@ -264,6 +264,8 @@ class Deliveries final : public Part {
   void check_not_late(const std::string& name, Seq seq) {
     const auto event = world_.books.events.find(seq);
     if (event == world_.books.events.end() || box_.has_lacked_room) return;
+    // No lane gets a turn while another has a request in flight.
+    if (box_.settings.dispatch.sequential && std::ranges::any_of(box_.status().lanes, &LaneStatus::in_flight)) return;
     const Duration delay = addressees_.at(name).settings().delay.value();
     world_.journal.demand(!world_.calendar.must_have_passed(event->second.born.latest, delay),
                           "{}: {} is still delayed", name, number(seq));
