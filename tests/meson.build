@@ -16,6 +16,7 @@ rig = declare_dependency(
       'unit/simulation/doubt.cpp',
       'unit/simulation/harms.cpp',
       'unit/simulation/journal.cpp',
+      'unit/simulation/moments.cpp',
       'unit/simulation/parts/backups.cpp',
       'unit/simulation/parts/clock.cpp',
       'unit/simulation/parts/damage.cpp',

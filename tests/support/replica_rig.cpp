@@ -17,6 +17,7 @@ class Linked final : public ObjectStore {
   Linked(Remote& remote, std::unique_ptr<ObjectStore> real) : remote_(remote), real_(std::move(real)) {}
 
   void put(const std::string& name, std::string_view bytes) override {
+    remote_.on_put(name);
     fail_if(Remote::Link::down);
     fail_if(Remote::Link::refuses_puts);
     real_->put(name, bytes);
@@ -76,6 +77,8 @@ Contents contents_of(Database& database) {
 }
 
 std::unique_ptr<ObjectStore> Remote::open() { return std::make_unique<Linked>(*this, open_folder(folder.path())); }
+
+std::unique_ptr<ObjectStore> Remote::open_directly() const { return open_folder(folder.path()); }
 
 std::vector<std::string> Remote::files() const {
   std::vector<std::string> paths;

@@ -22,6 +22,8 @@ struct Remote {
   enum class Link { up, down, refuses_puts, loses_answers, refuses_removals };
 
   std::unique_ptr<ObjectStore> open();
+  /// Past the link, as whoever restores on another machine.
+  std::unique_ptr<ObjectStore> open_directly() const;
   /// The paths of all its files, in order.
   std::vector<std::string> files() const;
   /// What a restore gives. With `into`, that becomes the folder's database, ready to carry the replica on.
@@ -30,6 +32,8 @@ struct Remote {
   TempFolder folder;
   KeyRing keys = KeyRing().rotated();
   Link link = Link::up;
+  /// Hears of each try to store an object.
+  std::function<void(const std::string& name)> on_put = [](const std::string& /*name*/) {};
   std::int64_t puts = 0;
   std::int64_t bytes_put = 0;
   /// Requests that the link has failed.

@@ -97,7 +97,7 @@ bool Addressee::is_superseded(Seq seq, const Written& event) {
   const auto& events = world_.books.events;
   return settings_.replaces && event.is_about_record && fates_[seq].may_have_died() &&
          std::any_of(events.upper_bound(seq), events.end(), [&](const auto& later) {
-           return later.second.subject == event.subject && later.second.is_about_record && !later.second.is_silent;
+           return later.second.subject == event.subject && later.second.is_about_record;
          });
 }
 

@@ -54,6 +54,7 @@ class Addressee {
   };
 
   bool must_arrive(const Written& event) const;
+  /// A silent change counts too: once that is pruned, the box cannot tell that it was not sent.
   bool is_superseded(Seq seq, const Written& event);
   void check_content(const Event& sent, const Written& event);
   void check_right_to_go(Seq seq, const Written& event);

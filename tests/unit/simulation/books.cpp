@@ -78,6 +78,13 @@ void Books::note_lapse(const std::string& subject, Seq seq, bool is_gone) {
   }
 }
 
+const Written* Books::erased_in(std::string_view bytes) const {
+  for (const auto& [seq, event] : events) {
+    if (event.is_erased && !event.mark.empty() && bytes.find(event.mark) != std::string_view::npos) return &event;
+  }
+  return nullptr;
+}
+
 Seq Books::version_of(const std::string& subject) const {
   const auto found = versions.find(subject);
   return found == versions.end() ? Seq{} : found->second;

@@ -111,6 +111,8 @@ struct Books {
 
   /// Takes what is older than the notice out of the books, with no event.
   void withdraw(const std::string& subject, Seq notice);
+  /// An erased event whose data is among those bytes, or null.
+  const Written* erased_in(std::string_view bytes) const;
   /// The seq of the record's last change, be that its removal.
   Seq version_of(const std::string& subject) const;
   Stake stake_in(const std::string& subject) const { return Stake::record(subject, version_of(subject)); }

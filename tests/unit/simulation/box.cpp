@@ -2,6 +2,10 @@
 
 namespace outboxd::test {
 
+bool is_in_a_copy(std::string_view path) {
+  return path.starts_with("replaced-") || path.starts_with("damaged-") || path.starts_with("backups/");
+}
+
 Box::Box(const EngineSettings& settings, bool with_search, std::uint64_t seed) : Rig(settings, with_search, seed) {
   collections.emplace(*store);
 }

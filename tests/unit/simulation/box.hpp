@@ -7,6 +7,9 @@
 
 namespace outboxd::test {
 
+/// For a path within the data folder: whether it is a backup, or data that a restore or a repair has set aside.
+bool is_in_a_copy(std::string_view path);
+
 /// The rig, with what a server has around its engine, and the state of its disk and its power.
 class Box : public Rig {
  public:

@@ -6,12 +6,14 @@
 #include <string>
 #include <vector>
 
+#include "backup/restore.hpp"
 #include "model/event.hpp"
 #include "support/rig.hpp"
 
 namespace outboxd::test {
 
 class World;
+struct Knowledge;
 
 /// One thing that a step of the simulation may do: a request, a duty of the box, a fault or a check.
 struct Action {
@@ -32,6 +34,8 @@ class Part {
   /// The box has started, be it for the first time.
   virtual void on_start() {}
   virtual void before_stop(Rig::Stop /*how*/) {}
+  /// Tells a restore where else to look, and adds what it must then know.
+  virtual void before_restore(RestoreRequest& /*request*/, Knowledge& /*known*/) {}
   /// The box is stopped, and its database is another. It lies in the same folder, or elsewhere.
   virtual void on_restore(bool /*is_in_place*/) {}
   /// For an event that no request made: enters it in the books, if it is this part's.
@@ -39,7 +43,7 @@ class Part {
   /// For a box that refuses to start: gives it another database, if this part has one.
   virtual bool rescue() { return false; }
   /// Holds the books against the database, and where a loss excuses a difference, ends that difference. It is called at
-  /// each reckoning, and at the end.
+  /// each reckoning, after each restore, and at the end.
   virtual void compare() {}
 
   // The end of a seed, in order.

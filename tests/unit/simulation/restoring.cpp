@@ -16,8 +16,8 @@ std::optional<Problem> restore_box(World& world, Source source) {
   request.now = world.box.clock.wall();
   request.prepare = [](Database& /*database*/) {};
   world.journal.note("{} {}", request.salvages ? "salvage" : "restore", is_in_place ? "in place" : "elsewhere");
-  // A second restore in one millisecond would find its folder for the old data taken.
-  world.box.clock.advance(1ms);
+  Knowledge known;
+  for (const auto& part : world.parts) part->before_restore(request, known);
   try {
     restore(request);
   } catch (const Problem& problem) {
@@ -28,6 +28,7 @@ std::optional<Problem> restore_box(World& world, Source source) {
   world.box.folder = request.folder;
 
   Books books = source.books();
+  books.known.add(known);
   const auto& numbers = world.memory.numbers;
   const auto unknowable = numbers.upper_bound((books.known.highest_number / sequence_leap + 1) * sequence_leap - 1);
   if (unknowable != numbers.begin()) books.known.add({.highest_number = *std::prev(unknowable)});
@@ -35,6 +36,7 @@ std::optional<Problem> restore_box(World& world, Source source) {
   if (is_in_place && !world.is_in_doubt()) books.known.add(world.books.known);
   books.may_skip_numbers = true;
   world.books = std::move(books);
+  world.is_restored = true;
   for (const auto& part : world.parts) part->on_restore(is_in_place);
   return std::nullopt;
 }

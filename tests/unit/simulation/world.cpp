@@ -12,7 +12,7 @@ namespace {
 constexpr int duty_steps_max = 500;
 
 EngineSettings draw_settings(Dice& dice) {
-  EngineSettings settings{.dispatch = {.sequential = dice.one_in(5)}, .scrub_every = 1s};
+  EngineSettings settings{.dispatch = {.sequential = dice.one_in(5)}};
   settings.retention.events_bytes = dice.one_in(2) ? 4 * kib : gib;
   settings.retention.events_age = dice.one_of<Duration>({1min, 12h, 7 * 24h});
   return settings;
@@ -103,6 +103,8 @@ void World::start() {
   application.ask_again();
   read_outbox();
   for (const auto& part : parts) part->on_start();
+  if (!std::exchange(is_restored, false) || is_in_doubt()) return;
+  for (const auto& part : parts) part->compare();
 }
 
 void World::boot() {

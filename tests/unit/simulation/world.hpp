@@ -80,6 +80,8 @@ class World {
   Memory memory;
   /// The box has looked everywhere and mended what it can, but the doubt has not been ended yet.
   bool is_reckoning = false;
+  /// It has not started since.
+  bool is_restored = false;
   Application application{*this};
   std::vector<Action> actions;
   std::vector<std::unique_ptr<Part>> parts;

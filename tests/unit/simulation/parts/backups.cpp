@@ -4,6 +4,7 @@
 #include <filesystem>
 
 #include "backup/backup.hpp"
+#include "support/harm.hpp"
 #include "unit/simulation/harms.hpp"
 #include "unit/simulation/restoring.hpp"
 
@@ -19,6 +20,7 @@ class Copies final : public Part {
   std::vector<Action> actions() override {
     return {{"back up", 4, [this] { back_up(); }},
             {"tend backups", 5, [this] { tend(); }},
+            {"check erased copies", 3, [this] { check_erased_copies(); }},
             {"harm a backup", 1, [this] { harm(); }},
             {"restore a backup", 5, [this] { restore_a_backup(); }},
             {"move the database", 1, [this] { move(); }}};
@@ -62,6 +64,20 @@ class Copies final : public Part {
       if (file.path().extension() == ".db" && std::ranges::count(copies_, file.path().string(), &Copy::path) == 0) {
         keep(file.path());
       }
+    }
+  }
+
+  /// Each copy in the data folder that holds an erased record is named.
+  void check_erased_copies() {
+    if (world_.is_in_doubt()) return;
+    const auto named = schedule_->erased_copies();
+    for (const auto& file : fs::recursive_directory_iterator(box_.folder.path)) {
+      const std::string path = fs::relative(file.path(), box_.folder.path);
+      if (!file.is_regular_file() || !is_in_a_copy(path)) continue;
+      if (std::ranges::any_of(named, [&](const ErasedCopy& copy) { return path.starts_with(copy.path); })) continue;
+      const Written* erased = world_.books.erased_in(read_file(file.path()));
+      if (erased == nullptr) continue;
+      world_.claim(false, Stake::anything({}), "{} holds the erased {}, and is not named", path, erased->subject);
     }
   }
 

@@ -116,7 +116,7 @@ class Damages final : public Part {
 
   void scrub() {
     world_.journal.note("scrub");
-    box_.clock.advance(box_.settings.scrub_every);
+    box_.engine->begin_scrub();
     world_.finish([&] {
       box_.engine->scrub();
       return box_.engine->is_scrubbing() ? 0ms : 1ms;
@@ -152,7 +152,6 @@ class Damages final : public Part {
   /// Returns whether a whole scrub has then found nothing.
   bool let_the_box_mend() {
     const DamageSigns& signs = box_.store->damage_signs();
-    if (box_.engine->is_scrubbing()) scrub();
     for (int round = 0; round < 4; ++round) {
       box_.dispatcher().try_again_now();
       world_.attempt([&] { box_.run_until_idle(); });

@@ -12,10 +12,6 @@ namespace {
 
 namespace fs = std::filesystem;
 
-bool is_copy(const std::string& name) {
-  return name.starts_with("replaced-") || name.starts_with("damaged-") || name == "backups";
-}
-
 class Erasures final : public Part {
  public:
   using Part::Part;
@@ -26,11 +22,10 @@ class Erasures final : public Part {
 
   void on_restore(bool /*is_in_place*/) override {
     for (const auto& [subject, notice] : books_.known.erasures) books_.withdraw(subject, notice);
-    is_restored_ = true;
   }
 
   void on_start() override {
-    if (!std::exchange(is_restored_, false) || world_.is_in_doubt()) return;
+    if (!world_.is_restored || world_.is_in_doubt()) return;
     for (const auto& [subject, notice] : books_.known.erasures) {
       const auto record = find_record(*world_.box.database(), RecordKey::of_subject(subject));
       world_.journal.demand(!record || record->seq > notice, "{} was erased, and is back", subject);
@@ -73,21 +68,17 @@ class Erasures final : public Part {
   }
 
   void check_files() {
-    for (auto file = fs::recursive_directory_iterator(world_.box.folder.path); file != fs::end(file); ++file) {
-      const std::string name = file->path().filename();
-      if (is_copy(name)) file.disable_recursion_pending();
-      if (!file->is_regular_file()) continue;
-      const std::string bytes = read_file(file->path());
-      for (const auto& [seq, event] : books_.events) {
-        if (!event.is_erased || event.mark.empty()) continue;
-        world_.claim(bytes.find(event.mark) == std::string::npos, Stake::anything(seq),
-                     "{} still holds {} of {}, which was erased", name, event.mark, event.subject);
-      }
+    for (const auto& file : fs::recursive_directory_iterator(world_.box.folder.path)) {
+      const std::string path = fs::relative(file.path(), world_.box.folder.path);
+      if (!file.is_regular_file() || is_in_a_copy(path)) continue;
+      const Written* erased = books_.erased_in(read_file(file.path()));
+      if (erased == nullptr) continue;
+      world_.claim(false, Stake::anything({}), "{} still holds {} of {}, which was erased", path, erased->mark,
+                   erased->subject);
     }
   }
 
   Books& books_ = world_.books;
-  bool is_restored_ = false;
 };
 
 const Joins<Erasures> erasures("erasure");

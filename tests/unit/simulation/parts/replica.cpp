@@ -2,17 +2,15 @@
 #include <algorithm>
 #include <filesystem>
 
-#include "base/units.hpp"
-#include "collections/catalog.hpp"
-#include "schedule/scheduled.hpp"
+#include "replica/recall.hpp"
 #include "store/tables/counters.hpp"
 #include "support/replica_rig.hpp"
+#include "unit/simulation/moments.hpp"
 #include "unit/simulation/restoring.hpp"
 
 namespace outboxd::test {
 namespace {
 
-namespace fs = std::filesystem;
 using Link = Remote::Link;
 
 class Replica final : public Part {
@@ -20,29 +18,28 @@ class Replica final : public Part {
   explicit Replica(World& world) : Part(world) {
     settings_.every = 1s;
     settings_.keep = dice_.one_of<Duration>({10min, 6h, 7 * 24h});
-    if (!dice_.one_in(3)) place_ = std::make_unique<Place>();
+    remote_.on_put = [this](const std::string& name) { moments_.note_put(name); };
   }
 
   std::vector<Action> actions() override {
-    const auto if_there = [this](void (Replica::*action)()) {
+    const auto if_on = [this](void (Replica::*action)()) {
       return [this, action] {
-        if (place_) (this->*action)();
+        if (is_on_) (this->*action)();
       };
     };
-    return {{"ship", 35, if_there(&Replica::ship)},
-            {"prune the replica", 6, if_there(&Replica::prune)},
-            {"change the link", 6, if_there(&Replica::change_link)},
-            {"check the replica", 3, if_there(&Replica::check_status)},
-            {"restore the replica", 6, if_there(&Replica::restore_and_start)},
-            {"empty the replica", 1, if_there(&Replica::empty)},
-            {"outlast the replica", 1, if_there(&Replica::outlast)}};
+    return {{"ship", 35, if_on(&Replica::ship)},
+            {"prune the replica", 6, if_on(&Replica::prune)},
+            {"change the link", 6, if_on(&Replica::change_link)},
+            {"check the replica", 3, if_on(&Replica::check_status)},
+            {"restore the replica", 6, if_on(&Replica::restore_and_start)},
+            {"empty the replica", 1, if_on(&Replica::empty)},
+            {"outlast the replica", 1, if_on(&Replica::outlast)}};
   }
 
   void on_start() override {
-    if (!place_) return;
-    Remote& remote = place_->remote;
-    replicator_.emplace(*box_.store, box_.engine->alerts(), box_.random, settings_, remote.keys,
-                        [&remote](const ObjectStore::Stop& /*stop*/) { return remote.open(); });
+    if (!is_on_) return;
+    replicator_.emplace(*box_.store, box_.engine->alerts(), box_.random, settings_, remote_.keys,
+                        [this](const ObjectStore::Stop& /*stop*/) { return remote_.open(); });
   }
 
   void before_stop(Rig::Stop how) override {
@@ -50,21 +47,27 @@ class Replica final : public Part {
     replicator_.reset();
   }
 
+  void before_restore(RestoreRequest& request, Knowledge& known) override {
+    if (!is_on_ || (!request.fetch && remote_.link == Link::down)) return;
+    if (!request.fetch) restored_.reset();
+    request.recall = [this](const std::string& lineage) {
+      return recall_past(*remote_.open_directly(), remote_.keys, {lineage, restored_});
+    };
+    known.add(known_);
+  }
+
   void on_restore(bool is_in_place) override {
-    if (!place_) return;
     // The replica cannot tell such a box from a second one.
-    place_->may_conflict |= !is_restoring_ && !is_in_place;
-    place_->current.reset();
+    may_conflict_ |= !std::exchange(restored_, std::nullopt) && !is_in_place;
+    current_.reset();
   }
 
-  bool rescue() override { return place_ && restore_box_from_replica(); }
+  bool rescue() override { return is_on_ && restore(); }
 
-  void heal() override {
-    if (place_) place_->remote.link = Link::up;
-  }
+  void heal() override { remote_.link = Link::up; }
 
   void judge() override {
-    if (!place_) return;
+    if (!is_on_) return;
     catch_up();
     const ReplicaStatus status = replicator_->status();
     world_.journal.demand(status.state == "ok" || (status.conflict && may_conflict()), "the replica stays {}: {}",
@@ -73,74 +76,58 @@ class Replica final : public Part {
   }
 
  private:
-  /// The books as they were at an upload.
-  struct Version {
-    Books books;
-    Seq last_seq;
-    WallTime true_time;
-  };
+  bool may_conflict() const { return may_conflict_ || world_.memory.has_been_harmed; }
 
-  struct Place {
-    Remote remote;
-    std::vector<Version> versions;
-    /// The version that a restore must give at least, since the status has said that the replica has it.
-    std::optional<std::size_t> current;
-    /// When each object was first seen.
-    std::map<std::string, WallTime> objects;
-    bool may_conflict = false;
-  };
-
-  bool may_conflict() const { return place_->may_conflict || world_.memory.has_been_harmed; }
+  bool is_caught_up() const {
+    const ReplicaStatus status = replicator_->status();
+    return status.state == "ok" && status.lag == 0ms;
+  }
 
   void upload(const std::function<void()>& work) {
-    auto& versions = place_->versions;
     world_.read_outbox();
-    versions.push_back({world_.books, box_.store->writer().last_seq(), world_.calendar.truth()});
-    versions.back().books.doubt.forget_debts();
+    moments_.add({world_.books, box_.store->writer().last_seq(), world_.calendar.truth()});
     world_.attempt(work);
-    for (const std::string& path : place_->remote.files()) place_->objects.try_emplace(path, world_.calendar.truth());
-    const ReplicaStatus status = replicator_->status();
-    if (status.state == "ok" && status.lag == 0ms && !world_.is_in_doubt()) place_->current = versions.size() - 1;
+    for (const std::string& path : remote_.files()) objects_.try_emplace(path, world_.calendar.truth());
+    if (world_.is_in_doubt() || !is_caught_up()) return;
+    current_ = moments_.versions().size() - 1;
+    known_.add(world_.books.known);
   }
 
   void ship() {
     box_.clock.advance(settings_.every);
-    const auto puts = place_->remote.puts;
-    const auto failures = place_->remote.failures;
+    const auto puts = remote_.puts;
+    const auto failures = remote_.failures;
     upload([&] {
       for (int step = dice_.one_in(4) ? 1 : 20; step > 0 && replicator_->ship() == 0ms; --step) {
       }
       replicator_->watch();
     });
     const ReplicaStatus status = replicator_->status();
-    world_.journal.note("ship {} objects: {} {}", place_->remote.puts - puts, status.state,
-                        status.last_error.value_or(""));
-    world_.journal.demand(status.state != "ok" || place_->remote.failures == failures,
+    world_.journal.note("ship {} objects: {} {}", remote_.puts - puts, status.state, status.last_error.value_or(""));
+    world_.journal.demand(status.state != "ok" || remote_.failures == failures,
                           "the replica is ok, and its last try failed");
   }
 
   void catch_up() {
     for (int round = 0; round < 4; ++round) {
       ship();
-      const ReplicaStatus status = replicator_->status();
-      if (status.state == "ok" && status.lag == 0ms) return;
+      if (is_caught_up()) return;
       world_.wait(5min, 1);
     }
   }
 
   void change_link() {
-    const Link link = dice_.one_in(2) ? Link::up : static_cast<Link>(dice_.below(5));
-    world_.journal.note("the link to the replica is in state {}", static_cast<int>(link));
-    place_->remote.link = link;
+    remote_.link = dice_.one_in(2) ? Link::up : static_cast<Link>(dice_.below(5));
+    world_.journal.note("the link to the replica is in state {}", static_cast<int>(remote_.link));
   }
 
   void prune() {
     world_.journal.note("prune the replica");
     world_.attempt([&] { replicator_->prune(); });
-    std::erase_if(place_->objects, [&](const auto& object) {
+    std::erase_if(objects_, [&](const auto& object) {
       if (path_exists(object.first)) return false;
       world_.journal.demand(world_.calendar.may_have_passed(object.second, settings_.keep), "{} was pruned early",
-                            fs::path(object.first).filename().string());
+                            name_of_object(object.first));
       return true;
     });
   }
@@ -149,10 +136,11 @@ class Replica final : public Part {
   void empty() {
     if (world_.is_in_doubt() || box_.has_lacked_room) return;
     world_.journal.note("the replica's objects are lost");
-    for (const std::string& path : place_->remote.files()) remove_path(path);
-    place_->objects.clear();
-    place_->current.reset();
-    place_->remote.link = Link::up;
+    for (const std::string& path : remote_.files()) remove_path(path);
+    objects_.clear();
+    current_.reset();
+    known_ = {};
+    remote_.link = Link::up;
     world_.act("number");
     catch_up();
     check_status();
@@ -161,9 +149,9 @@ class Replica final : public Part {
   /// Nothing stays for much longer than twice `keep`, so neither does an erased record.
   void outlast() {
     if (may_conflict() || box_.has_lacked_room || settings_.keep > 6h) return;
-    place_->remote.link = Link::up;
+    remote_.link = Link::up;
     catch_up();
-    const auto old = place_->objects;
+    const auto old = objects_;
     for (int round = 0; round < 4; ++round) {
       world_.act("number");
       world_.wait(settings_.keep + 13h, 2);
@@ -172,98 +160,83 @@ class Replica final : public Part {
     }
     for (const auto& [path, seen] : old) {
       world_.journal.demand(!path_exists(path) || !world_.calendar.must_have_passed(seen, 2 * settings_.keep + 24h),
-                            "{} is never pruned", path.substr(place_->remote.folder.path().size()));
+                            "{} is never pruned", name_of_object(path));
     }
   }
 
-  /// Makes the moment's database at `path`, and returns the versions that it fits, oldest first.
-  std::vector<std::size_t> fetch(const std::string& path, std::optional<WallTime> at, bool takes_over) {
-    Remote& remote = place_->remote;
-    const Link link = std::exchange(remote.link, Link::up);
-    const std::shared_ptr<void> mend_link(nullptr, [&](void*) { remote.link = link; });
-    const RestoredMoment restored = fetch_database(*remote.open(), remote.keys, {.path = path, .at = at});
+  std::string name_of_object(const std::string& path) const { return path.substr(remote_.folder.path().size()); }
+
+  /// Makes the moment's database at `path`, and returns the books that it must match.
+  std::pair<RestoredMoment, const Books*> fetch(const std::string& path, std::optional<WallTime> at) {
+    const RestoredMoment restored = fetch_database(*remote_.open_directly(), remote_.keys, {.path = path, .at = at});
     Database database(path, Database::Access::read_write);
-    std::vector<std::size_t> fitting;
-    for (std::size_t index = 0; index < place_->versions.size(); ++index) {
-      if (fits(place_->versions[index], database)) fitting.push_back(index);
+    const auto match = moments_.match(restored, remote_.files(), database);
+    if (!world_.journal.demand(match.has_value(), "the replica gives a database that never was, up to seq {}",
+                               read_counter(database, "last_seq"))) {
+      return {restored, &world_.books};
     }
-    world_.journal.demand(!fitting.empty(), "the replica gives a database that never was, up to seq {}",
-                          read_counter(database, "last_seq"));
-    if (!at && place_->current && !fitting.empty()) {
-      world_.journal.demand(fitting.back() >= *place_->current, "the replica lacks what the status said it had");
+    const auto& versions = moments_.versions();
+    if (at) {
+      const Duration past_it = versions.at(match.value().first).at - *at;
+      world_.journal.demand(world_.calendar.may_have_passed(world_.calendar.truth(), past_it),
+                            "the restore gave a later moment than was asked for");
+    } else if (current_) {
+      world_.journal.demand(match.value().last >= *current_ || Moments::fits(versions.at(*current_), database),
+                            "the replica lacks what the status said it had");
     }
-    if (takes_over) take_over_replica(database, restored, box_.random);
-    return fitting;
-  }
-
-  /// Every change takes a seq, but for those of the schedule and of settings.
-  static bool fits(const Version& version, Database& database) {
-    if (version.last_seq != Seq{read_counter(database, "last_seq")}) return false;
-    const Books& books = version.books;
-    if (books.doubt.holds()) return true;
-    const auto catalog = Catalog::of(database);
-    return database.integer("SELECT count(*) FROM scheduled") == std::ssize(books.timers) &&
-           std::ranges::all_of(books.timers,
-                               [&](const auto& each) {
-                                 const auto found = find_scheduled(database, each.first);
-                                 return found && found->data.view()["version"].integer() == each.second.version;
-                               }) &&
-           std::ranges::all_of(books.rules, [&](const auto& each) {
-             return catalog->rules(each.first).settings.to_json() ==
-                    CollectionSettings::read(JsonView::trusted(each.second.text())).to_json();
-           });
+    return {restored, &versions.at(match.value().last).books};
   }
 
   void check_status() {
     if (replicator_->status().state != "ok") return;
     world_.journal.note("the replica is ok, and is tried");
     try {
-      fetch(world_.new_path(), std::nullopt, false);
+      fetch(world_.new_path(), std::nullopt);
     } catch (const Problem& problem) {
       world_.journal.demand(false, "the replica is ok, and cannot be restored: {}", problem.what());
     }
   }
 
   void restore_and_start() {
-    if (place_->objects.empty()) return;
+    if (objects_.empty()) return;
     world_.stop(world_.any_stop());
-    restore_box_from_replica();
+    restore();
     world_.start();
   }
 
-  bool restore_box_from_replica() {
-    const auto& versions = place_->versions;
-    if (versions.empty()) return false;
+  bool restore() {
+    if (objects_.empty()) return false;
     std::optional<WallTime> at;
-    if (dice_.one_in(2)) at = dice_.among(versions).true_time + dice_.up_to(2s);
+    if (dice_.one_in(2)) at = dice_.among(moments_.versions()).at;
+    if (at) *at += dice_.up_to(2s);
     world_.journal.note("from the replica{}", at ? ", at " + format_time(*at) : "");
-    const auto current = place_->current;
-    std::vector<std::size_t> fitting;
-    Source source{{.source = "the replica", .fetch = [&](const std::string& path) { fitting = fetch(path, at, true); }},
-                  [&] {
-                    Books books = versions.at(fitting.at(fitting.size() - 1)).books;
-                    if (current) books.known.add(versions.at(*current).books.known);
-                    return books;
-                  }};
-    is_restoring_ = true;
-    const auto refusal = restore_box(world_, source);
-    is_restoring_ = false;
-    if (refusal) {
-      world_.journal.demand(at || !current, "the replica cannot be restored: {}", refusal->what());
-      return false;
-    }
-    world_.journal.demand(!at || versions.at(fitting.front()).true_time <= *at,
-                          "the restore gave a later moment than was asked for");
-    return true;
+    const Books* books = nullptr;
+    const auto take_over = [&](const std::string& path) {
+      std::tie(restored_, books) = fetch(path, at);
+      Database database(path, Database::Access::read_write);
+      take_over_replica(database, restored_.value(), box_.random);
+    };
+    const auto refusal = restore_box(world_, {{.source = "the replica", .fetch = take_over}, [&] { return *books; }});
+    if (refusal) world_.journal.demand(at || !current_, "the replica cannot be restored: {}", refusal->what());
+    return !refusal;
   }
 
   Dice& dice_ = world_.dice;
   Box& box_ = world_.box;
+  bool is_on_ = !dice_.one_in(3);
   ReplicaSettings settings_;
-  /// Null for a box with no replica.
-  std::unique_ptr<Place> place_;
+  Remote remote_;
   std::optional<Replicator> replicator_;
-  bool is_restoring_ = false;
+  Moments moments_;
+  /// The version that a restore must give at least, since the status has said that the replica has it.
+  std::optional<std::size_t> current_;
+  /// Of all such versions, in any branch.
+  Knowledge known_;
+  /// By their paths, when they were first seen.
+  std::map<std::string, WallTime> objects_;
+  /// What the restore under way has fetched.
+  std::optional<RestoredMoment> restored_;
+  bool may_conflict_ = false;
 };
 
 const Joins<Replica> replica("replica");
