@@ -1,5 +1,4 @@
-# Optimised as the product is, since long simulations spend much of their time here. It is linked whole, since the
-# simulation's parts join it by themselves.
+# Linked whole, since the simulation's parts join it by themselves.
 rig = declare_dependency(
   link_whole: static_library(
     'rig',
@@ -34,6 +33,7 @@ rig = declare_dependency(
       'unit/simulation/world.cpp',
     ),
     dependencies: product,
+    override_options: ['optimization=0'],
     build_by_default: false,
   ),
   dependencies: product,

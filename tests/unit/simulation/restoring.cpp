@@ -1,5 +1,7 @@
 #include "unit/simulation/restoring.hpp"
 
+#include "replica/succession.hpp"
+
 namespace outboxd::test {
 namespace {
 
@@ -16,6 +18,7 @@ std::optional<Problem> restore_box(World& world, Source source) {
   request.now = world.box.clock.wall();
   request.prepare = [](Database& /*database*/) {};
   world.journal.note("{} {}", request.salvages ? "salvage" : "restore", is_in_place ? "in place" : "elsewhere");
+  if (!request.fetch) request.succeed = succeed_replaced_box;
   Knowledge known;
   for (const auto& part : world.parts) part->before_restore(request, known);
   try {
