@@ -106,30 +106,24 @@ class Surveyor {
   }
 
   void check_definitions() {
-    Database model(":memory:", Database::Access::read_write);
-    make_tables(model, std::max<std::int64_t>(1, checked_version(database_)));
-    for (Rows rows = model.query("SELECT type, name, tbl_name, sql FROM sqlite_schema"); rows.next();) {
-      const SqlRow row = rows.row();
+    const Definitions& wanted = definitions_of(std::max<std::int64_t>(1, checked_version(database_)));
+    for (const auto& [name, row] : wanted) {
       if (!database_.integer("SELECT 1 FROM sqlite_schema WHERE (type, name, tbl_name, sql) IS (?, ?, ?, ?)", row)) {
-        note(fmt::format("The definition of {} is damaged", rows.text(1)));
+        note(fmt::format("The definition of {} is damaged", name));
         survey_.pages_are_broken = true;
       }
     }
-    if (!survey_.pages_are_broken && has_later_tables(model)) {
+    if (!survey_.pages_are_broken && has_later_tables(wanted)) {
       throw Problem(code::storage_error, "The header of the database is damaged");
     }
   }
 
   /// A format's number that has lost a bit would have its tables migrated twice.
-  bool has_later_tables(Database& model) {
-    if (checked_version(database_) == latest_format()) return false;
-    Database latest(":memory:", Database::Access::read_write);
-    make_tables(latest, latest_format());
-    for (Rows rows = latest.query("SELECT name FROM sqlite_schema"); rows.next();) {
-      constexpr const char* has_name = "SELECT 1 FROM sqlite_schema WHERE name = ?";
-      if (database_.integer(has_name, rows.text(0)) && !model.integer(has_name, rows.text(0))) return true;
-    }
-    return false;
+  bool has_later_tables(const Definitions& wanted) {
+    return std::ranges::any_of(definitions_of(latest_format()), [&](const auto& later) {
+      return !wanted.contains(later.first) &&
+             database_.integer("SELECT 1 FROM sqlite_schema WHERE name = ?", later.first);
+    });
   }
 
   void check_pages(Depth depth) {

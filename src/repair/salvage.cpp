@@ -57,12 +57,10 @@ std::int64_t format_of(const PageFile& source, const SourceTables& source_tables
   const std::int64_t claimed = big_endian(source.page(1), 60, 4);
   std::tuple<std::int64_t, bool, std::int64_t> best;
   for (std::int64_t format = 1; format <= latest_format(); ++format) {
-    Database model(":memory:", Database::Access::read_write);
-    make_tables(model, format);
-    std::int64_t alike = 0;
-    for (Rows rows = model.query("SELECT sql FROM sqlite_schema WHERE sql NOT NULL"); rows.next();) {
-      alike += source_tables.definitions.contains(rows.string(0)) ? 1 : 0;
-    }
+    const std::int64_t alike = std::ranges::count_if(definitions_of(format), [&](const auto& each) {
+      const std::string& sql = each.second.back().bytes;
+      return !sql.empty() && source_tables.definitions.contains(sql);
+    });
     best = std::max(best, {alike, format == claimed, format});
   }
   const auto [alike, is_claimed, format] = best;

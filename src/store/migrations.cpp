@@ -1,4 +1,5 @@
 #include "store/migrations.hpp"
+#include "base/mutex.hpp"
 
 #include <fmt/core.h>
 #include <unistd.h>
@@ -110,6 +111,20 @@ void make_tables(Database& database, std::int64_t version, std::int64_t page_byt
     database.script(std::string(file.content));
   }
   database.script(fmt::format("PRAGMA user_version = {}; COMMIT", version));
+}
+
+const Definitions& definitions_of(std::int64_t format) {
+  static Mutex mutex;
+  static std::map<std::int64_t, Definitions> by_format;
+  const Lock lock(mutex);
+  if (const auto known = by_format.find(format); known != by_format.end()) return known->second;
+  Database model(":memory:", Database::Access::read_write);
+  make_tables(model, format);
+  Definitions definitions;
+  for (Rows rows = model.query("SELECT type, name, tbl_name, sql FROM sqlite_schema"); rows.next();) {
+    definitions[rows.string(1)] = rows.row();
+  }
+  return by_format[format] = std::move(definitions);
 }
 
 std::int64_t checked_version(Database& database) {

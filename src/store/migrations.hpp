@@ -1,6 +1,7 @@
 // The formats of the database. What older ones were like is known only here and in the folder `migrations` beside this.
 #pragma once
 
+#include <map>
 #include <string>
 
 #include "base/key_ring.hpp"
@@ -30,5 +31,11 @@ void make_tables(Database& database, std::int64_t version, std::int64_t page_byt
 bool migrate(Database& database, Random& random, const KeyRing* keys = nullptr);
 /// The same for one that may have lost rows: a table without a sum is not given one, which would vouch for it.
 void migrate_salvaged(Database& database);
+
+/// Rows of `sqlite_schema`, by name: the type, the name, the table's name and the SQL.
+using Definitions = std::map<std::string, SqlRow>;
+/// Of what `make_tables` makes. They are kept, since running the migrations takes longer than the rest of a small
+/// database's survey. Callable from any thread.
+const Definitions& definitions_of(std::int64_t format);
 
 }  // namespace outboxd
