@@ -5,6 +5,7 @@
 #include <list>
 
 #include "base/text.hpp"
+#include "base/units.hpp"
 #include "json/fields.hpp"
 #include "model/query/increment.hpp"
 #include "unit/simulation/world.hpp"
@@ -25,6 +26,8 @@ std::string describe(const Request& request) {
     text += fmt::format("{}{} {}{} v{}{}", text.empty() ? "" : ", ",
                         wish.erases ? "erase" : verbs.at(static_cast<std::size_t>(wish.verb)), wish.subject,
                         wish.key.empty() ? "" : " as " + wish.key, wish.value.version, wish.value.low ? " low" : "");
+    if (const auto& timing = wish.timing)
+      text += timing->at ? " at " + format_time(*timing->at) : " in " + format_duration(timing->delay);
   }
   return text;
 }
@@ -198,7 +201,7 @@ void Application::enter_scheduling(const Wish& wish, const Receipt& receipt, Bet
   Books& books = world_.books;
   if (wish.timing) {
     books.timers[wish.key] = {wish.value.version, wish.subject, wish.timing->at,
-                              wish.timing->delay, time,         books.known.highest_seq};
+                              wish.timing->delay, time,                                       books.known.highest_seq, wish.timing->at && *wish.timing->at <= world_.box.store->clock().wall()};
     return;
   }
   const bool was_there = books.timers.erase(wish.key) > 0;

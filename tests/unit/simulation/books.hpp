@@ -77,6 +77,8 @@ struct Timer {
   Between set;
   /// The last seq when it was set.
   Seq after{};
+  /// By the box's calendar, right or not, its time had passed when it was set.
+  bool may_go_at_once = false;
 };
 
 /// A collection's settings.

@@ -12,6 +12,7 @@
 
 #include "base/log.hpp"
 #include "base/text.hpp"
+#include "store/migrations.hpp"
 #include "support/fakes.hpp"
 #include "unit/simulation/simulation.hpp"
 
@@ -97,6 +98,9 @@ int main(int count, char** arguments) {
   if (access("/dev/shm", W_OK) == 0) setenv("TMPDIR", "/dev/shm", 0);
   const TempFolder scratch;
   setenv("TMPDIR", scratch.path().c_str(), 1);
+
+  // Once, for all the processes.
+  for (std::int64_t format = 1; format <= outboxd::latest_format(); ++format) outboxd::definitions_of(format);
 
   const auto failed = run_seeds(*options);
   const std::int64_t seeds = options->last - options->first + 1;

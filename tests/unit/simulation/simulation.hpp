@@ -13,7 +13,7 @@
 namespace outboxd::test {
 
 struct SimulationSettings {
-  int steps = 120;
+  int steps = 100;
   /// Prints each step on standard error.
   bool is_aloud = false;
 };

@@ -77,8 +77,11 @@ class Deliveries final : public Part {
     check_counts();
     std::map<std::string, Seq> records;
     for (const auto& [subject, stored] : world_.books.records) records[subject] = world_.books.version_of(subject);
-    world_.journal.demand(!fields_.contains(mirror) || box_.receiver.documents == records,
-                          "the mirror differs from the records");
+    std::vector<std::pair<std::string, Seq>> differences;
+    std::ranges::set_symmetric_difference(box_.receiver.documents, records, std::back_inserter(differences));
+    if (fields_.contains(mirror) && !differences.empty()) {
+      world_.journal.demand(false, "the mirror and the records differ in {}", differences.front().first);
+    }
     if (!box_.view().find_lane("search")) return;
     const auto found = box_.search("mark");
     world_.journal.demand(std::ranges::equal(std::set(found.begin(), found.end()), records, {}, {},

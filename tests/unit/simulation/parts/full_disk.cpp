@@ -39,7 +39,7 @@ class FullDisk final : public Part {
     box_.has_lacked_room = true;
     if (world_.is_in_doubt() || box_.is_full()) return;
     world_.act(world_.dice.one_of({"change", "withdraw"}));
-    world_.act("tend backups");
+    world_.act("keep house");
     world_.journal.demand(!box_.store->disk().below_floor() || backups().count <= 1,
                           "writes are refused while old backups take the room");
   }

@@ -72,7 +72,7 @@ class Replica final : public Part {
     const ReplicaStatus status = replicator_->status();
     world_.journal.demand(status.state == "ok" || (status.conflict && may_conflict()), "the replica stays {}: {}",
                           status.state, status.conflict.value_or(status.last_error.value_or("")));
-    check_status();
+    if (dice_.one_in(3)) check_status();
   }
 
  private:

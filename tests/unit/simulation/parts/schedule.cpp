@@ -29,7 +29,8 @@ class Schedule final : public Part {
     // In doubt, it may be read only after it was erased, withdrawn or replaced.
     if (!world_.is_in_doubt()) world_.journal.demand(is_set, "{} was not scheduled", event.body);
     if (is_set) {
-      world_.journal.demand(may_be_due(timer->second), "{} went early", timer->first);
+      world_.journal.demand(may_be_due(timer->second), "{} went early, at {}", timer->first,
+                            format_time(world_.calendar.truth()));
       world_.journal.demand(timer->second.subject == event.subject, "{} was altered", timer->first);
       books_.timers.erase(timer);
     }
@@ -68,7 +69,7 @@ class Schedule final : public Part {
     const Seq before = books_.read_through;
     emit();
     return books_.read_through == before &&
-           std::ranges::none_of(books_.timers, [&](const auto& each) { return may_be_due(each.second); });
+           std::ranges::none_of(books_.timers, [&](const auto& each) { return must_be_due(each.second); });
   }
 
  private:
@@ -94,6 +95,7 @@ class Schedule final : public Part {
 
   bool may_be_due(const Timer& timer) const {
     Calendar& calendar = world_.calendar;
+    if (timer.may_go_at_once) return true;
     return timer.at ? calendar.may_have_come(*timer.at) : calendar.may_have_passed(timer.set.earliest, timer.delay);
   }
 
