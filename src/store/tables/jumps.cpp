@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "store/checksums/rows.hpp"
 #include "store/tables/counters.hpp"
 
 namespace outboxd {
@@ -13,7 +14,9 @@ constexpr int jumps_max = 1000;
 
 Seq seq_after_jump(Seq last, WallTime now) {
   const std::int64_t by_clock = std::min(millis(now), (std::int64_t{1} << 52) / 1000) * 1000;
-  return Seq{std::max(number(last) + (std::int64_t{1} << 32), by_clock)};
+  // A lost stretch that nothing knows of may have begun with a jump from about the same seq.
+  const std::int64_t scatter = checksum_of({number(last), millis(now)}, {}) & ((std::int64_t{1} << 30) - 1);
+  return Seq{std::max(number(last) + (std::int64_t{1} << 32) + scatter, by_clock)};
 }
 
 void note_jump(Database& database, Seq from, Seq to) {

@@ -3,6 +3,7 @@
 #include <set>
 
 #include "backup/backups.hpp"
+#include "store/tables/jumps.hpp"
 #include "store/tables/outbox.hpp"
 #include "support/catch.hpp"
 #include "support/rig.hpp"
@@ -223,6 +224,16 @@ TEST_CASE("events are pruned by age once settled, and their space is given back"
   CHECK(rig.store->writer().events_bytes() == 0);
   CHECK(rig.count("PRAGMA page_count") < pages * 2 / 3);
   CHECK(rig.status().queue_bytes < queue_bytes / 2);
+}
+
+TEST_CASE("a jump of seq does not land where one in a lost stretch did, whatever the calendar says") {
+  const Seq restored{1'805'016'413'120'000};
+  const Seq lost = seq_after_jump(Seq{number(restored) + 9}, WallTime(20s));
+  const Seq again = seq_after_jump(restored, WallTime(20s));
+  const Seq once_more = seq_after_jump(restored, WallTime(21s));
+  CHECK(std::abs(number(lost) - number(again)) > 100'000);
+  CHECK(std::abs(number(again) - number(once_more)) > 100'000);
+  CHECK(number(again) - number(restored) >= std::int64_t{1} << 32);
 }
 
 }  // namespace outboxd::test
