@@ -49,6 +49,7 @@ void ProgressSaver::save(const Writer::Work& also) {
     dispatcher_.note_failed_save(problem);
     throw;
   }
+  last_token_ = progress.token;
   dispatcher_.locked([&, &progress = progress](Dispatcher::Guarded& guarded) {
     guarded.lanes.finish_save(progress, dead_letters);
     if (!guarded.keeper.is_open()) return;
@@ -69,9 +70,10 @@ void ProgressSaver::save_when_due() try {
   // Noted as trouble already.
 }
 
-void ProgressSaver::hold_saves(const std::function<void()>& work) {
+void ProgressSaver::hold_saves(const std::function<void(std::optional<std::int64_t> token)>& work) {
   const Lock lock(mutex_);
-  work();
+  work(last_token_);
+  last_token_.reset();
 }
 
 void ProgressSaver::save_dead_letters() {

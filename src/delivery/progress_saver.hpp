@@ -20,8 +20,8 @@ class ProgressSaver {
   void save_when_due() EXCLUDES(mutex_);
   /// Makes SQLite's list of dead letters complete.
   void save_dead_letters() EXCLUDES(mutex_);
-  /// Runs `work`, during which no save is made.
-  void hold_saves(const std::function<void()>& work) EXCLUDES(mutex_);
+  /// Runs `work`, during which no save is made. It is told the token of the last one since the work before, if any.
+  void hold_saves(const std::function<void(std::optional<std::int64_t> token)>& work) EXCLUDES(mutex_);
 
  private:
   Store& store_;
@@ -29,6 +29,7 @@ class ProgressSaver {
   Random& random_;
   /// One save at a time. Taken before the dispatcher's lock.
   Mutex mutex_;
+  std::optional<std::int64_t> last_token_ GUARDED_BY(mutex_);
 };
 
 }  // namespace outboxd

@@ -164,8 +164,9 @@ Mended mend(Database& database, DamagedRows damaged_rows, WallTime now) {
   const auto doubtful = mend_tables(database, damaged_rows.tables, mended);
   mended.settings_are_lost = doubtful.contains(Holds::settings);
   if (doubtful.contains(Holds::notes)) database.run("DELETE FROM notes WHERE key != 'paused'");
-  mended.owes_again = doubtful.contains(Holds::progress);
-  if (mended.owes_again) owe_everything_again(database);
+  if (doubtful.contains(Holds::progress)) owe_everything_again(database);
+  const auto& token = damaged_rows.known.queue_token;
+  mended.owes_again = doubtful.contains(Holds::progress) || (token && *token != read_counter(database, "queue_token"));
   if (mended.settings_are_lost) hold_destinations(database);
   remove_orphans(database);
   for (Damage& loss : remove_damaged_scheduled(database)) mended.lines.push_back(std::move(loss));

@@ -19,6 +19,8 @@ struct OutsideFacts {
   std::vector<Damage> lines;
   /// The outbox had come this far.
   Seq last_seq{};
+  /// Of the last save that was committed, if that is known.
+  std::optional<std::int64_t> queue_token;
 };
 
 /// What is wrong with the rows of a database whose pages are sound.
@@ -39,7 +41,8 @@ struct Mended {
   std::vector<Damage> lines;
   /// Destinations or tokens may be missing or altered, so that a person must look at them.
   bool settings_are_lost = false;
-  /// Saved progress was set back to the oldest retained event.
+  /// Saved progress was set back, to the oldest retained event or to an earlier save. Each save adds to the one before,
+  /// so the queue must be rebuilt before the next.
   bool owes_again = false;
 
   bool lost_something() const;

@@ -132,7 +132,8 @@ void Repairs::repair(const Survey& found) {
                                      : rewrite_in_use(database, rules);
   };
   try {
-    saver_.hold_saves([&] {
+    saver_.hold_saves([&](std::optional<std::int64_t> token) {
+      rules.known.queue_token = token;
       store_.writer().take_over(work);
       if (mended.owes_again) dispatcher_.rebuild_queue();
     });

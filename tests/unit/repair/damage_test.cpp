@@ -1,3 +1,4 @@
+#include <algorithm>
 #include <set>
 
 #include "backup/restore.hpp"
@@ -220,6 +221,26 @@ TEST_CASE("scrub: it saves its position hourly and nothing else, and goes on fro
   while (rig.engine->is_scrubbing()) rig.engine->scrub();
   CHECK(Scrub::last_finished(*rig.store->readers().for_api()) == rig.clock.wall());
   CHECK(commits_of(3) == 0);
+}
+
+TEST_CASE("damage: a save that a running box's log loses takes no delivery with it") {
+  Rig rig;
+  rig.destination("erp");
+  rig.receiver.answer(
+      [](const Send& send) { return send.event().seq == Seq{3} ? Verdict::failed : Verdict::delivered; });
+  rig.put_many(10, 10);
+  const std::string log = rig.folder.database() + "-wal";
+  const auto before_save = std::filesystem::file_size(log);
+  rig.run_for(1s);
+  REQUIRE(rig.count("SELECT count(*) FROM heads") == 1);
+  rig.put("things/last");
+  std::filesystem::resize_file(log, before_save);
+  rig.store->damage_signs().raise("The log is cut");
+  rig.engine->repair();
+  REQUIRE(rig.has_alert("data_lost"));
+  rig.receiver.answer(Verdict::delivered);
+  rig.run_for(1min);
+  CHECK(std::ranges::count(rig.receiver.seqs("erp"), Seq{3}) == 1);
 }
 
 }  // namespace outboxd::test
