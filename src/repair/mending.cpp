@@ -183,7 +183,9 @@ Mended mend(Database& database, DamagedRows damaged_rows, WallTime now) {
   recount(database, damaged_rows.tables.contains("records"), mended);
   mend_indexes(database, mended);
 
-  if (mended.lost_something() || !doubtful.empty() || !counters_are_proven) write_counter(database, "queue_token", 0);
+  if (mended.lost_something() || !doubtful.empty() || !counters_are_proven || damaged_rows.are_salvaged) {
+    write_counter(database, "queue_token", 0);
+  }
   if (mended.lines.empty())
     mended.add_mended("The database's counts, sums or spare copies were damaged, and are mended");
   for (Damage& line : mended.lines) {

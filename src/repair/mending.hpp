@@ -33,6 +33,8 @@ struct DamagedRows {
   /// Those that lost a page or a row.
   std::set<std::string> tables;
   OutsideFacts known;
+  /// They were read from broken pages, which may have hidden a record from whoever told a mirror of it.
+  bool are_salvaged = false;
 };
 
 /// What mending came to.

@@ -8,6 +8,8 @@
 #include "delivery/dispatcher.hpp"
 #include "delivery/progress_saver.hpp"
 #include "repair/index_comparison.hpp"
+#include "delivery/steering.hpp"
+#include "delivery/view.hpp"
 #include "repair/opening.hpp"
 #include "repair/repair.hpp"
 #include "sqlite/statement_check.hpp"
@@ -118,6 +120,11 @@ void Repairs::look_into(const std::string& sign) {
   store_.readers().close_idle();
 }
 
+void Repairs::reconcile_mirrors() {
+  const LaneSteering steering(dispatcher_);
+  for (const LaneState& mirror : DeliveryView(dispatcher_).mirror_lanes()) steering.ask_for_reconcile(mirror.id());
+}
+
 void Repairs::repair(const Survey& found) {
   RepairRules rules{store_.folder(), store_.disk().free_bytes() - store_.disk().floor_bytes() / 2,
                     store_.clock().wall()};
@@ -135,7 +142,9 @@ void Repairs::repair(const Survey& found) {
     saver_.hold_saves([&](std::optional<std::int64_t> token) {
       rules.known.queue_token = token;
       store_.writer().take_over(work);
-      if (mended.owes_again) dispatcher_.rebuild_queue();
+      if (mended.owes_again) return dispatcher_.rebuild_queue();
+      // The next save carries this. A kill before it has the queue rebuilt, which reconciles too.
+      if (found.pages_are_broken && !lacks_room) reconcile_mirrors();
     });
   } catch (const Problem& problem) {
     if (problem.is(code::storage_error)) ask_for_survey_at_start(store_.folder());

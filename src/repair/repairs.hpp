@@ -29,6 +29,7 @@ class Repairs {
  private:
   void look_into(const std::string& sign);
   void repair(const Survey& found);
+  void reconcile_mirrors();
   std::optional<std::string> file_gone() const;
 
   Store& store_;

@@ -298,6 +298,7 @@ Mended salvage(const PageFile& source, const std::string& path, OutsideFacts kno
 
   if (!source.log().damage.empty()) known.lines.push_back({source.log().damage, true});
   damaged_rows.known = std::move(known);
+  damaged_rows.are_salvaged = true;
   target.run("BEGIN");
   Mended mended = mend(target, std::move(damaged_rows), now);
   target.run("COMMIT");

@@ -243,4 +243,22 @@ TEST_CASE("damage: a save that a running box's log loses takes no delivery with 
   CHECK(std::ranges::count(rig.receiver.seqs("erp"), Seq{3}) == 1);
 }
 
+TEST_CASE("damage: a mirror gets back a record that broken pages had hidden") {
+  Rig rig;
+  rig.destination("index", R"({"kind":"scripted_index"})");
+  for (const char* id : {"apple", "melon", "peach"}) rig.put(std::string("fruit/") + id);
+  rig.run_for(2s);
+  const std::size_t root = root_of(rig, "sqlite_autoindex_records_1");
+  rig.stop(Stop::clean);
+  flip_bit(rig.folder.database(), read_file(rig.folder.database()).find("melon", root), 4);
+  // As a delivery leaves it that finds no such record.
+  REQUIRE(rig.receiver.documents.erase("fruit/melon") == 1);
+  rig.start();
+  rig.scrub();
+  rig.engine->repair();
+  if (GENERATE(false, true)) rig.restart(Stop::power_cut);
+  rig.run_for(5s);
+  CHECK(rig.receiver.documents.contains("fruit/melon"));
+}
+
 }  // namespace outboxd::test
