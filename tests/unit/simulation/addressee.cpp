@@ -52,7 +52,8 @@ void Addressee::check_right_to_go(Seq seq, const Written& event) {
   const auto forbid = [&](bool is_so, const char* what) {
     world_.claim(!is_so, Stake::anything(seq), "{}: {} {}", name_, number(seq), what);
   };
-  forbid(event.is_erased, "was erased");
+  // An earlier notice holds nothing, and may be repeated like any event.
+  forbid(event.is_erased && !event.is_notice, "was erased");
   forbid(event.is_silent, "was for the mirrors alone");
   forbid(settings_.takes_starts && !event.starts && !event.is_blind, "starts no match");
   if (!settings_.delay || event.is_notice) return;

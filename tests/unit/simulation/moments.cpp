@@ -33,13 +33,17 @@ void Moments::note_put(const std::string& name) { first_tries_.try_emplace(name,
 
 std::optional<Moments::Match> Moments::match(const RestoredMoment& restored, const std::vector<std::string>& stored,
                                              Database& database) const {
-  const auto tried = std::ranges::find_if(first_tries_, [&](const auto& each) {
-    const auto name = ObjectName::parse(restored.branch, each.first);
-    return name && name->number == restored.number &&
-           std::ranges::any_of(stored, [&](const std::string& path) { return path.ends_with(each.first); });
-  });
-  if (tried == first_tries_.end()) return std::nullopt;
-  std::size_t last = tried->second;
+  // After an upload whose end was never heard of, two objects have one number.
+  std::optional<std::size_t> latest;
+  for (const auto& [text, version] : first_tries_) {
+    const auto name = ObjectName::parse(restored.branch, text);
+    const auto is_it = [&text = text](const std::string& path) { return path.ends_with(text); };
+    if (name && name->number == restored.number && std::ranges::any_of(stored, is_it)) {
+      latest = std::max(latest.value_or(0), version);
+    }
+  }
+  if (!latest) return std::nullopt;
+  std::size_t last = *latest;
   while (!fits(versions_[last], database)) {
     if (last-- == 0) return std::nullopt;
   }

@@ -159,7 +159,7 @@ void World::note_seq(Seq seq) {
 
 Written World::begin_event(Seq seq, std::string id, std::string subject, Between born, const std::string& meaning) {
   note_seq(seq);
-  claim(!books.events.contains(seq), Stake::anything(seq), "seq {} is used twice", number(seq));
+  claim(memory.seqs.insert(seq).second, Stake::anything(seq), "seq {} is used twice", number(seq));
   journal.demand(memory.ids.try_emplace(id, meaning).first->second == meaning, "the id {} is used twice", id);
   return {std::move(id), std::move(subject), born};
 }

@@ -17,6 +17,7 @@ struct Memory {
   Seq highest_seq{};
   /// What each event id stands for.
   std::map<std::string, std::string> ids;
+  std::set<Seq> seqs;
   /// That the sequence has given.
   std::set<std::int64_t> numbers;
   std::set<std::string> erased;
