@@ -200,8 +200,13 @@ void Application::enter(const Wish& wish, const Receipt& receipt, Between time, 
 void Application::enter_scheduling(const Wish& wish, const Receipt& receipt, Between time) {
   Books& books = world_.books;
   if (wish.timing) {
-    books.timers[wish.key] = {wish.value.version, wish.subject, wish.timing->at,
-                              wish.timing->delay, time,                                       books.known.highest_seq, wish.timing->at && *wish.timing->at <= world_.box.store->clock().wall()};
+    books.timers[wish.key] = {wish.value.version,
+                              wish.subject,
+                              wish.timing->at,
+                              wish.timing->delay,
+                              time,
+                              books.known.highest_seq,
+                              wish.timing->at && *wish.timing->at <= world_.box.store->clock().wall()};
     return;
   }
   const bool was_there = books.timers.erase(wish.key) > 0;
