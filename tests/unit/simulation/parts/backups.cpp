@@ -50,8 +50,11 @@ class Copies final : public Part {
   void back_up() {
     DraftFile draft(world_.new_path());
     const std::string path = world_.new_path();
+    // Losses that nobody has cleared count as damage.
+    const bool allows_damage =
+        world_.is_in_doubt() ? world_.dice.one_in(2) : box_.has_alert("storage_damaged") || box_.has_alert("data_lost");
     write_backup(*box_.store->readers().open_another(), draft,
-                 {box_.folder, 0, [] { return false; }, world_.dice.one_in(2), box_.clock.wall()});
+                 {box_.folder, 0, [] { return false; }, allows_damage, box_.clock.wall()});
     draft.give_name(path);
     keep(path);
   }

@@ -50,7 +50,10 @@ class Deliveries final : public Part {
     for (const auto& [name, fields] : fields_) {
       const bool is_there = box_.view().find_lane(name).has_value();
       world_.claim(is_there, Stake::anything(world_.books.known.highest_seq), "the destination {} is gone", name);
-      if (!is_there) box_.destination(name, fields);
+      if (is_there) continue;
+      box_.destination(name, fields);
+      // A new mirror is taken to be empty.
+      LaneSteering(box_.dispatcher()).ask_for_reconcile(box_.view().lane(name).id());
     }
   }
 
