@@ -14,9 +14,10 @@ constexpr int jumps_max = 1000;
 
 Seq seq_after_jump(Seq last, WallTime now) {
   const std::int64_t by_clock = std::min(millis(now), (std::int64_t{1} << 52) / 1000) * 1000;
-  // A lost stretch that nothing knows of may have begun with a jump from about the same seq.
+  // A lost stretch that nothing knows of may have begun with a jump from about the same seq, or at the same time by a
+  // calendar that stands still.
   const std::int64_t scatter = checksum_of({number(last), millis(now)}, {}) & ((std::int64_t{1} << 30) - 1);
-  return Seq{std::max(number(last) + (std::int64_t{1} << 32) + scatter, by_clock)};
+  return Seq{std::max(number(last) + (std::int64_t{1} << 32) + scatter, by_clock + (scatter >> 10))};
 }
 
 void note_jump(Database& database, Seq from, Seq to) {
