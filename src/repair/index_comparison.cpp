@@ -109,8 +109,10 @@ class IndexComparisons {
       return;
     }
     const auto found = by_id_.find(entry.integer(0));
-    if (found == by_id_.end() || !found->second.covers(entry.text(2))) return;
-    found->second.balance -= hash_of(entry.text(1), entry.text(2));
+    if (found == by_id_.end()) return;
+    // Past where a build has come, a record need not have an entry. But the build would keep a wrong one.
+    if (found->second.covers(entry.text(2)) || is_stray(entry))
+      found->second.balance -= hash_of(entry.text(1), entry.text(2));
   }
 
   bool is_stray(const Rows& entry) const {

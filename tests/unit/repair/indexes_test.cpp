@@ -202,4 +202,19 @@ TEST_CASE("scrub: an index that is being built or removed, amid writes, is no da
   CHECK(findings(rig).empty());
 }
 
+TEST_CASE("scrub: a wrong entry is found where the index's build has not come yet") {
+  Rig rig;
+  const auto settings = CollectionSettings::read(JsonView::trusted(R"({"indexes":[["email"]]})"));
+  put_users(rig, 1);
+  Collections(*rig.store).put("users", settings, [](bool /*exists*/) {});
+  put_users(rig, 2);
+  REQUIRE(rig.count("SELECT count(*) FROM record_indexes WHERE state != 2") == 1);
+  run_sql(rig, "UPDATE index_entries SET record_id = 'u9' WHERE record_id = 'u1'");
+  CHECK_FALSE(findings(rig).empty());
+  rig.scrub();
+  rig.run_for(1s);
+  CHECK(findings(rig).empty());
+  CHECK(rig.count("SELECT count(*) FROM index_entries WHERE record_id = 'u1'") == 1);
+}
+
 }  // namespace outboxd::test
