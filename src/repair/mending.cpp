@@ -62,6 +62,7 @@ std::set<Holds> mend_tables(Database& database, std::set<std::string> harmed, Me
       continue;
     }
     if (std::string_view(table->name) == "dead_letters") blank_damaged_dead_letters(database);
+    if (std::string_view(table->name) == "scheduled") forget_alarms(database);
     doubtful.insert(table->holds);
     if (table->holds == Holds::progress) {
       mended.add_mended(fmt::format("The table {} was damaged, so every retained event is owed again", table->name));

@@ -193,6 +193,8 @@ std::optional<std::int64_t> correct_scheduled(Transaction& transaction, Instant 
   return below_id;
 }
 
+void forget_alarms(Database& database) { database.run("UPDATE scheduled SET alarm = min(alarm, 0)"); }
+
 std::vector<Damage> remove_damaged_scheduled(Database& database) {
   std::vector<Damage> losses;
   std::vector<std::int64_t> ids;

@@ -64,6 +64,8 @@ bool emit_due_events(Transaction& transaction);
 /// are in order again. Returns the id to go on below, unless it is done.
 std::optional<std::int64_t> correct_scheduled(Transaction& transaction, Instant from, std::int64_t below_id);
 
+/// Has the scheduler work out afresh when each is due, which its checksum does not vouch for.
+void forget_alarms(Database& database);
 /// Removes those that fail their checksums, and says which.
 std::vector<Damage> remove_damaged_scheduled(Database& database);
 

@@ -284,4 +284,21 @@ TEST_CASE("checks: they cost a lone write no page") {
   CHECK(pages == 4);
 }
 
+TEST_CASE("checks: a scheduled event whose alarm is damaged goes on time") {
+  Rig rig;
+  const Op op{.verb = Op::Verb::emit, .type = "offer.ends", .timing = Timing{.delay = 1h}, .scheduled_key = "tea"};
+  write(rig.store->writer(), {.ops = {op}});
+  harm(rig, "UPDATE scheduled SET " + flipped("alarm", 40));
+  rig.scrub();
+  rig.run_for(2s);
+  const auto left_after = [&](Duration wait) {
+    rig.clock.advance(wait);
+    while (rig.engine->emit_scheduled() == 0ms) {
+    }
+    return rig.count("SELECT count(*) FROM scheduled");
+  };
+  CHECK(left_after(0s) == 1);
+  CHECK(left_after(1h) == 0);
+}
+
 }  // namespace outboxd::test
