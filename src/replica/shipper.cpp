@@ -172,12 +172,21 @@ bool Shipper::is_snapshot_due() const {
 bool Shipper::check_place() {
   bool has_head = false;
   bool is_overtaken = false;
+  std::optional<ObjectName> later_try;
   const std::int64_t next = state_.next_number();
   list_objects(*objects_, state_.branch, next - 1, [&](const ObjectName& name, std::int64_t /*bytes*/) {
+    if (name.number == next && name.instant >= store_.clock().now()) later_try = name;
     has_head = has_head || name == state_.head;
     is_overtaken = name.number >= next && std::ranges::count(state_.tried, name.id) == 0;
     return !is_overtaken;
   });
+  if (later_try && !is_overtaken && state_.is_cut && !ready_) {
+    // A restore has set box time back, and of two objects with one number, that of the later box time counts.
+    ReplicaState past_it = state_;
+    past_it.head = later_try;
+    past_it.tried.clear();
+    commit(std::move(past_it));
+  }
   if (is_overtaken) {
     go_aside();
   } else if (!has_head && !state_.is_cut && !can_fetch_head()) {

@@ -241,4 +241,22 @@ TEST_CASE("replica: a branch that restores passed over is kept and alerted on, a
   CHECK_FALSE(successor.alerts("replica_conflict"));
 }
 
+TEST_CASE("replica: a restored box outdoes a snapshot whose upload the replaced one never heard the end of") {
+  Remote remote;
+  ReplicaRig rig(remote);
+  const TempFolder stick;
+  const std::string backup = stick.path() + "/backup.db";
+  rig.store->readers().open_another()->run("VACUUM INTO ?", backup);
+  rig.clock.advance(1h);
+  rig.put("things/1");
+  remote.link = Remote::Link::loses_answers;
+  rig.sync();
+  remote.link = Remote::Link::up;
+  rig.reboot(Stop::kill, [&] { restore_backup(rig, backup); });
+  rig.put("things/2");
+  rig.sync();
+  CHECK(rig.replicator->status().state == "ok");
+  CHECK(remote.restore() == rig.contents());
+}
+
 }  // namespace outboxd::test
