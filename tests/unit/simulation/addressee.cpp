@@ -77,17 +77,18 @@ void Addressee::check_order(Seq seq, const Written& event, const std::set<Seq>& 
     } else if (other_seq > seq && is_redriven && shares_subject && other.is_about_record) {
       // An upset may have made the box forget the arrival, and so may a discard while it was in flight.
       const Fate& later = fates_[other_seq];
-      const bool is_known = later.arrived_in == world_.memory.upsets && !later.is_excused;
+      const bool is_known = later.heard_in == world_.memory.upsets && !later.is_excused;
       world_.journal.demand(!is_known || world_.is_in_doubt() || world_.box.has_lacked_room,
                             "{}: {} would overwrite {}", name_, number(seq), number(other_seq));
     }
   }
 }
 
-void Addressee::note_answer(const Send& send, Verdict verdict) {
+void Addressee::note_answer(const Send& send, Verdict verdict, bool is_late) {
   for (const Delivery& delivery : send.batch) {
     Fate& fate = fates_[delivery.event->seq];
-    if (verdict == Verdict::delivered) fate.arrived_in = world_.memory.upsets;
+    fate.has_arrived |= verdict == Verdict::delivered;
+    if (verdict == Verdict::delivered && !is_late) fate.heard_in = world_.memory.upsets;
     fate.is_rejected |= verdict == Verdict::rejected && send.batch.size() == 1;
   }
 }
@@ -107,7 +108,7 @@ void Addressee::check_trace(Seq seq, const DeliveryTrace& trace) {
   const Fate& fate = fates_[seq];
   bool is_true = true;
   switch (trace.state) {
-    case DeliveryState::delivered: is_true = fate.arrived_in.has_value(); break;
+    case DeliveryState::delivered: is_true = fate.has_arrived; break;
     case DeliveryState::dead: is_true = fate.may_have_died(); break;
     case DeliveryState::discarded: is_true = fate.is_excused || event.is_erased || is_superseded(seq, event); break;
     case DeliveryState::dropped: is_true = event.is_orphan || (settings_.takes_starts && event.has_lapsed); break;
@@ -120,7 +121,7 @@ void Addressee::check_trace(Seq seq, const DeliveryTrace& trace) {
 void Addressee::check_nothing_lost() {
   for (const auto& [seq, event] : world_.books.events) {
     const Fate& fate = fates_[seq];
-    if (!must_arrive(event) || fate.arrived_in || fate.is_excused || is_superseded(seq, event)) continue;
+    if (!must_arrive(event) || fate.has_arrived || fate.is_excused || is_superseded(seq, event)) continue;
     // Whether it goes rests on its record too.
     const bool rests_on_more = settings_.delay || settings_.takes_starts;
     world_.claim(false, rests_on_more ? Stake::anything(seq) : Stake::event(seq), "{}: {} never arrived", name_,

@@ -33,7 +33,8 @@ class Addressee {
 
   /// Nothing is invented, altered or early, and nothing overtakes an event of its group that could still be owed.
   void check(const Send& send);
-  void note_answer(const Send& send, Verdict verdict);
+  /// An answer that `is_late` may come after the box has stopped waiting.
+  void note_answer(const Send& send, Verdict verdict, bool is_late);
   /// An operator has given it up, or has tried to.
   void excuse(Seq seq);
   void check_trace(Seq seq, const DeliveryTrace& trace);
@@ -46,11 +47,12 @@ class Addressee {
     int lone_tries = 0;
     bool is_rejected = false;
     bool is_excused = false;
-    /// The world's upsets when it last arrived.
-    std::optional<int> arrived_in;
+    bool has_arrived = false;
+    /// The world's upsets when the box last heard that it had.
+    std::optional<int> heard_in;
 
     bool may_have_died() const { return is_rejected || lone_tries >= attempts_max; }
-    bool may_have_ended() const { return arrived_in || is_excused || may_have_died(); }
+    bool may_have_ended() const { return has_arrived || is_excused || may_have_died(); }
   };
 
   bool must_arrive(const Written& event) const;

@@ -127,7 +127,8 @@ class Deliveries final : public Part {
 
   void reply(const Send& send, Verdict verdict) {
     note(send, name_of(verdict));
-    if (Addressee* addressee = addressee_of(send)) addressee->note_answer(send, verdict);
+    if (Addressee* addressee = addressee_of(send))
+      addressee->note_answer(send, verdict, send.at < box_.store->clock().now());
     box_.receiver.reply(send, verdict, dice_.up_to(3s));
   }
 
