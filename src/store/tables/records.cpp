@@ -20,19 +20,34 @@ Record checked(Database& database, RecordRow row) {
   return std::move(row.record);
 }
 
+/// By the row itself, whatever the index says.
+bool has_key(Database& database, std::int64_t rowid, std::string_view collection, std::string_view id) {
+  return database
+      .integer("SELECT 1 FROM records NOT INDEXED WHERE rowid = ? AND collection = ? AND id = ?", rowid, collection, id)
+      .has_value();
+}
+
 /// A key that is damaged in the index leads the search astray, which then ends beside it.
 bool index_is_sound_around(Database& database, const RecordKey& key) {
   for (const char* neighbour :
        {"SELECT rowid, collection, id FROM records WHERE (collection, id) < (?, ?) ORDER BY 2 DESC, 3 DESC LIMIT 1",
         "SELECT rowid, collection, id FROM records WHERE (collection, id) > (?, ?) ORDER BY 2, 3 LIMIT 1"}) {
     Rows rows = database.query(neighbour, key.collection, key.id);
-    if (rows.next() &&
-        !database.integer("SELECT 1 FROM records NOT INDEXED WHERE rowid = ? AND collection = ? AND id = ?",
-                          rows.integer(0), rows.text(1), rows.text(2))) {
-      return false;
-    }
+    if (rows.next() && !has_key(database, rows.integer(0), rows.text(1), rows.text(2))) return false;
   }
   return true;
+}
+
+/// What passes for a damaged record may be another, to whose row a damaged key in the index leads. It fails the whole
+/// commit, as broken pages do.
+void demand_own_row(Database& database, const std::string& collection, const Record& stored) {
+  if (!is_damaged(stored)) return;
+  const auto rowid =
+      database.integer("SELECT rowid FROM records WHERE collection = ? AND id = ?", collection, stored.id);
+  if (!rowid || has_key(database, *rowid, collection, stored.id)) return;
+  const std::string what = fmt::format("The index of the records is damaged where {}/{} is", collection, stored.id);
+  database.report_damage(what);
+  throw Problem(code::storage_error, what, "It is being repaired. Try again shortly.");
 }
 
 void note_replaced(Database& database, const std::string& collection, const Record& stored) {
@@ -76,6 +91,7 @@ std::optional<Record> find_sound_record(Database& database, const RecordKey& key
 void save_record(Transaction& transaction, const std::string& collection, const Record& record,
                  const std::optional<Record>& stored) {
   Database& database = transaction.database();
+  if (stored) demand_own_row(database, collection, *stored);
   database.run(stored ? "UPDATE records SET seq = ?3, created_at = ?4, updated_at = ?5, data = ?6, checksum = ?7 "
                         "WHERE collection = ?1 AND id = ?2"
                       : "INSERT INTO records VALUES (?, ?, ?, ?, ?, ?, ?)",
@@ -89,6 +105,7 @@ void save_record(Transaction& transaction, const std::string& collection, const 
 }
 
 void delete_record(Transaction& transaction, const std::string& collection, const Record& stored) {
+  demand_own_row(transaction.database(), collection, stored);
   transaction.database().run("DELETE FROM records WHERE collection = ? AND id = ?", collection, stored.id);
   transaction.count_records(collection, -1);
   note_replaced(transaction.database(), collection, stored);

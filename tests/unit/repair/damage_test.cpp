@@ -261,4 +261,18 @@ TEST_CASE("damage: a mirror gets back a record that broken pages had hidden") {
   CHECK(rig.receiver.documents.contains("fruit/melon"));
 }
 
+TEST_CASE("damage: a write whose key leads to another record's row leaves that record alone") {
+  Rig rig;
+  rig.put("fruit/melon0");
+  const std::size_t root = root_of(rig, "sqlite_autoindex_records_1");
+  rig.stop(Stop::clean);
+  flip_bit(rig.folder.database(), read_file(rig.folder.database()).find("melon0", root) + 5, 1);
+  rig.start();
+  const bool removes = GENERATE(false, true);
+  CHECK(problem_code([&] { removes ? rig.remove("fruit/melon2") : void(rig.put("fruit/melon2")); }) == "storage_error");
+  rig.run_for(1s);
+  CHECK(find_record(*rig.store->readers().for_api(), {"fruit", "melon0"}).value().seq == Seq{1});
+  CHECK_FALSE(rig.has_alert("data_lost"));
+}
+
 }  // namespace outboxd::test
