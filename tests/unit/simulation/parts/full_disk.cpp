@@ -33,6 +33,10 @@ class FullDisk final : public Part {
 
   /// By so little that the room of one backup would do.
   void sink_below_floor() {
+    if (backups().count == 1 && !box_.has_lacked_room) {
+      box_.clock.advance(2s);
+      world_.act("tend backups");
+    }
     world_.journal.note("the disk is below its floor");
     const std::int64_t room = box_.store->disk().floor_bytes() - 1 + backups().bytes;
     box_.measure_free = [this, room] { return room - backups().bytes; };

@@ -24,6 +24,7 @@ class Records final : public Part {
             {"change", 40, [this] { send({{change()}}); }},
             {"number", 25, [this] { send({{numbered()}}); }},
             {"transaction", 25, [this] { transact(); }},
+            {"duplicate", 20, [this] { duplicate_all(); }},
             {"import", 12, [this] { import(); }},
             {"declare", 5, [this] { declare_anew(); }},
             {"build indexes", 15, [this] { build_indexes(); }},
@@ -56,6 +57,17 @@ class Records final : public Part {
   Wish put() { return {.subject = unnumbered_subject(), .value = draw_value()}; }
   Wish numbered() { return {.subject = "invoices/", .value = draw_value()}; }
 
+  /// A unique rule holds for every value, even while its index is damaged.
+  void duplicate_all() {
+    if (!books_.rules.at("people").is_unique) return;
+    for (const auto& [subject, stored] : std::map(books_.records)) {
+      if (!subject.starts_with("people/") || !stored.value.email) continue;
+      Wish twin{.subject = "people/twin", .value = draw_value()};
+      twin.value.email = stored.value.email;
+      send({{twin}});
+    }
+  }
+
   /// Only the sequence makes invoices.
   std::string unnumbered_subject() {
     for (;;) {
@@ -70,7 +82,7 @@ class Records final : public Part {
     // In doubt the model cannot say what a change would be made to.
     if (world_.is_in_doubt()) wish.verb = Verb::remove;
     wish.value.count = dice_.one_of({-2, -1, 1, 5});
-    if (dice_.one_in(5) && !world_.is_in_doubt()) {
+    if (dice_.one_in(5) && !world_.is_in_doubt() && books_.versions.contains(wish.subject)) {
       wish.at_version = std::max(Seq{1}, Seq{number(books_.version_of(wish.subject)) - dice_.below(2)});
     }
     return wish;

@@ -106,6 +106,8 @@ class Replica final : public Part {
     world_.journal.note("ship {} objects: {} {}", remote_.puts - puts, status.state, status.last_error.value_or(""));
     world_.journal.demand(status.state != "ok" || remote_.failures == failures,
                           "the replica is ok, and its last try failed");
+    // What it has just copied may be damaged.
+    if (world_.is_in_doubt() && remote_.puts > puts && dice_.one_in(2)) check_status();
   }
 
   void catch_up() {
