@@ -1,5 +1,7 @@
 #include "store/tables/dead_letters.hpp"
 
+#include <set>
+
 #include "store/checksums/checked_tables.hpp"
 #include "store/tables/progress.hpp"
 
@@ -57,13 +59,19 @@ void discard_dead_letter(Transaction& transaction, const StoredDeadLetter& store
 
 void discard_erased_dead_letters(Transaction& transaction, Seq event) {
   Database& database = transaction.database();
-  for (Rows rows =
-           database.query("SELECT destination, entry_seq, through_seq FROM dead_letters WHERE event_seq = ?", event);
+  std::set<DestinationId> unaware;
+  for (Rows rows = database.query(R"(
+         SELECT destination, entry_seq, through_seq,
+                EXISTS (SELECT 1 FROM erasures e WHERE e.subject = l.subject AND seq > event_seq AND seq <= through_seq)
+         FROM dead_letters l WHERE event_seq = ?)",
+                                  event);
        rows.next();) {
-    save_settled(database, DestinationId{rows.integer(0)},
-                 {Seq{rows.integer(1)}, true, Drop::erased, Seq{rows.integer(2)}});
+    const DestinationId destination{rows.integer(0)};
+    save_settled(database, destination, {Seq{rows.integer(1)}, true, Drop::erased, Seq{rows.integer(2)}});
+    if (rows.integer(3) != 0) unaware.insert(destination);
   }
   database.run("DELETE FROM dead_letters WHERE event_seq = ?", event);
+  for (const DestinationId mirror : unaware) transaction.append_again(event, mirror);
 }
 
 void supersede_dead_letters(Database& database, DestinationId destination, std::string_view subject, Seq event) {

@@ -40,7 +40,8 @@ bool died_with_another(Database& database, DestinationId destination, const std:
 void redrive_dead_letter(Transaction& transaction, const StoredDeadLetter& stored);
 /// Removes the letter, and records that its delivery was given up.
 void discard_dead_letter(Transaction& transaction, const StoredDeadLetter& stored, Drop why = Drop::none);
-/// The same for each of the event's letters.
+/// The same for each of the event's letters. A mirror whose letter had the notice merged into it is owed the record
+/// again, or it would keep the document.
 void discard_erased_dead_letters(Transaction& transaction, Seq event);
 /// Marks the letters of the record's versions before `event`.
 void supersede_dead_letters(Database& database, DestinationId destination, std::string_view subject, Seq event);

@@ -125,4 +125,21 @@ TEST_CASE("erasure: a batch's one reply goes for all that it carried, and anothe
   CHECK(rig.trace(apart).attempts.at(0).excerpt == "thanks");
 }
 
+TEST_CASE("erasure: a mirror drops the document, though the notice died merged with an earlier change") {
+  Rig rig;
+  rig.destination("index", R"({"kind":"scripted_index"})");
+  rig.put("things/7");
+  rig.run_for(2s);
+  rig.put("things/7");
+  const Seq notice = commit_erasure(rig);
+  rig.receiver.answer(Verdict::rejected);
+  rig.run_for(2s);
+  REQUIRE(rig.lane("index").dead == 1);
+  REQUIRE(rig.receiver.documents.size() == 1);
+  rig.receiver.answer(Verdict::delivered);
+  rig.engine->eraser().withdraw_through(notice);
+  rig.run_for(2s);
+  CHECK(rig.receiver.documents.empty());
+}
+
 }  // namespace outboxd::test
