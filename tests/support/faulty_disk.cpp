@@ -191,6 +191,8 @@ constexpr std::size_t sector_bytes = 512;
 /// The file has had its writes undone. This lets some sectors of `written` reach it after all.
 void tear(const std::string& path, const std::string& written, std::mt19937_64& dice) {
   std::string bytes = read_file(path);
+  // How much rubbish it takes depends on the log's random salts, which must not change what `dice` gives next.
+  std::mt19937_64 rubbish(dice());
   if (dice() % 2 == 0) bytes.resize(std::max(bytes.size(), written.size()));
   // Often nearly all arrives, which is the hardest case to tell from damage.
   const auto sides = dice() % 2 == 0 ? 4U : 40U;
@@ -198,7 +200,7 @@ void tear(const std::string& path, const std::string& written, std::mt19937_64& 
     const auto fate = dice() % sides;
     for (std::size_t at = start; fate != 0 && at < std::min({start + sector_bytes, bytes.size(), written.size()});
          ++at) {
-      if (bytes[at] != written[at]) bytes[at] = fate == 1 ? static_cast<char>(dice()) : written[at];
+      if (bytes[at] != written[at]) bytes[at] = fate == 1 ? static_cast<char>(rubbish()) : written[at];
     }
   }
   overwrite(path, 0, bytes);
@@ -252,11 +254,12 @@ void FaultyDisk::restore_power() {
     }
     tear(path, written, state_->dice);
   }
+  std::mt19937_64 dice(state_->dice());
   for (const auto& [path, size] : std::exchange(state_->queue_synced_sizes, {})) {
     if (static_cast<std::uint64_t>(file_bytes(path)) <= size) continue;
     expect(truncate(path.c_str(), static_cast<off_t>(size)) == 0, "a file can be cut");
-    std::string torn(state_->dice() % 2 == 0 ? 0 : sector_bytes - size % sector_bytes, '\0');
-    for (char& byte : torn) byte = static_cast<char>(state_->dice());
+    std::string torn(dice() % 2 == 0 ? 0 : sector_bytes - size % sector_bytes, '\0');
+    for (char& byte : torn) byte = static_cast<char>(dice());
     overwrite(path, size, torn);
   }
   end_cut();

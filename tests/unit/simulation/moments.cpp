@@ -9,7 +9,8 @@
 namespace outboxd::test {
 
 bool Moments::fits(const Version& version, Database& database) {
-  if (version.last_seq != Seq{read_counter(database, "last_seq")}) return false;
+  const Seq last_seq{read_counter(database, "last_seq")};
+  if (last_seq != version.last_seqs.first && last_seq != version.last_seqs.second) return false;
   const Books& books = version.books;
   if (books.doubt.holds()) return true;
   for (const auto& [key, timer] : books.timers) {

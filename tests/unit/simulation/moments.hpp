@@ -15,7 +15,8 @@ class Moments {
  public:
   struct Version {
     Books books;
-    Seq last_seq;
+    /// Before and after the step, whose first commit may carry a jump.
+    std::pair<Seq, Seq> last_seqs;
     /// By true time.
     WallTime at;
   };
@@ -31,6 +32,7 @@ class Moments {
 
   /// Before each step of the shipper.
   void add(Version version);
+  void end_step(Seq last_seq) { versions_.back().last_seqs.second = last_seq; }
   /// The shipper tries to store that object.
   void note_put(const std::string& name);
   /// Empty for a database that never was. `stored` has the paths of the replica's files.

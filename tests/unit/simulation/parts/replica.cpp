@@ -85,8 +85,9 @@ class Replica final : public Part {
 
   void upload(const std::function<void()>& work) {
     world_.read_outbox();
-    moments_.add({world_.books, box_.store->writer().last_seq(), world_.calendar.truth()});
+    moments_.add({world_.books, {box_.store->writer().last_seq(), {}}, world_.calendar.truth()});
     world_.attempt(work);
+    moments_.end_step(box_.store->writer().last_seq());
     for (const std::string& path : remote_.files()) objects_.try_emplace(path, world_.calendar.truth());
     if (world_.is_in_doubt() || !is_caught_up()) return;
     current_ = moments_.versions().size() - 1;
