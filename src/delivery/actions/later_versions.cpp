@@ -75,7 +75,14 @@ Seq LaterVersions::pruned_last_change(const std::string& subject, const std::vec
   if (const auto record = find_sound_record(*database, key)) {
     return !has_entry(*database, record->seq) && is_taken("updated", record->data.view()) ? record->seq : Seq{};
   }
-  const auto last = find_entry(*database, std::max(letter, retained.empty() ? Seq{} : retained.back()));
+  // A reconcile sends a mirror the snapshot of a record that is gone, which is no change of it.
+  auto last = find_entry(*database, letter);
+  for (auto seq = retained.rbegin(); seq != retained.rend() && *seq > letter; ++seq) {
+    auto entry = find_entry(*database, *seq);
+    if (!entry || (entry->event.is_record("snapshot") && entry->event.data().is(JsonType::null))) continue;
+    last = std::move(entry);
+    break;
+  }
   return last && !last->event.is_record("deleted") && is_taken("deleted", last->event.data()) ? next(last->seq) : Seq{};
 }
 

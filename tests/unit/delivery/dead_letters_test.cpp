@@ -143,4 +143,20 @@ TEST_CASE("more attempts are never less safe in a long outage") {
   CHECK(rig.lane("erp").dead == (attempts < 12 ? 3 : 0));
 }
 
+TEST_CASE("a dead deletion is not superseded by what a reconcile sends a mirror") {
+  Rig rig;
+  rig.destination("erp", R"({"replaces":true})");
+  rig.destination("index", R"({"kind":"scripted_index"})");
+  rig.put("things/7");
+  rig.run_for(2s);
+  rig.receiver.answer(Verdict::rejected);
+  rig.remove("things/7");
+  rig.run_for(2s);
+  rig.receiver.answer(Verdict::delivered);
+  rig.lose_queue();
+  rig.run_for(5s);
+  REQUIRE(rig.receiver.documents.empty());
+  CHECK(rig.engine->resender().redrive({.filter = {"erp"}}).redriven == 1);
+}
+
 }  // namespace outboxd::test
