@@ -39,7 +39,10 @@ class Erasures final : public Part {
     const std::string& subject = event.subject.value();
     Written notice = world_.begin_event(entry.seq, std::string(event.id()), subject, world_.since_last_read(),
                                         fmt::format("notice {}", world_.application.new_version()));
+    // It is the same erasure, so what was written anew after its first notice stays in a later restore.
+    const auto erasures = books_.known.erasures;
     books_.erase(entry.seq, std::move(notice));
+    books_.known.erasures = erasures;
     return true;
   }
 
