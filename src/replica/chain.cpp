@@ -3,7 +3,6 @@
 #include <fmt/core.h>
 
 #include <algorithm>
-#include <ranges>
 #include <tuple>
 #include <utility>
 
@@ -142,7 +141,8 @@ void Chain::date_among(std::vector<Chain>& chains) {
   std::int64_t end = last_number() + 1;
   for (Chain* chain = this; chain != nullptr;) {
     has_ended = has_ended && chain->last_number() < end;
-    for (Link& link : chain->links_ | std::views::reverse) {
+    for (std::size_t at = chain->links_.size(); at-- > 0;) {
+      Link& link = chain->links_[at];
       if (link.name.number >= end) continue;
       line.push_back(&link.name);
       targets.push_back(has_ended ? &link.when : nullptr);

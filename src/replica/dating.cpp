@@ -2,7 +2,6 @@
 
 #include <algorithm>
 #include <optional>
-#include <ranges>
 
 namespace outboxd {
 namespace {
@@ -91,7 +90,8 @@ class Dater {
     if (claims.empty()) return;
     const Duration last = claims.back()->offset;
     Duration lowest = last;
-    for (Run* run : claims | std::views::reverse) {
+    for (std::size_t place = claims.size(); place-- > 0;) {
+      Run* run = claims[place];
       run->is_doubted = run->offset > lowest + Timeline::grace;
       lowest = std::min(lowest, run->offset);
     }
@@ -109,7 +109,8 @@ class Dater {
       if (!run.is_doubted) known = run.offset;
     }
     known.reset();
-    for (Run& run : runs_ | std::views::reverse) {
+    for (std::size_t place = runs_.size(); place-- > 0;) {
+      Run& run = runs_[place];
       run.ceiling = known;
       if (!run.is_doubted) known = run.offset;
     }
