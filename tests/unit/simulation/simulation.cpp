@@ -14,7 +14,8 @@ std::vector<const Action*> draw_urn(World& world) {
   std::vector<const Action*> urn;
   for (const Action& action : world.actions) {
     const int factor = world.dice.one_of({action.weight >= 20 ? 1 : 0, 1, 1, 1, 1, 2, 4});
-    urn.insert(urn.end(), static_cast<std::size_t>(action.weight * factor), &action);
+    const int lots = action.weight * factor;
+    urn.insert(urn.end(), static_cast<std::size_t>(lots), &action);
   }
   return urn;
 }

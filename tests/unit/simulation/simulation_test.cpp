@@ -12,7 +12,9 @@ namespace outboxd::test {
 TEST_CASE("simulation: through every fault, nothing is lost in silence, reused, revived, altered or early") {
   const auto seed = GENERATE(range(1, 41));
   INFO("Repeat this with: ./dev simulate " << seed << " --log");
-  CHECK(simulate(static_cast<std::uint64_t>(seed)) == "");
+  const std::string fault = simulate(static_cast<std::uint64_t>(seed));
+  INFO(fault);
+  CHECK(fault.empty());
 }
 
 TEST_CASE("power cut: sectors torn amid a commit or a checkpoint lose nothing, and raise nothing") {
