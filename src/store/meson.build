@@ -2,6 +2,7 @@ sources += files(
   'change_log.cpp',
   'disk.cpp',
   'folder.cpp',
+  'latest_entries.cpp',
   'migrations.cpp',
   'store.cpp',
   'transaction.cpp',

@@ -1,15 +1,17 @@
 #include "store/transaction.hpp"
 
 #include "store/checksums/rows.hpp"
+#include "store/latest_entries.hpp"
 #include "store/tables/counters.hpp"
 #include "store/tables/periods.hpp"
 
 namespace outboxd {
 
-Transaction::Transaction(Database& database, Random& random, std::string_view source)
+Transaction::Transaction(Database& database, Random& random, std::string_view source, LatestEntries& latest)
     : database_(&database),
       random_(&random),
       source_(source),
+      latest_(&latest),
       last_seq_(Seq{read_counter(database, "last_seq")}),
       events_bytes_(read_counter(database, "events_bytes")) {}
 
@@ -19,6 +21,7 @@ void Transaction::start(const BoxClock& clock, Seq seq_floor) {
   events_made_ = 0;
   writes_made_ = 0;
   record_counts_.clear();
+  alters_entries_ = false;
   shrink_log_ = false;
 }
 
@@ -27,8 +30,10 @@ Event Transaction::append(const Fact& fact, std::string_view traceparent, std::o
   if (fact.erased) last_notice_ = last_seq_;
   Entry entry{last_seq_, now(), target, Event::make(fact, last_seq_, random_->next(), wall(), source_)};
   entry.event.traceparent = traceparent;
+  entry.timestamp = wall();
   events_bytes_ += insert_entry(*database_, entry, wall());
   ++events_made_;
+  latest_->add(entry);
   return std::move(entry.event);
 }
 
@@ -38,6 +43,11 @@ void Transaction::append_again(Seq event, DestinationId target, std::string_view
   const WallTime made = stamp ? WallTime(Duration(*stamp)) : wall();
   events_bytes_ += insert_entry(*database_, {last_seq_, now(), target, {.seq = event}, std::string(sink_state)},
                                 made + time_.age(time_.instant_of(made)));
+}
+
+void Transaction::count_pruned(std::int64_t bytes) {
+  events_bytes_ -= bytes;
+  alters_entries_ = true;
 }
 
 void Transaction::write_counters() {

@@ -10,6 +10,8 @@
 
 namespace outboxd {
 
+class LatestEntries;
+
 /// The writer's open transaction, and the only way to append to the outbox.
 class Transaction {
  public:
@@ -28,7 +30,8 @@ class Transaction {
   void count_records(const std::string& collection, std::int64_t change) { record_counts_[collection] += change; }
   /// Of the events, those that an application made.
   void count_writes(std::int64_t count) { writes_made_ += count; }
-  void count_pruned(std::int64_t bytes) { events_bytes_ -= bytes; }
+  /// For each entry that is removed or rewritten.
+  void count_pruned(std::int64_t bytes);
 
   /// Asks for the write-ahead log's space to be given back once this has committed.
   void shrink_log_afterwards() { shrink_log_ = true; }
@@ -36,7 +39,7 @@ class Transaction {
  private:
   friend class Writer;
 
-  Transaction(Database& database, Random& random, std::string_view source);
+  Transaction(Database& database, Random& random, std::string_view source, LatestEntries& latest);
 
   void start(const BoxClock& clock, Seq seq_floor);
   void write_counters();
@@ -44,6 +47,7 @@ class Transaction {
   Database* database_;
   Random* random_;
   std::string_view source_;
+  LatestEntries* latest_;
   BoxClock::Reading time_;
   /// What the database holds, if that is known.
   std::shared_ptr<const Timeline> saved_timeline_;
@@ -53,6 +57,7 @@ class Transaction {
   std::int64_t events_made_ = 0;
   std::int64_t writes_made_ = 0;
   std::map<std::string, std::int64_t> record_counts_;
+  bool alters_entries_ = false;
   bool shrink_log_ = false;
 };
 

@@ -72,7 +72,7 @@ Writer::Writer(Database& database, Disk& disk, const BoxClock& clock, Random& ra
     : database_(database),
       disk_(disk),
       clock_(clock),
-      committed_(database, random, source),
+      committed_(database, random, source, latest_),
       change_log_(std::make_unique<ChangeLogKeeper>(database)),
       page_bytes_(database.integer("PRAGMA page_size").value()),
       last_seq_(committed_.last_seq_),
@@ -206,6 +206,7 @@ std::size_t Writer::commit(std::span<Job* const> jobs) {
   const auto refusal = disk_.make_room();
   Transaction transaction = committed_;
   transaction.start(clock_, seq_floor_);
+  latest_.roll_back_to(committed_.last_seq_);
   database_.run("BEGIN IMMEDIATE");
   change_log_->start();
   if (transaction.last_seq_ > committed_.last_seq_) note_jump(database_, committed_.last_seq_, transaction.last_seq_);
@@ -232,6 +233,7 @@ std::size_t Writer::commit(std::span<Job* const> jobs) {
   writes_made_ += transaction.writes_made_;
   ++commits_;
   last_notice_ = transaction.last_notice_;
+  transaction.alters_entries_ ? latest_.forget_all() : latest_.commit();
   last_seq_ = transaction.last_seq_;
   committed_ = std::move(transaction);
   const Lock lock(mutex_);
@@ -240,10 +242,11 @@ std::size_t Writer::commit(std::span<Job* const> jobs) {
 }
 
 void Writer::hand_over(Job& job) {
+  latest_.forget_all();
   try {
     change_log_->start_blindly();
     job.work(committed_);
-    committed_ = Transaction(database_, *committed_.random_, committed_.source_);
+    committed_ = Transaction(database_, *committed_.random_, committed_.source_, latest_);
     events_bytes_ = committed_.events_bytes_;
     last_seq_ = committed_.last_seq_;
     if (const Lock lock(mutex_); saved_time_.timeline) saved_time_ = {};
@@ -278,6 +281,7 @@ void Writer::apply(Job& job, Transaction& transaction) {
   if (job.failure) {
     database_.run("ROLLBACK TO job");
     transaction = std::move(*before);
+    latest_.roll_back_to(transaction.last_seq_);
   }
   database_.run("RELEASE job");
 }

@@ -11,6 +11,7 @@
 
 #include "base/mutex.hpp"
 #include "store/disk.hpp"
+#include "store/latest_entries.hpp"
 #include "store/transaction.hpp"
 
 namespace outboxd {
@@ -55,6 +56,10 @@ class Writer {
   /// returned, the one before is no longer called.
   void before_checkpoint(std::function<void(Database&)> listener) EXCLUDES(checkpoint_mutex_);
 
+  /// The committed entries that directly follow `after`, or none if they must be read from the outbox. For one reader,
+  /// since each is given once. They may reach past what `last_seq` said a moment ago.
+  std::vector<Entry> take_committed(Seq after) { return latest_.take(after); }
+
   /// Returns once there is an entry past `seen`, or after `longest`.
   void wait_past(Seq seen, Duration longest);
 
@@ -91,6 +96,7 @@ class Writer {
   Database& database_;
   Disk& disk_;
   const BoxClock& clock_;
+  LatestEntries latest_;
   Transaction committed_;
   std::unique_ptr<ChangeLogKeeper> change_log_;
   std::function<void()> listener_;
