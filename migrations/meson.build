@@ -14,6 +14,7 @@ migrations = custom_target(
     '0011_clock.sql',
     '0012_past.sql',
     '0013_checks.sql',
+    '0014_parts.sql',
   ],
   output: 'migration_files.cpp',
   command: [embed, 'migration_files', '@OUTPUT@', '@INPUT@'],

@@ -9,6 +9,7 @@
 #include "sqlite/packing.hpp"
 #include "store/checksums/rows.hpp"
 #include "store/tables/periods.hpp"
+#include "store/tables/tail.hpp"
 
 namespace outboxd {
 namespace {
@@ -28,6 +29,7 @@ Past Past::of(Database& database) {
        rows.next();) {
     past.add_counter(rows);
   }
+  past.add_seq(Tail::read(database).last_seq);
   if (database.integer("SELECT 1 FROM sqlite_schema WHERE name = 'periods'")) {
     past.last_time = std::max(past.last_time, load_clock(database).last_time());
   }

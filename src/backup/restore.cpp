@@ -17,6 +17,7 @@
 #include "store/checksums/table_sums.hpp"
 #include "store/migrations.hpp"
 #include "store/tables/counters.hpp"
+#include "store/tables/tail.hpp"
 
 namespace outboxd {
 namespace {
@@ -110,6 +111,7 @@ std::vector<std::string> fill(const DraftFile& draft, const std::string& source,
   // Folds the log into the file.
   database.script("PRAGMA journal_mode = DELETE");
   migrate(database, system_random());
+  count_tail(database);
   if (!known_damage(database).empty()) write_off_damage(database);
   forget_table_sums(database);
   request.prepare(database);

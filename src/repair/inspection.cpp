@@ -5,6 +5,7 @@
 
 #include <algorithm>
 #include <array>
+#include <map>
 #include <optional>
 #include <utility>
 
@@ -18,6 +19,8 @@
 #include "store/migrations/first_checksums.hpp"
 #include "store/tables/counters.hpp"
 #include "store/tables/outbox.hpp"
+#include "store/tables/records.hpp"
+#include "store/tables/tail.hpp"
 
 namespace outboxd {
 namespace {
@@ -40,7 +43,7 @@ constexpr auto start_queries = std::to_array({
     // SQLite 3.46 would move the condition into a plain `SELECT max(seq)`, and then read every event.
     R"(SELECT printf('The counter last_seq is behind seq %d, which is in use', used) FROM (
          SELECT (SELECT max(seq) FROM outbox) AS used)
-       WHERE used > coalesce((SELECT value FROM counters WHERE name = 'last_seq'), 0))",
+       WHERE used > coalesce((SELECT max(value) FROM counters WHERE name IN ('last_seq', 'tail_through')), 0))",
 });
 
 constexpr auto inconsistency_queries = std::to_array({
@@ -51,18 +54,10 @@ constexpr auto inconsistency_queries = std::to_array({
        WHERE ref IS NOT NULL AND ref NOT IN (SELECT seq FROM outbox))",
     R"(SELECT printf('Dead letter %d holds event %d, which is gone', id, event_seq) FROM dead_letters
        WHERE event_seq NOT IN (SELECT seq FROM outbox))",
-    R"(SELECT printf('The counter %s says %d, but a recount gives %d', name, sum(kept), sum(found)) FROM (
-         SELECT name, value AS kept, 0 AS found FROM counters WHERE name GLOB 'records/*' OR name = 'events_bytes'
-         UNION ALL SELECT 'records/' || collection, 0, count(*) FROM records GROUP BY collection
-         UNION ALL SELECT 'events_bytes', 0, coalesce(sum(bytes), 0) FROM outbox)
-       GROUP BY name HAVING sum(kept) != sum(found))",
     R"(SELECT printf('The counter of dead letters of %s says %d, but a recount gives %d', name, dead, found) FROM (
          SELECT name, dead, (SELECT count(*) FROM dead_letters WHERE destination = d.id) AS found
          FROM destinations d JOIN progress ON destination = d.id)
        WHERE dead != found)",
-    R"(SELECT printf('The counter last_seq is behind seq %d, which is in use', used) FROM (
-         SELECT max(seq) AS used FROM records)
-       WHERE used > coalesce((SELECT value FROM counters WHERE name = 'last_seq'), 0))",
 });
 
 class Surveyor {
@@ -80,6 +75,7 @@ class Surveyor {
         if (depth != Depth::start || table.is_read_at_start) step([&] { check_table(table, depth); });
       }
       for (const char* query : start_queries) step([&] { note_rows(query); });
+      step([&] { Tail::read(database_); });
       if (depth != Depth::start) check_counts();
       if (depth == Depth::whole || depth == Depth::pages) step([&] { check_indexes(); });
     }
@@ -208,6 +204,26 @@ class Surveyor {
       for (const Stretch& gap : find_gaps(database_)) note(lost_events(gap, {}).detail);
     });
     for (const char* query : inconsistency_queries) step([&] { note_rows(query); });
+    step([&] { recount(); });
+  }
+
+  void recount() {
+    std::map<std::string, std::pair<std::int64_t, std::int64_t>> kept_and_found;
+    for (const Collection& each : list_collections(database_))
+      kept_and_found["records/" + each.name].first = each.records;
+    for (Rows rows = database_.query("SELECT collection, count(*) FROM records GROUP BY 1"); rows.next();) {
+      kept_and_found["records/" + rows.string(0)].second = rows.integer(1);
+    }
+    kept_and_found["events_bytes"] = {read_counter(database_, "events_bytes"),
+                                      database_.integer("SELECT sum(bytes) FROM outbox").value_or(0)};
+    for (const auto& [name, counts] : kept_and_found) {
+      if (counts.first == counts.second) continue;
+      note(fmt::format("The counter {} says {}, but a recount gives {}", name, counts.first, counts.second));
+    }
+    const std::int64_t used = database_.integer("SELECT max(seq) FROM records").value_or(0);
+    if (used > read_counter(database_, "last_seq")) {
+      note(fmt::format("The counter last_seq is behind seq {}, which is in use", used));
+    }
   }
 
   void check_indexes() {

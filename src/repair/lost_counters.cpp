@@ -10,6 +10,7 @@
 #include "store/checksums/table_sums.hpp"
 #include "store/tables/counters.hpp"
 #include "store/tables/sequences.hpp"
+#include "store/tables/tail.hpp"
 
 namespace outboxd {
 namespace {
@@ -17,6 +18,7 @@ namespace {
 /// Patterns of the counters that a repair works out again, or that the box does as well without.
 constexpr auto dispensable = std::to_array<std::string_view>({
     "last_seq",
+    "tail_through",
     "box_time",
     "events_bytes",
     "last_event_time",
@@ -99,12 +101,31 @@ void mend_positions(Database& database) {
     write_counter(database, "pruned_through", database.integer("SELECT min(seq) - 1 FROM outbox").value_or(last_seq));
   }
   // Too early a time only keeps things for longer.
-  if (!kept("box_time", box_time_max)) write_counter(database, "box_time", latest_entry_time(database));
+  write_counter(database, "box_time",
+                std::max(kept("box_time", box_time_max).value_or(0), latest_entry_time(database)));
+}
+
+/// Entries at its end may be lost, so `last_seq` passes each seq that anything else knows of.
+void count_damaged_tail(Database& database, DamagedRows& damaged_rows) {
+  const Seq through{find_counter(database, "tail_through").value_or(0)};
+  if (through == Seq{}) return;
+  count_tail(database, Tail::Damaged::is_left_out);
+  Seq last{database.integer("SELECT max(seq) FROM records WHERE seq <= ?", through).value_or(0)};
+  for (const EntryRow& row : damaged_rows.entries)
+    last = std::max(last, row.entry.seq <= through ? row.entry.seq : last);
+  if (!damaged_rows.holes.empty() && damaged_rows.holes.back().second == through) {
+    const Seq known = damaged_rows.known.last_seq;
+    if (known == Seq{}) damaged_rows.guessed_end = through;
+    last = damaged_rows.holes.back().second = known == Seq{} ? through : std::min(through, known);
+  }
+  if (const auto counted = find_counter(database, "last_seq"); counted && last > Seq{*counted}) {
+    write_counter(database, "last_seq", number(last));
+  }
 }
 
 }  // namespace
 
-bool mend_counters(Database& database, Mended& mended) {
+bool mend_counters(Database& database, DamagedRows& damaged_rows, Mended& mended) {
   const CheckedTable& table = *find_checked_table("counters");
   const Counters counters = prove_counters(database, table, mended);
   empty_table(database, table.name);
@@ -125,6 +146,7 @@ bool mend_counters(Database& database, Mended& mended) {
       mended.lines.push_back({fmt::format("The counter {} is lost", printable(name)), true});
     }
   }
+  count_damaged_tail(database, damaged_rows);
   mend_positions(database);
   sum_table_afresh(database, table);
   return std::ranges::all_of(counters, [](const auto& counter) { return counter.second.has_value(); });

@@ -11,14 +11,34 @@
 namespace outboxd {
 namespace {
 
-std::optional<Entry> mended_entry(Database& database, EntryRow row) {
+constexpr std::size_t nonce_digits = 13;
+constexpr std::size_t gaps_tried_max = 100;
+
+/// The body with another seq, also in its id.
+std::string with_seq(const std::string& body, Seq seq) {
+  const std::size_t type_at = body.find(R"(,"type":)");
+  const std::string id = JsonView::trusted(body)["id"].string();
+  std::string moved_id(Event::make({.data = JsonView::trusted("{}")}, seq, 0, {}, "").id());
+  if (type_at == std::string::npos || id.size() != moved_id.size()) return body;
+  moved_id.replace(id.size() - nonce_digits, nonce_digits, id, id.size() - nonce_digits);
+  return fmt::format(R"({{"id":"{}","seq":{}{})", moved_id, number(seq), body.substr(type_at));
+}
+
+std::optional<Entry> mended_entry(Database& database, EntryRow row, const std::vector<Stretch>& gaps) {
   if (auto entry = row.mended(database)) return entry;
-  // The row's own seq may be what is damaged. The event's id holds it too.
-  const auto seq =
-      row.entry.event.body.starts_with(R"({"id":")") ? seq_of_event_id(row.entry.event.id()) : std::nullopt;
-  if (!seq || !row.checksum) return std::nullopt;
-  row.entry.seq = row.entry.event.seq = *seq;
-  return row.is_sound() ? std::optional(std::move(row.entry)) : std::nullopt;
+  Event& event = row.entry.event;
+  if (row.repeats() || !row.checksum || !is_json_object(event.body)) return std::nullopt;
+  // The row's own seq may be what is damaged, which leaves a gap.
+  const std::string body = event.body;
+  for (const Stretch& gap : gaps) {
+    row.entry.seq = event.seq = gap.first;
+    for (const std::string& candidate : {body, with_seq(body, gap.first)}) {
+      event.body = candidate;
+      row.bytes = bytes_of(event);
+      if (row.is_sound()) return std::move(row.entry);
+    }
+  }
+  return std::nullopt;
 }
 
 /// The stretches, joined where they touch, without the entries that are there after all.
@@ -49,12 +69,14 @@ Seq mend_entries(Database& database, const DamagedRows& damaged_rows, Mended& me
   const std::int64_t removed_through = std::max(read_counter(database, "removed_through"), number(pruned_through));
 
   std::vector<Stretch> suspect = damaged_rows.holes;
+  std::vector<Stretch> gaps = damaged_rows.entries.empty() ? std::vector<Stretch>() : find_gaps(database);
+  gaps.resize(std::min(gaps.size(), gaps_tried_max));
   for (const EntryRow& row : damaged_rows.entries) {
     const Seq seq = row.entry.seq;
     if (const auto stored = EntryRow::find(database, seq); stored && !stored->is_sound()) {
       database.run("DELETE FROM outbox WHERE seq = ?", seq);
     }
-    const auto entry = mended_entry(database, row);
+    const auto entry = mended_entry(database, row, gaps);
     if (entry && !EntryRow::find(database, entry->seq)) {
       insert_entry(database, *entry, entry->timestamp);
       mended.add_mended(fmt::format("Event {} was damaged, and is mended", number(entry->seq)));
@@ -74,7 +96,7 @@ Seq mend_entries(Database& database, const DamagedRows& damaged_rows, Mended& me
   std::ranges::copy(find_gaps(database), std::back_inserter(suspect));
   Seq last_lost{};
   for (const Stretch& stretch : still_missing(database, std::move(suspect))) {
-    mended.lines.push_back(lost_events(stretch, pruned_through));
+    mended.lines.push_back(lost_events(stretch, stretch.second == damaged_rows.guessed_end ? seq_max : pruned_through));
     last_lost = stretch.second;
   }
   write_counter(database, "removed_through", std::max(removed_through, number(last_lost)));

@@ -161,7 +161,7 @@ bool Mended::lost_something() const { return std::ranges::any_of(lines, &Damage:
 
 Mended mend(Database& database, DamagedRows damaged_rows, WallTime now) {
   Mended mended{std::move(damaged_rows.known.lines)};
-  const bool counters_are_proven = mend_counters(database, mended);
+  const bool counters_are_proven = mend_counters(database, damaged_rows, mended);
   const auto doubtful = mend_tables(database, damaged_rows.tables, mended);
   mended.settings_are_lost = doubtful.contains(Holds::settings);
   if (doubtful.contains(Holds::notes)) database.run("DELETE FROM notes WHERE key != 'paused'");

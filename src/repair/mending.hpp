@@ -34,6 +34,8 @@ struct DamagedRows {
   std::set<std::string> tables;
   OutsideFacts known;
   /// They were read from broken pages, which may have hidden a record from whoever told a mirror of it.
+  /// Where the last hole ends, if it is not known that the outbox reached so far.
+  Seq guessed_end{};
   bool are_salvaged = false;
 };
 
@@ -63,7 +65,7 @@ void write_off_damage(Database& database);
 // The steps of `mend`.
 
 /// Leaves every counter sound. Returns false if one could not be proved, and was worked out or left out.
-bool mend_counters(Database& database, Mended& mended);
+bool mend_counters(Database& database, DamagedRows& damaged_rows, Mended& mended);
 /// Returns the last seq that is lost, or zero.
 Seq mend_entries(Database& database, const DamagedRows& damaged_rows, Mended& mended);
 /// No event up to `doubtful_through` is taken for a record's latest.

@@ -222,7 +222,8 @@ class Salvage {
 
   void copy_outbox() {
     const Layout layout(target_, "outbox");
-    const Seq last_seq{find_counter(target_, "last_seq").value_or(0)};
+    const Seq last_seq{
+        std::max(find_counter(target_, "last_seq").value_or(0), find_counter(target_, "tail_through").value_or(0))};
     const bool lacks_checksums = may_lack_checksums(target_);
     damaged_rows_.holes =
         walk_outbox(trees_, root_of("outbox"), target_, last_seq, [&](const SqlRow& row, EntryRow entry) {

@@ -38,6 +38,7 @@ class ChangeLogKeeper {
   void start();
   /// The same where the database may be too damaged to read.
   void start_blindly();
+  bool is_kept() const { return is_kept_; }
   bool has_notes() const { return !pieces_.empty() || has_missed_; }
   /// Adds what was noted to the change log, in the open transaction.
   void store(Instant now);

@@ -27,7 +27,7 @@ class Transaction {
   /// Owes a retained event to one destination once more.
   void append_again(Seq event, DestinationId target, std::string_view sink_state = {});
 
-  void count_records(const std::string& collection, std::int64_t change) { record_counts_[collection] += change; }
+  void count_records(const std::string& collection, std::int64_t change);
   /// Of the events, those that an application made.
   void count_writes(std::int64_t count) { writes_made_ += count; }
   /// For each entry that is removed or rewritten.
@@ -42,7 +42,9 @@ class Transaction {
   Transaction(Database& database, Random& random, std::string_view source, LatestEntries& latest);
 
   void start(const BoxClock& clock, Seq seq_floor);
-  void write_counters();
+  /// Writes the counters, unless they `may_wait` and the entries tell all that has changed. See `Tail`.
+  void settle_counters(bool may_wait);
+  void write_counters(bool leaves_room_for_tail);
 
   Database* database_;
   Random* random_;
@@ -56,7 +58,15 @@ class Transaction {
   std::int64_t events_bytes_;
   std::int64_t events_made_ = 0;
   std::int64_t writes_made_ = 0;
-  std::map<std::string, std::int64_t> record_counts_;
+  /// What the counters lack. A collection that is named here between commits has a counter.
+  std::map<std::string, std::int64_t, std::less<>> uncounted_records_;
+  Seq tail_through_{};
+  std::int64_t tail_bytes_ = 0;
+  WallTime last_event_time_;
+  /// The records made, less the events that say so.
+  std::int64_t untold_records_ = 0;
+  bool fits_in_tail_ = true;
+  bool removes_records_ = false;
   bool alters_entries_ = false;
   bool shrink_log_ = false;
 };

@@ -3,6 +3,7 @@
 #include <sqlite3.h>
 
 #include <algorithm>
+#include <array>
 #include <future>
 
 #include "base/memory.hpp"
@@ -175,6 +176,17 @@ void Writer::run() {
       checkpoint(group->yields ? yielding_checkpoint_bytes : checkpoint_bytes);
     }
   }
+  end_tail();
+}
+
+void Writer::end_tail() try {
+  if (committed_.tail_through_ == Seq{}) return;
+  const Work nothing = [](Transaction& /*transaction*/) {};
+  Job job{nothing};
+  commit(std::array{&job});
+} catch (const Problem&) {
+  // Whoever reads the counters next adds the tail.
+  database_.roll_back();
 }
 
 std::size_t Writer::jobs_waiting() {
@@ -223,7 +235,10 @@ std::size_t Writer::commit(std::span<Job* const> jobs) {
     database_.roll_back();
     return done;
   }
-  transaction.write_counters();
+  // A restore takes the counters in the replica for the box's last word.
+  transaction.settle_counters(!change_log_->is_kept() && std::ranges::all_of(jobs.first(done), [](const Job* job) {
+    return job->rules.adds_data;
+  }));
   change_log_->store(transaction.now());
   database_.run("COMMIT");
 
@@ -242,6 +257,7 @@ std::size_t Writer::commit(std::span<Job* const> jobs) {
 }
 
 void Writer::hand_over(Job& job) {
+  end_tail();
   latest_.forget_all();
   try {
     change_log_->start_blindly();

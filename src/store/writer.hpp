@@ -89,6 +89,8 @@ class Writer {
   std::unique_ptr<Group> take_group();
   /// Returns how many of them it has done. It stops early where they have written much.
   std::size_t commit(std::span<Job* const> jobs);
+  /// Makes the counters exact, if it can.
+  void end_tail();
   void hand_over(Job& job);
   void apply(Job& job, Transaction& transaction);
   void checkpoint(std::int64_t at_bytes);

@@ -1,4 +1,4 @@
-// Rows that hold their own checksums, and how those of `records` and `outbox` are mended from each other.
+// Rows that hold their own checksums. `mended_rows.cpp` mends those of `records` and `outbox` from each other.
 #pragma once
 
 #include <initializer_list>
@@ -38,6 +38,9 @@ struct RecordRow {
 
 std::int64_t checksum_of(std::string_view collection, const Record& record);
 
+/// The upper half still proves the entry where only a time is damaged.
+std::int64_t with_times(std::int64_t checksum, Instant at, WallTime timestamp);
+
 /// A row of `outbox` as it was read, sound or not. One that repeats an event holds only that event's seq.
 struct EntryRow {
   Entry entry;
@@ -57,15 +60,28 @@ struct EntryRow {
   /// The entry as it was written, if that can be proved from its record or from what is left of it. A change that
   /// cannot be proved is left out, and such a time is that of a later entry.
   std::optional<Entry> mended(Database& database) const;
-
- private:
-  std::optional<Entry> mended_but_for_times(Database& database) const;
 };
 
 /// Without its times. Formats up to 8 stored this, and such a row is still sound.
 std::int64_t checksum_of(const Entry& entry);
 
-/// Stores the entry with its checksum. Returns what it counts for in `events_bytes`.
+/// What the event counts for in `events_bytes`.
+std::int64_t bytes_of(const Event& event);
+
+/// Stores the entry with its checksum, and its event's body whole. Returns its bytes.
 std::int64_t insert_entry(Database& database, const Entry& entry, WallTime timestamp);
+
+/// With the entry's seq, type, subject and timestamp, all that `Event::make` was given.
+struct EventParts {
+  std::uint64_t nonce = 0;
+  std::string_view source;
+  JsonView data;
+};
+
+/// The same, but it stores each part once, and no body.
+std::int64_t insert_entry_in_parts(Database& database, const Entry& entry, const EventParts& parts);
+
+/// An event's type, from the columns `type` and `subject`.
+std::string whole_type(std::string_view type, std::string_view subject);
 
 }  // namespace outboxd

@@ -5,6 +5,7 @@
 #include "base/text.hpp"
 #include "store/checksums/rows.hpp"
 #include "store/checksums/table_sums.hpp"
+#include "store/tables/tail.hpp"
 
 namespace outboxd {
 namespace {
@@ -35,6 +36,14 @@ std::optional<std::int64_t> CounterRow::proven_as(std::string_view written_name)
 }
 
 std::int64_t read_counter(Database& database, std::string_view name) {
+  if (!Tail::moves(name)) return read_stored_counter(database, name);
+  // While this statement is open, the row and the tail come from the same snapshot.
+  Rows snapshot = database.query("SELECT count(*) FROM properties");
+  snapshot.next();
+  return Tail::read(database).applied_to(name, read_stored_counter(database, name));
+}
+
+std::int64_t read_stored_counter(Database& database, std::string_view name) {
   // While this statement is open, the row and its witness come from the same snapshot.
   Rows rows = database.query("SELECT counters.* FROM (SELECT 1) LEFT JOIN counters ON name = ?", name);
   rows.next();

@@ -30,6 +30,8 @@ struct CounterRow {
 /// Zero where there is none. Never gives an altered value: a damaged one is reported, and then either proved by the
 /// rest of its row, or `data_damaged` is thrown.
 std::int64_t read_counter(Database& database, std::string_view name);
+/// The same without what the `Tail` adds.
+std::int64_t read_stored_counter(Database& database, std::string_view name);
 /// For a repair: empty where there is none, or where it cannot be proved.
 std::optional<std::int64_t> find_counter(Database& database, std::string_view name);
 void write_counter(Database& database, std::string_view name, std::int64_t value);

@@ -15,4 +15,5 @@ sources += files(
   'records.cpp',
   'sealed_secrets.cpp',
   'sequences.cpp',
+  'tail.cpp',
 )

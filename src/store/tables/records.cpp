@@ -7,6 +7,7 @@
 #include "store/checksums/rows.hpp"
 #include "store/tables/counters.hpp"
 #include "store/tables/damage.hpp"
+#include "store/tables/tail.hpp"
 
 namespace outboxd {
 namespace {
@@ -131,10 +132,13 @@ void scan_records(Database& database, const RecordRange& range, const std::funct
 std::vector<Collection> list_collections(Database& database) {
   std::vector<Collection> collections;
   constexpr std::string_view prefix = "records/";
+  std::optional<Tail> tail;
   for (Rows rows = database.query("SELECT * FROM counters WHERE name GLOB 'records/*' ORDER BY name"); rows.next();) {
     const CounterRow row = CounterRow::read(rows);
-    collections.push_back(
-        {row.name.substr(prefix.size()), row.is_sound() ? row.value : read_counter(database, row.name)});
+    // Only now, so that it comes from the same snapshot.
+    if (!tail) tail = Tail::read(database);
+    const std::int64_t stored = row.is_sound() ? row.value : read_stored_counter(database, row.name);
+    collections.push_back({row.name.substr(prefix.size()), tail->applied_to(row.name, stored)});
   }
   return collections;
 }

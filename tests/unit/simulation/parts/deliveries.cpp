@@ -4,6 +4,7 @@
 #include "model/erased.hpp"
 #include "store/tables/outbox.hpp"
 #include "unit/simulation/addressee.hpp"
+#include "store/tables/records.hpp"
 
 namespace outboxd::test {
 namespace {
@@ -242,7 +243,9 @@ class Deliveries final : public Part {
     check(box_.store->writer().events_bytes(), "SELECT sum(bytes) FROM outbox");
     check(std::ssize(world_.books.timers), "SELECT count(*) FROM scheduled");
     check(std::ssize(world_.books.records), "SELECT count(*) FROM records");
-    check(std::ssize(world_.books.records), "SELECT sum(value) FROM counters WHERE name GLOB 'records/*'");
+    std::int64_t records = 0;
+    for (const Collection& each : list_collections(*box_.store->readers().for_api())) records += each.records;
+    check(records, "SELECT count(*) FROM records");
   }
 
   void check_tally(const std::string& name) {
