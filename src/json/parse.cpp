@@ -3,11 +3,16 @@
 #include <fmt/core.h>
 
 #include <algorithm>
+#include <array>
 #include <nlohmann/json.hpp>
 
 #include "base/problem.hpp"
 #include "base/text.hpp"
 #include "json/view.hpp"
+
+// Left to itself, GCC makes two calls for each byte that the library scans, and validating takes 1.7 times as long.
+using Lexer = nlohmann::detail::lexer<nlohmann::json, nlohmann::detail::iterator_input_adapter<const char*>>;
+template __attribute__((flatten)) Lexer::token_type Lexer::scan();
 
 namespace outboxd {
 namespace {
@@ -15,6 +20,7 @@ namespace {
 class Validator {
  public:
   explicit Validator(int levels_max) : levels_max_(levels_max) {
+    names_.reserve(usual_keys * usual_key_bytes);
     keys_.reserve(usual_keys);
     levels_.reserve(usual_levels);
   }
@@ -31,7 +37,8 @@ class Validator {
   bool start_object(std::size_t /*size*/) { return descend(false); }
 
   bool key(std::string& name) {
-    keys_.push_back(name);
+    keys_.push_back({names_.size(), name.size()});
+    names_ += name;
     return true;
   }
 
@@ -43,11 +50,14 @@ class Validator {
   bool end_object() {
     const auto first = keys_.begin() + levels_.back().first_key;
     levels_.pop_back();
-    std::sort(first, keys_.end());
-    if (const auto twin = std::adjacent_find(first, keys_.end()); twin != keys_.end()) {
-      throw located({code::duplicate_key, fmt::format("The key {} appears twice in one object", quote(*twin))});
+    if (first == keys_.end()) return value_ended();
+    const std::size_t names_start = first->start;
+    if (const auto twin = repeated_from(first)) {
+      throw located(
+          {code::duplicate_key, fmt::format("The key {} appears twice in one object", quote(name_of(*twin)))});
     }
     keys_.erase(first, keys_.end());
+    names_.resize(names_start);
     return value_ended();
   }
 
@@ -64,7 +74,8 @@ class Validator {
   }
 
  private:
-  static constexpr std::size_t usual_keys = 16;
+  static constexpr std::size_t usual_keys = 24;
+  static constexpr std::size_t usual_key_bytes = 12;
   static constexpr std::size_t usual_levels = 4;
 
   struct Level {
@@ -72,6 +83,31 @@ class Validator {
     std::ptrdiff_t first_key;
     std::ptrdiff_t values_ended = 0;
   };
+
+  /// A stretch of `names_`.
+  struct Key {
+    std::size_t start;
+    std::size_t size;
+  };
+  using Keys = std::vector<Key>;
+
+  std::string_view name_of(Key key) const { return {names_.data() + key.start, key.size}; }
+
+  /// Compares each pair of a few keys, and sorts many.
+  std::optional<Key> repeated_from(Keys::iterator first) {
+    const auto is_same = [this](Key left, Key right) {
+      return left.size == right.size && names_[left.start] == names_[right.start] && name_of(left) == name_of(right);
+    };
+    if (keys_.end() - first > std::ptrdiff_t{usual_keys}) {
+      std::sort(first, keys_.end(), [this](Key left, Key right) { return name_of(left) < name_of(right); });
+      const auto twin = std::adjacent_find(first, keys_.end(), is_same);
+      return twin == keys_.end() ? std::nullopt : std::optional(*twin);
+    }
+    for (auto key = first; key != keys_.end(); ++key) {
+      if (std::any_of(first, key, [&](Key earlier) { return is_same(earlier, *key); })) return *key;
+    }
+    return std::nullopt;
+  }
 
   bool value_ended() {
     if (!levels_.empty()) ++levels_.back().values_ended;
@@ -95,16 +131,31 @@ class Validator {
       if (level.is_array) {
         path += fmt::format("[{}]", level.values_ended);
       } else if (const auto key = level.first_key + level.values_ended; key < std::ssize(keys_)) {
-        path.append(path.empty() ? "" : ".").append(printable(clip(keys_[static_cast<std::size_t>(key)], 40)));
+        path.append(path.empty() ? "" : ".").append(printable(clip(name_of(keys_[static_cast<std::size_t>(key)]), 40)));
       }
     }
     return path.empty() ? problem : problem.within(path);
   }
 
   int levels_max_;
-  std::vector<std::string> keys_;
+  /// The keys of the objects that are open, end to end.
+  std::string names_;
+  Keys keys_;
   std::vector<Level> levels_;
 };
+
+/// White space between tokens always touches punctuation or an end of the text, which that in a string seldom does.
+bool may_have_white_space(std::string_view valid) {
+  const auto is_blank = [](char byte) { return static_cast<unsigned char>(byte) <= ' '; };
+  const auto is_mark = [](char byte) {
+    return byte == ',' || byte == ':' || byte == '{' || byte == '}' || byte == '[' || byte == ']';
+  };
+  if (is_blank(valid.front()) || is_blank(valid.back())) return true;
+  for (auto at = valid.begin(); (at = std::find_if(at, valid.end(), is_blank)) != valid.end(); ++at) {
+    if (is_mark(at[-1]) || is_mark(at[1])) return true;
+  }
+  return false;
+}
 
 std::string without_white_space(std::string_view valid) {
   std::string compact(valid.size(), '\0');
@@ -121,7 +172,12 @@ std::string without_white_space(std::string_view valid) {
 }
 
 bool is_plain_ascii(std::string_view text) {
-  return std::ranges::all_of(text, [](char byte) { return byte >= ' ' && byte <= '~' && byte != '"' && byte != '\\'; });
+  static constexpr auto is_plain = [] {
+    std::array<bool, 256> table{};
+    for (std::size_t byte = ' '; byte <= '~'; ++byte) table[byte] = byte != '"' && byte != '\\';
+    return table;
+  }();
+  return std::all_of(text.begin(), text.end(), [](unsigned char byte) { return is_plain[byte]; });
 }
 
 std::string dump(std::string_view text, nlohmann::json::error_handler_t on_bad_utf8) {
@@ -139,12 +195,14 @@ JsonText JsonText::parse(std::string_view text, int levels_max) {
   nlohmann::json::sax_parse(text, &validator);
   constexpr std::string_view byte_order_mark = "\xEF\xBB\xBF";
   if (text.starts_with(byte_order_mark)) text.remove_prefix(byte_order_mark.size());
-  return trusted(without_white_space(text));
+  return trusted(may_have_white_space(text) ? without_white_space(text) : std::string(text));
 }
 
 void append_json_string(std::string& out, std::string_view text) {
   if (is_plain_ascii(text)) {
-    out.append(1, '"').append(text).append(1, '"');
+    out += '"';
+    out += text;
+    out += '"';
   } else {
     out += dump(text, nlohmann::json::error_handler_t::replace);
   }

@@ -12,6 +12,30 @@ TEST_CASE("parsing drops white space between tokens and nothing else") {
       R"({"z":12.50,"\u0061 \" ":[1E3,18446744073709551617]})");
 }
 
+TEST_CASE("white space goes wherever it stands alone between tokens") {
+  const std::vector<std::string> tokens{"{", R"("a b")", ":", "[", "1", ",", R"(" c ")", ",", "true", "]", "}"};
+  for (std::size_t gap = 0; gap <= tokens.size(); ++gap) {
+    for (const char* blank : {" ", "\t", "\r\n  "}) {
+      std::string text;
+      for (std::size_t at = 0; at < tokens.size(); ++at) text.append(at == gap ? blank : "").append(tokens[at]);
+      if (gap == tokens.size()) text += blank;
+      CHECK(JsonText::parse(text).text() == R"({"a b":[1," c ",true]})");
+    }
+  }
+  CHECK(JsonText::parse(R"(["a, b : [ c ]"])").text() == R"(["a, b : [ c ]"])");
+}
+
+TEST_CASE("a repeated key is found among any number of others") {
+  std::string members = R"("":{"k1":0})";
+  for (int count = 1; count < 60; ++count) {
+    members += ",\"k" + std::to_string(count) + R"(":{"":1,"k1":2})";
+    CAPTURE(count);
+    CHECK(problem_code([&] { JsonText::parse('{' + members + '}'); }) == "none");
+    CHECK(problem_code([&] { JsonText::parse('{' + members + R"(,"k1":0})"); }) == "duplicate_key");
+    CHECK(problem_code([&] { JsonText::parse('{' + members + R"(,"":0})"); }) == "duplicate_key");
+  }
+}
+
 TEST_CASE("JSON that could be read in two ways is refused") {
   const auto [text, code] = GENERATE(table<std::string, std::string>({
       {"", "invalid_json"},
