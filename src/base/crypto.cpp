@@ -21,8 +21,10 @@ unsigned char* writable(std::string& text) { return reinterpret_cast<unsigned ch
 }  // namespace
 
 std::string sha256(std::initializer_list<std::string_view> parts) {
+  // `EVP_sha256()` would be looked up by name, under a lock, for each digest.
+  static const EVP_MD* const algorithm = EVP_MD_fetch(nullptr, "SHA256", nullptr);
   const std::unique_ptr<EVP_MD_CTX, void (*)(EVP_MD_CTX*)> context(EVP_MD_CTX_new(), EVP_MD_CTX_free);
-  expect(EVP_DigestInit_ex(context.get(), EVP_sha256(), nullptr) == 1, "OpenSSL has SHA-256");
+  expect(EVP_DigestInit_ex(context.get(), algorithm, nullptr) == 1, "OpenSSL has SHA-256");
   for (const auto part : parts) EVP_DigestUpdate(context.get(), part.data(), part.size());
   std::string digest(digest_bytes, '\0');
   EVP_DigestFinal_ex(context.get(), writable(digest), nullptr);

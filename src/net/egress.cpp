@@ -20,9 +20,27 @@ IpAddress mapped(const in_addr& address) {
   return result;
 }
 
-bool within(const IpAddress& address, std::initializer_list<std::string_view> ranges) {
-  return std::ranges::any_of(ranges,
-                             [&](std::string_view range) { return IpRange::parse(range).value().contains(address); });
+std::vector<IpRange> ranges_of(std::initializer_list<std::string_view> texts) {
+  std::vector<IpRange> ranges;
+  for (const std::string_view text : texts) ranges.push_back(IpRange::parse(text).value());
+  return ranges;
+}
+
+struct KnownRanges {
+  std::vector<IpRange> four = ranges_of({"0.0.0.0/0"});
+  std::vector<IpRange> loopback = ranges_of({"127.0.0.0/8", "::1"});
+  std::vector<IpRange> link_local = ranges_of({"169.254.0.0/16", "fe80::/10"});
+  std::vector<IpRange> unspecified = ranges_of({"0.0.0.0/8", "::"});
+  std::vector<IpRange> multicast = ranges_of({"224.0.0.0/4", "255.255.255.255", "ff00::/8"});
+};
+
+const KnownRanges& known() {
+  static const KnownRanges ranges;
+  return ranges;
+}
+
+bool within(const IpAddress& address, const std::vector<IpRange>& ranges) {
+  return std::ranges::any_of(ranges, [&](const IpRange& range) { return range.contains(address); });
 }
 
 /// The prefix length of the narrowest range that holds the address, or -1.
@@ -52,11 +70,11 @@ std::optional<IpAddress> IpAddress::of_socket(const sockaddr& address) {
   return result;
 }
 
-bool IpAddress::is_loopback() const { return within(*this, {"127.0.0.0/8", "::1"}); }
+bool IpAddress::is_loopback() const { return within(*this, known().loopback); }
 
 std::string IpAddress::text() const {
   std::array<char, INET6_ADDRSTRLEN> buffer{};
-  const bool four = within(*this, {"0.0.0.0/0"});
+  const bool four = within(*this, known().four);
   return inet_ntop(four ? AF_INET : AF_INET6, &bytes[four ? mapped_prefix_bytes : 0], buffer.data(), buffer.size());
 }
 
@@ -84,9 +102,9 @@ std::optional<std::string> EgressPolicy::refusal(const IpAddress& address) const
   if (allowed >= 0) return std::nullopt;
 
   std::string_view sort;
-  if (within(address, {"169.254.0.0/16", "fe80::/10"})) sort = "a link-local";
-  if (within(address, {"0.0.0.0/8", "::"})) sort = "an unspecified";
-  if (within(address, {"224.0.0.0/4", "255.255.255.255", "ff00::/8"})) sort = "a multicast";
+  if (within(address, known().link_local)) sort = "a link-local";
+  if (within(address, known().unspecified)) sort = "an unspecified";
+  if (within(address, known().multicast)) sort = "a multicast";
   if (sort.empty()) return std::nullopt;
   return fmt::format("{} is {} address, refused unless the setting egress.allow lists it", address.text(), sort);
 }
