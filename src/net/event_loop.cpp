@@ -43,14 +43,32 @@ EventLoop::Timer EventLoop::after(Duration delay, Task task) {
 }
 
 void EventLoop::watch(int socket, std::uint32_t events, std::function<void(std::uint32_t)> on_ready) {
-  epoll_event event{.events = events, .data = {.fd = socket}};
-  const bool added = !watchers_.contains(socket);
-  if (added) watchers_[socket] = std::move(on_ready);
-  epoll_ctl(epoll_.get(), added ? EPOLL_CTL_ADD : EPOLL_CTL_MOD, socket, &event);
+  Watcher& watcher = watchers_.try_emplace(socket, Watcher{std::move(on_ready)}).first->second;
+  watcher.events = events;
+  arm(socket, watcher);
 }
 
 void EventLoop::forget(int socket) {
-  if (watchers_.erase(socket) > 0) epoll_ctl(epoll_.get(), EPOLL_CTL_DEL, socket, nullptr);
+  const auto node = watchers_.extract(socket);
+  if (node && node.mapped().is_armed) epoll_ctl(epoll_.get(), EPOLL_CTL_DEL, socket, nullptr);
+}
+
+void EventLoop::arm(int socket, Watcher& watcher) {
+  epoll_event event{.events = watcher.events | EPOLLONESHOT, .data = {.fd = socket}};
+  if (epoll_ctl(epoll_.get(), EPOLL_CTL_MOD, socket, &event) != 0)
+    epoll_ctl(epoll_.get(), EPOLL_CTL_ADD, socket, &event);
+  watcher.is_armed = true;
+}
+
+void EventLoop::tell_watcher(int socket, std::uint32_t events) {
+  auto watcher = watchers_.find(socket);
+  if (watcher == watchers_.end()) return;
+  watcher->second.is_armed = false;
+  // A copy, because it may forget its own socket.
+  const auto on_ready = watcher->second.on_ready;
+  on_ready(events);
+  watcher = watchers_.find(socket);
+  if (watcher != watchers_.end() && !watcher->second.is_armed) arm(socket, watcher->second);
 }
 
 void EventLoop::run() {
@@ -60,22 +78,18 @@ void EventLoop::run() {
     run_timers();
     const int count = epoll_wait(epoll_.get(), events.data(), static_cast<int>(events.size()), wait_millis());
     for (const epoll_event& event : std::span(events).first(static_cast<std::size_t>(std::max(count, 0)))) {
-      const auto watcher = watchers_.find(event.data.fd);
-      if (watcher == watchers_.end()) continue;
-      // A copy, because it may forget its own socket.
-      const auto on_ready = watcher->second;
-      on_ready(event.events);
+      tell_watcher(event.data.fd, event.events);
     }
   }
 }
 
 bool EventLoop::run_posted() {
-  std::vector<Task> tasks;
   {
     const Lock lock(mutex_);
-    tasks.swap(posted_);
+    taken_.swap(posted_);
   }
-  for (const Task& task : tasks) task();
+  for (const Task& task : taken_) task();
+  taken_.clear();
   return !stopping_;
 }
 

@@ -37,6 +37,17 @@ class EventLoop {
   void forget(int socket);
 
  private:
+  /// A socket is armed for one event at a time. After the last that its watcher wants, such as a reply, it can then
+  /// stay in the kernel's list until it is closed: each request costs one call, where adding and removing it are two
+  /// dearer ones.
+  struct Watcher {
+    std::function<void(std::uint32_t)> on_ready;
+    std::uint32_t events = 0;
+    bool is_armed = false;
+  };
+
+  void arm(int socket, Watcher& watcher);
+  void tell_watcher(int socket, std::uint32_t events);
   void run();
   bool run_posted();
   void run_timers();
@@ -46,10 +57,12 @@ class EventLoop {
   Descriptor bell_;
   Mutex mutex_;
   std::vector<Task> posted_ GUARDED_BY(mutex_);
+  /// Trades places with `posted_`, so that neither has to grow again.
+  std::vector<Task> taken_;
   bool stopping_ = false;
   std::map<Timer, Task> timers_;
   std::uint64_t timers_made_ = 0;
-  std::unordered_map<int, std::function<void(std::uint32_t)>> watchers_;
+  std::unordered_map<int, Watcher> watchers_;
   std::thread thread_;
 };
 
