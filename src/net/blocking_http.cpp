@@ -51,9 +51,9 @@ class BlockingTransfer final : public HttpTransfer {
     curl_easy_setopt(easy, CURLOPT_SOCKOPTFUNCTION, keep_little_unsent);
     // A handshake costs more bytes than a small object does.
     curl_easy_setopt(easy, CURLOPT_MAXLIFETIME_CONN, static_cast<long>(10min / 1s));
-    std::vector<std::string> headers = request_.headers;
-    headers.emplace_back("Accept:");
-    set_request(easy, request_.method, headers,
+    lines_ = request_.headers;
+    lines_.emplace_back("Accept:");
+    set_request(easy, request_.method, lines_,
                 request_.method == "PUT" ? std::optional<std::string_view>(request_.body) : std::nullopt);
   }
 
@@ -80,6 +80,7 @@ class BlockingTransfer final : public HttpTransfer {
   }
 
   const BlockingRequest& request_;
+  std::vector<std::string> lines_;
   std::exception_ptr thrown_;
 };
 
@@ -98,13 +99,11 @@ BlockingHttp::~BlockingHttp() {
 std::optional<BlockingReply> BlockingHttp::send(const BlockingRequest& request, const EgressPolicy& policy,
                                                 const std::function<bool()>& stop) {
   BlockingTransfer transfer(request);
-  const auto end = [this](CURL* easy) {
-    curl_multi_remove_handle(multi_, easy);
-    curl_easy_cleanup(easy);
-  };
-  const std::unique_ptr<CURL, decltype(end)> easy(curl_easy_init(), end);
+  EasyHandle handle;
+  const auto remove = [this](CURL* easy) { curl_multi_remove_handle(multi_, easy); };
+  const std::unique_ptr<CURL, decltype(remove)> easy(handle.get(), remove);
   CURLcode result = CURLE_COULDNT_CONNECT;
-  if (transfer.prepare(easy.get(), policy)) {
+  if (transfer.prepare(handle, policy)) {
     curl_multi_add_handle(multi_, easy.get());
     for (int count = 0; true; curl_multi_poll(multi_, nullptr, 0, poll_millis, nullptr)) {
       if (stop()) return std::nullopt;

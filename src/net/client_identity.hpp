@@ -13,6 +13,8 @@ struct ClientIdentity {
   /// What the certificate's file holds now. A client that keeps a connection compares this to notice a renewal.
   /// Throws a `std::runtime_error` that names the field, unless both files can be read.
   std::string certificate_now() const;
+
+  bool operator==(const ClientIdentity&) const = default;
 };
 
 }  // namespace outboxd

@@ -29,6 +29,9 @@ class LoopTransfer final : public HttpTransfer {
     done_(std::move(reply_));
   }
 
+  /// A handle that was answered in mid-request keeps state that fails its next request, even after a reset.
+  bool may_pass_handle_on() const override { return status() < 300; }
+
  private:
   void configure(CURL* easy) override {
     set_request(easy, request_.method, request_.headers,

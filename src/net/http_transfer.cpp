@@ -4,26 +4,34 @@
 
 namespace outboxd {
 
-void HttpTransfer::set_request(CURL* easy, const std::string& method, std::span<const std::string> headers,
-                               std::optional<std::string_view> body) {
-  easy_ = easy;
+void HttpTransfer::set_up(CURL* easy) {
   curl_easy_setopt(easy, CURLOPT_PROTOCOLS_STR, "http,https");
   curl_easy_setopt(easy, CURLOPT_HTTP_VERSION, CURL_HTTP_VERSION_1_1);
   curl_easy_setopt(easy, CURLOPT_SUPPRESS_CONNECT_HEADERS, 1L);
-  if (body) {
-    has_body_ = !body->empty();
-    // libcurl resends this by itself if a pooled connection closes without a reply: a repeat, as any retry may be.
-    curl_easy_setopt(easy, CURLOPT_POSTFIELDSIZE_LARGE, static_cast<curl_off_t>(body->size()));
-    curl_easy_setopt(easy, CURLOPT_POSTFIELDS, has_body_ ? body->data() : "");
-  }
-  if (method != (body ? "POST" : "GET")) curl_easy_setopt(easy, CURLOPT_CUSTOMREQUEST, method.c_str());
-  // Waiting for "100 Continue" costs a second with receivers that never send it.
-  headers_ = curl_slist_append(nullptr, "Expect:");
-  for (const std::string& line : headers) headers_ = curl_slist_append(headers_, line.c_str());
-  curl_easy_setopt(easy, CURLOPT_HTTPHEADER, headers_);
   curl_easy_setopt(easy, CURLOPT_HEADERFUNCTION, on_header);
-  curl_easy_setopt(easy, CURLOPT_HEADERDATA, this);
   curl_easy_setopt(easy, CURLOPT_WRITEFUNCTION, on_body);
+}
+
+void HttpTransfer::set_request(CURL* easy, const std::string& method, std::span<const std::string> headers,
+                               std::optional<std::string_view> body) {
+  easy_ = easy;
+  has_body_ = body && !body->empty();
+  // libcurl resends this by itself if a pooled connection closes without a reply: a repeat, as any retry may be.
+  curl_easy_setopt(easy, CURLOPT_POSTFIELDSIZE_LARGE, static_cast<curl_off_t>(has_body_ ? body->size() : 0));
+  curl_easy_setopt(easy, CURLOPT_POSTFIELDS, has_body_ ? body->data() : "");
+  if (!body) curl_easy_setopt(easy, CURLOPT_HTTPGET, 1L);
+  const std::string_view implied = body ? "POST" : "GET";
+  curl_easy_setopt(easy, CURLOPT_CUSTOMREQUEST, method == implied ? nullptr : method.c_str());
+
+  headers_.reserve(headers.size() + 1);
+  // Waiting for "100 Continue" costs a second with receivers that never send it.
+  headers_.push_back({const_cast<char*>("Expect:"), nullptr});
+  for (const std::string& line : headers) {
+    curl_slist& last = headers_.back();
+    last.next = &headers_.emplace_back(curl_slist{const_cast<char*>(line.c_str()), nullptr});
+  }
+  curl_easy_setopt(easy, CURLOPT_HTTPHEADER, headers_.data());
+  curl_easy_setopt(easy, CURLOPT_HEADERDATA, this);
   curl_easy_setopt(easy, CURLOPT_WRITEDATA, this);
 }
 

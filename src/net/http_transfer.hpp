@@ -3,6 +3,7 @@
 #include <span>
 #include <string>
 #include <string_view>
+#include <vector>
 
 #include "net/transfer.hpp"
 
@@ -12,10 +13,9 @@ namespace outboxd {
 class HttpTransfer : public Transfer {
  public:
   using Transfer::Transfer;
-  ~HttpTransfer() override { curl_slist_free_all(headers_); }
 
  protected:
-  /// For `configure`. The body must outlive the transfer.
+  /// For `configure`. The headers and the body must outlive the transfer.
   void set_request(CURL* easy, const std::string& method, std::span<const std::string> headers,
                    std::optional<std::string_view> body);
 
@@ -29,11 +29,13 @@ class HttpTransfer : public Transfer {
   virtual std::size_t take_body(std::string_view bytes) = 0;
 
  private:
+  void set_up(CURL* easy) final;
   static std::size_t on_header(char* bytes, std::size_t one, std::size_t count, void* self);
   static std::size_t on_body(char* bytes, std::size_t one, std::size_t count, void* self);
 
   CURL* easy_ = nullptr;
-  curl_slist* headers_ = nullptr;
+  /// Each links to the next, and points into the caller's text, which `curl_slist_append` would copy.
+  std::vector<curl_slist> headers_;
   bool has_body_ = false;
   std::size_t head_bytes_ = 0;
   bool has_head_ended_ = false;

@@ -19,6 +19,8 @@ struct Link {
   /// Empty for none; the environment's is never used.
   std::string proxy;
   std::optional<ClientIdentity> identity;
+
+  bool operator==(const Link&) const = default;
 };
 
 /// A transfer that ended with no answer.

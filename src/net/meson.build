@@ -4,6 +4,7 @@ sources += files(
   'blocking_http.cpp',
   'ca_bundle.cpp',
   'client_identity.cpp',
+  'easy_handle.cpp',
   'egress.cpp',
   'event_loop.cpp',
   'http.cpp',

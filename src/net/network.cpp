@@ -2,6 +2,7 @@
 
 #include <sys/epoll.h>
 
+#include <algorithm>
 #include <atomic>
 
 #include "base/expect.hpp"
@@ -27,7 +28,7 @@ class Network::Multi {
 
   ~Multi() {
     while (!running_.empty()) drop(running_.begin()->first);
-    for (CURL* easy : spare_) curl_easy_cleanup(easy);
+    spare_.clear();
     curl_multi_cleanup(multi_);
   }
 
@@ -36,13 +37,11 @@ class Network::Multi {
   std::uintptr_t ticket() { return ++tickets_; }
 
   void add(std::uintptr_t ticket, std::shared_ptr<Transfer> transfer) {
-    if (spare_.empty()) spare_.push_back(curl_easy_init());
-    CURL* easy = spare_.back();
-    spare_.pop_back();
-    Running& running = running_.emplace(ticket, Running{ticket, easy, std::move(transfer)}).first->second;
-    curl_easy_setopt(easy, CURLOPT_PRIVATE, &running);
-    if (running.transfer->prepare(easy, policy_)) {
-      curl_multi_add_handle(multi_, easy);
+    auto handle = take_handle_for(transfer->link());
+    Running& running = running_.emplace(ticket, Running{ticket, std::move(transfer), std::move(handle)}).first->second;
+    if (running.transfer->prepare(*running.handle, policy_)) {
+      curl_easy_setopt(running.handle->get(), CURLOPT_PRIVATE, &running);
+      curl_multi_add_handle(multi_, running.handle->get());
     } else {
       finish(running, CURLE_COULDNT_CONNECT);
     }
@@ -51,17 +50,11 @@ class Network::Multi {
   void drop(std::uintptr_t ticket) {
     const auto node = running_.extract(ticket);
     if (!node) return;
-    CURL* easy = node.mapped().easy;
-    curl_multi_remove_handle(multi_, easy);
-    // A handle that was answered in mid-request keeps state that a reset leaves, and that fails its next request.
-    long status = 0;
-    curl_easy_getinfo(easy, CURLINFO_RESPONSE_CODE, &status);
-    if (node.mapped().ended_well && status < 300 && spare_.size() < handles_kept_max) {
-      curl_easy_reset(easy);
-      spare_.push_back(easy);
-    } else {
-      curl_easy_cleanup(easy);
-    }
+    Running& running = node.mapped();
+    curl_multi_remove_handle(multi_, running.handle->get());
+    if (!running.ended_well || !running.transfer->may_pass_handle_on() || spare_.size() == handles_kept_max) return;
+    curl_easy_setopt(running.handle->get(), CURLOPT_ERRORBUFFER, nullptr);
+    spare_.push_back(std::move(running.handle));
   }
 
  private:
@@ -70,10 +63,22 @@ class Network::Multi {
 
   struct Running {
     std::uintptr_t ticket;
-    CURL* easy;
     std::shared_ptr<Transfer> transfer;
+    /// It ends first, since its options point into the transfer.
+    std::unique_ptr<EasyHandle> handle;
     bool ended_well = false;
   };
+
+  /// The last that served this link, else the one that has been spare longest, else a new one.
+  std::unique_ptr<EasyHandle> take_handle_for(const Link& link) {
+    if (spare_.empty()) return std::make_unique<EasyHandle>();
+    const auto fitting =
+        std::find_if(spare_.rbegin(), spare_.rend(), [&](const auto& each) { return each->is_set_up_for(link); });
+    const auto chosen = fitting == spare_.rend() ? spare_.begin() : std::prev(fitting.base());
+    auto handle = std::move(*chosen);
+    spare_.erase(chosen);
+    return handle;
+  }
 
   static int on_socket(CURL* /*easy*/, curl_socket_t socket, int wanted, void* self, void* /*socket_data*/) {
     auto* multi = static_cast<Multi*>(self);
@@ -112,7 +117,7 @@ class Network::Multi {
 
   void finish(Running& running, CURLcode result) {
     running.ended_well = result == CURLE_OK;
-    running.transfer->finish(running.easy, result);
+    running.transfer->finish(running.handle->get(), result);
     const auto release = [this, ticket = running.ticket] { loop_.post([this, ticket] { drop(ticket); }); };
     if (!running.transfer->carry_on(release)) drop(running.ticket);
   }
@@ -123,7 +128,7 @@ class Network::Multi {
   EventLoop::Timer timer_;
   std::atomic<std::uintptr_t> tickets_ = 0;
   std::unordered_map<std::uintptr_t, Running> running_;
-  std::vector<CURL*> spare_;
+  std::vector<std::unique_ptr<EasyHandle>> spare_;
 };
 
 Network::Network(EgressPolicy policy)

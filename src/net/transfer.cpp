@@ -6,41 +6,23 @@
 #include <stdexcept>
 
 #include "base/units.hpp"
-#include "net/ca_bundle.hpp"
 #include "net/url.hpp"
 
 namespace outboxd {
-namespace {
 
-/// libcurl keeps a name's address for a minute, and a busy connection for ever.
-constexpr long connection_seconds_max = 60;
-
-}  // namespace
-
-bool Transfer::prepare(CURL* easy, const EgressPolicy& policy) {
-  handle_ = easy;
+bool Transfer::prepare(EasyHandle& handle, const EgressPolicy& policy) {
+  CURL* const easy = handle_ = handle.get();
   policy_ = &policy;
-  curl_easy_setopt(easy, CURLOPT_URL, link_.url.c_str());
-  curl_easy_setopt(easy, CURLOPT_TIMEOUT_MS, static_cast<long>(link_.timeout.count()));
-  curl_easy_setopt(easy, CURLOPT_ERRORBUFFER, message_.data());
-  curl_easy_setopt(easy, CURLOPT_NOSIGNAL, 1L);
-  curl_easy_setopt(easy, CURLOPT_MAXLIFETIME_CONN, connection_seconds_max);
-  // Without this, abandoning a transfer waits for its name lookup, and the whole loop with it.
-  curl_easy_setopt(easy, CURLOPT_QUICK_EXIT, 1L);
-  // Set even when empty, or libcurl obeys http_proxy and no_proxy, also for loopback.
-  curl_easy_setopt(easy, CURLOPT_PROXY, link_.proxy.c_str());
-  curl_easy_setopt(easy, CURLOPT_NOPROXY, "");
-  curl_easy_setopt(easy, CURLOPT_CAINFO, (link_.ca_file.empty() ? system_ca_bundle() : link_.ca_file).c_str());
-  curl_easy_setopt(easy, CURLOPT_CAPATH, nullptr);
-  curl_easy_setopt(easy, CURLOPT_PROXY_CAINFO, system_ca_bundle().c_str());
-  curl_easy_setopt(easy, CURLOPT_PROXY_CAPATH, nullptr);
-  // libcurl would go on trusting what a destination's own file held for a day after it was renewed.
-  if (!link_.ca_file.empty()) curl_easy_setopt(easy, CURLOPT_CA_CACHE_TIMEOUT, 0L);
-  // Pooled connections skip this callback, and are judged in the next.
-  curl_easy_setopt(easy, CURLOPT_OPENSOCKETFUNCTION, open_socket);
+  if (!handle.is_set_up_for(link_)) {
+    handle.set_up(link_);
+    // Pooled connections skip this callback, and are judged in the next.
+    curl_easy_setopt(easy, CURLOPT_OPENSOCKETFUNCTION, open_socket);
+    curl_easy_setopt(easy, CURLOPT_PREREQFUNCTION, note_connected);
+    set_up(easy);
+  }
   curl_easy_setopt(easy, CURLOPT_OPENSOCKETDATA, this);
-  curl_easy_setopt(easy, CURLOPT_PREREQFUNCTION, note_connected);
   curl_easy_setopt(easy, CURLOPT_PREREQDATA, this);
+  curl_easy_setopt(easy, CURLOPT_ERRORBUFFER, message_.data());
   configure(easy);
 
   // Behind a proxy the callback sees only the proxy, so at least judge an address written in the URL.

@@ -9,6 +9,7 @@
 #include <string>
 
 #include "base/time.hpp"
+#include "net/easy_handle.hpp"
 #include "net/egress.hpp"
 #include "net/link.hpp"
 #include "net/tls_watch.hpp"
@@ -22,9 +23,14 @@ class Transfer {
   Transfer(const Transfer&) = delete;
   virtual ~Transfer() = default;
 
-  /// Sets every option. False if the egress policy, or a client certificate that cannot be read, rules the transfer
-  /// out.
-  bool prepare(CURL* easy, const EgressPolicy& policy);
+  const Link& link() const { return link_; }
+
+  /// Sets every option that the handle lacks. False if the egress policy, or a client certificate that cannot be read,
+  /// rules the transfer out.
+  bool prepare(EasyHandle& handle, const EgressPolicy& policy);
+  /// Whether the next transfer of this link may have the handle as it is left: its `configure` replaces all that this
+  /// one's has set.
+  virtual bool may_pass_handle_on() const { return false; }
 
   /// The transfer has ended, one way or another.
   virtual void finish(CURL* easy, CURLcode result) = 0;
@@ -34,7 +40,9 @@ class Transfer {
   virtual bool carry_on(const std::function<void()>& /*release*/) { return false; }
 
  protected:
-  /// Sets what the protocol needs, `CURLOPT_PROTOCOLS_STR` included.
+  /// Sets what every transfer of the protocol needs alike. A handle that was passed on has it already.
+  virtual void set_up(CURL* /*easy*/) {}
+  /// Sets what this transfer needs. One of the two sets `CURLOPT_PROTOCOLS_STR`.
   virtual void configure(CURL* easy) = 0;
 
   /// Why it ended early. `result` is not `CURLE_OK`.

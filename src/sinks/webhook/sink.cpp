@@ -10,6 +10,7 @@
 namespace outboxd {
 namespace {
 
+constexpr std::size_t usual_headers = 8;
 constexpr int unauthorized = 401;
 constexpr int unsupported_media_type = 415;
 
@@ -72,7 +73,10 @@ std::string WebhookSink::batch_key(const Delivery& delivery) const {
 
 Sink::Cancel WebhookSink::send(std::vector<Delivery> batch, Done done) {
   const Event& first = *batch.front().event;
-  HttpRequest request = blank_;
+  HttpRequest request;
+  request.headers.reserve(usual_headers);
+  // Assigning keeps that room.
+  request = blank_;
   try {
     settings_.target.aim(request, first.json());
   } catch (const RenderError& fault) {

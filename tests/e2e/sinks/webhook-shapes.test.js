@@ -46,6 +46,25 @@ describe("a webhook's shape", { concurrency: 4 }, () => {
     assert.match((await send({ headers }, { note: "x".repeat(9000) })).error, /Nothing was sent: headers.x-note/);
   });
 
+  test("a request keeps nothing of the one before", async (t) => {
+    const { receiver, send } = await startBench(t);
+    const withLogin = receiver.url.replace("//", "//ann:pass@");
+    const login = `Basic ${btoa("ann:pass")}`;
+    const text = { body_format: "text", body: "{{data.note}}" };
+    for (const [fields, note, expected] of [
+      [{ method: "PUT", headers: { "x-key": "one" } }, "a long note", ["PUT", "a long note", "one", undefined]],
+      [{}, "short", ["POST", "short", undefined, undefined]],
+      [{ method: "PATCH" }, "", ["PATCH", "", undefined, undefined]],
+      [{ url: withLogin }, "a", ["POST", "a", undefined, login]],
+      [{ url: withLogin }, "b", ["POST", "b", undefined, login]],
+      [{}, "c", ["POST", "c", undefined, undefined]],
+    ]) {
+      const { method, body, headers } = (await send({ ...text, headers: {}, method: "POST", ...fields }, { note }))
+        .request;
+      assert.deepEqual([method, body, headers["x-key"], headers.authorization], expected);
+    }
+  });
+
   test("a secret with escaped braces is masked as it is sent", async (t) => {
     const { receiver, send } = await startBench(t);
     receiver.answer = ({ headers }) => ({ status: 400, body: `No ${headers["x-key"].slice(4)}` });
