@@ -34,6 +34,7 @@ using Verb = Op::Verb;
 
 /// Room around an emitted event's data for its type and subject.
 constexpr std::size_t envelope_bytes = 8 * kib;
+constexpr std::size_t usual_receipt_bytes = 160;
 
 struct Written {
   std::vector<Receipt> receipts;
@@ -101,7 +102,7 @@ Reply commit_one(Api& api, const Call& call, std::string_view body, Op op) {
   const Written written = commit(api, call, body, std::move(request));
   const Receipt& receipt = written.receipts.front();
   JsonWriter out;
-  out.reserve(160);
+  out.reserve(usual_receipt_bytes);
   write_receipt(out, receipt, written.indexed, erases);
   if (const auto& scheduling = receipt.scheduling) {
     if (scheduling->cancelled) return {200, out.take()};
@@ -154,17 +155,20 @@ Op read_emit(Fields& fields, Random& random) {
 Op read_op(JsonView json, Random& random) {
   if (!json.is(JsonType::object)) throw Problem(code::not_an_object, "An op must be a JSON object");
   Fields fields(json);
-  const auto verb = fields.choice("op", {"put", "patch", "delete", "emit", "increment", "cancel"});
-  if (!verb) throw fields.invalid("op", "is required");
+  const auto given = fields.choice("op", {"put", "patch", "delete", "emit", "increment", "cancel"});
+  if (!given) throw fields.invalid("op", "is required");
+  const std::string_view verb = *given;
   if (verb == "emit") return read_emit(fields, random);
   if (verb == "cancel") return read_cancel(fields);
 
   Op op{.verb = Verb::remove, .key = {fields.required_string("collection")}};
-  if (verb == "put" && !fields.string("id")) {
+  if (auto id = fields.string("id")) {
+    op.key = RecordKey::checked(std::move(op.key.collection), std::move(*id));
+  } else if (verb == "put") {
     check_collection(op.key.collection);
     op.id = Op::Id::missing;
   } else {
-    op.key = RecordKey::checked(op.key.collection, fields.required_string("id"));
+    throw fields.invalid("id", "is required");
   }
   if (const auto version = fields.integer("if_seq", 0, number(seq_max))) op.expected.at_one_of = {{Seq{*version}}};
   if (verb == "increment") {
@@ -225,6 +229,7 @@ Reply transact(Api& api, const Call& call) {
   const Written written = commit(api, call, body, std::move(request));
 
   JsonWriter out;
+  out.reserve(usual_receipt_bytes * written.receipts.size());
   out.begin_object().key("results").begin_array();
   for (const Receipt& receipt : written.receipts) write_receipt(out, receipt, written.indexed);
   out.end_array();

@@ -33,7 +33,7 @@ std::string_view http_date() {
     std::tm parts{};
     (void)std::strftime(text.data(), text.size(), "%a, %d %b %Y %H:%M:%S GMT", gmtime_r(&now, &parts));
   }
-  return text.data();
+  return {text.data(), text.size() - 1};
 }
 
 void add_header(std::string& head, std::string_view name, std::string_view value) {

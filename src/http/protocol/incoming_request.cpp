@@ -47,10 +47,11 @@ void IncomingRequest::stream_body(std::size_t bytes_max, Code too_large, std::st
   if (head_.lists("Expect", "100-continue") && !head_.is_http_1_0()) connection_.write("HTTP/1.1 100 Continue\r\n\r\n");
   std::size_t received = 0;
   is_reading_ = true;
-  const bool decoded = std::exchange(decode_, {})([&](std::string_view piece) {
+  const auto take_within_limit = [&](std::string_view piece) {
     refuse_above_limit(received += piece.size());
     take(piece);
-  });
+  };
+  const bool decoded = std::exchange(decode_, {})(std::cref(take_within_limit));
   if (!decoded || !is_read_to_end()) {
     throw Problem(code::bad_request, "The body broke off, came too slowly, or has a bad chunk", "Send it whole.");
   }
@@ -58,7 +59,7 @@ void IncomingRequest::stream_body(std::size_t bytes_max, Code too_large, std::st
 
 std::string IncomingRequest::read_body(std::size_t bytes_max, Code too_large, std::string_view what) {
   std::string body;
-  stream_body(bytes_max, too_large, what, [&](std::string_view piece) {
+  const auto keep = [&](std::string_view piece) {
     const std::size_t size = body.size() + piece.size();
     const std::size_t most = head_.is_chunked() ? bytes_max : head_.body_bytes();
     if (size > std::max(unbudgeted_bytes, body_share_.bytes())) {
@@ -69,7 +70,8 @@ std::string IncomingRequest::read_body(std::size_t bytes_max, Code too_large, st
       connection_.hurry_while([this] { return bodies_.is_awaited(); });
     }
     body += piece;
-  });
+  };
+  stream_body(bytes_max, too_large, what, std::cref(keep));
   return body;
 }
 
@@ -105,7 +107,7 @@ Reply IncomingRequest::answer(const Handler& handler, Decoder decode) {
   // It asks about the server, and no route.
   if (target() == "*") return {.content_type = ""};
   decode_ = std::move(decode);
-  Reply reply;
+  Reply reply{.content_type = {}};
   try {
     reply = answer_within_budget(handler);
   } catch (const Problem& problem) {

@@ -81,8 +81,14 @@ std::optional<std::string> RequestHead::header(std::string_view name) const {
 }
 
 bool RequestHead::lists(std::string_view name, std::string_view word) const {
-  const auto list = header(name);
-  return list && std::ranges::any_of(split(*list, ','), [&](auto each) { return is_same_word(trim(each), word); });
+  for (const Field& field : fields_) {
+    if (!is_same_word(field.name, name)) continue;
+    for (std::size_t start = 0, end = 0; end != std::string_view::npos; start = end + 1) {
+      end = field.value.find(',', start);
+      if (is_same_word(trim(field.value.substr(start, end - start)), word)) return true;
+    }
+  }
+  return false;
 }
 
 void check_method(std::string_view method) {
