@@ -95,9 +95,7 @@ class Validator {
 
   /// Compares each pair of a few keys, and sorts many.
   std::optional<Key> repeated_from(Keys::iterator first) {
-    const auto is_same = [this](Key left, Key right) {
-      return left.size == right.size && names_[left.start] == names_[right.start] && name_of(left) == name_of(right);
-    };
+    const auto is_same = [this](Key left, Key right) { return name_of(left) == name_of(right); };
     if (keys_.end() - first > std::ptrdiff_t{usual_keys}) {
       std::sort(first, keys_.end(), [this](Key left, Key right) { return name_of(left) < name_of(right); });
       const auto twin = std::adjacent_find(first, keys_.end(), is_same);
