@@ -66,6 +66,7 @@ unit_sources = files(
   'unit/model/rights_test.cpp',
   'unit/model/rules_test.cpp',
   'unit/net/egress_test.cpp',
+  'unit/net/event_loop_test.cpp',
   'unit/repair/checks_test.cpp',
   'unit/repair/damage_test.cpp',
   'unit/repair/indexes_test.cpp',

@@ -12,7 +12,9 @@ Fields::Fields(JsonView object, std::string path) : path_(std::move(path)) {
   if (!object.is(JsonType::object)) {
     throw Problem(code::not_an_object, fmt::format("{} must be a JSON object", path_.empty() ? "The body" : path_));
   }
-  for (const auto& [key, value] : object.members()) members_.push_back({key.string(), value});
+  const auto members = object.members();
+  members_.reserve(members.size());
+  for (const auto& [key, value] : members) members_.push_back({key.string(), value});
 }
 
 bool Fields::has(std::string_view name) const { return std::ranges::count(members_, name, &Member::name) > 0; }
