@@ -11,11 +11,13 @@ namespace {
 
 constexpr std::int64_t removals_at_once = 500;
 
-void append_value(std::string& text, std::string value) {
+void append_value(std::string& text, std::string_view value) {
   if (value.empty()) return;
-  std::ranges::replace_if(
-      value, [](char byte) { return static_cast<unsigned char>(byte) < ' '; }, ' ');
-  text.append(value).push_back(value_separator);
+  const auto start = std::ssize(text);
+  text.append(value);
+  std::replace_if(
+      text.begin() + start, text.end(), [](char byte) { return static_cast<unsigned char>(byte) < ' '; }, ' ');
+  text += value_separator;
 }
 
 void append_values(std::string& text, JsonView json) {
@@ -26,12 +28,43 @@ void append_values(std::string& text, JsonView json) {
     case JsonType::array:
       for (const JsonView element : json.elements()) append_values(text, element);
       break;
-    case JsonType::string:
-    case JsonType::number: append_value(text, json.string()); break;
+    case JsonType::string: {
+      const std::string_view written = json.text().substr(1, json.text().size() - 2);
+      written.find('\\') == std::string_view::npos ? append_value(text, written) : append_value(text, json.string());
+      break;
+    }
+    case JsonType::number: append_value(text, json.text()); break;
     case JsonType::boolean:
     case JsonType::null: break;
   }
 }
+
+/// Finds the numbers of stored documents, asked in the order of their keys. New keys with no stored one between them
+/// cost one look together.
+class NumberFinder {
+ public:
+  NumberFinder(Database& database, DestinationId destination) : database_(database), destination_(destination) {}
+
+  std::optional<std::int64_t> find(const RecordKey& key) {
+    if (key.collection != found_.collection || (number_ && found_.id < key.id)) {
+      Rows row = database_.query(
+          "SELECT number, id FROM documents WHERE destination = ?1 AND collection = ?2 AND id >= ?3 ORDER BY id LIMIT "
+          "1",
+          destination_, key.collection, key.id);
+      number_ = row.next() ? std::optional(row.integer(0)) : std::nullopt;
+      found_.collection = key.collection;
+      if (number_) found_.id = row.text(1);
+    }
+    return found_.id == key.id ? number_ : std::nullopt;
+  }
+
+ private:
+  Database& database_;
+  DestinationId destination_;
+  /// The first of its collection from the last key that was looked for on. It has no number if there is none.
+  RecordKey found_;
+  std::optional<std::int64_t> number_;
+};
 
 /// Changes documents together with their words, within one transaction.
 class Changes {
@@ -93,11 +126,14 @@ class Changes {
 
 std::string text_of(std::string_view id, JsonView data) {
   std::string text(1, value_separator);
+  text.reserve(data.text().size() + id.size() + 2);
   append_values(text, data);
   if (text.find(value_separator + std::string(id) + value_separator) == std::string::npos) {
-    append_value(text, std::string(id));
+    append_value(text, id);
   }
-  return text.substr(1, text.size() - 2);
+  text.pop_back();
+  text.erase(0, 1);
+  return text;
 }
 
 // FTS5 writes out a segment whenever a rowid falls or a statement opens a journal of its own. So documents are
@@ -114,10 +150,9 @@ void store_documents(Database& database, DestinationId destination, const std::v
 
   std::vector<std::pair<std::int64_t, const Document*>> stored;
   std::vector<const Document*> fresh;
+  NumberFinder numbers(database, destination);
   for (const Document* document : by_key) {
-    if (const auto number =
-            database.integer("SELECT number FROM documents WHERE destination = ?1 AND collection = ?2 AND id = ?3",
-                             destination, document->key.collection, document->key.id)) {
+    if (const auto number = numbers.find(document->key)) {
       stored.emplace_back(*number, document);
     } else if (document->data) {
       fresh.push_back(document);

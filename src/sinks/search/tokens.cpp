@@ -31,7 +31,7 @@ void add_value(Tokens& tokens, std::string_view value) {
   std::string first;
   std::size_t count = 0;
   ValueDigest digest;
-  split_words(value, [&](const Word& word) {
+  const auto add_word = [&](const Word& word) {
     digest.add(word.folded);
     if (++count == 1) {
       first = word.folded;
@@ -39,7 +39,9 @@ void add_value(Tokens& tokens, std::string_view value) {
     }
     if (count == 2) tokens.add(first);
     return tokens.add(word.folded);
-  });
+  };
+  // By reference, which allocates nothing.
+  split_words(value, std::cref(add_word));
   if (count == 1) tokens.add(lone_word_token(first));
   if (count > 1) tokens.add(digest.token(), FTS5_TOKEN_COLOCATED);
 }
@@ -129,7 +131,10 @@ std::string ValueDigest::token() const { return '#' + base32_digits(hash_ ^ (has
 std::string collection_token(std::string_view collection) { return '@' + std::string(collection); }
 
 std::string indexed_text(std::string_view text, std::string_view collection) {
-  return std::string(text).append({value_separator, collection_mark}).append(collection);
+  std::string indexed;
+  indexed.reserve(text.size() + 2 + collection.size());
+  indexed.append(text).append({value_separator, collection_mark}).append(collection);
+  return indexed;
 }
 
 void install_tokens(Database& database) {
