@@ -88,7 +88,10 @@ std::int64_t Controls::discard(const DiscardRequest& request) {
   suspension.reset();
   if (request.dry_run) return count;
   log::warn("{}: {} deliveries discarded", request.destination, count);
-  if (count >= discards_worth_compacting) dispatcher_.pin_queue()->compact();
+  // A compaction rewrites what the others are still owed, too.
+  std::int64_t left = 0;
+  for (const LaneState& lane : view_.state().lanes) left += lane.tally.pending + lane.tally.delayed;
+  if (count >= std::max(discards_worth_compacting, left / 4)) dispatcher_.pin_queue()->compact();
   return count;
 }
 

@@ -16,6 +16,8 @@ class LaterVersions {
  public:
   LaterVersions(Store& store, const DeliveryView& view, Tracer& tracer);
 
+  /// False if no destination replaces records, so that no letter need be added.
+  bool is_needed() const { return !intakes_.empty(); }
   /// Call it for each letter of the redrive, in order, before anything else.
   void add(const StoredDeadLetter& letter);
   /// Finds the later versions, and asks how they fared. Not within a transaction.

@@ -78,9 +78,11 @@ RedriveCounts Resender::redrive(DeadLetterChoice choice) {
   // Both walks must meet the same letters.
   choice.last_id = std::min(choice.last_id, last_dead_letter_id(*store_.readers().for_api()));
   LaterVersions later(store_, view_, tracer_);
-  walk(choice, [&](const Letters& letters) {
-    for (const StoredDeadLetter& letter : letters) later.add(letter);
-  });
+  if (later.is_needed()) {
+    walk(choice, [&](const Letters& letters) {
+      for (const StoredDeadLetter& letter : letters) later.add(letter);
+    });
+  }
   later.read();
 
   RedriveCounts counts;
@@ -156,7 +158,12 @@ std::int64_t Resender::replay(const std::string& name, const ReplayRequest& requ
   // Only a save tells SQLite what was dropped.
   if (lane.intake->has_delay()) saver_.save_when_due();
   std::int64_t count = 0;
-  for (Seq position = request.after; position < last;) {
+  Seq position = request.after;
+  if (request.since) {
+    const auto first = first_seq_since(*store_.readers().for_api(), *request.since);
+    position = std::max(position, first ? previous(*first) : last);
+  }
+  while (position < last) {
     std::vector<Seq> events;
     std::size_t read = 0;
     Seq reached = last;
