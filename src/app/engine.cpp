@@ -82,7 +82,7 @@ Duration Engine::prune() { return retention_.run_once() ? 0ms : duty_interval; }
 Duration Engine::expire() { return expiry_.run_once() ? 0ms : duty_interval; }
 
 Duration Engine::backfill() {
-  const bool more = step_backfills(store_, view());
+  const bool more = step_backfills(store_, dispatcher_, saver_);
   reconciler_.start_due();
   return more ? 0ms : duty_interval;
 }

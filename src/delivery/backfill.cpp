@@ -1,6 +1,8 @@
 #include "delivery/backfill.hpp"
 
 #include "delivery/lane/payloads.hpp"
+#include "delivery/mirror_feed.hpp"
+#include "delivery/progress_saver.hpp"
 #include "delivery/view.hpp"
 #include "store/tables/records.hpp"
 
@@ -8,23 +10,24 @@ namespace outboxd {
 namespace {
 
 constexpr std::size_t step_records_max = 500;
-constexpr std::size_t step_bytes_max = 2 * mib;
+constexpr std::size_t step_bytes_max = MirrorFeed::bytes_max;
+constexpr int step_fed_batches_max = 10;
 
 /// Moves the backfill past a bounded number of records, and visits those that are to be sent. True if more are left.
-bool pass_records(Database& database, const Filter& filter, Backfill& backfill,
-                  const std::function<void(const Record&)>& visit) {
+bool pass_records(Database& database, const Filter& filter, Backfill& backfill, std::size_t records_max,
+                  const std::function<void(Record&)>& visit) {
   std::size_t records = 0;
   std::size_t bytes = 0;
-  const auto has_room = [&] { return records < step_records_max && bytes < step_bytes_max; };
+  const auto has_room = [&] { return records < records_max && bytes < step_bytes_max; };
   for (const Collection& collection : list_collections(database)) {
     if (collection.name < backfill.position.collection || !filter.takes_collection(collection.name)) continue;
     if (collection.name != backfill.position.collection) backfill.position = {collection.name, ""};
-    scan_records(database, {.collection = collection.name, .after = backfill.position.id}, [&](const Record& record) {
+    scan_records(database, {.collection = collection.name, .after = backfill.position.id}, [&](Record record) {
       backfill.position.id = record.id;
+      bytes += record.data.text().size();
       if (record.seq <= backfill.through && filter.takes_record(collection.name, record.data.view())) visit(record);
       backfill.total = std::max(backfill.total, ++backfill.done);
       ++records;
-      bytes += record.data.text().size();
       return has_room();
     });
     if (!has_room()) return true;
@@ -34,10 +37,39 @@ bool pass_records(Database& database, const Filter& filter, Backfill& backfill,
 
 void advance(Transaction& transaction, const Destination& destination, Backfill backfill) {
   Database& database = transaction.database();
-  const bool more = pass_records(database, destination.filter, backfill, [&](const Record& record) {
+  const bool more = pass_records(database, destination.filter, backfill, step_records_max, [&](const Record& record) {
     Payloads::of(destination).append_snapshot(transaction, destination.id, backfill.position, record.data.view());
   });
   more ? save_backfill(database, backfill) : delete_backfill(database, destination.id);
+}
+
+/// False, having moved the backfill nowhere, if the mirror did not take it all.
+bool feed(Store& store, Dispatcher& dispatcher, ProgressSaver& saver, const LaneState& lane, const Backfill& before) {
+  Backfill backfill = before;
+  bool more = true;
+  const auto read = [&](std::vector<Delivery>& batch) {
+    const auto add = [&](Record& record) {
+      batch.push_back({.document = Document{backfill.position, record.seq, std::move(record.data)}});
+    };
+    more = pass_records(*store.readers().for_worker(), lane.destination().filter, backfill, MirrorFeed::documents_max,
+                        add);
+  };
+  MirrorFeed feed(store, dispatcher, lane.target);
+  for (int batches = 0; more && batches < step_fed_batches_max; ++batches) {
+    if (!feed.send(read)) return false;
+  }
+  if (!feed.finish()) return false;
+  // With the sink's notes, by which a mirror that loses these records is found out.
+  saver.save([&](Transaction& transaction) {
+    Database& database = transaction.database();
+    for (const Backfill& current : load_backfills(database)) {
+      // Unless it was started afresh meanwhile.
+      if (current.destination != lane.id() || current.done != before.done || current.through != before.through)
+        continue;
+      more ? save_backfill(database, backfill) : delete_backfill(database, lane.id());
+    }
+  });
+  return true;
 }
 
 }  // namespace
@@ -55,19 +87,21 @@ BackfillCount count_backfill(Store& store, const Destination& destination, Seq t
                              const std::atomic<bool>& stopping) {
   Backfill rehearsal{.through = through};
   std::int64_t matching = 0;
-  while (pass_records(*store.readers().for_api(), destination.filter, rehearsal,
+  while (pass_records(*store.readers().for_api(), destination.filter, rehearsal, step_records_max,
                       [&](const Record& /*record*/) { ++matching; })) {
     if (stopping) throw Problem(code::overloaded, "The server is stopping");
   }
   return {rehearsal.done, matching};
 }
 
-bool step_backfills(Store& store, const DeliveryView& deliveries) {
+bool step_backfills(Store& store, Dispatcher& dispatcher, ProgressSaver& saver) {
   const auto backfills = load_backfills(*store.readers().for_worker());
   // A backfill can wait, and must not be what fills the disk.
   if (backfills.empty() || store.disk().is_tight()) return false;
-  for (const LaneState& lane : deliveries.state().lanes) {
-    if (std::ranges::count(backfills, lane.id(), &Backfill::destination) == 0) continue;
+  for (const LaneState& lane : DeliveryView(dispatcher).state().lanes) {
+    const auto backfill = std::ranges::find(backfills, lane.id(), &Backfill::destination);
+    if (backfill == backfills.end()) continue;
+    if (MirrorFeed::suits(lane) && feed(store, dispatcher, saver, lane, *backfill)) continue;
     store.writer().write(
         [&](Transaction& transaction) {
           // Read again, since it may have been started afresh.

@@ -7,7 +7,8 @@
 
 namespace outboxd {
 
-class DeliveryView;
+class Dispatcher;
+class ProgressSaver;
 
 /// Notes that the destination is to be sent the stored records, from the first, but for those written after `through`.
 /// Returns how many will be looked at.
@@ -23,7 +24,8 @@ BackfillCount count_backfill(Store& store, const Destination& destination, Seq t
                              const std::atomic<bool>& stopping);
 
 /// Turns a bounded number of records into `COLLECTION.snapshot` entries for each backfill under way. A record is read
-/// in the commit that adds its entry, so no snapshot overtakes a later change. Returns true if there is more to do.
-bool step_backfills(Store& store, const DeliveryView& deliveries);
+/// in the commit that adds its entry, so no snapshot overtakes a later change. A mirror that a `MirrorFeed` suits is
+/// handed the records instead. Returns true if there is more to do.
+bool step_backfills(Store& store, Dispatcher& dispatcher, ProgressSaver& saver);
 
 }  // namespace outboxd

@@ -13,13 +13,16 @@ namespace {
 constexpr Duration relay_retry_interval = 250ms;
 
 /// Keeps at hand the entries that some lane is about to send.
-FanOut fan_out_and_keep(Database& database, Lanes& lanes, Seq after, Seq last) {
-  const auto loads_soon = [&](std::size_t index) {
-    return Payloads::of(lanes[index].destination()).loads_entries() && lanes[index].pace().paused().empty();
+FanOut fan_out_and_keep(Relay& relay, Lanes& lanes, Seq after, Seq last) {
+  const auto keep = [&](Entry&& entry, const std::vector<std::size_t>& takers) {
+    RecentEntries::Wanted wanted;
+    for (const std::size_t index : takers) {
+      if (!lanes[index].pace().paused().empty()) continue;
+      (Payloads::of(lanes[index].destination()).loads_entries() ? wanted.as_event : wanted.as_version) = true;
+    }
+    lanes.recent().see(std::move(entry), wanted);
   };
-  return fan_out(database, lanes.intakes(), after, last, [&](Entry&& entry, const std::vector<std::size_t>& takers) {
-    if (std::ranges::any_of(takers, loads_soon)) lanes.recent().keep(std::make_shared<const Entry>(std::move(entry)));
-  });
+  return relay.next_stretch(lanes.intakes(), after, last, keep);
 }
 
 }  // namespace
@@ -27,7 +30,7 @@ FanOut fan_out_and_keep(Database& database, Lanes& lanes, Seq after, Seq last) {
 Dispatcher::Dispatcher(Store& store, const Kinds& kinds, Random& random, DispatchSettings settings)
     : store_(store),
       opener_(store, settings.queue_env),
-      guarded_{QueueKeeper(store.clock()), Lanes(store, random, *inbox_, settings.sequential), {}} {
+      guarded_{QueueKeeper(store.clock()), Lanes(store, random, *inbox_, settings.sequential), {}, Relay(store)} {
   {
     const auto database = store.readers().for_api();
     for (const StoredDestination& sealed : load_destinations(*database)) {
@@ -45,7 +48,7 @@ Dispatcher::Dispatcher(Store& store, const Kinds& kinds, Random& random, Dispatc
       if (Lane* lane = guarded_.lanes.find(id)) lane->count_dead_letters(count, 0);
     }
   }
-  open_queue(Opening::now);
+  open_queue(Opening::at_start);
   // Whether the queue matches is not known yet, and writes will not wait to find out.
   if (!guarded_.keeper.is_open()) store.writer().skip_seqs();
   store.writer().on_append([inbox = inbox_] { inbox->bell().ring(); });
@@ -85,29 +88,34 @@ Instant Dispatcher::work(Instant now) {
   if (stopping_) all_landed_.notify_all();
 
   Queue& queue = guarded_.keeper.queue();
-  guarded_.lanes.journal_notes();
+  const Instant next_deadline = guarded_.lanes.end_step();
   queue.write_out_lingering();
   // Requests leave before the queue is written: at worst a kill repeats them.
   queue.commit();
-  return std::min({due, guarded_.lanes.next_deadline(), guarded_.watches.review(guarded_.lanes, queue.cursor(), now)});
+  return std::min({due, next_deadline, guarded_.watches.review(guarded_.lanes, queue.cursor(), now)});
 }
 
 bool Dispatcher::relay_some() {
   Queue& queue = guarded_.keeper.queue();
   // The fence is read second: a commit that is seen here has set its fence already.
-  Seq last = store_.writer().last_seq();
-  last = std::min(last, fence_.load());
+  const Seq committed = store_.writer().last_seq();
+  const Seq last = std::min(committed, fence_.load());
+  guarded_.lanes.recent().set_caught_up(queue.cursor() >= committed);
   if (queue.cursor() >= last) return false;
 
-  const auto database = store_.readers().for_lanes();
-  FanOut stretch = fan_out_and_keep(*database, guarded_.lanes, queue.cursor(), last);
+  // Borrowed first, since a stretch that is half applied could not be taken back.
+  const bool has_delay = std::ranges::any_of(guarded_.lanes.intakes(), &Intake::has_delay);
+  const auto database = has_delay ? store_.readers().for_lanes() : nullptr;
+  FanOut stretch = fan_out_and_keep(guarded_.relay, guarded_.lanes, queue.cursor(), last);
   for (std::size_t index = 0; index < guarded_.lanes.size(); ++index) {
     Lane& lane = guarded_.lanes[index];
     lane.owe(std::move(stretch.owed[index]));
+    if (stretch.changes.empty()) continue;
     find_lapsed(lane.backlog(), *lane.intake(), *database, stretch.changes,
                 [&](const Owed& owed, Drop why) { lane.give_up(owed, why); });
   }
   queue.set_cursor(stretch.reached);
+  guarded_.lanes.recent().set_caught_up(stretch.reached >= committed);
   return stretch.reached < last;
 }
 
@@ -116,7 +124,11 @@ void Dispatcher::shut_down(Duration grace) {
   stopping_ = true;
   guarded_.watches.give_up();
   all_landed_.wait_for(mutex_, grace, [this]() REQUIRES(mutex_) { return !guarded_.lanes.has_flights(); });
-  for (const auto& lane : guarded_.lanes) lane->abandon();
+  for (const auto& lane : guarded_.lanes) {
+    lane->abandon();
+    // So that the next start knows at once all that is owed.
+    if (guarded_.keeper.is_open()) lane->backlog().write_out();
+  }
 }
 
 void Dispatcher::open_queue(Opening when) {
@@ -135,13 +147,14 @@ void Dispatcher::open_queue(Opening when) {
   OpenedQueue opened;
   std::exception_ptr failure;
   try {
-    opened = opener_.open(intakes, damaged);
+    opened = opener_.open(intakes, damaged, when == Opening::at_start);
   } catch (const Problem&) {
     failure = std::current_exception();
   }
   const Lock lock(mutex_, turnstile_);
   try {
     if (failure) std::rethrow_exception(failure);
+    if (!opened.queue) return guarded_.keeper.await_rebuild(store_.writer().last_seq());
     guarded_.keeper.open(opened.queue);
     guarded_.lanes.attach(opened);
     opened.queue->commit();
@@ -154,6 +167,7 @@ void Dispatcher::open_queue(Opening when) {
 void Dispatcher::close_queue(const Problem& problem) {
   const auto* failure = dynamic_cast<const QueueFailure*>(&problem);
   guarded_.lanes.detach();
+  guarded_.relay.forget();
   guarded_.watches.give_up();
   guarded_.keeper.close(problem, failure != nullptr && failure->damaged);
   if (problem.is(code::disk_full)) store_.disk().release_ballast();

@@ -1,5 +1,5 @@
 // Deliveries: from the outbox, through the queue, to each destination's lane. Its words:
-//   relay     reads the outbox and *fans out* each entry into the deliveries that it is owed as
+//   relay     takes each new entry of the outbox and *fans it out* into the deliveries that it is owed as
 //   cursor    every entry up to here is fanned out
 //   fence     keeps the relay from passing entries whose filter is being changed
 //   save      tells SQLite what has ended, so that the queue can be rebuilt
@@ -36,9 +36,10 @@ class Dispatcher {
     QueueKeeper keeper;
     Lanes lanes;
     Watches watches;
+    Relay relay;
   };
 
-  /// Makes the lanes of the stored destinations, and opens the queue.
+  /// Makes the lanes of the stored destinations, and opens the queue. A long rebuild is left to the first `step`.
   Dispatcher(Store& store, const Kinds& kinds, Random& random, DispatchSettings settings);
   ~Dispatcher();
 
@@ -93,7 +94,7 @@ class Dispatcher {
   }
 
  private:
-  enum class Opening { when_due, now };
+  enum class Opening { at_start, when_due, now };
 
   Instant work(Instant now) REQUIRES(mutex_);
   /// Returns true if more entries are left.

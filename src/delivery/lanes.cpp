@@ -25,12 +25,20 @@ Lane& Lanes::add(std::shared_ptr<const Intake> intake, std::shared_ptr<Notes> no
   auto lane = std::make_unique<Lane>(services_, std::move(intake), std::move(notes));
   services_.budget.lanes = lanes_.size() + 1;
   const auto place = std::ranges::upper_bound(lanes_, lane->name(), {}, &Lane::name);
-  return **lanes_.insert(place, std::move(lane));
+  Lane& added = **lanes_.insert(place, std::move(lane));
+  list_intakes();
+  return added;
+}
+
+void Lanes::reconfigure(Lane& lane, std::shared_ptr<const Intake> intake) {
+  lane.reconfigure(std::move(intake));
+  list_intakes();
 }
 
 void Lanes::remove(const Lane& lane) {
   lanes_.erase(std::ranges::find(lanes_, &lane, &std::unique_ptr<Lane>::get));
   services_.budget.lanes = lanes_.size();
+  list_intakes();
 }
 
 Lane* Lanes::find(std::string_view name) const {
@@ -49,11 +57,9 @@ Lane& Lanes::named(std::string_view name) const {
   return *lane;
 }
 
-Intakes Lanes::intakes() const {
-  Intakes intakes;
-  intakes.reserve(lanes_.size());
-  for (const auto& lane : lanes_) intakes.push_back(lane->intake());
-  return intakes;
+void Lanes::list_intakes() {
+  intakes_.clear();
+  for (const auto& lane : lanes_) intakes_.push_back(lane->intake());
 }
 
 void Lanes::attach(const OpenedQueue& opened) {
@@ -80,12 +86,14 @@ void Lanes::attach(const OpenedQueue& opened) {
 
 void Lanes::detach() {
   for (const auto& lane : lanes_) lane->detach();
+  services_.recent = {};
 }
 
 void Lanes::land(Instant now) {
   for (auto& [destination, flight, outcomes] : services_.inbox.take()) {
     if (Lane* lane = find(destination)) lane->land(flight, std::move(outcomes), now);
   }
+  if (now < next_deadline_) return;
   for (const auto& lane : lanes_) lane->end_overdue(now);
 }
 
@@ -105,10 +113,13 @@ Instant Lanes::launch(Instant now, bool is_caught_up) {
   return due;
 }
 
-Instant Lanes::next_deadline() const {
-  Instant due = never;
-  for (const auto& lane : lanes_) due = std::min(due, lane->flights().next_deadline());
-  return due;
+Instant Lanes::end_step() {
+  next_deadline_ = never;
+  for (const auto& lane : lanes_) {
+    lane->journal_notes();
+    next_deadline_ = std::min(next_deadline_, lane->flights().next_deadline());
+  }
+  return next_deadline_;
 }
 
 bool Lanes::has_flights() const {

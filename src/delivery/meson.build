@@ -4,6 +4,7 @@ sources += files(
   'dispatcher.cpp',
   'lanes.cpp',
   'lookup.cpp',
+  'mirror_feed.cpp',
   'progress_saver.cpp',
   'queue_keeper.cpp',
   'queue_opening.cpp',

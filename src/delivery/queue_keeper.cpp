@@ -13,6 +13,8 @@ constexpr Duration backoff_first = 2s;
 constexpr Duration backoff_max = 1min;
 /// While something waits, box time is saved this often, so that power cuts cannot keep its turn from coming.
 constexpr Duration clock_save_interval = 1min;
+/// While all that is new is deliveries in memory, a save would say nothing, and one will follow when they end.
+constexpr Duration empty_save_interval = 5s;
 
 }  // namespace
 
@@ -46,10 +48,17 @@ void QueueKeeper::note_trouble(const Problem& problem) {
   log::error("Deliveries are stopped, and will be tried again in {}: {}", format_duration(backoff_), problem.what());
 }
 
+void QueueKeeper::await_rebuild(Seq last) {
+  last_cursor_ = last;
+  trouble_ = Problem(code::overloaded, "The queue is being rebuilt from the database", "Try again shortly.");
+}
+
 bool QueueKeeper::is_save_due(bool owes) const {
   if (!queue_) return false;
   if (trouble_) return clock_.now() >= try_again_at_;
-  return queue_->has_unsaved() || (owes && clock_.now() >= saved_at_ + clock_save_interval);
+  const Duration since = clock_.now() - saved_at_;
+  if (queue_->has_unsaved() || (owes && since >= clock_save_interval)) return true;
+  return queue_->has_moved_since_save() && (since >= empty_save_interval || !queue_->has_unwritten());
 }
 
 void QueueKeeper::note_saved() {

@@ -34,6 +34,8 @@ class QueueKeeper {
 
   const std::optional<Problem>& trouble() const { return trouble_; }
   void note_trouble(const Problem& problem);
+  /// The next try, which is due at once, will take long. Until then it counts as having reached `last`.
+  void await_rebuild(Seq last);
   Instant try_again_at() const { return try_again_at_; }
   void try_again_now() { try_again_at_ = {}; }
 

@@ -6,6 +6,7 @@
 #include "delivery/lane/delay.hpp"
 #include "delivery/lane/payloads.hpp"
 #include "store/tables/damage.hpp"
+#include "store/tables/outbox.hpp"
 #include "store/tables/progress.hpp"
 #include "store/tables/sequences.hpp"
 
@@ -13,6 +14,8 @@ namespace outboxd {
 namespace {
 
 constexpr std::int64_t heads_per_commit = 500;
+/// A rebuild that shows more entries than this to the lanes, counted for each lane, may take over half a second.
+constexpr std::int64_t quick_rebuild_max = 50'000;
 
 /// Fills an empty queue with all that the saved progress says is owed.
 void fill_from_saved(Store& store, Queue& queue, const Intakes& intakes, const ProgressSave& saved) {
@@ -60,6 +63,16 @@ void fill_from_saved(Store& store, Queue& queue, const Intakes& intakes, const P
   for (const Progress& progress : saved.progress) queue.open_backlog(progress).write_out();
 }
 
+bool is_quick_to_rebuild(Store& store, const ProgressSave& saved) {
+  const auto database = store.readers().for_worker();
+  Seq first = seq_max;
+  for (const Progress& progress : saved.progress) first = std::min(first, SavedProgress(*database, progress).first());
+  std::int64_t work = 0;
+  scan_entries(*database, previous(first),
+               [&](const Entry& /*entry*/) { return (work += std::ssize(saved.progress)) <= quick_rebuild_max; });
+  return work <= quick_rebuild_max;
+}
+
 /// Damage to the log of a running box may take the commit that made a destination. No repair brings that back.
 void refuse_lost_destinations(Store& store, const Intakes& intakes, const ProgressSave& saved) {
   for (const auto& intake : intakes) {
@@ -79,7 +92,7 @@ void refuse_lost_destinations(Store& store, const Intakes& intakes, const Progre
 
 }  // namespace
 
-OpenedQueue QueueOpener::open(const Intakes& intakes, bool damaged) {
+OpenedQueue QueueOpener::open(const Intakes& intakes, bool damaged, bool in_haste) {
   must_rebuild_ = must_rebuild_ || damaged;
   OpenedQueue opened;
   {
@@ -102,6 +115,7 @@ OpenedQueue QueueOpener::open(const Intakes& intakes, bool damaged) {
     if (const auto sign = store_.damage_signs().pending()) {
       throw Problem(code::storage_error, "The database is being checked for damage: " + *sign);
     }
+    if (in_haste && !is_quick_to_rebuild(store_, opened.saved)) return opened;
     opened.rebuilt_after_loss = had_queue(opened.saved);
     if (opened.rebuilt_after_loss) {
       log::warn("The queue is missing, damaged or from another lineage: rebuilding it from the database");

@@ -28,8 +28,9 @@ class QueueOpener {
   /// `env` is the queue's file system; null for the system's.
   QueueOpener(Store& store, rocksdb::Env* env) : store_(store), env_(env) {}
 
-  /// With `damaged`, the queue on disk is not even tried. Throws a `Problem`.
-  OpenedQueue open(const Intakes& intakes, bool damaged);
+  /// With `damaged`, the queue on disk is not even tried. `in_haste` leaves a long rebuild to the next call, and then
+  /// gives no queue. Throws a `Problem`.
+  OpenedQueue open(const Intakes& intakes, bool damaged, bool in_haste);
 
  private:
   /// Null if the queue on disk will not do.

@@ -20,7 +20,7 @@ void LaneRoster::reconfigure(std::shared_ptr<const Intake> intake, bool reconcil
     Lane& lane = guarded.lanes.named(intake->destination().name);
     // A write under the old filter could land after the reconcile has listed the mirror, and then stay for good.
     if (reconcile) lane.abandon();
-    lane.reconfigure(std::move(intake));
+    guarded.lanes.reconfigure(lane, std::move(intake));
     if (reconcile) lane.ask_for_reconcile();
   });
 }

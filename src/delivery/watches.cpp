@@ -15,7 +15,7 @@ Standing standing_of(const Awaited& awaited, const Lanes& lanes, Seq cursor) {
   // A lane that is suspended may be amid a discard, which shows only once it is saved.
   if (awaited.through > cursor || lane->is_suspended()) return Standing::unmet;
   Backlog& backlog = lane->backlog();
-  const auto first = awaited.group ? backlog.write_out_and_find_first(*awaited.group) : backlog.owed().oldest();
+  const auto first = awaited.group ? backlog.first_of(*awaited.group) : backlog.owed().oldest();
   return first && first->seq <= awaited.through ? Standing::unmet : Standing::met;
 }
 

@@ -1,6 +1,7 @@
 #include "mirrors/auditor.hpp"
 
 #include "base/log.hpp"
+#include "delivery/mirror_feed.hpp"
 #include "model/mirror.hpp"
 
 namespace outboxd {
@@ -52,7 +53,9 @@ void MirrorAuditor::audit(const LaneState& mirror) try {
 
 void MirrorAuditor::mend(const LaneState& mirror) try {
   mirror.target->sink->mirror()->clear_suspicion();
-  const Differences found = compare(*mirror.target, store_.writer().last_seq(), true);
+  MirrorFeed feed(store_, dispatcher_, mirror.target);
+  const Differences found =
+      compare(*mirror.target, store_.writer().last_seq(), true, MirrorFeed::suits(mirror) ? &feed : nullptr);
   log::info("{}: reconciled; {} missing, {} stale and {} extra documents are being mended", mirror.name(),
             found.missing, found.stale, found.extra);
   steering_.finish_reconcile(*mirror.target, mirror.reconcile_need);
@@ -61,9 +64,9 @@ void MirrorAuditor::mend(const LaneState& mirror) try {
   mend_again_at_ = store_.clock().now() + retry_interval;
 }
 
-Differences MirrorAuditor::compare(const ConfiguredSink& mirror, Seq horizon, bool repair) try {
+Differences MirrorAuditor::compare(const ConfiguredSink& mirror, Seq horizon, bool repair, MirrorFeed* feed) try {
   const Lock one_at_a_time(comparing_);
-  return compare_mirror(store_, mirror, {horizon, repair, stopping_});
+  return compare_mirror(store_, mirror, {horizon, repair, stopping_, feed});
 } catch (const Problem& problem) {
   throw Problem(problem.code, mirror.fit_to_keep(problem.what()), problem.hint);
 }

@@ -19,14 +19,15 @@ class MirrorAuditor {
  public:
   /// Once `stopping` is true, a comparison gives up.
   MirrorAuditor(Store& store, Dispatcher& dispatcher, const std::atomic<bool>& stopping)
-      : store_(store), view_(dispatcher), steering_(dispatcher), stopping_(stopping) {}
+      : store_(store), dispatcher_(dispatcher), view_(dispatcher), steering_(dispatcher), stopping_(stopping) {}
 
   /// Whether `run_once` has anything to do.
   bool is_due(const LaneState& mirror) const { return is_audit_due(mirror) || is_mending_due(mirror); }
   void run_once(const LaneState& mirror);
   void audit(const LaneState& mirror) EXCLUDES(audited_mutex_);
   /// One runs at a time.
-  Differences compare(const ConfiguredSink& mirror, Seq horizon, bool repair) EXCLUDES(comparing_);
+  Differences compare(const ConfiguredSink& mirror, Seq horizon, bool repair, MirrorFeed* feed = nullptr)
+      EXCLUDES(comparing_);
 
  private:
   bool is_audit_due(const LaneState& mirror) const;
@@ -36,6 +37,7 @@ class MirrorAuditor {
   void mend(const LaneState& mirror);
 
   Store& store_;
+  Dispatcher& dispatcher_;
   DeliveryView view_;
   LaneSteering steering_;
   const std::atomic<bool>& stopping_;

@@ -2,7 +2,10 @@
 
 #include <fmt/core.h>
 
+#include <span>
+
 #include "delivery/lane/payloads.hpp"
+#include "delivery/mirror_feed.hpp"
 #include "model/every_mirror.hpp"
 #include "model/mirror.hpp"
 #include "store/tables/outbox.hpp"
@@ -12,6 +15,7 @@ namespace outboxd {
 namespace {
 
 constexpr std::size_t page_size = 500;
+constexpr std::size_t fed_at_once = 4 * MirrorFeed::documents_max;
 
 /// The versions that a mirror holds, kept in a scratch file. The file has no name, so a kill leaves nothing behind.
 class Listing {
@@ -42,29 +46,56 @@ class Listing {
   std::optional<Database> database_;
 };
 
-/// Gathers the records to refresh, and commits them a page at a time.
+/// Gathers the records to refresh, and mends them many at a time.
 class Repairs {
  public:
-  Repairs(Store& store, DestinationId mirror, bool wanted) : store_(store), mirror_(mirror), wanted_(wanted) {}
+  Repairs(Store& store, const Destination& mirror, const ComparisonRules& rules)
+      : store_(store), mirror_(mirror), wanted_(rules.repair), feed_(rules.feed) {}
 
   void add(RecordKey key) {
     if (wanted_) keys_.push_back(std::move(key));
   }
 
-  void commit(std::size_t at_least = 1) {
-    if (keys_.size() < at_least) return;
-    store_.writer().write(
-        [&](Transaction& transaction) {
-          for (const RecordKey& key : keys_) append_refresh(transaction, mirror_, key);
-        },
-        {.adds_data = true, .weight = keys_.size()});
+  void commit_if_many() {
+    if (keys_.size() >= (feed_ != nullptr ? fed_at_once : page_size)) commit();
+  }
+
+  void commit() {
+    if (feed_ != nullptr && !feed_all()) feed_ = nullptr;
+    for (std::span<const RecordKey> left = keys_; feed_ == nullptr && !left.empty();) {
+      const auto page = left.first(std::min(page_size, left.size()));
+      store_.writer().write(
+          [&](Transaction& transaction) {
+            for (const RecordKey& key : page) append_refresh(transaction, mirror_.id, key);
+          },
+          {.adds_data = true, .weight = page.size()});
+      left = left.subspan(page.size());
+    }
     keys_.clear();
   }
 
  private:
+  bool feed_all() {
+    auto key = keys_.begin();
+    const auto read = [&](std::vector<Delivery>& batch) {
+      const auto database = store_.readers().for_worker();
+      database->run("BEGIN");
+      for (std::size_t bytes = 0;
+           key != keys_.end() && batch.size() < MirrorFeed::documents_max && bytes < MirrorFeed::bytes_max; ++key) {
+        Document document = document_of(mirror_, *key, find_sound_record(*database, *key), {});
+        if (document.data) bytes += document.data->text().size();
+        batch.push_back({.document = std::move(document)});
+      }
+    };
+    while (key != keys_.end() && feed_->send(read)) {
+    }
+    return feed_->finish();
+  }
+
   Store& store_;
-  DestinationId mirror_;
+  const Destination& mirror_;
   bool wanted_;
+  MirrorFeed* feed_;
   std::vector<RecordKey> keys_;
 };
 
@@ -93,7 +124,7 @@ Differences compare_mirror(Store& store, const ConfiguredSink& mirror, const Com
   });
 
   Differences found;
-  Repairs repairs(store, mirror.destination.id, rules.repair);
+  Repairs repairs(store, mirror.destination, rules);
   const auto look_at = [&](const RecordKey& key, const Record& record) {
     if (!filter.takes_record(key.collection, record.data.view())) return;
     const auto version = listing.take(key.subject());
@@ -105,7 +136,7 @@ Differences compare_mirror(Store& store, const ConfiguredSink& mirror, const Com
   for (const Collection& collection : collections) {
     if (!filter.takes_collection(collection.name)) continue;
     RecordRange range{collection.name};
-    for (std::size_t read = page_size; read == page_size && !rules.stopping; repairs.commit()) {
+    for (std::size_t read = page_size; read == page_size && !rules.stopping; repairs.commit_if_many()) {
       read = 0;
       scan_records(*store.readers().for_worker(), RecordRange(range), [&](const Record& record) {
         range.after = record.id;
@@ -117,7 +148,7 @@ Differences compare_mirror(Store& store, const ConfiguredSink& mirror, const Com
   if (rules.stopping) throw Problem(code::overloaded, "The box is shutting down");
 
   strike_changed_since(store, listing, rules.horizon);
-  for (Rows rest = listing.rest(); rest.next(); repairs.commit(page_size)) {
+  for (Rows rest = listing.rest(); rest.next(); repairs.commit_if_many()) {
     ++found.extra;
     repairs.add(RecordKey::of_subject(rest.text(0)));
   }

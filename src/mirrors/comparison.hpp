@@ -7,6 +7,8 @@
 
 namespace outboxd {
 
+class MirrorFeed;
+
 struct Differences {
   std::int64_t missing = 0;
   std::int64_t stale = 0;
@@ -20,6 +22,8 @@ struct ComparisonRules {
   bool repair;
   /// Once it is true, the comparison ends with a `Problem`.
   const std::atomic<bool>& stopping;
+  /// Mends in place of the outbox for as long as it works. May be null.
+  MirrorFeed* feed = nullptr;
 };
 
 /// Compares a mirror with the records while writes go on, in bounded memory. One at a time for a mirror.

@@ -116,6 +116,8 @@ void Alerts::announce(const Status& status) {
     if (!announced_.contains(key) && !announced_at_.contains(key)) changes.emplace_back(alert, true);
   }
   for (const auto& [key, alert] : announced_) {
+    // A queue that has yet to be rebuilt counts nothing.
+    if (status.deliveries_stopped && alert.name == "destination_backlog") continue;
     if (!current.contains(key)) changes.emplace_back(alert, false);
   }
   if (changes.empty() && current.contains({"storage_damaged", ""})) store_.damage_signs().note_mended(std::nullopt);

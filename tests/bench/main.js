@@ -1,5 +1,6 @@
 // Usage: main.js [--runs N] [SCENARIO...]. Prints the median of each figure.
 import { parseArgs } from "node:util";
+import { actionScenarios } from "./actions.js";
 import { brokerScenarios } from "./brokers.js";
 import { forgettingScenarios } from "./forgetting.js";
 import { importScenarios } from "./importing.js";
@@ -12,6 +13,7 @@ import { wearScenarios } from "./wear.js";
 
 const scenarios = {
   ...boxScenarios,
+  ...actionScenarios,
   ...brokerScenarios,
   ...wearScenarios,
   ...importScenarios,

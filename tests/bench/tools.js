@@ -38,10 +38,10 @@ export async function boxWith(t, webhooks, { search = false } = {}) {
 }
 
 /** nginx, answering at once. Gives its URL. */
-export async function fastReceiver(t) {
+export async function fastReceiver(t, status = 204) {
   const [folder, port] = [scratchFolder(t), await freePort()];
   const scratch = ["client_body", "proxy", "fastcgi", "uwsgi", "scgi"].map((use) => `${use}_temp_path ${folder};`);
-  const site = `server { listen 127.0.0.1:${port}; return 204; }`;
+  const site = `server { listen 127.0.0.1:${port}; return ${status}; }`;
   const config = path.join(folder, "receiver.conf");
   fs.writeFileSync(
     config,

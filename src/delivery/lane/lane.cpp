@@ -34,6 +34,7 @@ void Lane::make_sink() {
       SinkContext{intake_->destination(), store.clock(), services_.random, notes_, store.source(), store.lineage()});
   pace_.configure(destination(), target_->shape);
   batch_wait_.configure(target_->shape);
+  if (backlog_ != nullptr) backlog_->set_filling(batch_wait_.filling());
 }
 
 void Lane::reconfigure(std::shared_ptr<const Intake> intake) {
@@ -73,6 +74,7 @@ void Lane::journal_all_notes() {
 void Lane::attach(Queue& queue, const Progress& start) {
   queue_ = &queue;
   backlog_ = &queue.open_backlog(start);
+  backlog_->set_filling(batch_wait_.filling());
   if (recovery_.is_waking()) backlog_->wake(recovery_.wake());
 }
 
@@ -89,12 +91,14 @@ Backlog& Lane::backlog() const {
 }
 
 void Lane::owe(std::vector<Owed> added) {
+  if (added.empty()) return;
+  batch_wait_.note_arrival(added.back().at);
   metrics_->coalesced += Payloads::of(destination()).owe(backlog(), std::move(added));
 }
 
 Instant Lane::launch(Instant now, bool is_caught_up) {
   full_ = false;
-  const Instant next_delay_ends = is_caught_up ? delay().end_those_over(backlog()) : never;
+  const Instant next_delay_ends = is_caught_up && tally().delayed > 0 ? delay().end_those_over(backlog()) : never;
   note_whether_idle(now);
   if (!pace_.paused().empty() || is_suspended()) return next_delay_ends;
   if (recovery_.wake_due() <= now) wake(false);
@@ -130,6 +134,7 @@ Instant Lane::send_all_due(Instant now) {
       return excused.value_or(never);
     }
     if (const Instant opens = pace_.opens_at(now); opens > now) return opens;
+    if (batch_wait_.keeps_unseen(backlog(), waiting, now)) continue;
     Batch batch;
     try {
       const ErasureOrder erasures(*intake_, backlog(), flights_, services_.store.writer().last_notice(), now);

@@ -2,32 +2,11 @@
 
 #include <fmt/core.h>
 
-#include <algorithm>
-
-#include "base/units.hpp"
 #include "delivery/queue/key_store.hpp"
 #include "store/tables/outbox.hpp"
+#include "store/tables/records.hpp"
 
 namespace outboxd {
-namespace {
-
-constexpr std::size_t recent_bytes_max = 2 * mib;
-
-std::size_t bytes_of(const Entry& entry) { return sizeof(Entry) + entry.event.body.size() + entry.event.change.size(); }
-
-}  // namespace
-
-void RecentEntries::keep(std::shared_ptr<const Entry> entry) {
-  if (!entries_.empty() && entry->seq <= entries_.back()->seq) return;
-  bytes_ += bytes_of(*entry);
-  entries_.push_back(std::move(entry));
-  for (; bytes_ > recent_bytes_max; entries_.pop_front()) bytes_ -= bytes_of(*entries_.front());
-}
-
-std::shared_ptr<const Entry> RecentEntries::find(Seq seq) const {
-  const auto found = std::ranges::lower_bound(entries_, seq, {}, &Entry::seq);
-  return found != entries_.end() && (*found)->seq == seq ? *found : nullptr;
-}
 
 std::shared_ptr<const Entry> Loader::entry(Seq seq) {
   if (auto entry = recent_.find(seq)) return entry;
@@ -39,6 +18,12 @@ std::shared_ptr<const Entry> Loader::entry(Seq seq) {
     throw QueueFailure(code::storage_error, what, true);
   }
   return std::make_shared<const Entry>(std::move(*stored));
+}
+
+std::optional<Record> Loader::record(const std::string& subject) {
+  const Event* version = recent_.find_version(subject);
+  if (version != nullptr) return Record{.seq = version->seq, .data = JsonText(version->data())};
+  return find_sound_record(database(), RecordKey::of_subject(subject));
 }
 
 Database& Loader::database() {

@@ -1,23 +1,11 @@
 #pragma once
 
-#include <deque>
 #include <memory>
 
-#include "model/event.hpp"
+#include "delivery/lane/recent_entries.hpp"
 #include "sqlite/read_pool.hpp"
 
 namespace outboxd {
-
-/// The entries that the relay read last. A lane that keeps up finds its events here and never reads SQLite.
-class RecentEntries {
- public:
-  void keep(std::shared_ptr<const Entry> entry);
-  std::shared_ptr<const Entry> find(Seq seq) const;
-
- private:
-  std::deque<std::shared_ptr<const Entry>> entries_;
-  std::size_t bytes_ = 0;
-};
 
 /// Reads what batches send. It borrows a connection only if it needs one, and throws `overloaded` if none is free.
 class Loader {
@@ -26,6 +14,8 @@ class Loader {
 
   /// Throws a `QueueFailure` if the entry is not stored.
   std::shared_ptr<const Entry> entry(Seq seq);
+  /// Empty if it is gone or damaged. Only its seq and its data are sure to be set.
+  std::optional<Record> record(const std::string& subject);
   Database& database();
 
  private:

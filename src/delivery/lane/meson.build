@@ -11,4 +11,5 @@ sources += files(
   'loader.cpp',
   'outcome_recorder.cpp',
   'payloads.cpp',
+  'recent_entries.cpp',
 )

@@ -1,7 +1,6 @@
 #include "delivery/lane/payloads.hpp"
 
 #include "store/tables/dead_letters.hpp"
-#include "store/tables/records.hpp"
 
 namespace outboxd {
 namespace {
@@ -46,20 +45,15 @@ class Documents final : public Payloads {
   bool loads_entries() const override { return false; }
 
   Delivery load(Loader& loader, const Destination& destination, const Owed& owed) const override {
-    Document document{RecordKey::of_subject(owed.group), owed.seq};
-    auto record = find_sound_record(loader.database(), document.key);
-    if (record && destination.filter.takes_record(document.key.collection, record->data.view())) {
-      document.seq = record->seq;
-      document.data = std::move(record->data);
-    }
-    return {.document = std::move(document)};
+    return {.document =
+                document_of(destination, RecordKey::of_subject(owed.group), loader.record(owed.group), owed.seq)};
   }
 
   void extend(Backlog& /*backlog*/, Claim& /*claim*/, std::size_t /*count*/) const override {}
 
   std::optional<Owed> find_carrier(Backlog& backlog, const Owed& entry) const override {
     if (auto own = backlog.owed().find(entry.seq)) return own;
-    const auto first = backlog.write_out_and_find_first(entry.group);
+    const auto first = backlog.first_of(entry.group);
     return first && first->seq < entry.seq ? first : std::nullopt;
   }
 
@@ -85,6 +79,11 @@ const Payloads& Payloads::of(const Destination& destination) {
   static const Documents documents;
   if (destination.traits().is_mirror) return documents;
   return events;
+}
+
+Document document_of(const Destination& mirror, RecordKey key, std::optional<Record> record, Seq otherwise) {
+  if (!record || !mirror.filter.takes_record(key.collection, record->data.view())) return {std::move(key), otherwise};
+  return {std::move(key), record->seq, std::move(record->data)};
 }
 
 void append_refresh(Transaction& transaction, DestinationId index, const RecordKey& key) {

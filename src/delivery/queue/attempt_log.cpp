@@ -26,7 +26,7 @@ std::vector<Attempt> AttemptLog::list(Seq entry, DestinationId destination) cons
   std::int64_t expected = 0;
   tables_.commit_then_read().scan(key::attempt(entry, destination, 0), key::attempt(entry, key::after(destination), 0),
                                   [&](std::string_view key, std::string_view value) {
-                                    const std::int64_t number = key::number_from_end(key, 0);
+                                    const std::int64_t number = key::numbers_of(key)[2];
                                     attempts.push_back(decode<Attempt>(value));
                                     attempts.back().left_out_before = number - expected;
                                     expected = number + 1;
@@ -45,7 +45,7 @@ void AttemptLog::forget(const std::vector<Seq>& entries) {
   if (entries.empty()) return;
   KeyStore& keys = tables_.commit_then_read();
   const auto erase_if_listed = [&](std::string_view key, std::string_view /*value*/) {
-    if (std::ranges::binary_search(entries, Seq{key::number_from_end(key, 2)})) keys.erase(key);
+    if (std::ranges::binary_search(entries, Seq{key::numbers_of(key)[0]})) keys.erase(key);
     return true;
   };
   const Seq below = next(entries.back());
@@ -67,7 +67,7 @@ Seq AttemptLog::erase_replies(Seq from, const std::set<SubjectMark>& subjects) {
   int read = 0;
   Seq reached = seq_max;
   keys.scan(key::reply({}, {from}), key::reply({}, {seq_max}), [&](std::string_view key, std::string_view value) {
-    const Seq entry{key::number_from_end(key, 2)};
+    const Seq entry{key::numbers_of(key)[0]};
     if (std::exchange(from, entry) != entry && read >= read_at_once) {
       reached = entry;
       return false;

@@ -25,6 +25,7 @@ Backlog::Backlog(Tables& tables, DestinationId destination, Account& account)
       owed_(tables, destination, account),
       heads_(tables, destination, account),
       frontier_(tally().resume),
+      ended_through_(tables.meta().reached),
       fresh_is_whole_(frontier_ > tally().newest),
       waiting_(tally().heads) {}
 
@@ -73,12 +74,9 @@ bool Backlog::has_ended_already(const Owed& owed) const {
 
 bool Backlog::can_coalesce(const Owed& owed) {
   const Claim* claim = claim_of(owed.group);
-  if (claim == nullptr) {
-    if (waiting_ == 0 && fresh_is_whole_) return std::ranges::find(fresh_, owed.group, &Owed::group) != fresh_.end();
-    return write_out_and_find_first(owed.group).has_value();
-  }
+  if (claim == nullptr) return first_of(owed.group).has_value();
   // A head that is taken has been read already, and would miss this change.
-  return !claim->taken || !owed_.write_out_and_list(owed.group, next(claim->head.seq), seq_max, 1).empty();
+  return !claim->taken || !owed_.list_group(owed.group, next(claim->head.seq), seq_max, 1).empty();
 }
 
 void Backlog::restore(const Head& head) {
@@ -89,18 +87,30 @@ void Backlog::restore(const Head& head) {
 Progress Backlog::prepare_save() {
   // Moves the start of later scans past what has ended.
   owed_.oldest();
-  // A restart looks for nothing behind the frontier.
-  if (!owed_.unwritten().empty() && owed_.unwritten().oldest().seq < frontier_) owed_.write_out();
-  for (auto& [group, slot] : claims_) {
-    if (slot.changed) file(slot);
-  }
-  expect(waiting_ + std::ssize(claims_) == tally().heads, "every filed head is either claimed or waiting");
   if (frontier_ > tally().newest || tally().pending == 0) {
     frontier_ = std::max({frontier_, next(tables_.cursor()), next(tally().newest)});
     fresh_is_whole_ = true;
   }
-  if (tally().resume != frontier_) account_.change_tally().resume = frontier_;
-  return {destination_, frontier_, tally().delivered};
+  Seq resume = frontier_;
+  std::int64_t filed = 0;
+  for (auto& [group, slot] : claims_) {
+    if (!slot.filed && slot.head.seq > ended_through_ && slot.head.seq >= tally().resume) {
+      resume = std::min(resume, slot.head.seq);
+      continue;
+    }
+    if (slot.changed) file(slot);
+    ++filed;
+  }
+  expect(waiting_ + filed == tally().heads, "every filed head is either claimed or waiting");
+  // A restart looks for nothing behind the saved frontier.
+  if (!owed_.unwritten().empty() && owed_.unwritten().oldest().seq < resume) owed_.write_out();
+  if (tally().resume != resume) account_.change_tally().resume = resume;
+  return {destination_, resume, tally().delivered};
+}
+
+void Backlog::count_delivered(std::int64_t count) {
+  account_.change_tally().delivered += count;
+  tables_.set_unsaved(true);
 }
 
 Claim* Backlog::take_ready() {
@@ -198,7 +208,7 @@ Claim* Backlog::take_group(const std::string& group) {
     return &found->second;
   }
   if (const auto head = waiting_head(group)) return claim_filed(*head);
-  auto first = write_out_and_find_first(group);
+  auto first = first_of(group);
   return first && !owed_.is_delayed(*first) ? &claim(std::move(*first)) : nullptr;
 }
 
@@ -218,7 +228,7 @@ Backlog::Slot& Backlog::claim(Owed first) {
 
 Claim* Backlog::claim_filed(const Head& head) {
   // The filed head may have ended since the last save, just before a crash.
-  auto first = owed_.write_out_and_list(head.group, head.seq, seq_max, 1);
+  auto first = owed_.list_group(head.group, head.seq, seq_max, 1);
   if (!first.empty() && first.front().seq != head.seq && owed_.is_delayed(first.front())) first.clear();
   Slot& slot = claim(first.empty() ? Owed{.group = head.group} : std::move(first.front()));
   --waiting_;
@@ -240,8 +250,7 @@ Backlog::Slot& Backlog::taken_slot(Claim& claim) {
 
 void Backlog::extend(Claim& claim, std::size_t count) {
   if (!taken_slot(claim).may_have_followers || count == 0) return;
-  for (Owed& owed :
-       owed_.write_out_and_list(claim.head.group, next(claim.run.back().seq), followers_below(claim), count)) {
+  for (Owed& owed : owed_.list_group(claim.head.group, next(claim.run.back().seq), followers_below(claim), count)) {
     claim.run.push_back(std::move(owed));
   }
 }
@@ -252,8 +261,7 @@ void Backlog::end_head(Claim& claim, bool delivered) {
   const Owed ended = std::move(claim.run.front());
   claim.run.pop_front();
   remove(ended);
-  if (delivered) ++account_.change_tally().delivered;
-  tables_.set_unsaved(true);
+  count_delivered(delivered ? 1 : 0);
   if (ended.seq >= frontier_) tables_.journal({destination_, Settled{ended.seq}});
   claim.head = {
       .group = ended.group, .seq = claim.run.empty() ? next(ended.seq) : claim.run.front().seq, .due = ended.at};
@@ -286,7 +294,7 @@ void Backlog::finish(Claim& claim) {
   expect(claim.run.empty(), "a group is finished only once its run has ended");
   Slot& slot = taken_slot(claim);
   auto followers = slot.may_have_followers
-                       ? owed_.write_out_and_list(claim.head.group, claim.head.seq, followers_below(claim), 1)
+                       ? owed_.list_group(claim.head.group, claim.head.seq, followers_below(claim), 1)
                        : std::vector<Owed>();
   if (followers.empty()) {
     release(slot);
@@ -333,9 +341,9 @@ void Backlog::wake(std::int64_t number) {
   if (waiting_ > 0) waking_from_ = due_from_;
 }
 
-std::optional<Owed> Backlog::write_out_and_find_first(const std::string& group) {
+std::optional<Owed> Backlog::first_of(const std::string& group) const {
   const auto head = head_of(group);
-  auto found = owed_.write_out_and_list(group, head ? head->seq : frontier_, next(tally().newest), 1);
+  auto found = owed_.list_group(group, head ? head->seq : frontier_, next(tally().newest), 1);
   return found.empty() ? std::nullopt : std::optional(std::move(found.front()));
 }
 
@@ -355,7 +363,10 @@ const Claim* Backlog::claim_of(const std::string& group) const {
 
 void Backlog::remove(const Owed& owed) {
   owed_.remove(owed);
-  if (owed.seq < frontier_) return;
+  if (owed.seq < frontier_) {
+    ended_through_ = std::max(ended_through_, owed.seq);
+    return;
+  }
   const auto kept = std::ranges::lower_bound(fresh_, owed.seq, {}, &Owed::seq);
   if (kept != fresh_.end() && kept->seq == owed.seq) fresh_.erase(kept);
 }

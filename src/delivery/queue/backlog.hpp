@@ -23,7 +23,7 @@ struct Claim {
 ///
 /// A frontier moves through the deliveries by age. One whose group is free becomes the group's head; one whose group
 /// has a head is passed over, and is found by group when its turn comes. A head is filed in the queue only if it must
-/// wait or is caught by a save. So a straggler with a million followers costs one row.
+/// wait, or a save finds it overtaken. So a straggler with a million followers costs one row.
 class Backlog {
  public:
   Backlog(Tables& tables, DestinationId destination, Account& account);
@@ -41,13 +41,17 @@ class Backlog {
   /// Adds deliveries in order; adding one again changes nothing. With `coalesce`, one is left out if its group already
   /// owes another that has not been taken. Returns how many were.
   std::int64_t add(std::vector<Owed> added, bool coalesce);
+  /// Also for documents that reached a mirror past the queue.
+  void count_delivered(std::int64_t count);
+  void set_filling(Filling filling) { owed_.set_filling(filling); }
   void write_out() { owed_.write_out(); }
   void end_delays(const std::function<bool(const Owed&)>& is_over, std::size_t count) {
     owed_.end_delays(is_over, count);
   }
   /// For a rebuild: files a head that SQLite saved.
   void restore(const Head& head);
-  /// Files every claim, so that frontier and heads describe the backlog whole.
+  /// Describes the backlog whole, by a frontier and heads. The saved frontier stays before the claims that nothing has
+  /// overtaken, so that those need not be filed.
   Progress prepare_save();
 
   // Each `take` gives null if there is no such group. A claim ends with `put_back`, `park` or `finish`.
@@ -97,7 +101,7 @@ class Backlog {
   Instant due_of(const Head& head) const { return is_waking() && head.wake < wake_ ? Instant() : head.due; }
   std::optional<Instant> oldest_held_since() const;
 
-  std::optional<Owed> write_out_and_find_first(const std::string& group);
+  std::optional<Owed> first_of(const std::string& group) const;
   std::optional<Owed> write_out_and_find_last_about(const std::string& subject, Seq below) {
     return owed_.write_out_and_find_last_about(subject, below);
   }
@@ -134,6 +138,8 @@ class Backlog {
   HeadRows heads_;
 
   Seq frontier_;
+  /// No later delivery has ended behind the frontier.
+  Seq ended_through_;
   /// The deliveries next past the frontier, and whether they are all of them.
   std::deque<Owed> fresh_;
   bool fresh_is_whole_;

@@ -1,5 +1,6 @@
 #include "delivery/queue/format.hpp"
 
+#include <bit>
 #include <tuple>
 
 #include <xxhash.h>
@@ -10,13 +11,13 @@ namespace outboxd {
 namespace {
 
 // The fields of each stored value, in their stored order.
-auto fields(Owed& v) { return std::tie(v.seq, v.group, v.at, v.bytes, v.delayed_from, v.subject); }
+auto fields(Owed& v) { return std::tie(v.group, v.at, v.bytes, v.delayed_from, v.subject); }
 auto fields(Tally& v) {
   return std::tie(v.resume, v.newest, v.pending, v.pending_bytes, v.heads, v.delivered, v.held, v.delayed,
                   v.delayed_bytes, v.gate);
 }
 auto fields(QueueMeta& v) {
-  return std::tie(v.format, v.cursor, v.reached, v.token_saved, v.token_offered, v.journal_last);
+  return std::tie(v.format, v.cursor, v.reached, v.token_saved, v.token_offered, v.journal_last, v.commits);
 }
 auto fields(Head& v) {
   return std::tie(v.group, v.seq, v.attempts, v.tries, v.batch_max, v.due, v.sink_state, v.held_since, v.wake,
@@ -116,13 +117,30 @@ struct Input {
   }
 };
 
+/// In a key, a smaller number is its own byte. A larger one is this plus its length less one, and then its bytes.
+constexpr unsigned long_number = 0xF8;
+constexpr std::size_t name_hash_bytes = 5;
+
+void append_bytes(std::string& key, std::uint64_t number, std::size_t count) {
+  while (count-- > 0) key += static_cast<char>(number >> (8 * count));
+}
+
 template <typename... Numbers>
 std::string followed_by(std::string key, Numbers... numbers) {
-  key.reserve(key.size() + 8 * sizeof...(numbers));
   for (const auto number : {static_cast<std::uint64_t>(numbers)...}) {
-    for (int shift = 56; shift >= 0; shift -= 8) key += static_cast<char>(number >> shift);
+    const std::size_t count = number < long_number ? 0 : (std::bit_width(number) + 7) / 8;
+    key += static_cast<char>(count == 0 ? number : long_number + count - 1);
+    append_bytes(key, number, count);
   }
   return key;
+}
+
+std::int64_t take_key_number(Input& key) {
+  const auto first = static_cast<unsigned char>(key.take(1)[0]);
+  if (first < long_number) return first;
+  std::uint64_t number = 0;
+  for (const char byte : key.take(first - long_number + 1)) number = number << 8 | static_cast<unsigned char>(byte);
+  return static_cast<std::int64_t>(number);
 }
 
 }  // namespace
@@ -149,17 +167,23 @@ std::string key::by_time(char table, DestinationId destination, Instant time, Se
 
 std::string key::by_name(char table, DestinationId destination, std::string_view name, Seq seq) {
   std::string key = start(table, destination);
-  key.reserve(key.size() + name.size() + 9);
-  key.append(name) += '\0';
+  key += name.empty() ? '\0' : name.front();
+  append_bytes(key, XXH3_64bits(name.data(), name.size()), name_hash_bytes);
   return followed_by(std::move(key), seq);
 }
 
-std::int64_t key::number_from_end(std::string_view key, std::size_t skipped) {
-  std::uint64_t number = 0;
-  for (const char byte : key.substr(key.size() - 8 * (skipped + 1), 8)) {
-    number = number << 8 | static_cast<unsigned char>(byte);
-  }
-  return static_cast<std::int64_t>(number);
+std::array<std::int64_t, 3> key::numbers_of(std::string_view key) {
+  Input rest{key.substr(1)};
+  std::array<std::int64_t, 3> numbers{};
+  for (std::int64_t& number : numbers) number = rest.bytes.empty() ? 0 : take_key_number(rest);
+  return numbers;
+}
+
+Seq key::seq_after_name(std::string_view key) {
+  Input rest{key.substr(1)};
+  take_key_number(rest);
+  rest.take(1 + name_hash_bytes);
+  return Seq{take_key_number(rest)};
 }
 
 template <typename Value>

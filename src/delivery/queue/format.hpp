@@ -1,5 +1,6 @@
 #pragma once
 
+#include <array>
 #include <string>
 #include <string_view>
 #include <vector>
@@ -9,10 +10,11 @@
 namespace outboxd {
 
 /// A queue with another number is rebuilt, so this format needs no migrations.
-inline constexpr std::int64_t queue_format = 2;
+inline constexpr std::int64_t queue_format = 3;
 
 /// An owed delivery. It refers to its entry, and does not copy the event.
 struct Owed {
+  /// Stored in the key alone.
   Seq seq{};
   std::string group;
   Instant at;
@@ -68,18 +70,21 @@ struct QueueMeta {
   std::int64_t token_saved = 0;
   std::int64_t token_offered = 0;
   std::int64_t journal_last = 0;
+  std::int64_t commits = 0;
 };
 
-/// Numbers in keys are big-endian, so that they sort.
+/// Numbers in keys take as few bytes as they can, and sort. A name in `g` and `b` is its first byte and a hash, so a
+/// row there only says which delivery to look at.
 ///
-///     a entry dest slot    an Attempt            m               the QueueMeta
-///     g dest group 0 seq   Owed, by group        o dest seq      Owed, by age
-///     h dest group         a Head                s dest          a Tally
-///     j number             an unsaved Change     t dest due seq  a head's group, by when it is due
-///     k dest since seq     a held head's group   r entry dest slot  a KeptReply
-///     b dest subject 0 seq Owed, by its subject where that is set and is not its group
+///     a entry dest slot    an Attempt              m                  the QueueMeta
+///     b dest subject seq   nothing, for an Owed    n                  a counter of the commits
+///     g dest group seq     nothing, for an Owed    o dest seq         an Owed
+///     h dest group         a Head                  r entry dest slot  a KeptReply
+///     j number             an unsaved Change       s dest             a Tally
+///     k dest since seq     a held head's group     t dest due seq     a head's group, by when it is due
 namespace key {
 inline constexpr std::string_view meta = "m";
+inline constexpr std::string_view commits = "n";
 inline constexpr std::string_view destination_tables = "bghkost";
 constexpr DestinationId after(DestinationId destination) {
   return DestinationId{static_cast<std::int64_t>(destination) + 1};
@@ -95,8 +100,10 @@ std::string journal(std::int64_t number);
 std::string by_age(DestinationId destination, Seq seq);
 /// For the tables `t` and `k`.
 std::string by_time(char table, DestinationId destination, Instant time, Seq seq);
-/// The number that ends `skipped` numbers before the end of a key.
-std::int64_t number_from_end(std::string_view key, std::size_t skipped = 0);
+/// Those of a key that holds no name, in order.
+std::array<std::int64_t, 3> numbers_of(std::string_view key);
+/// For a key that `by_name` made.
+Seq seq_after_name(std::string_view key);
 }  // namespace key
 
 /// Defined for `Owed`, `Tally`, `QueueMeta`, `Head`, `Change`, `Attempt` and `KeptReply`.

@@ -8,12 +8,12 @@ std::optional<Head> HeadRows::find(const std::string& group) const {
 }
 
 void HeadRows::scan(char table, Turn from, const Visit& visit) const {
-  tables_.commit_then_read().scan(
-      key::by_time(table, destination_, from.first, from.second), key::by_time(table, destination_, never, {}),
-      [&](std::string_view key, std::string_view group) {
-        return visit({Instant(Duration(key::number_from_end(key, 1))), Seq{key::number_from_end(key)}},
-                     std::string(group));
-      });
+  tables_.commit_then_read().scan(key::by_time(table, destination_, from.first, from.second),
+                                  key::by_time(table, destination_, never, {}),
+                                  [&](std::string_view key, std::string_view group) {
+                                    const auto [destination, time, seq] = key::numbers_of(key);
+                                    return visit({Instant(Duration(time)), Seq{seq}}, std::string(group));
+                                  });
 }
 
 void HeadRows::file(const Head& head, const std::optional<Head>& before) {

@@ -1,9 +1,11 @@
 #include "delivery/queue/key_store.hpp"
 
 #include <rocksdb/cache.h>
+#include <rocksdb/convenience.h>
 #include <rocksdb/db.h>
 #include <rocksdb/env.h>
 #include <rocksdb/filter_policy.h>
+#include <rocksdb/merge_operator.h>
 #include <rocksdb/table.h>
 
 #include <algorithm>
@@ -43,6 +45,7 @@ rocksdb::Options small_box_options(rocksdb::Env* env) {
   rocksdb::Options options;
   if (env != nullptr) options.env = env;
   options.create_if_missing = true;
+  check(rocksdb::MergeOperator::CreateFromString({}, "uint64add", &options.merge_operator));
   options.info_log = std::make_shared<SilentLogger>();
   options.info_log->SetInfoLogLevel(rocksdb::HEADER_LEVEL);
   options.listeners.push_back(std::make_shared<NoAutomaticRecovery>());
@@ -152,6 +155,16 @@ void KeyStore::erase(std::string_view key) { check(batch_->Delete(key)); }
 void KeyStore::erase_once_put(std::string_view key) { check(batch_->SingleDelete(key)); }
 void KeyStore::erase_range(std::string_view from, std::string_view below) { check(batch_->DeleteRange(from, below)); }
 
+// The operator takes eight bytes, low ones first.
+void KeyStore::count_up(std::string_view key) { check(batch_->Merge(key, {"\1\0\0\0\0\0\0\0", 8})); }
+
+std::int64_t KeyStore::count_of(std::string_view key) {
+  const std::string bytes = get(key).value_or("");
+  std::uint64_t count = 0;
+  for (std::size_t at = bytes.size(); at-- > 0;) count = count << 8 | static_cast<unsigned char>(bytes[at]);
+  return static_cast<std::int64_t>(count);
+}
+
 bool KeyStore::has_uncommitted() const { return batch_->Count() > 0; }
 
 void KeyStore::commit() {
@@ -168,6 +181,8 @@ void KeyStore::compact() {
   options.bottommost_level_compaction = rocksdb::BottommostLevelCompaction::kForceOptimized;
   check(database_->CompactRange(options, nullptr, nullptr));
 }
+
+void KeyStore::check_files() { check(database_->VerifyChecksum()); }
 
 std::int64_t KeyStore::bytes_on_disk() const {
   std::uint64_t tables = 0;

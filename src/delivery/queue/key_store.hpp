@@ -49,6 +49,10 @@ class KeyStore {
   void erase_once_put(std::string_view key);
   void erase_range(std::string_view from, std::string_view below);
 
+  /// Adds one to a counter without reading it, so that a commit that is lost takes its part of the count along.
+  void count_up(std::string_view key);
+  std::int64_t count_of(std::string_view key);
+
   bool has_uncommitted() const;
   /// Applies the batch, all or nothing. It then survives a kill, but not a power cut.
   void commit();
@@ -56,6 +60,8 @@ class KeyStore {
   void sync();
   /// Rewrites everything, to give back the space of what was erased.
   void compact();
+  /// Reads every block of the table files, for its checksum. Any other read checks the blocks that it meets.
+  void check_files();
   std::int64_t bytes_on_disk() const;
 
  private:

@@ -11,6 +11,16 @@ namespace {
 constexpr Duration unwritten_span_max = 250ms;
 /// Bounds both memory and the stretch that a restart goes over again.
 constexpr std::int64_t unwritten_seqs_max = 10'000;
+/// One that is out, one that is full, and one that fills.
+constexpr std::int64_t unwritten_batches_max = 3;
+
+Owed owed_at(Seq seq, std::string_view value) {
+  auto owed = decode<Owed>(value);
+  owed.seq = seq;
+  return owed;
+}
+
+Owed owed_at(std::string_view key, std::string_view value) { return owed_at(Seq{key::numbers_of(key)[1]}, value); }
 
 }  // namespace
 
@@ -33,7 +43,6 @@ void OwedRows::remove(const Owed& owed) {
     tables_.write().erase_once_put(key::by_age(destination_, owed.seq));
     tables_.write().erase_once_put(key::by_name('g', destination_, owed.group, owed.seq));
     if (owed.has_subject_row()) tables_.write().erase_once_put(key::by_name('b', destination_, owed.subject, owed.seq));
-    account_.written_sum -= static_cast<std::uint64_t>(owed.seq);
     if (oldest_written_ && oldest_written_->seq == owed.seq) oldest_written_.reset();
   }
   Tally& tally = account_.change_tally();
@@ -51,35 +60,35 @@ void OwedRows::remove(const Owed& owed) {
 }
 
 bool OwedRows::has_lingered() const {
-  return !unwritten().empty() && (unwritten().span() > unwritten_span_max ||
-                                  number(tables_.cursor()) - number(unwritten().oldest().seq) > unwritten_seqs_max);
+  if (unwritten().empty()) return false;
+  const bool is_filling = unwritten().count() <= unwritten_batches_max * filling_.batch_size;
+  return unwritten().span() > unwritten_span_max + (is_filling ? filling_.longest : 0ms) ||
+         number(tables_.cursor()) - number(unwritten().oldest().seq) > unwritten_seqs_max;
 }
 
 void OwedRows::write_out() {
   if (unwritten().empty()) return;
   // Each table's keys in order, which RocksDB inserts much faster.
-  std::vector<std::pair<std::string, std::string>> by_group;
+  std::vector<std::string> by_name;
   unwritten().scan({}, [&](const Owed& owed) {
-    by_group.emplace_back(key::by_name('g', destination_, owed.group, owed.seq), encode(owed));
-    tables_.write().put(key::by_age(destination_, owed.seq), by_group.back().second);
-    if (owed.has_subject_row())
-      tables_.write().put(key::by_name('b', destination_, owed.subject, owed.seq), by_group.back().second);
-    account_.written_sum += static_cast<std::uint64_t>(owed.seq);
+    tables_.write().put(key::by_age(destination_, owed.seq), encode(owed));
+    by_name.push_back(key::by_name('g', destination_, owed.group, owed.seq));
+    if (owed.has_subject_row()) by_name.push_back(key::by_name('b', destination_, owed.subject, owed.seq));
     return true;
   });
-  std::ranges::sort(by_group);
-  for (const auto& [key, value] : by_group) tables_.write().put(key, value);
+  std::ranges::sort(by_name);
+  for (const std::string& key : by_name) tables_.write().put(key, {});
   account_.unwritten = {};
   account_.written_through = account_.change_tally().newest;
 }
 
 void OwedRows::scan(Seq from, const std::function<bool(Owed)>& visit) const {
   bool more = true;
-  if (account_.tally.pending > unwritten().count() && from <= account_.written_through) {
+  if (has_written() && from <= account_.written_through) {
     tables_.commit_then_read().scan(
         key::by_age(destination_, std::max(from, oldest_from_)),
         key::by_age(destination_, next(account_.written_through)),
-        [&](std::string_view /*key*/, std::string_view value) { return more = visit(decode<Owed>(value)); });
+        [&](std::string_view key, std::string_view value) { return more = visit(owed_at(key, value)); });
   }
   if (more) unwritten().scan(from, visit);
 }
@@ -87,11 +96,17 @@ void OwedRows::scan(Seq from, const std::function<bool(Owed)>& visit) const {
 std::optional<Owed> OwedRows::find(Seq seq) const {
   if (seq > account_.written_through) return unwritten().find(seq);
   const auto value = tables_.commit_then_read().get(key::by_age(destination_, seq));
-  return value ? std::optional(decode<Owed>(*value)) : std::nullopt;
+  return value ? std::optional(owed_at(seq, *value)) : std::nullopt;
+}
+
+Owed OwedRows::follow(std::string_view key) const {
+  auto owed = find(key::seq_after_name(key));
+  if (!owed) throw QueueFailure(code::storage_error, "The queue has lost a delivery that it lists", true);
+  return std::move(*owed);
 }
 
 std::optional<Owed> OwedRows::oldest() const {
-  if (account_.tally.pending == unwritten().count()) {
+  if (!has_written()) {
     return unwritten().empty() ? std::nullopt : std::optional(unwritten().oldest());
   }
   if (oldest_written_) return oldest_written_;
@@ -137,8 +152,8 @@ std::optional<Owed> OwedRows::find_in_marked_group(char mark) const {
   std::optional<Owed> found;
   const std::string start = key::start('g', destination_);
   tables_.commit_then_read().scan(start + mark, start + static_cast<char>(mark + 1),
-                                  [&](std::string_view /*key*/, std::string_view value) {
-                                    found = decode<Owed>(value);
+                                  [&](std::string_view key, std::string_view /*value*/) {
+                                    found = follow(key);
                                     return false;
                                   });
   return found;
@@ -150,23 +165,26 @@ std::optional<Owed> OwedRows::write_out_and_find_newest() {
   const Seq below = std::min(next(account_.tally.newest), gate());
   if (below <= oldest_from_) return newest;
   tables_.commit_then_read().scan_backwards(key::by_age(destination_, oldest_from_), key::by_age(destination_, below),
-                                            [&](std::string_view /*key*/, std::string_view value) {
-                                              newest = decode<Owed>(value);
+                                            [&](std::string_view key, std::string_view value) {
+                                              newest = owed_at(key, value);
                                               return false;
                                             });
   return newest;
 }
 
-std::vector<Owed> OwedRows::write_out_and_list(const std::string& group, Seq from, Seq below, std::size_t count) {
+std::vector<Owed> OwedRows::list_group(const std::string& group, Seq from, Seq below, std::size_t count) const {
   std::vector<Owed> found;
-  if (from >= below) return found;
-  write_out();
-  tables_.commit_then_read().scan(key::by_name('g', destination_, group, from),
-                                  key::by_name('g', destination_, group, below),
-                                  [&](std::string_view /*key*/, std::string_view value) {
-                                    found.push_back(decode<Owed>(value));
-                                    return found.size() < count;
-                                  });
+  const auto keep = [&](Owed owed) {
+    if (owed.seq >= below) return false;
+    if (owed.group == group) found.push_back(std::move(owed));
+    return found.size() < count;
+  };
+  if (has_written() && from < below && from <= account_.written_through) {
+    tables_.commit_then_read().scan(
+        key::by_name('g', destination_, group, from), key::by_name('g', destination_, group, below),
+        [&](std::string_view key, std::string_view /*value*/) { return keep(follow(key)); });
+  }
+  if (found.size() < count) unwritten().scan_group(group, from, keep);
   return found;
 }
 
@@ -176,9 +194,9 @@ std::optional<Owed> OwedRows::write_out_and_find_last_about(const std::string& s
   for (const char table : {'g', 'b'}) {
     tables_.commit_then_read().scan_backwards(key::by_name(table, destination_, subject, last ? last->seq : Seq{}),
                                               key::by_name(table, destination_, subject, below),
-                                              [&](std::string_view /*key*/, std::string_view value) {
-                                                auto owed = decode<Owed>(value);
-                                                if (owed.subject.empty()) return true;
+                                              [&](std::string_view key, std::string_view /*value*/) {
+                                                Owed owed = follow(key);
+                                                if (owed.subject != subject) return true;
                                                 last = std::move(owed);
                                                 return false;
                                               });

@@ -9,9 +9,15 @@
 
 namespace outboxd {
 
+/// How a lane lets its batches fill. Deliveries that only wait for that have not lingered.
+struct Filling {
+  Duration longest{};
+  std::int64_t batch_size = 1;
+};
+
 /// The deliveries that one destination is owed, by age and by group.
 ///
-/// A new one is written only once it has lingered, failed or must be found by its group. One that succeeds at once
+/// A new one is written only once it has lingered or failed. One that succeeds at once
 /// costs no read and one write, its attempt. After a crash the relay goes over the unwritten stretch again, and those
 /// attempts tell it what to leave out.
 class OwedRows {
@@ -24,6 +30,7 @@ class OwedRows {
   void remove(const Owed& owed);
 
   const Unwritten& unwritten() const { return account_.unwritten; }
+  void set_filling(Filling filling) { filling_ = filling; }
   bool has_lingered() const;
   /// Writes the deliveries that exist in memory alone.
   void write_out();
@@ -39,7 +46,7 @@ class OwedRows {
   std::optional<Owed> first_delayed() const;
   /// Ends delays, oldest first, while `is_over` holds and for at most `count` deliveries.
   void end_delays(const std::function<bool(const Owed&)>& is_over, std::size_t count);
-  /// The oldest of some group whose name starts with `mark`.
+  /// A delivery of some group whose name starts with `mark`.
   std::optional<Owed> find_in_marked_group(char mark) const;
 
   /// Of those before the gate.
@@ -47,12 +54,17 @@ class OwedRows {
   /// Of those before `below` that have this for their `subject`.
   std::optional<Owed> write_out_and_find_last_about(const std::string& subject, Seq below);
   /// Up to `count` of the group's deliveries, from `from` up to but not including `below`.
-  std::vector<Owed> write_out_and_list(const std::string& group, Seq from, Seq below, std::size_t count);
+  std::vector<Owed> list_group(const std::string& group, Seq from, Seq below, std::size_t count) const;
 
  private:
+  bool has_written() const { return account_.tally.pending > unwritten().count(); }
+  /// The delivery that a row of `g` or `b` stands for.
+  Owed follow(std::string_view key) const;
+
   Tables& tables_;
   DestinationId destination_;
   Account& account_;
+  Filling filling_;
   /// Kept while it is true, since status asks often.
   mutable std::optional<Owed> oldest_written_;
   mutable std::optional<Owed> first_delayed_;

@@ -66,6 +66,10 @@ std::vector<Change> Queue::read_journal() {
   return changes;
 }
 
+bool Queue::has_unwritten() const {
+  return std::ranges::any_of(tables_.accounts(), [](const auto& each) { return !each.second.unwritten.empty(); });
+}
+
 ProgressSave Queue::prepare_save(std::int64_t token) {
   ProgressSave save{.token = token};
   for (auto& [id, backlog] : backlogs_) save.progress.push_back(backlog.prepare_save());
@@ -73,6 +77,7 @@ ProgressSave Queue::prepare_save(std::int64_t token) {
   save.journal_through = tables_.meta().journal_last;
   save.changes = read_journal();
   tables_.set_unsaved(false);
+  cursor_saved_ = cursor();
   return save;
 }
 

@@ -45,7 +45,10 @@ class Queue {
 
   void journal(const Change& change) { tables_.journal(change); }
   std::vector<Change> read_journal();
+  /// A delivery was written or has ended since the last save, or the journal has grown.
   bool has_unsaved() const { return tables_.has_unsaved(); }
+  bool has_moved_since_save() const { return cursor() != cursor_saved_; }
+  bool has_unwritten() const;
 
   /// Commits, and describes the state reached. Sync the queue, commit the result to SQLite, then call `finish_save`.
   ProgressSave prepare_save(std::int64_t token);
@@ -62,6 +65,7 @@ class Queue {
   Tables tables_;
   AttemptLog attempts_{tables_};
   std::int64_t journal_saved_ = 0;
+  Seq cursor_saved_{};
   std::map<DestinationId, Backlog> backlogs_;
 };
 

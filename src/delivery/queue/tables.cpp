@@ -2,8 +2,13 @@
 
 #include <algorithm>
 
+#include "base/units.hpp"
+
 namespace outboxd {
 namespace {
+
+/// A queue up to this size is read in a moment. In a larger one, a damaged block is found when it is needed.
+constexpr std::int64_t checked_bytes_max = 16 * mib;
 
 Tally written_part(const Account& account) {
   Tally written = account.tally;
@@ -16,49 +21,21 @@ Tally written_part(const Account& account) {
 }  // namespace
 
 Tables::Tables(const std::string& path, rocksdb::Env* env) : keys_(path, env) {
-  if (const auto stored = keys_.get(key::meta)) {
-    meta_ = decode<QueueMeta>(*stored);
-    stored_digest_ = stored->substr(std::min(stored->size(), encode(meta_).size()));
-  }
+  if (const auto stored = keys_.get(key::meta)) meta_ = decode<QueueMeta>(*stored);
   if (meta_.format != queue_format) throw QueueFailure(code::storage_error, "The queue has another format", true);
   cursor_ = meta_.cursor;
   reached_before_ = meta_.reached;
   keys_.scan("s", "t", [&](std::string_view key, std::string_view value) {
-    open_account(DestinationId{key::number_from_end(key)}, decode<Tally>(value));
+    open_account(DestinationId{key::numbers_of(key)[0]}, decode<Tally>(value));
     return true;
   });
 }
 
-std::string Tables::digest() const {
-  std::uint64_t digest = 0;
-  for (const auto& [id, account] : accounts_) {
-    const Tally tally = written_part(account);
-    for (const std::int64_t each : {static_cast<std::int64_t>(id), number(tally.newest), tally.pending, tally.heads,
-                                    static_cast<std::int64_t>(account.written_sum)}) {
-      digest = (digest + static_cast<std::uint64_t>(each)) * 0x9E3779B97F4A7C15;
-    }
-  }
-  return std::to_string(digest);
-}
-
 void Tables::verify() {
-  bool adds_up = true;
-  for (auto& [id, account] : accounts_) {
-    const auto count = [&, id = id](char table, std::uint64_t* sum) {
-      std::int64_t rows = 0;
-      keys_.scan(key::start(table, id), key::start(table, key::after(id)),
-                 [&](std::string_view key, std::string_view /*value*/) {
-                   if (sum != nullptr) *sum += static_cast<std::uint64_t>(key::number_from_end(key));
-                   return ++rows > 0;
-                 });
-      return rows;
-    };
-    const Tally& tally = account.tally;
-    adds_up = adds_up && count('o', &account.written_sum) == tally.pending && count('g', nullptr) == tally.pending &&
-              count('h', nullptr) == tally.heads && count('t', nullptr) == tally.heads;
+  if (keys_.count_of(key::commits) != meta_.commits) {
+    throw QueueFailure(code::storage_error, "The queue has lost some of what was written to it", true);
   }
-  if (adds_up && stored_digest_ == digest()) return;
-  throw QueueFailure(code::storage_error, "The queue does not hold the deliveries that it has counted", true);
+  if (keys_.bytes_on_disk() <= checked_bytes_max) keys_.check_files();
 }
 
 void Tables::commit() {
@@ -69,7 +46,9 @@ void Tables::commit() {
     if (!account.unwritten.empty()) meta_.cursor = std::min(meta_.cursor, previous(account.unwritten.oldest().seq));
     if (std::exchange(account.changed, false)) keys_.put(key::start('s', id), encode(written_part(account)));
   }
-  keys_.put(key::meta, encode(meta_) + digest());
+  ++meta_.commits;
+  keys_.count_up(key::commits);
+  keys_.put(key::meta, encode(meta_));
   keys_.commit();
 }
 
@@ -88,11 +67,6 @@ void Tables::journal(const Change& change) { write().put(key::journal(++change_m
 QueueMeta& Tables::change_meta() {
   meta_changed_ = true;
   return meta_;
-}
-
-void Tables::set_cursor(Seq cursor) {
-  cursor_ = cursor;
-  has_unsaved_ = true;
 }
 
 Account& Tables::open_account(DestinationId destination, const Tally& first) {

@@ -15,8 +15,6 @@ struct Account {
   Unwritten unwritten;
   /// The newest delivery that was written.
   Seq written_through{};
-  /// Of the seqs of the deliveries that are written.
-  std::uint64_t written_sum = 0;
   bool changed = true;
 
   Tally& change_tally() {
@@ -34,8 +32,8 @@ class Tables {
  public:
   Tables(const std::string& path, rocksdb::Env* env);
 
-  /// Reads every delivery and head, and throws a `QueueFailure` unless they are those that the last commit counted.
-  /// With a damaged MANIFEST, RocksDB drops whole files without a word. It must come before any write.
+  /// Throws a `QueueFailure` unless every commit up to the last is there: with a damaged MANIFEST, RocksDB drops whole
+  /// files without a word. Its time does not grow with the backlog.
   void verify();
 
   void commit();
@@ -53,10 +51,11 @@ class Tables {
   QueueMeta& change_meta();
 
   Seq cursor() const { return cursor_; }
-  void set_cursor(Seq cursor);
+  void set_cursor(Seq cursor) { cursor_ = cursor; }
   /// Whether the relay had passed the entry before this queue was opened.
   bool is_fanned_out_again(Seq seq) const { return seq <= reached_before_; }
 
+  /// Apart from the cursor.
   bool has_unsaved() const { return has_unsaved_; }
   void set_unsaved(bool unsaved) { has_unsaved_ = unsaved; }
 
@@ -66,12 +65,8 @@ class Tables {
   void drop_destination(DestinationId destination);
 
  private:
-  /// Of all that the accounts say is written. It is stored behind the meta.
-  std::string digest() const;
-
   KeyStore keys_;
   QueueMeta meta_;
-  std::string stored_digest_;
   Seq cursor_{};
   Seq reached_before_{};
   bool meta_changed_ = false;

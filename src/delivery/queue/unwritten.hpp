@@ -2,7 +2,9 @@
 
 #include <algorithm>
 #include <deque>
+#include <functional>
 #include <optional>
+#include <set>
 
 #include "base/expect.hpp"
 #include "delivery/queue/format.hpp"
@@ -31,6 +33,7 @@ class Unwritten {
     if (slot == slots_.end() || slot->owed.seq != seq) return false;
     expect(!slot->removed, "a delivery ends once");
     slot->removed = true;
+    if (seq <= grouped_through_) by_group_.erase({hash_of(slot->owed.group), seq});
     --count_;
     bytes_ -= slot->owed.bytes;
     while (!slots_.empty() && slots_.front().removed) slots_.pop_front();
@@ -50,6 +53,21 @@ class Unwritten {
     }
   }
 
+  /// The same for those of one group.
+  template <typename Visit>
+  void scan_group(const std::string& group, Seq from, const Visit& visit) const {
+    if (!empty() && grouped_through_ < slots_.back().owed.seq) {
+      scan(next(grouped_through_),
+           [&](const Owed& owed) { return by_group_.emplace(hash_of(owed.group), owed.seq).second; });
+      grouped_through_ = slots_.back().owed.seq;
+    }
+    const std::size_t hash = hash_of(group);
+    for (auto each = by_group_.lower_bound({hash, from}); each != by_group_.end() && each->first == hash; ++each) {
+      const Owed& owed = std::ranges::lower_bound(slots_, each->second, {}, seq_of)->owed;
+      if (owed.group == group && !visit(owed)) return;
+    }
+  }
+
  private:
   struct Slot {
     Owed owed;
@@ -57,8 +75,12 @@ class Unwritten {
   };
 
   static Seq seq_of(const Slot& slot) { return slot.owed.seq; }
+  static std::size_t hash_of(const std::string& group) { return std::hash<std::string>()(group); }
 
   std::deque<Slot> slots_;
+  /// Kept only as far as someone has asked, which for most lanes is never.
+  mutable std::set<std::pair<std::size_t, Seq>> by_group_;
+  mutable Seq grouped_through_{};
   std::int64_t count_ = 0;
   std::int64_t bytes_ = 0;
 };

@@ -177,7 +177,7 @@ TEST_CASE("the built-in index takes a burst of writes at once, and steady ones t
     rig.run_for(20ms, Rig::Duties::dispatch_alone);
     return rig.lane("search").tally.pending;
   };
-  for (int each = 0; each < 10; ++each) CHECK(write() == 0);
+  for (int each = 0; each < 3; ++each) CHECK(write() == 0);
 
   std::vector<std::int64_t> pending;
   while (pending.size() < 450) pending.push_back(write());
@@ -186,6 +186,13 @@ TEST_CASE("the built-in index takes a burst of writes at once, and steady ones t
 
   rig.run_for(30s);
   CHECK(write() == 0);
+
+  // What a flood leaves over does not wait for the gap.
+  while (write() == 0) {
+  }
+  rig.put_many(2500, 2500);
+  rig.run_for(200ms, Rig::Duties::dispatch_alone);
+  CHECK(rig.lane("search").tally.pending == 0);
 }
 
 TEST_CASE("a clock set back a day and then forward a year stalls nothing and expires nothing") {

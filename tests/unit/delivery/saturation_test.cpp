@@ -48,7 +48,7 @@ TEST_CASE("saturation: read pool exhausted") {
     rig.put("things/2");
     rig.run_until_idle();
     CHECK(rig.receiver.sends == 0);
-    CHECK(rig.lane("erp").tally.pending == 1);
+    CHECK(rig.lane("erp").tally.pending == 2);
     CHECK(rig.status().state == "saturated");
     CHECK(find_record(*rig.store->readers().for_api(), {"things", "1"}));
   }

@@ -1,6 +1,7 @@
 // Destinations that answer in every way, an operator who steers them, and what the box says of both.
 #include <algorithm>
 
+#include "delivery/backfill.hpp"
 #include "model/erased.hpp"
 #include "store/tables/outbox.hpp"
 #include "unit/simulation/addressee.hpp"
@@ -44,7 +45,7 @@ class Deliveries final : public Part {
             {"pause", 3, on_any("pause", &Controls::pause)},    {"resume", 12, on_any("resume", &Controls::resume)},
             {"retry", 6, on_any("retry", &Controls::retry)},    {"discard", 4, [this] { discard(); }},
             {"outage", 2, [this] { sit_through_an_outage(); }}, {"check traces", 4, [this] { check_traces(); }},
-            {"check counts", 5, [this] { check_counts(); }}};
+            {"check counts", 5, [this] { check_counts(); }},    {"backfill", 3, [this] { backfill_search(); }}};
   }
 
   void compare() override {
@@ -164,6 +165,14 @@ class Deliveries final : public Part {
     const std::string& name = dice_.among(fields_).first;
     world_.journal.note("redrive {}", name);
     box_.engine->resender().redrive({.filter = {name}});
+  }
+
+  void backfill_search() {
+    const auto lane = box_.view().find_lane("search");
+    if (!lane) return;
+    world_.journal.note("backfill search");
+    box_.store->writer().write(
+        [&](Transaction& transaction) { begin_backfill(transaction, lane->destination(), seq_max); });
   }
 
   void discard() {
