@@ -21,6 +21,7 @@ libraries = [
   dependency('nlohmann_json'),
   dependency('CLI11'),
   dependency('re2'),
+  dependency('absl_time', include_type: 'system', static: true),
   dependency('libsodium'),
   dependency('expat'),
   dependency('libutf8proc'),

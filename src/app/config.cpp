@@ -133,6 +133,14 @@ void read_box(Config& config, Fields& fields) {
   });
 }
 
+std::optional<Zone> read_time_zone(Fields& fields) {
+  const auto name = fields.string("time_zone");
+  if (!name) return Zone::of_system();
+  auto zone = Zone::named(*name);
+  if (!zone) throw fields.invalid("time_zone", why_no_zone(*name));
+  return zone;
+}
+
 void read_engine(EngineSettings& engine, Fields& fields) {
   constexpr std::int64_t count_max = 1'000'000'000;
   read_table(fields, "dispatch", [&](Fields& table) {
@@ -163,6 +171,7 @@ Config Config::load(const Arguments& arguments) {
     config.given = all;
     config.destinations_fault = variables.unset_in_destinations;
     Fields fields(all.view());
+    config.time_zone = read_time_zone(fields);
     read_access(config, fields);
     read_callers(config, fields);
     read_collections(config, fields);

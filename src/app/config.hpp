@@ -9,6 +9,7 @@
 #include "auth/stored_tokens.hpp"
 #include "backup/backups.hpp"
 #include "base/log.hpp"
+#include "base/zone.hpp"
 #include "collections/collections.hpp"
 #include "http/listener.hpp"
 #include "http/tls.hpp"
@@ -26,6 +27,8 @@ struct Config {
   std::optional<TlsFiles> tls;
   log::Level log_level = log::Level::info;
   log::Format log_format = log::Format::text;
+  /// Empty if it is not set, and the system's cannot be read.
+  std::optional<Zone> time_zone;
   StoreSettings store;
   EngineSettings engine;
   BackupSettings backup;

@@ -79,6 +79,8 @@ int serve(const Arguments& arguments) {
   const ServerSignals signals;
   Config config = Config::load(arguments);
   log::configure(config.log_level, config.log_format);
+  if (!config.time_zone) log::warn("The system's time zone cannot be read, so UTC is used. Set time_zone");
+  set_box_zone(config.time_zone.value_or(Zone()));
   raise_open_files_limit();
   config.store.keys = KeyRing::read(config.key_file);
   if (config.replica) config.replica->require_key(config.store.keys);

@@ -30,6 +30,7 @@ constexpr auto settings = std::to_array<Setting>({
     {"tls.key", "string", ""},
     {"cors.origins", "list", ""},
     {"name", "string", ""},
+    {"time_zone", "string", ""},
     {"log.level", "string", "info"},
     {"log.format", "string", "text"},
     {"clock.settle", "duration", "10m"},

@@ -14,4 +14,5 @@ sources += files(
   'unicode.cpp',
   'units.cpp',
   'worker.cpp',
+  'zone.cpp',
 )
