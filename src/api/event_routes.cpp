@@ -1,6 +1,7 @@
 #include <fmt/core.h>
 
 #include "api/parameters.hpp"
+#include "api/query_options.hpp"
 #include "api/routes.hpp"
 #include "api/views.hpp"
 #include "base/text.hpp"
@@ -47,7 +48,7 @@ Reply list_events(Store& store, const Call& call) {
   FeedQuery query{.after = after.value_or(Seq{}),
                   .before = read_seq(call, param::before).value_or(seq_max),
                   .descending = call.get(param::order) == "desc",
-                  .type = call.get(param::type),
+                  .type = read_type_list(call),
                   .subject = call.get(param::subject),
                   .collections = call.rights().readable(),
                   .with_backfills = call.get(param::backfills),
@@ -84,7 +85,7 @@ void follow(Store& store, FeedQuery query, ReplyStream& stream) {
 Reply stream_events(Api& api, const Call& call) {
   Store& store = api.store;
   FeedQuery query{.after = read_seq(call, param::after).value_or(store.writer().last_seq()),
-                  .type = call.get(param::type),
+                  .type = read_type_list(call),
                   .subject = call.get(param::subject),
                   .collections = call.rights().readable(),
                   .shows_change = includes_previous(call)};

@@ -36,6 +36,8 @@ const ChoiceParameter decimal({.name = "decimal",
 namespace {
 
 constexpr std::size_t chunk_bytes = 256 * kib;
+/// About what a line of NDJSON holds besides its data.
+constexpr std::size_t line_overhead_bytes = 160;
 
 void send(ReplyStream& stream, const std::string& lines) {
   if (lines.empty() ? !stream.is_wanted() : !stream.write(lines)) {
@@ -59,6 +61,7 @@ void write_export(Store& store, const RecordQuery& query, ReplyStream& stream,
 
 void append_json_line(std::string& lines, const Record& record) {
   JsonWriter line;
+  line.reserve(record.data.text().size() + line_overhead_bytes);
   write_record_item(line, record);
   lines.append(line.take()).append(1, '\n');
 }
@@ -117,7 +120,7 @@ Reply export_csv(Api& api, const Call& call, const RecordQuery& query, const std
 
 Reply export_records(Api& api, const Call& call) {
   RecordQuery query = read_record_query(call);
-  query.sort = read_terms(call, param::sort);
+  read_sort(call, query);
   const auto ticket = query.sort.empty() ? nullptr : api.sorted_exports.take();
   if (!query.sort.empty() && !ticket) {
     throw Problem(code::overloaded, fmt::format("{} sorted exports are running already", limits::imports_max),
@@ -141,7 +144,7 @@ void add_export_routes(Router& router, Api& api) {
                                 "/v1/export/{collection}",
                                 Scope::read,
                                 {param::collection, param::prefix, param::sort, param::where, param::short_where,
-                                 param::format, param::fields, param::separator, param::decimal},
+                                 param::tz, param::format, param::fields, param::separator, param::decimal},
                                 [&api](Call& call) { return export_records(api, call); }});
 }
 

@@ -24,7 +24,7 @@ inline const SegmentParameter scheduled_key({.name = "key",
                                              .schema = R"({"$ref":"#/components/schemas/ScheduledKey"})"});
 
 inline const ChoiceParameter order({.name = "order", .fallback = "asc", .choices = {"asc", "desc"}});
-inline const TextParameter type({.name = "type", .help = "A type or a pattern with `*`"});
+inline const TextParameter type({.name = "type", .help = "Types or patterns with `*`, between commas"});
 inline const TextParameter subject({.name = "subject", .help = "Only events about this subject"});
 inline const TextParameter destination({.name = "destination", .schema = name_schema});
 inline const FlagParameter explain(

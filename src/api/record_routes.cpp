@@ -15,10 +15,17 @@
 namespace outboxd {
 namespace param {
 
-const TextParameter group_by({.name = "group_by", .help = "Dotted paths between commas"});
+const TextParameter group_by({.name = "group_by",
+                              .help = "Dotted paths between commas. One that holds a time may end in `:minute`, "
+                                      "`:hour`, `:day`, `:week`, `:month` or `:year`",
+                              .schema = R"({"type":"string","examples":["till,@created_at:day"]})"});
 const TextParameter sum({.name = "sum", .help = "Dotted paths between commas"});
+const TextParameter avg({.name = "avg", .help = "Dotted paths between commas"});
 const TextParameter min({.name = "min", .help = "Dotted paths between commas"});
 const TextParameter max({.name = "max", .help = "Dotted paths between commas"});
+const FlagParameter skip_invalid(
+    {.name = "skip_invalid",
+     .help = "Leave out the values that a total cannot take, and count them in `left_out`. Otherwise they get 422"});
 
 }  // namespace param
 
@@ -34,11 +41,11 @@ Reply get_record(Store& store, const Call& call) {
 
 Reply list_records(Api& api, const Call& call) {
   RecordQuery query = read_record_query(call);
-  query.sort = read_terms(call, param::sort);
   query.descending = call.get(param::order) == "desc";
-  if (query.descending && !query.sort.empty()) {
+  if (query.descending && call.has(param::sort)) {
     throw invalid_parameter(param::order, "is for the order of ids. In sort, put a - before a field instead");
   }
+  read_sort(call, query);
   if (const auto position = call.cursor(); position && !start_after(query, *position)) {
     throw invalid_parameter(param::cursor, "is not one that this list gave with this sort");
   }
@@ -64,9 +71,18 @@ SortTerms read_fields(const Call& call, const TextParameter& parameter) {
 
 Reply aggregate(Api& api, const Call& call) {
   const RecordQuery query = read_record_query(call);
-  const Aggregate asked{read_terms(call, param::group_by), read_fields(call, param::sum), read_fields(call, param::min),
-                        read_fields(call, param::max)};
-  return Reply::json(json_object("items", aggregate_records(api.queries, query, asked)));
+  const Aggregate asked{.group_by = read_terms(call, param::group_by),
+                        .sum = read_fields(call, param::sum),
+                        .min = read_fields(call, param::min),
+                        .max = read_fields(call, param::max),
+                        .avg = read_fields(call, param::avg),
+                        .skip_invalid = call.get(param::skip_invalid),
+                        .zone = read_zone(call)};
+  std::int64_t left_out = 0;
+  JsonWriter out;
+  out.begin_object().field("items", aggregate_records(api.queries, query, asked, &left_out));
+  if (asked.skip_invalid) out.field("left_out", left_out);
+  return Reply::json(out.end_object().take_json());
 }
 
 }  // namespace
@@ -81,13 +97,13 @@ void add_record_routes(Router& router, Api& api) {
                                 "/v1/records/{collection}",
                                 Scope::read,
                                 {param::collection, param::limit, param::cursor, param::order, param::prefix,
-                                 param::sort, param::where, param::short_where},
+                                 param::sort, param::where, param::short_where, param::tz},
                                 [&api](Call& call) { return list_records(api, call); }});
   router.add_for_narrow_tokens({"GET",
                                 "/v1/aggregate/{collection}",
                                 Scope::read,
-                                {param::collection, param::prefix, param::group_by, param::sum, param::min, param::max,
-                                 param::where, param::short_where},
+                                {param::collection, param::prefix, param::group_by, param::sum, param::avg, param::min,
+                                 param::max, param::skip_invalid, param::where, param::short_where, param::tz},
                                 [&api](Call& call) { return aggregate(api, call); }});
 }
 

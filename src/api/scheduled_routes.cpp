@@ -3,6 +3,7 @@
 #include <fmt/core.h>
 
 #include "api/parameters.hpp"
+#include "api/query_options.hpp"
 #include "api/routes.hpp"
 #include "base/crypto.hpp"
 #include "base/text.hpp"
@@ -31,7 +32,7 @@ void write_item(JsonWriter& out, const ScheduledEvent& stored, const BoxClock& c
 }
 
 Reply list(Store& store, const Call& call) {
-  ScheduledQuery query{.type = call.get(param::type), .subject = call.get(param::subject)};
+  ScheduledQuery query{.type = read_type_list(call), .subject = call.get(param::subject)};
   if (const auto cursor = call.cursor()) {
     const auto parts = split(*cursor, '/');
     const auto time = parse_integer(parts.front());

@@ -166,7 +166,7 @@ void add_search_routes(Router& router, Api& api) {
                                 "/v1/search",
                                 Scope::read,
                                 {param::words, param::id_prefix, param::only_collection, param::where,
-                                 param::short_where, param::limit, param::cursor},
+                                 param::short_where, param::tz, param::limit, param::cursor},
                                 [&api](Call& call) { return search(api, call); }});
 }
 

@@ -55,6 +55,8 @@ Option through_option() {
   return {"--through", "N|now", "Leave out what came after a dry run, which prints this number"};
 }
 Option where_option() { return {"--where", "JSON", R"(Only records that match, as in {"total":{"gte":100}})"}; }
+Option zone_option() { return {"--tz", "ZONE", "The time zone of dates, such as Europe/Berlin (the box's)"}; }
+
 Option sort_option() { return {"--sort", "FIELDS", "Their order, as in --sort=-total,till (by id)"}; }
 
 std::optional<std::int64_t> number_option(const Arguments& arguments, const std::string& flag, std::int64_t least) {

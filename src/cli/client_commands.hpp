@@ -20,6 +20,7 @@ Option dry_run_option();
 Option through_option();
 Option where_option();
 Option sort_option();
+Option zone_option();
 
 /// Throws a `UsageError` unless the flag, if given, is a whole number of at least `least`.
 std::optional<std::int64_t> number_option(const Arguments& arguments, const std::string& flag, std::int64_t least);

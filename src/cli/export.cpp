@@ -40,8 +40,12 @@ class RecordCount {
   explicit RecordCount(bool is_csv) : is_csv_(is_csv) {}
 
   void add(std::string_view piece) {
+    if (!is_csv_) {
+      for (auto end = piece.find('\n'); end != std::string_view::npos; end = piece.find('\n', end + 1)) ++lines_;
+      return;
+    }
     for (const char byte : piece) {
-      if (is_csv_ && byte == '"') is_quoted_ = !is_quoted_;
+      if (byte == '"') is_quoted_ = !is_quoted_;
       if (byte == '\n' && !is_quoted_) ++lines_;
     }
   }
@@ -73,11 +77,11 @@ Exported download(const Client& client, const Arguments& arguments, bool may_dra
     if (may_draw) bar.draw("Exporting", count.records(), total, counted(count.records(), "record"));
   };
   std::optional<std::int64_t> follow_after;
-  client.send(
-      {.target = fmt::format("/v1/export/{}?format={}{}", percent_encode(collection), percent_encode(format),
-                             query_of(arguments, {"--where", "--sort", "--fields", "--separator", "--decimal"})),
-       .follow_after = [&](std::string_view seq) { follow_after = parse_integer(seq); },
-       .download = take});
+  client.send({.target = fmt::format(
+                   "/v1/export/{}?format={}{}", percent_encode(collection), percent_encode(format),
+                   query_of(arguments, {"--where", "--tz", "--sort", "--fields", "--separator", "--decimal"})),
+               .follow_after = [&](std::string_view seq) { follow_after = parse_integer(seq); },
+               .download = take});
   return {count.records(), follow_after};
 }
 
@@ -133,6 +137,7 @@ Command export_command() {
       .options = reply_options({{"COLLECTION", "NAME", "The collection", true},
                                 {"FILE", "PATH", "Where to write (standard output)"},
                                 where_option(),
+                                zone_option(),
                                 sort_option(),
                                 {"--format", "FORMAT", "ndjson or csv (csv for a file that ends in .csv)"},
                                 {"--fields", "LIST", "The CSV columns, with commas between them (id and every field)"},

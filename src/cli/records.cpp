@@ -17,16 +17,16 @@ int list(const Arguments& arguments) {
     return std::vector{shown(item["id"]), shown(item["updated_at"]), shown(item["data"])};
   };
   return print_list(arguments, {.path = "/v1/records/" + collection_in(arguments),
-                                .query = query_of(arguments, {"--where", "--sort", "--prefix"}),
+                                .query = query_of(arguments, {"--where", "--tz", "--sort", "--prefix"}),
                                 .headings = {"ID", "UPDATED", "DATA"},
                                 .cells = cells,
                                 .nothing = "No record matches."});
 }
 
 int aggregate(const Arguments& arguments) {
-  const JsonText reply =
-      Client(arguments).get(fmt::format("/v1/aggregate/{}?{}", collection_in(arguments),
-                                        query_of(arguments, {"--where", "--group-by", "--sum", "--min", "--max"})));
+  const std::string query = query_of(arguments, {"--where", "--tz", "--group-by", "--sum", "--avg", "--min", "--max"});
+  const JsonText reply = Client(arguments).get(fmt::format(
+      "/v1/aggregate/{}?skip_invalid={}{}", collection_in(arguments), arguments.has("--skip-invalid"), query));
   if (print_if_json(arguments, reply)) return 0;
   Table table;
   bool is_first = true;
@@ -34,6 +34,7 @@ int aggregate(const Arguments& arguments) {
     std::vector<std::string> headings;
     std::vector<std::string> cells;
     for (const auto& [part, content] : item.members()) {
+      if (part.string() == "left_out") continue;
       if (!content.is(JsonType::object)) {
         headings.push_back(part.string());
         cells.push_back(shown(content));
@@ -48,6 +49,9 @@ int aggregate(const Arguments& arguments) {
     table.add(cells);
   }
   is_first ? print_out("No record matches.\n") : table.print();
+  if (const auto left_out = reply.view()["left_out"].integer().value_or(0); left_out > 0) {
+    print_out(fmt::format("Left out {}.\n", counted(left_out, "invalid value")));
+  }
   return 0;
 }
 
@@ -96,44 +100,53 @@ int erase(const Arguments& arguments) {
 
 Command records_command() {
   const Option collection{"COLLECTION", "NAME", "The collection", true};
-  return {.name = "records",
-          .help = "Query records, total them, count up or down in one, or erase one",
-          .examples = {R"(outboxd records list orders --where '{"total":{"gte":100}}' --sort=-total)"},
-          .subcommands = {
-              {.name = "list",
-               .help = "List the records that match, in order",
-               .examples = {R"(outboxd records list orders --where '{"till":3}' --sort=-@created_at --limit 10)"},
-               .options = list_options(
-                   {collection, where_option(), sort_option(), {"--prefix", "TEXT", "Only ids that start with this"}}),
-               .run = list},
-              {.name = "aggregate",
-               .help = "Count the records that match, and add up their fields exactly",
-               .examples = {"outboxd records aggregate orders --group-by till --sum total"},
-               .options = reply_options({collection,
-                                         where_option(),
-                                         {"--group-by", "FIELDS", "One row for each value of these"},
-                                         {"--sum", "FIELDS", "Add these up"},
-                                         {"--min", "FIELDS", "Take the least of these"},
-                                         {"--max", "FIELDS", "Take the greatest of these"}}),
-               .run = aggregate},
-              {.name = "increment",
-               .help = "Add to a number in a record, and print the result",
-               .examples = {"outboxd records increment stock tea left --by=-1 --min 0"},
-               .options = reply_options({collection,
-                                         {"ID", "TEXT", "The record", true},
-                                         {"FIELD", "PATH", "The number's dotted path", true},
-                                         {"--by", "NUMBER", "How much to add (1)"},
-                                         {"--min", "NUMBER", "Refuse a result below this"},
-                                         {"--max", "NUMBER", "Refuse a result above this"},
-                                         {"--create", "", "Make the record if it is missing"}}),
-               .run = increment},
-              {.name = "erase",
-               .help = "Erase a record for good: from its events, the search index and every file",
-               .examples = {"outboxd records erase customers 7 --wait"},
-               .options = reply_options({collection,
-                                         {"ID", "TEXT", "The record, which may have been deleted already", true},
-                                         {"--wait", "", "Return once no erasure is pending"}}),
-               .run = erase}}};
+  return {
+      .name = "records",
+      .help = "Query records, total them, count up or down in one, or erase one",
+      .examples = {R"(outboxd records list orders --where '{"total":{"gte":100}}' --sort=-total)"},
+      .subcommands = {
+          {.name = "list",
+           .help = "List the records that match, in order",
+           .examples = {R"(outboxd records list orders --where '{"till":3}' --sort=-@created_at --limit 10)"},
+           .options = list_options({collection,
+                                    where_option(),
+                                    zone_option(),
+                                    sort_option(),
+                                    {"--prefix", "TEXT", "Only ids that start with this"}}),
+           .run = list},
+          {.name = "aggregate",
+           .help = "Count the records that match, and add up their fields exactly",
+           .examples = {"outboxd records aggregate orders --group-by till --sum total",
+                        "outboxd records aggregate orders --group-by @created_at:day --avg total --tz Europe/Berlin"},
+           .options =
+               reply_options({collection,
+                              where_option(),
+                              zone_option(),
+                              {"--group-by", "FIELDS", "One row for each value of these, or as in at:day for each day"},
+                              {"--sum", "FIELDS", "Add these up"},
+                              {"--avg", "FIELDS", "Take the average of these"},
+                              {"--min", "FIELDS", "Take the least of these"},
+                              {"--max", "FIELDS", "Take the greatest of these"},
+                              {"--skip-invalid", "", "Leave out the values that a total cannot take, and count them"}}),
+           .run = aggregate},
+          {.name = "increment",
+           .help = "Add to a number in a record, and print the result",
+           .examples = {"outboxd records increment stock tea left --by=-1 --min 0"},
+           .options = reply_options({collection,
+                                     {"ID", "TEXT", "The record", true},
+                                     {"FIELD", "PATH", "The number's dotted path", true},
+                                     {"--by", "NUMBER", "How much to add (1)"},
+                                     {"--min", "NUMBER", "Refuse a result below this"},
+                                     {"--max", "NUMBER", "Refuse a result above this"},
+                                     {"--create", "", "Make the record if it is missing"}}),
+           .run = increment},
+          {.name = "erase",
+           .help = "Erase a record for good: from its events, the search index and every file",
+           .examples = {"outboxd records erase customers 7 --wait"},
+           .options = reply_options({collection,
+                                     {"ID", "TEXT", "The record, which may have been deleted already", true},
+                                     {"--wait", "", "Return once no erasure is pending"}}),
+           .run = erase}}};
 }
 
 }  // namespace outboxd

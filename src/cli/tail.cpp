@@ -123,7 +123,7 @@ Command tail_command() {
           .help = "Print events as they happen; it reconnects, and misses none",
           .examples = {"outboxd tail", "outboxd tail --type 'orders.*' --json", "outboxd tail --after 0 --count 20"},
           .options = reply_options({{"--after", "SEQ", "Start after this seq (the latest)"},
-                                    {"--type", "PATTERN", "Only events of such a type"},
+                                    {"--type", "PATTERNS", "Only events of such types, with commas between them"},
                                     {"--subject", "SUBJECT", "Only events about this, such as orders/1001"},
                                     {"--include", "previous", "Also show what each update changed"},
                                     {"--count", "N", "Exit after this many events"}}),

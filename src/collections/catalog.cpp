@@ -130,6 +130,8 @@ void save_collection(Transaction& transaction, const std::string& name, const Co
 
 void refresh_catalog(Database& database) {
   database.run("DELETE FROM record_indexes WHERE NOT json_valid(terms)");
+  database.run("UPDATE record_indexes SET built_through = NULL WHERE state IN (?, ?)", IndexState::trial,
+               IndexState::building);
   revise(database);
 }
 

@@ -71,7 +71,7 @@ class Catalog {
 void save_collection(Transaction& transaction, const std::string& name, const CollectionSettings* settings,
                      bool from_file);
 
-/// After a repair, which may have changed its tables.
+/// After a repair, which may have changed its tables and the records. Builds that are under way begin again.
 void refresh_catalog(Database& database);
 /// Starts the indexes that the settings name, but that damage has taken.
 void add_lost_indexes(Database& database);

@@ -6,6 +6,7 @@
 
 #include "base/log.hpp"
 #include "base/text.hpp"
+#include "collections/index_build.hpp"
 #include "collections/index_entries.hpp"
 #include "collections/sequence.hpp"
 #include "model/limits.hpp"
@@ -17,6 +18,8 @@ namespace {
 constexpr Duration pause_max = 50ms;
 /// A repair may leave indexes to build, and rings no bell.
 constexpr Duration idle_interval = 10s;
+/// After so many steps in which nobody else wrote, a job takes large ones again.
+constexpr int lone_steps_max = 200;
 constexpr std::size_t examples_max = 5;
 
 void refuse_if_from_file(const CollectionRules& rules) {
@@ -39,7 +42,15 @@ Problem has_duplicates(const std::string& name, const SortTerms& terms,
   return problem;
 }
 
+bool is_on_trial(const CollectionRules& rules, const RecordIndex& index) {
+  const auto found = std::ranges::find(rules.indexes, index.id, &RecordIndex::id);
+  return found != rules.indexes.end() && found->state == IndexState::trial;
+}
+
 }  // namespace
+
+Collections::Collections(Store& store) : store_(store) {}
+Collections::~Collections() = default;
 
 void Collections::start() {
   worker_.emplace("indexes", bell_, [this] { return step(); });
@@ -48,6 +59,7 @@ void Collections::start() {
 void Collections::stop() {
   stopping_ = true;
   worker_.reset();
+  build_.reset();
 }
 
 std::shared_ptr<const Catalog> Collections::catalog() { return Catalog::of(*store_.readers().for_api()); }
@@ -129,13 +141,16 @@ void Collections::declare(const std::string& name, const CollectionSettings& set
 void Collections::try_unique(const std::string& name, const SortTerms& terms) {
   RecordIndex index;
   store_.writer().write([&](Transaction& transaction) { index = add_index(transaction, name, terms, true); });
-  std::vector<std::pair<std::string, std::string>> duplicates;
-  for (BuildStep step{false}; !step.is_last && duplicates.size() < examples_max;) {
+  const auto check_stopping = [this] {
     if (stopping_) throw Problem(code::overloaded, "The server is stopping", "Send the settings again.");
-    std::this_thread::sleep_for(
-        write_politely([&](Transaction& transaction) { step = build_some(transaction, name, index); }, true));
-    duplicates.insert(duplicates.end(), step.duplicates.begin(), step.duplicates.end());
+  };
+  for (std::unique_ptr<IndexBuild> build; const auto pause = advance(build, name, index); check_stopping()) {
+    std::this_thread::sleep_for(*pause);
+    if (!build && !is_on_trial(catalog()->rules(name), index)) {
+      throw Problem(code::overloaded, "A repair has ended the check for duplicates", "Send the settings again.");
+    }
   }
+  const auto duplicates = find_duplicates(store_, name, index, examples_max, check_stopping);
   if (!duplicates.empty()) throw has_duplicates(name, terms, duplicates);
 }
 
@@ -164,6 +179,7 @@ Duration Collections::step() {
     changing_.unlock();
   }
   if (const auto dropped = find_dropped_index(*store_.readers().for_worker())) {
+    if (build_ && build_->index_id() == *dropped) build_.reset();
     return write_politely([&](Transaction& transaction) { clear_some(transaction, *dropped); }, false);
   }
   const auto now = Catalog::of(*store_.readers().for_worker());
@@ -171,19 +187,40 @@ Duration Collections::step() {
     const auto index = std::ranges::find(rules.indexes, IndexState::building, &RecordIndex::state);
     if (index == rules.indexes.end()) continue;
     if (store_.disk().make_room()) return 1s;
-    const std::string& collection = name;
-    return write_politely([&](Transaction& transaction) { build_some(transaction, collection, *index); }, true);
+    return advance(build_, name, *index).value_or(0ms);
   }
+  build_.reset();
   has_company_ = false;
+  last_seq_ = Seq{};
   return is_changing ? Duration(1s) : idle_interval;
+}
+
+std::optional<Duration> Collections::advance(std::unique_ptr<IndexBuild>& build, const std::string& name,
+                                             const RecordIndex& index) {
+  // It is put back only if the step succeeds.
+  auto running = std::move(build);
+  if (!running || running->index_id() != index.id) running = std::make_unique<IndexBuild>(store_, name, index);
+  const bool yields = has_company_ || (last_seq_ != Seq{} && last_seq_ != store_.writer().last_seq());
+  Duration pause{};
+  const auto outcome = running->step([&](const auto& work) { pause = write_politely(work, true); }, yields);
+  if (outcome == IndexBuild::Outcome::done) return std::nullopt;
+  if (outcome == IndexBuild::Outcome::goes_on) build = std::move(running);
+  return pause;
 }
 
 Duration Collections::write_politely(const std::function<void(Transaction&)>& work, bool adds_data) {
   const auto start = std::chrono::steady_clock::now();
+  // What was written before the job began is no company.
+  Seq unknown{};
+  last_seq_.compare_exchange_strong(unknown, store_.writer().last_seq());
   store_.writer().write(work, {.adds_data = adds_data, .weight = 128, .yields = has_company_});
   const Seq now = store_.writer().last_seq();
-  if (last_seq_.exchange(now) == now) return 0ms;
+  if (last_seq_.exchange(now) == now) {
+    if (++lone_steps_ >= lone_steps_max) has_company_ = false;
+    return 0ms;
+  }
   has_company_ = true;
+  lone_steps_ = 0;
   return std::min(std::chrono::ceil<Duration>(std::chrono::steady_clock::now() - start), pause_max);
 }
 

@@ -3,20 +3,15 @@
 #include <fmt/core.h>
 
 #include "base/text.hpp"
-#include "base/units.hpp"
+#include "collections/key_changes.hpp"
+#include "json/content.hpp"
 #include "store/tables/records.hpp"
 
 namespace outboxd {
 namespace {
 
-constexpr std::size_t step_records_max = 128;
-constexpr std::size_t step_bytes_max = 128 * kib;
 /// Neighbours share their pages, so removing entries is much less work than making them.
 constexpr int step_removals_max = 1000;
-
-void add_entry(Database& database, const RecordIndex& index, const std::string& key, std::string_view id) {
-  database.run("INSERT OR IGNORE INTO index_entries VALUES (?, ?, ?)", index.id, Blob{key}, id);
-}
 
 /// Whether an entry that a search of `index` has ended beside is as it was written. `writing` is a record's id.
 bool is_sound_neighbour(Database& database, const std::string& collection, const RecordIndex& index, const Rows& entry,
@@ -67,7 +62,7 @@ std::optional<std::string> unique_key(const RecordIndex& index, const RecordView
   std::string scratch;
   for (const SortTerm& term : index.terms()) {
     const auto value = term.field.value_in(record, scratch);
-    if (!value || value->is(JsonType::null)) return std::nullopt;
+    if (!value || is_blank(*value)) return std::nullopt;
   }
   return joined_key(index.terms(), record);
 }
@@ -104,6 +99,10 @@ void check_unique(Database& database, const CollectionRules& rules, const Record
   }
 }
 
+void add_entry(Database& database, const RecordIndex& index, std::string_view key, std::string_view id) {
+  database.run("INSERT OR IGNORE INTO index_entries VALUES (?, ?, ?)", index.id, Blob{key}, id);
+}
+
 void update_entries(Transaction& transaction, const CollectionRules& rules, const RecordView* before,
                     const RecordView* after) {
   Database& database = transaction.database();
@@ -111,6 +110,7 @@ void update_entries(Transaction& transaction, const CollectionRules& rules, cons
     const std::string old_key = before != nullptr ? joined_key(index.columns, *before) : "";
     const std::string new_key = after != nullptr ? joined_key(index.columns, *after) : "";
     if (old_key == new_key) continue;
+    if (index.state != IndexState::ready) KeyChanges::note(database, index.id, (after != nullptr ? after : before)->id);
     if (before != nullptr)
       database.run("DELETE FROM index_entries WHERE index_id = ? AND key = ?", index.id, Blob{old_key});
     if (after != nullptr) add_entry(database, index, new_key, after->id);
@@ -134,37 +134,6 @@ void scan_index(Database& database, const std::string& collection, const RecordI
     const bool is_current = record && joined_key(index.columns, RecordView::of(*record)) == rows.text(0);
     if (!visit(rows.text(0), is_current ? &*record : nullptr)) return;
   }
-}
-
-BuildStep build_some(Transaction& transaction, const std::string& collection, const RecordIndex& index) {
-  Database& database = transaction.database();
-  RecordRange range{collection};
-  {
-    Rows rows = database.query("SELECT built_through FROM record_indexes WHERE id = ? AND state IN (?, ?)", index.id,
-                               IndexState::trial, IndexState::building);
-    if (!rows.next()) return {};
-    if (!rows.is_null(0)) range.after = rows.string(0);
-  }
-  BuildStep step;
-  std::vector<Record> records;
-  std::size_t bytes = 0;
-  scan_records(database, range, [&](Record record) {
-    bytes += records.emplace_back(std::move(record)).data.text().size();
-    return step.is_last = records.size() < step_records_max && bytes < step_bytes_max;
-  });
-  for (const Record& record : records) {
-    const RecordView view = RecordView::of(record);
-    const auto key = unique_key(index, view);
-    if (const auto holder = key ? find_holder(database, collection, index, *key, record.id) : std::nullopt) {
-      step.duplicates.emplace_back(*holder, record.id);
-    }
-    add_entry(database, index, joined_key(index.columns, view), record.id);
-    range.after = record.id;
-  }
-  database.run("UPDATE record_indexes SET built_through = ?, built = built + ? WHERE id = ?", range.after,
-               records.size(), index.id);
-  if (step.is_last && index.state == IndexState::building) set_index_state(transaction, index.id, IndexState::ready);
-  return step;
 }
 
 std::int64_t records_built(Database& database, const RecordIndex& index) {

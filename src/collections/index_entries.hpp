@@ -11,7 +11,7 @@
 
 namespace outboxd {
 
-/// The part of a key that no other record may have. Empty if a value is missing or null, or the index is not unique.
+/// The part of a key that no other record may have. Empty if a value is missing or blank, or the index is not unique.
 std::optional<std::string> unique_key(const RecordIndex& index, const RecordView& record);
 /// The id of a record other than `id` that has this `unique_key`.
 std::optional<std::string> find_holder(Database& database, const std::string& collection, const RecordIndex& index,
@@ -27,6 +27,8 @@ void check_unique(Database& database, const CollectionRules& rules, const Record
 void update_entries(Transaction& transaction, const CollectionRules& rules, const RecordView* before,
                     const RecordView* after);
 
+/// Does nothing if the entry is there.
+void add_entry(Database& database, const RecordIndex& index, std::string_view key, std::string_view id);
 /// For a database whose entries are made afresh.
 void enter_record(Database& database, const CollectionRules& rules, const RecordView& record);
 
@@ -34,16 +36,7 @@ void enter_record(Database& database, const CollectionRules& rules, const Record
 void scan_index(Database& database, const std::string& collection, const RecordIndex& index, const KeySpan& span,
                 bool backward, const std::function<bool(std::string_view key, Record* record)>& visit);
 
-struct BuildStep {
-  bool is_last = true;
-  /// Pairs of ids that have one `unique_key`.
-  std::vector<std::pair<std::string, std::string>> duplicates;
-};
-
-/// Enters the next few records, no more than one turn of an import writes. The last step makes a `building` index
-/// ready.
-BuildStep build_some(Transaction& transaction, const std::string& collection, const RecordIndex& index);
-/// How many records the build has passed.
+/// How many entries its build has made.
 std::int64_t records_built(Database& database, const RecordIndex& index);
 
 std::optional<std::int64_t> find_dropped_index(Database& database);

@@ -1,7 +1,9 @@
 sources += files(
   'catalog.cpp',
   'collections.cpp',
+  'index_build.cpp',
   'index_entries.cpp',
+  'key_changes.cpp',
   'record_erasure.cpp',
   'sequence.cpp',
   'settings.cpp',

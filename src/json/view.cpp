@@ -4,16 +4,28 @@
 #include <unordered_map>
 
 #include "base/text.hpp"
+#include "json/content.hpp"
+#include "json/path.hpp"
 #include "json/writer.hpp"
 
 namespace outboxd {
 namespace {
 
-std::size_t string_end(std::string_view text, std::size_t at) {
-  for (++at; at < text.size() && text[at] != '"'; ++at) {
-    if (text[at] == '\\') ++at;
+/// Just past the closing quote of the string that opens at `open`.
+std::size_t string_end(std::string_view text, std::size_t open) {
+  for (auto at = text.find('"', open + 1); at != std::string_view::npos; at = text.find('"', at + 1)) {
+    std::size_t before = at - 1;
+    while (text[before] == '\\') --before;
+    if ((at - before) % 2 == 1) return at + 1;
   }
-  return at + 1;
+  return text.size();
+}
+
+bool is_named(JsonView name, std::string_view key) {
+  // An escape is longer than what it stands for.
+  if (name.text().size() < key.size() + 2) return false;
+  std::string scratch;
+  return content_of(name, scratch) == key;
 }
 
 /// Takes the value at the front of `rest`, and the punctuation mark after it.
@@ -94,26 +106,22 @@ std::optional<JsonView> JsonView::find(std::string_view key) const {
   for (auto rest = inside(*this, JsonType::object); !rest.empty();) {
     const JsonView name = take_value(rest);
     const JsonView value = take_value(rest);
-    if (name.string() == key) return value;
+    if (is_named(name, key)) return value;
   }
   return std::nullopt;
 }
 
-std::optional<JsonView> JsonView::at_path(std::string_view path) const {
-  std::optional<JsonView> value = *this;
-  for (const auto step : split(path, '.')) {
-    if (value->is(JsonType::array)) {
-      const auto items = value->elements();
-      const auto index = parse_integer(step).value_or(-1);
-      if (index < 0 || index >= std::ssize(items)) return std::nullopt;
-      value = items[static_cast<std::size_t>(index)];
-    } else {
-      value = value->find(step);
-      if (!value) break;
-    }
+std::optional<JsonView> step_into(JsonView parent, std::string_view name) {
+  if (!parent.is(JsonType::array)) return parent.find(name);
+  auto index = parse_integer(name).value_or(-1);
+  for (auto rest = inside(parent, JsonType::array); index >= 0 && !rest.empty(); --index) {
+    const JsonView element = take_value(rest);
+    if (index == 0) return element;
   }
-  return value;
+  return std::nullopt;
 }
+
+std::optional<JsonView> JsonView::at_path(std::string_view path) const { return follow_path(*this, path, step_into); }
 
 std::string JsonView::string() const { return is(JsonType::string) ? decode_json_string(text_) : std::string(text_); }
 

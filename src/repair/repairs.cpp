@@ -84,6 +84,8 @@ void Repairs::prove_indexes() {
     Mended mended;
     mend_indexes(transaction.database(), mended);
     for (Damage& line : mended.lines) {
+      // An earlier format's keys differ without any damage. Only records that break a unique rule need a person.
+      if (!line.lost) continue;
       line.found_at = transaction.wall();
       list_damage(transaction.database(), line);
     }

@@ -5,6 +5,7 @@
 #include "base/problem.hpp"
 #include "base/text.hpp"
 #include "base/units.hpp"
+#include "model/type_list.hpp"
 #include "store/checksums/rows.hpp"
 #include "store/tables/counters.hpp"
 
@@ -130,7 +131,7 @@ bool scan_scheduled(Database& database, ScheduledQuery& query,
       if (++read > scan_rows_max) return true;
       query.after_time = rows.wall_time(2);
       query.after_id = rows.integer(0);
-      if (query.type && !matches_pattern(*query.type, rows.text(4))) continue;
+      if (query.type && !is_among_types(*query.type, rows.text(4))) continue;
       const ScheduledRow row(rows);
       if (!row.is_sound) database.report_damage(row.fault());
       if (row.is_sound && !visit(row.event)) return false;

@@ -28,6 +28,7 @@ namespace {
 
 /// "obxd"
 constexpr std::int64_t application_id = 0x6F627864;
+constexpr std::int64_t first_format_with_instant_keys = 16;
 
 std::string host_name() {
   std::array<char, 65> name{};
@@ -75,6 +76,9 @@ bool upgrade(Database& database, Random& random, const KeyRing* keys, bool may_h
   }
   if (version < first_format_with_witnesses) store_first_counter_checksums(database);
   if (is_new) furnish(database, random);
+  if (version < first_format_with_instant_keys && database.integer("SELECT 1 FROM record_indexes")) {
+    write_counter(database, "indexes_unproved", 1);
+  }
   if (lacks_checksums) store_first_checksums(database);
   unquote_alerts(database, quoting_alerts);
   if (!retained_notices.all().empty()) {

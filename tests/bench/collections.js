@@ -66,6 +66,23 @@ async function queries(t) {
   };
 }
 
+async function hourlyAverages(t) {
+  const box = await boxWith(t, {});
+  await inParallel(range(1000), 2, (part) => {
+    const ops = range(1000).map((n) => {
+      const count = part * 1000 + n;
+      const at = new Date(Date.UTC(2026, 0, 1) + count * 30_000).toISOString();
+      const data = { sensor: `s${count % 12}`, at, celsius: ((count * 7919) % 4001) / 100 };
+      return { op: "put", collection: "readings", id: `${count}`, data };
+    });
+    return box.post("/v1/transactions", { ops });
+  });
+  const totals = (query) => medianMillis(box, `/v1/aggregate/readings?${query}`, 5);
+  const plain = await totals("group_by=sensor&sum=celsius");
+  const hourly = await totals("group_by=at:hour&avg=celsius&tz=Europe/Berlin");
+  return { "grouped sum ms": plain, "hourly averages ms": hourly, "times as long": hourly / plain };
+}
+
 async function rules(t) {
   const rates = [];
   for (const settings of [{}, { indexes: [["amount"], ["till", "@created_at"]], schema }]) {
@@ -78,4 +95,4 @@ async function rules(t) {
   return { "writes/s": rates[0], "writes/s with rules": rates[1], "% left": (100 * rates[1]) / rates[0] };
 }
 
-export const collectionScenarios = { queries, rules };
+export const collectionScenarios = { queries, averages: hourlyAverages, rules };

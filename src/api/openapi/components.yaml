@@ -118,11 +118,21 @@ schemas:
           type: object
           required: [group, count]
           properties:
-            group: { type: object, description: The value at each path of `group_by` }
+            group:
+              type: object
+              description: The value for each term of `group_by`, under that term as it was asked for
             count: { $ref: "#/components/schemas/Count" }
-            sum: { type: object, additionalProperties: { type: number } }
+            sum: { type: object, additionalProperties: { type: [number, "null"] } }
+            avg: { type: object, additionalProperties: { type: [number, "null"] } }
             min: { type: object, additionalProperties: { type: [number, string, "null"] } }
             max: { type: object, additionalProperties: { type: [number, string, "null"] } }
+            left_out:
+              type: object
+              description: How many of this group's values were skipped, by field. Only if any were
+              additionalProperties: { $ref: "#/components/schemas/Count" }
+      left_out:
+        description: With `skip_invalid`, how many values were skipped in all
+        $ref: "#/components/schemas/Count"
 
   CollectionPage:
     type: object

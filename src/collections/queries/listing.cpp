@@ -19,10 +19,12 @@ class Shortlist {
   /// False if no record that follows this one in its first `ordered_terms` terms can get in.
   bool offer(Record& record, std::size_t ordered_terms) {
     const std::span<const SortTerm> order = order_;
-    const std::string start = joined_key(order.first(ordered_terms), RecordView::of(record));
-    std::string key = start + joined_key(order.subspan(ordered_terms), RecordView::of(record));
-    if (key > after_ && (!is_full_ || key < records_.rbegin()->first)) add(std::move(key), record);
-    return !is_full_ || start < records_.rbegin()->first;
+    key_.clear();
+    for (const SortTerm& term : order.first(ordered_terms)) term.append_key(key_, RecordView::of(record));
+    const std::size_t start_bytes = key_.size();
+    for (const SortTerm& term : order.subspan(ordered_terms)) term.append_key(key_, RecordView::of(record));
+    if (key_ > after_ && (!is_full_ || key_ < records_.rbegin()->first)) add(key_, record);
+    return !is_full_ || std::string_view(key_).substr(0, start_bytes) < records_.rbegin()->first;
   }
 
   std::size_t bytes() const { return bytes_; }
@@ -57,6 +59,8 @@ class Shortlist {
   SortTerms order_;
   std::size_t limit_;
   std::string after_;
+  /// Of the record in hand.
+  std::string key_;
   std::map<std::string, Record> records_;
   std::size_t bytes_ = 0;
   bool is_full_ = false;

@@ -38,10 +38,11 @@ class Fit {
     for (const Keys& pins : pins_) {
       std::string prefix;
       for (const std::string& key : pins) prefix += key;
-      KeySpan span =
-          bounds_ ? KeySpan{prefix + bounds_->from, prefix + bounds_->below} : KeySpan{prefix, past_prefix(prefix)};
-      if (!query_->after_keys.empty()) start_at_cursor(span, pins, prefix);
-      if (span.from < span.below) plan.spans.push_back(std::move(span));
+      for (const KeySpan& bounds : bounds_.value_or(std::vector<KeySpan>(1))) {
+        KeySpan span{prefix + bounds.from, bounds_ ? prefix + bounds.below : past_prefix(prefix)};
+        if (!query_->after_keys.empty()) start_at_cursor(span, pins, prefix);
+        if (span.from < span.below) plan.spans.push_back(std::move(span));
+      }
     }
     return plan;
   }
@@ -53,7 +54,10 @@ class Fit {
       if (condition == nullptr) return;
       const auto keys = condition->allowed_keys();
       if (!keys || keys->size() * pins_.size() > spans_max) {
-        bounds_ = condition->allowed_span(column.descending);
+        bounds_ = condition->allowed_spans(column.descending);
+        if (bounds_ && bounds_->size() * pins_.size() > spans_max) {
+          bounds_ = std::vector{KeySpan{bounds_->front().from, bounds_->back().below}};
+        }
         return;
       }
       std::vector<Keys> longer;
@@ -108,13 +112,27 @@ class Fit {
   std::size_t pinned_ = 0;
   /// Each combination of the pinned columns' keys.
   std::vector<Keys> pins_{Keys()};
-  std::optional<KeySpan> bounds_;
+  std::optional<std::vector<KeySpan>> bounds_;
   /// For each leading term of the order that the index keeps, its column.
   std::vector<std::size_t> sources_;
   bool backward_ = false;
 };
 
+std::optional<std::vector<KeySpan>> allowed_ids(const RecordQuery& query) {
+  const FieldCondition* condition = condition_on(query.where, FieldPath::id());
+  auto spans = condition != nullptr ? condition->allowed_spans(false) : std::nullopt;
+  if (!spans) return spans;
+  for (KeySpan& span : *spans) span = {id_at(span.from), id_at(span.below)};
+  return joined(std::move(*spans));
+}
+
 }  // namespace
+
+Plan plan_by_id(const RecordQuery& query) {
+  return {.spans = allowed_ids(query).value_or(std::vector<KeySpan>(1)),
+          .backward = query.descending,
+          .ordered_terms = query.sort.empty() ? 1U : 0U};
+}
 
 std::vector<Plan> plans_for(const RecordQuery& query, const CollectionRules& rules, bool needs_order) {
   std::vector<Fit> fits;
@@ -133,8 +151,11 @@ std::vector<Plan> plans_for(const RecordQuery& query, const CollectionRules& rul
     has_ordered = has_ordered || fit.orders_wholly();
   }
   const bool is_by_id = query.sort.empty();
-  if (plans.empty() || (is_by_id && !has_ordered) || !query.id_prefix.empty()) {
-    plans.push_back({.backward = query.descending, .ordered_terms = is_by_id ? 1U : 0U});
+  const bool narrows_ids = !query.id_prefix.empty() || allowed_ids(query);
+  if (plans.empty() || (is_by_id && !has_ordered) || narrows_ids) {
+    Plan& plan = plans.emplace_back(plan_by_id(query));
+    plan.takes_any_order = !narrows_ids && !query.after_id && !(is_by_id && needs_order);
+    if (plan.takes_any_order) plan.ordered_terms = 0;
   }
   return plans;
 }
@@ -151,7 +172,7 @@ SortTerms best_index_for(const RecordQuery& query) {
   // An index is read either way, so only a change of direction has to be declared.
   for (const SortTerm& term : query.sort) add({term.field, term.descending != query.sort.front().descending});
   for (const FieldCondition& condition : query.where.conditions()) {
-    if (query.sort.empty() && condition.allowed_span(false)) add({condition.path()});
+    if (query.sort.empty() && condition.allowed_spans(false)) add({condition.path()});
   }
   return terms;
 }

@@ -57,7 +57,7 @@ std::optional<std::size_t> Queries::attempt(const RecordQuery& query, Purpose pu
   std::vector<Walk> walks;
   walks.reserve(plans.size());
   for (const Plan& plan : plans) walks.emplace_back(query, plan);
-  // A record keeps its id, so a walk by id meets each one once, whatever is written meanwhile.
+  // A record keeps its id and its place in the table, so a walk by either meets it once, whatever is written meanwhile.
   const bool needs_one_snapshot = purpose == Purpose::totals || plans.front().index != nullptr;
 
   for (std::size_t turn = 0;; ++turn) {

@@ -11,8 +11,8 @@
 #include "base/problem.hpp"
 #include "base/text.hpp"
 #include "model/query/decimal.hpp"
-#include "model/query/instant_text.hpp"
 #include "model/query/sort_key.hpp"
+#include "model/query/written_time.hpp"
 
 namespace outboxd {
 namespace {
@@ -38,9 +38,12 @@ ValueRule for_type(JsonType type, std::string complaint, std::function<bool(Json
 /// The same for two values exactly if JSON Schema calls them equal: the order of members does not count.
 std::string identity_of(JsonView value, WorkBudget& budget) {
   budget.spend(WorkBudget::step + value.text().size());
+  // A time has one key for all its spellings.
+  if (value.is(JsonType::string)) return key_of_string(value.string());
   if (!value.is(JsonType::array) && !value.is(JsonType::object)) return key_of(value);
   std::vector<std::string> parts;
-  for (const auto& [name, member] : value.members()) parts.push_back(key_of(name) + identity_of(member, budget));
+  for (const auto& [name, member] : value.members())
+    parts.push_back(key_of_string(name.string()) + identity_of(member, budget));
   std::ranges::sort(parts);
   for (const JsonView element : value.elements()) parts.push_back(identity_of(element, budget));
   std::string identity(1, value.text().front());
@@ -170,9 +173,9 @@ ValueRule format(const std::string& name) {
   if (name == "email") return matching(R"(^[^@\s]+@[^@\s.]+(\.[^@\s.]+)*$)", complaint);
   if (name == "uuid") return matching("^[[:xdigit:]]{8}(-[[:xdigit:]]{4}){3}-[[:xdigit:]]{12}$", complaint);
   return for_type(JsonType::string, std::move(complaint), [name](JsonView value, WorkBudget& /*budget*/) {
-    if (name == "date") return instant_text(value.string() + "T00:00:00Z").has_value();
-    if (name == "time") return instant_text("2000-01-01T" + value.string()).has_value();
-    return name != "date-time" || instant_text(value.string()).has_value();
+    if (name == "date") return is_rfc3339(value.string() + "T00:00:00Z");
+    if (name == "time") return is_rfc3339("2000-01-01T" + value.string());
+    return name != "date-time" || is_rfc3339(value.string());
   });
 }
 

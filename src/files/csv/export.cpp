@@ -8,6 +8,8 @@
 #include "base/problem.hpp"
 #include "base/text.hpp"
 #include "files/csv/formulas.hpp"
+#include "json/content.hpp"
+#include "json/path.hpp"
 #include "model/limits.hpp"
 
 namespace outboxd {
@@ -20,10 +22,14 @@ bool has_other_id(const Record& record) {
   return own && own->string() != record.id;
 }
 
+bool needs_quotes(char byte) {
+  return byte == '"' || byte == ',' || byte == ';' || byte == '\t' || byte == '|' || byte == '\r' || byte == '\n';
+}
+
 /// Quoted wherever any spreadsheet's separator might cut it. An empty text is too, which tells it from no value.
 void append_text(std::string& out, std::string_view text) {
   std::string cell = escape_formula(text);
-  if (!cell.empty() && cell.find_first_of("\",;\t|\r\n") == std::string::npos && trim(cell) == cell) {
+  if (!cell.empty() && std::ranges::none_of(cell, needs_quotes) && trim(cell) == cell) {
     out += cell;
     return;
   }
@@ -70,6 +76,13 @@ std::vector<std::string> ExportColumns::names() const {
   return names;
 }
 
+CsvExport::CsvExport(std::vector<std::string> columns, CsvStyle style) : columns_(std::move(columns)), style_(style) {
+  for (const std::string& column : columns_) {
+    places_.emplace(column, static_cast<std::size_t>(&column - columns_.data()));
+    has_paths_ = has_paths_ || column.find('.') != std::string::npos;
+  }
+}
+
 std::string CsvExport::header() const {
   std::string out = "\xEF\xBB\xBF";
   for (const std::string& column : columns_) {
@@ -80,25 +93,40 @@ std::string CsvExport::header() const {
 }
 
 void CsvExport::append_row(std::string& out, const Record& record) const {
-  std::unordered_map<std::string, JsonView> fields;
-  for (const auto& [key, value] : record.data.view().members()) fields.emplace(key.string(), value);
-  for (const std::string& column : columns_) {
-    if (&column != &columns_.front()) out += style_.separator;
-    if (const auto field = fields.find(column); field != fields.end()) {
-      append_value(out, field->second);
-    } else if (const auto fact = fact_about(record, column)) {
+  // The record is read once, however many the columns are.
+  const JsonView data = record.data.view();
+  std::vector<std::optional<JsonView>> cells(columns_.size());
+  std::unordered_map<std::string, JsonView> containers;
+  std::string scratch;
+  for (const auto& [key, value] : data.members()) {
+    const std::string_view name = content_of(key, scratch);
+    if (const auto place = places_.find(name); place != places_.end()) cells[place->second] = value;
+    if (has_paths_ && (value.is(JsonType::object) || value.is(JsonType::array))) containers.emplace(name, value);
+  }
+  const auto step = [&](JsonView parent, std::string_view name) -> std::optional<JsonView> {
+    if (parent.text().data() != data.text().data()) return step_into(parent, name);
+    const auto found = containers.find(std::string(name));
+    return found == containers.end() ? std::nullopt : std::optional(found->second);
+  };
+  for (std::size_t at = 0; at < columns_.size(); ++at) {
+    if (at > 0) out += style_.separator;
+    if (!cells[at] && !containers.empty()) cells[at] = follow_path(data, columns_[at], step);
+    if (cells[at]) {
+      append_value(out, *cells[at]);
+    } else if (const auto fact = fact_about(record, columns_[at])) {
       append_text(out, *fact);
-    } else if (const auto dot = column.find('.'); dot != std::string::npos) {
-      const auto outer = fields.find(column.substr(0, dot));
-      const auto inner = outer == fields.end() ? std::nullopt : outer->second.at_path(column.substr(dot + 1));
-      if (inner) append_value(out, *inner);
     }
   }
   out += line_end;
 }
 
 void CsvExport::append_value(std::string& out, JsonView value) const {
-  if (!value.is(JsonType::number)) return append_text(out, value.is(JsonType::null) ? "" : value.string());
+  std::string scratch;
+  if (!value.is(JsonType::number)) return append_text(out, value.is(JsonType::null) ? "" : content_of(value, scratch));
+  if (style_.decimal_mark == '.') {
+    out += value.text();
+    return;
+  }
   std::string digits(value.text());
   std::ranges::replace(digits, '.', style_.decimal_mark);
   out += digits.find(style_.separator) == std::string::npos ? digits : '"' + digits + '"';

@@ -1,6 +1,7 @@
 #pragma once
 
 #include <string>
+#include <unordered_map>
 #include <unordered_set>
 #include <vector>
 
@@ -33,16 +34,24 @@ class ExportColumns {
 class CsvExport {
  public:
   /// A column is a field, a dotted path, or one of `@id`, `@seq`, `@created_at` and `@updated_at`.
-  CsvExport(std::vector<std::string> columns, CsvStyle style) : columns_(std::move(columns)), style_(style) {}
+  CsvExport(std::vector<std::string> columns, CsvStyle style);
 
   /// With the byte order mark by which a spreadsheet knows UTF-8.
   std::string header() const;
   void append_row(std::string& out, const Record& record) const;
 
  private:
+  struct NameHash {
+    using is_transparent = void;
+    std::size_t operator()(std::string_view name) const { return std::hash<std::string_view>()(name); }
+  };
+
   void append_value(std::string& out, JsonView value) const;
 
   std::vector<std::string> columns_;
+  /// Of each column, by its name.
+  std::unordered_map<std::string, std::size_t, NameHash, std::equal_to<>> places_;
+  bool has_paths_ = false;
   CsvStyle style_;
 };
 

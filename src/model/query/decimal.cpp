@@ -4,6 +4,7 @@
 #include <openssl/bn.h>
 
 #include <algorithm>
+#include <optional>
 #include <string>
 
 #include "base/expect.hpp"
@@ -36,6 +37,23 @@ std::int64_t written_places(std::string_view number) {
   return places - std::clamp<std::int64_t>(exponent, -(1LL << 60), 1LL << 60);
 }
 
+/// The JSON number times 10^places, if that is whole and fits.
+std::optional<std::int64_t> small_units_of(std::string_view number, std::int64_t places) {
+  constexpr std::int64_t digits_max = 18;
+  const bool is_negative = number.starts_with('-');
+  if (is_negative) number.remove_prefix(1);
+  const std::size_t point = std::min(number.find('.'), number.size());
+  if (static_cast<std::int64_t>(point) + places > digits_max) return std::nullopt;
+  std::int64_t units = 0;
+  for (std::size_t at = 0; at < number.size(); ++at) {
+    if (at == point) continue;
+    if (number[at] < '0' || number[at] > '9' || (at > point && --places < 0)) return std::nullopt;
+    units = units * 10 + (number[at] - '0');
+  }
+  for (; places > 0; --places) units *= 10;
+  return is_negative ? -units : units;
+}
+
 }  // namespace
 
 Decimal::Decimal() : units_(BN_new(), BN_free) { must(units_ ? 1 : 0); }
@@ -53,18 +71,59 @@ Decimal::Decimal(JsonView number) : Decimal() {
   BN_set_negative(units_.get(), parts.sign < 0 ? 1 : 0);
 }
 
+Decimal::Integer Decimal::all_units() const {
+  Integer units(BN_new(), BN_free);
+  must(units ? 1 : 0);
+  read_digits(units.get(), std::to_string(small_units_));
+  must(BN_add(units.get(), units.get(), units_.get()));
+  return units;
+}
+
+void Decimal::add(JsonView number) {
+  const auto units = small_units_of(number.text(), places_);
+  std::int64_t sum = 0;
+  if (units && !__builtin_add_overflow(small_units_, *units, &sum)) {
+    small_units_ = sum;
+  } else {
+    *this += Decimal(number);
+  }
+}
+
+Decimal Decimal::divided_by(std::int64_t count, int more_places_max) const {
+  Decimal divisor;
+  divisor.small_units_ = count;
+  const Integer units = all_units();
+  const int is_negative = BN_is_negative(units.get());
+  BN_set_negative(units.get(), 0);
+  // One more digit, to round by.
+  append_zeros(units.get(), more_places_max + 1);
+  Decimal quotient;
+  BIGNUM* result = quotient.units_.get();
+  const std::unique_ptr<BN_CTX, void (*)(BN_CTX*)> scratch(BN_CTX_new(), BN_CTX_free);
+  must(scratch ? BN_div(result, nullptr, units.get(), divisor.all_units().get(), scratch.get()) : 0);
+  must(BN_add_word(result, 5));
+  quotient.places_ = places_ + more_places_max + 1;
+  do {
+    BN_div_word(result, 10);
+  } while (--quotient.places_ > places_ && BN_mod_word(result, 10) == 0);
+  BN_set_negative(result, is_negative);
+  return quotient;
+}
+
 Decimal& Decimal::operator+=(const Decimal& other) {
+  units_ = all_units();
+  small_units_ = 0;
   append_zeros(units_.get(), other.places_ - places_);
   places_ = std::max(places_, other.places_);
-  const Integer addend(BN_dup(other.units_.get()), BN_free);
-  must(addend ? 1 : 0);
+  const Integer addend = other.all_units();
   append_zeros(addend.get(), places_ - other.places_);
   must(BN_add(units_.get(), units_.get(), addend.get()));
   return *this;
 }
 
 JsonText Decimal::to_json() const {
-  const std::unique_ptr<char, void (*)(char*)> digits(BN_bn2dec(units_.get()), [](char* text) { OPENSSL_free(text); });
+  const std::unique_ptr<char, void (*)(char*)> digits(BN_bn2dec(all_units().get()),
+                                                      [](char* text) { OPENSSL_free(text); });
   must(digits ? 1 : 0);
   std::string text = digits.get();
   const std::size_t first = text.starts_with('-') ? 1 : 0;

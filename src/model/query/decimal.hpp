@@ -19,6 +19,10 @@ class Decimal {
   explicit Decimal(JsonView number);
 
   Decimal& operator+=(const Decimal& other);
+  /// The same as adding `Decimal(number)`, and much quicker for one of few digits.
+  void add(JsonView number);
+  /// Rounded to `more_places_max` places more than it has, of which only those are kept that are needed.
+  Decimal divided_by(std::int64_t count, int more_places_max) const;
   /// With no exponent, and as many places as the operand that had most.
   JsonText to_json() const;
 
@@ -28,8 +32,11 @@ class Decimal {
  private:
   using Integer = std::unique_ptr<bignum_st, void (*)(bignum_st*)>;
 
-  /// The number is `units_ / 10^places_`.
+  Integer all_units() const;
+
+  /// The number is `(units_ + small_units_) / 10^places_`.
   Integer units_;
+  std::int64_t small_units_ = 0;
   std::int64_t places_ = 0;
 };
 

@@ -4,7 +4,6 @@
 #include <optional>
 #include <string>
 #include <string_view>
-#include <vector>
 
 #include "model/record.hpp"
 
@@ -22,25 +21,33 @@ struct RecordView {
   }
 };
 
-/// A dotted path such as `lines.0.sku` or `lines.*.sku`, or one of a record's own times.
+/// A dotted path such as `lines.0.sku` or `lines.*.sku`, which `follow_path` reads; or a record's id or own times.
 class FieldPath {
  public:
   /// Every name is one in the data.
   static FieldPath in_data(std::string_view text);
-  /// `@created_at` and `@updated_at` are the record's times, as text.
+  /// `@id`, `@created_at` and `@updated_at` are the record's own, as text. `.@id` is the data's field of that name.
   static FieldPath in_record(std::string_view text);
   /// The record's id, which settles every order.
-  static FieldPath id();
+  static FieldPath id() { return in_record("@id"); }
 
+  /// As it was written.
   const std::string& text() const { return text_; }
-  const std::vector<std::string>& steps() const { return steps_; }
+  /// Within the data.
+  const std::string& path() const { return path_; }
+  /// The most levels that it can go down.
+  std::size_t steps() const;
+  bool is_in_data() const { return source_ == Source::data; }
+  bool is_id() const { return source_ == Source::id; }
   bool is_time() const { return source_ == Source::created_at || source_ == Source::updated_at; }
-  bool has_wildcard() const;
-  bool has_empty_step() const;
+  /// A dot at the very end is part of a name, as in `Art.Nr.`
+  bool has_empty_name() const;
   /// Why this cannot stand where one value is needed, as in a sort or an index.
   std::optional<std::string> flaw_as_single() const;
-  bool operator==(const FieldPath&) const = default;
+  bool operator==(const FieldPath& other) const { return source_ == other.source_ && path_ == other.path_; }
 
+  /// For one that `is_time`.
+  WallTime time_in(const RecordView& record) const;
   /// For a path without a wildcard. The value may lie in `scratch`.
   std::optional<JsonView> value_in(const RecordView& record, std::string& scratch) const;
   /// Whether any value at this path passes. A `*` stands for each element of a list, and for each member of an object
@@ -52,10 +59,7 @@ class FieldPath {
 
   Source source_ = Source::data;
   std::string text_;
-  std::vector<std::string> steps_;
+  std::string path_;
 };
-
-/// An object's member, or a list's element by its number.
-std::optional<JsonView> step_into(JsonView parent, std::string_view step);
 
 }  // namespace outboxd

@@ -2,8 +2,6 @@
 
 #include <fmt/core.h>
 
-#include <span>
-
 #include "base/text.hpp"
 #include "json/writer.hpp"
 #include "model/query/decimal.hpp"
@@ -23,11 +21,22 @@ Problem refusal(Code code, const FieldPath& field, std::string_view complaint) {
   return problem;
 }
 
-/// `parent` with `value` at the end of `steps`, none of which it has yet.
-std::string with_new_member(JsonView parent, std::span<const std::string> steps, const JsonText& value) {
+/// The furthest value along the path, and what is left of the path from there.
+std::pair<JsonView, std::string_view> go_along(JsonView data, std::string_view path) {
+  if (const auto value = data.at_path(path)) return {*value, {}};
+  // A dot at the very end is part of a name.
+  for (auto dot = path.rfind('.', path.size() - 2); dot != std::string_view::npos; dot = path.rfind('.', dot - 1)) {
+    if (const auto value = data.at_path(path.substr(0, dot))) return {*value, path.substr(dot + 1)};
+  }
+  return {data, path};
+}
+
+/// `parent` with `value` at the end of `path`, no part of which it has yet.
+std::string with_new_member(JsonView parent, std::string_view path, const JsonText& value) {
+  const auto steps = path.ends_with('.') ? std::vector{path} : split(path, '.');
   JsonWriter out;
   out.begin_object().members_of(parent).key(steps.front());
-  for (const std::string& step : steps.subspan(1)) out.begin_object().key(step);
+  for (std::size_t level = 1; level < steps.size(); ++level) out.begin_object().key(steps[level]);
   out.value(value);
   for (std::size_t level = 0; level < steps.size(); ++level) out.end_object();
   return out.take();
@@ -38,7 +47,7 @@ std::string with_new_member(JsonView parent, std::span<const std::string> steps,
 Increment Increment::read(Fields& fields) {
   FieldPath field = FieldPath::in_record(fields.required_string("field"));
   if (const auto flaw = field.flaw_as_single()) throw fields.invalid("field", *flaw);
-  if (field.is_time()) throw fields.invalid("field", "must be a field of the record's data");
+  if (!field.is_in_data()) throw fields.invalid("field", "must be a field of the record's data");
   const auto by = read_number(fields, "by");
   if (!by) throw fields.invalid("by", "is required");
   const auto min = read_number(fields, "min");
@@ -50,12 +59,7 @@ Increment Increment::read(Fields& fields) {
 }
 
 Increment::Result Increment::applied_to(JsonView data, bool may_tell) const {
-  JsonView reached = data;
-  std::span<const std::string> missing = field.steps();
-  while (const auto child = missing.empty() ? std::nullopt : step_into(reached, missing.front())) {
-    reached = *child;
-    missing = missing.subspan(1);
-  }
+  const auto [reached, missing] = go_along(data, field.path());
   if (!reached.is(missing.empty() ? JsonType::number : JsonType::object)) {
     throw refusal(code::not_a_number, field,
                   missing.empty() ? "is not a number" : "lies in something that is no object");

@@ -3,7 +3,8 @@ sources += files(
   'field_condition.cpp',
   'field_path.cpp',
   'increment.cpp',
-  'instant_text.cpp',
   'sort_key.cpp',
+  'time_spans.cpp',
   'where.cpp',
+  'written_time.cpp',
 )

@@ -45,8 +45,7 @@ void add(FieldCondition& condition, Operator test, const std::vector<JsonView>& 
   if (const auto complaint = condition.add(test, operands)) throw invalid(place, *complaint);
 }
 
-FieldCondition read_condition(FieldPath path, JsonView wanted, const std::string& place) {
-  FieldCondition condition(std::move(path));
+FieldCondition read_condition(FieldCondition condition, JsonView wanted, const std::string& place) {
   if (!wanted.is(JsonType::object)) {
     add(condition, Operator::equal, {wanted}, place);
     return condition;
@@ -65,11 +64,19 @@ FieldCondition read_condition(FieldPath path, JsonView wanted, const std::string
   return condition;
 }
 
-void refuse_ill_written(const FieldPath& path, const std::string& place) {
-  if (path.text().empty() || path.has_empty_step()) throw invalid(place, "has an empty name in its path");
-  const auto is_botched = [](const std::string& step) { return step == "**" || step.find("[*]") != std::string::npos; };
-  if (std::ranges::any_of(path.steps(), is_botched))
+FieldPath read_path(std::string_view name, const std::string& place) {
+  if (name.starts_with('.')) return FieldPath::in_data(name.substr(1));
+  FieldPath path = FieldPath::in_record(name);
+  if (path.has_empty_name()) throw invalid(place, "has an empty name in its path");
+  const auto is_botched = [](std::string_view step) { return step == "**" || step.find("[*]") != std::string::npos; };
+  if (std::ranges::any_of(split(name, '.'), is_botched)) {
     throw invalid(place, "needs its * between dots, as in lines.*.sku");
+  }
+  return path;
+}
+
+void refuse_contradiction(const FieldCondition& condition, const std::string& place) {
+  if (const auto why = condition.contradiction()) throw invalid(place, "can match nothing: it " + *why);
 }
 
 std::optional<JsonText> parse_if_json(std::string_view text, int levels_max) try {
@@ -103,9 +110,9 @@ std::vector<JsonText> read_short_operands(Operator test, const std::string& text
 
 }  // namespace
 
-Where Where::of_records(JsonView json) {
+Where Where::of_records(JsonView json, Zone zone) {
   if (!json.is(JsonType::object)) throw invalid("where", "must be a JSON object");
-  Where where;
+  Where where(std::move(zone));
   for (const auto& [name, wanted] : json.members()) where.read_member(name.string(), wanted, Subject::records, "where");
   where.refuse_if_too_large();
   return where;
@@ -123,18 +130,19 @@ void Where::read_member(const std::string& name, JsonView wanted, Subject subjec
   if (name.starts_with('$') && wanted.is(JsonType::array)) {
     throw invalid(here, "is not known: there is $or, and conditions side by side must all hold");
   }
-  const bool is_plain = name.starts_with('.');
-  FieldPath path = is_plain ? FieldPath::in_data(name.substr(1)) : FieldPath::in_record(name);
+  // An event has no record's id, so there the name is a field's.
+  FieldPath path = subject == Subject::events && name == "@id" ? FieldPath::in_data(name) : read_path(name, here);
   if (subject == Subject::events && path.is_time()) {
     throw invalid(here,
                   "is for lists of records: a destination sees only an event's data. For a field of that name, put a "
                   "dot before it");
   }
-  if (!is_plain) refuse_ill_written(path, here);
-  conditions_.push_back(read_condition(std::move(path), wanted, here));
-  if (subject == Subject::records && conditions_.back().asks_changed()) {
+  conditions_.push_back(read_condition({std::move(path), zone_}, wanted, here));
+  if (subject == Subject::events) return;
+  if (conditions_.back().asks_changed()) {
     throw invalid(here, R"(has "changed", which is for destinations: a list sees no write)");
   }
+  refuse_contradiction(conditions_.back(), here);
 }
 
 void Where::read_choice(JsonView alternatives, Subject subject, const std::string& place) {
@@ -142,7 +150,7 @@ void Where::read_choice(JsonView alternatives, Subject subject, const std::strin
   std::vector<Where> choice;
   for (const JsonView alternative : alternatives.elements()) {
     const std::string here = fmt::format("{}.{}", place, choice.size());
-    Where& where = choice.emplace_back();
+    Where& where = choice.emplace_back(zone_);
     for (const auto& [name, wanted] : alternative.members()) where.read_member(name.string(), wanted, subject, here);
     if (where.empty()) throw invalid(place, complaint);
   }
@@ -158,21 +166,27 @@ void Where::add_short_form(std::string_view name, const std::string& text) {
     test =
         read_operator(word_in_brackets(name, *bracket), place, "use where=JSON for a field with brackets in its name");
     name = name.substr(0, *bracket);
-    refuse_ill_written(FieldPath::in_record(name), place);
     if (find_operator(name))
       throw invalid(place,
                     "takes one operator; give the parameter again for another, or use where=JSON for a field with "
                     "brackets in its name");
   }
   if (name == "$or") throw invalid(place, "can only be written as where=JSON");
-  const FieldPath path = FieldPath::in_record(name);
+  const FieldPath path = read_path(name, place);
   auto condition = std::ranges::find(conditions_, path, &FieldCondition::path);
-  if (condition == conditions_.end()) condition = conditions_.emplace(condition, path);
+  if (condition == conditions_.end()) condition = conditions_.emplace(condition, path, zone_);
 
-  const std::vector<JsonText> operands = read_short_operands(test, text, place);
-  std::vector<JsonView> views;
-  std::ranges::transform(operands, std::back_inserter(views), &JsonText::view);
-  add(*condition, test, views, place);
+  if (!text.empty()) {
+    const std::vector<JsonText> operands = read_short_operands(test, text, place);
+    std::vector<JsonView> views;
+    std::ranges::transform(operands, std::back_inserter(views), &JsonText::view);
+    add(*condition, test, views, place);
+  } else if (test == Operator::equal || test == Operator::unequal) {
+    add(*condition, Operator::filled, {JsonView::trusted(test == Operator::equal ? "false" : "true")}, place);
+  } else {
+    throw invalid(place, "needs a value after its =");
+  }
+  refuse_contradiction(*condition, place);
   refuse_if_too_large();
 }
 
@@ -191,7 +205,7 @@ bool Where::holds(const RecordView& record, const Transition* write) const {
 std::size_t Where::size() const {
   std::size_t size = 0;
   // Each step may read the whole record again.
-  for (const FieldCondition& condition : conditions_) size += 1 + condition.path().steps().size() / 8;
+  for (const FieldCondition& condition : conditions_) size += 1 + condition.path().steps() / 8;
   for (const auto& choice : choices_) {
     for (const Where& alternative : choice) size += alternative.size();
   }

@@ -14,7 +14,11 @@ namespace outboxd {
 /// dot holds only the names of fields, however odd: `.$or`, `.@created_at`.
 class Where {
  public:
-  static Where of_records(JsonView json);
+  Where() = default;
+  /// `zone` places dates, and times that have no offset.
+  explicit Where(Zone zone) : zone_(std::move(zone)) {}
+
+  static Where of_records(JsonView json, Zone zone = box_zone());
   /// For a destination.
   static Where of_events(JsonView json);
 
@@ -37,6 +41,7 @@ class Where {
   std::size_t size() const;
   void refuse_if_too_large() const;
 
+  Zone zone_ = box_zone();
   std::vector<FieldCondition> conditions_;
   /// Each `$or`, with its alternatives.
   std::vector<std::vector<Where>> choices_;

@@ -3,6 +3,7 @@
 #include <utility>
 
 #include "base/text.hpp"
+#include "json/path.hpp"
 
 namespace outboxd {
 namespace {
@@ -84,14 +85,15 @@ void Renderer::count_step() {
   }
 }
 
-/// The innermost scope that has the path's first name decides.
+/// The innermost scope decides that has a value at the path, or has its first name.
 JsonView Renderer::look_up(const std::string& path) {
   if (path == ".") return scopes_.back();
-  const auto names = split(path, '.');
-  std::optional<JsonView> value;
-  for (auto scope = scopes_.rbegin(); !value && scope != scopes_.rend(); ++scope) value = child(*scope, names[0]);
-  for (std::size_t at = 1; value && at < names.size(); ++at) value = child(*value, names[at]);
-  return value.value_or(JsonView::trusted("null"));
+  const auto step = [this](JsonView parent, std::string_view name) { return child(parent, name); };
+  for (auto scope = scopes_.rbegin(); scope != scopes_.rend(); ++scope) {
+    if (const auto value = follow_path(*scope, path, step)) return *value;
+    if (child(*scope, std::string_view(path).substr(0, path.find('.')))) break;
+  }
+  return JsonView::trusted("null");
 }
 
 std::optional<JsonView> Renderer::child(JsonView parent, std::string_view name) {

@@ -7,6 +7,7 @@
 
 #include "base/problem.hpp"
 #include "base/text.hpp"
+#include "model/type_list.hpp"
 #include "store/checksums/checked_tables.hpp"
 #include "store/checksums/rows.hpp"
 #include "store/tables/counters.hpp"
@@ -204,7 +205,7 @@ bool scan_feed(Database& database, FeedQuery& query, bool must_be_whole,
     const Seq seq{rows.integer(0)};
     const bool is_public = rows.is_null(1);
     const bool wanted = (is_public || (query.with_backfills && rows.text(2).ends_with(".snapshot"))) &&
-                        (!query.type || matches_pattern(*query.type, whole_type(rows.text(2), rows.text(3)))) &&
+                        (!query.type || is_among_types(*query.type, whole_type(rows.text(2), rows.text(3)))) &&
                         (!query.subject || (!rows.is_null(3) && *query.subject == rows.text(3))) &&
                         (!query.collections ||
                          (rows.integer(4) != 0 &&

@@ -41,8 +41,8 @@ const ladder = [
   ["12345678901234567891"],
   ['""'],
   ['"1"'],
+  ['"2026-03-14T00:30:00Z"', '"2026-03-14T05:30:00.000+05:00"'],
   ['"2026-03-13T23:30:00-02:00"'],
-  ['"2026-03-14T00:30:00Z"'],
   ['"a"', '"\\u0061"'],
   ['"a\\u0000"'],
   [`"${"b".repeat(300)}"`],
@@ -87,7 +87,10 @@ test("an index never changes an answer", async (t) => {
       () => pick(["1", "9", "null"]),
       () => `{"in":[${plain()},1,"1",9]}`,
       () => `{"${pick(["gt", "gte", "lt", "lte"])}":${comparable()}}`,
-      () => `{"gte":${comparable()},"lt":${comparable()}}`,
+      () => {
+        const kind = pick([ladder.slice(4, 14), ladder.slice(14, -2)]);
+        return `{"gte":${pick(pick(kind))},"lt":${pick(pick(kind))}}`;
+      },
       () => `{"${pick(["after", "before"])}":"2026-03-14T01:00:00Z"}`,
       () => pick([`{"not":${plain()}}`, '{"exists":false}', '{"exists":true}']),
     ])();
@@ -114,7 +117,11 @@ test("an index never changes an answer", async (t) => {
     assert.deepEqual(idsOf(await pages(box, `/v1/records/indexed?${query}`, limit)), expected, `${where} ${query}`);
     answered += Number(expected.length > 0);
 
-    const totals = (name) => box.request("GET", `/v1/aggregate/${name}?${filter}&group_by=b&sum=a&min=c&max=c`);
+    const totals = (name) =>
+      box.request(
+        "GET",
+        `/v1/aggregate/${name}?${filter}&group_by=b&sum=a&min=c&max=c&skip_invalid=${answered % 4 > 0}`,
+      );
     assert.equal((await totals("indexed")).text, (await totals("plain")).text, where);
     if (sort.length === 0 || sort.join().includes("@")) continue;
     const sign = (term) => (term.startsWith("-") ? -1 : 1);
@@ -181,9 +188,10 @@ test("totals are exact, groups keep their type, and an export filters and sorts"
   for (const [at, sale] of sales.entries()) await box.put(`/v1/records/orders/${at}`, `{"till":${sale}}`);
   const totals = async (query) => (await box.request("GET", `/v1/aggregate/orders?${query}`)).text;
   assert.equal(
-    await totals("group_by=till&sum=total"),
-    '{"items":[{"group":{"till":null},"count":1,"sum":{"total":0}},{"group":{"till":1},"count":3,"sum":{"total":12.50}},' +
-      '{"group":{"till":"1"},"count":2,"sum":{"total":12345678901234567891}}]}',
+    await totals("group_by=till&sum=total&skip_invalid=true"),
+    '{"items":[{"group":{"till":null},"count":1,"sum":{"total":null},"left_out":{"total":1}},' +
+      '{"group":{"till":1},"count":3,"sum":{"total":12.50}},' +
+      '{"group":{"till":"1"},"count":2,"sum":{"total":12345678901234567891}}],"left_out":1}',
   );
   assert.equal(
     await totals("min=total,none&max=total"),

@@ -60,6 +60,12 @@ test("in a browser", async (t) => {
       );
       await tab.follow("Remove: total is over 0");
       await tab.seeRows(["a2", "a3", "a1", "a4"]);
+
+      for (const n of Array(120).keys()) await box.put(`/v1/records/takings/a${n}`, { total: 2 });
+      await box.put("/v1/records/takings/z", { total: "500.00" });
+      await tab.visit("records/takings");
+      await tab.press("Totals");
+      await tab.see("1 left out as not a number");
     },
   );
 

@@ -50,10 +50,10 @@ export function Chips({ conditions }: { conditions: Conditions }) {
   );
 }
 
-/** A day, or a time with no zone, is meant by the browser's clock. */
+/** A time with no zone is meant by the browser's clock. A date is left to the server, which takes the whole day. */
 function instantOf(text: string): string {
-  const local = /^\d{4}-\d\d-\d\d([T ]\d\d:\d\d(:\d\d)?)?$/.exec(text);
-  const time = local && new Date(local[1] ? text.replace(" ", "T") : `${text}T00:00`);
+  const local = /^\d{4}-\d\d-\d\d[T ]\d\d:\d\d(:\d\d)?$/.test(text);
+  const time = local && new Date(text.replace(" ", "T"));
   return time && !Number.isNaN(time.getTime()) ? time.toISOString() : text;
 }
 
@@ -64,7 +64,7 @@ export function AddCondition({ fields, conditions }: { fields: KnownField[]; con
     const [path, operator, value = "", where] = ["path", "operator", "value", "where"].map((name) =>
       String(new FormData(form).get(name)),
     );
-    const isTime = operator === "after" || operator === "before" || path?.startsWith("@");
+    const isTime = operator === "after" || operator === "before" || Object.hasOwn(times, path ?? "");
     const text = operator === "exists" ? value || "true" : isTime ? instantOf(value) : value;
     // An address leaves out what is empty, so the empty string goes as a list of one.
     const condition = text ? { [`where.${path}${operator && `[${operator}]`}`]: text } : emptyText(path, operator);

@@ -18,7 +18,8 @@ function groupsIn(reply: string) {
   return elementsOf(membersOf(reply).get("items") ?? "[]").map((item) => {
     const members = membersOf(item);
     const [value] = membersOf(members.get("group") ?? "{}").values();
-    return { value, count: Number(members.get("count")), sums: membersOf(members.get("sum") ?? "{}") };
+    const [sums, leftOut] = [membersOf(members.get("sum") ?? "{}"), membersOf(members.get("left_out") ?? "{}")];
+    return { value, count: Number(members.get("count")), sums, leftOut };
   });
 }
 
@@ -35,9 +36,9 @@ export function Totals({ collection, matching, fields, columns, group }: TotalsP
   const summed = columns
     .filter((column) => column !== group && usable.some(({ path, numeric }) => path === column && numeric))
     .slice(0, summedMax);
-  const totals = useResource(api(["aggregate", collection], { ...matching, group_by: group, sum: summed.join(",") }), {
-    parse: groupsIn,
-  });
+  // A column counts as numeric by the records in view, and others may hold anything there.
+  const asked = { ...matching, group_by: group, sum: summed.join(","), skip_invalid: "true" };
+  const totals = useResource(api(["aggregate", collection], asked), { parse: groupsIn });
 
   const chooser = (
     <label class="inline">
@@ -66,13 +67,16 @@ export function Totals({ collection, matching, fields, columns, group }: TotalsP
         {(groups) => (
           <>
             <Sheet label="Totals" head={head}>
-              {groups.slice(0, groupsShownMax).map(({ value, count, sums }) => (
+              {groups.slice(0, groupsShownMax).map(({ value, count, sums, leftOut }) => (
                 <tr key={value}>
                   <td>{group ? <Cell value={value} /> : "All that match"}</td>
                   <td class="amount">{number(count)}</td>
                   {summed.map((path) => (
                     <td key={path} class="amount">
                       <Cell value={sums.get(path)} />
+                      {leftOut.has(path) && (
+                        <div class="muted">{number(Number(leftOut.get(path)))} left out as not a number</div>
+                      )}
                     </td>
                   ))}
                 </tr>

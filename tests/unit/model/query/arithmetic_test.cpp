@@ -44,6 +44,32 @@ TEST_CASE("a sum is exact, with the places of whichever has more") {
   CHECK(Decimal(JsonView::trusted("1e-400")).to_json().text() == "0." + std::string(399, '0') + '1');
 }
 
+TEST_CASE("the quick way of adding gives the same as the slow one") {
+  static constexpr const char* numbers[] = {
+      "999999999999999999",    "-3", "0", "1.5", "-0.25", "7", "1e2", "25E-3", "99999999999999.999",
+      "0.0000000000000000001", "12"};
+  Decimal quick;
+  Decimal slow;
+  for (const char* number : numbers) {
+    for (int times = 0; times < 200; ++times) {
+      quick.add(JsonView::trusted(number));
+      slow += Decimal(JsonView::trusted(number));
+    }
+    CHECK(quick.to_json().text() == slow.to_json().text());
+  }
+}
+
+TEST_CASE("a quotient keeps the places that it had, and is rounded at the last that it may add") {
+  const auto divided = [](const char* number, std::int64_t count) {
+    return Decimal(JsonView::trusted(number)).divided_by(count, 3).to_json().text();
+  };
+  CHECK(divided("30.00", 2) == "15.00");
+  CHECK(divided("1", 8) == "0.125");
+  CHECK(divided("-2", 3) == "-0.667");
+  CHECK(divided("-1", 100'000) == "0");
+  CHECK(divided("1e25", 5'000'000'000) == "2000000000000000");
+}
+
 TEST_CASE("a multiple is judged exactly") {
   struct Step {
     const char* divisor;

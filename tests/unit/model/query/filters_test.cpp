@@ -65,6 +65,58 @@ TEST_CASE("each condition of a filter holds as the manual says") {
   }
 }
 
+TEST_CASE("a date is a whole day in the query's zone, on either side of every operator") {
+  struct Row {
+    const char* stored;
+    const char* asked;
+    /// Whether what is stored lies before what is asked, meets it, or lies after it.
+    int side;
+  };
+  static constexpr Row rows[] = {
+      {"2027-01-01", "2027-01-02", -1},
+      {"2027-01-02", "2027-01-02", 0},
+      {"2027-01-03", "2027-01-02", 1},
+      {"2027-01-01T22:59:59.9999Z", "2027-01-02", -1},
+      {"2027-01-01T23:00:00Z", "2027-01-02", 0},
+      {"2027-01-02T23:59:59.9999+01:00", "2027-01-02", 0},
+      {"2027-01-02T23:00:00Z", "2027-01-02", 1},
+      {"2027-01-02 23:30", "2027-01-02", 0},
+      {"2027-01-02T10:00:00", "2027-01-02T09:00:00Z", 0},
+      {"2027-01-02", "2027-01-01T22:59:59Z", 1},
+      {"2027-01-02", "2027-01-02T12:00:00Z", 0},
+      {"2027-01-02", "2027-01-02T23:00:00Z", -1},
+      {"2026-10-25T22:30:00Z", "2026-10-25", 0},
+      {"2026-03-29T22:30:00Z", "2026-03-29", 1},
+      {"2027-01-02T05:00:00+05:00", "2027-01-02T00:30:00Z", -1},
+  };
+  for (const Row& row : rows) {
+    const std::pair<std::string, bool> answers[] = {
+        {"", row.side == 0},    {"[in]", row.side == 0},    {"[not]", row.side != 0},
+        {"[gt]", row.side > 0}, {"[after]", row.side > 0},  {"[gte]", row.side >= 0},
+        {"[lt]", row.side < 0}, {"[before]", row.side < 0}, {"[lte]", row.side <= 0}};
+    for (const auto& [test, expected] : answers) {
+      INFO(row.stored << test << ' ' << row.asked);
+      Where where(Zone::named("Europe/Berlin").value());
+      where.add_short_form("at" + test, row.asked);
+      CHECK(where.holds({JsonView::trusted(std::string(R"({"at":")") + row.stored + "\"}")}) == expected);
+      CHECK(where.holds({JsonView::trusted(R"({"at":""})")}) == (test == "[not]"));
+    }
+  }
+}
+
+TEST_CASE("a path finds the member of that very name first, and else goes down at a dot") {
+  const JsonView data = JsonView::trusted(
+      R"({"a":{"b":1,"c":2,"d.e":3},"a.b":4,"a.f":{"g":5},"No.":6,"q\"\\":"\\","l.s":[{"x.y":7}],"\u00e9":8})");
+  static constexpr std::pair<const char*, const char*> rows[] = {{"a.b", "4"},   {"a.c", "2"},   {"a.d.e", "3"},
+                                                                 {"a.f.g", "5"}, {"No.", "6"},   {"l.s.0.x.y", "7"},
+                                                                 {"é", "8"},     {"a.d", "null"}};
+  for (const auto& [path, value] : rows) {
+    INFO(path);
+    CHECK(data.at_path(path).value_or(JsonView::trusted("null")).text() == value);
+  }
+  CHECK(where_of(R"({"l.s.*.x.y":7})").holds({data}));
+}
+
 TEST_CASE("a filter in a URL has no types") {
   struct Row {
     const char* name;
@@ -75,7 +127,11 @@ TEST_CASE("a filter in a URL has no types") {
       {"code", "42", "42.0"},
       {"total", "100", "10"},
       {"gift", "true", "1"},
-      {"note", "null", ""},
+      {"note", "", "0"},
+      {"gone", "", "null"},
+      {"code[not]", "", "42"},
+      {"@id", "o1", "O1"},
+      {"at", "2026-03-14T10:00:00 01:00", "2026-03-14T10:00:00Z"},
       {"code[not]", "43", "42"},
       {"tags[contains]", "7", "re"},
       {"status[in]", "sent,paid", "sent,pai"},
@@ -107,9 +163,11 @@ TEST_CASE("an ill-written filter is refused, with its path") {
       {R"({"a":{"in":1}})", "where.a"},
       {R"({"a":{"exists":1}})", "where.a"},
       {R"({"a":{"gt":true}})", "where.a"},
-      {R"({"a":{"after":"2026-03-14"}})", "where.a"},
+      {R"({"a":{"after":"2026-02-30"}})", "where.a"},
       {R"({"a":{"changed":true}})", "where.a"},
       {R"({"@created_at":"yesterday"})", "where.@created_at"},
+      {R"({"a":{"gt":1,"lt":"x"}})", "where.a"},
+      {R"({"@id":[1]})", "where.@id"},
       {R"({"a..b":1})", "where.a..b"},
       {R"({"lines[*].sku":1})", "where.lines[*].sku"},
       {R"({"$and":[{"a":1}]})", "where.$and"},
@@ -139,15 +197,17 @@ TEST_CASE("what a condition lets an index skip holds no match") {
     const FieldCondition& condition = where.conditions().at(0);
     const auto keys = condition.allowed_keys();
     for (const bool descending : {false, true}) {
-      const auto span = condition.allowed_span(descending);
-      REQUIRE((keys || span));
+      const auto spans = condition.allowed_spans(descending);
+      REQUIRE((keys || spans));
       for (const std::string value : values) {
         INFO(wanted << " and " << value);
         const std::string data = R"({"v":)" + value + '}';
         const std::string key = key_of_text(value);
         const std::string stored = descending ? reversed(key) : key;
         const bool is_visited =
-            keys ? std::ranges::count(*keys, key) > 0 : span->from <= stored && stored < span->below;
+            keys ? std::ranges::count(*keys, key) > 0 : std::ranges::any_of(*spans, [&](const KeySpan& span) {
+              return span.from <= stored && stored < span.below;
+            });
         CHECK((is_visited || !where.holds({JsonView::trusted(data)})));
       }
     }
@@ -192,6 +252,12 @@ TEST_CASE("keys sort by type, then by exact value or by bytes") {
       R"("\u0000")",
       R"("10")",
       R"("2")",
+      R"("2026-03-14")",
+      R"("2026-03-14T05:00:00+05:00")",
+      R"("2026-03-14 00:15")",
+      R"("2026-03-14T00:30:00Z")",
+      R"("2026-03-14T00:30:00.0001Z")",
+      R"("2026-03-13T23:30:00-02:00")",
       R"("Z")",
       R"("a")",
       R"("a\u0000")",
@@ -212,7 +278,12 @@ TEST_CASE("keys sort by type, then by exact value or by bytes") {
 
 TEST_CASE("values have one key exactly if they are equal") {
   static constexpr std::pair<const char*, const char*> equal[] = {
-      {"1", "1.0"}, {"100", "1e2"}, {"0", "-0.0"}, {"0.5", "50E-2"}, {R"("é")", R"("\u00e9")"}};
+      {"1", "1.0"},
+      {"100", "1e2"},
+      {"0", "-0.0"},
+      {"0.5", "50E-2"},
+      {R"("é")", R"("\u00e9")"},
+      {R"("2026-03-14T09:00:00.000Z")", R"("2026-03-14T10:00:00\u002B01:00")"}};
   for (const auto& [left, right] : equal) {
     INFO(left);
     CHECK(key_of_text(left) == key_of_text(right));

@@ -22,6 +22,13 @@ std::string render_json(const std::string& source, const std::string& data) {
   return out.take();
 }
 
+TEST_CASE("templates reach names that hold a dot") {
+  const std::string data = R"({"Total incl. VAT":5,"d":{"total":0},"items":[{"sum":{"d.total":7},"Art.Nr":"x"}]})";
+  CHECK(render("{{data.Total incl. VAT}} {{data.items.0.sum.d.total}}", data) == "5 7");
+  CHECK(render("{{#data.items}}{{Art.Nr}} {{sum.d.total}}{{/data.items}}", data) == "x 7");
+  CHECK(render_json(R"({"n":"{{data.Total incl. VAT}}"})", data) == R"({"n":5})");
+}
+
 TEST_CASE("templates print values as they were written") {
   CHECK(render("{{data.a}} {{data.b}} {{data.c}}", R"({"a":18446744073709551617,"b":12.50,"c":1E3})") ==
         "18446744073709551617 12.50 1E3");
