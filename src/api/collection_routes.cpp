@@ -1,11 +1,12 @@
 #include <algorithm>
 #include <map>
 
+#include "api/long_jobs.hpp"
 #include "api/parameters.hpp"
-#include "api/routes.hpp"
 #include "base/crypto.hpp"
 #include "base/text.hpp"
 #include "collections/collections.hpp"
+#include "collections/expiry/expiry.hpp"
 #include "collections/index_entries.hpp"
 #include "collections/sequence.hpp"
 #include "http/preconditions.hpp"
@@ -14,6 +15,16 @@
 #include "store/tables/records.hpp"
 
 namespace outboxd {
+namespace param {
+
+const IntegerParameter at_most(
+    {.name = "at_most",
+     .help = "409 if a new or shorter `expire_after` would remove more records than this at once",
+     .fallback = "0",
+     .most = number(seq_max)});
+
+}  // namespace param
+
 namespace {
 
 const std::string& name_in(const Call& call) {
@@ -97,11 +108,28 @@ Collections::Precondition precondition_of(Store& store, const Call& call) {
   };
 }
 
-Reply put(Api& api, Call& call) {
+void guard_old_records(Store& store, const std::string& name, std::optional<Duration> expire_after,
+                       std::int64_t at_most) {
+  const auto before = Catalog::of(*store.readers().for_api())->rules(name).settings.expire_after;
+  if (!expire_after || (before && before <= expire_after)) return;
+  const std::int64_t count = count_outlived(store, name, *expire_after);
+  if (count <= at_most) return;
+  TooManyRecords problem(count, "removed at once by expire_after", at_most > 0 ? std::optional(at_most) : std::nullopt);
+  problem.field = "expire_after";
+  throw TooManyRecords(problem);
+}
+
+Reply put(Api& api, Call& call) try {
   const std::string& name = name_in(call);
-  const bool is_new =
-      api.collections.put(name, CollectionSettings::read(call.body()), precondition_of(api.store, call));
+  const std::int64_t at_most = call.get(param::at_most).value();
+  const CollectionSettings settings = CollectionSettings::read(call.body());
+  const bool is_new = api.collections.put(name, settings, [&](bool has_settings) {
+    precondition_of(api.store, call)(has_settings);
+    guard_old_records(api.store, name, settings.expire_after, at_most);
+  });
   return show(api.store, name, is_new ? 201 : 200);
+} catch (const TooManyRecords& problem) {
+  return refusal_for(problem);
 }
 
 Reply remove(Api& api, const Call& call) {
@@ -130,7 +158,7 @@ void add_collection_routes(Router& router, Api& api) {
   router.add({"PUT",
               "/v1/collections/{name}",
               Scope::admin,
-              {param::name, param::if_match, param::if_none_match},
+              {param::name, param::at_most, param::if_match, param::if_none_match},
               [&api](Call& call) { return put(api, call); },
               true});
   router.add({"DELETE",

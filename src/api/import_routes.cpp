@@ -1,80 +1,29 @@
-#include <fmt/core.h>
-
+#include "api/long_jobs.hpp"
 #include "api/parameters.hpp"
-#include "api/routes.hpp"
 #include "files/import.hpp"
-#include "store/store.hpp"
 
 namespace outboxd {
-namespace param {
-
-const FlagParameter progress({.name = "progress", .help = "Report progress while writing"});
-
-}  // namespace param
-
 namespace {
-
-constexpr const char* ndjson = "application/x-ndjson";
-constexpr Duration progress_interval = 100ms;
-
-/// Writes the rows, asking `carry_on` before each group. What it throws says how far the import came.
-void write_rows(const Api& api, Import& job, const std::function<bool()>& carry_on) {
-  try {
-    while (job.done() < job.total()) {
-      if (api.stopping) throw Problem(code::import_interrupted, "The server is stopping");
-      if (!carry_on()) throw Problem(code::import_interrupted, "The client has gone");
-      job.write_group();
-    }
-  } catch (const Problem& problem) {
-    Problem stopped(problem.code,
-                    fmt::format("The import stopped after {} of {} rows. {}", job.done(), job.total(), problem.what()),
-                    problem.hint + (problem.hint.empty() ? "" : " ") +
-                        "Run it again to finish it: rows that are stored already make no second event.");
-    stopped.field = problem.field;
-    throw Problem(stopped);
-  }
-}
-
-void write_rows_and_progress(const Api& api, Import& job, ReplyStream& stream) {
-  const BoxClock& clock = api.store.clock();
-  Instant due = clock.now();
-  try {
-    write_rows(api, job, [&] {
-      if (clock.now() < due) return true;
-      due = clock.now() + progress_interval;
-      return stream.write(fmt::format("{{\"done\":{},\"total\":{}}}\n", job.done(), job.total()));
-    });
-    stream.write(job.result().text() + '\n');
-  } catch (const Problem& problem) {
-    stream.write(Reply::of_problem(problem).body + '\n');
-  }
-}
 
 Reply import_records(Api& api, const Call& call) {
   ImportOptions options = ImportOptions::of(call.get(param::collection), call);
-  const bool reports_progress = call.get(param::progress);
+  // A bad value is refused before the file is read.
+  call.get(param::progress);
   const bool is_dry_run = options.is_dry_run;
-  const auto place = api.imports.take();
-  if (!place) {
-    throw Problem(code::overloaded, fmt::format("{} imports are running already", limits::imports_max),
-                  "Try again when one has ended.");
-  }
-
+  const auto place = take_place_for_job(api);
   const auto job = std::make_shared<Import>(api.store, std::move(options));
   try {
-    if (!job->check(call.request)) return job->refusal();
+    const auto body = [&](const Request::Take& take) {
+      call.request.stream_body(limits::import_bytes_max, code::import_too_large, "An import", take);
+    };
+    if (!job->check(body)) return job->refusal();
+  } catch (const TooManyRecords& problem) {
+    return refusal_for(problem);
   } catch (const Problem&) {
     if (!api.stopping) throw;
     throw Problem(code::import_interrupted, "The server is stopping. Nothing was imported", "Run the import again.");
   }
-  if (is_dry_run && !reports_progress) return Reply::json(job->rehearse());
-  if (is_dry_run) return {.body = job->rehearse().text() + '\n', .content_type = ndjson};
-  if (reports_progress) {
-    return {.content_type = ndjson,
-            .stream = [&api, job, place](ReplyStream& stream) { write_rows_and_progress(api, *job, stream); }};
-  }
-  write_rows(api, *job, [] { return true; });
-  return Reply::json(job->result());
+  return answer_with_job(api, call, "import", job, is_dry_run, place);
 }
 
 }  // namespace

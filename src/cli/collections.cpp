@@ -1,7 +1,7 @@
 #include <fmt/core.h>
 
 #include "base/text.hpp"
-#include "cli/client_commands.hpp"
+#include "cli/long_jobs.hpp"
 #include "cli/terminal.hpp"
 
 namespace outboxd {
@@ -35,8 +35,9 @@ int show(const Arguments& arguments) {
 
 int put(const Arguments& arguments) {
   const Client client(arguments);
-  return print_collection(arguments,
-                          client.call("PUT", target_of(arguments), read_fields(arguments.get("SETTINGS").value())));
+  const std::string target = target_of(arguments) + '?' + query_of(arguments, {"--at-most"});
+  const std::string settings = read_fields(arguments.get("SETTINGS").value());
+  return print_collection(arguments, with_flags_in_hints([&] { return client.call("PUT", target, settings); }));
 }
 
 int remove(const Arguments& arguments) {
@@ -77,7 +78,9 @@ Command collections_command() {
                .examples = {R"(outboxd collections put orders '{"indexes":[["total"]],"ids":"sequence"}')",
                             R"(outboxd collections put readings '{"expire_after":"7d"}')"},
                .options = reply_options(
-                   {name, {"SETTINGS", "JSON", "A JSON object, a file that holds one, or - for standard input", true}}),
+                   {name,
+                    {"SETTINGS", "JSON", "A JSON object, a file that holds one, or - for standard input", true},
+                    at_most_option("would expire at once (0)")}),
                .run = put},
               {.name = "delete",
                .help = "Delete one's settings, and keep its records",

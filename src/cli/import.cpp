@@ -7,16 +7,14 @@
 
 #include "base/files.hpp"
 #include "base/text.hpp"
-#include "base/units.hpp"
-#include "cli/client_commands.hpp"
+#include "cli/long_jobs.hpp"
 #include "cli/terminal.hpp"
+#include "files/rows.hpp"
 
 namespace outboxd {
 namespace {
 
 constexpr std::size_t errors_shown = 20;
-constexpr std::size_t line_bytes_max = 4 * mib;
-constexpr const char* rerun_hint = "Run the import again to finish it: rows that are stored make no second event.";
 
 std::string content_type_of(const Arguments& arguments, const std::string& path) {
   const std::string ending = to_lower(std::filesystem::path(path).extension().string());
@@ -24,32 +22,23 @@ std::string content_type_of(const Arguments& arguments, const std::string& path)
   if (format == "csv" || format == "tsv") return "text/csv";
   if (format == "ndjson" || format == "jsonl") return "application/x-ndjson";
   if (format == "json") return "application/json";
-  throw UsageError(fmt::format("Give --format csv, ndjson or json, to say what {} holds", quote(path)));
-}
-
-/// The server's hints name its parameters, which are flags here.
-std::string with_flags(std::string hint) {
-  replace_all(hint, "auto_id=true", "--auto-id");
-  for (const std::string name :
-       {"id_field", "data_field", "charset", "on_error", "decimal", "date_order", "header_line", "totals"}) {
-    std::string flag = "--" + name + ' ';
-    std::ranges::replace(flag, '_', '-');
-    replace_all(hint, name + '=', flag);
+  if (format == "xlsx" || format == "xlsm" || format == "xls" || format == "ods" || format == "numbers") {
+    throw UsageError(fmt::format("{} is a spreadsheet. {}", quote(path), spreadsheet_hint));
   }
-  replace_all(hint, "Send one object a line as application/x-ndjson, and one array of objects as application/json",
-              "Use --format ndjson for one object a line, and --format json for one array of objects");
-  return hint;
+  throw UsageError(fmt::format("Give --format csv, ndjson or json, to say what {} holds", quote(path)));
 }
 
 std::string query_for(const Arguments& arguments) {
   std::string query = query_of(arguments, {"--data-field", "--types", "--decimal", "--date-order", "--header-line",
-                                           "--totals", "--charset", "--on-error"});
+                                           "--totals", "--charset", "--on-error", "--mode", "--at-most"});
   if (arguments.has("--no-notify")) query += "&notify=false";
   if (arguments.has("--id-field")) {
     for (const std::string& name : arguments.values.at("--id-field")) query += "&id_field=" + percent_encode(name);
   }
   if (arguments.has("--auto-id")) query += "&auto_id=true";
   if (arguments.has("--unescape")) query += "&unescape=true";
+  if (arguments.has("--if-seq")) query += "&if_seq=true";
+  if (arguments.has("--keep-order")) query += "&keep_order=true";
   if (arguments.has("--dry-run")) query += "&dry_run=true";
   return query;
 }
@@ -62,31 +51,41 @@ void print_bad_rows(JsonView errors, const std::string& path) {
   if (rows.size() > errors_shown) fmt::print(stderr, "These are the first {}; --json lists more.\n", errors_shown);
 }
 
-/// Sends the file and follows the server's progress. Returns its last line: the result, or a problem.
-JsonText upload(const Client& client, ClientRequest request) {
-  ProgressBar bar;
-  std::string unread;
-  JsonText last;
-  request.progress = [&](std::int64_t sent) {
-    if (last == JsonText()) bar.draw("Checking", sent, request.upload_bytes.value_or(0), format_size(sent));
-  };
-  request.download = [&](std::string_view piece) {
-    if (unread.append(piece).size() > line_bytes_max) throw std::runtime_error("The reply is not an import's");
-    for (auto end = unread.find('\n'); end != std::string::npos; end = unread.find('\n')) {
-      last = JsonText::parse(std::string_view(unread).substr(0, end));
-      unread.erase(0, end + 1);
-      if (const auto done = last.view()["done"].integer()) {
-        bar.draw("Writing ", *done, last.view()["total"].integer().value_or(0), counted(*done, "row"));
-      }
-    }
-  };
-  try {
-    client.send(request);
-  } catch (const NoReply& problem) {
-    if (last == JsonText()) throw;
-    throw NoReply(problem.what(), rerun_hint);
+void print_conflicts(JsonView result, const std::string& path) {
+  const auto conflicts = result["conflicts"].elements();
+  for (const JsonView conflict : conflicts) {
+    const auto line = conflict.find("line");
+    fmt::print(stderr, "{}{}: passed over: {} has changed since\n", printable(path), line ? ':' + shown(*line) : "",
+               shown(conflict["id"]));
   }
-  return last;
+  if (result["conflicted"].integer() > std::ssize(conflicts))
+    fmt::print(stderr, "These are the first {}.\n", conflicts.size());
+}
+
+void print_remarks(JsonView result) {
+  for (const auto& [name, records] : result["removed_fields"].members()) {
+    fmt::print(stderr, "The field {} {} from {}.\n", quote(name.string()),
+               result["dry_run"].is_true() ? "would go" : "went", counted(records.integer().value_or(0), "record"));
+  }
+  std::string types;
+  for (const auto& [name, type] : result["suggested_types"].members()) {
+    types += fmt::format("{}{}:{}", types.empty() ? "" : ",", shown(name), shown(type));
+  }
+  if (types.empty()) return;
+  replace_all(types, "'", R"('\'')");
+  fmt::print(stderr, "Some text looks like numbers or dates. To store it so, give --types '{}'\n", types);
+}
+
+void print_counts(JsonView result, const std::string& collection) {
+  const std::string_view would = result["dry_run"].is_true() ? "would be " : "";
+  std::string text = fmt::format("{}: {} {}written", printable(collection), shown(result["written"]), would);
+  if (result["updated"].integer() > 0) {
+    text += fmt::format(" ({} new, {} updated)", shown(result["created"]), shown(result["updated"]));
+  }
+  text += ", ";
+  if (result["deleted"].integer() > 0) text += fmt::format("{} {}deleted, ", shown(result["deleted"]), would);
+  if (const auto conflicted = result.find("conflicted")) text += shown(*conflicted) + " passed over, ";
+  print_out(fmt::format("{}{} unchanged, {} skipped.\n", text, shown(result["unchanged"]), shown(result["skipped"])));
 }
 
 int import_file(const Arguments& arguments) {
@@ -108,28 +107,26 @@ int import_file(const Arguments& arguments) {
 
   JsonText reply;
   try {
-    reply = upload(client, request);
+    reply = follow_job(client, request, "written");
   } catch (const Refusal& refusal) {
     const JsonView errors = refusal.reply.view()["errors"];
     const bool printed = errors.is(JsonType::array) && print_if_json(arguments, refusal.reply);
     if (!printed && errors.elements().size() > 1) print_bad_rows(errors, path);
-    throw Problem(refusal.code, refusal.what(), with_flags(refusal.hint));
+    throw;
   }
 
   const JsonView result = reply.view();
-  if (result.find("detail")) throw Refusal(503, shown(result["detail"]), shown(result["hint"]), reply);
-  if (!result.find("written")) throw NoReply("The server did not say how the import ended", rerun_hint);
   if (print_if_json(arguments, reply)) return 0;
   for (const JsonView line : result["passed_over"].elements()) {
     fmt::print(stderr, "{}:{}: passed over: {}\n", printable(path), shown(line["line"]), shown(line["text"]));
   }
   print_bad_rows(result["errors"], path);
+  print_conflicts(result, path);
   for (const JsonView record : result["records"].elements()) {
     print_out(fmt::format("{}  {}\n", shown(record["id"]), printable(record["data"].text())));
   }
-  print_out(fmt::format("{}: {} {}, {} unchanged, {} skipped.\n", printable(collection), shown(result["written"]),
-                        result["dry_run"].is_true() ? "would be written" : "written", shown(result["unchanged"]),
-                        shown(result["skipped"])));
+  print_remarks(result);
+  print_counts(result, collection);
   return 0;
 }
 
@@ -141,12 +138,16 @@ Command import_command() {
       .help = "Store the rows of a CSV, NDJSON or JSON file as records",
       .examples = {"outboxd import products products.csv --id-field sku --types qty:number,paid:boolean",
                    "outboxd import rain rain.csv --auto-id --types day:date,mm:number --dry-run",
+                   "outboxd import products catalogue.csv --mode sync --at-most 50",
                    "outboxd import orders orders.ndjson --data-field data",
                    "zcat orders.json.gz | outboxd import orders - --format json"},
       .options = reply_options({
           {"COLLECTION", "NAME", "Where the records go", true},
           {"FILE", "PATH", "The file, or - for standard input", true},
           {"--format", "FORMAT", "csv, ndjson or json (by the file's ending)"},
+          {"--mode", "MODE", "merge (CSV), replace (JSON), or sync, which deletes the records that the file lacks"},
+          at_most_option("would be deleted by sync"),
+          {"--if-seq", "", "Read an edited export, and pass over records that have changed since"},
           {"--id-field", "NAME", "The field or column that holds the ids (id). Repeat it to join several", false, true},
           {"--auto-id", "", "Make the ids from the rows"},
           {"--data-field", "NAME", "The field that holds each record: data, for an export"},
@@ -158,6 +159,7 @@ Command import_command() {
           {"--unescape", "", "Read a file from `export --format csv`"},
           {"--charset", "NAME", "The file's encoding, such as windows-1252 (UTF-8)"},
           {"--on-error", "WHAT", "skip, to leave out bad rows (fail: nothing is written)"},
+          {"--keep-order", "", "Write even a large file with scattered ids in its own order"},
           {"--no-notify", "", "Send the records to the indexes only, as for old data"},
           {"--dry-run", "", "Only say what would happen, and show the first records"},
       }),

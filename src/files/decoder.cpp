@@ -25,7 +25,19 @@ Decoder::Decoder(std::string charset, RowReader& reader) : charset_(std::move(ch
   converter_.reset(converter, iconv_close);
 }
 
+void Decoder::refuse_spreadsheet(std::string_view bytes) {
+  constexpr std::size_t signature_bytes = 4;
+  signature_ += bytes.substr(0, signature_bytes - signature_.size());
+  if (signature_ == "PK\x03\x04") {
+    throw LineFault(1, "This is an .xlsx or .ods spreadsheet, or another zip archive", spreadsheet_hint);
+  }
+  if (signature_ == "\xD0\xCF\x11\xE0") {
+    throw LineFault(1, "This is an .xls spreadsheet, or an .xlsx one with a password", spreadsheet_hint);
+  }
+}
+
 void Decoder::feed(std::string_view bytes) {
+  refuse_spreadsheet(bytes);
   if (!converter_) {
     pass(bytes);
     return;

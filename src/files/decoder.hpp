@@ -18,6 +18,7 @@ class Decoder {
   void finish();
 
  private:
+  void refuse_spreadsheet(std::string_view bytes);
   void pass(std::string_view text);
   LineFault not_in_charset() const;
 
@@ -26,6 +27,8 @@ class Decoder {
   std::shared_ptr<void> converter_;
   /// The start of a character whose end has not come yet.
   std::string unconverted_;
+  /// The file's first few bytes, as they came.
+  std::string signature_;
   std::string head_;
   bool past_head_ = false;
   std::int64_t line_ = 1;

@@ -3,25 +3,25 @@
 #include <fmt/core.h>
 
 #include <algorithm>
-#include <thread>
 
 #include "base/text.hpp"
+#include "collections/at_most.hpp"
+#include "collections/catalog.hpp"
+#include "collections/queries/record_stream.hpp"
+#include "collections/sequence.hpp"
 #include "files/decoder.hpp"
 #include "files/ids.hpp"
+#include "files/row_relay.hpp"
 #include "files/schema_types.hpp"
 #include "store/store.hpp"
-#include "writes/writes.hpp"
+#include "store/tables/records.hpp"
 
 namespace outboxd {
 namespace {
 
-/// A group is one turn of the writer, so its size bounds how long an import keeps another write waiting. It grows only
-/// while nobody else has written, as large groups share their syncs and pages.
-constexpr std::int64_t group_rows_least = 128;
-constexpr std::int64_t group_rows_most = 2000;
-constexpr Duration pause_max = 50ms;
 constexpr std::size_t records_shown = 10;
-constexpr std::size_t line_bytes_shown = 200;
+/// Up to here, scattered ids cost too little to give up the file's order for.
+constexpr std::int64_t unsorted_rows_max = 10'000;
 
 std::unique_ptr<RowReader> make_reader(const ImportOptions& options, Scratch& scratch, RowSink& sink) {
   if (options.format == ImportFormat::csv) return make_csv_reader(options, scratch, sink);
@@ -29,38 +29,71 @@ std::unique_ptr<RowReader> make_reader(const ImportOptions& options, Scratch& sc
   return make_ndjson_reader(options, scratch, sink);
 }
 
+/// With what the collection's rules say of its fields.
+ImportOptions completed(ImportOptions options, const CollectionRules& rules) {
+  options.declared_types = types_in_schema(rules.settings.schema_json.view());
+  for (const SortTerms& terms : rules.settings.unique) {
+    for (const SortTerm& term : terms) options.unique_fields.push_back(term.field.text());
+  }
+  return options;
+}
+
 }  // namespace
 
 Import::Import(Store& store, ImportOptions options)
-    : store_(store),
-      options_(std::move(options)),
-      scratch_(store),
-      stage_(store, scratch_, options_.collection),
-      rules_(store, options_, scratch_, stage_),
-      rows_that_fit_(group_rows_most) {
-  // A dry run compares its rows with the stored records and leaves no trace, so it would test any guess at them.
-  if (options_.is_dry_run) options_.rights.demand(Right::read, options_.collection);
-  options_.declared_types = types_in_schema(rules_.schema());
+    : LongJob(store, "import", options.collection, options.rights, options.notifies),
+      rules_(store, collection_, rights_, scratch_, stage_, options.syncs),
+      options_(completed(std::move(options), rules_.rules())),
+      merge_{.is_export = options_.checks_seqs},
+      hints_(options_) {
+  if (options_.syncs) rights_.demand(Right::remove, collection_);
+  // These compare their rows with the stored records and may leave no trace, so they would test any guess at them.
+  if (options_.is_dry_run || options_.syncs || options_.checks_seqs) rights_.demand(Right::read, collection_);
+  if (const auto refusal = store.disk().make_room()) throw Problem(*refusal);
+  stage_.index_ids();
 }
 
-bool Import::check(Request& request) {
-  const auto reader = make_reader(options_, scratch_, *this);
+void Import::read(const Source& source) {
+  RowRelay relay(*this);
+  // The stage's is in use on the relay's thread.
+  Scratch for_reader(store_);
+  const auto reader = make_reader(options_, for_reader, relay);
   Decoder decoder(options_.charset, *reader);
   try {
-    request.stream_body(limits::import_bytes_max, code::import_too_large, "An import",
-                        [&](std::string_view bytes) { decoder.feed(bytes); });
+    source([&](std::string_view bytes) { decoder.feed(bytes); });
     decoder.finish();
+  } catch (const LineFault&) {
+    // The rows before it may have faults of their own.
+    relay.flush();
+    throw;
+  }
+  relay.flush();
+}
+
+bool Import::check(const Source& source) {
+  try {
+    read(source);
   } catch (const LineFault& fault) {
-    if (faults_.size() == limits::import_errors_max) faults_.pop_back();
-    faults_.push_back(fault);
-    ++bad_rows_;
+    if (report_.faults.size() == limits::import_errors_max) report_.faults.pop_back();
+    report_.add_fault(fault);
     return false;
   }
   read_to_end_ = true;
-  if (bad_rows_ > 0 && !options_.skips_bad_rows) return false;
-  stage_.check_room();
-  last_seq_ = store_.writer().last_seq();
+  if (report_.bad_rows > 0 && !options_.skips_bad_rows) return false;
+  report_.suggested_types = hints_.found();
+  // In the order of ids, a commit changes a few pages of the records' index, and not one for each row. But under a
+  // unique rule, a row may need a value that an earlier one gives up.
+  if (total() > unsorted_rows_max && stage_.is_scattered() && !options_.keeps_order && !rules_.rules().has_unique()) {
+    set_order(Stage::Order::by_id);
+  }
+  if (options_.syncs) stage_removals();
+  check_room(bytes_);
   return true;
+}
+
+void Import::name_columns(const std::vector<std::string>& names) {
+  merge_.columns.insert(names.begin(), names.end());
+  if (options_.checks_seqs && options_.id_fields == std::vector<std::string>{"id"}) merge_.added_columns = {"id"};
 }
 
 void Import::accept(ImportRow row) {
@@ -73,35 +106,69 @@ void Import::accept(ImportRow row) {
     refuse({row.line, id.empty() ? "The row's id is empty" : problem.what(), problem.hint});
     return;
   }
+  std::optional<JsonText> outcome;
   try {
-    rules_.admit(row.line, id, row.record);
+    outcome = check_rules(row, id);
   } catch (const Problem& problem) {
     if (problem.code.status >= 500) throw;
     refuse({row.line, problem});
     return;
   }
-  if (const auto first = stage_.add(row.line, id, row.record)) {
+  if (const auto first = stage_.add(row.line, id, row.record, row.seq)) {
     refuse({row.line, fmt::format("The id {} is repeated from line {}", quote(id), *first),
             std::string("Keep one row for each id. ") + ids_hint});
+    return;
   }
+  const std::int64_t bytes = 2 * std::ssize(id) + std::ssize(row.record.text());
+  bytes_ += bytes;
+  scratch_.count(row.line, bytes);
+  hints_.add(row.record);
+  if (rules_.rules().settings.has_sequence) highest_number_ = std::max(highest_number_, number_of_id(id).value_or(0));
+  highest_seq_ = std::max(highest_seq_, row.seq.value_or(Seq{}));
+  if (outcome && options_.is_dry_run && first_records_.size() < records_shown)
+    first_records_.emplace_back(id, *outcome);
 }
 
-void Import::pass_over(std::int64_t line, std::string_view text) {
-  if (passed_over_.size() < limits::import_errors_max) passed_over_.emplace_back(line, clip(text, line_bytes_shown));
+std::optional<JsonText> Import::check_rules(const ImportRow& row, const std::string& id) {
+  const bool is_shown = options_.is_dry_run && first_records_.size() < records_shown;
+  if (!is_shown && !rules_.rules().settings.schema && !rules_.rules().has_unique()) return std::nullopt;
+  std::optional<Record> stored;
+  if (options_.merges || row.seq) stored = find_record_to_replace(*store_.readers().for_api(), {collection_, id});
+  StagedRow staged{id, JsonText(row.record), row.line, row.seq};
+  auto outcome = judge(staged, stored);
+  if (outcome) rules_.check_schema(outcome->view());
+  if (outcome || stored) rules_.take_keys(row.line, id, outcome ? outcome->view() : stored.value().data.view());
+  return outcome;
 }
 
 void Import::refuse(const LineFault& fault) {
-  if (!options_.skips_bad_rows && faults_.size() + 1 == limits::import_errors_max) throw LineFault(fault);
-  if (faults_.size() < limits::import_errors_max) faults_.push_back(fault);
-  ++bad_rows_;
+  if (!options_.skips_bad_rows && report_.faults.size() + 1 == limits::import_errors_max) throw LineFault(fault);
+  report_.add_fault(fault);
+}
+
+void Import::stage_removals() {
+  // A file with no rows is more likely a failed download than the end of the collection.
+  const auto at_most = total() == 0 && !options_.is_dry_run ? options_.at_most.value_or(0) : options_.at_most;
+  std::int64_t removals = 0;
+  stream_records(store_, {collection_}, [&](const std::vector<Record>& batch) {
+    for (const Record& record : batch) {
+      // What is later than all of an export was not there to be left out of it.
+      if (options_.checks_seqs && record.seq > highest_seq_) {
+        if (!stage_.line_of(record.id)) report_.add_conflict(record.id, 0);
+      } else if (!stage_.add(0, record.id, JsonView::trusted("null"), record.seq)) {
+        ++removals;
+      }
+    }
+  });
+  if (at_most && removals > *at_most) throw TooManyRecords(removals, "deleted", options_.at_most);
 }
 
 Reply Import::refusal() const {
   // Where bad rows are skipped, only the last fault stands in the way.
-  const LineFault& cause = options_.skips_bad_rows ? faults_.back() : faults_.front();
+  const LineFault& cause = options_.skips_bad_rows ? report_.faults.back() : report_.faults.front();
   std::string detail = fmt::format("Nothing was imported: line {}: {}", cause.line, cause.what());
-  if (bad_rows_ > 1 && !options_.skips_bad_rows) {
-    detail += fmt::format(". {}{} rows are bad", read_to_end_ ? "" : "At least ", bad_rows_);
+  if (report_.bad_rows > 1 && !options_.skips_bad_rows) {
+    detail += fmt::format(". {}{} rows are bad", read_to_end_ ? "" : "At least ", report_.bad_rows);
   }
   std::string hint = cause.hint;
   if (read_to_end_) hint.append(hint.empty() ? "" : " ").append("With on_error=skip, bad rows are left out.");
@@ -110,74 +177,55 @@ Reply Import::refusal() const {
   problem.field = cause.field;
   Reply reply = Reply::of_problem(problem);
   JsonWriter out;
-  write_lines(out.begin_object().members_of(JsonView::trusted(reply.body)));
+  report_.write_lines(out.begin_object().members_of(JsonView::trusted(reply.body)));
   reply.body = out.end_object().take();
   return reply;
 }
 
-void Import::write_group() {
-  const std::int64_t size = has_company_ ? group_rows_least : std::clamp(done() / 8, group_rows_least, group_rows_most);
-  const std::vector<StagedRow> rows =
-      stage_.group_after(done(), std::min(static_cast<std::size_t>(size), rows_that_fit_));
-  WriteRequest request{.yields = has_company_, .notifies = options_.notifies, .rights = &options_.rights};
-  for (const StagedRow& row : rows) {
-    request.ops.push_back({.key = {options_.collection, row.id}, .data = row.record.view()});
+std::optional<JsonText> Import::judge(StagedRow& row, const std::optional<Record>& stored) const {
+  const bool is_stale = row.seq && row.seq != (stored ? stored->seq : Seq{});
+  if (row.removes()) return stored && !is_stale ? std::optional(JsonText()) : std::nullopt;
+  if (!stored) return is_stale ? std::nullopt : std::optional(row.data);
+  if (options_.merges && is_damaged(*stored)) {
+    Problem problem = damaged_record_problem({collection_, row.id});
+    problem.hint = "Its other fields cannot be kept. Delete it, or import with mode=replace.";
+    throw Problem(problem);
   }
+  JsonText data = options_.merges ? merge_.applied_to(stored->data.view(), row.data.view()) : row.data;
+  // One that holds the row already may have been written by this very import, before it was interrupted.
+  if (is_stale && data != stored->data) return std::nullopt;
+  if (rights_.allows(Right::read, collection_)) row.lost_fields = fields_lost(stored->data.view(), data.view());
+  return data;
+}
 
-  const auto start = std::chrono::steady_clock::now();
-  std::vector<Receipt> receipts;
-  try {
-    receipts = write(store_.writer(), request);
-  } catch (const Problem& problem) {
-    if (!problem.is(code::transaction_too_large) || rows.size() == 1) throw;
-    // Small rows may replace large records. The next call takes fewer.
-    rows_that_fit_ = rows.size() / 2;
-    return;
+void Import::count(const StagedRow& row, Effect effect) {
+  switch (effect) {
+    case Effect::passed_over: report_.add_conflict(row.id, row.line); break;
+    case Effect::unchanged: ++report_.unchanged; break;
+    case Effect::created: ++report_.created; break;
+    case Effect::deleted: ++report_.deleted; break;
+    case Effect::updated:
+      ++report_.updated;
+      for (const std::string& name : row.lost_fields) report_.add_lost_field(name);
+      break;
   }
-  rows_that_fit_ += 1 + rows_that_fit_ / 8;
-  rows_that_fit_ = std::min(rows_that_fit_, static_cast<std::size_t>(group_rows_most));
-  const auto took = std::chrono::steady_clock::now() - start;
-  const auto changed = std::ranges::count_if(receipts, [](const Receipt& each) { return each.event_id.has_value(); });
-  written_ += changed;
-  unchanged_ += std::ssize(rows) - changed;
+}
 
-  // While others write too, they get the writer to themselves for as long as we had it.
-  const Seq before = std::exchange(last_seq_, store_.writer().last_seq());
-  if (number(last_seq_) - number(before) > changed) {
-    has_company_ = true;
-    std::this_thread::sleep_for(std::min<std::chrono::nanoseconds>(took, pause_max));
-  }
+/// First, so that the sequence gives nobody a number that a later row is to have.
+void Import::prepare() {
+  if (highest_number_ == 0) return;
+  store_.writer().write([&](Transaction& transaction) { pass_in_sequence(transaction, collection_, highest_number_); });
 }
 
 JsonText Import::result() const {
   JsonWriter out;
-  write_lines(out.begin_object().field("written", written_).field("unchanged", unchanged_).field("skipped", bad_rows_));
-  return out.end_object().take_json();
-}
-
-JsonText Import::rehearse() {
-  written_ = stage_.changes().rows;
-  unchanged_ = total() - written_;
-  JsonWriter out;
-  out.begin_object().members_of(result().view()).field("dry_run", true).key("records").begin_array();
-  std::vector<StagedRow> first = stage_.group_after(0, group_rows_least);
-  first.resize(std::min(first.size(), records_shown));
-  for (const StagedRow& row : first) out.begin_object().field("id", row.id).field("data", row.record).end_object();
-  return out.end_array().end_object().take_json();
-}
-
-void Import::write_lines(JsonWriter& out) const {
-  out.key("errors").begin_array();
-  for (const LineFault& fault : faults_) {
-    out.begin_object().field("line", fault.line).field("detail", fault.what());
-    if (!fault.hint.empty()) out.field("hint", fault.hint);
-    out.end_object();
+  report_.write(out.begin_object());
+  if (options_.is_dry_run) {
+    out.field("dry_run", true).key("records").begin_array();
+    for (const auto& [id, data] : first_records_) out.begin_object().field("id", id).field("data", data).end_object();
+    out.end_array();
   }
-  out.end_array();
-  if (passed_over_.empty()) return;
-  out.key("passed_over").begin_array();
-  for (const auto& [line, text] : passed_over_) out.begin_object().field("line", line).field("text", text).end_object();
-  out.end_array();
+  return out.end_object().take_json();
 }
 
 }  // namespace outboxd

@@ -4,59 +4,61 @@
 #include <string>
 #include <vector>
 
-#include "files/rows.hpp"
+#include "files/import_report.hpp"
+#include "files/long_job.hpp"
+#include "files/merge.hpp"
 #include "files/rule_check.hpp"
-#include "files/scratch.hpp"
-#include "files/stage.hpp"
-#include "http/call.hpp"
+#include "files/type_hints.hpp"
+#include "http/exchange.hpp"
 
 namespace outboxd {
 
-/// One import: first `check` reads all of it and writes nothing, then `write_group` stores it bit by bit. Rows that are
-/// stored already make no event, so running an interrupted import again finishes it.
-class Import final : private RowSink {
+/// One file on its way into a collection.
+class Import final : public LongJob, private RowSink {
  public:
-  /// Throws `insufficient_scope` for a dry run by a caller who may not read the collection.
+  /// Hands the file to its argument, in pieces.
+  using Source = std::function<void(const Request::Take&)>;
+
+  /// Throws `insufficient_scope` unless the caller has the rights that the options need.
   Import(Store& store, ImportOptions options);
 
-  /// Reads and stages the request's body. False if it is refused, and `refusal` then says why.
-  bool check(Request& request);
+  /// Reads and stages all of the file, and writes nothing. False if the file is at fault, and `refusal` then says why.
+  /// Throws `too_many_records` and `disk_full`.
+  bool check(const Source& source);
   Reply refusal() const;
 
-  /// Commits the next few rows together. They survive power loss once this returns.
-  void write_group();
-  std::int64_t done() const { return written_ + unchanged_; }
-  std::int64_t total() const { return stage_.size(); }
-
-  /// `{written, unchanged, skipped, errors}`, and `passed_over` if anything was.
-  JsonText result() const;
-  /// In place of writing: the result that it would have now, and the first records.
-  JsonText rehearse();
+  /// For a dry run, it has the first records too.
+  JsonText result() const override;
 
  private:
+  void name_columns(const std::vector<std::string>& names) override;
   void accept(ImportRow row) override;
   void refuse(const LineFault& fault) override;
-  void pass_over(std::int64_t line, std::string_view text) override;
-  void write_lines(JsonWriter& out) const;
+  void pass_over(std::int64_t line, std::string_view text) override { report_.add_passed_over(line, text); }
 
-  Store& store_;
-  ImportOptions options_;
-  Scratch scratch_;
-  Stage stage_;
+  std::optional<JsonText> judge(StagedRow& row, const std::optional<Record>& stored) const override;
+  void count(const StagedRow& row, Effect effect) override;
+  void prepare() override;
+
+  /// Throws a `LineFault` where it cannot go on.
+  void read(const Source& source);
+  /// Holds what the row would leave stored to the collection's rules. Returns that, if it had to be worked out.
+  std::optional<JsonText> check_rules(const ImportRow& row, const std::string& id);
+  void stage_removals();
+
   RuleCheck rules_;
-  /// In one transaction, as far as is known.
-  std::size_t rows_that_fit_;
-  /// The first few.
-  std::vector<LineFault> faults_;
-  std::vector<std::pair<std::int64_t, std::string>> passed_over_;
-  std::int64_t bad_rows_ = 0;
+  ImportOptions options_;
+  FieldMerge merge_;
+  TypeHints hints_;
+  ImportReport report_;
   bool read_to_end_ = false;
-  std::int64_t written_ = 0;
-  std::int64_t unchanged_ = 0;
-  /// The outbox's end after our last group.
-  Seq last_seq_{};
-  /// Someone else has written since it began.
-  bool has_company_ = false;
+  /// Of the staged ids and records.
+  std::int64_t bytes_ = 0;
+  /// Among the rows: of their ids as numbers of a sequence, and of their versions.
+  std::int64_t highest_number_ = 0;
+  Seq highest_seq_{};
+  /// For a dry run: ids, and what they would hold.
+  std::vector<std::pair<std::string, JsonText>> first_records_;
 };
 
 }  // namespace outboxd

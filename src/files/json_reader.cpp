@@ -95,7 +95,13 @@ class JsonReader : public RowReader {
       return sink_.refuse({line, "The row has no field " + quote(options_.data_field.value_or("")),
                            "Use data_field=NAME only where each row holds its record in that field."});
     }
-    sink_.accept({line, std::move(id_parts), *record});
+    std::optional<Seq> seq;
+    try {
+      if (options_.checks_seqs) seq = read_seq(line, row["seq"].is(JsonType::null) ? "" : row["seq"].string());
+    } catch (const LineFault& fault) {
+      return sink_.refuse(fault);
+    }
+    sink_.accept({line, std::move(id_parts), *record, seq});
   }
 
   const ImportOptions& options_;

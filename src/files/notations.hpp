@@ -16,7 +16,7 @@ struct CellValue {
   const std::string& field;
   CellType type;
   std::string_view text;
-  Readings readings;
+  const Readings& readings;
 };
 
 /// Learns from a file's values how it writes numbers and dates. A doubtful value is read as the others in its field

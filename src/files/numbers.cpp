@@ -90,10 +90,31 @@ std::string as_json(const Written& written, char decimal_mark, char group_mark) 
   return whole.append(fraction.empty() ? "" : ".").append(fraction).append(exponent);
 }
 
+/// For what most cells hold: a word, or digits as JSON writes them that cannot be a group of thousands.
+std::optional<Readings> read_at_a_glance(std::string_view text) {
+  const std::string_view body = text.substr(text.starts_with('-') ? 1 : 0);
+  std::size_t point = body.size();
+  bool is_plain = true;
+  for (std::size_t at = 0; at < body.size(); ++at) {
+    const char byte = body[at];
+    if (byte >= '0' && byte <= '9') continue;
+    const char letter = static_cast<char>(byte | ('a' - 'A'));
+    if (letter >= 'a' && letter <= 'z' && letter != 'e') return Readings{};
+    is_plain = is_plain && byte == '.' && point == body.size();
+    point = at;
+  }
+  if (!is_plain || point == 0 || (point > 1 && body.front() == '0')) return std::nullopt;
+  if (point == body.size()) return Readings{std::string(text), std::string(text)};
+  const std::size_t places = body.size() - point - 1;
+  return places == 0 || places == 3 ? std::nullopt : std::optional(Readings{std::string(text)});
+}
+
 }  // namespace
 
 Readings read_number(std::string_view text) {
-  const auto written = take_apart(trim(text));
+  text = trim(text);
+  if (auto readings = read_at_a_glance(text)) return std::move(*readings);
+  const auto written = take_apart(text);
   if (!written) return {};
   return {as_json(*written, '.', ','), as_json(*written, ',', '.'), written->currency};
 }

@@ -5,6 +5,7 @@
 #include <algorithm>
 
 #include "base/text.hpp"
+#include "files/rows.hpp"
 #include "http/call.hpp"
 #include "model/limits.hpp"
 
@@ -44,6 +45,19 @@ const ChoiceParameter on_error({.name = "on_error",
                                 .help = "With `fail`, one bad row means 422 and nothing written",
                                 .fallback = "fail",
                                 .choices = {"fail", "skip"}});
+const ChoiceParameter mode(
+    {.name = "mode",
+     .help = "`merge` sets the file's fields and keeps a record's others, and is the default for CSV. `replace` is the "
+             "default for JSON. `sync` writes as the default does, and deletes the records that the file lacks",
+     .choices = {"merge", "replace", "sync"}});
+const IntegerParameter at_most({.name = "at_most",
+                                .help = "With `mode=sync`: 409 if more records than this would be deleted",
+                                .most = number(seq_max)});
+const FlagParameter if_seq(
+    {.name = "if_seq",
+     .help = "The file is an edited export with each record's seq. Records written or deleted since are passed over"});
+const FlagParameter keep_order({.name = "keep_order",
+                                .help = "Write in the file's order even a large file whose ids are in no order"});
 const FlagParameter dry_run(
     {.name = "dry_run",
      .help = "Write nothing, and answer what would happen, with the first records. A narrow token needs `read`"});
@@ -60,6 +74,10 @@ ImportFormat format_of(std::string_view media_type) {
   if (media_type == "application/x-ndjson" || media_type == "application/jsonl") return ImportFormat::ndjson;
   if (media_type == "application/json") return ImportFormat::array;
   if (media_type == "text/csv" || media_type == "text/tab-separated-values") return ImportFormat::csv;
+  if (media_type.find("spreadsheet") != std::string_view::npos || media_type.starts_with("application/vnd.ms-excel")) {
+    throw Problem(code::invalid_header, "A spreadsheet such as an .xlsx file cannot be imported",
+                  std::string(spreadsheet_hint) + " Send it as text/csv.");
+  }
   throw Problem(
       code::invalid_header,
       "An import's Content-Type must be application/x-ndjson, application/json or text/csv, not " + quote(media_type),
@@ -115,12 +133,32 @@ std::vector<std::string> read_id_fields(const Call& call, ImportFormat format) {
   return names;
 }
 
+void read_mode(ImportOptions& options, const Call& call) {
+  const bool is_csv = options.format == ImportFormat::csv;
+  const auto mode = call.get(param::mode);
+  options.merges = mode == "merge" || (is_csv && mode != "replace");
+  options.syncs = mode == "sync";
+  options.at_most = call.get(param::at_most);
+  options.checks_seqs = call.get(param::if_seq);
+  if (options.at_most && !options.syncs)
+    throw invalid_parameter(param::at_most, "is for mode=sync, which alone deletes");
+  if (options.syncs && options.skips_bad_rows) {
+    throw invalid_parameter(param::mode, "cannot be sync while bad rows are skipped: their records would be deleted");
+  }
+  if (options.checks_seqs && options.id_fields.empty()) {
+    throw invalid_parameter(param::if_seq, "needs the export's ids, so it cannot go with auto_id");
+  }
+  if (options.checks_seqs && !is_csv && !options.data_field) {
+    throw invalid_parameter(param::if_seq, "reads an export, so for JSON it needs data_field=data");
+  }
+}
+
 }  // namespace
 
 ParameterList ImportOptions::parameters() {
-  return {param::id_field,   param::auto_id,     param::data_field, param::types,    param::decimal,
-          param::date_order, param::header_line, param::totals,     param::unescape, param::charset,
-          param::on_error,   param::dry_run,     param::notify};
+  return {param::id_field,    param::auto_id, param::data_field, param::types,   param::decimal,   param::date_order,
+          param::header_line, param::totals,  param::unescape,   param::charset, param::on_error,  param::dry_run,
+          param::notify,      param::mode,    param::at_most,    param::if_seq,  param::keep_order};
 }
 
 ImportOptions ImportOptions::of(const std::string& collection, const Call& call) {
@@ -142,6 +180,7 @@ ImportOptions ImportOptions::of(const std::string& collection, const Call& call)
                         .skips_bad_rows = call.get(param::on_error) == "skip",
                         .keeps_totals = totals ? totals == "keep" : unescapes,
                         .unescapes = unescapes,
+                        .keeps_order = call.get(param::keep_order),
                         .is_dry_run = call.get(param::dry_run),
                         .notifies = call.get(param::notify),
                         .rights = call.rights()};
@@ -160,6 +199,7 @@ ImportOptions ImportOptions::of(const std::string& collection, const Call& call)
   if (!is_csv && (options.header_line || unescapes)) {
     throw invalid_parameter(unescapes ? param::unescape.name : param::header_line.name, "is for CSV only");
   }
+  read_mode(options, call);
   return options;
 }
 

@@ -19,7 +19,7 @@ enum class CellType { string, number, boolean, json, date };
 
 struct ColumnType {
   CellType type = CellType::string;
-  /// An empty cell gives no field at all, since the collection's schema would refuse its value.
+  /// A blank cell gives no field at all, since the collection's rules would take it for a value.
   bool omits_empty = false;
 };
 
@@ -37,6 +37,8 @@ struct ImportOptions {
   ColumnTypes types;
   /// As the collection's schema has them. They count for CSV only.
   ColumnTypes declared_types;
+  /// Those that its unique rules name. They too count for CSV only.
+  std::vector<std::string> unique_fields;
   std::optional<Notation> decimal;
   std::optional<Notation> date_order;
   std::optional<std::int64_t> header_line;
@@ -46,6 +48,14 @@ struct ImportOptions {
   bool keeps_totals = false;
   /// The file is one of our CSV exports.
   bool unescapes = false;
+  /// A row sets its fields in the stored record, rather than replace it.
+  bool merges = false;
+  /// The records that the file lacks are deleted, if they are no more than `at_most`.
+  bool syncs = false;
+  std::optional<std::int64_t> at_most;
+  /// The file is an edited export, whose rows say which version of their record they were.
+  bool checks_seqs = false;
+  bool keeps_order = false;
   bool is_dry_run = false;
   bool notifies = true;
   Rights rights;

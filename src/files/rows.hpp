@@ -10,6 +10,7 @@
 #include "files/options.hpp"
 #include "json/view.hpp"
 #include "model/limits.hpp"
+#include "model/record.hpp"
 
 namespace outboxd {
 
@@ -29,6 +30,7 @@ struct LineFault : Problem {
 
 inline constexpr const char* charset_hint =
     "Save the file as UTF-8, or name its encoding, as in charset=windows-1252 or charset=utf-16.";
+inline constexpr const char* spreadsheet_hint = "Save the sheet as CSV (UTF-8), and import that file.";
 inline constexpr const char* ids_hint =
     "Name the field that holds the ids with id_field=NAME, repeated to join several, or have ids made with "
     "auto_id=true.";
@@ -40,13 +42,20 @@ struct ImportRow {
   /// One for each id field.
   std::vector<std::string> id_parts;
   JsonView record;
+  /// With `if_seq`: the version that was exported, or zero for a row that was added since.
+  std::optional<Seq> seq;
 };
+
+/// Reads `ImportRow::seq`. Throws a `LineFault` unless it is blank or a seq.
+Seq read_seq(std::int64_t line, std::string_view text);
 
 /// Takes a file's rows in order.
 class RowSink {
  public:
   virtual ~RowSink() = default;
 
+  /// For a table, before its rows: the fields that they may have.
+  virtual void name_columns(const std::vector<std::string>& /*names*/) {}
   virtual void accept(ImportRow row) = 0;
   /// One row is bad, and those after it are still readable.
   virtual void refuse(const LineFault& fault) = 0;

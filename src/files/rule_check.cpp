@@ -3,26 +3,30 @@
 #include "collections/index_entries.hpp"
 #include "files/scratch.hpp"
 #include "files/stage.hpp"
+#include "model/rights.hpp"
 #include "store/store.hpp"
 
 namespace outboxd {
 
-RuleCheck::RuleCheck(Store& store, const ImportOptions& options, Scratch& scratch, Stage& stage)
+RuleCheck::RuleCheck(Store& store, const std::string& collection, const Rights& rights, Scratch& scratch, Stage& stage,
+                     bool removes_others)
     : store_(store),
-      options_(options),
+      rights_(rights),
       scratch_(scratch),
       stage_(stage),
+      removes_others_(removes_others),
       catalog_(Catalog::of(*store.readers().for_api())),
-      rules_(catalog_->rules(options.collection)) {
+      rules_(catalog_->rules(collection)) {
   if (rules_.flaw) throw Problem(*rules_.flaw);
+  if (rules_.has_unique()) stage.index_ids();
   scratch.database().script(
-      "CREATE TABLE taken (rule INTEGER, key BLOB, id TEXT, PRIMARY KEY (rule, key)) WITHOUT ROWID");
+      "CREATE TABLE taken (rule INTEGER, key BLOB, id TEXT, PRIMARY KEY (rule, key)) WITHOUT ROWID;"
+      "CREATE TABLE ousted (id TEXT, rule INTEGER, successor TEXT, PRIMARY KEY (id, rule)) WITHOUT ROWID");
 }
 
-JsonView RuleCheck::schema() const { return rules_.settings.schema_json.view(); }
+void RuleCheck::check_schema(JsonView record) const { rules_.check_schema(record); }
 
-void RuleCheck::admit(std::int64_t line, const std::string& id, JsonView record) {
-  rules_.check_schema(record);
+void RuleCheck::take_keys(std::int64_t line, const std::string& id, JsonView record) {
   // A row that repeats an id is refused for that, and must take no key.
   if (!rules_.has_unique() || stage_.line_of(id)) return;
 
@@ -30,6 +34,10 @@ void RuleCheck::admit(std::int64_t line, const std::string& id, JsonView record)
   const WallTime now = store_.clock().wall();
   std::vector<std::pair<std::int64_t, std::string>> keys;
   for (const RecordIndex& index : rules_.indexes) {
+    // An earlier row took its key, trusting that it would be deleted.
+    if (Rows row = scratch.query("SELECT successor FROM ousted WHERE id = ? AND rule = ?", id, index.id); row.next()) {
+      throw not_unique(index, RecordKey{rules_.name, row.string(0)}.subject());
+    }
     auto key = unique_key(index, {record, id, now, now});
     if (!key) continue;
     if (Rows row = scratch.query("SELECT id FROM taken WHERE rule = ? AND key = ?", index.id, Blob{*key}); row.next()) {
@@ -38,8 +46,11 @@ void RuleCheck::admit(std::int64_t line, const std::string& id, JsonView record)
     // A holder that an earlier row replaces has given its key up.
     const auto holder = find_holder(*store_.readers().for_api(), rules_.name, index, *key, id);
     if (holder && !stage_.line_of(*holder)) {
-      throw not_unique(
-          index, options_.rights.allows(Right::read, rules_.name) ? RecordKey{rules_.name, *holder}.subject() : "");
+      if (!removes_others_) {
+        throw not_unique(index,
+                         rights_.allows(Right::read, rules_.name) ? RecordKey{rules_.name, *holder}.subject() : "");
+      }
+      scratch.run("INSERT OR IGNORE INTO ousted VALUES (?, ?, ?)", *holder, index.id, id);
     }
     keys.emplace_back(index.id, std::move(*key));
   }

@@ -53,17 +53,21 @@ std::string type_name_of(JsonView value) {
 ColumnType type_of(JsonView root, JsonView property) {
   std::set<std::string> names;
   bool is_date = false;
+  bool judges_text = false;
   for (const JsonView part : parts_of(root, property, {"allOf", "anyOf", "oneOf"})) {
     if (part["type"].is(JsonType::string)) names.insert(part["type"].string());
     for (const JsonView name : part["type"].elements()) names.insert(name.string());
     for (const JsonView value : part["enum"].elements()) names.insert(type_name_of(value));
     if (const auto value = part.find("const")) names.insert(type_name_of(*value));
     is_date = is_date || part["format"].string() == "date";
+    for (const char* keyword : {"format", "pattern", "enum", "const", "minLength"}) {
+      judges_text = judges_text || part.find(keyword).has_value();
+    }
   }
   const bool omits_empty = names.erase("null") == 0;
   if (names.erase("integer") > 0) names.insert("number");
   if (is_date) return {CellType::date, omits_empty};
-  if (names.empty() || names.contains("string")) return {};
+  if (names.empty() || names.contains("string")) return {CellType::string, judges_text};
   if (names == std::set<std::string>{"number"}) return {CellType::number, omits_empty};
   return {names == std::set<std::string>{"boolean"} ? CellType::boolean : CellType::json, omits_empty};
 }
@@ -76,10 +80,16 @@ ColumnTypes types_in_schema(JsonView schema) {
   for (const JsonView part : parts) {
     for (const auto& [name, property] : part["properties"].members()) {
       ColumnType& type = types[name.string()];
-      if (type.type == CellType::string) type = type_of(schema, property);
+      if (type.type != CellType::string) continue;
+      const ColumnType found = type_of(schema, property);
+      if (found.type != CellType::string || found.omits_empty) type = found;
     }
-    // They give a spelling, if no type.
-    for (const JsonView name : part["required"].elements()) types.try_emplace(name.string());
+  }
+  // They give a spelling, if no type. And a blank cell does not meet them.
+  for (const JsonView part : parts) {
+    for (const JsonView name : part["required"].elements()) {
+      if (ColumnType& type = types[name.string()]; type.type == CellType::string) type.omits_empty = true;
+    }
   }
   return types;
 }

@@ -5,50 +5,62 @@
 #include <string>
 #include <vector>
 
-#include "json/view.hpp"
+#include "model/record.hpp"
+#include "sqlite/database.hpp"
 
 namespace outboxd {
 
 class Scratch;
-class Store;
 
+/// What a long job is to do to one record.
 struct StagedRow {
   std::string id;
-  JsonText record;
+  /// Null if the record is to be deleted.
+  JsonText data;
+  /// Where it stands in its file, if it is from one.
+  std::int64_t line = 0;
+  /// The version that the record must be at, if any. Zero stands for "does not exist".
+  std::optional<Seq> seq;
+  /// Set as it is judged: the fields whose values it takes away.
+  std::vector<std::string> lost_fields;
+
+  bool removes() const { return data.view().is(JsonType::null); }
 };
 
-/// An import's checked rows, which wait in the scratch database, so that memory does not grow with them.
+/// A long job's checked rows, which wait in the scratch database, so that memory does not grow with them.
 class Stage {
  public:
-  Stage(Store& store, Scratch& scratch, std::string collection);
+  enum class Order { added, by_id };
 
-  /// Adds the row, or returns the line of the earlier one that has its id. Throws as `Scratch::count` does.
-  std::optional<std::int64_t> add(std::int64_t line, std::string_view id, JsonView record);
+  explicit Stage(Scratch& scratch);
+
+  /// Before the first row. Without it, the caller gives no id twice, asks for none, and reads in the order `added`.
+  void index_ids();
+
+  /// Adds the row, or returns the line of the earlier one that has its id. In the order `added`, those that remove
+  /// come first, and so give up their unique values in time.
+  std::optional<std::int64_t> add(std::int64_t line, std::string_view id, JsonView data, std::optional<Seq> seq = {});
   std::optional<std::int64_t> line_of(std::string_view id);
   /// `id`, or if a row has that, `id-2`, `id-3` and so on at each call.
   std::string id_apart(const std::string& id);
 
-  /// Throws `disk_full` unless there is room to store the rows and their events.
-  void check_room();
-
-  struct Changes {
-    std::int64_t rows = 0;
-    /// About what they take once stored, with their events.
-    std::int64_t bytes = 0;
-  };
-  /// The rows that differ from what is stored now.
-  Changes changes();
-
   std::int64_t size() const { return rows_; }
-  /// The next rows after the first `done`, in the file's order. They end at `rows_max`, or at a KiB for each of those.
-  std::vector<StagedRow> group_after(std::int64_t done, std::size_t rows_max);
+  /// Whether the ids that were added go up and down, rather than mostly one way.
+  bool is_scattered() const;
+
+  /// Starts reading at the first row. No row is added from then on.
+  void rewind(Order order);
+  /// The next rows. They end at `rows_max`, or at a KiB for each of those.
+  std::vector<StagedRow> take(std::size_t rows_max);
 
  private:
-  Store& store_;
   Scratch& scratch_;
-  std::string collection_;
   std::int64_t rows_ = 0;
-  std::int64_t bytes_ = 0;
+  /// Rows whose id is less than the one before.
+  std::int64_t descents_ = 0;
+  std::string last_id_;
+  /// Empty at the end.
+  std::optional<Rows> reading_;
 };
 
 }  // namespace outboxd

@@ -12,10 +12,6 @@
 namespace outboxd {
 namespace {
 
-CellValue read_value(std::int64_t line, const std::string& field, CellType type, std::string_view text) {
-  return {line, field, type, text, type == CellType::number ? read_number(text) : read_date(text)};
-}
-
 LineFault mistyped(std::int64_t line, const std::string& field, std::string_view text, std::string_view wanted,
                    std::string hint = {}) {
   return {line, fmt::format("The column {} holds {}, which is not {}", quote(field), quote(text), wanted),
@@ -63,6 +59,10 @@ JsonText json_string(std::string_view text) { return JsonWriter().value(text).ta
 
 }  // namespace
 
+CellValue TypedRows::Cell::value(std::int64_t line) const {
+  return {line, typed->first, typed->second.type, trim(text), readings};
+}
+
 TypedRows::TypedRows(const ImportOptions& options, ColumnTypes types, bool commas_separate, Scratch& scratch,
                      RowSink& next)
     : options_(options),
@@ -80,7 +80,8 @@ void TypedRows::accept(ImportRow row) {
     return;
   }
   has_rows_ = true;
-  if (!learn(row) && !undecided_) undecided_.emplace(scratch_);
+  read_cells(row.record);
+  if (!learn(row.line) && !undecided_) undecided_.emplace(scratch_);
   undecided_ ? undecided_->add(row) : pass_on(std::move(row));
 }
 
@@ -94,8 +95,11 @@ void TypedRows::finish() {
   }
   notations_.check_settled();
   if (!undecided_) return;
-  undecided_->release([&](ImportRow row) { pass_on(std::move(row)); },
-                      [&](const LineFault& fault) { next_.refuse(fault); });
+  const auto accept = [&](ImportRow row) {
+    read_cells(row.record);
+    pass_on(std::move(row));
+  };
+  undecided_->release(accept, [&](const LineFault& fault) { next_.refuse(fault); });
 }
 
 const ColumnTypes::value_type* TypedRows::type_of(const std::string& name, JsonView record) const {
@@ -105,16 +109,25 @@ const ColumnTypes::value_type* TypedRows::type_of(const std::string& name, JsonV
   return similar == folded_names_.end() || record.find(similar->second) ? nullptr : &*types_.find(similar->second);
 }
 
-bool TypedRows::learn(const ImportRow& row) {
+void TypedRows::read_cells(JsonView record) {
+  cells_.clear();
+  for (const JsonMember& member : record.members()) {
+    Cell& cell = cells_.emplace_back(Cell{member, type_of(member.key.string(), record)});
+    if (cell.typed == nullptr) continue;
+    cell.text = member.value.string();
+    if (cell.typed->second.type == CellType::number) cell.readings = read_number(cell.text);
+    if (cell.typed->second.type == CellType::date) cell.readings = read_date(trim(cell.text));
+  }
+}
+
+bool TypedRows::learn(std::int64_t line) {
   bool is_certain = true;
-  for (const auto& [key, value] : row.record.members()) {
-    const auto* typed = type_of(key.string(), row.record);
-    if (typed == nullptr) continue;
-    if (!folded_names_.empty()) fields_met_.insert(typed->first);
-    const CellType type = typed->second.type;
-    if (!value.is(JsonType::string) || (type != CellType::number && type != CellType::date)) continue;
-    const std::string text = value.string();
-    is_certain = notations_.learn(read_value(row.line, typed->first, type, trim(text))) && is_certain;
+  for (const Cell& cell : cells_) {
+    if (cell.typed == nullptr) continue;
+    if (!folded_names_.empty()) fields_met_.insert(cell.typed->first);
+    const CellType type = cell.typed->second.type;
+    if (!cell.member.value.is(JsonType::string) || (type != CellType::number && type != CellType::date)) continue;
+    is_certain = notations_.learn(cell.value(line)) && is_certain;
   }
   return is_certain;
 }
@@ -135,45 +148,45 @@ void TypedRows::pass_on(ImportRow row) {
 
 JsonText TypedRows::convert(ImportRow& row) {
   JsonWriter out;
+  out.reserve(row.record.text().size());
   out.begin_object();
-  for (const auto& [key, value] : row.record.members()) {
-    const std::string name = key.string();
-    const auto* typed = type_of(name, row.record);
-    if (typed == nullptr) {
+  for (const Cell& cell : cells_) {
+    const auto& [key, value] = cell.member;
+    if (cell.typed == nullptr) {
       out.key(key).value(value);
       continue;
     }
-    const auto [type, omits_empty] = typed->second;
-    if (omits_empty && trim(value.string()).empty()) continue;
-    const JsonText converted = convert(row.line, typed->first, type, value);
+    if (cell.typed->second.omits_empty && trim(cell.text).empty()) continue;
+    const JsonText converted = convert(row.line, cell);
     out.key(key).value(converted);
 
     // An id that is a date sorts as one, and stays the same however the next file writes it.
-    const auto id_field = std::ranges::find(options_.id_fields, name);
-    if (type == CellType::date && converted != JsonText() && id_field != options_.id_fields.end() &&
-        !options_.data_field) {
+    if (cell.typed->second.type != CellType::date || converted == JsonText() || options_.data_field) continue;
+    if (const auto id_field = std::ranges::find(options_.id_fields, key.string());
+        id_field != options_.id_fields.end()) {
       row.id_parts.at(id_field - options_.id_fields.begin()) = converted.view().string();
     }
   }
   return out.end_object().take_json();
 }
 
-JsonText TypedRows::convert(std::int64_t line, const std::string& field, CellType type, JsonView value) {
+JsonText TypedRows::convert(std::int64_t line, const Cell& cell) {
+  const std::string& field = cell.typed->first;
+  const CellType type = cell.typed->second.type;
+  const JsonView value = cell.member.value;
   if (value.is(JsonType::null) || (type == CellType::json && !value.is(JsonType::string))) return JsonText(value);
   if (type == CellType::number && value.is(JsonType::number)) return JsonText(value);
-  const std::string whole = value.string();
-  if (type == CellType::string) return json_string(whole);
-  const std::string_view text = trim(whole);
+  if (type == CellType::string) return json_string(cell.text);
+  const std::string_view text = trim(cell.text);
   if (text.empty()) return {};
   if (type == CellType::boolean) return boolean_of(line, field, text);
   if (type == CellType::json) return json_of(line, field, text);
 
-  const CellValue cell = read_value(line, field, type, text);
-  if (type == CellType::number) return number_of(cell);
+  if (type == CellType::number) return number_of(cell.value(line));
   if (cell.readings.is_empty() || (!value.is(JsonType::string) && cell.readings.first != cell.readings.second)) {
     throw not_a_date(line, field, text);
   }
-  return json_string(notations_.meaning(cell));
+  return json_string(notations_.meaning(cell.value(line)));
 }
 
 JsonText TypedRows::number_of(const CellValue& value) {
@@ -186,6 +199,10 @@ JsonText TypedRows::number_of(const CellValue& value) {
     }
   }
   const std::string& number = notations_.meaning(value);
+  // Only an exponent or hundreds of digits can take it out of range.
+  if (number.size() < 300 && std::ranges::none_of(number, [](char byte) { return byte == 'e' || byte == 'E'; })) {
+    return JsonText::trusted(number);
+  }
   try {
     return JsonText::parse(number);
   } catch (const Problem&) {

@@ -22,12 +22,26 @@ class TypedRows final : public RowSink {
   void finish();
 
  private:
+  /// One field of the row in hand.
+  struct Cell {
+    JsonMember member;
+    /// Null where it has no type.
+    const ColumnTypes::value_type* typed = nullptr;
+    std::string text;
+    /// For a number or a date.
+    Readings readings;
+
+    CellValue value(std::int64_t line) const;
+  };
+
   const ColumnTypes::value_type* type_of(const std::string& name, JsonView record) const;
+  /// The functions below work on what this has read.
+  void read_cells(JsonView record);
   /// False if the row must wait.
-  bool learn(const ImportRow& row);
+  bool learn(std::int64_t line);
   void pass_on(ImportRow row);
   JsonText convert(ImportRow& row);
-  JsonText convert(std::int64_t line, const std::string& field, CellType type, JsonView value);
+  JsonText convert(std::int64_t line, const Cell& cell);
   JsonText number_of(const CellValue& value);
 
   const ImportOptions& options_;
@@ -36,6 +50,7 @@ class TypedRows final : public RowSink {
   std::map<std::string, std::string> folded_names_;
   std::set<std::string> fields_met_;
   bool has_rows_ = false;
+  std::vector<Cell> cells_;
   /// Each field's first currency sign.
   std::map<std::string, std::string> currencies_;
   Notations notations_;

@@ -15,13 +15,13 @@ constexpr std::int64_t rows_at_once = 256;
 UndecidedRows::UndecidedRows(Scratch& scratch) : scratch_(scratch) {
   scratch.database().script(
       "CREATE TABLE held (position INTEGER PRIMARY KEY, line INTEGER, id_parts TEXT, record TEXT, fault TEXT, hint "
-      "TEXT)");
+      "TEXT, seq INTEGER)");
 }
 
 void UndecidedRows::add(const ImportRow& row) {
   const std::string id_parts = JsonWriter().value(row.id_parts).take();
-  scratch_.database().run("INSERT INTO held (line, id_parts, record) VALUES (?, ?, ?)", row.line, id_parts,
-                          row.record.text());
+  scratch_.database().run("INSERT INTO held (line, id_parts, record, seq) VALUES (?, ?, ?, ?)", row.line, id_parts,
+                          row.record.text(), row.seq);
   scratch_.count(row.line, std::ssize(id_parts) + std::ssize(row.record.text()));
 }
 
@@ -36,13 +36,15 @@ void UndecidedRows::release(const std::function<void(ImportRow)>& accept,
   Database& database = scratch_.database();
   for (std::int64_t through = rows_at_once;; through += rows_at_once) {
     for (Rows rows = database.query(
-             "SELECT line, id_parts, record, fault, hint FROM held WHERE position <= ? ORDER BY position", through);
+             "SELECT line, id_parts, record, fault, hint, seq FROM held WHERE position <= ? ORDER BY position",
+             through);
          rows.next();) {
       if (rows.is_null(2)) {
         refuse({rows.integer(0), rows.string(3), rows.string(4)});
         continue;
       }
       ImportRow row{rows.integer(0), {}, JsonView::trusted(rows.text(2))};
+      if (!rows.is_null(5)) row.seq = Seq{rows.integer(5)};
       for (const JsonView part : JsonView::trusted(rows.text(1)).elements()) row.id_parts.push_back(part.string());
       accept(std::move(row));
     }

@@ -5,6 +5,7 @@
 #include <algorithm>
 #include <map>
 #include <set>
+#include <unordered_set>
 
 #include "base/text.hpp"
 #include "collections/expiry/lifetimes.hpp"
@@ -40,6 +41,8 @@ class Allowance {
   void spend(std::size_t bytes) {
     if ((spent_ += bytes) > limits::transaction_written_bytes_max) throw writes_too_much();
   }
+
+  std::size_t spent() const { return spent_; }
 
   void spend_on_schemas(std::int64_t work) {
     if ((schema_work_ += work) <= schema_work_max) return;
@@ -93,7 +96,8 @@ class Ops {
         rights_(*request.rights),
         catalog_(Catalog::of(transaction.database())) {}
 
-  Receipt apply(const Op& op) {
+  /// `found` is the op's record, if that has been read already.
+  Receipt apply(const Op& op, const std::optional<Record>* found = nullptr) {
     if (op.verb == Op::Verb::emit) {
       if (op.subject && rights_.is_narrow()) demand_right_to_subject(*op.subject);
       return op.timing ? schedule(op, *op.timing) : emit(op);
@@ -101,7 +105,7 @@ class Ops {
     if (op.verb == Op::Verb::cancel) return cancel(op.scheduled_key);
     const CollectionRules& rules = catalog_->rules(op.key.collection);
     if (op.id == Op::Id::given || (op.id == Op::Id::suggested && !rules.settings.has_sequence))
-      return change(op, op.key, rules);
+      return found != nullptr ? change(op, op.key, *found, rules) : change(op, op.key, rules);
 
     const std::int64_t number = number_for(rules);
     Receipt receipt = change(op, {rules.name, sequence_id(number)}, rules);
@@ -109,12 +113,22 @@ class Ops {
     return receipt;
   }
 
+  std::size_t bytes_spent() const { return allowance_.spent(); }
+
   /// Removes more overdue records than were written, so that no rate of writes outruns expiry.
   void help_expiry() {
-    for (const auto& [rules, count] : expiring_) expire_records(transaction_, *rules, 2 * count, expiry_lag_max);
+    for (const auto& [rules, each] : expiring_) {
+      if (each.expiry) expire_records(transaction_, *rules, *each.expiry, 2 * each.written, expiry_lag_max);
+    }
   }
 
  private:
+  struct Expiring {
+    /// Empty where damage has taken it.
+    std::optional<StoredExpiry> expiry;
+    std::int64_t written = 0;
+  };
+
   /// An event under a record's subject stands in that record's order and history, and receivers take it to be about it.
   /// Whether the collection exists plays no part: that is not the token's to know, and may change.
   void demand_right_to_subject(const std::string& subject) {
@@ -132,6 +146,10 @@ class Ops {
   void demand_right_to_condition(const Op& op, const RecordKey& key) const {
     if (op.expected.at_one_of && unreadable_ && written_.contains(key.subject()))
       rights_.demand(Right::read, *unreadable_);
+  }
+
+  std::optional<DestinationId> audience() const {
+    return request_.notifies ? std::nullopt : std::optional(every_mirror);
   }
 
   Receipt emit(const Op& op) {
@@ -176,24 +194,38 @@ class Ops {
                   "Set its next id, or use another collection.");
   }
 
-  /// Numbered records that are imported in order take the sequence along, so it need not pass over them all later.
+  /// Numbered records that are put in order take the sequence along, so it need not pass over them all later.
   void pass_over_if_next(const RecordKey& key) {
     const std::int64_t next = next_in_sequence(transaction_.database(), key.collection);
     if (key.id == sequence_id(next)) set_next_in_sequence(transaction_, key.collection, next + 1);
   }
 
   Receipt change(const Op& op, const RecordKey& key, const CollectionRules& rules) {
+    return change(op, key, find_record_to_replace(transaction_.database(), key), rules);
+  }
+
+  Receipt change(const Op& op, const RecordKey& key, const std::optional<Record>& stored,
+                 const CollectionRules& rules) {
     if (rights_.is_narrow()) {
       demand_right_to_condition(op, key);
       written_.insert(key.subject());
       if (!rights_.allows(Right::read, key.collection)) unreadable_ = key.collection;
     }
-    const auto stored = find_record_to_replace(transaction_.database(), key);
+    std::optional<JsonText> judged = op.judge ? op.judge(stored) : std::nullopt;
+    if (op.judge && !judged) {
+      allowance_.spend(stored ? stored->data.text().size() : 0);
+      return {};
+    }
     check(op, key, stored);
     if (op.erases) return erase(key, stored, rules);
     if (op.verb == Op::Verb::remove) return remove(key, *stored, rules);
     rights_.demand(stored ? Right::update : Right::create, key.collection);
-    if (op.verb == Op::Verb::put) return save(key, JsonText(op.data), stored, rules);
+    if (op.verb == Op::Verb::put) {
+      Receipt receipt = save(key, judged ? std::move(*judged) : JsonText(op.data), stored, rules);
+      // A long job has seen to the sequence before its first op.
+      if (receipt.created && rules.settings.has_sequence && op.id == Op::Id::given && !op.judge) pass_over_if_next(key);
+      return receipt;
+    }
 
     if (stored && is_damaged(*stored)) throw damaged_record_problem(key);
     const JsonView before = stored ? stored->data.view() : empty_record;
@@ -207,7 +239,7 @@ class Ops {
   Receipt remove(const RecordKey& key, const Record& stored, const CollectionRules& rules) {
     allowance_.spend(stored.data.text().size());
     const JsonView last = is_damaged(stored) ? empty_record : stored.data.view();
-    const Event event = transaction_.append(Fact::of_record(key, "deleted", last), request_.traceparent);
+    const Event event = transaction_.append(Fact::of_record(key, "deleted", last), request_.traceparent, audience());
     remove_record(transaction_, rules, key, stored);
     return {key, event.seq, std::string(event.id())};
   }
@@ -224,7 +256,7 @@ class Ops {
     // The record counts even if it is unchanged, since finding that out was as much work.
     allowance_.spend(bytes);
     if (stored && stored->data == data) {
-      note_written(rules, key);
+      note_written(rules, key, std::nullopt);
       return {key, stored->seq};
     }
     allowance_.spend(bytes);
@@ -241,20 +273,20 @@ class Ops {
     Fact fact = Fact::of_record(key, stored ? "updated" : "created", after.data);
     if (is_sound && request_.notifies) fact.change = describe_change(earlier.data, after.data);
     if (is_sound) allowance_.spend(old_value_bytes(*stored, bytes, fact));
-    const Event event =
-        transaction_.append(fact, request_.traceparent, request_.notifies ? std::nullopt : std::optional(every_mirror));
+    const Event event = transaction_.append(fact, request_.traceparent, audience());
     record.seq = event.seq;
     save_record(transaction_, key.collection, record, stored);
+    const auto new_row = stored ? std::nullopt : std::optional(transaction_.database().last_rowid());
     update_entries(transaction_, rules, before, &after);
-    note_written(rules, key);
-    if (!stored && rules.settings.has_sequence) pass_over_if_next(key);
+    note_written(rules, key, new_row);
     return {key, event.seq, std::string(event.id()), !stored};
   }
 
-  void note_written(const CollectionRules& rules, const RecordKey& key) {
+  void note_written(const CollectionRules& rules, const RecordKey& key, std::optional<std::int64_t> new_row) {
     if (!rules.settings.expire_after) return;
-    begin_lifetime(transaction_, rules, key.id);
-    ++expiring_[&rules];
+    Expiring& expiring = expiring_[&rules];
+    if (expiring.written++ == 0) expiring.expiry = find_expiry(transaction_.database(), rules.name);
+    if (expiring.expiry) begin_lifetime(transaction_, rules, *expiring.expiry, key.id, new_row);
   }
 
   Transaction& transaction_;
@@ -266,9 +298,15 @@ class Ops {
   std::set<std::string> written_;
   /// A collection of one of those that the token may not read.
   std::optional<std::string> unreadable_;
-  /// How many records were written to each collection that expires.
-  std::map<const CollectionRules*, std::int64_t> expiring_;
+  /// The collections that expire, and were written to.
+  std::map<const CollectionRules*, Expiring> expiring_;
 };
+
+bool is_unconditional_put(const Op& op, const CollectionRules& rules) {
+  const Precondition& expected = op.expected;
+  return op.verb == Op::Verb::put && op.id == Op::Id::given && !expected.at_one_of && !expected.must_exist &&
+         expected.at_none_of.empty() && !rules.flaw && !rules.settings.schema && !rules.has_unique();
+}
 
 }  // namespace
 
@@ -283,28 +321,43 @@ void demand_right(const Op& op, const Rights& rights) {
   rights.demand(op.verb != Op::Verb::put || may_update ? Right::update : Right::create, collection);
 }
 
-std::size_t stored_bytes_at_stake(Database& database, const WriteRequest& request) {
-  const std::size_t most = request.ops.size() * limits::record_bytes_max;
-  if (most + most_spent_on_data(request) <= limits::transaction_written_bytes_max) return 0;
-  std::size_t bytes = 0;
-  std::set<std::pair<std::string_view, std::string_view>> counted;
-  for (const Op& op : request.ops) {
-    if (op.key.id.empty() || op.id != Op::Id::given) continue;
-    const auto size = database.integer("SELECT length(CAST(data AS BLOB)) FROM records WHERE collection = ? AND id = ?",
-                                       op.key.collection, op.key.id);
-    if (size && counted.emplace(op.key.collection, op.key.id).second) bytes += static_cast<std::size_t>(*size);
-    if (bytes > limits::transaction_written_bytes_max) break;
+Forecast::Forecast(Database& database, const WriteRequest& request) {
+  if (request.ops.size() <= 1) return;
+  const std::size_t on_data = most_spent_on_data(request);
+  if (request.ops.size() * limits::record_bytes_max + on_data > limits::transaction_written_bytes_max) {
+    read_records(database, request);
   }
-  return bytes;
+  const auto catalog = Catalog::of(database);
+  may_fail_late_ = bytes_at_stake_ + on_data > limits::transaction_written_bytes_max || request.rights->is_narrow() ||
+                   !std::ranges::all_of(request.ops, [&](const Op& op) {
+                     return op.verb == Op::Verb::emit || op.verb == Op::Verb::cancel ||
+                            is_unconditional_put(op, catalog->rules(op.key.collection));
+                   });
 }
 
-std::vector<Receipt> apply_ops(Transaction& transaction, const WriteRequest& request, std::size_t bytes_at_stake) {
-  if (bytes_at_stake > limits::transaction_written_bytes_max) throw writes_too_much();
+void Forecast::read_records(Database& database, const WriteRequest& request) {
+  constexpr std::size_t kept_bytes_max = 4 * mib;
+  found_.resize(request.ops.size());
+  std::unordered_set<std::string> subjects(2 * request.ops.size());
+  // A sequence may make the record that a later op names.
+  bool is_certain = true;
+  for (std::size_t at = 0; at < request.ops.size() && bytes_at_stake_ <= limits::transaction_written_bytes_max; ++at) {
+    const Op& op = request.ops[at];
+    is_certain = is_certain && op.id == Op::Id::given;
+    if (op.key.id.empty() || op.id != Op::Id::given || !subjects.insert(op.key.subject()).second) continue;
+    auto record = find_record_to_replace(database, op.key);
+    if (record) bytes_at_stake_ += record->data.text().size();
+    if (is_certain && bytes_at_stake_ <= kept_bytes_max) found_[at] = {true, std::move(record)};
+  }
+}
+
+std::vector<Receipt> apply_ops(Transaction& transaction, const WriteRequest& request, const Forecast& forecast) {
+  if (forecast.bytes_at_stake() > limits::transaction_written_bytes_max) throw writes_too_much();
   std::vector<Receipt> receipts;
   receipts.reserve(request.ops.size());
   Ops ops(transaction, request);
   try {
-    for (const Op& op : request.ops) receipts.push_back(ops.apply(op));
+    for (const Op& op : request.ops) receipts.push_back(ops.apply(op, forecast.found_by(receipts.size())));
   } catch (const Problem& problem) {
     if (!request.is_transaction || problem.code.status >= 500) throw;
     throw in_op(problem, receipts.size());
@@ -313,17 +366,22 @@ std::vector<Receipt> apply_ops(Transaction& transaction, const WriteRequest& req
   return receipts;
 }
 
-bool may_fail_late(Database& database, const WriteRequest& request, std::size_t bytes_at_stake) {
-  if (request.ops.size() <= 1) return false;
-  if (bytes_at_stake + most_spent_on_data(request) > limits::transaction_written_bytes_max) return true;
-  const auto catalog = Catalog::of(database);
-  return request.rights->is_narrow() || std::ranges::any_of(request.ops, [&](const Op& op) {
-           if (op.verb == Op::Verb::emit || op.verb == Op::Verb::cancel) return false;
-           const Precondition& expected = op.expected;
-           const CollectionRules& rules = catalog->rules(op.key.collection);
-           return op.verb != Op::Verb::put || op.id != Op::Id::given || expected.at_one_of || expected.must_exist ||
-                  !expected.at_none_of.empty() || rules.flaw || rules.settings.schema || rules.has_unique();
-         });
+std::vector<Receipt> apply_some_ops(Transaction& transaction, const WriteRequest& request,
+                                    const std::function<bool(std::size_t ops, std::size_t bytes)>& goes_on) {
+  std::vector<Receipt> receipts;
+  receipts.reserve(request.ops.size());
+  Ops ops(transaction, request);
+  try {
+    for (const Op& op : request.ops) {
+      receipts.push_back(ops.apply(op));
+      if (!goes_on(receipts.size(), ops.bytes_spent())) break;
+    }
+  } catch (const Problem& problem) {
+    // Broken storage may have cut an op in half, and fails the whole commit.
+    if (receipts.empty() || problem.is(code::disk_full) || problem.is(code::storage_error)) throw;
+  }
+  ops.help_expiry();
+  return receipts;
 }
 
 Problem in_op(const Problem& problem, std::size_t index) {

@@ -13,6 +13,16 @@
 namespace outboxd {
 namespace {
 
+/// Half a digest tells two requests apart as well as the whole. Its end is kept, since a mark may follow the digest.
+std::string kept_form(std::string_view fingerprint) {
+  constexpr std::size_t kept_bytes = 16;
+  return std::string(fingerprint.substr(fingerprint.size() - std::min(fingerprint.size(), kept_bytes)));
+}
+
+bool is_kept_form_of(std::string_view kept, std::string_view fingerprint) {
+  return kept == fingerprint || kept == kept_form(fingerprint);
+}
+
 std::optional<std::vector<Receipt>> recall(Transaction& transaction, const Idempotency& idempotency,
                                            Duration lifetime) {
   const auto reply = find_reply(transaction, idempotency.key, transaction.time().cutoff(lifetime));
@@ -23,7 +33,7 @@ std::optional<std::vector<Receipt>> recall(Transaction& transaction, const Idemp
         fmt::format("The reply kept for the Idempotency-Key {} is damaged on the disk", quote(idempotency.shown())),
         "The first request with this key was stored. Read its records.");
   }
-  if (reply->fingerprint != idempotency.fingerprint) {
+  if (!is_kept_form_of(reply->fingerprint, idempotency.fingerprint)) {
     throw Problem(
         code::idempotency_key_reused,
         fmt::format("The Idempotency-Key {} was used with another method, path or body", quote(idempotency.shown())),
@@ -48,7 +58,8 @@ void remember(Transaction& transaction, const Idempotency& idempotency, const st
   JsonWriter out;
   out.begin_array();
   for (const Receipt& receipt : receipts) {
-    out.begin_object().field("seq", receipt.seq).field("created", receipt.created);
+    out.begin_object().field("seq", receipt.seq);
+    if (receipt.created) out.field("created", true);
     if (receipt.key) out.field("subject", receipt.key->subject());
     if (receipt.event_id) out.field("event_id", receipt.event_id);
     if (receipt.value) out.field("value", receipt.value);
@@ -59,17 +70,21 @@ void remember(Transaction& transaction, const Idempotency& idempotency, const st
     out.end_object();
   }
   keep_reply(transaction.database(),
-             {idempotency.key, idempotency.fingerprint, transaction.now(), out.end_array().take()});
+             {idempotency.key, kept_form(idempotency.fingerprint), transaction.now(), out.end_array().take()});
 }
 
-std::vector<Receipt> apply_all(Transaction& transaction, const WriteRequest& request, std::size_t bytes_at_stake) {
+void count_writes(Transaction& transaction, const std::vector<Receipt>& receipts) {
+  transaction.count_writes(
+      std::ranges::count_if(receipts, [](const Receipt& each) { return each.event_id.has_value(); }));
+}
+
+std::vector<Receipt> apply_all(Transaction& transaction, const WriteRequest& request, const Forecast& forecast) {
   if (request.idempotency) {
     if (auto first = recall(transaction, *request.idempotency, request.idempotency_lifetime)) return std::move(*first);
   }
-  std::vector<Receipt> receipts = apply_ops(transaction, request, bytes_at_stake);
+  std::vector<Receipt> receipts = apply_ops(transaction, request, forecast);
   if (request.idempotency) remember(transaction, *request.idempotency, receipts);
-  transaction.count_writes(
-      std::ranges::count_if(receipts, [](const Receipt& each) { return each.event_id.has_value(); }));
+  count_writes(transaction, receipts);
   return receipts;
 }
 
@@ -79,10 +94,8 @@ bool only_frees_space(const WriteRequest& request) {
   return !request.ops.empty() && std::ranges::all_of(request.ops, frees);
 }
 
-}  // namespace
-
-std::vector<Receipt> write(Writer& writer, const WriteRequest& request) {
-  std::vector<Receipt> receipts;
+/// Throws unless the caller may do each op.
+WriteRules rules_for(const WriteRequest& request) {
   std::size_t weight = 0;
   for (std::size_t index = 0; index < request.ops.size(); ++index) {
     weight += 1 + request.ops[index].data.text().size() / 2048;
@@ -92,21 +105,37 @@ std::vector<Receipt> write(Writer& writer, const WriteRequest& request) {
       throw request.is_transaction ? in_op(problem, index) : problem;
     }
   }
-  std::size_t bytes_at_stake = 0;
+  return {.adds_data = !only_frees_space(request), .checks_first = true, .weight = weight, .yields = request.yields};
+}
+
+}  // namespace
+
+std::vector<Receipt> write(Writer& writer, const WriteRequest& request) {
+  WriteRules rules = rules_for(request);
+  Forecast forecast;
   // A savepoint copies every page that is changed under it, so it is made only where it may be needed.
-  const auto look_ahead = [&](Database& database) {
-    bytes_at_stake = stored_bytes_at_stake(database, request);
-    return may_fail_late(database, request, bytes_at_stake);
-  };
-  writer.write([&](Transaction& transaction) { receipts = apply_all(transaction, request, bytes_at_stake); },
-               {.adds_data = !only_frees_space(request),
-                .checks_first = true,
-                .weight = weight,
-                .yields = request.yields,
-                .may_fail_late = look_ahead});
+  rules.may_fail_late = [&](Database& database) { return (forecast = Forecast(database, request)).may_fail_late(); };
+  std::vector<Receipt> receipts;
+  writer.write([&](Transaction& transaction) { receipts = apply_all(transaction, request, forecast); },
+               std::move(rules));
   for (Receipt& receipt : receipts) {
     if (receipt.value && !request.rights->allows(Right::read, receipt.key.value().collection)) receipt.value.reset();
   }
+  return receipts;
+}
+
+std::vector<Receipt> write_some(Writer& writer, const WriteRequest& request, std::size_t ops_least,
+                                std::size_t bytes_max) {
+  const auto goes_on = [&](std::size_t ops, std::size_t bytes) {
+    return bytes < bytes_max && (ops % ops_least != 0 || writer.jobs_waiting() == 0);
+  };
+  std::vector<Receipt> receipts;
+  writer.write(
+      [&](Transaction& transaction) {
+        receipts = apply_some_ops(transaction, request, goes_on);
+        count_writes(transaction, receipts);
+      },
+      rules_for(request));
   return receipts;
 }
 

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <functional>
 #include <memory>
 #include <optional>
 #include <string>
@@ -54,6 +55,9 @@ struct Op {
   std::string scheduled_key;
   /// For `remove`: it begins an erasure, and the record need not exist. `Eraser` does the rest.
   bool erases = false;
+  /// For a `put` or a `remove` that depends on what is stored. It runs on the writer's thread, and gives the data to
+  /// put, or nothing to pass the op over. May be null.
+  std::function<std::optional<JsonText>(const std::optional<Record>& stored)> judge;
 };
 
 /// What became of the event that is scheduled under a key.
@@ -65,7 +69,7 @@ struct Scheduling {
 };
 
 struct Receipt {
-  /// Empty for an emitted event.
+  /// Empty for an emitted event, and for an op that was passed over.
   std::optional<RecordKey> key;
   Seq seq{};
   /// Empty where nothing changed.
@@ -95,7 +99,7 @@ struct WriteRequest {
   Duration idempotency_lifetime = 24h;
   /// As in `WriteRules`.
   bool yields = false;
-  /// If not, the events of puts are for the mirrors alone, and stay out of the feed.
+  /// If not, the events of puts and removals are for the mirrors alone, and stay out of the feed.
   bool notifies = true;
   const Rights* rights = &Rights::all();
 };
@@ -103,5 +107,11 @@ struct WriteRequest {
 /// Saves every op's record and event together, or none. All survive power loss once this returns.
 /// Callable from any thread. Throws a `Problem` if anything is refused.
 std::vector<Receipt> write(Writer& writer, const WriteRequest& request);
+
+/// The same for a long job, whose ops need not stand together: saves the first few, and returns their receipts. They
+/// end before one that is refused, once they have touched `bytes_max`, and past `ops_least` once another write is
+/// waiting. Throws only if the first is refused, or none is saved.
+std::vector<Receipt> write_some(Writer& writer, const WriteRequest& request, std::size_t ops_least,
+                                std::size_t bytes_max);
 
 }  // namespace outboxd

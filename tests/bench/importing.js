@@ -1,4 +1,4 @@
-// Loading 1,000,000 short CSV rows with scattered ids, into a box with no destination.
+// Loading 1,000,000 short CSV rows into a box with no destination, and deleting them.
 import assert from "node:assert/strict";
 import fs from "node:fs";
 import path from "node:path";
@@ -60,4 +60,26 @@ async function againstSqlite(t) {
   };
 }
 
-export const importScenarios = { "import-1m": besideWrites, "import-1m-idle": againstSqlite };
+/** Readings of 50 sensors, a minute apart. */
+async function deleting(t) {
+  const [box, file] = [await boxWith(t, {}), path.join(scratchFolder(t), "readings.csv")];
+  const lines = range(rows).map((n) => {
+    const at = new Date(Date.UTC(2026, 0, 1, 0, Math.floor(n / 50))).toISOString();
+    return `${at}-${n % 50},s${n % 50},${at},${(n % 400) / 10}\n`;
+  });
+  fs.writeFileSync(file, `id,sensor,at,celsius\n${lines.join("")}`);
+  const measure = (...words) =>
+    withPeakMemory(box, () => rowsPerSecond(() => outboxd(t, [...words, "--url", box.url])));
+  const [imported, importPeak] = await measure("import", "readings", file, "--types", "celsius:number");
+  const [deleted, deletePeak] = await measure("records", "delete", "readings", "--all");
+  assert.deepEqual(await box.list("/v1/collections"), []);
+  return {
+    "imported rows/s": imported,
+    "deleted rows/s": deleted,
+    "% of the import's rate": (100 * deleted) / imported,
+    "import peak MiB": importPeak,
+    "delete peak MiB": deletePeak,
+  };
+}
+
+export const importScenarios = { "import-1m": besideWrites, "import-1m-idle": againstSqlite, "delete-1m": deleting };

@@ -1,5 +1,7 @@
 #include "collections/expiry/lifetimes.hpp"
 
+#include <cstdlib>
+
 #include "base/units.hpp"
 #include "collections/index_entries.hpp"
 #include "model/every_mirror.hpp"
@@ -11,16 +13,29 @@
 namespace outboxd {
 namespace {
 
-constexpr std::size_t build_records_max = 500;
-constexpr std::size_t build_bytes_max = mib;
+/// Rows of `records`, of any collection: so many are worth a commit, and so many may wait for it.
+constexpr std::int64_t filed_rows_least = 256;
+constexpr std::int64_t unfiled_rows_max = 4096;
+/// Records that go sooner than this come too few at a time to gain by waiting.
+constexpr Duration filed_later_from = 1min;
+constexpr std::size_t filed_records_max = 500;
+constexpr std::size_t filed_bytes_max = mib;
 constexpr std::size_t expired_bytes_max = 4 * mib;
 constexpr int removals_max = 1000;
 
 StoredExpiry read_expiry(const Rows& rows) {
-  const auto text = [&](int column) {
-    return rows.is_null(column) ? std::nullopt : std::optional(rows.string(column));
-  };
-  return {rows.integer(0), text(1), Duration(rows.integer(2)), text(3)};
+  return {rows.integer(0), rows.is_null(1) ? std::nullopt : std::optional(rows.string(1)), Duration(rows.integer(2)),
+          rows.integer(3)};
+}
+
+std::int64_t last_row(Database& database) { return database.integer("SELECT max(rowid) FROM records").value_or(0); }
+
+/// The rowid, id and `updated_at` of the records up to `through` that wait to be filed.
+Rows unfiled(Database& database, const StoredExpiry& expiry, std::int64_t through) {
+  return database.query(R"(
+    SELECT rowid, id, updated_at FROM records NOT INDEXED WHERE rowid > ?1 AND rowid <= ?2 AND collection = ?3
+    AND NOT EXISTS (SELECT 1 FROM lifetimes WHERE expiry = ?4 AND record_id = id) ORDER BY rowid)",
+                        expiry.filed_through, through, expiry.collection, expiry.id);
 }
 
 std::optional<StoredExpiry> expiry_of(Database& database, const CollectionRules& rules) {
@@ -66,13 +81,21 @@ void set_expiring(Transaction& transaction, const std::string& collection, bool 
   if (!expires) {
     database.run("UPDATE expiries SET collection = NULL WHERE collection = ?", collection);
   } else if (!find_expiry(database, collection)) {
-    database.run("INSERT INTO expiries VALUES (NULL, ?, 0, '')", collection);
+    database.run("INSERT INTO expiries VALUES (NULL, ?, 0, 0)", collection);
   }
 }
 
-void begin_lifetime(Transaction& transaction, const CollectionRules& rules, std::string_view id) {
-  if (const auto expiry = expiry_of(transaction.database(), rules))
-    begin_at(transaction.database(), *expiry, id, transaction.now());
+void begin_lifetime(Transaction& transaction, const CollectionRules& rules, const StoredExpiry& expiry,
+                    std::string_view id, std::optional<std::int64_t> new_row) {
+  // SQLite gives a rowid again once the last rows are gone.
+  const bool can_wait = new_row > expiry.filed_through && new_row <= expiry.filed_through + unfiled_rows_max &&
+                        rules.settings.expire_after >= filed_later_from;
+  if (can_wait) {
+    // Damage may have left that of an earlier record.
+    forget_lifetime(transaction.database(), expiry, id);
+  } else {
+    begin_at(transaction.database(), expiry, id, transaction.now());
+  }
 }
 
 void remove_record(Transaction& transaction, const CollectionRules& rules, const RecordKey& key, const Record& stored) {
@@ -83,26 +106,40 @@ void remove_record(Transaction& transaction, const CollectionRules& rules, const
     forget_lifetime(transaction.database(), *expiry, key.id);
 }
 
-void build_lifetimes(Transaction& transaction, const std::string& collection) {
-  Database& database = transaction.database();
-  const auto expiry = find_expiry(database, collection);
-  if (!expiry || !expiry->built_through) return;
+bool is_filing_due(Database& database, const StoredExpiry& expiry, const BoxClock::Reading& time, Instant oldest) {
+  const std::int64_t last = last_row(database);
+  if (std::abs(last - expiry.filed_through) >= filed_rows_least) return true;
+  for (Rows rows = unfiled(database, expiry, last); rows.next();) {
+    if (time.instant_of(rows.wall_time(2)) < oldest) return true;
+  }
+  return false;
+}
 
+void file_lifetimes(Transaction& transaction, const StoredExpiry& expiry) {
+  Database& database = transaction.database();
+  std::int64_t through = database
+                             .integer("SELECT rowid FROM records WHERE rowid > ? ORDER BY rowid LIMIT 1 OFFSET ?",
+                                      expiry.filed_through, unfiled_rows_max)
+                             .value_or(last_row(database));
   std::vector<std::pair<std::string, Instant>> writes;
   std::size_t bytes = 0;
-  bool is_last = true;
-  scan_records(database, {collection, "", expiry->built_through}, [&](Record record) {
-    bytes += record.data.text().size();
-    writes.emplace_back(std::move(record.id), transaction.time().instant_of(record.updated_at));
-    return is_last = writes.size() < build_records_max && bytes < build_bytes_max;
-  });
-  for (const auto& [id, written] : writes) {
-    const Instant began = written + expiry->shift;
-    database.run("INSERT OR IGNORE INTO lifetimes VALUES (?, ?, ?, ?)", expiry->id, id, began,
-                 checksum_of_lifetime(*expiry, id, began));
+  for (Rows rows = unfiled(database, expiry, through); rows.next();) {
+    // Only its checksum vouches for its time.
+    auto record = find_sound_record(database, {expiry.collection.value(), rows.string(1)});
+    if (!record) continue;
+    bytes += record->data.text().size();
+    writes.emplace_back(std::move(record->id), transaction.time().instant_of(record->updated_at));
+    if (writes.size() < filed_records_max && bytes < filed_bytes_max) continue;
+    through = rows.integer(0);
+    break;
   }
-  database.run("UPDATE expiries SET built_through = ? WHERE id = ?",
-               is_last ? std::nullopt : std::optional(writes.back().first), expiry->id);
+  for (const auto& [id, written] : writes) begin_at(database, expiry, id, written);
+  database.run("UPDATE expiries SET filed_through = ? WHERE id = ?", through, expiry.id);
+}
+
+std::optional<Instant> find_lifetime(Database& database, const StoredExpiry& expiry, std::string_view id) {
+  const auto began = database.integer("SELECT began FROM lifetimes WHERE expiry = ? AND record_id = ?", expiry.id, id);
+  return began ? std::optional(Instant(Duration(*began)) - expiry.shift) : std::nullopt;
 }
 
 std::int64_t checksum_of_lifetime(const StoredExpiry& expiry, std::string_view id, Instant began) {
@@ -132,17 +169,15 @@ bool has_expired_records(Database& database, const CollectionRules& rules, const
                                     time.cutoff(*rules.settings.expire_after) + expiry->shift);
 }
 
-void expire_records(Transaction& transaction, const CollectionRules& rules, std::int64_t count, Duration overdue) {
+void expire_records(Transaction& transaction, const CollectionRules& rules, const StoredExpiry& expiry,
+                    std::int64_t count, Duration overdue) {
   Database& database = transaction.database();
-  const auto expiry = expiry_of(database, rules);
-  if (!expiry) return;
-
   std::vector<std::pair<std::string, bool>> due;
   for (Rows rows = database.query(
            "SELECT record_id, began, checksum FROM lifetimes WHERE expiry = ? AND began < ? ORDER BY began LIMIT ?",
-           expiry->id, transaction.time().cutoff(*rules.settings.expire_after + overdue) + expiry->shift, count);
+           expiry.id, transaction.time().cutoff(rules.settings.expire_after.value() + overdue) + expiry.shift, count);
        rows.next();) {
-    due.emplace_back(rows.string(0), rows.integer(2) == checksum_of_lifetime(*expiry, rows.text(0), rows.instant(1)));
+    due.emplace_back(rows.string(0), rows.integer(2) == checksum_of_lifetime(expiry, rows.text(0), rows.instant(1)));
   }
   if (due.empty()) return;
   require_whole(database, "expiries");
@@ -151,10 +186,10 @@ void expire_records(Transaction& transaction, const CollectionRules& rules, std:
   for (const auto& [id, is_sound] : due) {
     if (bytes >= expired_bytes_max) return;
     if (is_sound) {
-      bytes += expire_record(transaction, rules, *expiry, {rules.name, id});
+      bytes += expire_record(transaction, rules, expiry, {rules.name, id});
     } else {
       // A flipped bit must not cost a record. It may be in the id, and then some record has no lifetime.
-      begin_at(transaction.database(), *expiry, id, transaction.now());
+      begin_at(database, expiry, id, transaction.now());
       database.report_damage("A lifetime in " + rules.name + " fails its checksum");
     }
   }

@@ -57,6 +57,25 @@ void apply_types(CsvHeader& header, const std::vector<std::string>& written, con
   }
 }
 
+/// Many records may lack a value that must be unique, but only one may have the empty text.
+void omit_blank_keys(CsvHeader& header, const ImportOptions& options) {
+  for (const std::string& name : options.unique_fields) {
+    if (std::ranges::count(header.columns, name, &CsvColumn::name) == 0) continue;
+    if (ColumnType& type = header.types[name]; type.type == CellType::string) type.omits_empty = true;
+  }
+}
+
+void find_facts(CsvHeader& header) {
+  for (std::size_t at = 0; at < header.columns.size(); ++at) {
+    const std::string_view name = unescape_formula(header.columns[at].name);
+    header.columns[at].is_fact = name == "@id" || name == "@seq" || name == "@created_at" || name == "@updated_at";
+    if (name == "@seq") header.seq_column = at;
+  }
+  if (header.seq_column) return;
+  throw LineFault(header.line, R"(The header has no column "@seq", which tells what was written since the export)",
+                  "Export the records with @seq among the fields, as in id,@seq,price.");
+}
+
 void check_names_differ(const CsvHeader& header) {
   std::set<std::string_view> names;
   for (std::size_t at = 0; at < header.columns.size(); ++at) {
@@ -85,6 +104,8 @@ std::optional<CsvHeader> CsvHeader::find(std::string_view head, bool is_whole, c
   apply_schema(header, written, options);
   check_names_differ(header);
   apply_types(header, written, options);
+  omit_blank_keys(header, options);
+  if (options.checks_seqs) find_facts(header);
   return header;
 }
 

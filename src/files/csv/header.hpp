@@ -12,6 +12,8 @@ namespace outboxd {
 struct CsvColumn {
   /// The field's name in records. Empty for a column with no name, whose cells must be empty too.
   std::string name;
+  /// An export wrote it about the record, as it does `@seq`, so it is no field.
+  bool is_fact = false;
 };
 
 struct CsvHeader {
@@ -22,6 +24,8 @@ struct CsvHeader {
   std::vector<CsvColumn> columns;
   /// One for each id field.
   std::vector<std::size_t> id_columns;
+  /// With `if_seq`.
+  std::optional<std::size_t> seq_column;
   /// By the columns' names.
   ColumnTypes types;
   /// Where the row under the header seems to hold units, not values.

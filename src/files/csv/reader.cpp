@@ -22,7 +22,15 @@ class CsvTable {
       : header_(std::move(header)),
         options_(options),
         sink_(options, header_.types, header_.dialect.separator == ',' && header_.columns.size() > 1, scratch, sink),
-        totals_(header_) {}
+        totals_(header_) {
+    std::vector<std::string> names;
+    for (const CsvColumn& column : header_.columns) {
+      const bool is_field = !column.name.empty() && !column.is_fact;
+      keys_.push_back(is_field ? JsonWriter().value(column.name).take() : "");
+      if (is_field) names.push_back(column.name);
+    }
+    sink.name_columns(names);
+  }
 
   const CsvHeader& header() const { return header_; }
 
@@ -94,23 +102,35 @@ class CsvTable {
     const auto text_at = [&](std::size_t at) {
       return options_.unescapes ? unescape_formula(row.cells[at]) : std::string_view(row.cells[at]);
     };
+    std::optional<Seq> seq;
+    try {
+      if (header_.seq_column) seq = read_seq(row.line, text_at(*header_.seq_column));
+    } catch (const LineFault& fault) {
+      sink_.refuse(fault);
+      return;
+    }
     JsonWriter out;
+    out.reserve(last_record_bytes_ + last_record_bytes_ / 2);
     out.begin_object();
     for (std::size_t at = 0; at < header_.columns.size(); ++at) {
-      if (header_.columns[at].name.empty() || (options_.unescapes && row.is_bare[at])) continue;
-      out.field(header_.columns[at].name, text_at(at));
+      if (keys_[at].empty() || (options_.unescapes && row.is_bare[at])) continue;
+      out.key(JsonView::trusted(keys_[at])).value(text_at(at));
     }
     const JsonText record = out.end_object().take_json();
+    last_record_bytes_ = record.text().size();
     std::vector<std::string> id_parts;
     id_parts.reserve(header_.id_columns.size());
     for (const std::size_t column : header_.id_columns) id_parts.emplace_back(text_at(column));
-    sink_.accept({row.line, std::move(id_parts), record.view()});
+    sink_.accept({row.line, std::move(id_parts), record.view(), seq});
   }
 
   CsvHeader header_;
   const ImportOptions& options_;
   TypedRows sink_;
   ColumnSums totals_;
+  /// Each column's name as JSON. Empty for one that makes no field.
+  std::vector<std::string> keys_;
+  std::size_t last_record_bytes_ = 0;
   /// A row that is one of totals if it proves to be the last, and the column that shows it.
   std::optional<std::pair<CsvRow, std::size_t>> suspect_;
 };

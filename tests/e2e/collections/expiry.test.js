@@ -44,13 +44,35 @@ test("expiry gives the space back", async (t) => {
   await storeAll(box, "readings", Array(150).fill({ text }));
   await box.put("/v1/records/rooms/1?wait=10s", { name: "cellar" });
   assert.ok((await box.get("/v1/status")).disk.search_bytes > 3_000_000);
-  await box.put("/v1/collections/readings", { expire_after: "1s" });
+  await box.put("/v1/collections/readings?at_most=150", { expire_after: "1s" });
   await emptied(box, "readings");
   await until("the files to shrink", async () => {
     const { disk } = await box.get("/v1/status");
     return disk.database_bytes + disk.search_bytes < 1_000_000;
   });
   assert.equal((await box.list("/v1/search?q=cellar")).length, 1);
+});
+
+test("an expire_after that would remove records at once is refused with their count, unless at_most allows it", async (t) => {
+  const box = await startBox(t);
+  await storeAll(box, "readings", Array(300).fill({}));
+  await box.put("/v1/collections/readings", { expire_after: "1h" });
+  const shorten = (query) => box.request("PUT", `/v1/collections/readings${query}`, { expire_after: "1ms" });
+  const put = (...flags) =>
+    outboxd(t, ["collections", "put", "readings", '{"expire_after":"1ms"}', ...flags, "--url", box.url]);
+
+  const { code, stderr } = await put();
+  assert.equal(code, 1);
+  assert.match(stderr, /300 records would be removed at once.*--at-most 300/s);
+  for (const query of ["", "?at_most=299"]) {
+    const { status, json } = await shorten(query);
+    assert.deepEqual([status, json.code, json.count], [409, "too_many_records", 300]);
+  }
+  const { records, expire_after } = await box.get("/v1/collections/readings");
+  assert.deepEqual([records, expire_after], [300, "1h"]);
+  assert.equal((await put("--at-most", "300")).code, 0);
+  assert.equal((await shorten("")).status, 200);
+  await emptied(box, "readings");
 });
 
 test("the settings of expiry are checked, and shown only when set", async (t) => {

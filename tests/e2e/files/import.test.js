@@ -10,7 +10,15 @@ import { range } from "../support/process.js";
 import { startReceiver } from "../support/receiver.js";
 
 const MiB = 1024 * 1024;
-const outcome = (written, unchanged = 0) => ({ written, unchanged, skipped: 0, errors: [] });
+const outcome = (written, unchanged = 0) => ({
+  written,
+  created: written,
+  updated: 0,
+  deleted: 0,
+  unchanged,
+  skipped: 0,
+  errors: [],
+});
 const linesOf = (reply) => reply.json.errors.map((error) => error.line);
 
 test("CSV with a byte order mark and CRLF, imported twice, is one record and one event", async (t) => {

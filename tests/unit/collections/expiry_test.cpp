@@ -123,10 +123,34 @@ TEST_CASE("expiry: writes keep it going when its own steps get no turn") {
   }
 }
 
+TEST_CASE("expiry: new records get their lifetimes many at a time, and go on time all the same") {
+  Rig rig;
+  declare(rig, R"({"expire_after":"1h"})");
+  left_after(rig, 1s);
+  for (int id = 0; id < 300; ++id) {
+    rig.put("things/" + std::to_string(id * 7919 % 1000));
+    left_after(rig, 1s);
+  }
+  REQUIRE(rig.count("SELECT count(*) FROM lifetimes") == 256);
+  SECTION("left running") {}
+  SECTION("killed") { rig.restart(Rig::Stop::kill); }
+  SECTION("with the calendar set back") { rig.clock.jump_wall(-2min); }
+  REQUIRE(left_after(rig, 0s) == 300);
+  REQUIRE(left_after(rig, 55min) == 300);
+  REQUIRE(left_after(rig, 290s) == 10);
+  REQUIRE(left_after(rig, 10s) == 0);
+
+  // The table is empty, so its rowids start again.
+  rig.put("things/late");
+  REQUIRE(left_after(rig, 1h) == 1);
+  REQUIRE(left_after(rig, 1s) == 0);
+}
+
 TEST_CASE("expiry: a damaged lifetime costs no record") {
   Rig rig;
   declare(rig, R"({"expire_after":"1h"})");
   rig.put("things/1");
+  REQUIRE(left_after(rig, 31min) == 1);
   rig.store->writer().write(
       [](Transaction& transaction) { transaction.database().run("UPDATE lifetimes SET began = began - (1 << 30)"); });
   REQUIRE(left_after(rig, 1s) == 1);
