@@ -26,9 +26,10 @@ RecordQuery read_selection(const Call& call) {
 }
 
 Reply change_records(Api& api, const Call& call, bool patches) {
-  RecordQuery query = read_selection(call);
   const auto at_most = call.get(param::at_most);
   const bool is_dry_run = call.get(param::dry_run);
+  const bool reports_progress = call.get(param::progress);
+  RecordQuery query = read_selection(call);
   const std::string body = call.request.read_body(limits::record_bytes_max, code::record_too_large, "A patch");
   // Whoever sends conditions there would otherwise delete more than they meant.
   if (!patches && !body.empty()) {
@@ -46,7 +47,7 @@ Reply change_records(Api& api, const Call& call, bool patches) {
   } catch (const TooManyRecords& problem) {
     return refusal_for(problem);
   }
-  return answer_with_job(api, call, "change", job, is_dry_run, place);
+  return answer_with_job(api, job, {"change", is_dry_run, reports_progress, place});
 }
 
 }  // namespace

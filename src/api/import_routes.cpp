@@ -7,8 +7,7 @@ namespace {
 
 Reply import_records(Api& api, const Call& call) {
   ImportOptions options = ImportOptions::of(call.get(param::collection), call);
-  // A bad value is refused before the file is read.
-  call.get(param::progress);
+  const bool reports_progress = call.get(param::progress);
   const bool is_dry_run = options.is_dry_run;
   const auto place = take_place_for_job(api);
   const auto job = std::make_shared<Import>(api.store, std::move(options));
@@ -23,7 +22,7 @@ Reply import_records(Api& api, const Call& call) {
     if (!api.stopping) throw;
     throw Problem(code::import_interrupted, "The server is stopping. Nothing was imported", "Run the import again.");
   }
-  return answer_with_job(api, call, "import", job, is_dry_run, place);
+  return answer_with_job(api, job, {"import", is_dry_run, reports_progress, place});
 }
 
 }  // namespace

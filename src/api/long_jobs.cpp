@@ -59,19 +59,16 @@ std::shared_ptr<void> take_place_for_job(Api& api) {
                 "Try again when one has ended.");
 }
 
-Reply answer_with_job(Api& api, const Call& call, std::string_view name, const std::shared_ptr<LongJob>& job,
-                      bool is_dry_run, const std::shared_ptr<void>& place) {
-  const bool reports_progress = call.get(param::progress);
-  if (is_dry_run) {
+Reply answer_with_job(Api& api, const std::shared_ptr<LongJob>& job, const JobRun& run) {
+  if (run.is_dry_run) {
     job->rehearse();
-  } else if (reports_progress) {
-    return {.content_type = ndjson, .stream = [&api, name, job, place](ReplyStream& stream) {
-              write_rows_and_progress(api, name, *job, stream);
-            }};
+  } else if (run.reports_progress) {
+    return {.content_type = ndjson,
+            .stream = [&api, job, run](ReplyStream& stream) { write_rows_and_progress(api, run.name, *job, stream); }};
   } else {
-    write_rows(api, name, *job, [] { return true; });
+    write_rows(api, run.name, *job, [] { return true; });
   }
-  if (reports_progress) return {.body = job->result().text() + '\n', .content_type = ndjson};
+  if (run.reports_progress) return {.body = job->result().text() + '\n', .content_type = ndjson};
   return Reply::json(job->result());
 }
 

@@ -18,9 +18,16 @@ extern const FlagParameter progress;
 /// One of the few places for long jobs, for as long as the result lives. Throws `overloaded`.
 std::shared_ptr<void> take_place_for_job(Api& api);
 
-/// Runs or rehearses a job that has been checked, with `progress` if the call asks for it. `name` is a string literal.
-Reply answer_with_job(Api& api, const Call& call, std::string_view name, const std::shared_ptr<LongJob>& job,
-                      bool is_dry_run, const std::shared_ptr<void>& place);
+struct JobRun {
+  /// A string literal, for messages.
+  std::string_view name;
+  bool is_dry_run;
+  bool reports_progress;
+  std::shared_ptr<void> place;
+};
+
+/// Runs or rehearses a job that has been checked.
+Reply answer_with_job(Api& api, const std::shared_ptr<LongJob>& job, const JobRun& run);
 
 /// The problem, with its `count`.
 Reply refusal_for(const TooManyRecords& problem);

@@ -29,8 +29,23 @@ std::unique_ptr<RowReader> make_reader(const ImportOptions& options, Scratch& sc
   return make_ndjson_reader(options, scratch, sink);
 }
 
-/// With what the collection's rules say of its fields.
-ImportOptions completed(ImportOptions options, const CollectionRules& rules) {
+std::set<std::string> first_fields(Store& store, const std::string& collection) {
+  constexpr std::size_t sample_bytes = 64 * kib;
+  std::set<std::string> names;
+  std::size_t bytes = 0;
+  scan_records(*store.readers().for_api(), {collection}, [&](const Record& record) {
+    for (const JsonMember& member : record.data.view().members()) names.insert(member.key.string());
+    return (bytes += record.id.size() + record.data.text().size()) < sample_bytes;
+  });
+  return names;
+}
+
+/// With what is known of the collection's fields.
+ImportOptions completed(ImportOptions options, Store& store, const CollectionRules& rules) {
+  // An id that is made from its row must not depend on what is stored.
+  if (options.format == ImportFormat::csv && options.merges && !options.id_fields.empty()) {
+    options.stored_fields = first_fields(store, options.collection);
+  }
   options.declared_types = types_in_schema(rules.settings.schema_json.view());
   for (const SortTerms& terms : rules.settings.unique) {
     for (const SortTerm& term : terms) options.unique_fields.push_back(term.field.text());
@@ -43,7 +58,7 @@ ImportOptions completed(ImportOptions options, const CollectionRules& rules) {
 Import::Import(Store& store, ImportOptions options)
     : LongJob(store, "import", options.collection, options.rights, options.notifies),
       rules_(store, collection_, rights_, scratch_, stage_, options.syncs),
-      options_(completed(std::move(options), rules_.rules())),
+      options_(completed(std::move(options), store, rules_.rules())),
       merge_{.is_export = options_.checks_seqs},
       hints_(options_) {
   if (options_.syncs) rights_.demand(Right::remove, collection_);

@@ -3,6 +3,7 @@
 #include <cstdint>
 #include <map>
 #include <optional>
+#include <set>
 #include <string>
 #include <vector>
 
@@ -39,6 +40,8 @@ struct ImportOptions {
   ColumnTypes declared_types;
   /// Those that its unique rules name. They too count for CSV only.
   std::vector<std::string> unique_fields;
+  /// For a merge of CSV: those of the first stored records.
+  std::set<std::string> stored_fields;
   std::optional<Notation> decimal;
   std::optional<Notation> date_order;
   std::optional<std::int64_t> header_line;

@@ -46,6 +46,24 @@ void apply_schema(CsvHeader& header, const std::vector<std::string>& written, co
   }
 }
 
+/// Otherwise a merge would set `PRICE` beside `price`, and leave that as it was.
+void apply_stored_spelling(CsvHeader& header, const ImportOptions& options) {
+  std::map<std::string, std::string> unmatched;
+  std::set<std::string_view> names;
+  for (const CsvColumn& column : header.columns) names.insert(column.name);
+  for (const std::string& field : options.stored_fields) {
+    if (!field.empty() && !names.contains(field)) unmatched.emplace(fold_name(field), field);
+  }
+  for (CsvColumn& column : header.columns) {
+    if (unmatched.empty()) return;
+    const bool is_settled = options.stored_fields.contains(column.name) ||
+                            options.declared_types.contains(column.name) ||
+                            std::ranges::count(options.id_fields, column.name) > 0;
+    if (is_settled || column.name.empty()) continue;
+    if (auto field = unmatched.extract(fold_name(column.name))) column.name = std::move(field.mapped());
+  }
+}
+
 void apply_types(CsvHeader& header, const std::vector<std::string>& written, const ImportOptions& options) {
   for (const auto& [name, type] : options.types) {
     const auto column = find_column(written, name);
@@ -67,7 +85,7 @@ void omit_blank_keys(CsvHeader& header, const ImportOptions& options) {
 
 void find_facts(CsvHeader& header) {
   for (std::size_t at = 0; at < header.columns.size(); ++at) {
-    const std::string_view name = unescape_formula(header.columns[at].name);
+    const std::string name = to_lower(unescape_formula(header.columns[at].name));
     header.columns[at].is_fact = name == "@id" || name == "@seq" || name == "@created_at" || name == "@updated_at";
     if (name == "@seq") header.seq_column = at;
   }
@@ -103,6 +121,7 @@ std::optional<CsvHeader> CsvHeader::find(std::string_view head, bool is_whole, c
   name_ids(header, written, options);
   apply_schema(header, written, options);
   check_names_differ(header);
+  apply_stored_spelling(header, options);
   apply_types(header, written, options);
   omit_blank_keys(header, options);
   if (options.checks_seqs) find_facts(header);

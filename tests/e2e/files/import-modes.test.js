@@ -41,6 +41,7 @@ test("CSV merges and JSON replaces, unless mode says otherwise, and the fields t
     3: { id: "3", price: 7 },
   });
   assert.deepEqual(counts(await load(box, "csv", "a?types=price:number", file)), [0, 0, 0, 4]);
+  assert.deepEqual(counts(await load(box, "csv", "a?types=price:number", file.toUpperCase())), [0, 0, 0, 4]);
 
   const replaced = await load(box, "csv", "b?mode=replace", file);
   assert.deepEqual(replaced.removed_fields, { name: 3, price: 1, size: 1, stock: 2 });
@@ -134,6 +135,8 @@ test("an edited export with if_seq passes over what was written or deleted since
       5: { name: "later" },
     });
   }
+  const { seq } = await box.put("/v1/records/a/7", {});
+  assert.equal((await load(box, "csv", "a?if_seq=true", `ID,@SEQ,name\n7,${seq}.0,pot\n`)).updated, 1);
   for (const [format, file, code, words] of [
     ["csv", "id,name\n1,a\n", "invalid_import", /no column "@seq"/],
     ["csv", "id,@seq\n1,1.8E+15\n", "invalid_import", /line 2: The row's seq/],

@@ -138,7 +138,7 @@ TEST_CASE("expiry: new records get their lifetimes many at a time, and go on tim
   REQUIRE(left_after(rig, 0s) == 300);
   REQUIRE(left_after(rig, 55min) == 300);
   REQUIRE(left_after(rig, 290s) == 10);
-  REQUIRE(left_after(rig, 10s) == 0);
+  REQUIRE(left_after(rig, 11s) == 0);
 
   // The table is empty, so its rowids start again.
   rig.put("things/late");

@@ -66,8 +66,9 @@ class Bulk final : public Part {
     try {
       job.check(at_most, [] {});
     } catch (const TooManyRecords& problem) {
-      return world_.journal.demand(problem.count == std::ssize(checked) && problem.count > at_most,
-                                   "at_most was refused over {} records", problem.count);
+      world_.journal.demand(problem.count == std::ssize(checked) && problem.count > at_most,
+                            "at_most was refused over {} records", problem.count);
+      return;
     }
     world_.journal.demand(job.total() == std::ssize(checked) && job.total() <= at_most, "{} matched", job.total());
 
