@@ -47,9 +47,6 @@ ImportOptions completed(ImportOptions options, Store& store, const CollectionRul
     options.stored_fields = first_fields(store, options.collection);
   }
   options.declared_types = types_in_schema(rules.settings.schema_json.view());
-  for (const SortTerms& terms : rules.settings.unique) {
-    for (const SortTerm& term : terms) options.unique_fields.push_back(term.field.text());
-  }
   return options;
 }
 

@@ -20,7 +20,7 @@ enum class CellType { string, number, boolean, json, date };
 
 struct ColumnType {
   CellType type = CellType::string;
-  /// A blank cell gives no field at all, since the collection's rules would take it for a value.
+  /// A blank cell gives no field at all, since the collection's schema would take it for a value.
   bool omits_empty = false;
 };
 
@@ -38,8 +38,6 @@ struct ImportOptions {
   ColumnTypes types;
   /// As the collection's schema has them. They count for CSV only.
   ColumnTypes declared_types;
-  /// Those that its unique rules name. They too count for CSV only.
-  std::vector<std::string> unique_fields;
   /// For a merge of CSV: those of the first stored records.
   std::set<std::string> stored_fields;
   std::optional<Notation> decimal;

@@ -75,14 +75,6 @@ void apply_types(CsvHeader& header, const std::vector<std::string>& written, con
   }
 }
 
-/// Many records may lack a value that must be unique, but only one may have the empty text.
-void omit_blank_keys(CsvHeader& header, const ImportOptions& options) {
-  for (const std::string& name : options.unique_fields) {
-    if (std::ranges::count(header.columns, name, &CsvColumn::name) == 0) continue;
-    if (ColumnType& type = header.types[name]; type.type == CellType::string) type.omits_empty = true;
-  }
-}
-
 void find_facts(CsvHeader& header) {
   for (std::size_t at = 0; at < header.columns.size(); ++at) {
     const std::string name = to_lower(unescape_formula(header.columns[at].name));
@@ -123,7 +115,6 @@ std::optional<CsvHeader> CsvHeader::find(std::string_view head, bool is_whole, c
   check_names_differ(header);
   apply_stored_spelling(header, options);
   apply_types(header, written, options);
-  omit_blank_keys(header, options);
   if (options.checks_seqs) find_facts(header);
   return header;
 }

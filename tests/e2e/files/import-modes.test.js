@@ -61,10 +61,12 @@ test("the rules judge the merged record, and take a blank cell for no value", as
     box,
     "csv",
     "people?",
-    "id,name,email,site,town\n1,Ann,,,Oslo\n2,Bob, ,https://b.example,Rome\n3,Ann,a@b.c,,Rome\n",
+    "id,name,email,site,town\n1,Ann,, ,Oslo\n2,Bob,b@b.c,https://b.example,Rome\n3,Ann,a@b.c,,Rome\n",
   );
-  assert.deepEqual(await box.get("/v1/records/people/1"), { id: "1", name: "Ann", town: "Oslo" });
-  assert.deepEqual((await load(box, "csv", "people?", "id,email\n3,\n1,a@b.c\n")).removed_fields, { email: 1 });
+  assert.deepEqual(await box.get("/v1/records/people/1"), { id: "1", name: "Ann", email: "", town: "Oslo" });
+  assert.deepEqual((await load(box, "csv", "people?", "id,email\n1,c@b.c\n3,\n2,a@b.c\n")).removed_fields, {
+    email: 1,
+  });
   assertProblem(await sendImport(box, "csv", "people", "id,name\n2,\n"), 422, "schema_violation", /line 2/);
   assertProblem(await sendImport(box, "csv", "people", "id,town\n9,Bonn\n"), 422, "schema_violation", /line 2/);
   assertProblem(await sendImport(box, "csv", "people", "id,town\n3,Oslo\n"), 409, "not_unique", /people\/1/);
