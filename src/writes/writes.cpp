@@ -13,16 +13,6 @@
 namespace outboxd {
 namespace {
 
-/// Half a digest tells two requests apart as well as the whole. Its end is kept, since a mark may follow the digest.
-std::string kept_form(std::string_view fingerprint) {
-  constexpr std::size_t kept_bytes = 16;
-  return std::string(fingerprint.substr(fingerprint.size() - std::min(fingerprint.size(), kept_bytes)));
-}
-
-bool is_kept_form_of(std::string_view kept, std::string_view fingerprint) {
-  return kept == fingerprint || kept == kept_form(fingerprint);
-}
-
 std::optional<std::vector<Receipt>> recall(Transaction& transaction, const Idempotency& idempotency,
                                            Duration lifetime) {
   const auto reply = find_reply(transaction, idempotency.key, transaction.time().cutoff(lifetime));
@@ -33,7 +23,7 @@ std::optional<std::vector<Receipt>> recall(Transaction& transaction, const Idemp
         fmt::format("The reply kept for the Idempotency-Key {} is damaged on the disk", quote(idempotency.shown())),
         "The first request with this key was stored. Read its records.");
   }
-  if (!is_kept_form_of(reply->fingerprint, idempotency.fingerprint)) {
+  if (reply->fingerprint != idempotency.fingerprint) {
     throw Problem(
         code::idempotency_key_reused,
         fmt::format("The Idempotency-Key {} was used with another method, path or body", quote(idempotency.shown())),
@@ -70,7 +60,7 @@ void remember(Transaction& transaction, const Idempotency& idempotency, const st
     out.end_object();
   }
   keep_reply(transaction.database(),
-             {idempotency.key, kept_form(idempotency.fingerprint), transaction.now(), out.end_array().take()});
+             {idempotency.key, idempotency.fingerprint, transaction.now(), out.end_array().take()});
 }
 
 void count_writes(Transaction& transaction, const std::vector<Receipt>& receipts) {

@@ -40,6 +40,7 @@ bool Expiry::tend(const CollectionRules& rules) {
   const bool files = !expiry || is_filing_due(*store_.readers().for_worker(), *expiry, time, oldest);
   if (!files && !has_due()) return false;
 
+  bool has_unfiled = false;
   store_.writer().write(
       [&](Transaction& transaction) {
         // The settings may have changed while this waited for its turn.
@@ -48,11 +49,11 @@ bool Expiry::tend(const CollectionRules& rules) {
         if (!current.settings.expire_after) return;
         set_expiring(transaction, rules.name, true);
         const StoredExpiry stored = find_expiry(transaction.database(), rules.name).value();
-        if (files) file_lifetimes(transaction, stored);
+        has_unfiled = files && file_lifetimes(transaction, stored);
         expire_records(transaction, current, stored, step_records_max);
       },
       {.weight = step_records_max});
-  return files || has_due();
+  return has_unfiled || has_due();
 }
 
 std::int64_t count_outlived(Store& store, const std::string& collection, Duration expire_after) {

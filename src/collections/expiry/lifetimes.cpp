@@ -115,7 +115,7 @@ bool is_filing_due(Database& database, const StoredExpiry& expiry, const BoxCloc
   return false;
 }
 
-void file_lifetimes(Transaction& transaction, const StoredExpiry& expiry) {
+bool file_lifetimes(Transaction& transaction, const StoredExpiry& expiry) {
   Database& database = transaction.database();
   std::int64_t through = database
                              .integer("SELECT rowid FROM records WHERE rowid > ? ORDER BY rowid LIMIT 1 OFFSET ?",
@@ -135,6 +135,7 @@ void file_lifetimes(Transaction& transaction, const StoredExpiry& expiry) {
   }
   for (const auto& [id, written] : writes) begin_at(database, expiry, id, written);
   database.run("UPDATE expiries SET filed_through = ? WHERE id = ?", through, expiry.id);
+  return through < last_row(database);
 }
 
 std::optional<Instant> find_lifetime(Database& database, const StoredExpiry& expiry, std::string_view id) {

@@ -36,8 +36,8 @@ void remove_record(Transaction& transaction, const CollectionRules& rules, const
 
 /// Whether enough records wait to be filed, or one that was last written before `oldest`.
 bool is_filing_due(Database& database, const StoredExpiry& expiry, const BoxClock::Reading& time, Instant oldest);
-/// Gives the next few records a lifetime by their `updated_at`.
-void file_lifetimes(Transaction& transaction, const StoredExpiry& expiry);
+/// Gives the next few records a lifetime by their `updated_at`. True if more are left.
+bool file_lifetimes(Transaction& transaction, const StoredExpiry& expiry);
 /// Empty if it has none yet.
 std::optional<Instant> find_lifetime(Database& database, const StoredExpiry& expiry, std::string_view id);
 std::int64_t checksum_of_lifetime(const StoredExpiry& expiry, std::string_view id, Instant began);

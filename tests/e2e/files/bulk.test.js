@@ -146,6 +146,14 @@ test("a small patch of large records goes in groups that fit", async (t) => {
   assert.deepEqual(await box.call("PATCH", "/v1/records/notes?all=true", { a: 1 }), { matched: 40, changed: 40 });
 });
 
+test("below the disk's floor a patch is refused, and a delete goes on", async (t) => {
+  const box = await startBox(t);
+  await storeAll(box, "products", products);
+  await box.restart("SIGTERM", { config: '[disk]\nfloor = "1000000GiB"' });
+  assertProblem(await box.request("PATCH", "/v1/records/products?all=true", { a: 1 }), 507, "disk_full", /change/);
+  assert.deepEqual(await box.delete("/v1/records/products?all=true"), { matched: 3, changed: 3 });
+});
+
 test("records patch and records delete", async (t) => {
   const box = await startBox(t);
   await storeAll(box, "products", products);
