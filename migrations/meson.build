@@ -16,6 +16,7 @@ migrations = custom_target(
     '0013_checks.sql',
     '0014_parts.sql',
     '0016_keys.sql',
+    '0017_filing.sql',
   ],
   output: 'migration_files.cpp',
   command: [embed, 'migration_files', '@OUTPUT@', '@INPUT@'],

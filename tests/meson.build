@@ -17,6 +17,7 @@ rig = declare_dependency(
       'unit/simulation/journal.cpp',
       'unit/simulation/moments.cpp',
       'unit/simulation/parts/backups.cpp',
+      'unit/simulation/parts/bulk.cpp',
       'unit/simulation/parts/clock.cpp',
       'unit/simulation/parts/damage.cpp',
       'unit/simulation/parts/deliveries.cpp',

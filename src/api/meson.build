@@ -1,6 +1,7 @@
 sources += files(
   'backup_routes.cpp',
   'bound.cpp',
+  'bulk_routes.cpp',
   'collection_routes.cpp',
   'damage_routes.cpp',
   'dead_letter_routes.cpp',
@@ -10,6 +11,7 @@ sources += files(
   'export_routes.cpp',
   'import_routes.cpp',
   'kind_routes.cpp',
+  'long_jobs.cpp',
   'metrics_routes.cpp',
   'openapi_routes.cpp',
   'page_routes.cpp',

@@ -11,6 +11,7 @@ Router make_router(Api& api) {
   add_record_routes(router, api);
   add_collection_routes(router, api);
   add_export_routes(router, api);
+  add_bulk_routes(router, api);
   add_import_routes(router, api);
   add_event_routes(router, api);
   add_scheduled_routes(router, api);

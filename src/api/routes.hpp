@@ -96,6 +96,7 @@ Router make_router(Api& api);
 void add_write_routes(Router& router, Api& api);
 void add_record_routes(Router& router, Api& api);
 void add_collection_routes(Router& router, Api& api);
+void add_bulk_routes(Router& router, Api& api);
 void add_import_routes(Router& router, Api& api);
 void add_export_routes(Router& router, Api& api);
 void add_event_routes(Router& router, Api& api);

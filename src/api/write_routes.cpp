@@ -174,7 +174,8 @@ Op read_op(JsonView json, Random& random) {
   if (verb == "increment") {
     op.verb = Verb::increment;
     op.increment = std::make_shared<Increment>(Increment::read(fields));
-  } else if (const auto data = fields.any("data"); verb != "delete") {
+  } else if (verb != "delete") {
+    const auto data = fields.any("data");
     if (!data) throw fields.invalid("data", "is required");
     op.verb = verb == "put" ? Verb::put : Verb::patch;
     op.data = *data;

@@ -1,4 +1,5 @@
 sources += files(
+  'bulk.cpp',
   'client.cpp',
   'client_commands.cpp',
   'collections.cpp',
@@ -14,6 +15,7 @@ sources += files(
   'key.cpp',
   'kinds.cpp',
   'listen.cpp',
+  'long_jobs.cpp',
   'records.cpp',
   'replica.cpp',
   'scheduled.cpp',

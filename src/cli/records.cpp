@@ -5,6 +5,7 @@
 
 #include "base/text.hpp"
 #include "cli/client_commands.hpp"
+#include "cli/long_jobs.hpp"
 #include "cli/terminal.hpp"
 
 namespace outboxd {
@@ -102,7 +103,7 @@ Command records_command() {
   const Option collection{"COLLECTION", "NAME", "The collection", true};
   return {
       .name = "records",
-      .help = "Query records, total them, count up or down in one, or erase one",
+      .help = "Query, total, patch or delete records, count up or down in one, or erase one",
       .examples = {R"(outboxd records list orders --where '{"total":{"gte":100}}' --sort=-total)"},
       .subcommands = {
           {.name = "list",
@@ -140,6 +141,8 @@ Command records_command() {
                                      {"--max", "NUMBER", "Refuse a result above this"},
                                      {"--create", "", "Make the record if it is missing"}}),
            .run = increment},
+          bulk_patch_command(),
+          bulk_delete_command(),
           {.name = "erase",
            .help = "Erase a record for good: from its events, the search index and every file",
            .examples = {"outboxd records erase customers 7 --wait"},

@@ -1,4 +1,5 @@
 sources += files(
+  'at_most.cpp',
   'catalog.cpp',
   'collections.cpp',
   'index_build.cpp',

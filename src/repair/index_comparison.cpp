@@ -148,10 +148,10 @@ void scan_wrong_lifetimes(Database& database, const StoredExpiry& expiry,
   }
   // The marker of a lost record need not have one.
   for (Rows rows = database.query(R"(
-         SELECT id FROM records WHERE collection = ?1 AND (?3 IS NULL OR id <= ?3)
+         SELECT id FROM records WHERE collection = ?1 AND rowid <= ?3
          AND CASE WHEN EXISTS (SELECT 1 FROM lifetimes WHERE expiry = ?2 AND record_id = id) THEN 0
                   ELSE data != 'null' END)",
-                                  expiry.collection, expiry.id, expiry.built_through);
+                                  expiry.collection, expiry.id, expiry.filed_through);
        rows.next();) {
     visit(rows.string(0), true);
   }

@@ -49,6 +49,7 @@ schemas:
       field: { type: string, description: The dotted path of the field at fault }
       op: { type: integer, description: The index of the transaction's op at fault }
       errors: { type: array, items: { $ref: "#/components/schemas/ImportError" } }
+      count: { type: integer, format: int64, description: "For `too_many_records`, how many there are" }
 
   Record: { type: object, description: Any JSON object of up to 1 MiB. Key order and every digit are kept }
 
@@ -292,6 +293,13 @@ schemas:
             - $ref: "#/components/schemas/Cancelled"
       indexed: { type: boolean, description: Only with `wait` }
 
+  BulkResult:
+    type: object
+    required: [matched, changed]
+    properties:
+      matched: { $ref: "#/components/schemas/Count" }
+      changed: { $ref: "#/components/schemas/Count" }
+
   ImportError:
     type: object
     required: [line, detail]
@@ -302,9 +310,12 @@ schemas:
 
   ImportResult:
     type: object
-    required: [written, unchanged, skipped, errors]
+    required: [written, created, updated, deleted, unchanged, skipped, errors]
     properties:
       written: { $ref: "#/components/schemas/Count" }
+      created: { $ref: "#/components/schemas/Count" }
+      updated: { $ref: "#/components/schemas/Count" }
+      deleted: { $ref: "#/components/schemas/Count" }
       unchanged: { $ref: "#/components/schemas/Count" }
       skipped: { $ref: "#/components/schemas/Count" }
       errors: { type: array, maxItems: 100, items: { $ref: "#/components/schemas/ImportError" } }
@@ -317,6 +328,25 @@ schemas:
           properties:
             line: { type: integer }
             text: { type: string }
+      removed_fields:
+        type: object
+        description: Only where fields lose their value. Up to 100, each with the number of its records
+        additionalProperties: { type: integer }
+      suggested_types:
+        type: object
+        description: Only where fields with no type look like numbers or dates
+        additionalProperties: { enum: [number, date] }
+      conflicted: { type: integer, description: Only where records were passed over because they have changed since }
+      conflicts:
+        type: array
+        description: The first of those. One that the file lacks has no line
+        maxItems: 100
+        items:
+          type: object
+          required: [id]
+          properties:
+            id: { type: string }
+            line: { type: integer }
       dry_run: { const: true, description: Only in a dry run }
       records:
         type: array

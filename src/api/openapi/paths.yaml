@@ -76,6 +76,26 @@ paths:
           application/json: { schema: { $ref: "#/components/schemas/Record" } }
       responses:
         "201": { $ref: "#/components/responses/Receipt" }
+    patch:
+      operationId: patchRecords
+      tags: [Records]
+      summary: Apply a JSON merge patch to each record that matches
+      requestBody:
+        required: true
+        content:
+          application/json: { schema: { $ref: "#/components/schemas/Record" } }
+      responses:
+        "200": &bulk-result
+          description: What was changed. With `progress`, lines of `{done, total}` and then that or a problem
+          content:
+            application/json: { schema: { $ref: "#/components/schemas/BulkResult" } }
+            application/x-ndjson: {}
+    delete:
+      operationId: deleteRecords
+      tags: [Records]
+      summary: Delete the records that match
+      responses:
+        "200": *bulk-result
 
   /v1/aggregate/{collection}:
     get:

@@ -184,6 +184,10 @@ test("real requests and replies fit the description, for every status that it gi
   for (const query of ["", "?on_error=skip", "?on_error=skip&progress=true"]) {
     await send("POST", `/v1/import/notes${query}`, '{"id":"3"}\n{}\n', { "content-type": "application/x-ndjson" });
   }
+  await send("POST", "/v1/import/notes?if_seq=true", "id,@seq,n\n2,,5\n", { "content-type": "text/csv" });
+  await send("PATCH", "/v1/records/notes?where.id=2", { seen: true });
+  await send("DELETE", "/v1/records/notes?all=true&at_most=0");
+  await send("DELETE", "/v1/records/notes?all=true&dry_run=true");
   await box.untilLane("erp", (lane) => lane.dead === 2 && lane.next_try_at !== null);
 
   const particular = {

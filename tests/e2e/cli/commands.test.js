@@ -54,7 +54,7 @@ test("wrong usage exits with 2, a failure with 1, and each says what to do", asy
     ["deliveries list --limit none", 2, /--limit must be a whole number/],
     ["deliveries discard", 2, /--destination is required/],
     ["dead-letters discard", 2, /give their ids, or --destination/],
-    ["import things stock.xlsx", 2, /Give --format/],
+    ["import things stock.dat", 2, /Give --format/],
     ["import things missing.csv", 1, /Cannot open missing.csv: No such file/],
     ["import things . --format csv", 1, /Is a directory/],
     ["export things no/such/folder", 1, /Cannot write no\/such\/folder/],

@@ -250,6 +250,8 @@ TEST_CASE("checks: a request is not applied again because the time of its key is
 TEST_CASE("checks: the scrub finds a damaged lifetime, and its record is given another") {
   Rig rig;
   fill_counters(rig);
+  // A record that is written again has its lifetime at once.
+  rig.put_many(3, 3);
   harm(rig, "UPDATE lifetimes SET " + flipped("checksum", 0));
   CHECK_FALSE(passes_check(rig));
   rig.scrub();

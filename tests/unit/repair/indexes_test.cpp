@@ -169,8 +169,9 @@ TEST_CASE("scrub: it compares indexes and lifetimes with the records, and the bo
   INFO(harm);
   Rig rig;
   declare_users(rig, R"({"indexes":[["email"]],"expire_after":"30d"})");
-  rig.engine->expire();
   put_users(rig, 6);
+  rig.clock.advance(16 * 24h);
+  rig.engine->expire();
   REQUIRE(findings(rig).empty());
   run_sql(rig, harm);
   REQUIRE_FALSE(findings(rig).empty());

@@ -49,7 +49,7 @@ export function ImportFile({ collection }: { collection: string }) {
     if (!wanted) return;
     const layout = layoutOf(wanted);
     if (layout === known.layout) return void start(wanted, true);
-    const options = { ...wanted.options, types: null, data_field: null, on_error: "skip" };
+    const options = { ...wanted.options, types: null, data_field: null, mode: null, if_seq: null, on_error: "skip" };
     const records = (await start({ ...wanted, collection: withoutRules, idFields: [], options }, true))?.records;
     const names = new Set(records?.flatMap(({ data }) => [...membersOf(data).keys()]));
     if (records) setKnown({ layout, columns: [...names].slice(0, columnsMax) });
@@ -85,6 +85,7 @@ export function ImportFile({ collection }: { collection: string }) {
     const wanted = plan();
     if (!wanted) return;
     setTarget(wanted.collection);
+    if (wanted.options.mode === "sync") wanted.options.at_most = String(previewed?.deleted ?? 0);
     void start(wanted, false);
   }
 
@@ -92,7 +93,7 @@ export function ImportFile({ collection }: { collection: string }) {
     <View
       title="Import a file"
       trail={trailTo(collection)}
-      about="CSV, NDJSON or a JSON array. Each row makes a record, or replaces the one with its id."
+      about="CSV, NDJSON or a JSON array. Each row makes a record, or changes the one with its id."
     >
       <form ref={form} class="form whole" onInput={changed} onSubmit={(event) => event.preventDefault()}>
         <fieldset class="card" disabled={Boolean(writing)}>
@@ -121,6 +122,7 @@ export function ImportFile({ collection }: { collection: string }) {
           <>
             <Button look="primary" icon={Upload} run={previewed && write}>
               Import {previewed && count(previewed.written, "record")}
+              {previewed && previewed.deleted > 0 && ` and delete ${count(previewed.deleted, "other")}`}
             </Button>
             <Button icon={Eye} run={writing ? undefined : preview}>
               Preview

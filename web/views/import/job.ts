@@ -8,6 +8,13 @@ import { toast } from "../../ui/feedback";
 
 export interface Result {
   written: number;
+  created: number;
+  updated: number;
+  deleted: number;
+  removed_fields?: Record<string, number>;
+  suggested_types?: Record<string, string>;
+  conflicted?: number;
+  conflicts?: { id: string }[];
   unchanged: number;
   skipped: number;
   errors: BadRow[];

@@ -12,6 +12,16 @@ function typeOf(file: File): string {
 
 export const readingOptions: FieldProps[] = [
   {
+    name: "mode",
+    label: "Stored records",
+    choices: [
+      ["", "CSV merges, JSON replaces"],
+      ["merge", "Keep their other fields"],
+      ["replace", "Are replaced"],
+      ["sync", "Are deleted if the file lacks them"],
+    ],
+  },
+  {
     name: "on_error",
     label: "A bad row",
     choices: [
@@ -56,6 +66,7 @@ export const rareOptions: FieldProps[] = [
   },
   { name: "data_field", label: "Field that holds the record", placeholder: "data, for an NDJSON export" },
   { name: "unescape", label: "It is a CSV export of outboxd", control: "checkbox" },
+  { name: "if_seq", label: "Pass over records that have changed since this export", control: "checkbox" },
 ];
 
 export function planOf(file: File, collection: string, values: FormData): Plan {

@@ -49,6 +49,26 @@ function FirstRecords({ records }: { records: NonNullable<Result["records"]> }) 
   return <RecordSheet records={records} fields={fields} columns={fields.map(({ path }) => path)} />;
 }
 
+function Remarks({ result, isDryRun }: { result: Result; isDryRun: boolean }) {
+  const { passed_over = [], removed_fields = {}, suggested_types = {}, conflicts = [], conflicted = 0 } = result;
+  const remarks: [string, string[]][] = [
+    [
+      isDryRun ? "Fields that would go" : "Fields that went",
+      Object.entries(removed_fields).map(([name, records]) => `${name} (${count(records, "record")})`),
+    ],
+    ["Text that looks like a type", Object.entries(suggested_types).map(([name, type]) => `${name} (${type})`)],
+    [`${count(conflicted, "record")} passed over, as changed since`, conflicts.map(({ id }) => id)],
+    ["No part of the table", passed_over.map(({ line, text }) => `line ${line} (${text})`)],
+  ];
+  return remarks
+    .filter(([, items]) => items.length > 0)
+    .map(([label, items]) => (
+      <p key={label} class="card-body muted">
+        {label}: {tamed(items.join(", "))}
+      </p>
+    ));
+}
+
 export function Report({ job: { isDryRun, progress, result, problem }, stop }: { job: Job; stop: () => void }) {
   const title = isDryRun ? "Preview" : result ? "Imported" : "Import";
   return (
@@ -73,16 +93,15 @@ export function Report({ job: { isDryRun, progress, result, problem }, stop }: {
           look="figures"
           facts={[
             [isDryRun ? "To write" : "Written", number(result.written)],
+            ["New", number(result.created)],
+            ["Updated", number(result.updated)],
+            [isDryRun ? "To delete" : "Deleted", number(result.deleted)],
             ["Unchanged", number(result.unchanged)],
             [isDryRun ? "To skip" : "Skipped", number(result.skipped)],
           ]}
         />
       )}
-      {result?.passed_over && (
-        <p class="card-body muted">
-          No part of the table: {tamed(result.passed_over.map(({ line, text }) => `line ${line} (${text})`).join(", "))}
-        </p>
-      )}
+      {result && <Remarks result={result} isDryRun={isDryRun} />}
       <BadRows rows={result?.errors ?? problem?.errors ?? []} />
       {result?.records && result.records.length > 0 && <FirstRecords records={result.records} />}
     </Card>

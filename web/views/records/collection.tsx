@@ -89,8 +89,8 @@ async function olderThan(collection: string, age: string): Promise<number | unde
 function SettingsForm({ name, stored, version }: { name: string; stored: Members; version?: string }) {
   async function save(values: FormData) {
     const spec = specOf(stored, settings, values);
-    async function put() {
-      await send("PUT", api(["collections", name]), spec, version ? { "If-Match": version } : {});
+    async function put(query = {}) {
+      await send("PUT", api(["collections", name], query), spec, version ? { "If-Match": version } : {});
       go(["records", name]);
       return `Saved the settings of ${name}.`;
     }
@@ -98,6 +98,8 @@ function SettingsForm({ name, stored, version }: { name: string; stored: Members
     const age = String(values.get(expiry.name)).trim();
     if (!/^[\d.]+[a-z]+$/.test(age) || age === textOf(stored, expiry)) return toast(await put());
     const old = await olderThan(name, age);
+    // More grow that old while the question is open, and the answer covers them.
+    const expire = () => put({ at_most: String(Number.MAX_SAFE_INTEGER) });
     ask({
       title: `Remove records of ${name} after ${age}?`,
       body: (
@@ -108,7 +110,7 @@ function SettingsForm({ name, stored, version }: { name: string; stored: Members
           will be removed within seconds. Every other goes when it is that old. That can't be undone.
         </p>
       ),
-      action: { label: "Save and expire", danger: true, run: put },
+      action: { label: "Save and expire", danger: true, run: expire },
     });
   }
 

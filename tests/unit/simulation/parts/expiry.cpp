@@ -40,7 +40,10 @@ class Ageing final : public Part {
   void judge() override {
     const auto expiring = std::ranges::count_if(
         books_.records, [&](const auto& each) { return books_.rules_for(each.first).expire_after.has_value(); });
-    const std::int64_t lifetimes = world_.box.count("SELECT count(*) FROM lifetimes");
+    const std::int64_t lifetimes = world_.box.count(R"(
+      SELECT count(*) FROM (
+        SELECT record_id FROM lifetimes
+        UNION SELECT records.id FROM records JOIN expiries USING (collection) WHERE records.rowid > filed_through))");
     world_.journal.demand(lifetimes == expiring, "{} records have {} lifetimes", expiring, lifetimes);
   }
 
