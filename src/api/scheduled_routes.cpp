@@ -13,22 +13,18 @@
 namespace outboxd {
 namespace {
 
-/// A key stands in a path, as an id does.
-std::string checked_key(const Fields& fields, std::string key) try {
-  check_record_id(key);
-  return key;
-} catch (const Problem&) {
-  throw fields.invalid("key", fmt::format(R"(must be 1 to {} bytes with no control characters, and not "." or "..")",
-                                          limits::id_bytes_max));
-}
-
 void write_item(JsonWriter& out, const ScheduledEvent& stored, const BoxClock& clock) {
   const ScheduledEvent event = stored.corrected(*clock.read().timeline);
   out.begin_object()
       .field("key", event.key)
       .field("deliver_at", event.deliver_at)
       .field("created_at", event.created_at);
-  out.field("type", event.type).field("subject", event.subject).field("data", event.data).end_object();
+  out.field("type", event.type).field("subject", event.subject).field("data", event.data);
+  const ScheduleRule& rule = event.rule;
+  out.field("repeat", rule.repeat)
+      .field("tz", rule.empty() ? std::nullopt : std::optional(rule.tz.value_or(box_zone().name())));
+  out.field("report", JsonView::trusted(rule.report ? std::string_view(*rule.report) : "null"));
+  out.field("managed_by", event.from_file ? "file" : "api").end_object();
 }
 
 Reply list(Store& store, const Call& call) {
@@ -71,13 +67,22 @@ void read_timing(Fields& fields, Op& emit, Random& random) {
     throw fields.invalid("deliver_at", "must lie in the years 1970 to 9998");
   }
   if (at && delay) throw fields.invalid("delay", "cannot be given together with deliver_at");
-  if (!at && !delay) {
-    if (key) throw fields.invalid("key", "names a scheduled event, so it needs deliver_at or delay");
-    return;
+  ScheduleRule rule = ScheduleRule::read(fields, emit.data);
+  if (rule.repeat && (at || delay)) throw fields.invalid("repeat", "cannot be given together with deliver_at or delay");
+  if (!at && !delay && !rule.repeat) {
+    if (!key && !rule.report) return;
+    throw fields.invalid(key ? "key" : "report", "is for a scheduled event, so it needs deliver_at, delay or repeat");
   }
   emit.timing = Timing{at, delay.value_or(0s)};
+  if (!rule.empty()) emit.timing->rule = std::make_shared<const ScheduleRule>(std::move(rule));
   emit.scheduled_key =
       key ? checked_key(fields, *key) : "sch_" + base32_digits(random.next(), 12) + base32_digits(random.next(), 12);
+}
+
+JsonView read_emitted_data(Fields& fields) {
+  if (fields.has("data")) return fields.any("data").value_or(JsonView::trusted("null"));
+  if (!fields.has("repeat") && !fields.has("report")) throw fields.invalid("data", "is required");
+  return JsonView::trusted("{}");
 }
 
 Op read_cancel(Fields& fields) {

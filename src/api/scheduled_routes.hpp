@@ -8,7 +8,9 @@
 
 namespace outboxd {
 
-/// Reads `deliver_at`, `delay` and `key` into an `emit`, and makes up a key if it needs one.
+/// An event that repeats or reports needs none.
+JsonView read_emitted_data(Fields& fields);
+/// Reads when and how an `emit` with its data is scheduled, and makes up a key if it needs one.
 void read_timing(Fields& fields, Op& emit, Random& random);
 Op read_cancel(Fields& fields);
 

@@ -175,6 +175,8 @@ Config Config::load(const Arguments& arguments) {
     read_access(config, fields);
     read_callers(config, fields);
     read_collections(config, fields);
+    read_each(fields, "scheduled",
+              [&](const std::string& key, JsonView table) { config.scheduled.push_back(read_file_event(key, table)); });
     read_box(config, fields);
     read_engine(config.engine, fields);
     config.destinations = JsonText(fields.object("destinations").value_or(JsonView::trusted("{}")));

@@ -15,6 +15,7 @@
 #include "http/tls.hpp"
 #include "net/egress.hpp"
 #include "replica/settings.hpp"
+#include "schedule/from_file.hpp"
 
 namespace outboxd {
 
@@ -39,6 +40,7 @@ struct Config {
   std::vector<std::string> origins;
   std::vector<StoredToken> tokens;
   FileCollections collections;
+  std::vector<ScheduledEvent> scheduled;
   Duration query_time_limit{};
   /// The file's `[destinations]` table.
   JsonText destinations;

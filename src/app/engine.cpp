@@ -38,6 +38,7 @@ void Engine::start() {
   duty_workers_.emplace_back("erase", eraser_.bell(), [this] { return erase(); });
   duty_workers_.emplace_back("backfill", backfill_bell_, [this] { return backfill(); });
   duty_workers_.emplace_back("schedule", schedule_bell_, [this] { return emit_scheduled(); });
+  duty_workers_.emplace_back("report", report_bell_, [this] { return emit_reports(); });
   duty_workers_.emplace_back("repair", store_.damage_signs().bell(), [this] { return repair(); });
   duty_workers_.emplace_back("scrub", scrub_bell_, [this] { return scrub(); });
 }
@@ -45,6 +46,7 @@ void Engine::start() {
 void Engine::stop(Duration grace) {
   repairs_.stop();
   eraser_.stop();
+  reporter_.stop();
   reconciler_.stop();
   dispatcher_.shut_down(grace);
   try {

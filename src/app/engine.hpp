@@ -18,6 +18,7 @@
 #include "monitoring/alerts.hpp"
 #include "repair/repairs.hpp"
 #include "repair/scrub.hpp"
+#include "schedule/reports/reporter.hpp"
 #include "schedule/scheduler.hpp"
 
 namespace outboxd {
@@ -48,8 +49,12 @@ class Engine {
   Duration expire();
   Duration erase() { return eraser_.run_once(); }
   Duration emit_scheduled() { return scheduler_.run_once(); }
+  Duration emit_reports() { return reporter_.run_once(); }
   /// An event has been scheduled.
-  void wake_scheduler() { schedule_bell_.ring(); }
+  void wake_scheduler() {
+    schedule_bell_.ring();
+    report_bell_.ring();
+  }
   /// Looks into any sign of damage.
   Duration repair() { return repairs_.run_once(); }
   Duration scrub() { return scrub_.run_once(); }
@@ -92,6 +97,7 @@ class Engine {
   Retention retention_;
   Expiry expiry_{store_};
   Scheduler scheduler_{store_};
+  Reporter reporter_{store_};
   Repairs repairs_{store_, dispatcher_, saver_};
   Scrub scrub_{store_, repairs_, settings_.scrub_every};
   Alerts alerts_;
@@ -105,6 +111,7 @@ class Engine {
   Bell expiry_bell_;
   Bell backfill_bell_;
   Bell schedule_bell_;
+  Bell report_bell_;
   Bell scrub_bell_;
   std::optional<Worker> dispatch_worker_;
   std::list<Worker> duty_workers_;

@@ -31,7 +31,7 @@ void list_changes(const std::string& name, JsonView before, JsonView after, std:
 
 void name_what_needs_a_restart(const Config& at_start, const Config& config) {
   std::vector<std::string_view> applied{"destinations.*", "tokens.*", "log.level", "alerts.*",
-                                        "retention.*",    "egress.*", "backup.*"};
+                                        "retention.*",    "egress.*", "backup.*",  "scheduled.*"};
   if (at_start.tls && config.tls) applied.emplace_back("tls.*");
   std::set<std::string> changes;
   list_changes("", at_start.given.view(), config.given.view(), changes);
@@ -79,6 +79,8 @@ void Reloader::apply(const Config& config) {
   if (config.tls) certificate.emplace(*config.tls);
   engine.destinations().check_file(destinations);
 
+  apply_file_events(engine.store(), config.scheduled);
+  engine.wake_scheduler();
   parts_.tokens.apply_file(config.tokens);
   // Before the destinations, so that a new one never connects under the old policy.
   apply_egress(config);

@@ -105,6 +105,7 @@ int serve(const Arguments& arguments) {
   if (!once_there_is_room(signals, [&] { engine.finish_opening(); })) return 0;
   Collections collections(*store);
   if (!once_there_is_room(signals, [&] { collections.apply_file(config.collections); })) return 0;
+  if (!once_there_is_room(signals, [&] { apply_file_events(*store, config.scheduled); })) return 0;
   Queries queries(*store, config.query_time_limit);
   Backups backups(*store, engine.saver(), engine.alerts(), config.backup);
   std::optional<Replicator> replicator;

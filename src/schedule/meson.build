@@ -1,4 +1,9 @@
 sources += files(
+  'cron.cpp',
+  'from_file.cpp',
+  'repeats.cpp',
+  'rule.cpp',
   'scheduled.cpp',
   'scheduler.cpp',
 )
+subdir('reports')

@@ -18,7 +18,8 @@ const probesInAnHour = 65;
 const hurry = destinations.map((name) => `[destinations.${name}.retry]\ncap = "10ms"\n`).join("");
 
 /** So that the shop's day does not end during the test. */
-const zoneAtNoon = `SHOP${new Date().getUTCHours() - 12}`;
+const hoursPastNoon = new Date().getUTCHours() - 12;
+const zoneAtNoon = `Etc/GMT${hoursPastNoon < 0 ? "" : "+"}${hoursPastNoon}`;
 
 async function probesOf(box, name) {
   const { text } = await box.request("GET", "/metrics");
@@ -33,16 +34,19 @@ async function openShop(t, moreEnv = {}) {
       BACK_OFFICE_URL: office.url,
       BACK_OFFICE_SECRET: secret,
       SMTP_URL: `smtp://127.0.0.1:${mailpit.port}`,
+      TZ: zoneAtNoon,
       ...moreEnv,
     },
   });
-  const till = async (...args) => {
-    const env = { PATH: process.env.PATH, OUTBOXD_URL: box.url, TZ: zoneAtNoon };
-    const { code, stdout, stderr } = await run(t, path.join(example, "till"), args, { env });
-    assert.equal(code, 0, stdout + stderr);
-    return stdout;
-  };
-  return { office, mailpit, box, till };
+  const tillNumber =
+    (TILL) =>
+    async (...args) => {
+      const env = { PATH: process.env.PATH, OUTBOXD_URL: box.url, TZ: zoneAtNoon, TILL };
+      const { code, stdout, stderr } = await run(t, path.join(example, "till"), args, { env });
+      assert.equal(code, 0, stdout + stderr);
+      return stdout;
+    };
+  return { office, mailpit, box, till: tillNumber("1"), secondTill: tillNumber("2") };
 }
 
 test("a till sells and searches through an hour's outage and a kill, and then everyone is told", async (t) => {
@@ -68,12 +72,15 @@ test("a till sells and searches through an hour's outage and a kill, and then ev
   );
   assert.equal(
     await till("owed"),
-    "back-office failing 3\nlow-stock ok 0\nreceipts failing 1\nreminders ok 0\nsearch ok 0\n",
+    "back-office failing 3\nlow-stock ok 0\nreceipts failing 1\nreminders ok 0\nsearch ok 0\ntakings ok 0\n",
   );
 
   await Promise.all([office.start(), mailpit.start()]);
   await allTold();
-  assert.equal(await till("owed"), "back-office ok 0\nlow-stock ok 0\nreceipts ok 0\nreminders ok 0\nsearch ok 0\n");
+  assert.equal(
+    await till("owed"),
+    "back-office ok 0\nlow-stock ok 0\nreceipts ok 0\nreminders ok 0\nsearch ok 0\ntakings ok 0\n",
+  );
   assert.deepEqual(await box.list("/v1/dead-letters"), []);
   const told = office.requests.map((request) => verify(request));
   const statusesOf = (id) => told.filter(({ record_id }) => record_id === id).map(({ data }) => data.status);
@@ -112,10 +119,31 @@ test("a till warns of low stock once, reminds only of what stays unpaid, and for
   clock.setDays(2);
   await box.start();
   await box.untilLane("reminders", ({ delayed, pending }) => !delayed && pending === 0);
-  const mails = (await mailpit.untilMessages(3)).map(({ To, Subject }) => `${To[0].Address} ${Subject}`);
+  const mails = (await mailpit.untilMessages(4)).map(
+    ({ To, Subject }) => `${To[0].Address} ${Subject.replace(/ up to .*/, "")}`,
+  );
   assert.deepEqual(mails.sort(), [
     "late@example.com Order 0000000001 is still unpaid",
     "owner@example.com Mug is down from 10 to 9",
+    "owner@example.com Takings",
     "prompt@example.com Your receipt for order 0000000002",
   ]);
+});
+
+test("the takings by till are mailed at 22:00 local time", async (t) => {
+  const clock = settableClock(t);
+  clock.setTo("2031-07-01T12:00:00+02:00");
+  const { mailpit, box, till, secondTill } = await openShop(t, { ...clock.env, TZ: "Europe/Berlin" });
+  await till("stock", "Mug", "50");
+  await till("sell", "Mug", "6.00");
+  await till("sell", "Mug", "6.50");
+  await secondTill("sell", "Mug", "5.00");
+  await secondTill("bill", "Mug", "6.00", "late@example.com");
+
+  clock.setTo("2031-07-01T21:59:59+02:00");
+  const [{ Subject, Text }] = await mailpit.untilMessages(1);
+  assert.equal(Subject, "Takings up to 2031-07-01T22:00:00+02:00");
+  assert.deepEqual(Text.trim().split(/\r?\n/), ["Till 1: 12.50, orders: 2", "Till 2: 5.00, orders: 1"]);
+  const [{ timestamp }] = await box.list("/v1/events?type=till.takings");
+  assert.match(timestamp, /^2031-07-01T20:00:/);
 });

@@ -1,0 +1,5 @@
+sources += files(
+  'cut.cpp',
+  'report.cpp',
+  'reporter.cpp',
+)
