@@ -16,8 +16,11 @@ Turn turn_of(const ScheduledEvent& event, const BoxClock::Reading& time) {
   const Cron times = event.rule.times();
   // Time off that has not settled is made up for now, so that it makes one event. But it may yet be taken back.
   const Duration unsettled = std::max(0ms, time.timeline->arrival_of(time.wall, time.now) - time.now - Timeline::noise);
-  const WallTime last = times.last_between(event.deliver_at, time.wall);
-  return {last, times.last_between(event.deliver_at, time.wall - unsettled), times.after(last)};
+  // After a restore, receivers may drop a report that makes up for time off. So it must hold nothing of this run.
+  const WallTime started = time.timeline->wall_at(time.timeline->run_began());
+  const bool ends_at_start = event.rule.report && event.deliver_at <= started;
+  const WallTime last = times.last_between(event.deliver_at, ends_at_start ? std::min(started, time.wall) : time.wall);
+  return {last, times.last_between(event.deliver_at, std::min(last, time.wall - unsettled)), times.after(last)};
 }
 
 WallTime first_time_after(const ScheduledEvent& event, WallTime since) {

@@ -74,7 +74,7 @@ test("a key replaces, lists, and cancels, in a transaction too", async (t) => {
   const first = await box.request("POST", "/v1/events", { ...event, deliver_at: "2999-01-01T01:00:00+01:00" });
   assert.deepEqual([first.status, first.json], [202, { key: "offer/1", deliver_at: "2999-01-01T00:00:00.000Z" }]);
   const { created_at, ...stored } = await box.get(first.headers.location);
-  assert.deepEqual(stored, { ...event, ...first.json });
+  assert.deepEqual(stored, { ...event, repeat: null, tz: null, report: null, managed_by: "api", ...first.json });
   assert.ok(Date.parse(created_at) <= Date.now());
 
   const ops = [emit({ delay: "1h" }), emit({ key: "b", delay: "2h" }), { op: "cancel", key: "unknown" }];
@@ -101,7 +101,7 @@ test("a key replaces, lists, and cancels, in a transaction too", async (t) => {
   assert.deepEqual(await keysOf(box), [results[0].key]);
 
   for (const [fields, cause] of [
-    [{ key: "k" }, /^key .* needs deliver_at or delay/],
+    [{ key: "k" }, /^key .* needs deliver_at, delay or repeat/],
     [{ delay: "1s", key: "" }, /^key/],
     [{ delay: "1s", deliver_at }, /^delay/],
     [{ delay: "3651d" }, /^delay/],
@@ -173,7 +173,7 @@ test("the command adds, lists and cancels scheduled events", async (t) => {
   );
   assert.equal(added.stdout, "Scheduled a/b for 2999-01-01T00:00:00.000Z.\n");
   assert.equal((await scheduled("add", "offer.ends")).code, 2);
-  assert.match((await scheduled()).stdout, /a\/b +2999-01-01T00:00:00.000Z +offer.ends .*{"n":1\.50}/);
+  assert.match((await scheduled()).stdout, /a\/b +2999-01-01T00:00:00.000Z +- +offer.ends .*{"n":1\.50}/);
   assert.equal((await scheduled("cancel", "a/b")).stdout, "Cancelled a/b.\n");
   assert.equal((await scheduled("cancel", "a/b")).code, 1);
 });

@@ -81,7 +81,7 @@ test("reports that are made among writes and imports add up to the collection", 
     for (let n = 0; isWriting; n++) await box.put(`/v1/records/orders/${writer}-${n >> 1}`, { n });
   });
   const rows = range(2000).map((n) => `{"id":"row-${n}"}\n`);
-  const imported = box.call("POST", "/v1/import/orders?format=ndjson&id=id", rows.join(""));
+  const imported = box.call("POST", "/v1/import/orders", rows.join(""), { "content-type": "application/x-ndjson" });
   for (const n of range(8)) await report(n);
   isWriting = false;
   await Promise.all([...writers, imported]);

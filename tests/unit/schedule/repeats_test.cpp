@@ -160,6 +160,21 @@ TEST_CASE("report: each record is in one, whatever the calendar said when it was
   CHECK(shop.reported_after(1h) == 0);
 }
 
+TEST_CASE("report: one for the times that the box was off for holds nothing since the start") {
+  Shop shop;
+  shop.schedule({.repeat = "0 22 * * *", .report = count_orders});
+  shop.order("before");
+  shop.stop(Stop::clean);
+  shop.clock.advance(2 * 24h + 12h + 28min);
+  shop.start();
+  shop.order("at five to ten");
+  const auto events = shop.after(11min);
+  REQUIRE(events.size() == 2);
+  CHECK(events[0].data()["to"].string() == "2027-03-15T22:00:00Z");
+  CHECK(events[1].data()["to"].string() == "2027-03-16T22:00:00Z");
+  for (const Event& event : events) CHECK(event.data()["items"].elements().at(0)["count"].integer() == 1);
+}
+
 TEST_CASE("report: one that an erasure or a change overtakes is worked out again") {
   Shop shop;
   shop.order("1");
