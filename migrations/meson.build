@@ -15,6 +15,7 @@ migrations = custom_target(
     '0012_past.sql',
     '0013_checks.sql',
     '0014_parts.sql',
+    '0015_repeats.sql',
     '0016_keys.sql',
     '0017_filing.sql',
   ],

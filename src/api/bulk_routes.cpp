@@ -58,7 +58,7 @@ void add_bulk_routes(Router& router, Api& api) {
                                   "/v1/records/{collection}",
                                   Scope::write,
                                   {param::collection, param::where, param::short_where, param::prefix, param::all,
-                                   param::at_most, param::dry_run, param::progress},
+                                   param::tz, param::at_most, param::dry_run, param::progress},
                                   [&api, patches](Call& call) { return change_records(api, call, patches); }});
   }
 }

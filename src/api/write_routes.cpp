@@ -144,8 +144,7 @@ std::string new_record_id(Api& api) {
 
 Op read_emit(Fields& fields, Random& random) {
   Op op{.verb = Verb::emit, .type = fields.required_string("type"), .subject = fields.string("subject")};
-  if (!fields.has("data")) throw fields.invalid("data", "is required");
-  op.data = fields.any("data").value_or(op.data);
+  op.data = read_emitted_data(fields);
   read_timing(fields, op, random);
   fields.refuse_unknown();
   check_emitted({op.type, op.subject, false, op.data});

@@ -4,8 +4,8 @@
 
 namespace outboxd {
 
-/// Has the allocator return what is free to the system, after about `count` blocks of `block_bytes` were freed in no
+/// Has the allocator return what is free to the system, after many blocks of `block_bytes` were freed in no
 /// order. It may take some milliseconds, so it is for an idle moment.
-void give_free_memory_back(std::size_t block_bytes, std::size_t count);
+void give_free_memory_back(std::size_t block_bytes);
 
 }  // namespace outboxd

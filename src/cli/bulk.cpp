@@ -11,9 +11,9 @@ int change(const Arguments& arguments, const std::string& method, std::string bo
   const Client client(arguments);
   const std::string collection = arguments.get("COLLECTION").value();
   const bool is_dry_run = arguments.has("--dry-run");
-  const std::string target =
-      fmt::format("/v1/records/{}?progress=true&all={}&dry_run={}{}", percent_encode(collection),
-                  arguments.has("--all"), is_dry_run, query_of(arguments, {"--where", "--prefix", "--at-most"}));
+  const std::string target = fmt::format("/v1/records/{}?progress=true&all={}&dry_run={}{}", percent_encode(collection),
+                                         arguments.has("--all"), is_dry_run,
+                                         query_of(arguments, {"--where", "--tz", "--prefix", "--at-most"}));
   const JsonText reply = follow_job(client, {.method = method, .target = target, .body = std::move(body)}, "matched");
   if (print_if_json(arguments, reply)) return 0;
   print_out(fmt::format("{}: {} matched, {} {}{}.\n", printable(collection), shown(reply.view()["matched"]),
@@ -24,6 +24,7 @@ int change(const Arguments& arguments, const std::string& method, std::string bo
 std::vector<Option> options_with(std::vector<Option> options) {
   options.insert(options.begin(), {"COLLECTION", "NAME", "The collection", true});
   options.insert(options.end(), {where_option(),
+                                 zone_option(),
                                  {"--prefix", "TEXT", "Only ids that start with this"},
                                  {"--all", "", "Every record of the collection"},
                                  at_most_option("match"),

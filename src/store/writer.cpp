@@ -38,9 +38,8 @@ void give_cache_back(Database& database) try {
   constexpr std::size_t header_bytes = 272;
   const std::size_t block_bytes =
       header_bytes + static_cast<std::size_t>(database.integer("PRAGMA page_size").value_or(0));
-  const std::size_t count = cache_bytes(database) / block_bytes;
   sqlite3_db_release_memory(database.handle());
-  give_free_memory_back(block_bytes, count);
+  give_free_memory_back(block_bytes);
 } catch (const Problem&) {
   // The next write meets the same failure, and reports it.
 }

@@ -161,9 +161,16 @@ class Ops {
   Receipt schedule(const Op& op, const Timing& timing) {
     allowance_.spend(op.data.text().size());
     demand_right_to_withdraw(op.scheduled_key);
-    const WallTime deliver_at = timing.at.value_or(transaction_.wall() + timing.delay);
-    schedule_event(transaction_, {op.scheduled_key, deliver_at, transaction_.wall(), op.type, op.subject,
-                                  request_.traceparent, JsonText(op.data), !timing.at});
+    const WallTime deliver_at =
+        schedule_event(transaction_, {.key = op.scheduled_key,
+                                      .deliver_at = timing.at.value_or(transaction_.wall() + timing.delay),
+                                      .created_at = transaction_.wall(),
+                                      .type = op.type,
+                                      .subject = op.subject,
+                                      .traceparent = request_.traceparent,
+                                      .data = JsonText(op.data),
+                                      .is_delay = !timing.at,
+                                      .rule = timing.rule ? *timing.rule : ScheduleRule()});
     return {.scheduling = Scheduling{op.scheduled_key, deliver_at}};
   }
 
@@ -174,6 +181,11 @@ class Ops {
   }
 
   void demand_right_to_withdraw(const std::string& key) {
+    if (is_from_file(transaction_.database(), key)) {
+      throw Problem(code::managed_by_file,
+                    fmt::format("The scheduled event {} is set in the configuration file", quote(key)),
+                    "Change it there.");
+    }
     if (!rights_.is_narrow()) return;
     const auto type = type_of_scheduled(transaction_.database(), key);
     if (!type || rights_.allows(Right::emit, *type)) return;
@@ -311,6 +323,8 @@ bool is_unconditional_put(const Op& op, const CollectionRules& rules) {
 }  // namespace
 
 void demand_right(const Op& op, const Rights& rights) {
+  if (op.timing && op.timing->rule && op.timing->rule->report)
+    rights.demand(Right::read, op.timing->rule->collection());
   if (op.verb == Op::Verb::emit) return rights.demand(Right::emit, op.type);
   // That depends on what is scheduled.
   if (op.verb == Op::Verb::cancel) return;
@@ -330,8 +344,11 @@ Forecast::Forecast(Database& database, const WriteRequest& request) {
   const auto catalog = Catalog::of(database);
   may_fail_late_ = bytes_at_stake_ + on_data > limits::transaction_written_bytes_max || request.rights->is_narrow() ||
                    !std::ranges::all_of(request.ops, [&](const Op& op) {
-                     return op.verb == Op::Verb::emit || op.verb == Op::Verb::cancel ||
-                            is_unconditional_put(op, catalog->rules(op.key.collection));
+                     if (op.verb != Op::Verb::emit && op.verb != Op::Verb::cancel) {
+                       return is_unconditional_put(op, catalog->rules(op.key.collection));
+                     }
+                     return !(op.timing && op.timing->rule) &&
+                            (op.scheduled_key.empty() || !is_from_file(database, op.scheduled_key));
                    });
 }
 

@@ -12,6 +12,7 @@
 namespace outboxd {
 
 struct Increment;
+struct ScheduleRule;
 
 /// What must be stored already for a write to go ahead.
 struct Precondition {
@@ -26,6 +27,8 @@ struct Precondition {
 struct Timing {
   std::optional<WallTime> at;
   Duration delay{};
+  /// Null unless it repeats or reports.
+  std::shared_ptr<const ScheduleRule> rule;
 };
 
 /// One change, already validated. `data` must outlive it.

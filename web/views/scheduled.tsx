@@ -20,6 +20,10 @@ interface Scheduled {
   type: string;
   subject: string | null;
   data: JsonText;
+  repeat: string | null;
+  tz: string | null;
+  report: { collection: string } | null;
+  managed_by: "api" | "file";
 }
 
 function Details({ event }: { event: Scheduled }) {
@@ -27,6 +31,8 @@ function Details({ event }: { event: Scheduled }) {
     Type: event.type,
     Subject: event.subject && <Subject of={event} />,
     Due: moment(event.deliver_at),
+    Repeats: event.repeat && `${event.repeat} in ${event.tz}`,
+    "Reports on": event.report?.collection,
     Scheduled: moment(event.created_at),
   };
   return (
@@ -41,7 +47,7 @@ function cancel(event: Scheduled): void {
   ask({
     title: `Withdraw ${inLine(event.key)}?`,
     body: [
-      <p key="why">No destination will get this event. That can't be undone.</p>,
+      <p key="why">No destination will get this event{event.repeat && " again"}. That can't be undone.</p>,
       <Details key="what" event={event} />,
     ],
     action: {
@@ -57,6 +63,7 @@ const columns: Column<Scheduled>[] = [
   { label: "Type", look: "lead", cell: (event) => <span>{event.type}</span> },
   { label: "Subject", look: "lead", cell: (event) => <Subject of={event} /> },
   { label: "Data", look: "wide", cell: (event) => <Preview text={event.data} /> },
+  { label: "Repeats", cell: (event) => event.repeat && <code>{event.repeat}</code> },
   { label: "Due", look: "number", cell: (event) => <Time at={event.deliver_at} /> },
   {
     label: "Actions",
@@ -66,9 +73,13 @@ const columns: Column<Scheduled>[] = [
         <Button look="small" run={() => ask({ title: inLine(event.key), body: <Details event={event} /> })}>
           Inspect
         </Button>
-        <Button look="small danger" icon={X} needs="write" run={() => cancel(event)}>
-          Withdraw
-        </Button>
+        {event.managed_by === "file" ? (
+          <span>Set in the file</span>
+        ) : (
+          <Button look="small danger" icon={X} needs="write" run={() => cancel(event)}>
+            Withdraw
+          </Button>
+        )}
       </div>
     ),
   },
@@ -81,7 +92,7 @@ export function ScheduledEvents({ type, subject }: { type: string; subject: stri
       <Empty icon={CalendarClock} title="No scheduled events match" />
     ) : (
       <Empty icon={CalendarClock} title="Nothing is scheduled">
-        POST /v1/events schedules an event that has a deliver_at or a delay.
+        POST /v1/events schedules an event that has a deliver_at, a delay or a repeat.
       </Empty>
     );
   return (

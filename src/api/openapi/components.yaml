@@ -185,14 +185,32 @@ schemas:
 
   NewEvent:
     type: object
-    required: [type, data]
+    required: [type]
     properties: &new-event
       type: { type: string, description: Names joined by dots }
       subject: { type: [string, "null"], description: Events of one subject are delivered in order }
-      data: { description: Any JSON }
+      data: { description: "Any JSON. Required unless it repeats or reports, and an object if it reports" }
       deliver_at: { $ref: "#/components/schemas/Time", description: Schedules it for then }
       delay: { $ref: "#/components/schemas/Duration", description: "Or for that long from now, at most 3650d" }
       key: { $ref: "#/components/schemas/ScheduledKey", description: Replaces what is scheduled under it }
+      repeat: { type: string, description: "Or for each time of this cron line", examples: ["0 22 * * *"] }
+      tz: { type: string, description: "For `repeat` and `report`, in the place of the setting `time_zone`" }
+      report: { $ref: "#/components/schemas/Report" }
+
+  Report:
+    type: object
+    description: >-
+      Adds `items`, `from`, `to` and `left_out` to a scheduled event's data: the aggregate of the records created since
+      the last report under its key
+    required: [collection]
+    properties:
+      collection: { type: string }
+      where: { type: object, description: As for a list of records }
+      group_by: &report-fields { type: array, items: { type: string } }
+      sum: *report-fields
+      avg: *report-fields
+      min: *report-fields
+      max: *report-fields
 
   ScheduledKey: { type: string, minLength: 1, maxLength: 256 }
 
@@ -205,13 +223,17 @@ schemas:
 
   ScheduledEvent:
     type: object
-    required: [key, deliver_at, created_at, type, subject, data]
+    required: [key, deliver_at, created_at, type, subject, data, repeat, tz, report, managed_by]
     properties:
       <<: *scheduled-receipt
       created_at: { $ref: "#/components/schemas/Time" }
       type: { type: string }
       subject: { type: [string, "null"] }
       data: { description: Any JSON }
+      repeat: { type: [string, "null"] }
+      tz: { type: [string, "null"], description: The zone that `repeat` and `report` go by }
+      report: { oneOf: [{ $ref: "#/components/schemas/Report" }, { type: "null" }] }
+      managed_by: { enum: [api, file] }
 
   ScheduledPage:
     type: object
@@ -236,7 +258,7 @@ schemas:
 
   EmitOp:
     type: object
-    required: [type, data, op]
+    required: [type, op]
     properties:
       <<: *new-event
       op: { const: emit }

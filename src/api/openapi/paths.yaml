@@ -299,7 +299,7 @@ paths:
       operationId: cancelScheduled
       tags: [Events]
       summary: Withdraw a scheduled event
-      description: The answer is 404 if it has come due, or was never scheduled.
+      description: The answer is 404 if it has come due, or was never scheduled, and 409 if the configuration file sets it.
       responses:
         "200":
           description: It will not go out

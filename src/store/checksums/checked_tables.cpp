@@ -38,6 +38,7 @@ constexpr auto tables = std::to_array<CheckedTable>({
     {"periods", Holds::other, Witness::spare},
     {"jumps", Holds::other, Witness::spare},
     {"pruned_collections", Holds::other, Witness::spare},
+    {"report_cuts", Holds::other, Witness::spare},
     {"progress", Holds::progress, Witness::spare},
     {"heads", Holds::progress, Witness::digest},
     {"settled", Holds::progress, Witness::digest},

@@ -28,6 +28,16 @@ test("in a browser", async (t) => {
     );
   });
 
+  await t.test("a report from the file shows how it repeats, and cannot be withdrawn", async (t) => {
+    const config =
+      '[scheduled.day]\ntype = "a.b"\nrepeat = "0 22 * * *"\ntz = "Asia/Tokyo"\nreport.collection = "sales"';
+    const tab = await openPage(t, browser, await startBox(t, { config }), "scheduled");
+    await tab.see("Set in the file");
+    await tab.press("Inspect", tab.row("day"));
+    await tab.see("0 22 * * * in Asia/Tokyo");
+    await tab.see("sales");
+  });
+
   await t.test("an expiry says what it would remove before it is set", async (t) => {
     const box = await startBox(t);
     await box.put("/v1/records/readings/1", {});

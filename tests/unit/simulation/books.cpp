@@ -39,7 +39,7 @@ void Books::put(Seq seq, Written event, const Value& value) {
   event.mark = value.mark();
   if (!value.low) note_lapse(event.subject, seq, false);
   event.has_lapsed = !value.low;
-  records[event.subject] = {value, event.born};
+  records[event.subject] = {value, event.born, before == records.end() ? seq : before->second.created};
   versions[event.subject] = seq;
   events[seq] = std::move(event);
 }

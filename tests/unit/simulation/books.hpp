@@ -36,6 +36,7 @@ struct Between {
 struct Stored {
   Value value;
   Between written;
+  Seq created{};
 };
 
 /// One event.
@@ -127,6 +128,8 @@ struct Books {
   std::map<std::string, Timer> timers;
   std::map<std::string, Rules> rules;
   Knowledge known;
+  /// The records that were created up to here have been in a report.
+  Seq reported_through{};
   /// The sequence may have moved on since its last number.
   bool may_skip_numbers = false;
   /// Every entry of the outbox up to here has been accounted for.

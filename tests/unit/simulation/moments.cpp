@@ -22,7 +22,7 @@ bool Moments::fits(const Version& version, Database& database) {
     const CollectionSettings settings = CollectionSettings::read(JsonView::trusted(rules.text()));
     if (catalog->rules(name).settings.to_json() != settings.to_json()) return false;
   }
-  return database.integer("SELECT count(*) FROM scheduled") == std::ssize(books.timers);
+  return database.integer("SELECT count(*) FROM scheduled WHERE repeat IS NULL") == std::ssize(books.timers);
 }
 
 void Moments::add(Version version) {

@@ -250,7 +250,7 @@ class Deliveries final : public Part {
     check(count_dead(), "SELECT count(*) FROM dead_letters");
     check(heads, "SELECT count(*) FROM heads");
     check(box_.store->writer().events_bytes(), "SELECT sum(bytes) FROM outbox");
-    check(std::ssize(world_.books.timers), "SELECT count(*) FROM scheduled");
+    check(std::ssize(world_.books.timers), "SELECT count(*) FROM scheduled WHERE repeat IS NULL");
     check(std::ssize(world_.books.records), "SELECT count(*) FROM records");
     std::int64_t records = 0;
     for (const Collection& each : list_collections(*box_.store->readers().for_api())) records += each.records;
