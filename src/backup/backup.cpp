@@ -82,8 +82,8 @@ std::string copy_and_verify(Database& source, const std::string& path, const Bac
     if (finding.empty()) throw;
     return finding;
   }
-  Database copy(path, Database::Access::read_only);
-  return first_finding(copy, rules);
+  const Survey found = survey_file(path, [&] { refuse_if_cancelled(rules); });
+  return found.findings.empty() ? "" : found.findings.front();
 }
 
 }  // namespace

@@ -80,7 +80,8 @@ void copy_database(const std::string& source, const DraftFile& draft, const Rest
   copy_if_there(source + "-wal", draft.path() + "-wal");
 }
 
-void verify(Database& database, std::int64_t bytes) {
+void verify(Database& database, const std::string& path) {
+  const std::int64_t bytes = file_bytes(path);
   try {
     if (checked_version(database) == 0) throw Problem(code::storage_error, "It is empty");
   } catch (const Problem& problem) {
@@ -90,7 +91,7 @@ void verify(Database& database, std::int64_t bytes) {
   }
   // SQLite would read the missing end of a last page as zeros.
   if (bytes % database.integer("PRAGMA page_size").value() != 0) throw Problem(code::storage_error, "It is cut short");
-  const Survey found = survey(database);
+  const Survey found = survey_file(path);
   if (!found.findings.empty()) throw damaged(found.findings.front());
 }
 
@@ -107,7 +108,7 @@ std::vector<std::string> take_over_from_folder(Database& restored, const Restore
 std::vector<std::string> fill(const DraftFile& draft, const std::string& source, const RestoreRequest& request) try {
   request.fetch ? request.fetch(draft.path()) : copy_database(source, draft, request);
   Database database(draft.path(), Database::Access::read_write);
-  if (!request.fetch) verify(database, file_bytes(draft.path()));
+  if (!request.fetch) verify(database, draft.path());
   // Folds the log into the file.
   database.script("PRAGMA journal_mode = DELETE");
   migrate(database, system_random());

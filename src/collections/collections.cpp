@@ -213,7 +213,7 @@ Duration Collections::write_politely(const std::function<void(Transaction&)>& wo
   // What was written before the job began is no company.
   Seq unknown{};
   last_seq_.compare_exchange_strong(unknown, store_.writer().last_seq());
-  store_.writer().write(work, {.adds_data = adds_data, .weight = 128, .yields = has_company_});
+  store_.writer().write(work, {.adds_data = adds_data, .weight = 128});
   const Seq now = store_.writer().last_seq();
   if (last_seq_.exchange(now) == now) {
     if (++lone_steps_ >= lone_steps_max) has_company_ = false;

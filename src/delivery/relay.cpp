@@ -57,7 +57,7 @@ class Gatherer {
 
 FanOut fan_out(Database& database, const Intakes& intakes, Seq after, Seq last, const OnEntry& on_entry) {
   Gatherer gatherer(intakes, on_entry);
-  scan_every_entry(database, after, [&](Entry entry) {
+  scan_every_entry(database, after, last, [&](Entry entry) {
     if (entry.seq > last) return false;
     gatherer.add(std::move(entry));
     return !gatherer.is_full();

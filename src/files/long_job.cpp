@@ -50,7 +50,7 @@ void LongJob::write_group() {
   const std::size_t size = has_company_ ? group_rows_least : group_rows_most;
   if (next_rows_.empty()) queue(stage_.take(size));
 
-  WriteRequest request{.yields = has_company_, .notifies = notifies_, .rights = &rights_};
+  WriteRequest request{.notifies = notifies_, .rights = &rights_};
   request.ops.reserve(size);
   for (StagedRow& row : next_rows_) {
     if (request.ops.size() == size) break;

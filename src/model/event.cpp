@@ -45,8 +45,9 @@ Event Event::make(const Fact& fact, Seq seq, std::uint64_t random, WallTime time
   body.begin_object().field("id", id).field("seq", seq).field("type", fact.type).field("timestamp", time);
   body.field("source", source).field("subject", fact.subject);
   if (fact.about_record) {
-    const RecordKey key = RecordKey::of_subject(fact.subject.value());
-    body.field("collection", key.collection).field("record_id", key.id);
+    const std::string_view subject = fact.subject.value();
+    const std::size_t slash = subject.find('/');
+    body.field("collection", subject.substr(0, slash)).field("record_id", subject.substr(slash + 1));
   }
   if (fact.erased) body.field("erased", true);
   body.field("data", fact.data).end_object();

@@ -53,6 +53,7 @@ struct Event {
   /// The members of `change` end the body.
   bool shows_change = false;
 
+  /// Stored events are rendered by this whenever they are read, so its bytes must never change.
   static Event make(const Fact& fact, Seq seq, std::uint64_t random, WallTime time, std::string_view source);
 
   std::string_view id() const;

@@ -5,6 +5,7 @@
 
 #include <algorithm>
 #include <array>
+#include <future>
 #include <map>
 #include <optional>
 #include <utility>
@@ -13,6 +14,7 @@
 #include "repair/index_comparison.hpp"
 #include "repair/mending.hpp"
 #include "sqlite/file_format/page_file.hpp"
+#include "sqlite/statement_check.hpp"
 #include "store/checksums/table_sums.hpp"
 #include "store/migrations.hpp"
 #include "store/migrations/as_if_upgraded.hpp"
@@ -64,13 +66,17 @@ class Surveyor {
  public:
   explicit Surveyor(Database& database) : database_(database) {}
 
-  Survey run(Depth depth) {
+  /// The two halves take about as long.
+  enum class Half { both, pages, rest };
+
+  Survey run(Depth depth, Half half = Half::both) {
     std::optional<AsIfUpgraded> upgraded;
     database_.run("BEGIN");
     step([&] { check_definitions(); });
     if (!survey_.pages_are_broken) step([&] { upgraded.emplace(database_); });
-    if (!survey_.pages_are_broken) {
-      if (depth != Depth::rows) step([&] { check_pages(depth); });
+    const bool is_readable = !survey_.pages_are_broken;
+    if (is_readable && depth != Depth::rows && half != Half::rest) step([&] { check_pages(depth); });
+    if (is_readable && half != Half::pages) {
       for (const CheckedTable& table : checked_tables()) {
         if (depth != Depth::start || table.is_read_at_start) step([&] { check_table(table, depth); });
       }
@@ -270,6 +276,23 @@ std::unique_ptr<Database> open_to_inspect(const DataFolder& folder) {
 }
 
 Survey survey(Database& database, Depth depth) { return Surveyor(database).run(depth); }
+
+Survey survey_file(const std::string& path, const std::function<void()>& check) {
+  const auto take = [&](Surveyor::Half half) {
+    Database database(path, Database::Access::read_only);
+    // An index of scattered ids is looked into once for each record.
+    if (half == Surveyor::Half::pages) database.script("PRAGMA cache_size = -8192");
+    std::optional<StatementCheck> checking;
+    if (check) checking.emplace(database, check);
+    Survey found = Surveyor(database).run(Depth::whole, half);
+    if (checking) checking->throw_objection();
+    return found;
+  };
+  auto pages = std::async(std::launch::async, take, Surveyor::Half::pages);
+  Survey rest = take(Surveyor::Half::rest);
+  Survey of_pages = pages.get();
+  return of_pages.findings.empty() ? std::move(rest) : std::move(of_pages);
+}
 
 std::vector<Stretch> find_gaps(Database& database) {
   std::vector<Stretch> gaps;

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <functional>
 #include <memory>
 #include <string>
 #include <vector>
@@ -38,6 +39,10 @@ enum class Depth {
 
 /// Reads one snapshot of a database of any format.
 Survey survey(Database& database, Depth depth = Depth::whole);
+
+/// The same as a whole one, but quicker, for a file that nothing is writing. `check` is called now and then, on any
+/// thread, and may throw to end it.
+Survey survey_file(const std::string& path, const std::function<void()>& check = {});
 
 /// The first and last of each stretch of entries that are gone without having been removed.
 std::vector<std::pair<Seq, Seq>> find_gaps(Database& database);

@@ -1,5 +1,6 @@
 sources += files(
   'change_log.cpp',
+  'checkpoints.cpp',
   'disk.cpp',
   'folder.cpp',
   'latest_entries.cpp',

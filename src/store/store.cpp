@@ -52,7 +52,7 @@ Store::Store(StoreSettings settings, const Clock& clock, Random& random)
       source_(settings_.source.empty() ? read_property(database_, "source") : settings_.source),
       lineage_(read_property(database_, "history")),
       readers_(folder().database(), settings_.vfs, damage_signs_),
-      writer_(database_, disk_, clock_, random, source_) {
+      writer_(database_, disk_, clock_, random, source_, settings_.vfs) {
   database_.on_damage([this](const std::string& what) { damage_signs_.raise(what); });
 }
 

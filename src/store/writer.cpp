@@ -10,6 +10,7 @@
 #include "base/units.hpp"
 #include "base/worker.hpp"
 #include "store/change_log.hpp"
+#include "store/checkpoints.hpp"
 #include "store/tables/jumps.hpp"
 
 namespace outboxd {
@@ -18,9 +19,6 @@ namespace {
 constexpr std::size_t group_weight_max = 2000;
 /// A light job may turn out to write large events, so a commit also ends once it holds this much of them.
 constexpr std::int64_t commit_bytes_max = 16 * mib;
-/// A longer log lets more rewrites of one page reach the database as one; a shorter one stalls writes for less time.
-constexpr std::int64_t checkpoint_bytes = 16000 * kib;
-constexpr std::int64_t yielding_checkpoint_bytes = 3000 * kib;
 constexpr int reader_wait_millis = 100;
 /// A cache that has grown past this is given up after so long without a write, with all else that the burst left free.
 constexpr std::size_t idle_cache_bytes_max = mib;
@@ -61,30 +59,23 @@ struct Writer::Job {
 struct Writer::Group {
   std::vector<Job*> jobs;
   std::size_t weight = 0;
-  bool yields = false;
   /// Its one job runs outside any transaction.
   bool takes_over = false;
   std::promise<void> end;
   std::shared_future<void> ended = end.get_future().share();
 };
 
-Writer::Writer(Database& database, Disk& disk, const BoxClock& clock, Random& random, std::string_view source)
+Writer::Writer(Database& database, Disk& disk, const BoxClock& clock, Random& random, std::string_view source,
+               const std::string& vfs)
     : database_(database),
       disk_(disk),
       clock_(clock),
       committed_(database, random, source, latest_),
       change_log_(std::make_unique<ChangeLogKeeper>(database)),
-      page_bytes_(database.integer("PRAGMA page_size").value()),
+      checkpoints_(std::make_unique<Checkpoints>(database, vfs)),
       last_seq_(committed_.last_seq_),
       events_bytes_(committed_.events_bytes_) {
   sqlite3_busy_timeout(database.handle(), reader_wait_millis);
-  // Replaces SQLite's own checkpoints, which would run before the waiting requests are answered.
-  const auto note_log_size = [](void* self, sqlite3* /*handle*/, const char* /*name*/, int pages) {
-    auto* writer = static_cast<Writer*>(self);
-    writer->log_bytes_ = pages * writer->page_bytes_;
-    return SQLITE_OK;
-  };
-  sqlite3_wal_hook(database.handle(), note_log_size, this);
   thread_ = std::thread([this] { run(); });
 }
 
@@ -95,7 +86,6 @@ Writer::~Writer() {
   }
   arrived_.notify_one();
   thread_.join();
-  sqlite3_wal_hook(database_.handle(), nullptr, nullptr);
 }
 
 void Writer::write(const Work& work, WriteRules rules) {
@@ -107,7 +97,6 @@ void Writer::write(const Work& work, WriteRules rules) {
     Group& group = *waiting_.back();
     group.jobs.push_back(&job);
     group.weight += job.rules.weight;
-    group.yields = group.yields || job.rules.yields;
     ended = group.ended;
   }
   arrived_.notify_one();
@@ -129,10 +118,7 @@ void Writer::take_over(const std::function<void(Database&)>& work) {
   if (job.failure) std::rethrow_exception(job.failure);
 }
 
-void Writer::before_checkpoint(std::function<void(Database&)> listener) {
-  const Lock lock(checkpoint_mutex_);
-  checkpoint_listener_ = std::move(listener);
-}
+void Writer::before_checkpoint(std::function<void(Database&)> listener) { checkpoints_->listen(std::move(listener)); }
 
 void Writer::wait_past(Seq seen, Duration longest) {
   const Lock lock(mutex_);
@@ -168,11 +154,11 @@ void Writer::run() {
         committed_.shrink_log_ = true;
         for (Job* job : left) job->failure = std::make_exception_ptr(problem);
       }
-      if (committed_.shrink_log_) checkpoint(checkpoint_bytes);
+      if (std::exchange(committed_.shrink_log_, false)) checkpoints_->empty_log();
       if (last_seq() != before && listener_) listener_();
       left = left.subspan(done);
       if (left.empty()) group->end.set_value();
-      checkpoint(group->yields ? yielding_checkpoint_bytes : checkpoint_bytes);
+      checkpoints_->tend();
     }
   }
   end_tail();
@@ -256,6 +242,7 @@ std::size_t Writer::commit(std::span<Job* const> jobs) {
 }
 
 void Writer::hand_over(Job& job) {
+  checkpoints_->wait_for_slice();
   end_tail();
   latest_.forget_all();
   try {
@@ -299,21 +286,6 @@ void Writer::apply(Job& job, Transaction& transaction) {
     latest_.roll_back_to(transaction.last_seq_);
   }
   database_.run("RELEASE job");
-}
-
-void Writer::checkpoint(std::int64_t at_bytes) {
-  const bool shrink = std::exchange(committed_.shrink_log_, false);
-  if (log_bytes_ < log_bytes_tried_) log_bytes_tried_ = 0;
-  if (!shrink && log_bytes_ < log_bytes_tried_ + at_bytes) return;
-
-  // Past two whole checkpoints, readers that always overlap are keeping the log from starting over, and are waited for.
-  int mode = log_bytes_ < 2 * checkpoint_bytes ? SQLITE_CHECKPOINT_PASSIVE : SQLITE_CHECKPOINT_RESTART;
-  if (shrink) mode = SQLITE_CHECKPOINT_TRUNCATE;
-  const Lock lock(checkpoint_mutex_);
-  if (checkpoint_listener_) checkpoint_listener_(database_);
-  // A failure loses nothing: the log stays, and the next checkpoint tries again.
-  sqlite3_wal_checkpoint_v2(database_.handle(), nullptr, mode, nullptr, nullptr);
-  log_bytes_tried_ = log_bytes_;
 }
 
 }  // namespace outboxd

@@ -17,6 +17,7 @@
 namespace outboxd {
 
 class ChangeLogKeeper;
+class Checkpoints;
 
 struct WriteRules {
   /// It adds to what the box must keep, so it is refused below the free-space floor.
@@ -25,19 +26,17 @@ struct WriteRules {
   bool checks_first = false;
   /// About how many rows it changes. A group ends when it is heavy enough, which bounds everyone's wait.
   std::size_t weight = 1;
-  /// It is part of a long job that others are writing beside, so the log is checkpointed in smaller steps.
-  bool yields = false;
   /// Overrules `checks_first`, where that depends on what is stored. May be null.
   std::function<bool(Database&)> may_fail_late;
 };
 
-/// The one thread that writes and checkpoints the database: SQLite before 3.51.3 can corrupt a file that one connection
-/// checkpoints while another commits. Whatever is waiting commits together, with one sync.
+/// The one thread that writes the database. Whatever is waiting commits together, with one sync.
 class Writer {
  public:
   using Work = std::function<void(Transaction&)>;
 
-  Writer(Database& database, Disk& disk, const BoxClock& clock, Random& random, std::string_view source);
+  Writer(Database& database, Disk& disk, const BoxClock& clock, Random& random, std::string_view source,
+         const std::string& vfs);
   ~Writer();
 
   /// Runs `work` on the writer's thread, all or nothing. It survives power loss once this returns. What `work` throws
@@ -54,7 +53,7 @@ class Writer {
 
   /// Called on the writer's thread before each of its checkpoints, and must not throw. Null for none. Once this has
   /// returned, the one before is no longer called.
-  void before_checkpoint(std::function<void(Database&)> listener) EXCLUDES(checkpoint_mutex_);
+  void before_checkpoint(std::function<void(Database&)> listener);
 
   /// The committed entries that directly follow `after`, or none if they must be read from the outbox. For one reader,
   /// since each is given once. They may reach past what `last_seq` said a moment ago.
@@ -93,7 +92,6 @@ class Writer {
   void end_tail();
   void hand_over(Job& job);
   void apply(Job& job, Transaction& transaction);
-  void checkpoint(std::int64_t at_bytes);
 
   Database& database_;
   Disk& disk_;
@@ -102,9 +100,7 @@ class Writer {
   Transaction committed_;
   std::unique_ptr<ChangeLogKeeper> change_log_;
   std::function<void()> listener_;
-  const std::int64_t page_bytes_;
-  std::int64_t log_bytes_ = 0;
-  std::int64_t log_bytes_tried_ = 0;
+  std::unique_ptr<Checkpoints> checkpoints_;
 
   std::atomic<Seq> last_seq_;
   std::atomic<Seq> last_notice_{committed_.last_notice_};
@@ -113,9 +109,6 @@ class Writer {
   std::atomic<std::int64_t> events_made_ = 0;
   std::atomic<std::int64_t> writes_made_ = 0;
   std::atomic<std::int64_t> commits_ = 0;
-
-  Mutex checkpoint_mutex_;
-  std::function<void(Database&)> checkpoint_listener_ GUARDED_BY(checkpoint_mutex_);
 
   Mutex mutex_;
   Condition arrived_;

@@ -95,7 +95,7 @@ WriteRules rules_for(const WriteRequest& request) {
       throw request.is_transaction ? in_op(problem, index) : problem;
     }
   }
-  return {.adds_data = !only_frees_space(request), .checks_first = true, .weight = weight, .yields = request.yields};
+  return {.adds_data = !only_frees_space(request), .checks_first = true, .weight = weight};
 }
 
 }  // namespace

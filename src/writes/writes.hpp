@@ -100,8 +100,6 @@ struct WriteRequest {
   std::string traceparent;
   std::optional<Idempotency> idempotency;
   Duration idempotency_lifetime = 24h;
-  /// As in `WriteRules`.
-  bool yields = false;
   /// If not, the events of puts and removals are for the mirrors alone, and stay out of the feed.
   bool notifies = true;
   const Rights* rights = &Rights::all();

@@ -99,11 +99,9 @@ std::optional<std::pair<Seq, Seq>> missing_between(Seq before, Seq after, Seq re
   return std::pair(first, previous(after));
 }
 
-void scan_every_entry(Database& database, Seq after, const std::function<bool(Entry)>& visit) {
+void scan_every_entry(Database& database, Seq after, Seq last, const std::function<bool(Entry)>& visit) {
   // While this statement is open, the entries come from the same snapshot.
-  Rows counters = database.query(
-      "SELECT (SELECT value FROM counters WHERE name = 'removed_through'), "
-      "(SELECT value FROM counters WHERE name = 'last_seq')");
+  Rows counters = database.query("SELECT (SELECT value FROM counters WHERE name = 'removed_through')");
   counters.next();
   const auto move_to = [&](Seq seq) {
     if (seq <= after) fail_as_damaged(database, fmt::format("Event {} is out of its place", number(seq)));
@@ -117,7 +115,7 @@ void scan_every_entry(Database& database, Seq after, const std::function<bool(En
     move_to(entry.seq);
     return wants_more = visit(std::move(entry));
   });
-  if (wants_more && counters.integer(1) > number(after)) move_to(next(std::min(Seq{counters.integer(1)}, seq_max)));
+  if (wants_more && last > after) move_to(next(std::min(last, seq_max)));
 }
 
 std::optional<Entry> find_entry(Database& database, Seq seq) {

@@ -12,8 +12,9 @@ namespace outboxd {
 
 /// Visits the entries past `after`, oldest first, until `visit` returns false. `visit` must not wait.
 void scan_entries(Database& database, Seq after, const std::function<bool(Entry)>& visit);
-/// The same, but an entry that is gone without having been removed counts as damage too.
-void scan_every_entry(Database& database, Seq after, const std::function<bool(Entry)>& visit);
+/// The same, but an entry that is gone without having been removed counts as damage too. The outbox is known to
+/// have reached `last`.
+void scan_every_entry(Database& database, Seq after, Seq last, const std::function<bool(Entry)>& visit);
 /// The first and last seq that must lie between two neighbouring entries, if any must.
 std::optional<std::pair<Seq, Seq>> missing_between(Seq before, Seq after, Seq removed_through);
 std::optional<Entry> find_entry(Database& database, Seq seq);

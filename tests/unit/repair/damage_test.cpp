@@ -183,13 +183,17 @@ TEST_CASE("damage: an event is mended from its record and its own row, unless it
   rig.put("things/2");
   const Event event = find_entry(*rig.store->readers().for_api(), Seq{1}).value().event;
   rig.stop(Stop::clean);
-  const std::size_t start = offset_of(rig.folder.database(), event.body);
-  const std::size_t id_start = start + event.body.find(event.id());
-  for (std::size_t at = start - 20; at < start + event.body.size() + 8; ++at) {
+  const std::string source = event.json()["source"].string();
+  const std::string last_columns = source + std::string(event.data().text());
+  const std::size_t start = offset_of(rig.folder.database(), ".created" + *event.subject);
+  const std::size_t source_start = offset_of(rig.folder.database(), last_columns);
+  const std::size_t id_start = source_start - sizeof(std::int64_t);
+  // Its two times and its size come before its type.
+  for (std::size_t at = start - 8; at < source_start + last_columns.size(); ++at) {
     INFO(at - start);
     flip_bit(rig.folder.database(), at, at % 8);
     const auto body = [&] { return find_entry(*open_to_inspect(rig.folder), Seq{1}).value().event.body; };
-    if (at >= id_start && at < id_start + event.id().size()) {
+    if (at >= id_start && at < source_start) {
       CHECK(problem_code(body) == "data_damaged");
     } else {
       CHECK(body() == event.body);
