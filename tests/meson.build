@@ -96,6 +96,9 @@ unit_sources = files(
   'unit/sinks/webhook/signature_test.cpp',
   'unit/sqlite/database_test.cpp',
   'unit/sqlite/page_wipe_test.cpp',
+  'unit/store/checkpoints_test.cpp',
+  'unit/store/costs_test.cpp',
+  'unit/store/entries_test.cpp',
 )
 
 executable(

@@ -30,6 +30,8 @@ struct FaultyDisk::State {
   std::atomic<bool> sqlite_full = false;
   std::atomic<bool> queue_full = false;
 
+  std::atomic<int> syncs = 0;
+
   std::mutex mutex;
   int syncs_until_cut = 0;
   std::mt19937_64 dice{std::random_device::result_type{1}};
@@ -93,6 +95,7 @@ int sync_file(sqlite3_file* file, int /*flags*/) {
   if (patch.state->syncs_until_cut > 0 && --patch.state->syncs_until_cut == 0) patch.state->off = true;
   if (patch.state->off) return SQLITE_IOERR_FSYNC;
   patch.state->sqlite_unsynced.erase(patch.path);
+  ++patch.state->syncs;
   return SQLITE_OK;
 }
 
@@ -270,6 +273,8 @@ void FaultyDisk::end_cut() {
   state_->syncs_until_cut = 0;
   state_->off = false;
 }
+
+int FaultyDisk::syncs() const { return state_->syncs; }
 
 bool FaultyDisk::has_power() const { return !state_->off; }
 

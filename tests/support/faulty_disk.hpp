@@ -32,6 +32,8 @@ class FaultyDisk {
   /// In its place, for a kill: what was written before the cut stays as it is, synced or not.
   void end_cut();
   bool has_power() const;
+  /// How often SQLite has synced a file.
+  int syncs() const;
   /// All that has been written is on the disk.
   void sync();
 

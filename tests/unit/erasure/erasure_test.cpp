@@ -88,7 +88,7 @@ TEST_CASE("erasure: it is applied once more after restores, however soon the box
   for (const std::string& path : replaced) remove_path(path);
 
   rig.start();
-  CHECK(rig.count("SELECT count(*) FROM outbox WHERE body LIKE '%zqzq%'") == 0);
+  CHECK(rig.count("SELECT count(*) FROM outbox WHERE coalesce(body, data) LIKE '%zqzq%'") == 0);
   rig.restart(how);
   rig.controls().resume("hook");
   rig.run_for(1min);
@@ -188,7 +188,7 @@ TEST_CASE("erasure: it reaches an index that was dropped, and spares the record 
   rig.put("things/secret");
   require_wiped(rig);
   CHECK(rig.count("SELECT count(*) FROM index_entries") == 1);
-  CHECK(rig.count("SELECT count(*) FROM outbox WHERE body LIKE '%version1%'") == 1);
+  CHECK(rig.count("SELECT count(*) FROM outbox WHERE coalesce(body, data) LIKE '%version1%'") == 1);
   CHECK(rig.store->writer().events_bytes() == rig.count("SELECT sum(bytes) FROM outbox"));
 }
 
