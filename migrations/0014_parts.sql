@@ -1,5 +1,5 @@
 -- A row with a `nonce` holds its event in parts, from which the same bytes are rendered whenever it is read. It has no
--- `body`, its id is made of `seq` and `nonce`, and the `type` of a record's event is only the ending, such as `.created`.
+-- `body`, its id is made of `seq` and `nonce`, and the `type` of a record's event is the first letter of its verb.
 -- Earlier rows stay whole until they are pruned.
 ALTER TABLE outbox ADD COLUMN nonce INTEGER;
 ALTER TABLE outbox ADD COLUMN source TEXT;

@@ -8,6 +8,7 @@
 #include "base/units.hpp"
 #include "repair/inspection.hpp"
 #include "repair/salvage.hpp"
+#include "sqlite/pages_read_ahead.hpp"
 #include "sqlite/statement_check.hpp"
 #include "store/disk.hpp"
 #include "store/tables/outbox.hpp"
@@ -73,15 +74,18 @@ std::string first_finding(Database& database, const BackupRules& rules) {
 }
 
 /// Returns why the copy is not sound, or empty.
-std::string copy_and_verify(Database& source, const std::string& path, const BackupRules& rules) {
+std::string copy_and_verify(Database& source, const DraftFile& draft, const BackupRules& rules) {
+  const std::string& path = draft.path();
   try {
     // One statement reads one snapshot, while a stepped online backup would start over at every commit.
+    const PagesReadAhead ahead(source);
     within_room(source, path, rules, 1, [&] { source.run("VACUUM INTO ?", path); });
   } catch (const Problem& problem) {
     std::string finding = problem.is(code::storage_error) ? first_finding(source, rules) : "";
     if (finding.empty()) throw;
     return finding;
   }
+  draft.begin_sync();
   const Survey found = survey_file(path, [&] { refuse_if_cancelled(rules); });
   return found.findings.empty() ? "" : found.findings.front();
 }
@@ -94,7 +98,7 @@ Problem backup_refusal(const std::string& damage) {
 }
 
 std::string write_backup(Database& source, const DraftFile& draft, const BackupRules& rules) {
-  std::string damage = copy_and_verify(source, draft.path(), rules);
+  std::string damage = copy_and_verify(source, draft, rules);
   if (!damage.empty()) {
     source.report_damage(damage);
     if (!rules.allows_damage) throw backup_refusal(damage);

@@ -78,6 +78,7 @@ void copy_database(const std::string& source, const DraftFile& draft, const Rest
   copy_if_there(source, draft.path());
   // After a kill, the latest commits are only in the log.
   copy_if_there(source + "-wal", draft.path() + "-wal");
+  draft.begin_sync();
 }
 
 void verify(Database& database, const std::string& path) {

@@ -14,6 +14,7 @@
 #include "repair/index_comparison.hpp"
 #include "repair/mending.hpp"
 #include "sqlite/file_format/page_file.hpp"
+#include "sqlite/pages_read_ahead.hpp"
 #include "sqlite/statement_check.hpp"
 #include "store/checksums/table_sums.hpp"
 #include "store/migrations.hpp"
@@ -280,6 +281,7 @@ Survey survey(Database& database, Depth depth) { return Surveyor(database).run(d
 Survey survey_file(const std::string& path, const std::function<void()>& check) {
   const auto take = [&](Surveyor::Half half) {
     Database database(path, Database::Access::read_only);
+    const PagesReadAhead ahead(database);
     // An index of scattered ids is looked into once for each record.
     if (half == Surveyor::Half::pages) database.script("PRAGMA cache_size = -8192");
     std::optional<StatementCheck> checking;
@@ -325,6 +327,7 @@ std::string find_log_damage(const std::string& path) {
 }
 
 std::string describe_contents(Database& database) {
+  const PagesReadAhead ahead(database);
   const auto count = [&](std::string_view noun, const char* query) {
     return counted(database.integer(query).value_or(0), noun);
   };

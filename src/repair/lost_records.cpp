@@ -45,7 +45,7 @@ void follow(Database& database, std::map<std::string, RecordHistory>& histories)
     if (found == histories.end()) continue;
     RecordHistory& history = found->second;
     history.latest = Seq{rows.integer(0)};
-    if (!rows.text(2).ends_with(".created")) continue;
+    if (!whole_type(rows.text(2), rows.text(1), true).ends_with(".created")) continue;
     history.created = history.latest;
     history.created_at = rows.wall_time(3);
   }

@@ -131,6 +131,8 @@ void Repairs::repair(const Survey& found) {
   RepairRules rules{store_.folder(), store_.disk().free_bytes() - store_.disk().floor_bytes() / 2,
                     store_.clock().wall()};
   const bool lacks_room = found.pages_are_broken && !has_room_to_salvage(rules, copies_to_rewrite);
+  // The pages stay broken, so nothing must be left to read from the outbox's tail.
+  if (lacks_room) store_.writer().write([](Transaction& /*transaction*/) {});
   Mended mended;
   const auto work = [&](Database& database) {
     rules.known.last_seq = store_.writer().last_seq();

@@ -26,6 +26,11 @@ DraftFile::~DraftFile() {
   for (const char* ending : {"", "-journal", "-wal", "-shm"}) unlink((path_ + ending).c_str());
 }
 
+void DraftFile::begin_sync() const {
+  const Descriptor file(open(path_.c_str(), O_RDONLY | O_CLOEXEC));
+  if (file) sync_file_range(file.get(), 0, 0, SYNC_FILE_RANGE_WRITE);
+}
+
 void DraftFile::give_name() {
   sync_path(path_);
   if (rename(path_.c_str(), name_.c_str()) != 0) throw storage_problem("write " + name_, errno);

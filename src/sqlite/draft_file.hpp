@@ -22,6 +22,10 @@ class DraftFile {
     give_name();
   }
 
+  /// Lets the disk start on what has been written, so that `give_name` waits for less. No transaction may be open on
+  /// it.
+  void begin_sync() const;
+
   /// Removes the drafts that a killed process left, of every name that starts with `prefix`.
   static void remove_leftovers(const std::string& prefix);
 

@@ -4,6 +4,7 @@ sources += files(
   'draft_file.cpp',
   'log_vfs.cpp',
   'packing.cpp',
+  'pages_read_ahead.cpp',
   'read_pool.cpp',
 )
 

@@ -243,7 +243,6 @@ std::size_t Writer::commit(std::span<Job* const> jobs) {
 
 void Writer::hand_over(Job& job) {
   checkpoints_->wait_for_slice();
-  end_tail();
   latest_.forget_all();
   try {
     change_log_->start_blindly();

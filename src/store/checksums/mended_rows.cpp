@@ -1,6 +1,5 @@
 // Tries what a damaged row may have been, until its checksum proves one.
 #include <algorithm>
-#include <array>
 #include <vector>
 
 #include "store/checksums/rows.hpp"
@@ -107,8 +106,8 @@ std::optional<Entry> mended_but_for_times(Database& database, const EntryRow& ro
     return std::ranges::any_of(stamps, [&](const Stamp& stamp) { return fits(remade(event, fact, stamp)); });
   };
   const auto fits_as_change = [&](const RecordKey& key, JsonView data) {
-    return std::ranges::any_of(std::array{"created", "updated", "deleted", "snapshot"},
-                               [&](const char* verb) { return fits_as(Fact::of_record(key, verb, data)); });
+    return std::ranges::any_of(record_verbs,
+                               [&](std::string_view verb) { return fits_as(Fact::of_record(key, verb, data)); });
   };
   if (event.body.find(data_mark) != std::string::npos && event.body.ends_with('}')) {
     if (fits_as({event.type, event.subject, false, event.data()})) return again;

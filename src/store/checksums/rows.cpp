@@ -90,8 +90,12 @@ std::int64_t bytes_of(const Event& event) {
   return std::ssize(event.body) + std::ssize(event.change) + row_overhead_bytes;
 }
 
-std::string whole_type(std::string_view type, std::string_view subject) {
-  return std::string(type.starts_with('.') ? subject.substr(0, subject.find('/')) : "").append(type);
+std::string whole_type(std::string_view type, std::string_view subject, bool about_record) {
+  for (const std::string_view verb : record_verbs) {
+    if (about_record && type == verb.substr(0, 1))
+      return (std::string(subject.substr(0, subject.find('/'))) += '.') += verb;
+  }
+  return std::string(type);
 }
 
 EntryRow EntryRow::read(const Rows& rows) {
@@ -103,9 +107,10 @@ EntryRow EntryRow::read(const Rows& rows) {
   row.entry.timestamp = row.timestamp;
   Event& event = row.entry.event;
   const Seq seq{rows.integer(rows.is_null(5) ? 0 : 5)};
-  Fact fact{whole_type(rows.text(7), rows.text(8)), rows.is_null(8) ? std::nullopt : std::optional(rows.string(8)),
-            rows.integer(6) != 0, JsonView::trusted(rows.text(17))};
-  if (rows.is_null(15) || (fact.about_record && !fact.subject)) {
+  Fact fact{whole_type(rows.text(7), rows.text(8), rows.integer(6) != 0),
+            rows.is_null(8) ? std::nullopt : std::optional(rows.string(8)), rows.integer(6) != 0,
+            JsonView::trusted(rows.text(17))};
+  if (rows.is_null(17) || (fact.about_record && !fact.subject)) {
     event = {seq, std::move(fact.type), std::move(fact.subject), fact.about_record, rows.string(10)};
   } else {
     event = Event::make(fact, seq, static_cast<std::uint64_t>(rows.integer(15)), row.timestamp, rows.text(16));
@@ -138,7 +143,8 @@ std::int64_t insert_entry(Database& database, const Entry& entry, WallTime times
 std::int64_t insert_entry_in_parts(Database& database, const Entry& entry, const EventParts& parts) {
   const Event& event = entry.event;
   const std::int64_t bytes = bytes_of(event);
-  const auto type = std::string_view(event.type).substr(event.about_record ? event.type.rfind('.') : 0);
+  std::string_view type = event.type;
+  if (event.about_record) type = type.substr(type.rfind('.') + 1, 1);
   const auto change = event.change.empty() ? std::nullopt : std::optional<std::string_view>(event.change);
   database.run("INSERT INTO outbox VALUES (?, ?, ?, ?, ?, NULL, ?, ?, ?, ?, NULL, NULL, ?, ?, ?, ?, ?, ?)", entry.seq,
                entry.at, entry.timestamp, bytes, entry.target, event.about_record, type, event.subject,

@@ -1,6 +1,7 @@
 // Rows that hold their own checksums. `mended_rows.cpp` mends those of `records` and `outbox` from each other.
 #pragma once
 
+#include <array>
 #include <initializer_list>
 #include <optional>
 #include <string>
@@ -10,6 +11,8 @@
 #include "sqlite/database.hpp"
 
 namespace outboxd {
+
+inline constexpr auto record_verbs = std::to_array<std::string_view>({"created", "updated", "deleted", "snapshot"});
 
 /// XXH3 of the numbers and of each text. It is stored, so it must never change.
 std::int64_t checksum_of(std::initializer_list<std::int64_t> numbers, std::initializer_list<std::string_view> texts);
@@ -81,7 +84,7 @@ struct EventParts {
 /// The same, but it stores each part once, and no body.
 std::int64_t insert_entry_in_parts(Database& database, const Entry& entry, const EventParts& parts);
 
-/// An event's type, from the columns `type` and `subject`.
-std::string whole_type(std::string_view type, std::string_view subject);
+/// An event's type, from the columns of these names.
+std::string whole_type(std::string_view type, std::string_view subject, bool about_record);
 
 }  // namespace outboxd

@@ -202,8 +202,9 @@ bool scan_feed(Database& database, FeedQuery& query, bool must_be_whole,
     if (!rows.next()) return false;
     const Seq seq{rows.integer(0)};
     const bool is_public = rows.is_null(1);
-    const bool wanted = (is_public || (query.with_backfills && rows.text(2).ends_with(".snapshot"))) &&
-                        (!query.type || is_among_types(*query.type, whole_type(rows.text(2), rows.text(3)))) &&
+    const auto type = [&] { return whole_type(rows.text(2), rows.text(3), rows.integer(4) != 0); };
+    const bool wanted = (is_public || (query.with_backfills && type().ends_with(".snapshot"))) &&
+                        (!query.type || is_among_types(*query.type, type())) &&
                         (!query.subject || (!rows.is_null(3) && *query.subject == rows.text(3))) &&
                         (!query.collections ||
                          (rows.integer(4) != 0 &&

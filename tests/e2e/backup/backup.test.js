@@ -231,7 +231,7 @@ test("check changes nothing, and names what is wrong", async (t) => {
     ["DELETE FROM records", /counter records\/notes says 1, but a recount gives 0/],
     ["UPDATE outbox SET bytes = 5", /counter events_bytes says \d+, but a recount gives 5/],
     ["UPDATE progress SET dead = 2", /dead letters of search says 2, but a recount gives 0/],
-    ["UPDATE counters SET value = 0 WHERE name = 'last_seq'", /last_seq is behind seq 1/],
+    ["UPDATE counters SET value = 0 WHERE name = 'last_seq'", /counter last_seq fails its checksum/],
     ["INSERT INTO notes VALUES (99, 'key', 'value')", /row of notes refers to a destination that is gone/],
     [`UPDATE destinations SET spec = '{"kind":"webhook"}'`, /stored destination search: .*url/],
   ]) {

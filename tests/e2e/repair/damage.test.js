@@ -30,16 +30,17 @@ const flipIn = (file, text) =>
     assert.ok(bytes.includes(text), text);
     for (let at = bytes.indexOf(text); at >= 0; at = bytes.indexOf(text)) bytes[at + text.length - 3] ^= 1;
   });
-// An event's data follows its envelope, and a record's follows its times.
-const flipEvent = (file, id) => flipIn(file, `"data":{"note":"number ${id}.`);
-const flipBoth = (file, id) => flipIn(file, `{"note":"number ${id}.`);
-const flipRecord = (file, id) =>
+/** An event's data follows the box's name, and a record's follows its times. */
+const flipCopy = (file, id, ofEvent) =>
   change(file, (bytes) => {
     const text = `{"note":"number ${id}.`;
     for (let at = bytes.indexOf(text); at >= 0; at = bytes.indexOf(text, at + 1)) {
-      if (bytes.toString("latin1", at - 7, at) !== '"data":') bytes[at + 12] ^= 1;
+      if (/-[0-9a-z]{6}$/.test(bytes.toString("latin1", at - 7, at)) === ofEvent) bytes[at + 12] ^= 1;
     }
   });
+const flipEvent = (file, id) => flipCopy(file, id, true);
+const flipRecord = (file, id) => flipCopy(file, id, false);
+const flipBoth = (file, id) => flipIn(file, `{"note":"number ${id}.`);
 
 /** Zeroes the page of the outbox that holds a seq, and gives the seqs that were on it. */
 async function zeroEventsAround(t, file, seq) {

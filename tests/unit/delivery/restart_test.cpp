@@ -212,10 +212,10 @@ TEST_CASE("an entry is matched by the filter of its time, also in a rebuild") {
 TEST_CASE("events are pruned by age once settled, and their space is given back") {
   Rig rig;
   rig.destination("erp");
-  rig.put_many(60'000, 10);
+  rig.put_many(120'000, 10);
   rig.run_for(6 * 24h);
   rig.prune();
-  CHECK(rig.count("SELECT count(*) FROM outbox") == 60'000);
+  CHECK(rig.count("SELECT count(*) FROM outbox") == 120'000);
   const auto pages = rig.count("PRAGMA page_count");
   const auto queue_bytes = rig.status().queue_bytes;
   rig.run_for(25h);

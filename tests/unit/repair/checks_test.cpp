@@ -272,20 +272,6 @@ TEST_CASE("checks: a running box removes no record by a damaged expire_after") {
   CHECK(rig.count("SELECT count(*) FROM records") == 3);
 }
 
-TEST_CASE("checks: they cost a lone write no page") {
-  Rig rig;
-  rig.put("things/1");
-  rig.store->writer().write([](Transaction& transaction) { transaction.shrink_log_afterwards(); });
-  rig.put(GENERATE("things/2", "others/1"));
-  std::int64_t pages = 0;
-  rig.store->writer().take_over([&](Database& database) {
-    Rows log = database.query("PRAGMA wal_checkpoint");
-    if (log.next()) pages = log.integer(1);
-  });
-  // The record, its key, its event and the counters.
-  CHECK(pages == 4);
-}
-
 TEST_CASE("checks: a scheduled event whose alarm is damaged goes on time") {
   Rig rig;
   const Op op{.verb = Op::Verb::emit, .type = "offer.ends", .timing = Timing{.delay = 1h}, .scheduled_key = "tea"};

@@ -55,7 +55,7 @@ TEST_CASE("damage: the root of any table or index may be lost, and nothing with 
 }
 
 TEST_CASE("damage: whichever block of a small box is lost, it starts with its settings") {
-  const auto block = static_cast<std::size_t>(GENERATE(range(0, 18)));
+  const auto block = static_cast<std::size_t>(GENERATE(range(0, 19)));
   const bool is_restored = GENERATE(false, true);
   CAPTURE(block, is_restored);
   Rig rig;
@@ -73,7 +73,7 @@ TEST_CASE("damage: whichever block of a small box is lost, it starts with its se
     rig.start();
     rig.stop(Stop::clean);
   }
-  REQUIRE(file_bytes(rig.folder.database()) <= 18 * 4096);
+  REQUIRE(file_bytes(rig.folder.database()) <= 19 * 4096);
   if (std::cmp_greater_equal(block * 4096, file_bytes(rig.folder.database()))) return;
   zero_block_at(rig.folder.database(), block * 4096);
   rig.start();
@@ -185,7 +185,7 @@ TEST_CASE("damage: an event is mended from its record and its own row, unless it
   rig.stop(Stop::clean);
   const std::string source = event.json()["source"].string();
   const std::string last_columns = source + std::string(event.data().text());
-  const std::size_t start = offset_of(rig.folder.database(), ".created" + *event.subject);
+  const std::size_t start = offset_of(rig.folder.database(), 'c' + *event.subject);
   const std::size_t source_start = offset_of(rig.folder.database(), last_columns);
   const std::size_t id_start = source_start - sizeof(std::int64_t);
   // Its two times and its size come before its type.

@@ -15,7 +15,7 @@ TEST_CASE("checkpoints: the log stays bounded under writes that never pause, and
     write(rig.store->writer(), {.ops = {Op{.key = {"notes", std::to_string(written)}, .data = record.view()}}});
     ++written;
   };
-  while (problem_code(write_next).empty()) REQUIRE(file_bytes(rig.folder.database() + "-wal") < 24 * mib);
+  while (problem_code(write_next) == "none") REQUIRE(file_bytes(rig.folder.database() + "-wal") < 24 * mib);
   REQUIRE(written > syncs_until_cut / 2);
   rig.restart(Rig::Stop::power_cut);
   CHECK(rig.count("SELECT count(*) FROM records") >= written);

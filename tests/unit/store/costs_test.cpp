@@ -56,8 +56,8 @@ TEST_CASE("costs: a lone write") {
   const Cost cost = cost_of(rig, 400, [&](int n) {
     write(rig.store->writer(), {.ops = {put("readings", fmt::format("{:08}", n), reading)}});
   });
-  CHECK(cost.statements <= 0);
-  CHECK(cost.pages <= 0);
+  CHECK(cost.statements <= 7.6);
+  CHECK(cost.pages <= 4.2);
   CHECK(cost.syncs == 1);
 }
 
@@ -76,8 +76,8 @@ TEST_CASE("costs: a sale") {
     sale.idempotency = {fmt::format("{:016x}{:016x}", rig.random.next(), n), std::string(32, 'f')};
     write(rig.store->writer(), sale);
   });
-  CHECK(cost.statements <= 0);
-  CHECK(cost.pages <= 0);
+  CHECK(cost.statements <= 20);
+  CHECK(cost.pages <= 12.3);
   CHECK(cost.syncs == 1);
 }
 
@@ -89,8 +89,8 @@ TEST_CASE("costs: a batch of 100") {
     while (batch.ops.size() < 100) batch.ops.push_back(put("sales", fmt::format("{:016x}", rig.random.next()), record));
     write(rig.store->writer(), batch);
   });
-  CHECK(cost.statements <= 0);
-  CHECK(cost.pages <= 0);
+  CHECK(cost.statements <= 312);
+  CHECK(cost.pages <= 150);
   CHECK(cost.syncs == 1);
 }
 

@@ -56,7 +56,7 @@ TEST_CASE("entries: the relay is handed what the outbox holds, and nothing that 
     CHECK(checksum_of(stored) == checksum_of(entry));
     CHECK(stored.event.change == entry.event.change);
   }
-  CHECK(rig.count("SELECT count(*) FROM outbox WHERE body IS NULL AND type IN ('.created', '.updated')") == 2);
+  CHECK(rig.count("SELECT count(*) FROM outbox WHERE body IS NULL AND type IN ('c', 'u')") == 2);
 }
 
 TEST_CASE("entries: counters are exact with a tail of any length, also after a kill") {
@@ -87,7 +87,7 @@ TEST_CASE("entries: the loss of an uncounted tail is listed, and none of its seq
   rig.stop_as_it_is();
   // Closing it folds the log in.
   Database(rig.folder.database(), Database::Access::read_write).script("PRAGMA wal_checkpoint(TRUNCATE)");
-  const std::size_t at = offset_of(rig.folder.database(), ".createdthings/final4");
+  const std::size_t at = offset_of(rig.folder.database(), "cthings/final4");
   overwrite(rig.folder.database(), at - at % 1024, std::string(1024, '\0'));
 
   rig.start();
