@@ -1,5 +1,6 @@
 #include "collections/queries/field_total.hpp"
 
+#include <re2/re2.h>
 #include "base/problem.hpp"
 #include "base/text.hpp"
 #include "json/content.hpp"
@@ -11,19 +12,28 @@ namespace {
 constexpr std::size_t shown_bytes_max = 60;
 constexpr int average_places_more = 12;
 
-/// Negative if `value` is the lesser. Empty where one of them is a time and the other is not.
+bool is_number_as_text(JsonView value) {
+  static const RE2 number(R"(-?(0|[1-9]\d*)(\.\d+)?)");
+  return RE2::FullMatch(value.string(), number);
+}
+
+/// Negative if `value` is the lesser. Empty where they are of two kinds, among times, numbers as text, and the rest.
 std::optional<int> compare_strings(JsonView value, JsonView best, const Zone& zone) {
   const auto time = WrittenTime::read(value);
   const auto best_time = WrittenTime::read(best);
   if (time.has_value() != best_time.has_value()) return std::nullopt;
-  if (!time) return value.string().compare(best.string());
+  if (!time) {
+    const bool is_number = is_number_as_text(value);
+    if (is_number != is_number_as_text(best)) return std::nullopt;
+    return is_number ? compare_json_numbers(value.string(), best.string()) : value.string().compare(best.string());
+  }
   const ExactTime start{time->start_in(zone), time->moment.finer};
   const ExactTime best_start{best_time->start_in(zone), best_time->moment.finer};
   return static_cast<int>(best_start < start) - static_cast<int>(start < best_start);
 }
 
-/// Numbers come before times, and times before other strings, so that one stray word hides none of them. Of equal
-/// values the spelling decides, since the order in which records are met must not.
+/// Numbers come before times, those before numbers as text, and those before other strings, so that one stray word
+/// hides none of them. Of equal values the spelling decides, since the order in which records are met must not.
 bool beats(const Measure& measure, const Zone& zone, JsonView value, JsonView best, int side) {
   if (!value.is(JsonType::number) && !value.is(JsonType::string)) return false;
   if (value.type() != best.type()) return !best.is(JsonType::number);
@@ -33,7 +43,7 @@ bool beats(const Measure& measure, const Zone& zone, JsonView value, JsonView be
   } else {
     order = measure.field.is_in_data() ? compare_strings(value, best, zone) : value.string().compare(best.string());
   }
-  if (!order) return WrittenTime::read(value).has_value();
+  if (!order) return WrittenTime::read(value) || (!WrittenTime::read(best) && is_number_as_text(value));
   return *order == 0 ? value.text() < best.text() : (*order > 0) == (side > 0);
 }
 

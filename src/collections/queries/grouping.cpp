@@ -49,6 +49,7 @@ std::optional<JsonView> Grouping::place(const RecordView& record, std::string& k
   if (unit_) return place_in_calendar(record, key);
   value_ = term_.field.value_in(record, scratch_);
   if (!value_ && timed_) refuse_if_unit_is_misspelled(record);
+  if (value_ && is_blank(*value_)) value_.reset();
   std::string part = term_.field.is_id() ? key_of_string(record.id) : key_of(value_.value_or(null));
   key += term_.descending ? reversed(std::move(part)) : std::move(part);
   return std::nullopt;

@@ -2,9 +2,11 @@
 
 #include <fmt/core.h>
 
+#include <re2/re2.h>
 #include <algorithm>
 #include <array>
 
+#include "base/text.hpp"
 #include "json/content.hpp"
 #include "json/difference.hpp"
 #include "json/writer.hpp"
@@ -27,6 +29,21 @@ std::optional<WrittenTime> read_operand_time(JsonView operand) {
   if (text.size() < offset_bytes || text[text.size() - offset_bytes] != ' ') return std::nullopt;
   text[text.size() - offset_bytes] = '+';
   return WrittenTime::read(text);
+}
+
+/// As a group of totals names it: `2027-01`.
+std::optional<TimeRange> read_month(JsonView operand, const Zone& zone) {
+  const auto first_day = operand.is(JsonType::string) ? WrittenTime::read(operand.string() + "-01") : std::nullopt;
+  if (!first_day || first_day->form != WrittenTime::Form::date) return std::nullopt;
+  const auto month = zone.span_around(first_day->start_in(zone), TimeUnit::month);
+  // The colon follows every digit.
+  return TimeRange{{month.start}, {month.end - 1ms, ":"}};
+}
+
+/// As text, it would be in no order with the days that it means.
+bool is_ill_written_date(JsonView bound) {
+  static const RE2 forms(R"((\d{4}-\d\d?-\d\d?|\d\d?[-./]\d\d?[-./]\d{4})([T ]\d\d?:\d\d.*)?)");
+  return bound.is(JsonType::string) && RE2::FullMatch(bound.string(), forms);
 }
 
 void sort_and_join(std::vector<TimeRange>& ranges) {
@@ -102,6 +119,12 @@ std::optional<std::string> FieldCondition::add_operand(Test& test, JsonView oper
     test.keys.push_back(key_of_string(operand.string()));
   } else if (const auto time = read_operand_time(operand)) {
     test.times.push_back(time->range_in(zone_));
+  } else if (const auto month = read_month(operand, zone_)) {
+    test.times.push_back(*month);
+    if (path_.is_time() || is_about_times(test.test)) return std::nullopt;
+    // A record may hold that very text.
+    test.bound = JsonText(operand);
+    test.keys.push_back(key_of(operand));
   } else if (path_.is_time() || is_about_times(test.test)) {
     return std::string(needs_time);
   } else if (is_comparison(test.test) && !operand.is(JsonType::number) && !operand.is(JsonType::string)) {
@@ -117,6 +140,15 @@ std::optional<std::string> FieldCondition::contradiction() const {
   if (asks(unwanted_, Operator::exists) || asks(unwanted_, Operator::filled)) {
     if (!path_.is_in_data()) return "asks for no value, but every record has one";
     if (needs_value_ && asks(unwanted_, Operator::exists)) return "asks both for a value and for none";
+  }
+  const std::string_view name = path_.text();
+  if (name == "@seq" || name.starts_with("@created_at:") || name.starts_with("@updated_at:")) {
+    return "names no field. A filter knows @id, @created_at and @updated_at, and takes a date for its whole day";
+  }
+  for (const Test& each : wanted_) {
+    if (is_comparison(each.test) && path_.is_in_data() && is_ill_written_date(each.bound.view())) {
+      return fmt::format("is compared with {}, which is no date such as 2027-01-05", quote(each.bound.view().string()));
+    }
   }
   const auto compares_with = [this](bool numbers) {
     return std::ranges::any_of(wanted_, [&](const Test& each) {
@@ -178,9 +210,8 @@ bool FieldCondition::is_listed(const Test& test, JsonView value) const {
 
 std::optional<int> FieldCondition::compare(JsonView value, const Test& test) const {
   const auto time = path_.is_id() && test.times.empty() ? std::nullopt : WrittenTime::read(value);
-  if (!test.times.empty()) {
-    return time ? std::optional(time->range_in(zone_).compare(test.times.front())) : std::nullopt;
-  }
+  if (!test.times.empty() && time) return time->range_in(zone_).compare(test.times.front());
+  if (test.keys.empty()) return std::nullopt;
   const JsonView bound = test.bound.view();
   if (value.type() != bound.type() || (is_blank(value) && !is_blank(bound))) return std::nullopt;
   if (value.is(JsonType::number)) return compare_json_numbers(value.text(), bound.text());
@@ -222,17 +253,20 @@ std::vector<KeySpan> FieldCondition::spans_of(const Test& test, bool descending)
 
 std::vector<KeySpan> FieldCondition::spans_beyond(const Test& test, bool descending) const {
   const bool is_lower = is_lower_bound(test.test);
+  std::vector<KeySpan> spans;
   if (!test.times.empty()) {
     const auto& [first, last] = test.times.front();
     const WallTime edge = is_lower == takes_equal(test.test) ? first.time : last.time;
-    return is_lower ? spans_of_times(edge, {}, zone_of_keys(), descending)
-                    : spans_of_times({}, edge, zone_of_keys(), descending);
+    spans = is_lower ? spans_of_times(edge, {}, zone_of_keys(), descending)
+                     : spans_of_times({}, edge, zone_of_keys(), descending);
   }
+  if (test.keys.empty()) return spans;
   KeyEdge edge{test.keys.front(), takes_equal(test.test)};
   if (edge.start.size() > limits::key_value_bytes_max) edge = {edge.start.substr(0, limits::key_value_bytes_max)};
   // A key's first byte is its type, and a comparison holds only within one.
   const KeyEdge type{edge.start.substr(0, 1)};
-  return {is_lower ? KeySpan::between(edge, type, descending) : KeySpan::between(type, edge, descending)};
+  spans.push_back(is_lower ? KeySpan::between(edge, type, descending) : KeySpan::between(type, edge, descending));
+  return spans;
 }
 
 }  // namespace outboxd

@@ -230,3 +230,24 @@ test("a long export, which two threads read, has each match once and in order", 
     assert.deepEqual(text.trim().split("\r\n").slice(1), expected, query);
   }
 });
+
+test("a month is taken whole, an ill-written date is refused, and numbers as text are ordered by value", async (t) => {
+  const box = await startBox(t);
+  await box.put("/v1/collections/indexed", { indexes: [["day"]] });
+  for (const name of ["plain", "indexed"]) {
+    await storeAll(box, name, [
+      { day: "2027-01-02", price: "500.00", till: "" },
+      { day: "2027-01-31T12:00:00Z", price: "9.00" },
+      { day: "2027-02-01", price: "n/a", till: null },
+      { day: "2027-01", till: 1 },
+    ]);
+    assert.equal(await ids(box, `${name}?tz=UTC&where.day=2027-01`), "0 1 3");
+    assert.equal(await ids(box, `${name}?tz=UTC&where.day[lte]=2027-01`), "0 1 3");
+    assert.equal(await ids(box, `${name}?tz=UTC&where.day[gt]=2027-01`), "2");
+  }
+  for (const condition of ["day[lt]=2027-1-5", "day[lt]=05.01.2027", "@seq[gt]=0", "@created_at:day=2027-01-02"]) {
+    assert.equal((await box.request("DELETE", `/v1/records/plain?where.${condition}`)).status, 422, condition);
+  }
+  const [blank] = (await box.get("/v1/aggregate/plain?group_by=till&min=price&max=price")).items;
+  assert.deepEqual(blank, { group: { till: null }, count: 3, min: { price: "9.00" }, max: { price: "500.00" } });
+});
