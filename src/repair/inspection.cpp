@@ -82,7 +82,7 @@ class Surveyor {
         if (depth != Depth::start || table.is_read_at_start) step([&] { check_table(table, depth); });
       }
       for (const char* query : start_queries) step([&] { note_rows(query); });
-      step([&] { Tail::read(database_); });
+      step([&] { check_tail(); });
       if (depth != Depth::start) check_counts();
       if (depth == Depth::whole || depth == Depth::pages) step([&] { check_indexes(); });
     }
@@ -227,7 +227,19 @@ class Surveyor {
       if (counts.first == counts.second) continue;
       note(fmt::format("The counter {} says {}, but a recount gives {}", name, counts.first, counts.second));
     }
-    const std::int64_t used = database_.integer("SELECT max(seq) FROM records").value_or(0);
+    check_last_seq(database_.integer("SELECT max(seq) FROM records").value_or(0));
+  }
+
+  /// No counter says where it ends, but the newest records may.
+  void check_tail() {
+    const Seq through = Tail::read(database_).through;
+    if (through == Seq{}) return;
+    const auto used = database_.integer(
+        "SELECT max(seq) FROM (SELECT seq FROM records ORDER BY rowid DESC LIMIT 100) WHERE seq <= ?", through);
+    check_last_seq(used.value_or(0));
+  }
+
+  void check_last_seq(std::int64_t used) {
     if (used > read_counter(database_, "last_seq")) {
       note(fmt::format("The counter last_seq is behind seq {}, which is in use", used));
     }

@@ -76,12 +76,11 @@ std::int64_t leap_past_ids(Database& database, const std::string& collection) {
   return past_lost_sequence(database, collection, highest.value_or(0));
 }
 
-/// The box time of the latest entry whose row is sound.
-std::int64_t latest_entry_time(Database& database) {
+std::optional<Entry> latest_sound_entry(Database& database) {
   for (Rows rows = database.query("SELECT * FROM outbox ORDER BY seq DESC"); rows.next();) {
-    if (const EntryRow row = EntryRow::read(rows); row.is_sound()) return std::min(millis(row.entry.at), box_time_max);
+    if (EntryRow row = EntryRow::read(rows); row.is_sound()) return std::move(row.entry);
   }
-  return 0;
+  return std::nullopt;
 }
 
 /// What the other steps rest on.
@@ -91,9 +90,12 @@ void mend_positions(Database& database) {
     return value && *value >= 0 && *value <= most ? value : std::nullopt;
   };
   const auto stored_last = kept("last_seq", number(seq_max));
+  const Entry latest = latest_sound_entry(database).value_or(Entry());
+  // The seq of a row that is not sound may be what is damaged.
+  const Seq believed = stored_last ? latest.seq : seq_max;
   const std::int64_t last_seq =
       std::max({stored_last.value_or(kept("removed_through", number(seq_max)).value_or(0)),
-                database.integer("SELECT max(seq) FROM outbox WHERE seq <= ?", seq_max).value_or(0),
+                database.integer("SELECT max(seq) FROM outbox WHERE seq <= ?", believed).value_or(0),
                 database.integer("SELECT max(to_seq) FROM jumps WHERE to_seq <= ?", seq_max).value_or(0)});
   write_counter(database, "last_seq", last_seq);
   if (!kept("removed_through", last_seq)) write_counter(database, "removed_through", last_seq);
@@ -102,7 +104,7 @@ void mend_positions(Database& database) {
   }
   // Too early a time only keeps things for longer.
   write_counter(database, "box_time",
-                std::max(kept("box_time", box_time_max).value_or(0), latest_entry_time(database)));
+                std::max(kept("box_time", box_time_max).value_or(0), std::min(millis(latest.at), box_time_max)));
 }
 
 /// Entries at its end may be lost, so `last_seq` passes each seq that anything else knows of.

@@ -21,22 +21,32 @@ constexpr std::int64_t unsliced_bytes = 3 * mib;
 /// Past this, readers that always overlap are keeping the log from starting over, and are waited for.
 constexpr std::int64_t log_bytes_max = 32 * mib;
 
-/// Returns how many frames of the log are in the database. A failure loses nothing: the log stays.
+/// Has the next checkpoint copy all of the log again. See `nBackfill` in https://www.sqlite.org/walformat.html.
+void forget_what_was_copied(sqlite3_file* file) {
+  constexpr int region_bytes = 32 * kib;
+  constexpr std::size_t count_at = 96;
+  volatile void* index = nullptr;
+  if (file->pMethods->xShmMap(file, 0, region_bytes, 0, &index) != SQLITE_OK || index == nullptr) return;
+  static_cast<volatile std::uint32_t*>(index)[count_at / sizeof(std::uint32_t)] = 0;
+}
+
+}  // namespace
+
 int copy_log(const std::string& path, const std::string& vfs) try {
   Database database(path, Database::Access::read_write, vfs);
   database.script("PRAGMA synchronous = FULL");
   int copied = 0;
   sqlite3_wal_checkpoint_v2(database.handle(), nullptr, SQLITE_CHECKPOINT_PASSIVE, nullptr, &copied);
-  // SQLite would leave the whole sync to the last slice, whose own sync still reports a failure.
+  // SQLite syncs only once it has reached the end of the log, which would leave all of that to the last slice.
   sqlite3_file* file = nullptr;
   sqlite3_file_control(database.handle(), "main", SQLITE_FCNTL_FILE_POINTER, static_cast<void*>(&file));
-  file->pMethods->xSync(file, SQLITE_SYNC_NORMAL);
-  return copied;
+  if (file->pMethods->xSync(file, SQLITE_SYNC_NORMAL) == SQLITE_OK) return copied;
+  // The kernel has given those pages up, and no later sync writes them.
+  forget_what_was_copied(file);
+  return 0;
 } catch (const Problem&) {
   return 0;
 }
-
-}  // namespace
 
 Checkpoints::Checkpoints(Database& database, std::string vfs)
     : database_(database), vfs_(std::move(vfs)), page_bytes_(database.integer("PRAGMA page_size").value()) {

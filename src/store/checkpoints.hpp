@@ -9,6 +9,10 @@
 
 namespace outboxd {
 
+/// One slice, on a connection of its own. Returns how many frames of the log are now safely in the database. A failure
+/// loses nothing: the log stays.
+int copy_log(const std::string& path, const std::string& vfs);
+
 /// Copies the write-ahead log into the database in *slices*. Each slice takes what the log has gained since the one
 /// before, on a thread of its own while commits go on. Only the last, short one stops them, so that the log can start
 /// over.

@@ -88,7 +88,11 @@ TEST_CASE("entries: the loss of an uncounted tail is listed, and none of its seq
   // Closing it folds the log in.
   Database(rig.folder.database(), Database::Access::read_write).script("PRAGMA wal_checkpoint(TRUNCATE)");
   const std::size_t at = offset_of(rig.folder.database(), "cthings/final4");
-  overwrite(rig.folder.database(), at - at % 1024, std::string(1024, '\0'));
+  if (GENERATE(true, false)) {
+    overwrite(rig.folder.database(), at - at % 1024, std::string(1024, '\0'));
+  } else {
+    Database(rig.folder.database(), Database::Access::read_write).run("DELETE FROM outbox WHERE seq = ?", last);
+  }
 
   rig.start();
   CHECK(rig.store->writer().last_seq() >= last);
@@ -99,6 +103,18 @@ TEST_CASE("entries: the loss of an uncounted tail is listed, and none of its seq
   });
   CHECK(is_listed);
   CHECK(list_collections(*rig.store->readers().for_api()).at(0).records == 205);
+}
+
+TEST_CASE("entries: one whose seq is damaged is put back, and nothing is taken for lost") {
+  Rig rig;
+  rig.put_many(5, 5);
+  rig.stop(Rig::Stop::clean);
+  Database(rig.folder.database(), Database::Access::read_write)
+      .script("UPDATE outbox SET seq = 5 + (1 << 20) WHERE seq = 5");
+  rig.start();
+  CHECK(find_entry(*rig.store->readers().for_api(), Seq{5}).value().event.subject == "things/4");
+  CHECK_FALSE(rig.has_alert("data_lost"));
+  check_counters(rig);
 }
 
 }  // namespace outboxd::test
