@@ -31,9 +31,9 @@ TableAccess::TableAccess(Database& database, CopiedTable copied)
   clear = database.keep(fmt::format(R"(DELETE FROM "{}")", table.name));
 }
 
-std::vector<TableAccess> access_tables(Database& database) {
+std::vector<TableAccess> access_tables(Database& database, std::int64_t format) {
   std::vector<TableAccess> tables;
-  for (CopiedTable& table : copied_tables(database)) tables.emplace_back(database, std::move(table));
+  for (const CopiedTable& table : copied_tables(format)) tables.emplace_back(database, table);
   return tables;
 }
 

@@ -39,6 +39,6 @@ struct TableAccess {
   const char* clear;
 };
 
-std::vector<TableAccess> access_tables(Database& database);
+std::vector<TableAccess> access_tables(Database& database, std::int64_t format);
 
 }  // namespace outboxd

@@ -44,7 +44,7 @@ void DatabaseBuilder::begin(std::int64_t format, std::int64_t page_size) {
   database_.script("PRAGMA cache_size = -32768");
   // What the triggers did on the box comes as rows of its own.
   sqlite3_db_config(database_.handle(), SQLITE_DBCONFIG_ENABLE_TRIGGER, 0, nullptr);
-  tables_ = access_tables(database_);
+  tables_ = access_tables(database_, format);
   database_.run("BEGIN");
   for (const TableAccess& table : tables_) database_.run(table.clear);
 }

@@ -15,7 +15,7 @@ namespace {
 struct Layout {
   explicit Layout(std::int64_t format) {
     make_tables(database, format);
-    tables = access_tables(database);
+    tables = access_tables(database, format);
     remembers = remembers_erasures(database);
   }
 

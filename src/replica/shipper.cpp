@@ -5,6 +5,7 @@
 #include "base/log.hpp"
 #include "replica/dating.hpp"
 #include "replica/other_branches.hpp"
+#include "store/migrations.hpp"
 #include "store/store.hpp"
 
 namespace outboxd {
@@ -81,7 +82,7 @@ bool Shipper::add_notes(ReplicaState& state) const {
 Database& Shipper::database() {
   if (!database_) {
     auto opened = store_.readers().open_another();
-    tables_ = access_tables(*opened);
+    tables_ = access_tables(*opened, latest_format());
     database_ = std::move(opened);
   }
   return *database_;

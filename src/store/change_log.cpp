@@ -4,10 +4,13 @@
 #include <sqlite3.h>
 
 #include <algorithm>
+#include <map>
 
+#include "base/mutex.hpp"
 #include "base/units.hpp"
 #include "sqlite/packing.hpp"
 #include "store/checksums/rows.hpp"
+#include "store/migrations.hpp"
 #include "store/tables/counters.hpp"
 
 namespace outboxd {
@@ -31,9 +34,9 @@ std::int64_t change_log_end(Database& database, std::int64_t from) {
   return database.integer("SELECT max(position) FROM change_log").value_or(from);
 }
 
-}  // namespace
-
-std::vector<CopiedTable> copied_tables(Database& database) {
+std::vector<CopiedTable> list_tables(std::int64_t format) {
+  Database database(":memory:", Database::Access::read_write);
+  make_tables(database, format);
   std::vector<CopiedTable> tables;
   for (Rows rows = database.query("SELECT name, wr FROM pragma_table_list WHERE schema = 'main' AND type = 'table' "
                                   "AND (name NOT GLOB 'sqlite_*' OR name = 'sqlite_sequence') ORDER BY name");
@@ -52,6 +55,17 @@ std::vector<CopiedTable> copied_tables(Database& database) {
   return tables;
 }
 
+}  // namespace
+
+const std::vector<CopiedTable>& copied_tables(std::int64_t format) {
+  static Mutex mutex;
+  static std::map<std::int64_t, std::vector<CopiedTable>> by_format;
+  const Lock lock(mutex);
+  std::vector<CopiedTable>& tables = by_format[format];
+  if (tables.empty()) tables = list_tables(format);
+  return tables;
+}
+
 ChangeLogKeeper::ChangeLogKeeper(Database& database) : database_(database) {
   const auto hear = [](void* self, sqlite3* /*handle*/, int operation, const char* schema, const char* table,
                        sqlite3_int64 old_rowid, sqlite3_int64 new_rowid) {
@@ -67,7 +81,7 @@ ChangeLogKeeper::~ChangeLogKeeper() { sqlite3_preupdate_hook(database_.handle(),
 void ChangeLogKeeper::start() {
   start_blindly();
   is_kept_ = change_log_from(database_).has_value();
-  if (is_kept_ && tables_.empty()) tables_ = copied_tables(database_);
+  if (is_kept_ && tables_.empty()) tables_ = copied_tables(latest_format());
 }
 
 void ChangeLogKeeper::start_blindly() {

@@ -23,9 +23,10 @@ struct CopiedTable {
   bool goes_whole = false;
 };
 
-/// By name. A table is known by its place in this list, which is the same for every database of one format. Left out
-/// are the replica's own tables, and those that a restore makes again from the others.
-std::vector<CopiedTable> copied_tables(Database& database);
+/// By name. A table is known by its place in this list, so it comes from the format's own definitions, and never from a
+/// database's, which may be damaged. Left out are the replica's own tables, and those that a restore makes again from
+/// the others. Callable from any thread.
+const std::vector<CopiedTable>& copied_tables(std::int64_t format);
 
 /// Notes what the writer's connection changes. For the writer's thread.
 class ChangeLogKeeper {

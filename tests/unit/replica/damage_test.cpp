@@ -53,6 +53,18 @@ TEST_CASE("replica: a missing, cut, altered or swapped object is found, and the 
   CHECK(remote.restore() == rig.contents());
 }
 
+TEST_CASE("replica: a table that the format lacks, as damage to a name leaves one, moves no other from its place") {
+  Remote remote;
+  ReplicaRig rig(remote);
+  rig.put("things/0");
+  rig.sync();
+  rig.reboot(Stop::clean);
+  rig.store->writer().take_over([](Database& database) { database.script("CREATE TABLE alertr (name)"); });
+  rig.put("things/1");
+  rig.sync();
+  CHECK(remote.restore().at("records").size() == 2);
+}
+
 TEST_CASE("replica: a damaged row is never copied, and the repaired database is") {
   Remote remote;
   ReplicaRig rig(remote);
