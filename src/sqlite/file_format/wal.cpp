@@ -119,8 +119,11 @@ class WalReader {
   }
 
   bool is_in_database(const WalScan& scan) const {
-    return std::ranges::all_of(
-        scan.pages, [&](const auto& each) { return log_(each.second, page_bytes_) == database_page(each.first); });
+    return std::ranges::all_of(scan.pages, [&](const auto& each) {
+      // A checkpoint leaves out the pages that the database has given back since.
+      const bool is_cut_off = scan.is_size_known && each.first > scan.database_pages;
+      return is_cut_off || log_(each.second, page_bytes_) == database_page(each.first);
+    });
   }
 
   std::int64_t commits_between(std::size_t from, std::size_t end) const {

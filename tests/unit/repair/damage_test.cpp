@@ -2,7 +2,10 @@
 #include <set>
 
 #include "backup/restore.hpp"
+#include "collections/catalog.hpp"
 #include "repair/inspection.hpp"
+#include "schedule/scheduled.hpp"
+#include "sqlite/file_format/wal.hpp"
 #include "store/tables/counters.hpp"
 #include "store/tables/outbox.hpp"
 #include "store/tables/records.hpp"
@@ -121,6 +124,20 @@ TEST_CASE("damage: a short log that loses its first block is not taken for an em
   rig.start();
   rig.run_for(2s);
   CHECK(rig.has_alert("data_lost"));
+}
+
+TEST_CASE("damage: a checkpointed log that loses its header costs nothing, although the database has shrunk") {
+  const TempFolder folder;
+  const std::string path = folder.path() + "/shrunk.db";
+  Database database(path, Database::Access::read_write);
+  database.script(R"(
+    PRAGMA page_size = 1024; PRAGMA auto_vacuum = INCREMENTAL; PRAGMA journal_mode = WAL;
+    CREATE TABLE things (data); INSERT INTO things VALUES (randomblob(20000));
+    DELETE FROM things; PRAGMA incremental_vacuum; PRAGMA wal_checkpoint)");
+  flip_bit(path + "-wal", 13);
+  const WalScan scan = scan_wal(path, bytes_of_file(path), 1024, false);
+  CHECK(scan.misleads);
+  CHECK(scan.damage.empty());
 }
 
 TEST_CASE("damage: wherever the queue's MANIFEST is cut, everything arrives") {
