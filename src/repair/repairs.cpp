@@ -115,6 +115,8 @@ void Repairs::look_into(const std::string& sign) {
   if (found.findings.empty()) {
     log::info("The database is sound");
     store_.writer().take_over([](Database& database) { database.script("PRAGMA shrink_memory"); });
+    // A write may have covered the damage since it hid a record from a mirror.
+    if (!sign.empty()) reconcile_mirrors();
   } else {
     log::error("The database is damaged: {}", found.findings.front());
     repair(found);

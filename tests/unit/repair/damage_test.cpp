@@ -194,6 +194,20 @@ TEST_CASE("damage: a record whose key is damaged in the index is never said to b
   CHECK(rig.count("SELECT count(*) FROM records") == 3);
 }
 
+TEST_CASE("damage: an entry of the index that cannot be read hides no other record") {
+  Rig rig;
+  for (const char* id : {"apple", "melon", "peach"}) rig.put(std::string("fruit/") + id);
+  const std::size_t root = root_of(rig, "sqlite_autoindex_records_1");
+  rig.stop(Stop::clean);
+  // The size of its header, which is 4.
+  flip_bit(rig.folder.database(), read_file(rig.folder.database()).find("fruitmelon", root) - 4, 2);
+  Database database(rig.folder.database(), Database::Access::read_only);
+  const char* id = GENERATE("apple", "peach");
+  bool is_absent = false;
+  problem_code([&] { is_absent = !find_record(database, {"fruit", id}); });
+  CHECK_FALSE(is_absent);
+}
+
 TEST_CASE("damage: an event is mended from its record and its own row, unless its id is hit") {
   Rig rig;
   rig.put("things/1");
@@ -278,6 +292,25 @@ TEST_CASE("damage: a mirror gets back a record that broken pages had hidden") {
   rig.scrub();
   rig.engine->repair();
   if (GENERATE(false, true)) rig.restart(Stop::power_cut);
+  rig.run_for(5s);
+  CHECK(rig.receiver.documents.contains("fruit/melon"));
+}
+
+TEST_CASE("damage: a mirror gets back a record that was hidden for a while") {
+  Rig rig;
+  rig.destination("index", R"({"kind":"scripted_index"})");
+  rig.controls().pause("index");
+  for (const char* id : {"apple", "melon", "peach"}) rig.put(std::string("fruit/") + id);
+  const std::size_t root = root_of(rig, "sqlite_autoindex_records_1");
+  rig.stop(Stop::clean);
+  const std::size_t at = read_file(rig.folder.database()).find("melon", root);
+  flip_bit(rig.folder.database(), at, 4);
+  rig.start();
+  rig.controls().resume("index");
+  rig.run_until_idle();
+  REQUIRE_FALSE(rig.receiver.documents.contains("fruit/melon"));
+  // As a commit does that writes the page from memory.
+  flip_bit(rig.folder.database(), at, 4);
   rig.run_for(5s);
   CHECK(rig.receiver.documents.contains("fruit/melon"));
 }
