@@ -7,6 +7,7 @@
 #include "base/units.hpp"
 #include "model/type_list.hpp"
 #include "schedule/repeats.hpp"
+#include "store/checksums/key_index.hpp"
 #include "store/checksums/rows.hpp"
 #include "store/tables/counters.hpp"
 
@@ -54,6 +55,12 @@ Duration alarm_of(const ScheduledEvent& event, const Timeline& timeline) {
 
 std::optional<std::string> text_or_none(const Rows& rows, int column) {
   return rows.is_null(column) ? std::nullopt : std::optional(rows.string(column));
+}
+
+/// A damaged index would have an event go that was withdrawn or replaced, or take another in its place.
+void require_sound_index(Database& database, std::string_view key) {
+  static const KeyIndex index("scheduled", {"key"});
+  index.require_sound_at(database, {key});
 }
 
 /// A row as it was read, sound or not.
@@ -221,6 +228,7 @@ ScheduledEvent ScheduledEvent::corrected(const Timeline& timeline) const {
 }
 
 WallTime schedule_event(Transaction& transaction, ScheduledEvent event) {
+  require_sound_index(transaction.database(), event.key);
   if (event.rule.report) demand_room_for_report(transaction.database(), event.key);
   event.at = transaction.now();
   event.nonce = static_cast<std::int64_t>(transaction.random().next() | 1U);
@@ -234,10 +242,12 @@ WallTime schedule_event(Transaction& transaction, ScheduledEvent event) {
 }
 
 bool cancel_scheduled(Transaction& transaction, std::string_view key) {
+  require_sound_index(transaction.database(), key);
   return transaction.database().run("DELETE FROM scheduled WHERE key = ?", key) > 0;
 }
 
 std::optional<ScheduledEvent> find_scheduled(Database& database, std::string_view key) {
+  require_sound_index(database, key);
   auto row = row_by_key(database, key);
   if (!row) return std::nullopt;
   if (row->is_sound) return std::move(row->event);

@@ -315,6 +315,36 @@ TEST_CASE("damage: a mirror gets back a record that was hidden for a while") {
   CHECK(rig.receiver.documents.contains("fruit/melon"));
 }
 
+TEST_CASE("damage: a scheduled event whose key is damaged in the index is neither hidden nor taken for another") {
+  Rig rig;
+  const auto schedule = [&](const char* key) {
+    rig.store->writer().write([&](Transaction& transaction) {
+      schedule_event(transaction, {.key = key,
+                                   .deliver_at = transaction.wall() + 1h,
+                                   .created_at = transaction.wall(),
+                                   .type = "timer.rang",
+                                   .data = JsonText::trusted("{}")});
+    });
+  };
+  const auto cancel = [&](const char* key) {
+    bool was_there = false;
+    rig.store->writer().write([&](Transaction& transaction) { was_there = cancel_scheduled(transaction, key); });
+    return was_there;
+  };
+  for (const char* key : {"timer0", "timer4"}) schedule(key);
+  const std::size_t root = root_of(rig, "sqlite_autoindex_scheduled_1");
+  rig.stop(Stop::clean);
+  flip_bit(rig.folder.database(), read_file(rig.folder.database()).find("timer0", root) + 5);
+  rig.start();
+  const char* key = GENERATE("timer0", "timer1");
+  const bool cancels = GENERATE(false, true);
+  CHECK(problem_code([&] { cancels ? void(cancel(key)) : void(schedule(key)); }) == "storage_error");
+  rig.run_for(1s);
+  CHECK(cancel("timer0"));
+  CHECK(rig.count("SELECT count(*) FROM scheduled") == 1);
+  CHECK_FALSE(rig.has_alert("data_lost"));
+}
+
 TEST_CASE("damage: a write whose key leads to another record's row leaves that record alone") {
   Rig rig;
   rig.put("fruit/melon0");
