@@ -6,6 +6,7 @@
 #include "collections/index_entries.hpp"
 #include "model/every_mirror.hpp"
 #include "store/checksums/checked_tables.hpp"
+#include "store/checksums/key_index.hpp"
 #include "store/checksums/rows.hpp"
 #include "store/tables/counters.hpp"
 #include "store/tables/records.hpp"
@@ -73,7 +74,10 @@ std::vector<StoredExpiry> load_expiries(Database& database) {
 
 std::optional<StoredExpiry> find_expiry(Database& database, std::string_view collection) {
   Rows rows = database.query("SELECT * FROM expiries WHERE collection = ?", collection);
-  return rows.next() ? std::optional(read_expiry(rows)) : std::nullopt;
+  if (rows.next()) return read_expiry(rows);
+  static const KeyIndex index("expiries", {"collection"});
+  index.require_sound_at(database, {collection});
+  return std::nullopt;
 }
 
 void set_expiring(Transaction& transaction, const std::string& collection, bool expires) {

@@ -345,6 +345,24 @@ TEST_CASE("damage: a scheduled event whose key is damaged in the index is neithe
   CHECK_FALSE(rig.has_alert("data_lost"));
 }
 
+TEST_CASE("damage: an expiry that its index hides is not begun again") {
+  Rig rig;
+  const auto settings = CollectionSettings::read(JsonView::trusted(R"({"expire_after":"1h"})"));
+  rig.store->writer().write(
+      [&](Transaction& transaction) { save_collection(transaction, "things", &settings, false); });
+  rig.put("things/0");
+  const std::size_t root = root_of(rig, "sqlite_autoindex_expiries_1");
+  rig.store->writer().write([](Transaction& transaction) { transaction.shrink_log_afterwards(); });
+  rig.store->readers().close_idle();
+  flip_bit(rig.folder.database(), read_file(rig.folder.database()).find("things", root) + 3, 4);
+  CHECK(problem_code([&] { rig.engine->expire(); }) == "storage_error");
+  rig.run_for(1s);
+  rig.clock.advance(2h);
+  for (int step = 0; step < 3; ++step) rig.engine->expire();
+  CHECK(rig.count("SELECT count(*) FROM records") == 0);
+  CHECK_FALSE(rig.has_alert("data_lost"));
+}
+
 TEST_CASE("damage: a write whose key leads to another record's row leaves that record alone") {
   Rig rig;
   rig.put("fruit/melon0");
