@@ -55,7 +55,10 @@ void Addressee::check_right_to_go(Seq seq, const Written& event) {
   // An earlier notice holds nothing, and may be repeated like any event.
   forbid(event.is_erased && !event.is_notice, "was erased");
   forbid(event.is_silent, "was for the mirrors alone");
-  forbid(settings_.takes_starts && !event.starts && !event.is_blind, "starts no match");
+  // Filters take an update whose old values are damaged for a creation.
+  const bool may_lack_old_values = world_.is_in_doubt() || seq <= world_.books.doubted_through;
+  forbid(settings_.takes_starts && !event.starts && !event.is_blind && !(event.matches && may_lack_old_values),
+         "starts no match");
   if (!settings_.delay || event.is_notice) return;
   forbid(!world_.calendar.may_have_passed(event.born.earliest, *settings_.delay), "is early");
   // The redrive of a dead letter is judged by its record as it is.

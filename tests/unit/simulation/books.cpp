@@ -33,6 +33,7 @@ void Books::put(Seq seq, Written event, const Value& value) {
   const auto before = records.find(event.subject);
   if (before != records.end()) event.replaced = before->second.value.version;
   event.starts = value.low && (before == records.end() || !before->second.value.low);
+  event.matches = value.low;
   event.is_blind = doubt.holds();
   event.is_about_record = event.needs_record = true;
   event.data = value.text();

@@ -55,6 +55,8 @@ struct Written {
   bool starts = false;
   /// Of an update: the version that it replaced.
   std::optional<int> replaced;
+  /// Its data is low, whatever it was before.
+  bool matches = false;
   /// It was written in doubt, so the box may not have known what it replaced.
   bool is_blind = false;
   /// After a delay, it is sent only if its record exists.
