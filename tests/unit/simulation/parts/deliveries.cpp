@@ -56,6 +56,8 @@ class Deliveries final : public Part {
       box_.destination(name, fields);
       // A new mirror is taken to be empty.
       LaneSteering(box_.dispatcher()).ask_for_reconcile(box_.view().lane(name).id());
+      // An operator's reconcile is on the disk when it returns.
+      box_.engine->saver().save();
     }
   }
 
@@ -65,7 +67,8 @@ class Deliveries final : public Part {
   }
 
   bool settle() override {
-    if (is_quiet()) return true;
+    const auto is_paused = [&](const auto& each) { return !box_.view().lane(each.first).paused.empty(); };
+    if (is_quiet() && std::ranges::none_of(fields_, is_paused)) return true;
     for (const auto& [name, fields] : fields_) box_.controls().resume(name);
     box_.engine->resender().redrive({});
     world_.wait(1min, 2);
@@ -89,9 +92,11 @@ class Deliveries final : public Part {
     }
     if (!box_.view().find_lane("search")) return;
     const auto found = box_.search("mark");
-    world_.journal.demand(std::ranges::equal(std::set(found.begin(), found.end()), records, {}, {},
-                                             [](const auto& each) { return each.first; }),
-                          "search differs from the records");
+    std::set<std::string> differing(found.begin(), found.end());
+    for (const auto& [subject, version] : records) {
+      if (differing.erase(subject) == 0) differing.insert(subject);
+    }
+    if (!differing.empty()) world_.journal.demand(false, "search and the records differ in {}", *differing.begin());
   }
 
  private:
