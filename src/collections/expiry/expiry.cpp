@@ -41,6 +41,8 @@ bool Expiry::tend(const CollectionRules& rules) {
   if (!files && !has_due()) return false;
 
   bool has_unfiled = false;
+  // A reader may see what is due on a damaged page, of which the writer has a sound copy.
+  bool writer_had_due = false;
   store_.writer().write(
       [&](Transaction& transaction) {
         // The settings may have changed while this waited for its turn.
@@ -50,10 +52,11 @@ bool Expiry::tend(const CollectionRules& rules) {
         set_expiring(transaction, rules.name, true);
         const StoredExpiry stored = find_expiry(transaction.database(), rules.name).value();
         has_unfiled = files && file_lifetimes(transaction, stored);
+        writer_had_due = has_expired_records(transaction.database(), current, transaction.time());
         expire_records(transaction, current, stored, step_records_max);
       },
       {.weight = step_records_max});
-  return has_unfiled || has_due();
+  return has_unfiled || (writer_had_due && has_due());
 }
 
 std::int64_t count_outlived(Store& store, const std::string& collection, Duration expire_after) {
