@@ -162,6 +162,8 @@ void QueueOpener::list_lost_entries() {
   damage.damaged = false;
   damage.found_at = store_.clock().wall();
   log::error("{}", damage.detail);
+  // They may lie beyond a jump. The commit below keeps that, before the queue that knows it goes.
+  store_.writer().skip_seqs(lost_entries_->second);
   store_.writer().write([&](Transaction& transaction) {
     list_damage(transaction.database(), damage);
     skip_lost_ids(transaction.database());

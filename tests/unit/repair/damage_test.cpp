@@ -140,6 +140,24 @@ TEST_CASE("damage: a checkpointed log that loses its header costs nothing, altho
   CHECK(scan.damage.empty());
 }
 
+TEST_CASE("damage: seq passes all that the queue had seen, also where a jump is lost with the log") {
+  Rig rig;
+  rig.destination("erp");
+  rig.put("things/0");
+  rig.restart(Stop::clean);
+  rig.store->writer().write([](Transaction& transaction) { transaction.shrink_log_afterwards(); });
+  for (int jump = 0; jump < 2; ++jump) {
+    rig.store->writer().skip_seqs();
+    rig.put("things/1");
+  }
+  const Seq last = rig.put("things/2");
+  rig.run_for(2s);
+  rig.stop_as_it_is();
+  remove_path(rig.folder.database() + "-wal");
+  rig.start();
+  CHECK(rig.put("things/3") > last);
+}
+
 TEST_CASE("damage: wherever the queue's MANIFEST is cut, everything arrives") {
   const int sixteenths = GENERATE(range(1, 16));
   INFO(sixteenths);
@@ -301,6 +319,7 @@ TEST_CASE("damage: a mirror gets back a record that was hidden for a while") {
   rig.destination("index", R"({"kind":"scripted_index"})");
   rig.controls().pause("index");
   for (const char* id : {"apple", "melon", "peach"}) rig.put(std::string("fruit/") + id);
+  rig.run_for(2s);
   const std::size_t root = root_of(rig, "sqlite_autoindex_records_1");
   rig.stop(Stop::clean);
   const std::size_t at = read_file(rig.folder.database()).find("melon", root);
