@@ -55,8 +55,10 @@ class Ageing final : public Part {
       const auto& expire_after = books_.rules_for(subject).expire_after;
       // A lifetime that was damaged begins again.
       const bool may_be_renewed = books_.version_of(subject) <= books_.doubted_through;
+      // One that is filed later goes by its stamp, which may pass for that of a run that began a moment after.
+      const WallTime written = stored.written.latest + Timeline::noise;
       world_.journal.demand(
-          !expire_after || may_be_renewed || !world_.calendar.must_have_passed(stored.written.latest, *expire_after),
+          !expire_after || may_be_renewed || !world_.calendar.must_have_passed(written, *expire_after),
           "{} has outlived its expire_after", subject);
     }
   }
