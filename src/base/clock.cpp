@@ -68,7 +68,10 @@ WallTime SavedClock::last_time() const {
 void SavedClock::learn_of(WallTime time) {
   if (time <= last_time()) return;
   // Nothing settles in no time, whatever the setting.
-  periods = Timeline(periods, ClockSettings().settle, first_instant(*this), time, last_event_time).periods();
+  auto learnt = Timeline(periods, ClockSettings().settle, first_instant(*this), time, last_event_time).periods();
+  // It may be an estimate, so the runs that never knew the time are still for the next right calendar to correct.
+  if (!periods.empty() && !periods.back().is_believed()) learnt.back().calendar = periods.back().calendar;
+  periods = std::move(learnt);
 }
 
 }  // namespace outboxd

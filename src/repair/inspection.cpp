@@ -180,7 +180,7 @@ class Surveyor {
     if (sum == TableSum::broken) {
       note(fmt::format("The table {} fails its checksum", table.name));
     } else if (sum == TableSum::absent) {
-      if (!has_all_witnesses || are_table_sums_forgotten(database_)) return;
+      if (!has_all_witnesses || !has(table) || are_table_sums_forgotten(database_)) return;
       note(fmt::format("The sum of the table {} is damaged", table.name));
     } else if ((has_all_witnesses || table.witness == CheckedTable::Witness::spare) &&
                !witnesses_are_whole(database_, table)) {

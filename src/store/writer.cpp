@@ -125,7 +125,7 @@ void Writer::wait_past(Seq seen, Duration longest) {
   appended_.wait_for(mutex_, longest, [&] { return last_seq() > seen; });
 }
 
-void Writer::skip_seqs() { seq_floor_ = seq_after_jump(last_seq(), clock_.wall()); }
+void Writer::skip_seqs(Seq known) { seq_floor_ = seq_after_jump(std::max(last_seq(), known), clock_.wall()); }
 
 void Writer::save_time_when_due(std::optional<WallTime> milestone) {
   const BoxClock::Reading time = clock_.read();

@@ -62,8 +62,8 @@ class Writer {
   /// Returns once there is an entry past `seen`, or after `longest`.
   void wait_past(Seq seen, Duration longest);
 
-  /// Makes every later entry lie past anything that a lost stretch of history could have used.
-  void skip_seqs();
+  /// Makes every later entry lie past anything that a lost stretch of history could have used, and past `known`.
+  void skip_seqs(Seq known = {});
 
   /// Commits the time, where the next run would otherwise know less than this one: after a change of the timeline,
   /// often while something is settling, and once `milestone` has passed.

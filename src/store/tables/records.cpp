@@ -4,6 +4,7 @@
 
 #include <algorithm>
 
+#include "store/checksums/key_index.hpp"
 #include "store/checksums/rows.hpp"
 #include "store/tables/counters.hpp"
 #include "store/tables/damage.hpp"
@@ -21,34 +22,14 @@ Record checked(Database& database, RecordRow row) {
   return std::move(row.record);
 }
 
-/// By the row itself, whatever the index says.
-bool has_key(Database& database, std::int64_t rowid, std::string_view collection, std::string_view id) {
-  return database
-      .integer("SELECT 1 FROM records NOT INDEXED WHERE rowid = ? AND collection = ? AND id = ?", rowid, collection, id)
-      .has_value();
+const KeyIndex& key_index() {
+  static const KeyIndex index("records", {"collection", "id"});
+  return index;
 }
 
-/// A key that is damaged in the index leads the search astray, which then ends beside it.
-bool index_is_sound_around(Database& database, const RecordKey& key) {
-  for (const char* neighbour :
-       {"SELECT rowid, collection, id FROM records WHERE (collection, id) < (?, ?) ORDER BY 2 DESC, 3 DESC LIMIT 1",
-        "SELECT rowid, collection, id FROM records WHERE (collection, id) > (?, ?) ORDER BY 2, 3 LIMIT 1"}) {
-    Rows rows = database.query(neighbour, key.collection, key.id);
-    if (rows.next() && !has_key(database, rows.integer(0), rows.text(1), rows.text(2))) return false;
-  }
-  return true;
-}
-
-/// What passes for a damaged record may be another, to whose row a damaged key in the index leads. It fails the whole
-/// commit, as broken pages do.
+/// What passes for a damaged record may be another, to whose row a damaged key in the index leads.
 void demand_own_row(Database& database, const std::string& collection, const Record& stored) {
-  if (!is_damaged(stored)) return;
-  const auto rowid =
-      database.integer("SELECT rowid FROM records WHERE collection = ? AND id = ?", collection, stored.id);
-  if (!rowid || has_key(database, *rowid, collection, stored.id)) return;
-  const std::string what = fmt::format("The index of the records is damaged where {}/{} is", collection, stored.id);
-  database.report_damage(what);
-  throw Problem(code::storage_error, what, "It is being repaired. Try again shortly.");
+  if (is_damaged(stored)) key_index().require_sound_at(database, {collection, stored.id});
 }
 
 void note_replaced(Database& database, const std::string& collection, const Record& stored) {
@@ -77,15 +58,15 @@ std::optional<Record> find_record_to_replace(Database& database, const RecordKey
 std::optional<Record> find_record(Database& database, const RecordKey& key) {
   auto record = find_record_to_replace(database, key);
   if (record && is_damaged(*record)) throw damaged_record_problem(key);
-  if (record || index_is_sound_around(database, key)) return record;
-  const std::string what = fmt::format("The index of the records is damaged where {} would be", key.subject());
-  database.report_damage(what);
-  throw Problem(code::data_damaged, what, "It is being repaired. Try again shortly.");
+  if (record || key_index().is_sound_at(database, {key.collection, key.id})) return record;
+  throw Problem(code::data_damaged, key_index().fault(), "It is being repaired. Try again shortly.");
 }
 
 std::optional<Record> find_sound_record(Database& database, const RecordKey& key) {
   auto record = find_record_to_replace(database, key);
   if (record && is_damaged(*record)) return std::nullopt;
+  // For its report, which has the mirrors reconciled that are now told of a deletion.
+  if (!record) key_index().is_sound_at(database, {key.collection, key.id});
   return record;
 }
 

@@ -186,7 +186,7 @@ test("neither an index nor the table's order changes an answer about dates, time
       pick([
         ["seen.at[in]", [time(), time(), time(), "soon"]],
         ["seen.at", ""],
-        ["seen.at[gte]", "2026-10-2"],
+        ["seen.at[gte]", pick(["2026-10", "2026-1"])],
       ]),
       ["till", below(3)],
       [`@id${pick(["[gt]", "[gte]", "[lt]", "[lte]"])}`, below(1100)],

@@ -58,6 +58,21 @@ TEST_CASE("clock: time off counts once it has settled over however many starts, 
   CHECK(board.minutes_since(in_the_morning) == 10);
 }
 
+TEST_CASE("clock: a time that a restore learns of does not date a run that never knew the time") {
+  Board board;
+  const WallTime evening = board.time.wall();
+  board.boot_at(WallTime());
+  const Instant written = board.clock->now();
+  board.run_for(1min);
+  board.stop();
+  board.saved.learn_of(board.saved.last_time() + 1min);
+  board.start();
+  CHECK(board.clock->wall() >= evening + 2min);
+  board.set(evening + 3 * day);
+  board.run_for(settle);
+  CHECK(board.minutes_since(written) == 11);
+}
+
 TEST_CASE("clock: in 1970 the box goes by its estimate, and a step corrects the whole run") {
   Board board;
   const WallTime evening = board.time.wall();
