@@ -1,5 +1,6 @@
 #include <fmt/core.h>
 
+#include <algorithm>
 #include <set>
 
 #include "api/parameters.hpp"
@@ -91,21 +92,35 @@ CsvStyle read_style(const Call& call) {
 }
 
 /// Reads the matches once before the export does, since the header comes first.
-std::shared_ptr<const ExportColumns> find_columns(Api& api, RecordQuery query) {
-  const auto columns = std::make_shared<ExportColumns>();
+void preview(Api& api, RecordQuery query, const std::function<void(const Record&)>& visit) {
   query.sort.clear();
   stream_records(api.store, query, [&](const std::vector<Record>& batch) {
     if (api.stopping) throw Problem(code::overloaded, "The server is stopping");
-    for (const Record& record : batch) columns->add(record);
+    for (const Record& record : batch) visit(record);
   });
+}
+
+std::shared_ptr<const ExportColumns> find_columns(Api& api, const RecordQuery& query) {
+  const auto columns = std::make_shared<ExportColumns>();
+  preview(api, query, [&](const Record& record) { columns->add(record); });
   return columns;
+}
+
+/// A file with `id` and `@seq` is meant to be imported again, so its rows must name their records.
+std::vector<std::string> with_record_ids(std::vector<std::string> names, Api& api, const RecordQuery& query) {
+  const auto has = [&](std::string_view name) { return std::ranges::count(names, name) > 0; };
+  if (!has("id") || !has("@seq") || has("@id")) return names;
+  bool has_other_ids = false;
+  preview(api, query, [&](const Record& record) { has_other_ids = has_other_ids || has_other_id(record); });
+  if (has_other_ids) names.emplace_back("@id");
+  return names;
 }
 
 Reply export_csv(Api& api, const Call& call, const RecordQuery& query, const std::shared_ptr<void>& ticket) {
   const CsvStyle style = read_style(call);
   const auto fields = call.get(param::fields);
   const auto columns = fields ? nullptr : find_columns(api, query);
-  const CsvExport csv(fields ? read_fields(*fields) : columns->names(), style);
+  const CsvExport csv(fields ? with_record_ids(read_fields(*fields), api, query) : columns->names(), style);
   const auto append = [csv, columns](std::string& lines, const Record& record) {
     if (columns && !columns->covers(record)) throw std::runtime_error("a record got a new field during a CSV export");
     csv.append_row(lines, record);

@@ -51,12 +51,20 @@ void print_bad_rows(JsonView errors, const std::string& path) {
   if (rows.size() > errors_shown) fmt::print(stderr, "These are the first {}; --json lists more.\n", errors_shown);
 }
 
+std::string_view in_words(std::string_view reason) {
+  if (reason == "missing") return "has been deleted, or is no record's id";
+  if (reason == "taken") return "exists already, and the row has no seq";
+  if (reason == "newer")
+    return "is newer than every row, so the export may not have had it. If it is to go, use `outboxd records delete`";
+  return "has changed since";
+}
+
 void print_conflicts(JsonView result, const std::string& path) {
   const auto conflicts = result["conflicts"].elements();
   for (const JsonView conflict : conflicts) {
     const auto line = conflict.find("line");
-    fmt::print(stderr, "{}{}: passed over: {} has changed since\n", printable(path), line ? ':' + shown(*line) : "",
-               shown(conflict["id"]));
+    fmt::print(stderr, "{}{}: passed over: {} {}\n", printable(path), line ? ':' + shown(*line) : "",
+               shown(conflict["id"]), in_words(conflict["reason"].string()));
   }
   if (result["conflicted"].integer() > std::ssize(conflicts))
     fmt::print(stderr, "These are the first {}.\n", conflicts.size());

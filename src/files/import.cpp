@@ -9,6 +9,7 @@
 #include "collections/catalog.hpp"
 #include "collections/queries/record_stream.hpp"
 #include "collections/sequence.hpp"
+#include "files/csv/formulas.hpp"
 #include "files/decoder.hpp"
 #include "files/ids.hpp"
 #include "files/row_relay.hpp"
@@ -29,15 +30,15 @@ std::unique_ptr<RowReader> make_reader(const ImportOptions& options, Scratch& sc
   return make_ndjson_reader(options, scratch, sink);
 }
 
-std::set<std::string> first_fields(Store& store, const std::string& collection) {
+StoredFields first_fields(Store& store, const std::string& collection) {
   constexpr std::size_t sample_bytes = 64 * kib;
-  std::set<std::string> names;
+  StoredFields fields;
   std::size_t bytes = 0;
   scan_records(*store.readers().for_api(), {collection}, [&](const Record& record) {
-    for (const JsonMember& member : record.data.view().members()) names.insert(member.key.string());
+    fields.add(record.data.view());
     return (bytes += record.id.size() + record.data.text().size()) < sample_bytes;
   });
-  return names;
+  return fields;
 }
 
 /// With what is known of the collection's fields.
@@ -50,13 +51,19 @@ ImportOptions completed(ImportOptions options, Store& store, const CollectionRul
   return options;
 }
 
+std::string_view reason_to_pass_over(const StagedRow& row) {
+  if (!row.has_record) return "missing";
+  return row.seq == Seq{} ? "taken" : "changed";
+}
+
 }  // namespace
 
 Import::Import(Store& store, ImportOptions options)
     : LongJob(store, "import", options.collection, options.rights, options.notifies),
+      began_at_(store.writer().last_seq()),
       rules_(store, collection_, rights_, scratch_, stage_, options.syncs),
       options_(completed(std::move(options), store, rules_.rules())),
-      merge_{.is_export = options_.checks_seqs},
+      merge_(options_),
       hints_(options_) {
   if (options_.syncs) rights_.demand(Right::remove, collection_);
   // These compare their rows with the stored records and may leave no trace, so they would test any guess at them.
@@ -98,15 +105,17 @@ bool Import::check(const Source& source) {
   if (total() > unsorted_rows_max && stage_.is_scattered() && !options_.keeps_order && !rules_.rules().has_unique()) {
     set_order(Stage::Order::by_id);
   }
-  if (options_.syncs) stage_removals();
+  try {
+    if (options_.syncs) stage_removals();
+  } catch (const LineFault& fault) {
+    report_.add_fault(fault);
+    return false;
+  }
   check_room(bytes_);
   return true;
 }
 
-void Import::name_columns(const std::vector<std::string>& names) {
-  merge_.columns.insert(names.begin(), names.end());
-  if (options_.checks_seqs && options_.id_fields == std::vector<std::string>{"id"}) merge_.added_columns = {"id"};
-}
+void Import::name_columns(const TableColumns& columns) { merge_.name_columns(columns); }
 
 void Import::accept(ImportRow row) {
   const std::string id =
@@ -136,14 +145,17 @@ void Import::accept(ImportRow row) {
   scratch_.count(row.line, bytes);
   hints_.add(row.record);
   if (rules_.rules().settings.has_sequence) highest_number_ = std::max(highest_number_, number_of_id(id).value_or(0));
-  highest_seq_ = std::max(highest_seq_, row.seq.value_or(Seq{}));
+  // One that was never given says nothing of when the export was made.
+  if (row.seq && *row.seq <= began_at_) highest_seq_ = std::max(highest_seq_, *row.seq);
   if (outcome && options_.is_dry_run && first_records_.size() < records_shown)
     first_records_.emplace_back(id, *outcome);
 }
 
 std::optional<JsonText> Import::check_rules(const ImportRow& row, const std::string& id) {
   const bool is_shown = options_.is_dry_run && first_records_.size() < records_shown;
-  if (!is_shown && !rules_.rules().settings.schema && !rules_.rules().has_unique()) return std::nullopt;
+  if (!is_shown && !rules_.rules().settings.schema && !rules_.rules().has_unique() && !merge_.is_doubtful(row.record)) {
+    return std::nullopt;
+  }
   std::optional<Record> stored;
   if (options_.merges || row.seq) stored = find_record_to_replace(*store_.readers().for_api(), {collection_, id});
   StagedRow staged{id, JsonText(row.record), row.line, row.seq};
@@ -164,15 +176,35 @@ void Import::stage_removals() {
   std::int64_t removals = 0;
   stream_records(store_, {collection_}, [&](const std::vector<Record>& batch) {
     for (const Record& record : batch) {
-      // What is later than all of an export was not there to be left out of it.
-      if (options_.checks_seqs && record.seq > highest_seq_) {
-        if (!stage_.line_of(record.id)) report_.add_conflict(record.id, 0);
-      } else if (!stage_.add(0, record.id, JsonView::trusted("null"), record.seq)) {
-        ++removals;
+      if (stage_.line_of(record.id)) continue;
+      check_is_left_out(record);
+      // What is later than the upload's start, or than all of an export, may not have been there to be left out.
+      if (record.seq > began_at_ || (options_.checks_seqs && record.seq > highest_seq_)) {
+        rules_.check_can_stay(record.id);
+        report_.add_conflict(record.id, 0, record.seq > began_at_ ? "changed" : "newer");
+        continue;
       }
+      stage_.add(0, record.id, JsonView::trusted("null"), record.seq);
+      ++removals;
     }
   });
   if (at_most && removals > *at_most) throw TooManyRecords(removals, "deleted", options_.at_most);
+}
+
+void Import::check_is_left_out(const Record& record) {
+  if (const auto line = options_.checks_seqs ? stage_.line_of(record.seq) : std::nullopt) {
+    throw LineFault(*line, fmt::format("The row has the seq of the record {}, but another id", quote(record.id)),
+                    "Put the record's id back, or export with @id among the fields. If the row is to be a new record, "
+                    "empty its seq.");
+  }
+  if (options_.format != ImportFormat::csv || options_.removes_guards()) return;
+  const std::string guarded = escape_formula(record.id);
+  if (const auto line = guarded == record.id ? std::nullopt : stage_.line_of(guarded)) {
+    throw LineFault(
+        *line,
+        fmt::format("The row's id is {} as an export writes it, and that record would be deleted", quote(record.id)),
+        "Read an export with unescape=true.");
+  }
 }
 
 Reply Import::refusal() const {
@@ -183,7 +215,8 @@ Reply Import::refusal() const {
     detail += fmt::format(". {}{} rows are bad", read_to_end_ ? "" : "At least ", report_.bad_rows);
   }
   std::string hint = cause.hint;
-  if (read_to_end_) hint.append(hint.empty() ? "" : " ").append("With on_error=skip, bad rows are left out.");
+  if (read_to_end_ && !options_.syncs)
+    hint.append(hint.empty() ? "" : " ").append("With on_error=skip, bad rows are left out.");
 
   Problem problem(cause.code, detail, hint);
   problem.field = cause.field;
@@ -196,23 +229,25 @@ Reply Import::refusal() const {
 
 std::optional<JsonText> Import::judge(StagedRow& row, const std::optional<Record>& stored) const {
   const bool is_stale = row.seq && row.seq != (stored ? stored->seq : Seq{});
+  row.has_record = stored.has_value();
   if (row.removes()) return stored && !is_stale ? std::optional(JsonText()) : std::nullopt;
-  if (!stored) return is_stale ? std::nullopt : std::optional(row.data);
+  if (!stored && is_stale) return std::nullopt;
+  if (!stored) return options_.merges ? merge_.applied_to(std::nullopt, row.id, row.data.view()) : row.data;
   if (options_.merges && is_damaged(*stored)) {
     Problem problem = damaged_record_problem({collection_, row.id});
     problem.hint = "Its other fields cannot be kept. Delete it, or import with mode=replace.";
     throw Problem(problem);
   }
-  JsonText data = options_.merges ? merge_.applied_to(stored->data.view(), row.data.view()) : row.data;
+  JsonText data = options_.merges ? merge_.applied_to(stored->data.view(), row.id, row.data.view()) : row.data;
   // One that holds the row already may have been written by this very import, before it was interrupted.
   if (is_stale && data != stored->data) return std::nullopt;
-  if (rights_.allows(Right::read, collection_)) row.lost_fields = fields_lost(stored->data.view(), data.view());
+  if (rights_.allows(Right::read, collection_)) row.lost_fields = merge_.fields_lost(stored->data.view(), data.view());
   return data;
 }
 
 void Import::count(const StagedRow& row, Effect effect) {
   switch (effect) {
-    case Effect::passed_over: report_.add_conflict(row.id, row.line); break;
+    case Effect::passed_over: report_.add_conflict(row.id, row.line, reason_to_pass_over(row)); break;
     case Effect::unchanged: ++report_.unchanged; break;
     case Effect::created: ++report_.created; break;
     case Effect::deleted: ++report_.deleted; break;

@@ -31,7 +31,7 @@ class Import final : public LongJob, private RowSink {
   JsonText result() const override;
 
  private:
-  void name_columns(const std::vector<std::string>& names) override;
+  void name_columns(const TableColumns& columns) override;
   void accept(ImportRow row) override;
   void refuse(const LineFault& fault) override;
   void pass_over(std::int64_t line, std::string_view text) override { report_.add_passed_over(line, text); }
@@ -44,8 +44,13 @@ class Import final : public LongJob, private RowSink {
   void read(const Source& source);
   /// Holds what the row would leave stored to the collection's rules. Returns that, if it had to be worked out.
   std::optional<JsonText> check_rules(const ImportRow& row, const std::string& id);
+  /// Throws a `LineFault` where the sync would delete a record that the file has, or cannot delete one that it must.
   void stage_removals();
+  /// For a record whose id no row has. Throws a `LineFault` if a row is from it all the same.
+  void check_is_left_out(const Record& record);
 
+  /// The outbox's end before any of the file was read.
+  Seq began_at_;
   RuleCheck rules_;
   ImportOptions options_;
   FieldMerge merge_;

@@ -26,8 +26,8 @@ void ImportReport::add_passed_over(std::int64_t line, std::string_view text) {
   if (passed_over.size() < listed_max) passed_over.emplace_back(line, clip(text, line_bytes_shown));
 }
 
-void ImportReport::add_conflict(const std::string& id, std::int64_t line) {
-  if (conflicts.size() < listed_max) conflicts.push_back({id, line});
+void ImportReport::add_conflict(const std::string& id, std::int64_t line, std::string_view reason) {
+  if (conflicts.size() < listed_max) conflicts.push_back({id, line, reason});
   ++conflicted;
 }
 
@@ -44,10 +44,10 @@ void ImportReport::write(JsonWriter& out) const {
   write_unless_empty(out, "suggested_types", suggested_types);
   if (conflicted == 0) return;
   out.field("conflicted", conflicted).key("conflicts").begin_array();
-  for (const auto& [id, line] : conflicts) {
+  for (const auto& [id, line, reason] : conflicts) {
     out.begin_object().field("id", id);
     if (line > 0) out.field("line", line);
-    out.end_object();
+    out.field("reason", reason).end_object();
   }
   out.end_array();
 }

@@ -16,11 +16,13 @@ struct ImportReport {
     std::string id;
     /// Zero for a record that the file lacks.
     std::int64_t line;
+    /// As the API names it.
+    std::string_view reason;
   };
 
   void add_fault(const LineFault& fault);
   void add_passed_over(std::int64_t line, std::string_view text);
-  void add_conflict(const std::string& id, std::int64_t line);
+  void add_conflict(const std::string& id, std::int64_t line, std::string_view reason);
   void add_lost_field(const std::string& name);
 
   // Each writes members of an open object.

@@ -1,5 +1,6 @@
 sources += files(
   'bulk_change.cpp',
+  'booleans.cpp',
   'dates.cpp',
   'decoder.cpp',
   'ids.cpp',
@@ -17,6 +18,7 @@ sources += files(
   'schema_types.cpp',
   'scratch.cpp',
   'stage.cpp',
+  'stored_fields.cpp',
   'totals.cpp',
   'type_hints.cpp',
   'typed_rows.cpp',

@@ -14,7 +14,8 @@ namespace param {
 
 const TextsParameter id_field(
     {.name = "id_field",
-     .help = "The field that holds each id. It stays in the record. Repeat it to join several",
+     .help = "The field that holds each id. It stays in the record. Repeat it to join several. Without it, "
+             "a CSV export's `@id` goes before `id`",
      .fallback = "id"});
 const FlagParameter auto_id({.name = "auto_id",
                              .help = "Make each id from its record, so that the same file adds nothing twice"});
@@ -172,6 +173,7 @@ ImportOptions ImportOptions::of(const std::string& collection, const Call& call)
   ImportOptions options{.collection = collection,
                         .format = format,
                         .id_fields = read_id_fields(call, format),
+                        .has_default_id = !call.has(param::id_field) && !call.get(param::auto_id),
                         .data_field = call.get(param::data_field),
                         .types = read_types(call.get(param::types).value_or("")),
                         .decimal = read_notation(call, param::decimal),

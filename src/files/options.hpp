@@ -3,11 +3,11 @@
 #include <cstdint>
 #include <map>
 #include <optional>
-#include <set>
 #include <string>
 #include <vector>
 
 #include "files/readings.hpp"
+#include "files/stored_fields.hpp"
 #include "http/parameter.hpp"
 #include "model/rights.hpp"
 
@@ -32,6 +32,8 @@ struct ImportOptions {
   ImportFormat format = ImportFormat::ndjson;
   /// Their values are joined. Empty where ids are made from the records.
   std::vector<std::string> id_fields;
+  /// The request names none, so an export's column `@id` goes before `id`.
+  bool has_default_id = false;
   /// Where a JSON row holds its record, unless the row is the record.
   std::optional<std::string> data_field;
   /// As the request names them.
@@ -39,7 +41,7 @@ struct ImportOptions {
   /// As the collection's schema has them. They count for CSV only.
   ColumnTypes declared_types;
   /// For a merge of CSV: those of the first stored records.
-  std::set<std::string> stored_fields;
+  StoredFields stored_fields;
   std::optional<Notation> decimal;
   std::optional<Notation> date_order;
   std::optional<std::int64_t> header_line;
@@ -60,6 +62,9 @@ struct ImportOptions {
   bool is_dry_run = false;
   bool notifies = true;
   Rights rights;
+
+  /// Whether the apostrophes that an export puts before formulas are taken off.
+  bool removes_guards() const { return unescapes || checks_seqs; }
 
   /// What `of` reads.
   static ParameterList parameters();

@@ -39,4 +39,6 @@ Readings read_number(std::string_view text);
 /// As `YYYY-MM-DD`.
 Readings read_date(std::string_view text);
 
+std::optional<bool> read_boolean(std::string_view text);
+
 }  // namespace outboxd

@@ -10,9 +10,9 @@ constexpr std::size_t batch_bytes_max = 256 * kib;
 
 }  // namespace
 
-void RowRelay::name_columns(const std::vector<std::string>& names) {
+void RowRelay::name_columns(const TableColumns& columns) {
   flush();
-  next_.name_columns(names);
+  next_.name_columns(columns);
 }
 
 void RowRelay::accept(ImportRow row) {

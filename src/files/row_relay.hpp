@@ -13,7 +13,7 @@ class RowRelay final : public RowSink {
  public:
   explicit RowRelay(RowSink& next) : next_(next) {}
 
-  void name_columns(const std::vector<std::string>& names) override;
+  void name_columns(const TableColumns& columns) override;
   void accept(ImportRow row) override;
   void refuse(const LineFault& fault) override;
   void pass_over(std::int64_t line, std::string_view text) override;

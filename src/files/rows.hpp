@@ -49,13 +49,21 @@ struct ImportRow {
 /// Reads `ImportRow::seq`. Throws a `LineFault` unless it is blank or a seq.
 Seq read_seq(std::int64_t line, std::string_view text);
 
+struct TableColumns {
+  /// The fields that the rows may have.
+  std::vector<std::string> names;
+  /// As the request and the schema state them.
+  ColumnTypes types;
+  bool commas_separate = false;
+};
+
 /// Takes a file's rows in order.
 class RowSink {
  public:
   virtual ~RowSink() = default;
 
-  /// For a table, before its rows: the fields that they may have.
-  virtual void name_columns(const std::vector<std::string>& /*names*/) {}
+  /// For a table, before its rows.
+  virtual void name_columns(const TableColumns& /*columns*/) {}
   virtual void accept(ImportRow row) = 0;
   /// One row is bad, and those after it are still readable.
   virtual void refuse(const LineFault& fault) = 0;

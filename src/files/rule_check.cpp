@@ -1,6 +1,7 @@
 #include "files/rule_check.hpp"
 
 #include "collections/index_entries.hpp"
+#include "files/rows.hpp"
 #include "files/scratch.hpp"
 #include "files/stage.hpp"
 #include "model/rights.hpp"
@@ -21,7 +22,8 @@ RuleCheck::RuleCheck(Store& store, const std::string& collection, const Rights& 
   if (rules_.has_unique()) stage.index_ids();
   scratch.database().script(
       "CREATE TABLE taken (rule INTEGER, key BLOB, id TEXT, PRIMARY KEY (rule, key)) WITHOUT ROWID;"
-      "CREATE TABLE ousted (id TEXT, rule INTEGER, successor TEXT, PRIMARY KEY (id, rule)) WITHOUT ROWID");
+      "CREATE TABLE ousted (id TEXT, rule INTEGER, successor TEXT, line INTEGER, PRIMARY KEY (id, rule)) WITHOUT "
+      "ROWID");
 }
 
 void RuleCheck::check_schema(JsonView record) const { rules_.check_schema(record); }
@@ -50,13 +52,24 @@ void RuleCheck::take_keys(std::int64_t line, const std::string& id, JsonView rec
         throw not_unique(index,
                          rights_.allows(Right::read, rules_.name) ? RecordKey{rules_.name, *holder}.subject() : "");
       }
-      scratch.run("INSERT OR IGNORE INTO ousted VALUES (?, ?, ?)", *holder, index.id, id);
+      scratch.run("INSERT OR IGNORE INTO ousted VALUES (?, ?, ?, ?)", *holder, index.id, id, line);
     }
     keys.emplace_back(index.id, std::move(*key));
   }
   for (const auto& [rule, key] : keys) {
     scratch.run("INSERT INTO taken VALUES (?, ?, ?)", rule, Blob{key}, id);
     scratch_.count(line, std::ssize(key) + std::ssize(id));
+  }
+}
+
+void RuleCheck::check_can_stay(const std::string& id) {
+  if (!rules_.has_unique()) return;
+  for (const RecordIndex& index : rules_.indexes) {
+    const auto line = scratch_.database().integer("SELECT line FROM ousted WHERE id = ? AND rule = ?", id, index.id);
+    if (!line) continue;
+    LineFault fault(*line, not_unique(index, RecordKey{rules_.name, id}.subject()));
+    fault.hint = "That record is newer than the file, so the sync keeps it. Delete it, or change the row.";
+    throw LineFault(fault);
   }
 }
 

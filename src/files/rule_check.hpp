@@ -28,6 +28,8 @@ class RuleCheck {
   void check_schema(JsonView record) const;
   /// For a row that is about to be staged. Throws `not_unique`.
   void take_keys(std::int64_t line, const std::string& id, JsonView record);
+  /// For a stored record that is not deleted after all. Throws a `LineFault` if a row has taken one of its values.
+  void check_can_stay(const std::string& id);
 
  private:
   Store& store_;

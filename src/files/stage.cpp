@@ -3,6 +3,7 @@
 #include <fmt/core.h>
 
 #include <algorithm>
+#include <utility>
 
 #include "base/units.hpp"
 #include "files/scratch.hpp"
@@ -36,6 +37,12 @@ std::optional<std::int64_t> Stage::add(std::int64_t line, std::string_view id, J
 
 std::optional<std::int64_t> Stage::line_of(std::string_view id) {
   return scratch_.database().integer("SELECT line FROM staged WHERE id = ?", id);
+}
+
+std::optional<std::int64_t> Stage::line_of(Seq seq) {
+  Database& database = scratch_.database();
+  if (!std::exchange(has_seq_index_, true)) database.script("CREATE INDEX staged_seqs ON staged (seq) WHERE line > 0");
+  return database.integer("SELECT line FROM staged WHERE seq = ? AND line > 0", number(seq));
 }
 
 std::string Stage::id_apart(const std::string& id) {

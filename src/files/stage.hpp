@@ -23,6 +23,8 @@ struct StagedRow {
   std::optional<Seq> seq;
   /// Set as it is judged: the fields whose values it takes away.
   std::vector<std::string> lost_fields;
+  /// Set as it is judged: whether a record has its id.
+  bool has_record = false;
 
   bool removes() const { return data.view().is(JsonType::null); }
 };
@@ -41,6 +43,8 @@ class Stage {
   /// come first, and so give up their unique values in time.
   std::optional<std::int64_t> add(std::int64_t line, std::string_view id, JsonView data, std::optional<Seq> seq = {});
   std::optional<std::int64_t> line_of(std::string_view id);
+  /// Of a row that is for this version of a record. The first call indexes the rows.
+  std::optional<std::int64_t> line_of(Seq seq);
   /// `id`, or if a row has that, `id-2`, `id-3` and so on at each call.
   std::string id_apart(const std::string& id);
 
@@ -59,6 +63,7 @@ class Stage {
   /// Rows whose id is less than the one before.
   std::int64_t descents_ = 0;
   std::string last_id_;
+  bool has_seq_index_ = false;
   /// Empty at the end.
   std::optional<Rows> reading_;
 };

@@ -5,7 +5,6 @@
 #include "base/text.hpp"
 #include "base/unicode.hpp"
 #include "base/units.hpp"
-#include "files/merge.hpp"
 
 namespace outboxd {
 namespace {
@@ -27,6 +26,10 @@ bool looks_like_amount(std::string_view text) {
 
 TypeHints::TypeHints(const ImportOptions& options) {
   for (const std::string& name : options.id_fields) settled_names_.insert(fold_name(name));
+  for (const std::string& name : options.stored_fields.names()) {
+    // A merge stores these as numbers by itself.
+    if (options.stored_fields.type_at(name) == JsonType::number) settled_names_.insert(fold_name(name));
+  }
   for (const ColumnTypes* types : {&options.types, &options.declared_types}) {
     for (const auto& [name, type] : *types) settled_names_.insert(fold_name(name));
   }
@@ -36,7 +39,7 @@ void TypeHints::add(JsonView record) {
   if (bytes_seen_ >= sample_bytes) return;
   bytes_seen_ += record.text().size();
   for (const auto& [key, value] : record.members()) {
-    if (!value.is(JsonType::string) || holds_nothing(value)) continue;
+    if (!value.is(JsonType::string) || trim(value.string()).empty()) continue;
     const auto [entry, is_new] = guesses_.try_emplace(key.string());
     Guess& guess = entry->second;
     if (value.text().size() > value_bytes_max || (is_new && settled_names_.contains(fold_name(entry->first)))) {

@@ -36,14 +36,7 @@ LineFault not_a_date(std::int64_t line, const std::string& field, std::string_vi
 }
 
 JsonText boolean_of(std::int64_t line, const std::string& field, std::string_view text) {
-  const std::string word = to_lower(text);
-  // A spreadsheet saves its own truth values in its user's language.
-  for (const char* yes : {"true", "yes", "1", "wahr", "vrai", "verdadero", "vero", "verdadeiro", "waar"}) {
-    if (word == yes) return JsonText::trusted("true");
-  }
-  for (const char* no : {"false", "no", "0", "falsch", "faux", "falso", "onwaar"}) {
-    if (word == no) return JsonText::trusted("false");
-  }
+  if (const auto truth = read_boolean(text)) return JsonText::trusted(*truth ? "true" : "false");
   throw mistyped(line, field, text, "true, false, yes, no, 1 or 0");
 }
 

@@ -2,6 +2,7 @@ sources += files(
   'difference.cpp',
   'fields.cpp',
   'parse.cpp',
+  'place.cpp',
   'view.cpp',
   'writer.cpp',
 )

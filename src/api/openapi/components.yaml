@@ -358,17 +358,22 @@ schemas:
         type: object
         description: Only where fields with no type look like numbers or dates
         additionalProperties: { enum: [number, date] }
-      conflicted: { type: integer, description: Only where records were passed over because they have changed since }
+      conflicted: { type: integer, description: Only where records were passed over }
       conflicts:
         type: array
         description: The first of those. One that the file lacks has no line
         maxItems: 100
         items:
           type: object
-          required: [id]
+          required: [id, reason]
           properties:
             id: { type: string }
             line: { type: integer }
+            reason:
+              enum: [changed, missing, taken, newer]
+              description: >-
+                The record was written since; no record has the row's id; the row has no seq, and its id is in use;
+                or a sync keeps a record that is newer than every row of the export
       dry_run: { const: true, description: Only in a dry run }
       records:
         type: array

@@ -17,11 +17,6 @@ namespace {
 
 constexpr std::string_view line_end = "\r\n";
 
-bool has_other_id(const Record& record) {
-  const auto own = record.data.view().find("id");
-  return own && own->string() != record.id;
-}
-
 bool needs_quotes(char byte) {
   return byte == '"' || byte == ',' || byte == ';' || byte == '\t' || byte == '|' || byte == '\r' || byte == '\n';
 }
@@ -46,6 +41,11 @@ std::optional<std::string> fact_about(const Record& record, std::string_view col
 }
 
 }  // namespace
+
+bool has_other_id(const Record& record) {
+  const auto own = record.data.view().find("id");
+  return own && own->string() != record.id;
+}
 
 void ExportColumns::add(const Record& record) {
   has_other_ids_ = has_other_ids_ || has_other_id(record);

@@ -14,6 +14,9 @@ struct CsvStyle {
   char decimal_mark = '.';
 };
 
+/// It has a field `id` that is not its id, which the column `id` then does not show.
+bool has_other_id(const Record& record);
+
 /// Gathers the columns that some records need: `id`, and each top-level field in the order met.
 class ExportColumns {
  public:

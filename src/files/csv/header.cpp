@@ -15,6 +15,12 @@ namespace outboxd {
 namespace {
 
 void name_ids(CsvHeader& header, const std::vector<std::string>& written, const ImportOptions& options) {
+  if (const auto column = find_exported_ids(header.cells, options)) {
+    header.id_columns = {*column};
+    header.columns[*column].is_fact = true;
+    header.spare_id_column = find_column(written, "id");
+    return;
+  }
   for (const std::string& id_field : options.id_fields) {
     const std::size_t column = find_column(written, id_field).value();
     header.id_columns.push_back(column);
@@ -51,12 +57,12 @@ void apply_stored_spelling(CsvHeader& header, const ImportOptions& options) {
   std::map<std::string, std::string> unmatched;
   std::set<std::string_view> names;
   for (const CsvColumn& column : header.columns) names.insert(column.name);
-  for (const std::string& field : options.stored_fields) {
+  for (const std::string& field : options.stored_fields.names()) {
     if (!field.empty() && !names.contains(field)) unmatched.emplace(fold_name(field), field);
   }
   for (CsvColumn& column : header.columns) {
     if (unmatched.empty()) return;
-    const bool is_settled = options.stored_fields.contains(column.name) ||
+    const bool is_settled = options.stored_fields.names().contains(column.name) ||
                             options.declared_types.contains(column.name) ||
                             std::ranges::count(options.id_fields, column.name) > 0;
     if (is_settled || column.name.empty()) continue;
@@ -77,13 +83,13 @@ void apply_types(CsvHeader& header, const std::vector<std::string>& written, con
 
 void find_facts(CsvHeader& header) {
   for (std::size_t at = 0; at < header.columns.size(); ++at) {
-    const std::string name = to_lower(unescape_formula(header.columns[at].name));
+    const std::string name = to_lower(header.columns[at].name);
     header.columns[at].is_fact = name == "@id" || name == "@seq" || name == "@created_at" || name == "@updated_at";
     if (name == "@seq") header.seq_column = at;
   }
   if (header.seq_column) return;
   throw LineFault(header.line, R"(The header has no column "@seq", which tells what was written since the export)",
-                  "Export the records with @seq among the fields, as in id,@seq,price.");
+                  "Export the records with @seq among the fields, as in @id,@seq,price.");
 }
 
 void check_names_differ(const CsvHeader& header) {
@@ -107,7 +113,8 @@ std::optional<CsvHeader> CsvHeader::find(std::string_view head, bool is_whole, c
                    .units_line = start->units_line};
   std::vector<std::string> written;
   for (const std::string& cell : header.cells) {
-    written.emplace_back(options.unescapes ? unescape_formula(cell) : trim(cell));
+    const std::string_view name = options.unescapes ? std::string_view(cell) : trim(cell);
+    written.emplace_back(options.removes_guards() ? unescape_formula(name) : name);
     header.columns.push_back({written.back()});
   }
   name_ids(header, written, options);

@@ -24,12 +24,16 @@ struct CsvHeader {
   std::vector<CsvColumn> columns;
   /// One for each id field.
   std::vector<std::size_t> id_columns;
+  /// `id`, where the ids are in `@id`: a row that was added may have only that.
+  std::optional<std::size_t> spare_id_column;
   /// With `if_seq`.
   std::optional<std::size_t> seq_column;
   /// By the columns' names.
   ColumnTypes types;
   /// Where the row under the header seems to hold units, not values.
   std::optional<std::int64_t> units_line;
+
+  bool commas_separate() const { return dialect.separator == ',' && columns.size() > 1; }
 
   /// Finds the header in `head`, the start of a file or all of it, and names and types its columns. Empty for a blank
   /// file. Throws a `LineFault` that says why no row is the header.

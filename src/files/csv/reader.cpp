@@ -21,7 +21,7 @@ class CsvTable {
   CsvTable(CsvHeader header, const ImportOptions& options, Scratch& scratch, RowSink& sink)
       : header_(std::move(header)),
         options_(options),
-        sink_(options, header_.types, header_.dialect.separator == ',' && header_.columns.size() > 1, scratch, sink),
+        sink_(options, header_.types, header_.commas_separate(), scratch, sink),
         totals_(header_) {
     std::vector<std::string> names;
     for (const CsvColumn& column : header_.columns) {
@@ -29,7 +29,7 @@ class CsvTable {
       keys_.push_back(is_field ? JsonWriter().value(column.name).take() : "");
       if (is_field) names.push_back(column.name);
     }
-    sink.name_columns(names);
+    sink.name_columns({names, header_.types, header_.commas_separate()});
   }
 
   const CsvHeader& header() const { return header_; }
@@ -42,7 +42,9 @@ class CsvTable {
       return;
     }
     release_suspect(false);
-    if (const auto column = options_.keeps_totals ? std::nullopt : totals_.add(row.cells)) {
+    const auto column = options_.keeps_totals ? std::nullopt : totals_.add(row.cells);
+    // A row with a seq came from a record, whatever it adds up to.
+    if (column && (!header_.seq_column || trim(row.cells[*header_.seq_column]).empty())) {
       suspect_.emplace(row, *column);
     } else {
       pass_on(row);
@@ -100,7 +102,7 @@ class CsvTable {
 
   void pass_on(const CsvRow& row) {
     const auto text_at = [&](std::size_t at) {
-      return options_.unescapes ? unescape_formula(row.cells[at]) : std::string_view(row.cells[at]);
+      return options_.removes_guards() ? unescape_formula(row.cells[at]) : std::string_view(row.cells[at]);
     };
     std::optional<Seq> seq;
     try {
@@ -121,6 +123,7 @@ class CsvTable {
     std::vector<std::string> id_parts;
     id_parts.reserve(header_.id_columns.size());
     for (const std::size_t column : header_.id_columns) id_parts.emplace_back(text_at(column));
+    if (header_.spare_id_column && id_parts.front().empty()) id_parts.front() = text_at(*header_.spare_id_column);
     sink_.accept({row.line, std::move(id_parts), record.view(), seq});
   }
 

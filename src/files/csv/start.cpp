@@ -40,8 +40,13 @@ void check_is_text(const CsvRow& row) {
 }
 
 std::optional<std::string> missing_id(const CsvRow& row, const ImportOptions& options) {
+  if (find_exported_ids(row.cells, options)) return std::nullopt;
+  std::vector<std::string> names;
+  for (const std::string& cell : row.cells)
+    names.emplace_back(
+        options.removes_guards() ? unescape_formula(options.unescapes ? std::string_view(cell) : trim(cell)) : cell);
   for (const std::string& name : options.id_fields) {
-    if (!find_column(row.cells, options.unescapes ? escape_formula(name) : name)) return name;
+    if (!find_column(names, name)) return name;
   }
   return std::nullopt;
 }
@@ -167,6 +172,17 @@ std::optional<std::size_t> find_column(const std::vector<std::string>& cells, st
   if (const auto column = first_equal(trim)) return column;
   if (const auto column = first_equal([](std::string_view name) { return to_lower(trim(name)); })) return column;
   return first_equal(fold_name);
+}
+
+std::optional<std::size_t> find_exported_ids(const std::vector<std::string>& cells, const ImportOptions& options) {
+  if (!options.has_default_id || cells.empty()) return std::nullopt;
+  // Further right, it may be a field of that name, as linked data has.
+  if (!options.checks_seqs)
+    return cells.front() == escape_formula("@id") ? std::optional<std::size_t>(0) : std::nullopt;
+  for (std::size_t at = 0; at < cells.size(); ++at) {
+    if (to_lower(unescape_formula(trim(cells[at]))) == "@id") return at;
+  }
+  return std::nullopt;
 }
 
 std::string list_of(const std::vector<std::string>& names) {

@@ -26,4 +26,7 @@ std::optional<std::size_t> find_column(const std::vector<std::string>& cells, st
 /// The first few, for a message.
 std::string list_of(const std::vector<std::string>& names);
 
+/// The column `@id` of an export, if the records' ids are to be taken from it.
+std::optional<std::size_t> find_exported_ids(const std::vector<std::string>& cells, const ImportOptions& options);
+
 }  // namespace outboxd

@@ -3,7 +3,7 @@
 #include <fmt/core.h>
 
 #include "base/text.hpp"
-#include "json/writer.hpp"
+#include "json/place.hpp"
 #include "model/query/decimal.hpp"
 
 namespace outboxd {
@@ -19,27 +19,6 @@ Problem refusal(Code code, const FieldPath& field, std::string_view complaint) {
   Problem problem(code, fmt::format("{} {}", quote(field.text()), complaint));
   problem.field = field.text();
   return problem;
-}
-
-/// The furthest value along the path, and what is left of the path from there.
-std::pair<JsonView, std::string_view> go_along(JsonView data, std::string_view path) {
-  if (const auto value = data.at_path(path)) return {*value, {}};
-  // A dot at the very end is part of a name.
-  for (auto dot = path.rfind('.', path.size() - 2); dot != std::string_view::npos; dot = path.rfind('.', dot - 1)) {
-    if (const auto value = data.at_path(path.substr(0, dot))) return {*value, path.substr(dot + 1)};
-  }
-  return {data, path};
-}
-
-/// `parent` with `value` at the end of `path`, no part of which it has yet.
-std::string with_new_member(JsonView parent, std::string_view path, const JsonText& value) {
-  const auto steps = path.ends_with('.') ? std::vector{path} : split(path, '.');
-  JsonWriter out;
-  out.begin_object().members_of(parent).key(steps.front());
-  for (std::size_t level = 1; level < steps.size(); ++level) out.begin_object().key(steps[level]);
-  out.value(value);
-  for (std::size_t level = 0; level < steps.size(); ++level) out.end_object();
-  return out.take();
 }
 
 }  // namespace
@@ -59,7 +38,9 @@ Increment Increment::read(Fields& fields) {
 }
 
 Increment::Result Increment::applied_to(JsonView data, bool may_tell) const {
-  const auto [reached, missing] = go_along(data, field.path());
+  const Place place = Place::of(data, field.path());
+  const JsonView reached = place.reached;
+  const std::string_view missing = place.missing;
   if (!reached.is(missing.empty() ? JsonType::number : JsonType::object)) {
     throw refusal(code::not_a_number, field,
                   missing.empty() ? "is not a number" : "lies in something that is no object");
@@ -81,10 +62,8 @@ Increment::Result Increment::applied_to(JsonView data, bool may_tell) const {
   refuse_past(min, -1, "below the min of");
   refuse_past(max, 1, "above the max of");
 
-  std::string text(data.text());
-  text.replace(static_cast<std::size_t>(reached.text().data() - data.text().data()), reached.text().size(),
-               missing.empty() ? value.text() : with_new_member(reached, missing, value));
-  return {JsonText::trusted(std::move(text)), std::move(value)};
+  JsonText changed = place.filled_with(value.view());
+  return {std::move(changed), std::move(value)};
 }
 
 }  // namespace outboxd

@@ -5,7 +5,7 @@ import path from "node:path";
 import test from "node:test";
 import { outboxd, startBox } from "../support/box.js";
 import { storeAll } from "../support/collections.js";
-import { recordsOf, sendImport } from "../support/imports.js";
+import { counts, load, recordsOf, sendImport } from "../support/imports.js";
 import { assertProblem } from "../support/problem.js";
 import { range, scratchFolder } from "../support/process.js";
 
@@ -14,18 +14,6 @@ const products = [
   { name: "mug", stock: 1, price: 9 },
   { name: "jug", size: { litres: 1 } },
 ];
-
-/** Imports the file, and demands that its dry run said the same. */
-async function load(box, format, target, file) {
-  const { dry_run, records, ...foreseen } = (await sendImport(box, format, `${target}&dry_run=true`, file)).json;
-  const { json } = await sendImport(box, format, target, file);
-  assert.deepEqual(json, foreseen);
-  const stored = await recordsOf(box, target.split("?")[0]);
-  for (const { id, data } of records) assert.deepEqual(stored[id], data);
-  return json;
-}
-
-const counts = ({ created, updated, deleted, unchanged }) => [created, updated, deleted, unchanged];
 
 test("CSV merges and JSON replaces, unless mode says otherwise, and the fields that go are named", async (t) => {
   const box = await startBox(t);
@@ -115,8 +103,8 @@ test("an edited export with if_seq passes over what was written or deleted since
 
     const first = format === "csv" ? 2 : 1;
     const conflicts = [
-      { id: "1", line: first + 1 },
-      { id: "2", line: first + 2 },
+      { id: "1", line: first + 1, reason: "changed" },
+      { id: "2", line: first + 2, reason: "missing" },
     ];
     const result = await load(box, format, `${name}?if_seq=true${query}`, file);
     assert.deepEqual([counts(result), result.conflicted, result.conflicts], [[1, 1, 0, 1], 2, conflicts]);
@@ -125,7 +113,7 @@ test("an edited export with if_seq passes over what was written or deleted since
       [counts(again), again.conflicts],
       [
         [0, 0, 1, 3],
-        [{ id: "5" }, ...conflicts],
+        [{ id: "5", reason: "newer" }, ...conflicts],
       ],
     );
     const { 9: made, ...others } = await recordsOf(box, name);
