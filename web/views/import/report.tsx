@@ -57,7 +57,7 @@ function Remarks({ result, isDryRun }: { result: Result; isDryRun: boolean }) {
       Object.entries(removed_fields).map(([name, records]) => `${name} (${count(records, "record")})`),
     ],
     ["Text that looks like a type", Object.entries(suggested_types).map(([name, type]) => `${name} (${type})`)],
-    [`${count(conflicted, "record")} passed over, as changed since`, conflicts.map(({ id }) => id)],
+    [`${count(conflicted, "record")} passed over, as the file may be out of date`, conflicts.map(({ id }) => id)],
     ["No part of the table", passed_over.map(({ line, text }) => `line ${line} (${text})`)],
   ];
   return remarks
