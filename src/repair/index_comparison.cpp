@@ -25,12 +25,11 @@ bool has_right_types(const Rows& entry) { return entry.integer(3) != 0; }
 struct Comparison {
   const CollectionRules* rules = nullptr;
   const RecordIndex* index = nullptr;
-  /// Of an index that is being built, the records up to this id must have their entries.
-  std::string built_through;
   /// The sum of the records' hashes, less that of the entries'. Neither side needs sorting or a look-up.
   std::uint64_t balance = 0;
 
-  bool covers(std::string_view id) const { return index->state == IndexState::ready || id <= built_through; }
+  /// One that is being built may lack any entry.
+  bool is_complete() const { return index->state == IndexState::ready; }
   std::string name() const {
     const SortTerms terms(index->terms().begin(), index->terms().end());
     return printable(fmt::format("The index {} of {}", to_json(terms).text(), rules->name));
@@ -85,14 +84,13 @@ class IndexComparisons {
   void add_records(const CollectionRules& rules) {
     if (rules.indexes.empty()) return;
     for (const RecordIndex& index : rules.indexes) {
-      Rows rows = database_.query("SELECT built_through FROM record_indexes WHERE id = ?", index.id);
-      by_id_[index.id] = {&rules, &index, rows.next() ? rows.string(0) : ""};
+      by_id_[index.id] = {&rules, &index};
       kept_up_.insert(index.id);
     }
     scan_records(database_, {rules.name}, [&](const Record& record) {
       for (const RecordIndex& index : rules.indexes) {
         Comparison& comparison = by_id_.at(index.id);
-        if (!comparison.covers(record.id)) continue;
+        if (!comparison.is_complete()) continue;
         comparison.balance += hash_of(joined_key(index.columns, RecordView::of(record)), record.id);
       }
       return true;
@@ -111,8 +109,7 @@ class IndexComparisons {
     const auto found = by_id_.find(entry.integer(0));
     if (found == by_id_.end()) return;
     // Past where a build has come, a record need not have an entry. But the build would keep a wrong one.
-    if (found->second.covers(entry.text(2)) || is_stray(entry))
-      found->second.balance -= hash_of(entry.text(1), entry.text(2));
+    if (found->second.is_complete() || is_stray(entry)) found->second.balance -= hash_of(entry.text(1), entry.text(2));
   }
 
   bool is_stray(const Rows& entry) const {

@@ -4,8 +4,8 @@
 #include "delivery/backfill.hpp"
 #include "model/erased.hpp"
 #include "store/tables/outbox.hpp"
-#include "unit/simulation/addressee.hpp"
 #include "store/tables/records.hpp"
+#include "unit/simulation/addressee.hpp"
 
 namespace outboxd::test {
 namespace {
