@@ -41,7 +41,7 @@ void RowRelay::flush() {
   deliver(std::move(rest));
 }
 
-void RowRelay::deliver(Batch batch) {
+void RowRelay::deliver(Batch&& batch) {
   std::string_view text = batch.text;
   for (auto& [row, size] : batch.rows) {
     row.record = JsonView::trusted(text.substr(0, size));

@@ -28,7 +28,7 @@ class RowRelay final : public RowSink {
     std::string text;
   };
 
-  void deliver(Batch batch);
+  void deliver(Batch&& batch);
   void wait();
 
   RowSink& next_;

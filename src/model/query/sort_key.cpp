@@ -14,7 +14,16 @@
 namespace outboxd {
 namespace {
 
-enum Tag : char { missing = 0x10, null, no, yes, number, string, array, object };
+struct Tag {
+  static constexpr char missing = 0x10;
+  static constexpr char null = 0x11;
+  static constexpr char no = 0x12;
+  static constexpr char yes = 0x13;
+  static constexpr char number = 0x14;
+  static constexpr char string = 0x15;
+  static constexpr char array = 0x16;
+  static constexpr char object = 0x17;
+};
 
 void reverse_from(std::string& key, std::size_t start) {
   for (char& byte : std::span(key).subspan(start)) byte = static_cast<char>(~byte);

@@ -15,6 +15,8 @@ export function settableClock(t) {
   };
   setSeconds(0);
   const patientEnv = {
+    // It lets libfaketime come ahead of the sanitizer, also in a command that gets no other variables.
+    ASAN_OPTIONS: process.env.ASAN_OPTIONS,
     LD_PRELOAD: "/usr/$LIB/faketime/libfaketimeMT.so.1",
     FAKETIME_TIMESTAMP_FILE: file,
     FAKETIME_NO_CACHE: "1",
