@@ -8,7 +8,7 @@ import { useStore } from "./store";
 import { Button } from "./ui/button";
 import { Card, Empty, View } from "./ui/layout";
 import { DamageReport } from "./views/damage";
-import { DeadLetterCauses, DeadLetterList } from "./views/dead-letters";
+import { DeadLetterCauses, DeadLetterList } from "./views/dead-letters/lists";
 import { DestinationDetail } from "./views/destinations/detail";
 import { AddDestination, EditDestination } from "./views/destinations/form";
 import { Destinations } from "./views/destinations/list";
@@ -21,13 +21,17 @@ import { AddRecord, EditRecord } from "./views/records/editor";
 import { RecordDetail } from "./views/records/record";
 import { Records } from "./views/records/records";
 import { ReplicaReport } from "./views/replica";
-import { ScheduledEvents } from "./views/scheduled";
+import { ScheduledEvents } from "./views/scheduled/list";
+import { Report } from "./views/scheduled/report";
+import { SourceDetail } from "./views/sources/detail";
+import { AddSource, EditSource } from "./views/sources/form";
+import { Sources } from "./views/sources/list";
 
 /** Such a view could do nothing with a lesser token. */
-function scopeFor([section, , detail, verb]: string[]): Scope {
-  if (section === "add-destination" || section === "dead-letters") return "admin";
-  if (section === "destinations" && detail === "edit") return "admin";
-  return section === "add-record" || section === "import" || verb === "edit" ? "write" : "read";
+function scopeFor([section = "", , detail, verb]: string[]): Scope {
+  if (["add-destination", "add-source", "dead-letters"].includes(section)) return "admin";
+  if (["destinations", "sources"].includes(section) && detail === "edit") return "admin";
+  return ["add-record", "import", "report"].includes(section) || verb === "edit" ? "write" : "read";
 }
 
 function NotAllowed({ needed }: { needed: Scope }) {
@@ -57,6 +61,11 @@ export function CurrentView({ status, reachable }: { status: Status; reachable: 
       case "destinations":
         if (!name) return <Destinations status={status} />;
         return detail === "edit" ? <EditDestination name={name} /> : <DestinationDetail name={name} status={status} />;
+      case "add-source":
+        return <AddSource status={status} />;
+      case "sources":
+        if (!name) return <Sources status={status} />;
+        return detail === "edit" ? <EditSource name={name} /> : <SourceDetail name={name} status={status} />;
       case "dead-letters":
         return name ? <DeadLetterList destination={name} cause={parameter("cause")} /> : <DeadLetterCauses />;
       case "events":
@@ -71,7 +80,9 @@ export function CurrentView({ status, reachable }: { status: Status; reachable: 
           />
         );
       case "scheduled":
-        return <ScheduledEvents {...filter} />;
+        return <ScheduledEvents {...filter} scheduledKey={parameter("key")} />;
+      case "report":
+        return <Report scheduledKey={name} />;
       case "records":
         if (!name || !detail) return <Records collection={name} query={query} />;
         return verb === "edit" ? (

@@ -1,17 +1,19 @@
 // What surrounds every view: signing in, navigation, and the status that all of them share.
-import { Activity, Database, Gauge, LogOut, MailX, Send, Unplug } from "lucide-preact";
+import { Activity, Database, Gauge, Inbox, LogOut, MailX, Send, Unplug } from "lucide-preact";
 import { address, link } from "./address";
 import { api, type Problem } from "./api/client";
-import { refreshMs, useResource } from "./api/resource";
+import { useResource } from "./api/resource";
 import { locked, scope, signOut, token } from "./api/session";
 import type { Status } from "./api/shapes";
+import { setCalendar } from "./calendar";
 import { CurrentView } from "./routes";
 import { useStore } from "./store";
 import { Button } from "./ui/button";
 import { Dialogs } from "./ui/dialog";
 import { Toasts } from "./ui/feedback";
 import { Badge } from "./ui/marks";
-import { learnKinds } from "./views/destinations/kinds";
+import { DoubtedClock } from "./views/clock";
+import { learnKinds } from "./views/kinds/kinds";
 import { SignIn } from "./views/sign-in";
 import { compact, span } from "./words";
 
@@ -19,9 +21,18 @@ export function Shell() {
   return useStore(locked) ? <SignIn /> : <SignedIn />;
 }
 
+/** A server that takes the connection and never answers must not look healthy. */
+const patienceMs = 10_000;
+
+function readStatus(reply: string): Status {
+  const status: Status = JSON.parse(reply);
+  setCalendar(status.clock);
+  return status;
+}
+
 function SignedIn() {
-  const { value: status, problem } = useResource<Status>(api(["status"]), { everyMs: refreshMs });
-  const kinds = useResource(api(["kinds"]), { parse: learnKinds });
+  const { value: status, problem } = useResource(api(["status"]), { parse: readStatus, withinMs: patienceMs });
+  const kinds = useResource(api(["kinds"]), { parse: learnKinds, once: true });
   // Every view is drawn again with what the token may do.
   useStore(scope);
   return (
@@ -29,6 +40,7 @@ function SignedIn() {
       <Sidebar status={status} />
       <main class={problem ? "stale" : ""}>
         {problem && <Unreachable problem={problem} stale={Boolean(status)} />}
+        {status && !status.clock.believed && <DoubtedClock clock={status.clock} />}
         {status && (kinds.value ?? kinds.problem) && <CurrentView status={status} reachable={!problem} />}
       </main>
       <Dialogs />
@@ -54,8 +66,17 @@ function Unreachable({ problem, stale }: { problem: Problem; stale: boolean }) {
 function Sidebar({ status }: { status?: Status }) {
   const here = useStore(address).parts[0];
   const lanes = status?.destinations ?? [];
+  const sources = status?.sources ?? [];
   const sections = [
     { label: "Overview", icon: Gauge, also: ["damage", "replica"] },
+    {
+      label: "Sources",
+      icon: Inbox,
+      part: "sources",
+      also: ["add-source"],
+      trouble: sources.filter((source) => source.state === "failing" || source.failed > 0).length,
+      unused: sources.length === 0,
+    },
     {
       label: "Destinations",
       icon: Send,
@@ -69,9 +90,11 @@ function Sidebar({ status }: { status?: Status }) {
       part: "dead-letters",
       trouble: lanes.reduce((sum, lane) => sum + lane.dead, 0),
     },
-    { label: "Events", icon: Activity, part: "events", also: ["scheduled"] },
+    { label: "Events", icon: Activity, part: "events", also: ["scheduled", "report"] },
     { label: "Records", icon: Database, part: "records", also: ["add-record", "import", "collections"] },
-  ];
+  ]
+    .map(({ also = [], ...section }) => ({ ...section, isHere: here === section.part || also.includes(here ?? "") }))
+    .filter(({ unused, isHere }) => isHere || !unused);
 
   return (
     <aside class="sidebar">
@@ -83,14 +106,10 @@ function Sidebar({ status }: { status?: Status }) {
         </div>
       </div>
       <nav aria-label="Sections">
-        {sections.map(({ label, icon: Icon, part, also = [], trouble }) => (
-          <a
-            key={label}
-            href={link(part ? [part] : [])}
-            aria-current={here === part || also.includes(here ?? "") ? "page" : undefined}
-          >
+        {sections.map(({ label, icon: Icon, part, isHere, trouble }) => (
+          <a key={label} href={link(part ? [part] : [])} aria-current={isHere ? "page" : undefined}>
             <Icon />
-            {label}
+            <span class="label">{label}</span>
             {trouble ? <span class="tally">{compact(trouble)}</span> : null}
           </a>
         ))}

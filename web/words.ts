@@ -1,4 +1,5 @@
 // Numbers, sizes, times and errors, as people read them.
+import { boxNow, boxZone } from "./calendar";
 
 const whole = new Intl.NumberFormat("en");
 const short = new Intl.NumberFormat("en", { notation: "compact", maximumSignificantDigits: 3 });
@@ -6,7 +7,7 @@ const shorter = new Intl.NumberFormat("en", { maximumFractionDigits: 2 });
 
 export const number = (value: number) => whole.format(value);
 
-export const compact = (value: number) => (value < 1 ? shorter : short).format(value);
+export const compact = (value: number) => (Math.abs(value) < 1 ? shorter : short).format(value);
 
 export const count = (value: number, one: string, many = `${one}s`) => `${number(value)} ${value === 1 ? one : many}`;
 
@@ -25,13 +26,22 @@ export function span(seconds: number): string {
 }
 
 export function relative(time: string): string {
-  const seconds = (Date.now() - Date.parse(time)) / 1000;
+  const seconds = (boxNow() - Date.parse(time)) / 1000;
   if (Math.abs(seconds) < 1) return "now";
   return seconds > 0 ? `${span(seconds)} ago` : `in ${span(-seconds)}`;
 }
 
-export const moment = (time: string) =>
-  new Date(time).toLocaleString(undefined, { dateStyle: "medium", timeStyle: "medium" });
+const ownZone = new Intl.DateTimeFormat().resolvedOptions().timeZone;
+
+/** In the box's time zone, which is named if it is not the reader's. */
+export const moment = (time: string | number) =>
+  new Date(time).toLocaleString(undefined, {
+    timeZone: boxZone(),
+    dateStyle: "medium",
+    timeStyle: boxZone() === ownZone ? "medium" : "long",
+  });
+
+export const listed = (names: Iterable<string>) => new Intl.ListFormat("en").format(names);
 
 export const capitalise = (text: string) => text.charAt(0).toUpperCase() + text.slice(1).replaceAll("_", " ");
 

@@ -18,8 +18,10 @@ export class Problem extends Error {
   field = "";
   /** An import's bad rows. */
   errors: BadRow[] = [];
+  /** For a change that was refused as too large: how many records it would touch. */
+  count = 0;
 
-  constructor(detail: string, facts: Partial<Pick<Problem, "status" | "code" | "hint" | "field" | "errors">> = {}) {
+  constructor(detail: string, facts: Partial<Omit<Problem, keyof Error | "inFull">> = {}) {
     super(detail);
     Object.assign(this, facts);
   }
@@ -40,8 +42,8 @@ export const api = (parts: string[], query?: Query) => pathOf(["v1", ...parts], 
 
 function problemOf(status: number, text: string): Problem {
   try {
-    const { detail, code = "", hint = "", field = "", errors = [] } = JSON.parse(text);
-    if (detail) return new Problem(detail, { status, code, hint, field, errors });
+    const { detail, code = "", hint = "", field = "", errors = [], count = 0 } = JSON.parse(text);
+    if (detail) return new Problem(detail, { status, code, hint, field, errors, count });
   } catch {
     // A proxy in between answers with its own page.
   }
@@ -66,6 +68,9 @@ export async function request(path: string, options: RequestInit = {}, bearer = 
   if (!options.method && bearer === token.value) scope.set((reply.headers.get("Token-Scope") as Scope) ?? "admin");
   return reply;
 }
+
+export const get = async <T>(path: string, signal?: AbortSignal) =>
+  decode<T>(await (await request(path, { signal })).text());
 
 // A proxy that compresses a reply makes its tag a weak one, which If-Match does not take.
 export const versionOf = (reply: Response) => reply.headers.get("ETag")?.replace(/^W\//, "");

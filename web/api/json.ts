@@ -51,13 +51,21 @@ export interface Token {
 const opens = (token?: string) => token === "{" || token === "[";
 const closes = (token?: string) => token === "}" || token === "]";
 
-/** `json` may be cut short anywhere. */
-export function indentedTokens(json: JsonText): Token[] {
+function tokensOf(json: JsonText): string[] {
   const scanner = createScanner(json, true);
   const tokens: string[] = [];
   for (scanner.scan(); scanner.getTokenLength() > 0; scanner.scan()) {
     tokens.push(json.slice(scanner.getTokenOffset(), scanner.getPosition()));
   }
+  return tokens;
+}
+
+/** Without white space, which counts against a record's size when it is sent. */
+export const compacted = (json: JsonText): JsonText => tokensOf(json).join("");
+
+/** `json` may be cut short anywhere. */
+export function indentedTokens(json: JsonText): Token[] {
+  const tokens = tokensOf(json);
   let depth = 0;
   const newLine = (change: number) => {
     depth += change;

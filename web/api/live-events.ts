@@ -2,7 +2,7 @@
 import { useEffect, useState } from "preact/hooks";
 import type { Query } from "../address";
 import { useStore, visible } from "../store";
-import { api, changes, Problem, request } from "./client";
+import { api, changes, get, Problem, request } from "./client";
 import { decode, type JsonText } from "./json";
 import { pageItems, type Resource, refreshMs } from "./resource";
 import type { List, OutboxEvent } from "./shapes";
@@ -33,24 +33,40 @@ interface Follower {
 async function follow(filter: Query, { signal, show, hear }: Follower): Promise<void> {
   // The stream is opened first, so that no event falls between the list and it.
   const stream = await request(api(["events", "stream"], filter), { signal });
-  const list = await request(api(["events"], { ...filter, order: "desc", limit: pageItems }), { signal });
-  let events = decode<List<OutboxEvent>>(await list.text()).items;
-  show(events);
+  const newestOf = (events: OutboxEvent[]) => events[0]?.seq ?? 0;
+  let events: OutboxEvent[] = [];
+  async function list() {
+    const path = api(["events"], { ...filter, order: "desc", limit: pageItems });
+    const known = newestOf(events);
+    const { items } = await get<List<OutboxEvent>>(path, signal);
+    const arrivedMeanwhile = events.filter(({ seq }) => seq > Math.max(known, newestOf(items)));
+    events = [...arrivedMeanwhile, ...items].slice(0, pageItems);
+    show(events);
+  }
+  await list();
 
   // In a flood, only the messages that will be shown are parsed.
   let arrived: JsonText[] = [];
   const drawing = setInterval(() => {
     if (arrived.length === 0) return;
-    const newest = events[0]?.seq ?? 0;
-    const fresh = arrived.map(decode<OutboxEvent>).filter((event) => event.seq > newest);
+    const fresh = arrived.map(decode<OutboxEvent>).filter((event) => event.seq > newestOf(events));
     events = [...fresh.reverse(), ...events].slice(0, pageItems);
     arrived = [];
     show(events);
   }, drawEveryMs);
-  await readMessages(stream, (messages) => {
+
+  // The stream only adds. That an event was erased or pruned shows in the list.
+  async function relist() {
+    for (;;) {
+      await new Promise((wake) => setTimeout(wake, refreshMs));
+      await list();
+    }
+  }
+  const reading = readMessages(stream, (messages) => {
     hear();
     arrived = [...arrived, ...messages].slice(-pageItems);
-  }).finally(() => clearInterval(drawing));
+  });
+  await Promise.race([reading, relist()]).finally(() => clearInterval(drawing));
 }
 
 export interface LiveEvents extends Resource<OutboxEvent[]> {

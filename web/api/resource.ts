@@ -1,6 +1,7 @@
-// Reading from the API, for as long as a view is shown.
+// Reading from the API. Whatever a view shows is read again and again, or says how old it is.
 import { useEffect, useRef, useState } from "preact/hooks";
 import { address, amend, type Query } from "../address";
+import { boxNow } from "../calendar";
 import { useStore, visible } from "../store";
 import { api, changes, Problem, request, versionOf } from "./client";
 import { decode } from "./json";
@@ -8,10 +9,12 @@ import type { List } from "./shapes";
 
 export const refreshMs = 2000;
 
-/** A server that takes the connection and never answers must not look healthy. */
-const patienceMs = 10_000;
 /** Longer than the server gives a query, so that its word on a slow one arrives. */
 const queryPatienceMs = 45_000;
+/** After a read, the box is left in peace for this many times as long as that took. */
+const restFactor = 10;
+/** What rests for longer says when it was read. */
+const currentForMs = 5000;
 
 /** After a failure `value` is still the last one that loaded. */
 export interface Resource<T> {
@@ -19,20 +22,26 @@ export interface Resource<T> {
   /** Its ETag. */
   version?: string;
   problem?: Problem;
+  /** When `value` was read, if it takes too long to be kept current. */
+  asOf?: number;
 }
 
-interface Options<T> {
-  /** Load again this long after each reply. Without it, only a failure or an action does that. */
+interface Pace {
   everyMs?: number;
-  parse?: (text: string) => T;
-  /** For a form, which must go on knowing the version that it was filled from: actions do not load it again. */
+  /** For what must be current whatever that costs: it never rests, and fails if no answer comes in this time. */
+  withinMs?: number;
+  /** For a form, which must go on knowing the version that it was filled from. Only a failure loads it again. */
   once?: boolean;
 }
 
-export function useResource<T>(path: string, { everyMs, parse = decode<T>, once }: Options<T> = {}): Resource<T> {
-  const [state, setState] = useState<Resource<T> & { path: string }>({ path });
+type Read<T> = (signal: AbortSignal) => Promise<Resource<T>>;
+
+/** `key` stands for what `read` reads. */
+export function useReading<T>(key: string, read: Read<T>, pace: Pace = {}): Resource<T> {
+  const { everyMs = refreshMs, withinMs, once } = pace;
+  const [state, setState] = useState<Resource<T> & { key: string }>({ key });
   const change = useStore(changes);
-  const polling = useStore(visible) && everyMs;
+  const polling = useStore(visible) && !once;
 
   useEffect(() => {
     let stopped = false;
@@ -41,15 +50,17 @@ export function useResource<T>(path: string, { everyMs, parse = decode<T>, once 
 
     async function load() {
       running = new AbortController();
-      timer = setTimeout(() => running.abort(), everyMs ? patienceMs : queryPatienceMs);
-      const result: Resource<T> = await request(path, { signal: running.signal })
-        .then(async (reply) => ({ value: parse(await reply.text()), version: versionOf(reply) }))
-        .catch((error) => ({ problem: Problem.from(error) }));
+      timer = setTimeout(() => running.abort(), withinMs ?? queryPatienceMs);
+      const [began, readAt] = [performance.now(), boxNow()];
+      const result: Resource<T> = await read(running.signal).catch((error) => ({ problem: Problem.from(error) }));
       clearTimeout(timer);
       if (stopped) return;
-      setState((before) => ({ ...(before.path === path && before), path, problem: undefined, ...result }));
       const passing = result.problem && (result.problem.status === 0 || result.problem.status >= 500);
-      if (polling || passing) timer = setTimeout(load, everyMs ?? refreshMs);
+      const restMs = withinMs || passing || once ? 0 : (performance.now() - began) * restFactor;
+      const age = !result.problem && { asOf: restMs > currentForMs ? readAt : undefined };
+      setState((before) => ({ ...(before.key === key && before), key, problem: undefined, ...result, ...age }));
+      // All go on one beat, so that a count, a table and its totals are of the same moment.
+      if (polling || passing) timer = setTimeout(load, restMs + everyMs - ((Date.now() + restMs) % everyMs));
     }
 
     void load();
@@ -58,9 +69,22 @@ export function useResource<T>(path: string, { everyMs, parse = decode<T>, once 
       running.abort();
       clearTimeout(timer);
     };
-  }, [path, once || change, polling]);
+  }, [key, once || change, polling]);
 
-  return state.path === path ? state : {};
+  return state.key === key ? state : {};
+}
+
+/** A reply that is as before gives the very same `value`, so that nothing is worked out or drawn again. */
+export function useResource<T>(path: string, options: Pace & { parse?: (text: string) => T } = {}): Resource<T> {
+  const { parse = decode<T>, ...pace } = options;
+  const last = useRef<{ text: string; value: T }>(undefined);
+  async function read(signal: AbortSignal) {
+    const reply = await request(path, { signal });
+    const text = await reply.text();
+    if (text !== last.current?.text) last.current = { text, value: parse(text) };
+    return { value: last.current.value, version: versionOf(reply) };
+  }
+  return useReading(path, read, pace);
 }
 
 export const pageItems = 50;
@@ -81,12 +105,12 @@ export interface Pages<Item> extends Resource<List<Item>> {
 export const firstPage = { page: null, cursors: null };
 
 /** One page of a list at a time, so that memory does not grow with the list. Which page it is stands in the address. */
-export function usePages<Item>(parts: string[], query: Query = {}, everyMs?: number): Pages<Item> {
+export function usePages<Item>(parts: string[], query: Query = {}): Pages<Item> {
   const place = useStore(address).query;
   const cursors = place.get("cursors")?.split(".").filter(Boolean) ?? [];
   const number =
     cursors.length > 0 ? Math.max(Number.parseInt(place.get("page") ?? "", 10) || 0, cursors.length + 1) : 1;
-  const page = useResource<List<Item>>(api(parts, { limit: pageItems, ...query, cursor: cursors.at(-1) }), { everyMs });
+  const page = useResource<List<Item>>(api(parts, { limit: pageItems, ...query, cursor: cursors.at(-1) }));
 
   const turnTo = (to: number, through: string[], how?: "replace") =>
     amend(through.length > 0 ? { page: to, cursors: through.slice(-cursorsKeptMax).join(".") } : firstPage, how);
@@ -105,6 +129,7 @@ export function usePages<Item>(parts: string[], query: Query = {}, everyMs?: num
   return {
     value: shown.current,
     problem: page.problem,
+    asOf: page.asOf,
     number,
     turning,
     first: number > 1 ? () => turnTo(1, []) : undefined,

@@ -35,6 +35,27 @@ export interface Lane {
   behind: boolean;
   delayed: number;
   overlap_until: string | null;
+  /** Only where workers pull. */
+  workers?: { waiting: number; last_seen_at: string | null };
+}
+
+/** One source's row of the status. The counts but `failed` are since the server started. */
+export interface Source {
+  name: string;
+  kind: string;
+  state: "ok" | "failing" | "paused";
+  reason: string | null;
+  failing_since: string | null;
+  last_error: string | null;
+  stored: number;
+  repeats: number;
+  refused: number;
+  turned_away: number;
+  failed: number;
+  last_stored_at: string | null;
+  last_refusal: string | null;
+  /** The path that a webhook's sender posts to. */
+  inbox?: string;
 }
 
 export interface Disk {
@@ -49,9 +70,20 @@ export interface Finding {
   name: string;
   severity: "warning" | "critical";
   destination: string | null;
+  source?: string;
+  peer?: string;
   title: string;
   detail: string | null;
   since: string | null;
+}
+
+export interface Clock {
+  believed: boolean;
+  now: string;
+  /** What the system's clock says. */
+  calendar: string;
+  settles_in_seconds: number | null;
+  time_zone: string;
 }
 
 export interface Status {
@@ -63,12 +95,15 @@ export interface Status {
   alerts: Alert[];
   overall: { state: "ok" | Finding["severity"]; summary: string; detail: string; findings: Finding[] };
   outbox: { last_seq: number; unfanned: number; pruned_through: number };
+  clock: Clock;
   disk: Disk;
   backup: { last_at: string | null; last_error: string | null; downloaded_at?: string };
   replica: Replica | null;
   scrub: { last_at: string | null };
   erasures_pending: number;
   destinations: Lane[];
+  sources: Source[];
+  inbox_listen: string | null;
 }
 
 export interface History {
@@ -105,7 +140,17 @@ export interface Attempt extends Outcome {
 }
 
 export interface Waiting {
-  for: "turn" | "resume" | "earlier_event" | "throttle" | "recovery" | "retry" | "rate_limit" | "batch" | "delay";
+  for:
+    | "turn"
+    | "resume"
+    | "earlier_event"
+    | "throttle"
+    | "recovery"
+    | "retry"
+    | "rate_limit"
+    | "batch"
+    | "delay"
+    | "worker";
   event_id?: string;
 }
 
@@ -201,7 +246,9 @@ export interface DescribedKind {
   name: string;
   label: string;
   about: string;
-  is_index: boolean;
-  common_fields: DescribedField[];
+  /** These three are for destinations alone. */
+  is_index?: boolean;
+  is_mirror?: boolean;
+  common_fields?: DescribedField[];
   fields: DescribedField[];
 }

@@ -3,7 +3,7 @@ import type { ComponentChildren } from "preact";
 import { useState } from "preact/hooks";
 import { Problem } from "../api/client";
 import { can, type Scope } from "../api/session";
-import { toast } from "./feedback";
+import { isTold, toast } from "./feedback";
 
 interface Look {
   icon?: LucideIcon;
@@ -14,7 +14,7 @@ interface Look {
   children: ComponentChildren;
 }
 
-/** While `run` works it takes no second press. A string that `run` gives, or its failure, is shown as a toast. */
+/** While `run` works it takes no second press. What `run` tells, or its failure, is shown as a toast. */
 export function Button({ icon: Icon, look = "", needs = "read", run, children }: Look & { run?: () => unknown }) {
   const [busy, setBusy] = useState(false);
 
@@ -23,7 +23,7 @@ export function Button({ icon: Icon, look = "", needs = "read", run, children }:
     setBusy(true);
     try {
       const result = await run();
-      if (typeof result === "string") toast(result);
+      if (isTold(result)) toast(result);
     } catch (error) {
       toast(Problem.from(error).inFull, true);
     }
@@ -47,5 +47,22 @@ export function LinkButton({ icon: Icon, look = "", needs = "read", href, childr
       {Icon && <Icon />}
       {children}
     </a>
+  );
+}
+
+interface ToggleProps extends Pick<Look, "icon" | "children"> {
+  /** Either it is one choice of several, */
+  pressed?: boolean;
+  /** or it opens a panel. */
+  expanded?: boolean;
+  run: () => void;
+}
+
+export function Toggle({ icon: Icon, pressed, expanded, run, children }: ToggleProps) {
+  return (
+    <button type="button" class="button small" aria-pressed={pressed} aria-expanded={expanded} onClick={run}>
+      {Icon && <Icon />}
+      {children}
+    </button>
   );
 }

@@ -5,19 +5,21 @@ import { address } from "../address";
 import { Problem } from "../api/client";
 import { token } from "../api/session";
 import { Store, useStore } from "../store";
-import { ProblemNote, toast } from "./feedback";
+import { isTold, ProblemNote, type Told, toast } from "./feedback";
 
 export interface Question {
   title: string;
   body: ComponentChildren;
+  /** In the place of "Cancel". */
+  dismissal?: string;
   /** Without it the dialog only tells. */
   action?: {
     label: string;
     danger?: boolean;
     /** It changes nothing, so it can still be cancelled while it runs. */
     onlyLooks?: boolean;
-    /** Gets the values of the fields in `body`. Gives a toast's text, or the dialog that follows. */
-    run: (form: FormData) => Promise<string | Question>;
+    /** Gets the values of the fields in `body`. Gives a toast, or the dialog that follows. */
+    run: (form: FormData) => Promise<Told | Question | undefined>;
   };
 }
 
@@ -53,7 +55,7 @@ function problemOf(error: unknown, mayHaveActed: boolean): Problem {
 }
 
 function Dialog({ turn }: { turn: Turn }) {
-  const { title, body, action } = turn.question;
+  const { title, body, action, dismissal = "Cancel" } = turn.question;
   const dialog = useRef<HTMLDialogElement>(null);
   const [busy, setBusy] = useState(false);
   const [settling, setSettling] = useState(turn.follows);
@@ -80,8 +82,8 @@ function Dialog({ turn }: { turn: Turn }) {
       return isOpen ? setProblem(result) : toast(`${action.label} failed: ${result.message}`, true);
     dialog.current?.close();
     const rest = without(turn);
-    if (typeof result === "string") toast(result);
-    else rest.splice(isOpen ? 0 : rest.length, 0, { question: result, follows: true });
+    if (isTold(result)) toast(result);
+    else if (result) rest.splice(isOpen ? 0 : rest.length, 0, { question: result, follows: true });
     turns.set(rest);
   }
 
@@ -97,9 +99,9 @@ function Dialog({ turn }: { turn: Turn }) {
             The request has gone, and can't be taken back. Its result is shown even if you close this.
           </p>
         )}
-        <div class="row end" onClickCapture={ignoreSecondClick}>
+        <div class="row end">
           <button type="button" class="button" disabled={settling} onClick={() => dialog.current?.close()}>
-            {action && !isUnderWay ? "Cancel" : "Close"}
+            {action && !isUnderWay ? dismissal : "Close"}
           </button>
           {action && (
             <button
@@ -115,11 +117,4 @@ function Dialog({ turn }: { turn: Turn }) {
       </form>
     </dialog>
   );
-}
-
-/** The first of a double click may have opened this dialog, or moved its buttons. */
-function ignoreSecondClick(event: MouseEvent): void {
-  if (event.detail < 2) return;
-  event.preventDefault();
-  event.stopPropagation();
 }

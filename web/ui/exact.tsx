@@ -2,8 +2,11 @@
 import type { ComponentChildren } from "preact";
 
 const reordering = /([\u061c\u200e\u200f\u202a-\u202e\u2066-\u2069])/;
-/** Spaces at either end or in a row, any other kind of space, and whatever has no shape. */
-const unseen = /(^ +| +$| {2,}|(?! )[\p{Z}\p{Cf}\p{Cc}])/u;
+/** In Persian, the scripts of India and emoji, a joiner or non-joiner is spelling, and shows in the shapes beside it. */
+const joining = /[\p{scx=Arabic}\p{scx=Syriac}\u0900-\u0dff\p{Extended_Pictographic}\p{Emoji_Modifier}]|\ufe0f/u.source;
+const spelling = `(?<=${joining})[\u200c\u200d](?=${joining})`;
+/** Spaces at either end or in a row, any other kind of space, and whatever else has no shape. */
+const unseen = new RegExp(`(^ +| +$| {2,}|(?! |${spelling})[\\p{Z}\\p{Cf}\\p{Cc}])`, "u");
 const rightToLeft = /[\u0590-\u08ff\ufb1d-\ufdff\ufe70-\ufefc\u{10800}-\u{10fff}\u{1e800}-\u{1efff}]/u;
 
 function markOf(part: string): string {

@@ -1,12 +1,12 @@
 import { Search } from "lucide-preact";
-import { amend } from "../address";
+import { amend, type Query } from "../address";
 import { loadAfresh } from "../api/client";
 import { firstPage } from "../api/resource";
 
 export interface FieldProps {
   name: string;
   label: string;
-  control?: "text" | "password" | "datetime-local" | "lines" | "checkbox";
+  control?: "text" | "password" | "datetime-local" | "date" | "time" | "amount" | "lines" | "checkbox";
   /** Makes it a menu, of values and their labels. */
   choices?: [string, string][];
   /** Offered while one types. */
@@ -66,6 +66,10 @@ export function Field(props: FieldProps) {
     }
     if (control === "password") return <input {...typed} type="password" autocomplete="new-password" />;
     if (control === "datetime-local") return <input {...typed} type="datetime-local" />;
+    if (control === "date") return <input {...typed} type="date" max="9999-12-31" />;
+    if (control === "time") return <input {...typed} type="time" />;
+    // Not `type="number"`, which drops a comma that the browser's language does not expect.
+    if (control === "amount") return <input {...typed} type="text" autocomplete="off" inputMode="decimal" />;
     if (!choices) return <input {...typed} type="text" autocomplete="off" list={suggestions && `${id}-list`} />;
     return (
       <select {...common}>
@@ -101,13 +105,38 @@ const chosenAtFirst = (chosen: boolean) => (option: HTMLOptionElement | null) =>
   if (option && option.defaultSelected !== chosen) option.defaultSelected = chosen;
 };
 
+interface MenuProps {
+  label: string;
+  value: string;
+  choices: [string, string][];
+  choose: (value: string) => void;
+}
+
+/** A choice that takes effect at once. */
+export function Menu({ label, value, choices, choose }: MenuProps) {
+  return (
+    <label class="inline">
+      {label}
+      <select value={value} onChange={(event) => choose(event.currentTarget.value)}>
+        {choices.map(([each, text]) => (
+          <option key={each} value={each}>
+            {text}
+          </option>
+        ))}
+      </select>
+    </label>
+  );
+}
+
 interface FilterProps {
   /** Each is a parameter of the address. With `exact`, spaces at its ends count. */
   inputs: { name: string; label: string; value: string; exact?: boolean }[];
   button: string;
+  /** Also goes into the address. */
+  besides?: Query;
 }
 
-export function Filter({ inputs, button }: FilterProps) {
+export function Filter({ inputs, button, besides }: FilterProps) {
   function submit(event: SubmitEvent) {
     event.preventDefault();
     const form = new FormData(event.target as HTMLFormElement);
@@ -115,7 +144,7 @@ export function Filter({ inputs, button }: FilterProps) {
       name,
       exact ? String(form.get(name)) : String(form.get(name)).trim(),
     ]);
-    amend({ ...Object.fromEntries(typed), ...firstPage });
+    amend({ ...Object.fromEntries(typed), ...firstPage, ...besides });
     // The address may be what it was, and the answer still another.
     loadAfresh();
   }

@@ -1,14 +1,17 @@
 import { RefreshCw } from "lucide-preact";
 import type { ComponentChildren } from "preact";
-import { useEffect, useRef, useState } from "preact/hooks";
+import { useEffect, useLayoutEffect, useRef, useState } from "preact/hooks";
+import { objection } from "../address";
 import { Problem } from "../api/client";
 import { Button, LinkButton } from "./button";
 import { ProblemNote } from "./feedback";
+import { useLeavingQuestion } from "./leaving";
 
 interface FormProps {
   /** The fields' names. A problem with one of them, or with a part of one, is shown beside it. */
   names: string[];
-  save: (values: FormData) => Promise<unknown>;
+  /** A write that carries the headers `once` is applied once, however often a lost reply makes one press. */
+  save: (values: FormData, once: Record<string, string>) => Promise<unknown>;
   saveLabel: string;
   /** Where Cancel leads. */
   back: string;
@@ -21,13 +24,34 @@ interface FormProps {
   children: (errorOf: (name: string) => string | undefined) => ComponentChildren;
 }
 
+const newKey = () => crypto.getRandomValues(new Uint32Array(4)).join("-");
+
+const storedAfterAll = new Problem("The earlier try was saved after all, with what the form held then.", {
+  hint: "What it holds now is not saved. Look at what is there before you save again.",
+});
+
+/** What was typed or picked from a menu. A tick is quickly made again. */
+const contentOf = (form: HTMLFormElement | null) =>
+  JSON.stringify(
+    [...(form?.querySelectorAll<HTMLInputElement>("[name]:not([type=checkbox], [type=radio])") ?? [])]
+      .filter(({ value }) => value !== "")
+      .map(({ name, value }) => [name, value]),
+  );
+
 export function Form({ names, save, saveLabel, back, edits, watch, edition, children }: FormProps) {
   const form = useRef<HTMLFormElement>(null);
   const [busy, setBusy] = useState(false);
   const [problem, setProblem] = useState<Problem>();
+  const [changed, setChanged] = useState(false);
+  const atFirst = useRef("");
+  const key = useRef(newKey());
+  useLeavingQuestion("Leave without saving?", changed && "What you have typed will be lost.");
   const values = () => new FormData(form.current ?? undefined);
   const faulty = names.find((name) => `${problem?.field}.`.replace("[", ".").startsWith(`${name}.`));
 
+  useLayoutEffect(() => {
+    atFirst.current = contentOf(form.current);
+  }, []);
   useEffect(() => {
     setProblem(undefined);
     watch?.(values());
@@ -42,12 +66,20 @@ export function Form({ names, save, saveLabel, back, edits, watch, edition, chil
     event.preventDefault();
     if (busy) return;
     setBusy(true);
-    setProblem(await save(values()).then(() => undefined, Problem.from));
+    const failure = await save(values(), { "Idempotency-Key": key.current }).then(() => undefined, Problem.from);
+    const wasStored = failure?.code === "idempotency_key_reused";
+    if (wasStored) key.current = newKey();
+    setProblem(wasStored ? storedAfterAll : failure);
     setBusy(false);
   }
 
+  function typed() {
+    setChanged(contentOf(form.current) !== atFirst.current);
+    watch?.(values());
+  }
+
   return (
-    <form ref={form} class="form" onSubmit={submit} onInput={() => watch?.(values())}>
+    <form ref={form} class="form" onSubmit={submit} onInput={typed}>
       {children((name) => (name === faulty ? problem?.inFull : undefined))}
       {problem &&
         !faulty &&
@@ -62,6 +94,11 @@ export function Form({ names, save, saveLabel, back, edits, watch, edition, chil
   );
 }
 
+function startAgain(): void {
+  objection.set(null);
+  location.reload();
+}
+
 function Overtaken({ what }: { what: string }) {
   return (
     <div class="note warn" role="alert">
@@ -69,7 +106,7 @@ function Overtaken({ what }: { what: string }) {
         {what} was changed or deleted since you opened this form, so nothing was saved.
         <span class="hint">Copy what you want to keep, and start again from what is there now.</span>
       </p>
-      <Button look="small" icon={RefreshCw} run={() => location.reload()}>
+      <Button look="small" icon={RefreshCw} run={startAgain}>
         Start again
       </Button>
     </div>

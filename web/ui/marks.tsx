@@ -32,6 +32,19 @@ export function State({ of }: { of: string }) {
   return <Badge tone={toneOf(of)}>{of === "ok" ? "OK" : capitalise(of)}</Badge>;
 }
 
+export function StateAndWhy({ state, why }: { state: string; why: string | null }) {
+  return (
+    <div class="state-and-why">
+      <State of={state} />
+      {why && (
+        <span class="muted clamped" title={why}>
+          {why}
+        </span>
+      )}
+    </div>
+  );
+}
+
 export function None() {
   return <span class="none muted">–</span>;
 }

@@ -5,12 +5,14 @@ import type { FieldProps } from "./field";
 
 /**
  * How a field's text becomes JSON: `list` is split at commas, `lists` has such a list on each line, and `pairs` has a
- * `name: value` on each line.
+ * `name: value` on each line. A `template` is JSON or else text, which needs no quotes.
  */
-export type Shape = "string" | "integer" | "boolean" | "list" | "lists" | "json" | "pairs";
+export type Shape = "string" | "integer" | "boolean" | "list" | "lists" | "json" | "pairs" | "template";
 
 export interface Setting extends FieldProps {
   shape?: Shape;
+  /** For a template: the setting that makes it text whatever it holds, by being `text`. */
+  formatSetting?: string;
   /** Gives the warning, if any, for what the field holds. */
   warn?: (text: string) => string | undefined;
 }
@@ -37,7 +39,13 @@ export function checkedJson(text: string, field: string): JsonText {
   return text;
 }
 
-export function textOf(spec: Members, { name, shape }: Setting): string {
+/** Of a collection, a destination or a source. */
+export function checkedName(text: string, field: string): string {
+  if (/^[\w-]{1,64}$/.test(text.trim())) return text.trim();
+  throw new Problem("A name is 1 to 64 letters, digits, - or _.", { field });
+}
+
+export function textOf(spec: Members, { name, shape }: Pick<Setting, "name" | "shape">): string {
   const json = memberAt(spec, name) ?? "null";
   if (json === "null") return "";
   if (shape === "list") return JSON.parse(json).join(", ");
@@ -49,7 +57,7 @@ export function textOf(spec: Members, { name, shape }: Setting): string {
   return shape === "json" ? json : unquoted(json);
 }
 
-function jsonOf(text: string, { name, shape, control }: Setting): JsonText {
+function jsonOf(text: string, { name, shape, control }: Setting, format: string): JsonText {
   const refuse = (detail: string) => new Problem(detail, { field: name });
   const partsOf = (separator: string, whole = text) => whole.split(separator).flatMap((part) => part.trim() || []);
   switch (shape) {
@@ -70,6 +78,8 @@ function jsonOf(text: string, { name, shape, control }: Setting): JsonText {
           return [key, JSON.stringify(value)];
         }),
       );
+    case "template":
+      return format !== "text" && /^\s*(\{(?!\{)|\[|")/.test(text) ? checkedJson(text, name) : JSON.stringify(text);
     case "json":
       return checkedJson(text, name);
     default:
@@ -86,8 +96,10 @@ export function specOf(stored: Members, settings: Setting[], form: FormData): Js
   for (const setting of settings) {
     const unticked = setting.control === "checkbox" ? "false" : "";
     const text = String(form.get(setting.name) ?? unticked);
-    if (text === textOf(stored, setting)) continue;
-    const json = text.trim() === "" ? "null" : jsonOf(text, setting);
+    const formatName = setting.formatSetting ?? "";
+    const format = String(form.get(formatName) ?? "");
+    if (text === textOf(stored, setting) && format === textOf(stored, { name: formatName })) continue;
+    const json = text.trim() === "" ? "null" : jsonOf(text, setting, format);
     const [outer = "", inner] = setting.name.split(".");
     spec.set(outer, inner ? withMember(spec.get(outer), inner, json) : json);
   }

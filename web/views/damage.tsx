@@ -1,14 +1,15 @@
 // What the disk has spoilt, and what is left for a person to do about it.
 import { Check, ShieldCheck } from "lucide-preact";
 import { link } from "../address";
-import { api, post, request } from "../api/client";
-import { refreshMs, usePages } from "../api/resource";
+import { api, get, post, request } from "../api/client";
+import { usePages } from "../api/resource";
 import { can } from "../api/session";
-import type { Status } from "../api/shapes";
+import type { List, Status } from "../api/shapes";
 import { Button, LinkButton } from "../ui/button";
 import { ask } from "../ui/dialog";
 import { download } from "../ui/download";
 import { Exact, tamed } from "../ui/exact";
+import { reached, Shortfall, type Told, Warning } from "../ui/feedback";
 import { Card, Empty, Facts, View } from "../ui/layout";
 import { Badge, Time } from "../ui/marks";
 import { type Column, PagedTable } from "../ui/table";
@@ -55,18 +56,41 @@ export function DamageCard({ status }: { status: Status }) {
   );
 }
 
-async function acceptLosses(): Promise<string | undefined> {
+/** Those whose alert outlasts accepting the losses. */
+async function damagedRecords(): Promise<number> {
+  const records = new Set<string>();
+  for (let cursor: string | null = ""; cursor !== null; ) {
+    const page: List<Damage> = await get(api(["damage"], { limit: 1000, cursor }));
+    for (const { record, damaged } of page.items) if (record && damaged) records.add(record);
+    cursor = page.next_cursor;
+  }
+  return records.size;
+}
+
+async function acceptLosses(): Promise<Told | undefined> {
   const { cleared } = await post<{ cleared: number }>(["damage", "clear"], { dry_run: true });
-  if (cleared === 0) return "There are no losses to accept.";
+  const left = await damagedRecords();
+  const stays =
+    left > 0 &&
+    `The alert that the storage is damaged stays until you write again or delete ${count(left, "damaged record")}.`;
+  if (cleared === 0) return new Shortfall(`There are no losses to accept. ${stays || ""}`);
   ask({
     title: `Accept ${count(cleared, "loss", "losses")}?`,
-    body: <p>The alert ends, and backups count as sound again. What was lost does not come back.</p>,
+    body: (
+      <>
+        <p>
+          {stays ? "The alert that data was lost ends." : "The alerts end, and backups count as sound again."} What was
+          lost does not come back.
+        </p>
+        {stays && <Warning>{stays}</Warning>}
+      </>
+    ),
     action: {
       label: "Accept",
       danger: true,
       async run() {
         const done = await post<{ cleared: number }>(["damage", "clear"], { at_most: cleared });
-        return `Accepted ${count(done.cleared, "loss", "losses")}.`;
+        return reached(done.cleared, cleared, `Accepted ${count(done.cleared, "loss", "losses")}.`);
       },
     },
   });
@@ -150,7 +174,7 @@ const columns: Column<Damage>[] = [
 ];
 
 function Findings() {
-  const pages = usePages<Damage>(["damage"], {}, refreshMs);
+  const pages = usePages<Damage>(["damage"]);
   const empty = (
     <Empty icon={ShieldCheck} title="No damage was found">
       Each read checks what it reads, and a slow full check reads the rest.

@@ -1,9 +1,9 @@
 // One event, and what became of it at each destination.
-import { Send } from "lucide-preact";
+import { Eraser, Send } from "lucide-preact";
 import type { ComponentChildren } from "preact";
 import { link } from "../address";
 import { api } from "../api/client";
-import { refreshMs, useResource } from "../api/resource";
+import { useResource } from "../api/resource";
 import type { Delivery, OutboxEvent, TracedEvent } from "../api/shapes";
 import { LinkButton } from "../ui/button";
 import { Json } from "../ui/code";
@@ -19,7 +19,7 @@ const keyOf = ({ destination, backfill, destination_deleted_at }: Delivery) =>
   [destination, backfill?.event_id, destination_deleted_at].join();
 
 export function EventDetail({ id }: { id: string }) {
-  const event = useResource<TracedEvent>(api(["events", id], { explain: "true" }), { everyMs: refreshMs });
+  const event = useResource<TracedEvent>(api(["events", id], { explain: "true" }));
   return (
     <View title={event.value?.type ?? "Event"} trail={[["Events", link(["events"])]]}>
       <Loaded from={event}>
@@ -28,7 +28,7 @@ export function EventDetail({ id }: { id: string }) {
             <div class="stack">
               <About event={value} />
               <Card title="Data">
-                <Json text={value.data} />
+                {value.erased ? <Empty icon={Eraser} title="Its record was erased" /> : <Json text={value.data} />}
               </Card>
             </div>
             <div class="stack">

@@ -2,6 +2,7 @@ import { Activity, CalendarClock, Pause, Play } from "lucide-preact";
 import type { ComponentChildren } from "preact";
 import { useEffect } from "preact/hooks";
 import { amend, link } from "../address";
+import { api, get } from "../api/client";
 import { useLiveEvents } from "../api/live-events";
 import { firstPage, type Pages, pageItems, usePages } from "../api/resource";
 import type { OutboxEvent, Status } from "../api/shapes";
@@ -64,7 +65,15 @@ export function EventPages({ pages, empty }: { pages: Pages<OutboxEvent>; empty:
 
 function PausedEvents({ filter, before, status }: { filter: EventFilter; before: string; status: Status }) {
   const pages = usePages<OutboxEvent>(["events"], { ...filter, order: "desc", before });
-  return <EventPages pages={pages} empty={<NoEvents filter={filter} status={status} />} />;
+  const empty =
+    status.outbox.last_seq < Number(before) ? (
+      <NoEvents filter={filter} status={status} />
+    ) : (
+      <Empty icon={Pause} title="None from before the pause">
+        Go live to see those that have come since.
+      </Empty>
+    );
+  return <EventPages pages={pages} empty={empty} />;
 }
 
 interface EventsProps {
@@ -84,7 +93,12 @@ export function Events({ type, subject, before, paused, status, reachable }: Eve
   const flowing = reachable && live.flowing;
   const newest = live.value?.[0]?.seq ?? status.outbox.last_seq;
   useEffect(() => {
-    if (paused) amend({ paused: null, before: before || status.outbox.last_seq + 1 }, "replace");
+    if (!paused) return;
+    const reading = new AbortController();
+    void get<Status>(api(["status"]), reading.signal)
+      .catch(() => status)
+      .then(({ outbox }) => reading.signal.aborted || amend({ paused: null, before: outbox.last_seq + 1 }, "replace"));
+    return () => reading.abort();
   }, [paused]);
 
   return (
@@ -107,7 +121,8 @@ export function Events({ type, subject, before, paused, status, reachable }: Eve
         </>
       }
     >
-      <EventFilterForm type={type} subject={subject} />
+      {/* Another filter asks about all that there is by now. */}
+      <EventFilterForm type={type} subject={subject} besides={{ paused: before && "yes" }} />
       <Card>
         {before ? (
           <PausedEvents filter={filter} before={before} status={status} />

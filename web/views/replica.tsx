@@ -15,7 +15,12 @@ const states: Record<Replica["state"], { tone: Tone; label: string; advice?: str
   ok: { tone: "good", label: "Up to date" },
   starting: { tone: "busy", label: "Starting" },
   copying: { tone: "busy", label: "Copying" },
-  failing: { tone: "warn", label: "Failing" },
+  failing: {
+    tone: "warn",
+    label: "Failing",
+    advice:
+      "Nothing reaches the replica meanwhile. Check its disk, or the link and the credentials. The box keeps trying.",
+  },
   behind: {
     tone: "warn",
     label: "Behind",
@@ -34,6 +39,9 @@ function ReplicaState({ replica }: { replica: Replica }) {
   const { tone, label } = states[replica.state];
   return <Badge tone={tone}>{label}</Badge>;
 }
+
+/** A lag would say that all before it can be restored. */
+const lagOf = (replica: Replica) => (replica.last_at ? span(replica.lag_seconds) : "Nothing copied");
 
 function LastDrill({ drill }: { drill: Replica["drill"] }) {
   if (!drill.last_at) return <>{drill.running ? "Running" : "None yet"}</>;
@@ -59,7 +67,7 @@ export function ReplicaCard({ replica }: { replica: Replica | null }) {
           look="figures"
           facts={[
             ["State", <ReplicaState key="state" replica={replica} />],
-            ["Lag", span(replica.lag_seconds)],
+            ["Lag", lagOf(replica)],
             ["Last drill", <LastDrill key="drill" drill={replica.drill} />],
           ]}
         />
@@ -86,7 +94,7 @@ const percent = (label: string, done: number | null) =>
 function Copy({ replica }: { replica: Replica }) {
   const facts = {
     Where: <code>{replica.url}</code>,
-    Lag: span(replica.lag_seconds),
+    Lag: lagOf(replica),
     "Restores to": replica.last_at ? moment(replica.last_at) : "Nothing yet",
     "Goes back to":
       replica.first_at && `${moment(replica.first_at)}${replica.history_lost ? ". Its earlier history was lost" : ""}`,

@@ -13,6 +13,7 @@ const causes: Record<Waiting["for"], string> = {
   rate_limit: "Waiting for a rate limit",
   batch: "Waiting for its batch to fill",
   delay: "Waiting for the destination's delay to pass",
+  worker: "Waiting for a worker to ask",
 };
 
 /** For the others, the time is only the earliest that anything may go. */

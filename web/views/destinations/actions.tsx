@@ -2,47 +2,53 @@
 // counted.
 import { Play, RotateCw } from "lucide-preact";
 import { go } from "../../address";
-import { api, countNow, Problem, post, request } from "../../api/client";
+import { api, countNow, get, Problem, send } from "../../api/client";
+import type { Pinned } from "../../api/pinned";
 import type { Lane, Outcome, Status } from "../../api/shapes";
+import { boxZone, instantOf } from "../../calendar";
 import { Button } from "../../ui/button";
 import { Code } from "../../ui/code";
 import { ask, type Question } from "../../ui/dialog";
-import { Warning } from "../../ui/feedback";
+import { reached, Shortfall, type Told, Warning } from "../../ui/feedback";
 import { Field } from "../../ui/field";
-import { Facts } from "../../ui/layout";
 import { count, moment, number } from "../../words";
+import { type Current, readDestination } from "../kinds/current";
+import type { Kind } from "../kinds/kinds";
 import { OutcomeReport } from "../outcome";
-import { type Current, readCurrent } from "./current";
 
-const act = <T,>(name: string, action: string, body?: object) => post<T>(["destinations", name, action], body);
+export const pathTo = (name: string, action: string) => api(["destinations", name, action]);
 
-const deliveries = (amount: number) => count(amount, "delivery", "deliveries");
+export const deliveries = (amount: number) => count(amount, "delivery", "deliveries");
 
-export const pause = (name: string) => act(name, "pause").then(() => `Paused ${name}. Its events keep queueing.`);
-const resume = (name: string) => act(name, "resume").then(() => `Resumed ${name}.`);
-const retry = (name: string) =>
-  act<{ note?: string }>(name, "retry").then(({ note }) =>
-    note ? `${note} to ${name}.` : `Trying ${name} again now.`,
+/** These ask nothing. `change` is pinned where the settings are in view. */
+export const pause = (name: string, change: Pinned) =>
+  change("POST", pathTo(name, "pause")).then(() => `Paused ${name}. Its events keep queueing.`);
+
+export const resume = (name: string, change: Pinned) =>
+  change("POST", pathTo(name, "resume")).then(() => `Resumed ${name}.`);
+
+export const retry = (name: string, change: Pinned) =>
+  change<{ note?: string }>("POST", pathTo(name, "retry")).then(({ note }) =>
+    note ? new Shortfall(`${note} to ${name}.`) : `Trying ${name} again now.`,
   );
 
 /** The one button that may get a held-up destination going. */
-export function Remedy({ lane, small }: { lane: Lane; small?: boolean }) {
+export function Remedy({ lane: { name, state } }: { lane: Lane }) {
   // A throttled destination asked for its wait, so cutting that short is offered but not urged.
-  const urged = lane.state === "failing" || lane.state === "paused";
-  const look = `${small ? "small" : ""} ${urged ? "primary" : ""}`;
-  return lane.state === "paused" ? (
-    <Button look={look} needs="admin" icon={Play} run={() => resume(lane.name)}>
+  const look = state === "failing" || state === "paused" ? "small primary" : "small";
+  return state === "paused" ? (
+    <Button look={look} needs="admin" icon={Play} run={() => resume(name, send)}>
       Resume
     </Button>
   ) : (
-    <Button look={look} needs="admin" icon={RotateCw} run={() => retry(lane.name)}>
+    <Button look={look} needs="admin" icon={RotateCw} run={() => retry(name, send)}>
       Retry now
     </Button>
   );
 }
 
-export async function test(name: string): Promise<void> {
-  const outcome = await act<Outcome & { ok: boolean }>(name, "test");
+export async function test(name: string, change: Pinned): Promise<void> {
+  const outcome = await change<Outcome & { ok: boolean }>("POST", pathTo(name, "test"));
   ask({ title: `The test of ${name} ${outcome.ok ? "passed" : "failed"}`, body: <OutcomeReport outcome={outcome} /> });
 }
 
@@ -60,7 +66,7 @@ export function secretNotice(name: string, secret: string, overlapUntil?: string
 }
 
 export async function rotateSecret({ name }: Lane): Promise<void> {
-  const { lane, change } = await readCurrent(name);
+  const { status: lane, change } = await readDestination(name);
   const help = "Both secrets sign for this long, so that the receiver can change over.";
   ask({
     title: `Rotate the secret of ${name}?`,
@@ -79,7 +85,7 @@ export async function rotateSecret({ name }: Lane): Promise<void> {
       label: "Rotate",
       danger: Boolean(lane.overlap_until),
       async run(form) {
-        const path = api(["destinations", name, "rotate-secret"]);
+        const path = pathTo(name, "rotate-secret");
         const made = await change<{ secret: string; overlap_until: string }>("POST", path, {
           overlap: form.get("overlap") || undefined,
         });
@@ -96,107 +102,125 @@ function RepeatedMail({ lane }: { lane: Lane }) {
 }
 
 export function replay({ name }: Lane): void {
-  const help = "In your local time. Leave it empty for every event that is still kept.";
   ask({
     title: `Replay events to ${name}`,
-    body: <Field name="since" label="Since" control="datetime-local" help={help} />,
-    action: {
-      label: "Count them",
-      onlyLooks: true,
-      async run(form) {
-        const since = form.get("since") ? new Date(String(form.get("since"))).toISOString() : undefined;
-        const { lane, change } = await readCurrent(name);
-        const run = (body: object) =>
-          change<{ replayed: number; through: number }>("POST", api(["destinations", name, "replay"]), {
-            since,
-            ...body,
-          });
-        const { replayed, through } = await run(countNow);
-        if (replayed === 0) return "There are no such events.";
-        return {
-          title: `Replay ${count(replayed, "event")} to ${name}?`,
-          body: (
-            <>
-              <p>They go again under the same ids, whether or not they arrived before.</p>
-              <RepeatedMail lane={lane} />
-            </>
-          ),
-          action: {
-            label: "Replay",
-            run: async () => `Queued ${count((await run({ through })).replayed, "event")} for ${name} again.`,
-          },
-        };
-      },
-    },
+    body: (
+      <>
+        <p>Times are the box's, in {boxZone()}.</p>
+        <Field name="since" label="Since" control="datetime-local" help="Empty means from the oldest that is kept." />
+        <Field name="until" label="Until" control="datetime-local" help="Empty means up to now." />
+      </>
+    ),
+    action: { label: "Count them", onlyLooks: true, run: (form) => countReplay(name, form) },
   });
 }
 
-export async function backfill({ name }: Lane): Promise<string | undefined> {
-  const { lane, change } = await readCurrent(name);
+async function countReplay(name: string, form: FormData): Promise<Told | Question> {
+  const [since, until] = ["since", "until"].map((end) =>
+    form.get(end) ? instantOf(String(form.get(end))) : undefined,
+  );
+  const { status: lane, change } = await readDestination(name);
   const run = (body: object) =>
-    change<Record<"records" | "matching" | "through", number>>("POST", api(["destinations", name, "backfill"]), body);
+    change<{ replayed: number; through: number }>("POST", pathTo(name, "replay"), { since, until, ...body });
+  const { replayed, through } = await run(countNow);
+  if (replayed === 0) return new Shortfall("There are no such events.");
+  return {
+    title: `Replay ${count(replayed, "event")} to ${name}?`,
+    body: (
+      <>
+        <p>
+          Those from {since ? moment(since) : "the oldest"} until {until ? moment(until) : "now"} go again under the
+          same ids, whether or not they arrived before.
+        </p>
+        <RepeatedMail lane={lane} />
+      </>
+    ),
+    action: {
+      label: "Replay",
+      async run() {
+        const done = (await run({ through })).replayed;
+        return reached(done, replayed, `Queued ${count(done, "event")} for ${name} again.`);
+      },
+    },
+  };
+}
+
+export async function backfill({ name }: Lane): Promise<Told | undefined> {
+  const { status: lane, change } = await readDestination(name);
+  const run = (body: object) =>
+    change<Record<"records" | "matching" | "through", number>>("POST", pathTo(name, "backfill"), body);
   const { records, matching, through } = await run(countNow);
-  if (matching === 0) return `${name} takes none of the stored records.`;
+  if (matching === 0) return new Shortfall(`${name} takes none of the stored records.`);
   ask({
     title: `Send ${count(matching, "record")} to ${name}?`,
     body: (
       <>
         <p>
-          It takes {number(matching)} of {count(records, "stored record")}. Each goes as a new snapshot event, to no
-          other destination. One that is written from now on is left out.
+          It takes {number(matching)} of {count(records, "stored record")}. Each goes as it is by then, to no other
+          destination. One that is made from now on is left out.
         </p>
         <RepeatedMail lane={lane} />
       </>
     ),
     action: {
       label: "Backfill",
-      run: () => run({ through }).then(() => `Sending ${count(matching, "record")} to ${name}.`),
+      async run() {
+        // Some may have been deleted while the question was open, or have stopped matching.
+        const left = (await run({ through, dry_run: true })).matching;
+        if (left > 0) await run({ through });
+        return reached(left, matching, `Sending ${count(left, "record")} to ${name}.`);
+      },
     },
   });
 }
 
-export async function reconcile({ name }: Lane): Promise<void> {
-  const { missing, stale, extra } = await act<Record<"missing" | "stale" | "extra", number>>(name, "reconcile");
-  const differences = missing + stale + extra;
-  const facts = Object.entries({ Missing: number(missing), Stale: number(stale), Extra: number(extra) });
-  const repair = () => act(name, "reconcile", { repair: true }).then(() => `Repairing ${name}.`);
-  ask({
-    title: differences > 0 ? `${name} has ${count(differences, "difference")}` : `${name} matches the records`,
-    body: <Facts look="figures" facts={facts} />,
-    action: differences > 0 ? { label: "Repair", run: repair } : undefined,
-  });
+export function WrongMirror({ name, kind }: { name: string; kind: Kind }) {
+  const effect = kind.isIndex ? "give wrong results" : "differ from the records";
+  return (
+    kind.isMirror && (
+      <Warning>
+        {name} will miss these changes, and {effect} until you reconcile and repair it.
+      </Warning>
+    )
+  );
 }
 
-export function WrongIndex({ name }: { name: string }) {
-  return <Warning>{name} will miss these changes, and give wrong results until you reconcile and repair it.</Warning>;
-}
-
-export async function discardBacklog({ name }: Lane): Promise<string | undefined> {
-  const { isIndex } = await readCurrent(name);
+export async function discardBacklog({ name }: Lane): Promise<Told | undefined> {
+  const { status: lane, kind, change } = await readDestination(name);
   const run = (body: object) =>
-    post<{ discarded: number; through: number }>(["deliveries", "discard"], { destination: name, ...body });
+    change<{ discarded: number; through: number }>("POST", api(["deliveries", "discard"]), {
+      destination: name,
+      ...body,
+    });
   const { discarded, through } = await run(countNow);
-  if (discarded === 0) return `Nothing is owed to ${name}.`;
+  if (discarded === 0) return new Shortfall(`Nothing is owed to ${name}.`);
+  const delayed = Math.min(lane.delayed, discarded);
   ask({
     title: `Discard ${deliveries(discarded)} to ${name}?`,
     body: (
       <>
         <p>They will not be sent. What comes from now on is kept, and so are the records.</p>
-        {isIndex && <WrongIndex name={name} />}
+        {delayed > 0 && (
+          <Warning>That includes {deliveries(delayed)} not yet due, and only waiting for the delay to pass.</Warning>
+        )}
+        <WrongMirror name={name} kind={kind} />
       </>
     ),
     action: {
       label: "Discard",
       danger: true,
-      run: async () => `Discarded ${deliveries((await run({ through })).discarded)} to ${name}.`,
+      async run() {
+        const done = (await run({ through })).discarded;
+        return reached(done, discarded, `Discarded ${deliveries(done)} to ${name}.`);
+      },
     },
   });
 }
 
-async function consequenceOfDeleting({ lane, isIndex }: Current): Promise<string> {
-  if (!isIndex) return `No more events go to ${lane.name}.`;
-  if (lane.kind !== "index") return "Its server keeps the documents, but they no longer follow the records.";
-  const { destinations }: Status = await (await request(api(["status"]))).json();
+async function consequenceOfDeleting({ status: lane, kind }: Current<Lane>): Promise<string> {
+  if (!kind.isMirror) return `No more events go to ${lane.name}.`;
+  if (lane.kind !== "index") return "Its server keeps what it has, but that no longer follows the records.";
+  const { destinations } = await get<Status>(api(["status"]));
   return destinations.some((other) => other.kind === "index" && other.name !== lane.name)
     ? "Search stops for the collections that no other built-in index takes."
     : "Search stops on this box, for this page and for every application.";
@@ -204,16 +228,17 @@ async function consequenceOfDeleting({ lane, isIndex }: Current): Promise<string
 
 /** On a busy box the count may never hold still, so a question that has `grown` offers to do without it. */
 async function deletion(name: string, grown = false): Promise<Question> {
-  const current = await readCurrent(name);
-  const { pending, delayed, dead } = current.lane;
+  const current = await readDestination(name);
+  const { pending, delayed, dead } = current.status;
   return {
     title: grown ? `Delete ${name} all the same?` : `Delete ${name}?`,
     body: (
       <>
         {grown && <p>Nothing was deleted, because more has arrived for it than you were told.</p>}
         <p>
-          Its {count(pending + delayed, "pending delivery", "pending deliveries")} and {count(dead, "dead letter")} go
-          with it. This can't be undone.
+          Its {count(pending, "pending delivery", "pending deliveries")}
+          {delayed > 0 && `, ${count(delayed, "delayed one")}`} and {count(dead, "dead letter")} go with it. This can't
+          be undone.
         </p>
         <Warning>{await consequenceOfDeleting(current)}</Warning>
         {grown && <Field name="all" label="Also give up whatever arrives until then" control="checkbox" />}

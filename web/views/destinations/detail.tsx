@@ -1,99 +1,90 @@
-import { CircleCheck, FlaskConical, Info, KeyRound, Pause, Pencil, Send } from "lucide-preact";
+import { FlaskConical, KeyRound, Pause, Pencil, Play, RotateCw } from "lucide-preact";
 import { link } from "../../address";
 import { api } from "../../api/client";
-import { type Members, membersOf } from "../../api/json";
-import { refreshMs, usePages, useResource } from "../../api/resource";
+import { membersOf } from "../../api/json";
+import { type Pinned, pinned } from "../../api/pinned";
+import { useResource } from "../../api/resource";
 import { can } from "../../api/session";
-import type { Lane, OwedDelivery, Status } from "../../api/shapes";
+import type { Alert, Lane, Status } from "../../api/shapes";
 import { Button, LinkButton } from "../../ui/button";
-import { Loaded } from "../../ui/feedback";
-import { Card, Empty, Facts, View } from "../../ui/layout";
-import { State, Subject, Time, toneOf } from "../../ui/marks";
-import { textOf } from "../../ui/settings";
-import { type Column, PagedTable } from "../../ui/table";
+import { Code } from "../../ui/code";
+import { Warning } from "../../ui/feedback";
+import { Card, Facts, View } from "../../ui/layout";
+import { State, Time } from "../../ui/marks";
 import { moment, number } from "../../words";
-import { WhyItWaits } from "../waiting";
+import { destinations } from "../kinds/kinds";
+import { isFromFile, Maintenance, Missing, SettingsCard, Why } from "../kinds/parts";
 import * as actions from "./actions";
-import { kindOf } from "./kinds";
+import { Backlog } from "./backlog";
 import { DeadCount, oldestOf } from "./list";
+import { reconcile } from "./reconcile";
 import { explain, stateOf } from "./state";
 
 export function DestinationDetail({ name, status }: { name: string; status: Status }) {
-  const lane = status.destinations.find((each) => each.name === name);
   const spec = useResource(api(["destinations", name]), { parse: membersOf });
-  const fromFile = spec.value?.get("managed_by") === '"file"';
+  const lane = status.destinations.find((each) => each.name === name);
+  const ahead = status.alerts.find((alert) => alert.name === "mirror_ahead" && alert.destination === name);
+  const editable = !isFromFile(spec);
   return (
     <View
       title={name}
-      trail={[["Destinations", link(["destinations"])]]}
+      trail={[destinations.trail]}
       badge={lane && <State of={stateOf(lane)} />}
-      actions={lane && can("admin") && <Buttons lane={lane} editable={!fromFile} />}
+      actions={lane && can("admin") && <Buttons lane={lane} editable={editable} change={pinned(name, spec.version)} />}
     >
       {lane ? (
         <>
-          <Why lane={lane} />
+          <Why state={stateOf(lane)} why={explain(lane)} of={lane} />
+          {ahead && <Warning>{ahead.detail}</Warning>}
           {lane.overlap_until && <Overlap until={lane.overlap_until} />}
           <Figures lane={lane} />
-          <Backlog name={name} />
+          {lane.workers && !lane.workers.last_seen_at && <FirstWorker name={name} />}
+          <Backlog lane={lane} />
           {can("admin") && (
             <div class="columns top">
-              <Card
-                title={`${kindOf(lane.kind).label} settings`}
-                actions={fromFile && <span class="muted">From the configuration file</span>}
-              >
-                <Loaded from={spec}>{(value) => <Settings lane={lane} spec={value} />}</Loaded>
-              </Card>
-              <Maintenance lane={lane} editable={!fromFile} />
+              <SettingsCard family={destinations} of={lane} spec={spec} />
+              <Maintenance tasks={tasksOf(lane, editable, ahead)} />
             </div>
           )}
         </>
       ) : (
-        <Card>
-          {spec.problem ? <Empty icon={Send} title="There is no such destination" /> : <p class="loading">Loading…</p>}
-        </Card>
+        <Missing family={destinations} spec={spec} />
       )}
     </View>
   );
 }
 
-function Buttons({ lane, editable }: { lane: Lane; editable: boolean }) {
+/** Each keeps its place whatever the state, so that none comes to lie under a finger that meant another. */
+function Buttons({ lane, editable, change }: { lane: Lane; editable: boolean; change: Pinned }) {
+  const { name, state } = lane;
+  const isPaused = state === "paused";
   return (
     <>
-      <Button icon={FlaskConical} run={() => actions.test(lane.name)}>
-        Test
-      </Button>
+      {!lane.workers && (
+        <Button icon={FlaskConical} run={() => actions.test(name, change)}>
+          Test
+        </Button>
+      )}
       {editable && (
-        <LinkButton icon={Pencil} href={link(["destinations", lane.name, "edit"])}>
+        <LinkButton icon={Pencil} href={link(["destinations", name, "edit"])}>
           Edit
         </LinkButton>
       )}
-      {lane.state !== "paused" && (
-        <Button icon={Pause} run={() => actions.pause(lane.name)}>
-          Pause
-        </Button>
-      )}
-      <actions.Remedy lane={lane} />
+      <Button
+        look={isPaused ? "steady primary" : "steady"}
+        icon={isPaused ? Play : Pause}
+        run={() => (isPaused ? actions.resume : actions.pause)(name, change)}
+      >
+        {isPaused ? "Resume" : "Pause"}
+      </Button>
+      <Button
+        look={state === "failing" ? "primary" : ""}
+        icon={RotateCw}
+        run={isPaused ? undefined : () => actions.retry(name, change)}
+      >
+        Retry now
+      </Button>
     </>
-  );
-}
-
-function Why({ lane }: { lane: Lane }) {
-  const state = stateOf(lane);
-  const why = explain(lane);
-  if (!why) return null;
-  return (
-    <div class={`note ${state === "ok" ? "quiet" : toneOf(state)}`}>
-      <Info />
-      <p>
-        {why}
-        {lane.reason && lane.reason !== why && <span class="hint">{lane.reason}.</span>}
-        {lane.failing_since && (
-          <span class="hint">
-            Began <Time at={lane.failing_since} />.
-          </span>
-        )}
-      </p>
-    </div>
   );
 }
 
@@ -110,10 +101,13 @@ function Overlap({ until }: { until: string }) {
 }
 
 function Figures({ lane }: { lane: Lane }) {
+  const { workers } = lane;
   const figures = {
     Pending: number(lane.pending),
     Delayed: lane.delayed > 0 ? number(lane.delayed) : null,
-    "In flight": number(lane.in_flight),
+    [workers ? "With workers" : "In flight"]: number(lane.in_flight),
+    "Idle workers": workers && number(workers.waiting),
+    "Last asked": workers && <Time at={workers.last_seen_at} />,
     Oldest: oldestOf(lane),
     "Next try": <Time at={lane.next_try_at} />,
     Delivered: number(lane.delivered),
@@ -126,81 +120,43 @@ function Figures({ lane }: { lane: Lane }) {
   );
 }
 
-const backlogColumns: Column<OwedDelivery>[] = [
-  { label: "Event", look: "lead", cell: (owed) => <a href={link(["events", owed.event_id])}>{owed.type}</a> },
-  { label: "Subject", look: "lead", cell: (owed) => <Subject of={owed} /> },
-  {
-    label: "State",
-    look: "wide",
-    cell: (owed) => (
-      <div class="state-and-why">
-        <State of={owed.state} />
-        <span class="muted clamped">
-          <WhyItWaits of={owed} />
-        </span>
+function FirstWorker({ name }: { name: string }) {
+  return (
+    <Card title="Start a worker">
+      <div class="filled">
+        <p class="muted">Its events wait here until a worker asks for them. This runs a command for each:</p>
+        <Code copy={`outboxd work ${name} -- ./your-script`} />
       </div>
-    ),
+    </Card>
+  );
+}
+
+const tasksOf = (lane: Lane, editable: boolean, ahead?: Alert) => [
+  {
+    label: "Reconcile",
+    about: "Make sure that it equals the records.",
+    run: () => reconcile(lane, Boolean(ahead)),
+    fits: destinations.kindOf(lane.kind).isMirror,
   },
-  { label: "Attempts", look: "number", cell: (owed) => number(owed.attempt_count) },
+  { label: "Replay", about: "Send past events again.", run: () => actions.replay(lane) },
+  { label: "Backfill", about: "Send the stored records that it takes.", run: () => actions.backfill(lane) },
+  {
+    label: "Rotate secret",
+    about: "Sign with a new secret.",
+    run: () => actions.rotateSecret(lane),
+    fits: lane.kind === "webhook" && editable,
+  },
+  {
+    label: "Discard backlog",
+    about: lane.delayed > 0 ? "Give up all that is pending or delayed." : "Give up all that is pending.",
+    run: () => actions.discardBacklog(lane),
+    danger: true,
+  },
+  {
+    label: "Delete",
+    about: "Remove it, with all it is owed.",
+    run: () => actions.remove(lane),
+    danger: true,
+    fits: editable,
+  },
 ];
-
-function Backlog({ name }: { name: string }) {
-  const pages = usePages<OwedDelivery>(["deliveries"], { destination: name, limit: 8, explain: "true" }, refreshMs);
-  const empty = <Empty icon={CircleCheck} title="Nothing is waiting" />;
-  return (
-    <Card title="Backlog">
-      <PagedTable
-        pages={pages}
-        columns={backlogColumns}
-        keyOf={(owed) => `${owed.seq} ${owed.event_id}`}
-        empty={empty}
-      />
-    </Card>
-  );
-}
-
-function Settings({ lane, spec }: { lane: Lane; spec: Members }) {
-  const kind = kindOf(lane.kind);
-  const settings = [...kind.main, ...kind.more];
-  return (
-    <Facts
-      facts={settings.map((setting) => {
-        const text = textOf(spec, setting);
-        return [setting.label, text ? <code key={setting.name}>{text}</code> : null];
-      })}
-    />
-  );
-}
-
-function Maintenance({ lane, editable }: { lane: Lane; editable: boolean }) {
-  const { isIndex } = kindOf(lane.kind);
-  const tasks = [
-    { label: "Reconcile", about: "Compare the index with the records.", run: actions.reconcile, fits: isIndex },
-    { label: "Replay", about: "Send past events again.", run: actions.replay },
-    { label: "Backfill", about: "Send the stored records that it takes.", run: actions.backfill },
-    {
-      label: "Rotate secret",
-      about: "Sign with a new secret.",
-      run: actions.rotateSecret,
-      fits: lane.kind === "webhook" && editable,
-    },
-    { label: "Discard backlog", about: "Give up all that is pending.", run: actions.discardBacklog, look: "danger" },
-    { label: "Delete", about: "Remove it, with all it is owed.", run: actions.remove, look: "danger", fits: editable },
-  ];
-  return (
-    <Card title="Maintenance">
-      <ul class="items">
-        {tasks
-          .filter(({ fits = true }) => fits)
-          .map(({ label, about, run, look = "" }) => (
-            <li key={label}>
-              <div>{about}</div>
-              <Button look={`small ${look}`} run={() => run(lane)}>
-                {label}
-              </Button>
-            </li>
-          ))}
-      </ul>
-    </Card>
-  );
-}

@@ -1,134 +1,90 @@
+// A destination's form. A change that would delete from it, or end a wait, asks first.
 import type { ComponentChildren } from "preact";
-import { useState } from "preact/hooks";
-import { go, link } from "../../address";
-import { api, Problem, send } from "../../api/client";
-import { type Members, membersOf } from "../../api/json";
-import { useResource } from "../../api/resource";
-import type { Status } from "../../api/shapes";
-import { ask } from "../../ui/dialog";
-import { Loaded, toast } from "../../ui/feedback";
-import { Field } from "../../ui/field";
-import { Form } from "../../ui/form";
-import { View } from "../../ui/layout";
-import { type Setting, specOf, textOf } from "../../ui/settings";
-import { secretNotice } from "./actions";
-import { kindOf, kinds } from "./kinds";
+import { go, type Query } from "../../address";
+import { api, get, Problem } from "../../api/client";
+import { membersOf } from "../../api/json";
+import type { Collection, List, Status } from "../../api/shapes";
+import { millisecondsOf } from "../../calendar";
+import { ask, type Question } from "../../ui/dialog";
+import { toast, Warning } from "../../ui/feedback";
+import { textOf } from "../../ui/settings";
+import { count, listed } from "../../words";
+import { readDestination } from "../kinds/current";
+import { AddOfKind, type Draft, EditOfKind, type Saving } from "../kinds/form";
+import { destinations } from "../kinds/kinds";
+import { deliveries, secretNotice } from "./actions";
 import { TemplatePreview } from "./preview";
 
-const trail: [string, string] = ["Destinations", link(["destinations"])];
+const beside = (draft: Draft) => !draft.kind.isMirror && <TemplatePreview key={draft.kind.label} {...draft} />;
 
 export function AddDestination({ status }: { status: Status }) {
-  const [kind, setKind] = useState("webhook");
   const taken = status.destinations.map((lane) => lane.name);
-  return (
-    <View title="Add a destination" trail={[trail]}>
-      <DestinationForm stored={new Map([["kind", JSON.stringify(kind)]])} taken={taken}>
-        <fieldset class="kinds">
-          <legend class="unseen">Kind</legend>
-          {Object.entries(kinds).map(([name, { label, about, icon: Icon }]) => (
-            <label key={name}>
-              <input type="radio" name="kind" checked={name === kind} onInput={() => setKind(name)} />
-              <Icon />
-              <strong>{label}</strong>
-              <span class="muted">{about}</span>
-            </label>
-          ))}
-        </fieldset>
-      </DestinationForm>
-    </View>
-  );
+  return <AddOfKind family={destinations} {...{ taken, save, beside }} />;
 }
 
 export function EditDestination({ name }: { name: string }) {
-  const stored = useResource(api(["destinations", name]), { parse: membersOf, once: true });
-  return (
-    <View
-      title={`Edit ${name}`}
-      trail={[trail, [name, link(["destinations", name])]]}
-      about="Its backlog is kept, and so is any secret that you leave masked."
-    >
-      <Loaded from={stored}>{(spec) => <DestinationForm name={name} stored={spec} version={stored.version} />}</Loaded>
-    </View>
-  );
+  const about = "Its backlog is kept, and so is any secret that you leave masked.";
+  return <EditOfKind family={destinations} {...{ name, about, save, beside }} />;
 }
 
-interface FormProps {
-  /** Absent for a new destination. */
-  name?: string;
-  stored: Members;
-  version?: string;
-  /** The names in use. */
-  taken?: string[];
-  children?: ComponentChildren;
+async function store({ name, typed, warnings, put }: Saving, query?: Query): Promise<string> {
+  const { secret } = await put<{ secret?: string }>(query);
+  go(["destinations", name]);
+  if (secret?.startsWith("whsec_") && !typed.get("secret")) ask(secretNotice(name, secret));
+  return [`Saved ${name}.`, ...warnings].join(" ");
 }
 
-const nameSetting: Setting = { name: "name", label: "Name", help: "Letters, digits, - and _.", wide: true };
-
-const nameTaken = (name: string) => new Problem(`There is already a destination called ${name}.`, { field: "name" });
-
-function checkName(name: string, taken: string[]): void {
-  if (!/^[\w-]{1,64}$/.test(name)) throw new Problem("A name is 1 to 64 letters, digits, - or _.", { field: "name" });
-  if (taken.includes(name)) throw nameTaken(name);
+async function save(saving: Saving): Promise<void> {
+  const result = (await earlySending(saving)) ?? (await storeUnlessItDeletes(saving, 0));
+  typeof result === "string" ? toast(result) : ask(result);
 }
 
-function DestinationForm({ name, stored, version = "*", taken = [], children }: FormProps) {
-  const [typed, setTyped] = useState<FormData>();
-  const kind = kindOf(textOf(stored, { name: "kind", label: "Kind" }));
-  const main = name ? kind.main : [...kind.main, ...kind.whenMade];
-  const settings = [...main, ...kind.more];
-  const warningOf = (setting: Setting, values?: FormData) => setting.warn?.(String(values?.get(setting.name) ?? ""));
+/** A new delay also counts for what is waiting. */
+async function earlySending(saving: Saving): Promise<Question | undefined> {
+  const { name, stored, spec } = saving;
+  const [before = "", after = ""] = [stored, membersOf(spec)].map((members) => textOf(members, { name: "delay" }));
+  const isShorter = millisecondsOf(after || "0s") < millisecondsOf(before);
+  const waiting = isShorter ? (await readDestination(name)).status.delayed : 0;
+  if (waiting === 0) return;
+  const isGone = !(millisecondsOf(after) > 0);
+  return {
+    title: isGone ? `Send ${deliveries(waiting)} to ${name} now?` : `Shorten the wait of ${deliveries(waiting)}?`,
+    body: (
+      <p>
+        They are waiting for the delay of {before} to pass.{" "}
+        {isGone ? "Without it, all go at once." : `Each that is older than ${after} goes at once, and the rest sooner.`}{" "}
+        That can't be undone.
+      </p>
+    ),
+    action: { label: "Save and send", danger: true, run: () => store(saving) },
+  };
+}
 
-  async function save(values: FormData) {
-    const saved = name ?? String(values.get("name")).trim();
-    if (!name) checkName(saved, taken);
-    const condition = name ? { "If-Match": version } : { "If-None-Match": "*" };
-    const spec = specOf(stored, settings, values);
-    const { secret } = await send<{ secret?: string }>("PUT", api(["destinations", saved]), spec, condition).catch(
-      (error) => Promise.reject(!name && error.status === 412 ? nameTaken(saved) : error),
-    );
-    go(["destinations", saved]);
-    if (secret?.startsWith("whsec_") && !values.get("secret")) ask(secretNotice(saved, secret));
-    toast([`Saved ${saved}.`, ...settings.flatMap((setting) => warningOf(setting, values) ?? [])].join(" "));
+/** The server counts what a mirror would lose, and refuses more than was agreed to. */
+async function storeUnlessItDeletes(saving: Saving, agreed: number): Promise<string | Question> {
+  const { name, kind, isNew } = saving;
+  try {
+    return await store(saving, kind.isMirror && !isNew ? { at_most: agreed } : {});
+  } catch (error) {
+    const { code, count: records } = Problem.from(error);
+    if (code !== "would_delete") throw error;
+    return {
+      title: `Remove ${count(records, "record")} from ${name}?`,
+      body: (
+        <>
+          {agreed > 0 && <p>Nothing was saved, because there are more by now than you were told.</p>}
+          <p>With these settings it no longer takes them, so they are deleted there. They stay on this box.</p>
+          {await unknownCollections(saving)}
+        </>
+      ),
+      action: { label: "Save and remove", danger: true, run: () => storeUnlessItDeletes(saving, records) },
+    };
   }
+}
 
-  return (
-    <div class={kind.isIndex ? "" : "beside"}>
-      <Form
-        names={[nameSetting, ...settings].map((setting) => setting.name)}
-        save={save}
-        saveLabel={name ? "Save changes" : "Add destination"}
-        back={link(name ? ["destinations", name] : ["destinations"])}
-        edits={name}
-        watch={setTyped}
-        edition={kind.label}
-      >
-        {(errorOf) => {
-          const field = (setting: Setting) => (
-            <Field
-              key={setting === nameSetting ? setting.name : `${kind.label} ${setting.name}`}
-              initial={textOf(stored, setting)}
-              error={errorOf(setting.name)}
-              warning={warningOf(setting, typed)}
-              {...setting}
-            />
-          );
-          return (
-            <>
-              {children}
-              <div class="card">
-                <div class="fields">{(name ? main : [nameSetting, ...main]).map(field)}</div>
-                <details>
-                  <summary>More settings</summary>
-                  <div class="fields">{kind.more.map(field)}</div>
-                </details>
-              </div>
-            </>
-          );
-        }}
-      </Form>
-      {typed && !kind.isIndex && (
-        <TemplatePreview key={kind.label} name={name ?? "new"} stored={stored} settings={settings} typed={typed} />
-      )}
-    </div>
-  );
+async function unknownCollections({ spec }: Saving): Promise<ComponentChildren> {
+  const { items, next_cursor } = await get<List<Collection>>(api(["collections"], { limit: 1000 }));
+  const wanted: string[] = JSON.parse(spec).collections ?? [];
+  const unknown = wanted.filter((each) => !each.includes("*") && !items.some(({ name }) => name === each));
+  return unknown.length > 0 && !next_cursor && <Warning>No collection is called {listed(unknown)}.</Warning>;
 }

@@ -3,10 +3,12 @@ import { link } from "../../address";
 import type { Lane, Status } from "../../api/shapes";
 import { LinkButton } from "../../ui/button";
 import { Card, Empty, View } from "../../ui/layout";
-import { None, State, Time } from "../../ui/marks";
+import { None, StateAndWhy, Time } from "../../ui/marks";
 import { type Column, Table } from "../../ui/table";
 import { number, span } from "../../words";
-import { kindOf } from "./kinds";
+import { destinations } from "../kinds/kinds";
+import { Named } from "../kinds/parts";
+import { AddSourceButton } from "../sources/list";
 import { explain, stateOf } from "./state";
 
 export function Destinations({ status }: { status: Status }) {
@@ -15,9 +17,12 @@ export function Destinations({ status }: { status: Status }) {
       title="Destinations"
       about="Each has a queue of its own, so one that is slow or down holds up no other."
       actions={
-        <LinkButton look="primary" needs="admin" icon={Plus} href={link(["add-destination"])}>
-          Add destination
-        </LinkButton>
+        <>
+          {status.sources.length === 0 && <AddSourceButton />}
+          <LinkButton look="primary" needs="admin" icon={Plus} href={link(["add-destination"])}>
+            Add destination
+          </LinkButton>
+        </>
       }
     >
       <Card>
@@ -38,35 +43,9 @@ export function DeadCount({ lane }: { lane: Lane }) {
   );
 }
 
-function Name({ lane }: { lane: Lane }) {
-  const { icon: Icon, label } = kindOf(lane.kind);
-  return (
-    <a class="named" href={link(["destinations", lane.name])}>
-      <Icon />
-      <span>
-        {lane.name} <small class="muted">{label}</small>
-      </span>
-    </a>
-  );
-}
-
-function StateAndWhy({ lane }: { lane: Lane }) {
-  const why = explain(lane);
-  return (
-    <div class="state-and-why">
-      <State of={stateOf(lane)} />
-      {why && (
-        <span class="muted clamped" title={why}>
-          {why}
-        </span>
-      )}
-    </div>
-  );
-}
-
 const columns: Column<Lane>[] = [
-  { label: "Name", look: "lead", cell: (lane) => <Name lane={lane} /> },
-  { label: "State", look: "wide", cell: (lane) => <StateAndWhy lane={lane} /> },
+  { label: "Name", look: "lead", cell: (lane) => <Named family={destinations} of={lane} /> },
+  { label: "State", look: "wide", cell: (lane) => <StateAndWhy state={stateOf(lane)} why={explain(lane)} /> },
   { label: "Pending", look: "number", cell: (lane) => number(lane.pending) },
   { label: "Oldest", look: "number", cell: oldestOf },
   { label: "Next try", look: "number", cell: (lane) => <Time at={lane.next_try_at} /> },

@@ -1,15 +1,15 @@
 // What the form's templates give for a real event, as one types. The server fills them, and sends nothing.
 import { Eye } from "lucide-preact";
-import { useEffect, useState } from "preact/hooks";
-import { api, Problem, request } from "../../api/client";
-import { decode, type Members, objectOf } from "../../api/json";
-import type { Resource } from "../../api/resource";
+import { useState } from "preact/hooks";
+import { objectOf } from "../../api/json";
+import { tryOut, usePreview } from "../../api/preview";
 import type { OutboxEvent } from "../../api/shapes";
 import { Json, LongText } from "../../ui/code";
 import { Field } from "../../ui/field";
 import { Card, Empty } from "../../ui/layout";
 import { Subject, Time } from "../../ui/marks";
-import { type Setting, specOf } from "../../ui/settings";
+import { specOf } from "../../ui/settings";
+import type { Draft } from "../kinds/form";
 
 interface Filled {
   event: OutboxEvent | null;
@@ -18,41 +18,17 @@ interface Filled {
   parts: { field: string; text: string }[];
 }
 
-interface Draft {
-  name: string;
-  stored: Members;
-  settings: Setting[];
-  typed: FormData;
-}
-
-const typingPauseMs = 300;
-
-async function fill({ name, stored, settings, typed }: Draft, eventId: string, signal: AbortSignal): Promise<Filled> {
+async function fill({ name = "new", stored, settings, typed }: Draft, eventId: string, signal: AbortSignal) {
   const body = objectOf([
     ["destination", specOf(stored, settings, typed)],
     ["event_id", JSON.stringify(eventId || null)],
   ]);
-  const reply = await request(api(["destinations", name, "preview"]), { method: "POST", body, signal });
-  return decode(await reply.text());
+  return tryOut<Filled>(["destinations", name, "preview"], body, signal);
 }
 
 export function TemplatePreview(draft: Draft) {
   const [eventId, setEventId] = useState("");
-  const [{ value, problem }, setFilled] = useState<Resource<Filled>>({});
-  useEffect(() => {
-    const running = new AbortController();
-    const timer = setTimeout(async () => {
-      const result = await fill(draft, eventId, running.signal).then(
-        (value) => ({ value }),
-        (error) => ({ problem: Problem.from(error) }),
-      );
-      if (!running.signal.aborted) setFilled(result);
-    }, typingPauseMs);
-    return () => {
-      clearTimeout(timer);
-      running.abort();
-    };
-  }, [draft.typed, eventId]);
+  const { value, problem } = usePreview((signal) => fill(draft, eventId, signal), [draft.typed, eventId]);
 
   const labelOf = (field: string) => draft.settings.find(({ name }) => name === field)?.label ?? field;
   return (

@@ -3,18 +3,21 @@ import { useEffect, useRef, useState } from "preact/hooks";
 import { link } from "../../address";
 import { Problem } from "../../api/client";
 import { membersOf } from "../../api/json";
+import { typingPauseMs } from "../../api/preview";
 import { Button, LinkButton } from "../../ui/button";
 import { View } from "../../ui/layout";
+import { useLeavingQuestion } from "../../ui/leaving";
+import { checkedName } from "../../ui/settings";
 import { count } from "../../words";
-import { CollectionField, checkedCollection } from "../records/editor";
+import { CollectionField } from "../records/editor";
 import { trailTo } from "../records/records";
+import { carriedOver, type FileColumn, FileColumns, withSuggested } from "./columns";
 import { type Plan, useImport } from "./job";
-import { FileColumns, optionFields, planOf, rareOptions, readingOptions } from "./options";
-import { Report } from "./report";
+import { csv, optionFields, planOf, rareOptions, readingOptions } from "./options";
+import { Consequences, Report } from "./report";
 
 /** A preview sends the whole file, so a larger one is sent again only when one asks. */
 const eagerBytesMax = 4 << 20;
-const typingPauseMs = 300;
 const columnsMax = 200;
 /** Columns are learnt by a dry run into this, since a real collection's rules could refuse every row. */
 const withoutRules = "columns-of-a-file";
@@ -26,10 +29,19 @@ const layoutOf = ({ file, type, options }: Plan) =>
 export function ImportFile({ collection }: { collection: string }) {
   const form = useRef<HTMLFormElement>(null);
   const timer = useRef<number>(undefined);
-  const [known, setKnown] = useState({ layout: "", columns: [] as string[] });
+  const layout = useRef("");
+  const [columns, setColumns] = useState<FileColumn[]>([]);
+  // A preview begins after a pause, and must go by the columns as they are then.
+  const latest = useRef(columns);
   const [error, setError] = useState<string>();
   const { job, start, stop, drop } = useImport();
   const writing = job?.progress && !job.isDryRun;
+  useLeavingQuestion("Stop the import?", Boolean(writing) && "Leaving stops it. The rows that were written stay.");
+
+  function choose(chosen: FileColumn[]) {
+    latest.current = chosen;
+    setColumns(chosen);
+  }
 
   function plan(): Plan | undefined {
     const values = new FormData(form.current ?? undefined);
@@ -37,32 +49,36 @@ export function ImportFile({ collection }: { collection: string }) {
     setError(undefined);
     if (!(file instanceof File) || !file.name) return;
     try {
-      return planOf(file, checkedCollection(String(values.get("collection")).trim()), values);
+      return planOf(file, checkedName(String(values.get("collection")), "collection"), values, latest.current);
     } catch (problem) {
       setError(Problem.from(problem).message);
     }
   }
 
-  /** First with nothing asked of the columns, to learn what they are. */
-  async function preview() {
-    const wanted = plan();
-    if (!wanted) return;
-    const layout = layoutOf(wanted);
-    if (layout === known.layout) return void start(wanted, true);
+  /** With nothing asked of them. False if the file could not be read. */
+  async function learnColumns(wanted: Plan): Promise<boolean> {
     const options = { ...wanted.options, types: null, data_field: null, mode: null, if_seq: null, on_error: "skip" };
     const records = (await start({ ...wanted, collection: withoutRules, idFields: [], options }, true))?.records;
-    const names = new Set(records?.flatMap(({ data }) => [...membersOf(data).keys()]));
-    if (records) setKnown({ layout, columns: [...names].slice(0, columnsMax) });
+    if (!records) return false;
+    const names = new Set(records.flatMap(({ data }) => [...membersOf(data).keys()]));
+    choose(carriedOver(latest.current, [...names].slice(0, columnsMax)));
+    layout.current = layoutOf(wanted);
+    return true;
   }
 
-  useEffect(() => void preview(), [known]);
+  async function preview(): Promise<void> {
+    const wanted = plan();
+    if (!wanted) return;
+    if (layoutOf(wanted) !== layout.current) return (await learnColumns(wanted)) ? preview() : undefined;
+    const result = await start(wanted, true);
+    // JSON says its own types.
+    const typed = withSuggested(latest.current, wanted.type === csv ? result?.suggested_types : {});
+    if (typed === latest.current) return;
+    choose(typed);
+    return preview();
+  }
+
   useEffect(() => () => clearTimeout(timer.current), []);
-  useEffect(() => {
-    if (!writing) return;
-    const warn = (event: Event) => event.preventDefault();
-    addEventListener("beforeunload", warn);
-    return () => removeEventListener("beforeunload", warn);
-  }, [writing]);
 
   const hints = [job?.problem, ...(job?.problem?.errors ?? [])].map((each) => each?.hint).join();
   useEffect(() => {
@@ -79,12 +95,16 @@ export function ImportFile({ collection }: { collection: string }) {
     if (isNewFile || size <= eagerBytesMax) timer.current = setTimeout(preview, typingPauseMs);
   }
 
+  /** Or choosing it again, once it is mended, would be no change to the browser. */
+  function forgetFile(event: Event) {
+    (event.currentTarget as HTMLInputElement).value = "";
+    drop();
+  }
+
   const previewed = job?.isDryRun ? job.result : undefined;
-  const [target, setTarget] = useState(collection);
   function write() {
     const wanted = plan();
     if (!wanted) return;
-    setTarget(wanted.collection);
     if (wanted.options.mode === "sync") wanted.options.at_most = String(previewed?.deleted ?? 0);
     void start(wanted, false);
   }
@@ -100,12 +120,12 @@ export function ImportFile({ collection }: { collection: string }) {
           <div class="fields">
             <div class="field">
               <label for="field-file">File</label>
-              <input id="field-file" name="file" type="file" />
+              <input id="field-file" name="file" type="file" onClick={forgetFile} />
             </div>
             <CollectionField initial={collection} error={error} />
             {optionFields(readingOptions, hints)}
           </div>
-          {known.columns.length > 0 && <FileColumns key={known.layout} columns={known.columns} />}
+          {columns.length > 0 && <FileColumns columns={columns} choose={choose} />}
           <details>
             <summary>More settings</summary>
             <div class="fields">{optionFields(rareOptions, hints)}</div>
@@ -113,9 +133,10 @@ export function ImportFile({ collection }: { collection: string }) {
         </fieldset>
       </form>
       {job && <Report job={job} stop={stop} />}
+      {job && previewed && <Consequences plan={job.plan} result={previewed} />}
       <div class="row">
         {job?.result && !job.isDryRun ? (
-          <LinkButton look="primary" href={link(["records", target])}>
+          <LinkButton look="primary" href={link(["records", job.plan.collection])}>
             See the records
           </LinkButton>
         ) : (

@@ -33,6 +33,7 @@ export interface Plan {
 }
 
 export interface Job {
+  plan: Plan;
   isDryRun: boolean;
   /** While it runs: the bytes that have gone, and then the rows that are written. */
   progress?: { unit: "bytes" | "rows"; done: number; total: number };
@@ -76,7 +77,7 @@ export function useImport() {
 
   async function start(plan: Plan, isDryRun: boolean): Promise<Result | undefined> {
     const { file, type } = plan;
-    drop({ isDryRun, progress: { unit: "bytes", done: 0, total: file.size } });
+    drop({ plan, isDryRun, progress: { unit: "bytes", done: 0, total: file.size } });
     running.current = new AbortController();
     const { signal } = running.current;
     const outcome: Pick<Job, "result" | "problem"> = await upload(
@@ -85,21 +86,22 @@ export function useImport() {
         file,
         type,
         signal,
-        sent: (done) => setJob({ isDryRun, progress: { unit: "bytes", done, total: file.size } }),
+        sent: (done) => setJob({ plan, isDryRun, progress: { unit: "bytes", done, total: file.size } }),
         heard(line) {
           const { done, total } = JSON.parse(line);
-          if (total) setJob({ isDryRun, progress: { unit: "rows", done, total } });
+          if (total) setJob({ plan, isDryRun, progress: { unit: "rows", done, total } });
         },
       },
     )
       .then((line) => ({ result: resultIn(line) }))
       .catch((error) => ({ problem: Problem.from(error) }));
     if (signal.aborted) return;
-    setJob({ isDryRun, ...outcome });
+    setJob({ plan, isDryRun, ...outcome });
     if (!isDryRun) loadAfresh();
     return outcome.result;
   }
 
-  const stop = () => drop({ isDryRun: false, problem: new Problem("You stopped the import.", { hint: again }) });
+  const stop = () =>
+    job && drop({ plan: job.plan, isDryRun: false, problem: new Problem("You stopped the import.", { hint: again }) });
   return { job, start, stop, drop };
 }

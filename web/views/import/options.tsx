@@ -1,9 +1,9 @@
 // How a file is to be read. Each field is named after the parameter that it sets.
-import { Exact, inLine } from "../../ui/exact";
 import { Field, type FieldProps } from "../../ui/field";
+import type { FileColumn } from "./columns";
 import type { Plan } from "./job";
 
-const csv = "text/csv";
+export const csv = "text/csv";
 
 function typeOf(file: File): string {
   if (/\.(ndjson|jsonl)$/i.test(file.name)) return "application/x-ndjson";
@@ -69,46 +69,18 @@ export const rareOptions: FieldProps[] = [
   { name: "if_seq", label: "Pass over records that have changed since this export", control: "checkbox" },
 ];
 
-export function planOf(file: File, collection: string, values: FormData): Plan {
-  const text = (name: string) => String(values.get(name) ?? "");
+export function planOf(file: File, collection: string, values: FormData, columns: FileColumn[]): Plan {
   const { format, ...options } = Object.fromEntries(
-    [...readingOptions, ...rareOptions].map(({ name }) => [name, text(name).trim()]),
+    [...readingOptions, ...rareOptions].map(({ name }) => [name, String(values.get(name) ?? "").trim()]),
   );
-  const types = [...values.keys()].filter((name) => name.startsWith("type ") && text(name));
+  const types = columns.filter(({ type, isMissing }) => type && !isMissing).map(({ name, type }) => `${name}:${type}`);
   return {
     file,
     collection,
     type: format || typeOf(file),
-    idFields: values.getAll("id_field").map(String),
-    options: { ...options, types: types.map((name) => `${name.slice("type ".length)}:${text(name)}`).join(",") },
+    idFields: columns.filter(({ isId }) => isId).map(({ name }) => name),
+    options: { ...options, types: types.join(",") },
   };
-}
-
-const types = ["string", "number", "date", "boolean", "json"];
-
-export function FileColumns({ columns }: { columns: string[] }) {
-  return (
-    <fieldset class="file-columns">
-      <legend>
-        <strong>Columns</strong>{" "}
-        <span class="muted">Tick those that make the id. With none ticked, ids are made from the rows.</span>
-      </legend>
-      {columns.map((name) => (
-        <div key={name}>
-          <label>
-            <input type="checkbox" name="id_field" value={name} defaultChecked={name.toLowerCase() === "id"} />
-            <Exact text={name} />
-          </label>
-          <select name={`type ${name}`} aria-label={`Type of ${inLine(name)}`}>
-            <option value="">As it is</option>
-            {types.map((type) => (
-              <option key={type}>{type}</option>
-            ))}
-          </select>
-        </div>
-      ))}
-    </fieldset>
-  );
 }
 
 /** `hints` are the server's, which call an option by its name. */

@@ -2,14 +2,15 @@ import { useMemo } from "preact/hooks";
 import type { BadRow } from "../../api/client";
 import { Button } from "../../ui/button";
 import { tamed } from "../../ui/exact";
-import { ProblemNote } from "../../ui/feedback";
+import { ProblemNote, Warning } from "../../ui/feedback";
 import { Card, Facts } from "../../ui/layout";
 import { Progress } from "../../ui/progress";
 import { type Column, Table } from "../../ui/table";
 import { count, number, size } from "../../words";
-import { fieldsOf } from "../records/fields";
+import { fieldsOf, leavesOf } from "../records/fields";
+import { useCollections } from "../records/records";
 import { RecordSheet } from "../records/sheet";
-import type { Job, Result } from "./job";
+import type { Job, Plan, Result } from "./job";
 
 const badColumns: Column<BadRow>[] = [
   { label: "Line", look: "number", cell: (row) => number(row.line) },
@@ -45,8 +46,8 @@ function Running({ isDryRun, progress: { unit, done, total } }: Required<Pick<Jo
 }
 
 function FirstRecords({ records }: { records: NonNullable<Result["records"]> }) {
-  const fields = useMemo(() => fieldsOf(records).filter(({ nests }) => !nests), [records]);
-  return <RecordSheet records={records} fields={fields} columns={fields.map(({ path }) => path)} />;
+  const fields = useMemo(() => fieldsOf(records), [records]);
+  return <RecordSheet records={records} fields={fields} columns={leavesOf(fields)} />;
 }
 
 function Remarks({ result, isDryRun }: { result: Result; isDryRun: boolean }) {
@@ -92,10 +93,9 @@ export function Report({ job: { isDryRun, progress, result, problem }, stop }: {
         <Facts
           look="figures"
           facts={[
-            [isDryRun ? "To write" : "Written", number(result.written)],
-            ["New", number(result.created)],
-            ["Updated", number(result.updated)],
-            [isDryRun ? "To delete" : "Deleted", number(result.deleted)],
+            [isDryRun ? "To create" : "Created", number(result.created)],
+            [isDryRun ? "To change" : "Changed", number(result.updated)],
+            [isDryRun ? "To remove" : "Removed", number(result.deleted)],
             ["Unchanged", number(result.unchanged)],
             [isDryRun ? "To skip" : "Skipped", number(result.skipped)],
           ]}
@@ -105,5 +105,25 @@ export function Report({ job: { isDryRun, progress, result, problem }, stop }: {
       <BadRows rows={result?.errors ?? problem?.errors ?? []} />
       {result?.records && result.records.length > 0 && <FirstRecords records={result.records} />}
     </Card>
+  );
+}
+
+/** What pressing Import will do. */
+export function Consequences({ plan: { collection, idFields }, result }: { plan: Plan; result: Result }) {
+  const stored = useCollections().value?.items.find(({ name }) => name === collection)?.records ?? 0;
+  const { created, updated, deleted } = result;
+  return (
+    <>
+      {idFields.length === 0 && stored > 0 && created > 0 && (
+        <Warning>
+          No column makes the id, so these rows come on top of the {count(stored, "record")} in {collection}, and change
+          none of them.
+        </Warning>
+      )}
+      <p>
+        This will create {count(created, "record")} in {collection}, change {number(updated)} and remove{" "}
+        {number(deleted)}.
+      </p>
+    </>
   );
 }

@@ -2,7 +2,8 @@ import { useMemo, useState } from "preact/hooks";
 import { api } from "../../api/client";
 import { useResource } from "../../api/resource";
 import type { History, Status } from "../../api/shapes";
-import { type Line, Plot } from "../../ui/plot";
+import { wallTime } from "../../calendar";
+import { type Line, TimePlot } from "../../ui/time-plot";
 import { compact, number } from "../../words";
 
 const reloadMs = 5000;
@@ -79,13 +80,13 @@ function Chart({ title, unit, now, format = compact, times, lines, children }: C
     <section class="card chart">
       <header>
         <h2>{title}</h2>
-        <span class="muted">{pointed ? new Date(pointed * 1000).toLocaleTimeString() : children}</span>
+        <span class="muted">{pointed ? wallTime(pointed * 1000).slice(11) : children}</span>
       </header>
       <p>
         <strong>{format(value ?? now)}</strong> <span class="muted">{unit}</span>
         {failures ? <span class="error"> · {compact(failures)} failed</span> : null}
       </p>
-      <Plot label={`${title} over time. ${children}`} times={times} lines={lines} onPoint={setIndex} />
+      <TimePlot label={`${title} over time. ${children}`} times={times} lines={lines} onPoint={setIndex} />
     </section>
   );
 }

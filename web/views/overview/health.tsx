@@ -7,14 +7,17 @@ import { Time } from "../../ui/marks";
 import { plainly } from "../../words";
 import { Remedy } from "../destinations/actions";
 
-const findingsShownMax = 8;
+/** Only findings about destinations are ever left out, since their table is below. */
+const destinationsShownMax = 8;
 
 const tones = { ok: "good", warning: "warn", critical: "bad" };
 const icons = { ok: CircleCheck, warning: TriangleAlert, critical: CircleAlert };
 
 /** The view that says more. */
-function viewOf({ name, destination }: Finding): string[] | undefined {
+function viewOf({ name, destination, source, peer }: Finding): string[] | undefined {
   if (destination) return [name === "dead_letters" ? "dead-letters" : "destinations", destination];
+  if (source) return ["sources", source];
+  if (peer) return ["fleet"];
   if (name === "storage_damaged" || name === "data_lost") return ["damage"];
   return /replica|drill/.test(name) ? ["replica"] : undefined;
 }
@@ -22,14 +25,15 @@ function viewOf({ name, destination }: Finding): string[] | undefined {
 function Buttons({ finding, lanes }: { finding: Finding; lanes: Lane[] }) {
   const view = viewOf(finding);
   const isDead = finding.name === "dead_letters";
-  const lane = !isDead && finding.name !== "behind" && lanes.find(({ name }) => name === finding.destination);
+  const isHeldUp = ["failing", "throttled", "paused", "retrying"].includes(finding.name);
+  const lane = isHeldUp && lanes.find(({ name }) => name === finding.destination);
   if (!view) return null;
   return (
     <div class="row">
       <LinkButton look="small" needs={isDead ? "admin" : "read"} href={link(view)}>
         {isDead ? "Review" : "Open"}
       </LinkButton>
-      {lane && <Remedy lane={lane} small />}
+      {lane && <Remedy lane={lane} />}
     </div>
   );
 }
@@ -38,6 +42,10 @@ export function Health({ status }: { status: Status }) {
   const { state, summary, detail, findings } = status.overall;
   if (findings.length === 0 && status.outbox.last_seq === 0) return null;
   const Icon = icons[state];
+  const leftOut = findings.filter(({ destination }) => destination).slice(destinationsShownMax);
+  const shown = findings.filter((finding) => !leftOut.includes(finding));
+  // With many of those, the box's own would be a long way down.
+  if (leftOut.length > 0) shown.sort((a, b) => Number(Boolean(a.destination)) - Number(Boolean(b.destination)));
   return (
     <section class="card health" aria-label="Health">
       <header class={tones[state]}>
@@ -48,8 +56,8 @@ export function Health({ status }: { status: Status }) {
         </div>
       </header>
       <ul class="items">
-        {findings.slice(0, findingsShownMax).map((finding) => (
-          <li key={`${finding.name} ${finding.destination}`}>
+        {shown.map((finding) => (
+          <li key={`${finding.name} ${finding.destination ?? finding.source ?? finding.peer}`}>
             <span class={`dot ${tones[finding.severity]}`} />
             <div>
               <strong>{finding.title}</strong>
@@ -64,9 +72,7 @@ export function Health({ status }: { status: Status }) {
             <Buttons finding={finding} lanes={status.destinations} />
           </li>
         ))}
-        {findings.length > findingsShownMax && (
-          <li class="muted">And {findings.length - findingsShownMax} more, in the table below.</li>
-        )}
+        {leftOut.length > 0 && <li class="muted">And {leftOut.length} more about destinations, in the table below.</li>}
       </ul>
     </section>
   );

@@ -6,6 +6,7 @@ import { Card, View } from "../../ui/layout";
 import { DamageCard } from "../damage";
 import { LaneTable } from "../destinations/list";
 import { ReplicaCard } from "../replica";
+import { AddSourceButton, SourceTable } from "../sources/list";
 import { Charts } from "./charts";
 import { FirstSteps } from "./first-steps";
 import { Health } from "./health";
@@ -27,6 +28,11 @@ export function Overview({ status, reachable }: { status: Status; reachable: boo
       >
         <LaneTable lanes={status.destinations} />
       </Card>
+      {status.sources.length > 0 && (
+        <Card title="Sources" actions={<AddSourceButton look="small" />}>
+          <SourceTable rows={status.sources} />
+        </Card>
+      )}
       <div class="columns">
         <DiskCard disk={status.disk} />
         <BackupCard status={status} />

@@ -1,10 +1,12 @@
 // A collection's settings: its indexes, unique fields, ids, schema and expiry.
 import type { ComponentChildren } from "preact";
 import { go, link } from "../../address";
-import { api, request, send } from "../../api/client";
-import { decode, indented, type Members, membersOf } from "../../api/json";
+import { api, get, send } from "../../api/client";
+import { indented, type Members, membersOf } from "../../api/json";
+import { replacing } from "../../api/pinned";
 import { useResource } from "../../api/resource";
 import { can } from "../../api/session";
+import { boxNow, millisecondsOf } from "../../calendar";
 import { ask } from "../../ui/dialog";
 import { Loaded, toast } from "../../ui/feedback";
 import { Field } from "../../ui/field";
@@ -74,23 +76,19 @@ function settingsIn(reply: string): Members {
   return members.set("schema", indented(members.get("schema") ?? "null"));
 }
 
-const unitMs: Record<string, number> = { ms: 1, s: 1e3, m: 60e3, h: 3600e3, d: 86400e3 };
-
-/** How many records were last written longer ago than `age`, by the box's clock. Undefined if that can't be told. */
+/** How many records were last written longer ago than `age`. Undefined if that can't be told. */
 async function olderThan(collection: string, age: string): Promise<number | undefined> {
-  const [, amount, unit = ""] = /^([\d.]+)(ms|s|m|h|d)$/.exec(age) ?? [];
-  const now = Date.parse((await request(api(["collections", collection]))).headers.get("Date") ?? "") || Date.now();
-  const query = { "where.@updated_at[before]": new Date(now - Number(amount) * (unitMs[unit] ?? 0)).toJSON() };
-  if (!query["where.@updated_at[before]"]) return undefined;
-  const reply = await request(api(["aggregate", collection], query)).catch(() => undefined);
-  return reply && decode<{ items: { count: number }[] }>(await reply.text()).items[0]?.count;
+  const before = new Date(boxNow() - millisecondsOf(age)).toJSON();
+  if (!before) return undefined;
+  const path = api(["aggregate", collection], { "where.@updated_at[before]": before });
+  return (await get<{ items: { count: number }[] }>(path).catch(() => undefined))?.items[0]?.count;
 }
 
 function SettingsForm({ name, stored, version }: { name: string; stored: Members; version?: string }) {
   async function save(values: FormData) {
     const spec = specOf(stored, settings, values);
     async function put(query = {}) {
-      await send("PUT", api(["collections", name], query), spec, version ? { "If-Match": version } : {});
+      await send("PUT", api(["collections", name], query), spec, replacing(version));
       go(["records", name]);
       return `Saved the settings of ${name}.`;
     }
@@ -146,8 +144,12 @@ function ReadOnly({ stored }: { stored: Members }) {
   );
 }
 
+/** A collection is not there until it has records or settings. */
+const unset = membersOf('{"records":0}');
+
 export function CollectionSettings({ name }: { name: string }) {
-  const stored = useResource(api(["collections", name]), { parse: settingsIn, once: true });
+  const found = useResource(api(["collections", name]), { parse: settingsIn, once: true });
+  const stored: typeof found = found.problem?.status === 404 ? { value: unset } : found;
   const fromFile = stored.value?.get("managed_by") === '"file"';
   const about = [
     stored.value && `${count(Number(stored.value.get("records")), "record")}.`,

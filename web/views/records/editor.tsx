@@ -1,13 +1,14 @@
 import { go, link } from "../../address";
 import { api, Problem, send } from "../../api/client";
-import { indented, type JsonText } from "../../api/json";
+import { compacted, indented, type JsonText } from "../../api/json";
+import { replacing } from "../../api/pinned";
 import { useResource } from "../../api/resource";
 import { inLine } from "../../ui/exact";
 import { Loaded, toast } from "../../ui/feedback";
 import { Field } from "../../ui/field";
 import { Form } from "../../ui/form";
 import { View } from "../../ui/layout";
-import { checkedJson } from "../../ui/settings";
+import { checkedJson, checkedName } from "../../ui/settings";
 import type { RecordKey } from "./record";
 import { trailTo, useCollections } from "./records";
 
@@ -20,20 +21,15 @@ function DataField({ initial, error }: { initial: JsonText; error?: string }) {
   return <Field name="data" label="Data" control="lines" rows={16} wide initial={initial} help={help} error={error} />;
 }
 
-async function write(method: string, parts: string[], values: FormData, condition = {}): Promise<void> {
-  const data = checkedJson(String(values.get("data")), "data");
-  const receipt = await send<Receipt>(method, api(["records", ...parts]), data, condition).catch((problem: Problem) => {
+async function write(method: string, parts: string[], values: FormData, headers: object): Promise<void> {
+  const data = compacted(checkedJson(String(values.get("data")), "data"));
+  const receipt = await send<Receipt>(method, api(["records", ...parts]), data, headers).catch((problem: Problem) => {
     // A schema or a unique rule names a field of the record, which is none of the form's.
     if (problem.field) problem.field = "data";
     throw problem;
   });
   go(["records", receipt.collection, receipt.id]);
   toast(receipt.changed ? `Saved ${inLine(receipt.id)}.` : "Nothing was changed.");
-}
-
-export function checkedCollection(name: string): string {
-  if (/^[\w-]{1,64}$/.test(name)) return name;
-  throw new Problem("A name is 1 to 64 letters, digits, - or _.", { field: "collection" });
 }
 
 export function CollectionField({ initial, error }: { initial: string; error?: string }) {
@@ -44,13 +40,13 @@ export function CollectionField({ initial, error }: { initial: string; error?: s
 
 /** With `replace` it may write over a record, as one must for a record that is damaged. */
 export function AddRecord({ collection, id, replace }: RecordKey & { replace: boolean }) {
-  async function save(values: FormData) {
-    const [name, wanted] = [checkedCollection(String(values.get("collection")).trim()), String(values.get("id"))];
-    if (!wanted) return write("POST", [name], values);
+  async function save(values: FormData, once: object) {
+    const [name, wanted] = [checkedName(String(values.get("collection")), "collection"), String(values.get("id"))];
+    if (!wanted) return write("POST", [name], values, once);
     // In an address, either would name another route.
     if (wanted === "." || wanted === "..") throw new Problem("An id can't be . or ..", { field: "id" });
-    const condition = replace && name === collection && wanted === id ? {} : { "If-None-Match": "*" };
-    await write("PUT", [name, wanted], values, condition).catch((error) => {
+    const condition = replace && name === collection && wanted === id ? {} : replacing();
+    await write("PUT", [name, wanted], values, { ...once, ...condition }).catch((error) => {
       throw error.status === 412 ? new Problem(`${name} already has a record with this id.`, { field: "id" }) : error;
     });
   }
@@ -78,7 +74,8 @@ export function AddRecord({ collection, id, replace }: RecordKey & { replace: bo
 export function EditRecord({ collection, id }: RecordKey) {
   const stored = useResource(api(["records", collection, id]), { parse: indented, once: true });
   const back = link(["records", collection, id]);
-  const save = (values: FormData) => write("PUT", [collection, id], values, { "If-Match": stored.version });
+  const save = (values: FormData, once: object) =>
+    write("PUT", [collection, id], values, { ...once, ...replacing(stored.version) });
   return (
     <View title={"Edit the record"} trail={[...trailTo(collection), [id, back]]}>
       <Loaded from={stored}>

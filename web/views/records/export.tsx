@@ -1,5 +1,6 @@
 import type { Query } from "../../address";
-import { api, request } from "../../api/client";
+import { api, get, request } from "../../api/client";
+import type { List } from "../../api/shapes";
 import { ask } from "../../ui/dialog";
 import { download } from "../../ui/download";
 import { Field } from "../../ui/field";
@@ -12,8 +13,15 @@ const styles: Record<string, Query> = {
   ndjson: {},
 };
 
-/** `listed` is the list's conditions and its sort. */
-export function exportRecords(collection: string, listed: Query, columns: string[]): void {
+/** The column `id` gives way to a field of that name, which `@id` never does. */
+async function idColumnOf(collection: string, matching: Query, columns: string[]): Promise<string> {
+  if (columns.includes("id")) return "@id";
+  const withField = api(["records", collection], { ...matching, "where.id[exists]": "true", limit: 1 });
+  const found = await get<List<unknown>>(withField).catch(() => undefined);
+  return found?.items.length === 0 && !found.next_cursor ? "id" : "@id";
+}
+
+export function exportRecords(collection: string, matching: Query, sort: string, columns: string[]): void {
   ask({
     title: `Export ${collection}`,
     body: (
@@ -43,8 +51,10 @@ export function exportRecords(collection: string, listed: Query, columns: string
       async run(form) {
         const style = styles[String(form.get("style"))];
         const fields =
-          style?.format && form.get("shown") ? listOf([columns.includes("id") ? "@id" : "id", ...columns]) : null;
-        const file = await (await request(api(["export", collection], { ...listed, ...style, fields }))).blob();
+          style?.format && form.get("shown")
+            ? listOf([await idColumnOf(collection, matching, columns), ...columns])
+            : null;
+        const file = await (await request(api(["export", collection], { ...matching, sort, ...style, fields }))).blob();
         download(file, `${collection}.${style?.format ?? "ndjson"}`);
         return `Exported ${size(file.size)}.`;
       },

@@ -29,39 +29,56 @@ export function valueAt(values: Values, path: string): JsonText | undefined {
   return parent?.startsWith("{") ? membersOf(parent).get(step) : undefined;
 }
 
-export const isNumber = (value?: JsonText) => /^-?\d/.test(value ?? "");
+const isNumber = (value?: JsonText) => /^-?\d/.test(value ?? "");
+
+const isTime = (value: JsonText) => /^"\d{4}-\d\d-\d\d([T ]\d\d:\d\d[^"]*)?"$/.test(value);
+
+/** `mixed` is also what is not known. The members of an `object` are fields too. */
+export type FieldType = "number" | "time" | "boolean" | "text" | "list" | "object" | "mixed";
+
+function typeOf(value: JsonText): FieldType {
+  if (value.startsWith('"')) return isTime(value) ? "time" : "text";
+  if (value.startsWith("[")) return "list";
+  if (value.startsWith("{")) return value === "{}" ? "mixed" : "object";
+  return isNumber(value) ? "number" : "boolean";
+}
 
 export interface KnownField {
   path: string;
   /** Wherever it has a value. */
-  numeric: boolean;
-  /** It is an object, whose members are fields too. */
-  nests: boolean;
+  type: FieldType;
+  /** Some of its values are numbers, so it has a sum. */
+  hasNumbers: boolean;
 }
 
 /** Records need no schema, so their fields are learnt from some of them. */
 export function fieldsOf(records: Pick<StoredRecord, "data">[]): KnownField[] {
-  const seen = new Map<string, JsonText[]>();
+  const seen = new Map<string, Set<FieldType>>();
   for (const { data } of records) {
     for (const [path, value] of valuesOf(data)) {
-      if (!seen.has(path) && seen.size < offeredMax) seen.set(path, []);
-      if (value !== "null") seen.get(path)?.push(value);
+      if (!seen.has(path) && seen.size < offeredMax) seen.set(path, new Set());
+      if (value !== "null" && value !== '""') seen.get(path)?.add(typeOf(value));
     }
   }
-  return Array.from(seen, ([path, values]) => ({
-    path,
-    numeric: values.length > 0 && values.every(isNumber),
-    nests: values.length > 0 && values.every((value) => value.startsWith('{"')),
-  }));
+  return Array.from(seen, ([path, types]) => {
+    const [type = "mixed", other] = types;
+    return { path, type: other ? "mixed" : type, hasNumbers: types.has("number") };
+  });
 }
+
+export const typeAt = (fields: KnownField[], path: string): FieldType =>
+  Object.hasOwn(times, path) ? "time" : (fields.find((field) => field.path === path)?.type ?? "mixed");
+
+/** Those with values of their own. */
+export const leavesOf = (fields: KnownField[]) =>
+  fields.filter(({ type }) => type !== "object").map(({ path }) => path);
 
 const usualColumns = 6;
 
 export const usualColumnsOf = (fields: KnownField[]) => [
-  ...fields
-    .filter(({ path, nests }) => !nests && path !== "id")
-    .slice(0, usualColumns)
-    .map(({ path }) => path),
+  ...leavesOf(fields)
+    .filter((path) => path !== "id")
+    .slice(0, usualColumns),
   "@updated_at",
 ];
 

@@ -1,5 +1,5 @@
 import { api } from "../../api/client";
-import { refreshMs, useResource } from "../../api/resource";
+import { useResource } from "../../api/resource";
 import { Card } from "../../ui/layout";
 import { Progress } from "../../ui/progress";
 import { number } from "../../words";
@@ -9,7 +9,7 @@ interface Standing {
 }
 
 export function IndexBuild({ collection }: { collection: string }) {
-  const building = useResource<Standing>(api(["collections", collection]), { everyMs: refreshMs }).value?.building;
+  const building = useResource<Standing>(api(["collections", collection])).value?.building;
   if (!building) return null;
   const detail = `${number(building.done)} of ${number(building.total)}. Until it is ready, queries do without it.`;
   return (

@@ -1,8 +1,9 @@
 // One record, and its history.
 import { Activity, Eraser, Pencil, SearchX, Trash2 } from "lucide-preact";
 import { link } from "../../address";
-import { api, Problem, send } from "../../api/client";
-import { refreshMs, usePages, useResource } from "../../api/resource";
+import { api } from "../../api/client";
+import { absent, type Pinned, pinned } from "../../api/pinned";
+import { usePages, useResource } from "../../api/resource";
 import type { OutboxEvent, Status } from "../../api/shapes";
 import { Button, LinkButton } from "../../ui/button";
 import { Json } from "../../ui/code";
@@ -20,30 +21,20 @@ export interface RecordKey {
 
 const nameOf = ({ collection, id }: RecordKey) => `${collection}/${inLine(id)}`;
 
-const changedMeanwhile = new Problem("The record has changed since you were asked, so it was not deleted.", {
-  hint: "Close this, and look at it again.",
-});
-
-/** Only the version that is in view. A damaged record has none. */
-function remove(key: RecordKey, version?: string): void {
+/** `change` is pinned to the version that is in view. */
+function remove(key: RecordKey, change: Pinned): void {
   ask({
     title: `Delete ${nameOf(key)}?`,
     body: <p>Destinations hear that it was deleted. Its data stays in its events until those are pruned.</p>,
     action: {
       label: "Delete",
       danger: true,
-      async run() {
-        const condition = version ? { "If-Match": version } : {};
-        await send("DELETE", api(["records", key.collection, key.id]), "", condition).catch((error) =>
-          Promise.reject(error.status === 412 ? changedMeanwhile : error),
-        );
-        return `Deleted ${nameOf(key)}.`;
-      },
+      run: () => change("DELETE", api(["records", key.collection, key.id]), "").then(() => `Deleted ${nameOf(key)}.`),
     },
   });
 }
 
-function erase(key: RecordKey): void {
+function erase(key: RecordKey, change: Pinned): void {
   ask({
     title: `Erase ${nameOf(key)}?`,
     body: (
@@ -57,7 +48,7 @@ function erase(key: RecordKey): void {
       label: "Erase for good",
       danger: true,
       async run() {
-        await send("DELETE", api(["records", key.collection, key.id], { erase: "true" }), "");
+        await change("DELETE", api(["records", key.collection, key.id], { erase: "true" }), "");
         return `Erased ${nameOf(key)}.`;
       },
     },
@@ -66,9 +57,10 @@ function erase(key: RecordKey): void {
 
 export function RecordDetail({ status, ...key }: RecordKey & { status: Status }) {
   const { collection, id } = key;
-  const record = useResource(api(["records", collection, id]), { everyMs: refreshMs, parse: (text) => text });
+  const record = useResource(api(["records", collection, id]), { parse: (text) => text });
   const missing = record.problem?.status === 404;
   const damaged = record.problem?.code === "data_damaged";
+  const change = pinned(nameOf(key), damaged ? undefined : missing ? absent : record.version);
   const actions = (
     <>
       {!missing && (
@@ -84,17 +76,12 @@ export function RecordDetail({ status, ...key }: RecordKey & { status: Status })
           >
             {damaged ? "Write it again" : "Edit"}
           </LinkButton>
-          <Button
-            look="danger"
-            icon={Trash2}
-            needs="write"
-            run={() => remove(key, damaged ? undefined : record.version)}
-          >
+          <Button look="danger" icon={Trash2} needs="write" run={() => remove(key, change)}>
             Delete
           </Button>
         </>
       )}
-      <Button look="danger" icon={Eraser} needs="admin" run={() => erase(key)}>
+      <Button look="danger" icon={Eraser} needs="admin" run={() => erase(key, change)}>
         Erase
       </Button>
     </>
@@ -117,7 +104,7 @@ export function RecordDetail({ status, ...key }: RecordKey & { status: Status })
 
 function History({ collection, id, prunedThrough }: RecordKey & { prunedThrough: number }) {
   const query = { subject: `${collection}/${id}`, backfills: "true", order: "desc" };
-  const pages = usePages<OutboxEvent>(["events"], query, 5 * refreshMs);
+  const pages = usePages<OutboxEvent>(["events"], query);
   const oldest = pages.value?.items.at(-1);
   // Pruning leaves the events that a dead letter needs, so even a history that starts at the start can have gaps.
   const startsLate = !pages.value?.next_cursor && oldest?.type !== `${collection}.created`;

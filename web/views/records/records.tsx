@@ -1,19 +1,20 @@
-import { Database, Plus, Settings2, Upload } from "lucide-preact";
+import { Database, FolderPlus, Plus, Settings2, Upload } from "lucide-preact";
 import { useEffect } from "preact/hooks";
-import { amend, link } from "../../address";
+import { amend, go, link } from "../../address";
 import { api } from "../../api/client";
-import { refreshMs, useResource } from "../../api/resource";
+import { useResource } from "../../api/resource";
 import type { Collection, List } from "../../api/shapes";
-import { LinkButton } from "../../ui/button";
+import { Button, LinkButton } from "../../ui/button";
+import { ask } from "../../ui/dialog";
 import { Loaded } from "../../ui/feedback";
-import { Filter } from "../../ui/field";
+import { Field, Filter } from "../../ui/field";
 import { Card, Empty, View } from "../../ui/layout";
+import { checkedName } from "../../ui/settings";
 import { number } from "../../words";
 import { Hits } from "./hits";
 import { CollectionTable } from "./table";
 
-export const useCollections = () =>
-  useResource<List<Collection>>(api(["collections"], { limit: 1000 }), { everyMs: 5 * refreshMs });
+export const useCollections = () => useResource<List<Collection>>(api(["collections"], { limit: 1000 }));
 
 export const trailTo = (collection?: string): [string, string][] => [
   ["Records", link(["records"])],
@@ -77,9 +78,26 @@ export function Records({ collection, query }: { collection?: string; query: URL
   );
 }
 
+function nameCollection(): void {
+  ask({
+    title: "New collection",
+    body: (
+      <Field name="name" label="Name" help="Its indexes, rules and expiry can then be set before it has records." />
+    ),
+    action: {
+      label: "Go on",
+      onlyLooks: true,
+      run: async (form) => void go(["collections", checkedName(String(form.get("name")), "")]),
+    },
+  });
+}
+
 function Actions({ collection }: { collection?: string }) {
   return (
     <>
+      <Button icon={FolderPlus} needs="admin" run={nameCollection}>
+        New collection
+      </Button>
       {collection && (
         <LinkButton icon={Settings2} href={link(["collections", collection])}>
           Settings

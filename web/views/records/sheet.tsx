@@ -8,7 +8,7 @@ import type { StoredRecord } from "../../api/shapes";
 import { Exact } from "../../ui/exact";
 import { Time } from "../../ui/marks";
 import { Cell } from "./cell";
-import { canBeNamed, type KnownField, labelOf, valueAt, valuesOf } from "./fields";
+import { canBeNamed, type KnownField, labelOf, typeAt, valueAt, valuesOf } from "./fields";
 
 export function Sheet({
   label,
@@ -70,9 +70,7 @@ interface RecordSheetProps {
 
 export function RecordSheet({ records, columns, fields, stored }: RecordSheetProps) {
   const rows = useMemo(() => records.map((record) => ({ record, values: valuesOf(record.data) })), [records]);
-  const looks = columns.map((path) =>
-    fields.some((field) => field.path === path && field.numeric) ? "amount" : undefined,
-  );
+  const looks = columns.map((path) => (typeAt(fields, path) === "number" ? "amount" : undefined));
   const byId = stored && !stored.sort ? (stored.order === "desc" ? "descending" : "ascending") : undefined;
   const sorted = (sort: string | null, order?: string) => stored && amended({ sort, order, ...firstPage });
 
@@ -88,7 +86,7 @@ export function RecordSheet({ records, columns, fields, stored }: RecordSheetPro
     <Sheet label="Records" head={head}>
       {rows.map(({ record, values }) => (
         <tr key={record.id}>
-          <td>
+          <td class="id" title={record.id}>
             {stored ? (
               <a href={link(["records", stored.collection, record.id])}>
                 <Exact text={record.id} />

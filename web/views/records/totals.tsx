@@ -1,26 +1,35 @@
-// Counts and sums of all the records that match, not only of this page. The server adds them up, exactly.
+// Counts and sums of all the records that match, not only of this page.
 import { amend, type Query } from "../../address";
-import { api } from "../../api/client";
-import { elementsOf, membersOf } from "../../api/json";
-import { useResource } from "../../api/resource";
-import { Exact } from "../../ui/exact";
+import { api, request } from "../../api/client";
+import { useReading } from "../../api/resource";
 import { Loaded } from "../../ui/feedback";
+import { Menu } from "../../ui/field";
 import { Card } from "../../ui/layout";
-import { number } from "../../words";
-import { Cell } from "./cell";
-import { canBeNamed, type KnownField } from "./fields";
-import { Sheet } from "./sheet";
+import { canBeNamed, type KnownField, leavesOf, times, typeAt } from "./fields";
+import { TotalsChart } from "./totals-chart";
+import { type Group, groupsIn, groupsShownMax, keyOf, labelOfTerm, partsOf, TotalsSheet, units } from "./totals-sheet";
 
+/** What one aggregate takes. */
 const summedMax = 8;
-const groupsShownMax = 200;
 
-function groupsIn(reply: string) {
-  return elementsOf(membersOf(reply).get("items") ?? "[]").map((item) => {
-    const members = membersOf(item);
-    const [value] = membersOf(members.get("group") ?? "{}").values();
-    const [sums, leftOut] = [membersOf(members.get("sum") ?? "{}"), membersOf(members.get("left_out") ?? "{}")];
-    return { value, count: Number(members.get("count")), sums, leftOut };
-  });
+function pathsFor(collection: string, asked: Query, summed: string[]): string[] {
+  return Array.from({ length: Math.ceil(summed.length / summedMax) || 1 }, (_, index) =>
+    api(["aggregate", collection], {
+      ...asked,
+      sum: summed.slice(index * summedMax, (index + 1) * summedMax).join(","),
+    }),
+  );
+}
+
+/** The groups of the first, with the figures of all. */
+async function readGroups(paths: string[], signal: AbortSignal): Promise<Group[]> {
+  const replies = await Promise.all(paths.map(async (path) => (await request(path, { signal })).text()));
+  const [groups = [], ...others] = replies.map(groupsIn);
+  const byKey = new Map(groups.map((group) => [keyOf(group), group]));
+  for (const other of others.flat()) {
+    for (const [heading, figure] of other.figures) byKey.get(keyOf(other))?.figures.set(heading, figure);
+  }
+  return groups;
 }
 
 interface TotalsProps {
@@ -28,65 +37,44 @@ interface TotalsProps {
   matching: Query;
   fields: KnownField[];
   columns: string[];
-  group: string;
+  query: URLSearchParams;
 }
 
-export function Totals({ collection, matching, fields, columns, group }: TotalsProps) {
-  const usable = fields.filter(({ path, nests }) => canBeNamed(path) && !nests);
-  const summed = columns
-    .filter((column) => column !== group && usable.some(({ path, numeric }) => path === column && numeric))
-    .slice(0, summedMax);
-  // A column counts as numeric by the records in view, and others may hold anything there.
-  const asked = { ...matching, group_by: group, sum: summed.join(","), skip_invalid: "true" };
-  const totals = useResource(api(["aggregate", collection], asked), { parse: groupsIn });
+export function Totals({ collection, matching, fields, columns, query }: TotalsProps) {
+  const group = query.get("group") ?? "";
+  const numeric = fields.filter(({ path, hasNumbers }) => hasNumbers && canBeNamed(path)).map(({ path }) => path);
+  const summed = [...new Set([...columns, ...numeric])].filter((path) => path !== group && numeric.includes(path));
+  // A field counts as numeric by some of the records, and others may hold anything there.
+  const paths = pathsFor(collection, { ...matching, group_by: group, skip_invalid: "true" }, summed);
+  const totals = useReading(paths.join(" "), async (signal) => {
+    const groups = await readGroups(paths, signal);
+    return { value: partsOf(group).unit ? groups.reverse() : groups };
+  });
 
-  const chooser = (
-    <label class="inline">
-      Group by
-      <select value={group} onChange={(event) => amend({ group: event.currentTarget.value })}>
-        <option value="">Nothing</option>
-        {[...new Set([...usable.map(({ path }) => path), group || []].flat())].map((path) => (
-          <option key={path}>{path}</option>
-        ))}
-      </select>
-    </label>
+  const terms = [...Object.keys(times), ...leavesOf(fields).filter(canBeNamed)].flatMap((path) =>
+    typeAt(fields, path) === "time" ? units.map((unit) => `${path}:${unit}`) : path,
   );
-  const head = [
-    <th key="" scope="col">
-      {group ? <Exact text={group} /> : <span class="unseen">Group</span>}
-    </th>,
-    ...["Records", ...summed.map((path) => `Sum of ${path}`)].map((label) => (
-      <th key={label} scope="col" class="amount">
-        {label}
-      </th>
-    )),
-  ];
+  const choices = [...new Set(["", ...terms, group])].map((term): [string, string] => [
+    term,
+    term ? labelOfTerm(term) : "Nothing",
+  ]);
   return (
-    <Card title="Totals" actions={chooser}>
+    <Card
+      title="Totals"
+      actions={<Menu label="Group by" value={group} choices={choices} choose={(term) => amend({ group: term })} />}
+    >
       <Loaded from={totals}>
         {(groups) => (
           <>
-            <Sheet label="Totals" head={head}>
-              {groups.slice(0, groupsShownMax).map(({ value, count, sums, leftOut }) => (
-                <tr key={value}>
-                  <td>{group ? <Cell value={value} /> : "All that match"}</td>
-                  <td class="amount">{number(count)}</td>
-                  {summed.map((path) => (
-                    <td key={path} class="amount">
-                      <Cell value={sums.get(path)} />
-                      {leftOut.has(path) && (
-                        <div class="muted">{number(Number(leftOut.get(path)))} left out as not a number</div>
-                      )}
-                    </td>
-                  ))}
-                </tr>
-              ))}
-            </Sheet>
-            {groups.length > groupsShownMax && (
-              <footer class="card-foot muted">
-                These are the first {groupsShownMax} of {number(groups.length)} groups. Add a condition to see others.
-              </footer>
+            {group && groups.length > 0 && (
+              <TotalsChart
+                groups={groups.slice(0, groupsShownMax)}
+                term={group}
+                measure={query.get("chart") ?? ""}
+                choose={(chart) => amend({ chart }, "replace")}
+              />
             )}
+            <TotalsSheet groups={groups} />
           </>
         )}
       </Loaded>

@@ -1,7 +1,20 @@
-// The form of each kind of destination, made from the server's description of it. The server checks the values.
-import { type LucideIcon, Mail, Radio, Search, TextSearch, Webhook } from "lucide-preact";
-import type { DescribedField, DescribedKind, List } from "../../api/shapes";
+// The form of each kind of destination and of source, made from the server's description of it. The server checks the values.
+import {
+  Boxes,
+  Database,
+  Globe,
+  HardHat,
+  type LucideIcon,
+  Mail,
+  Radio,
+  Search,
+  TextSearch,
+  Webhook,
+} from "lucide-preact";
+import { link } from "../../address";
+import type { DescribedField, DescribedKind } from "../../api/shapes";
 import type { Setting } from "../../ui/settings";
+import { capitalise } from "../../words";
 import { bareNameHint } from "../events";
 
 export interface Kind {
@@ -9,9 +22,11 @@ export interface Kind {
   about: string;
   icon: LucideIcon;
   isIndex: boolean;
+  /** It holds the records as they are, as an index does too. */
+  isMirror: boolean;
   /** Always in view. */
   main: Setting[];
-  /** In view only for a new destination. */
+  /** In view only for a new one. */
   whenMade: Setting[];
   /** Under "More settings". */
   more: Setting[];
@@ -19,7 +34,16 @@ export interface Kind {
 
 const lines = { control: "lines", wide: true } as const;
 
-const icons: Record<string, LucideIcon> = { webhook: Webhook, index: Search, meilisearch: TextSearch, mail: Mail };
+const icons: Record<string, LucideIcon> = {
+  webhook: Webhook,
+  index: Search,
+  meilisearch: TextSearch,
+  mail: Mail,
+  rest: Globe,
+  postgres: Database,
+  outboxd: Boxes,
+  pull: HardHat,
+};
 
 const looks: Partial<Record<DescribedField["type"], Partial<Setting>>> = {
   text: lines,
@@ -84,30 +108,63 @@ function settingsOf(field: DescribedField, isOwn: boolean): Setting[] {
   }));
 }
 
-function formOf({ name, label, about, is_index, fields, common_fields }: DescribedKind): Kind {
+/** A field is a template, which may be plain text, if another says in what format it goes. */
+function asTemplateAmong(fields: DescribedField[], setting: Setting): Setting {
+  const formatSetting = `${setting.name.split(".").at(-1)}_format`;
+  if (setting.shape !== "json" || !fields.some(({ name }) => name === formatSetting)) return setting;
+  return { ...setting, shape: "template", formatSetting, help: `${setting.help} Text needs no quotes.` };
+}
+
+function formOf({ name, label, about, is_index, is_mirror, fields, common_fields = [] }: DescribedKind): Kind {
   const those = (wanted: (field: DescribedField) => unknown) =>
-    [...fields, ...common_fields].filter(wanted).flatMap((field) => settingsOf(field, fields.includes(field)));
+    [...fields, ...common_fields]
+      .filter(wanted)
+      .flatMap((field) => settingsOf(field, fields.includes(field)))
+      .map((setting) => asTemplateAmong(fields, setting));
   return {
     label,
     about,
     icon: icons[name] ?? Radio,
-    isIndex: is_index,
+    isIndex: Boolean(is_index),
+    isMirror: Boolean(is_mirror || is_index),
     main: those((field) => field.prominent && !field.only_when_made),
     whenMade: those((field) => field.only_when_made),
     more: those((field) => !field.prominent && !field.only_when_made),
   };
 }
 
-/** Filled before any view is drawn. */
-export const kinds: Record<string, Kind> = {};
+/** Destinations or sources. Both are named things of some kind, and are added, edited and shown alike. */
+export class Family {
+  /** Filled before any view is drawn. */
+  kinds: Record<string, Kind> = {};
 
-/** Takes the reply of `GET /v1/kinds`. */
-export function learnKinds(reply: string): Record<string, Kind> {
-  const described: List<DescribedKind> = JSON.parse(reply);
-  for (const kind of described.items) kinds[kind.name] = formOf(kind);
-  return kinds;
+  constructor(
+    readonly noun: string,
+    /** Its part of an address, in the page and in the API. */
+    readonly part: string,
+  ) {}
+
+  learn(described: DescribedKind[]): void {
+    this.kinds = Object.fromEntries(described.map((kind) => [kind.name, formOf(kind)]));
+  }
+
+  /** A kind that the server has not described has no settings. */
+  kindOf(name: string): Kind {
+    return this.kinds[name] ?? formOf({ name, label: name, about: "", fields: [] });
+  }
+
+  get trail(): [string, string] {
+    return [capitalise(this.part), link([this.part])];
+  }
 }
 
-/** A kind that the server has not described has no settings. */
-export const kindOf = (name: string): Kind =>
-  kinds[name] ?? { label: name, about: "", icon: Webhook, isIndex: false, main: [], whenMade: [], more: [] };
+export const destinations = new Family("destination", "destinations");
+export const sources = new Family("source", "sources");
+
+/** Takes the reply of `GET /v1/kinds`. */
+export function learnKinds(reply: string): true {
+  const described: { items: DescribedKind[]; sources?: DescribedKind[] } = JSON.parse(reply);
+  destinations.learn(described.items);
+  sources.learn(described.sources ?? []);
+  return true;
+}

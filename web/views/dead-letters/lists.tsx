@@ -1,101 +1,19 @@
 import { MailCheck, RotateCw, Trash2 } from "lucide-preact";
 import { useState } from "preact/hooks";
-import { link } from "../address";
-import { api, countNow, post, request } from "../api/client";
-import { refreshMs, usePages, useResource } from "../api/resource";
-import type { Cause, DeadLetter, List, TracedEvent } from "../api/shapes";
-import { Button, LinkButton } from "../ui/button";
-import { Json } from "../ui/code";
-import { ask } from "../ui/dialog";
-import { Loaded } from "../ui/feedback";
-import { Card, Empty, Facts, View } from "../ui/layout";
-import { None, Subject, Time } from "../ui/marks";
-import { type Column, PagedTable, Table } from "../ui/table";
-import { count, moment, number, plainly } from "../words";
-import { WrongIndex } from "./destinations/actions";
-import { readCurrent } from "./destinations/current";
-import { Reply } from "./outcome";
-
-/** Which dead letters are meant. Empty means all. */
-interface Choice {
-  ids?: string[];
-  destination?: string;
-  last_error?: string;
-}
-
-const namesShownMax = 3;
-
-const verbs = {
-  redrive: {
-    label: "Redrive",
-    done: "Redrove",
-    warning: "Each is queued again with fresh attempts, and may arrive after newer events.",
-  },
-  discard: { label: "Discard", done: "Discarded", warning: "They will never be delivered. This can't be undone." },
-};
-
-/** Whose letters a choice of all of them may reach. */
-async function destinationsWithLetters(): Promise<string> {
-  const { items }: List<Cause> = await (await request(api(["dead-letters", "causes"]))).json();
-  const names = [...new Set(items.map((cause) => cause.destination))];
-  return names.length > namesShownMax ? count(names.length, "destination") : new Intl.ListFormat("en").format(names);
-}
-
-interface Acted {
-  redriven?: number;
-  discarded?: number;
-  superseded?: number;
-  through: number;
-}
-
-const retired = (verb: string, superseded = 0) =>
-  superseded === 0
-    ? ""
-    : ` ${count(superseded, "dead letter")} ${verb} retired unsent, so as not to overwrite a later version.`;
-
-/** Counts them on the server, asks, and then acts on those alone. */
-async function confirm(verb: keyof typeof verbs, choice: Choice, afterwards?: () => void): Promise<string | undefined> {
-  const { label, done, warning } = verbs[verb];
-  const run = async (body: object) => {
-    const reply = await post<Acted>(["dead-letters", verb], {
-      ...choice,
-      ...body,
-    });
-    return {
-      letters: reply.redriven ?? reply.discarded ?? 0,
-      superseded: reply.superseded ?? 0,
-      through: reply.through,
-    };
-  };
-  const { letters, superseded, through } = await run(countNow);
-  if (letters + superseded === 0) {
-    afterwards?.();
-    return "Those dead letters are already gone.";
-  }
-  const whose = choice.destination ?? (await destinationsWithLetters());
-  const spoilsIndex = verb === "discard" && (await readCurrent(whose)).isIndex;
-  ask({
-    title: `${label} ${count(letters + superseded, "dead letter")} of ${whose}?`,
-    body: (
-      <>
-        {choice.last_error && <p class="muted">Only those with this cause: {plainly(choice.last_error)}</p>}
-        <p>
-          {warning} Any that come from now on are left alone.{retired("will be", superseded)}
-        </p>
-        {spoilsIndex && <WrongIndex name={whose} />}
-      </>
-    ),
-    action: {
-      label,
-      danger: verb === "discard",
-      async run() {
-        const acted = await run({ through });
-        afterwards?.();
-        return `${done} ${count(acted.letters, "dead letter")} of ${whose}.${retired("got", acted.superseded)}`;
-      },
-    },
-  });
-}
+import { link } from "../../address";
+import { api } from "../../api/client";
+import { usePages, useResource } from "../../api/resource";
+import type { Cause, DeadLetter, List, TracedEvent } from "../../api/shapes";
+import { Button, LinkButton } from "../../ui/button";
+import { Json } from "../../ui/code";
+import { ask } from "../../ui/dialog";
+import { Loaded } from "../../ui/feedback";
+import { Card, Empty, Facts, View } from "../../ui/layout";
+import { None, Subject, Time } from "../../ui/marks";
+import { type Column, PagedTable, Table } from "../../ui/table";
+import { moment, number, plainly } from "../../words";
+import { Reply } from "../outcome";
+import { type Choice, confirm, redriveAll, redriving } from "./actions";
 
 interface VerbsProps {
   choice: Choice;
@@ -107,10 +25,14 @@ interface VerbsProps {
 function Verbs({ choice, what = "", look = "small", afterwards }: VerbsProps) {
   return (
     <>
-      <Button look={`${look} danger`} icon={Trash2} run={() => confirm("discard", choice, afterwards)}>
+      <Button look={`${look} danger`} icon={Trash2} run={() => confirm("discard", [choice], afterwards)}>
         Discard {what}
       </Button>
-      <Button look={`${look} ${what && "primary"}`} icon={RotateCw} run={() => confirm("redrive", choice, afterwards)}>
+      <Button
+        look={`${look} ${what && "primary"}`}
+        icon={RotateCw}
+        run={() => confirm("redrive", [choice], afterwards)}
+      >
         Redrive {what}
       </Button>
     </>
@@ -147,10 +69,10 @@ const causeColumns: Column<Cause>[] = [
 ];
 
 export function DeadLetterCauses() {
-  const causes = useResource<List<Cause>>(api(["dead-letters", "causes"]), { everyMs: refreshMs });
+  const causes = useResource<List<Cause>>(api(["dead-letters", "causes"]));
   const keyOf = (cause: Cause) => `${cause.destination} ${cause.last_error}`;
-  const redriveAll = (
-    <Button look="primary" icon={RotateCw} run={() => confirm("redrive", {})}>
+  const all = (
+    <Button look="primary" icon={RotateCw} run={redriveAll}>
       Redrive all
     </Button>
   );
@@ -158,7 +80,7 @@ export function DeadLetterCauses() {
     <View
       title="Dead letters"
       about="Deliveries that were given up on, by cause. Mend the cause, then redrive them."
-      actions={causes.value?.items.length ? redriveAll : null}
+      actions={causes.value?.items.length ? all : null}
     >
       <Card>
         <Loaded from={causes}>
@@ -176,7 +98,7 @@ function LastReply({ event, destination }: { event: string; destination: string 
   return attempt?.excerpt ? <Reply of={attempt} /> : <None />;
 }
 
-function inspect({ id, destination, event, last_error, attempt_count, dead_at }: DeadLetter): void {
+async function inspect({ id, destination, event, last_error, attempt_count, dead_at }: DeadLetter): Promise<void> {
   const facts = {
     Destination: destination,
     Cause: plainly(last_error),
@@ -189,19 +111,13 @@ function inspect({ id, destination, event, last_error, attempt_count, dead_at }:
   ask({
     title: event.type,
     body: [<Facts key="facts" facts={Object.entries(facts)} />, <Json key="data" text={event.data} />],
-    action: {
-      label: "Redrive",
-      async run() {
-        const { redriven = 0, superseded } = await post<Acted>(["dead-letters", "redrive"], { ids: [id] });
-        return `Redrove ${count(redriven, "dead letter")} of ${destination}.${retired("got", superseded)}`;
-      },
-    },
+    action: { label: "Redrive", run: await redriving(destination, id) },
   });
 }
 
 export function DeadLetterList({ destination, cause }: { destination: string; cause: string }) {
   const all = { destination, last_error: cause || undefined };
-  const pages = usePages<DeadLetter>(["dead-letters"], all, refreshMs);
+  const pages = usePages<DeadLetter>(["dead-letters"], all);
   // The ticks outlast paging, but belong to one list.
   const list = api([], all);
   const [ticked, setTicked] = useState({ list, ids: [] as string[] });
@@ -221,7 +137,9 @@ export function DeadLetterList({ destination, cause }: { destination: string; ca
       look: "tick",
       head: <span class="unseen">Chosen</span>,
       cell: ({ id, event }) => (
-        <input type="checkbox" aria-label={`Choose ${event.subject ?? event.id}`} {...tickFor([id])} />
+        <label>
+          <input type="checkbox" aria-label={`Choose ${event.subject ?? event.id}`} {...tickFor([id])} />
+        </label>
       ),
     },
     { label: "Event", look: "lead", cell: ({ event }) => <a href={link(["events", event.id])}>{event.type}</a> },
