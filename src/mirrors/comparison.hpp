@@ -3,17 +3,12 @@
 #include <atomic>
 
 #include "delivery/lane/configured_sink.hpp"
+#include "mirrors/differences.hpp"
 #include "store/store.hpp"
 
 namespace outboxd {
 
 class MirrorFeed;
-
-struct Differences {
-  std::int64_t missing = 0;
-  std::int64_t stale = 0;
-  std::int64_t extra = 0;
-};
 
 struct ComparisonRules {
   /// What has changed past this is left out, being on its way already.

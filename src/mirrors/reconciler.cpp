@@ -4,6 +4,7 @@
 
 #include "base/log.hpp"
 #include "delivery/dispatcher.hpp"
+#include "mirrors/auditor.hpp"
 
 namespace outboxd {
 namespace {
@@ -36,7 +37,7 @@ Reconciler::Upkeep& Reconciler::upkeep_of(DestinationId index) {
   return upkeep;
 }
 
-Differences Reconciler::reconcile(const std::string& name, bool repair) {
+Differences Reconciler::reconcile(const std::string& name, bool repair, LostRecords /*lost*/) {
   const LaneState index = view_.lane(name);
   if (index.target->sink->mirror() == nullptr) {
     throw Problem(code::destination_conflict, fmt::format("The destination {} is not an index", name),

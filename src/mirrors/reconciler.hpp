@@ -6,10 +6,16 @@
 #include <memory>
 #include <string>
 
+#include "base/mutex.hpp"
+#include "delivery/lane/state.hpp"
+#include "delivery/steering.hpp"
 #include "delivery/view.hpp"
-#include "mirrors/auditor.hpp"
+#include "mirrors/differences.hpp"
+#include "store/store.hpp"
 
 namespace outboxd {
+
+class MirrorAuditor;
 
 /// Gives each mirror's upkeep a thread of its own while it has work, so that a mirror that hangs holds up no other.
 /// Callable from any thread.
@@ -18,8 +24,8 @@ class Reconciler {
   /// Looks at the mirrors in the data folder at once, so that none is taken for whole while it is not.
   Reconciler(Store& store, Dispatcher& dispatcher);
 
-  /// Compares on the caller's thread.
-  Differences reconcile(const std::string& name, bool repair) EXCLUDES(mutex_);
+  /// Compares on the caller's thread. To remove or adopt is to repair.
+  Differences reconcile(const std::string& name, bool repair, LostRecords lost = LostRecords::keep) EXCLUDES(mutex_);
 
   /// Starts what is due, and waits for none of it.
   void start_due() EXCLUDES(mutex_);

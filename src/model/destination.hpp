@@ -39,6 +39,8 @@ struct Destination {
   /// The kind's own fields, as its `read_fields` wrote them, secrets included.
   JsonText fields;
 
+  /// How many records the change to these settings may delete from a mirror. It is not stored.
+  std::int64_t at_most = 0;
   bool from_file = false;
   std::optional<RetiringSecret> retiring;
 

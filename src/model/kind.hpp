@@ -24,6 +24,11 @@ struct KindTraits {
   std::string_view about;
   /// Takes `collections`, coalesces, backfills by default and can be reconciled.
   bool is_mirror = false;
+  /// A mirror that is never the only copy of anything: `?wait` waits for it, and it drops whatever the box does not
+  /// have, unasked.
+  bool is_search_index = false;
+  /// A mirror that keeps a history of its own, so its documents tell an erasure from a delete.
+  bool hears_of_erasures = false;
   /// Lives in the data folder, so a drill need not pause it.
   bool is_local = false;
   /// `events` has no default.

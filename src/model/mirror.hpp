@@ -5,9 +5,14 @@
 #include <string>
 #include <vector>
 
-#include "model/record.hpp"
+#include "base/codes.hpp"
+#include "model/document.hpp"
 
 namespace outboxd {
+
+namespace code {
+inline constexpr Code mirror_unavailable{503, "mirror_unavailable"};
+}  // namespace code
 
 struct SearchQuery {
   /// Plain words.
@@ -33,11 +38,18 @@ class Mirror {
   /// Returns false to end the listing.
   using Visit = std::function<bool(const RecordKey& key, Seq version)>;
 
+  static constexpr std::size_t fetched_max = 32;
+
   virtual ~Mirror() = default;
 
-  /// Visits each document that this box wrote, in any order. One that stays unchanged meanwhile is visited at least
-  /// once.
+  /// If not, neither `list_versions` nor `fetch` is called, and a reconcile sends every record again.
+  virtual bool can_list() const { return true; }
+  /// Visits each document that this box wrote, in any order, also in collections that the destination no longer takes.
+  /// One that stays unchanged meanwhile is visited at least once.
   virtual void list_versions(const Visit& visit) = 0;
+  /// What it holds of these records, with versions and times, in any order, for the box to adopt. At most
+  /// `fetched_max` at once. A search index is never asked.
+  virtual std::vector<Document> fetch(const std::vector<RecordKey>& /*keys*/) { return {}; }
 
   /// Whether the mirror may have lost or gained documents behind our back, such as by being wiped or replaced.
   /// Asked at start and then regularly, so it must be cheap. The answer stays true, also across a restart, until

@@ -6,20 +6,13 @@
 #include <string>
 #include <vector>
 
+#include "model/document.hpp"
 #include "model/event.hpp"
 #include "model/outcome.hpp"
 
 namespace outboxd {
 
 class Mirror;
-
-/// What a mirror should hold for one record, as of the moment it was read.
-struct Document {
-  RecordKey key;
-  Seq seq{};
-  /// Empty where the record is deleted or no longer matches the filter: it leaves the mirror.
-  std::optional<JsonText> data;
-};
 
 struct Delivery {
   /// Null for a mirror, which gets `document` instead.

@@ -63,7 +63,7 @@ JsonText with_secret(const JsonText& spec, const std::string& secret) {
 
 }  // namespace
 
-PutResult Destinations::put(const std::string& name, JsonView spec) {
+PutResult Destinations::put(const std::string& name, JsonView spec, std::optional<std::int64_t> at_most) {
   check_name("destination", name);
   const Lock lock(mutex_);
   const auto lane = view_.find_lane(name);
@@ -79,6 +79,7 @@ PutResult Destinations::put(const std::string& name, JsonView spec) {
     whole = with_secret(whole, result.new_secret.value_or(stored["secret"].string()));
   }
   Destination destination = Destination::read(name, whole.view(), kinds_);
+  if (at_most) destination.at_most = *at_most;
   if (lane && stored["secret"].text() == destination.fields.view()["secret"].text()) {
     destination.retiring = lane->destination().retiring;
   }

@@ -29,7 +29,8 @@ class Destinations {
   Destinations(Store& store, Random& random, const Kinds& kinds, Dispatcher& dispatcher, ProgressSaver& saver)
       : store_(store), random_(random), kinds_(kinds), dispatcher_(dispatcher), saver_(saver) {}
 
-  PutResult put(const std::string& name, JsonView spec) EXCLUDES(mutex_);
+  /// Refuses if it would delete more records from a mirror than `at_most`, or than the `at_most` in `spec`.
+  PutResult put(const std::string& name, JsonView spec, std::optional<std::int64_t> at_most = {}) EXCLUDES(mutex_);
   /// Refuses if its pending deliveries and dead letters together are more than `at_most`.
   void remove(const std::string& name, std::optional<std::int64_t> at_most = {}) EXCLUDES(mutex_);
   /// Throws what `apply_file` would refuse, and changes nothing.

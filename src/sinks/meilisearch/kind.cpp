@@ -16,6 +16,7 @@ class MeilisearchKind final : public Kind {
                                    .label = "Meilisearch",
                                    .about = "An index per collection",
                                    .is_mirror = true,
+                                   .is_search_index = true,
                                    .fields = meilisearch::Settings::declare()};
     return traits;
   }

@@ -15,6 +15,7 @@ class SearchKind final : public Kind, public Erasable {
                                    .label = "Built-in search",
                                    .about = "Full text, on this box",
                                    .is_mirror = true,
+                                   .is_search_index = true,
                                    .is_local = true};
     return traits;
   }
