@@ -48,6 +48,7 @@ class ScriptedKind final : public Kind {
         traits_{
             .name = is_mirror ? "scripted_index" : "scripted",
             .is_mirror = is_mirror,
+            .is_search_index = is_mirror,
             .fields = {{.name = "batch_size", .type = FieldType::integer, .fallback = "1", .least = 1, .most = 1000},
                        {.name = "replaces", .type = FieldType::boolean, .fallback = "false"}}} {}
 

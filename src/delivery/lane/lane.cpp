@@ -325,7 +325,8 @@ LaneState Lane::state(Instant now) const {
                   .full = full_,
                   .filling = batch_wait_.lasts_until(tally().due() - flights_.deliveries(), now).has_value(),
                   .reconcile_need = notes_->get(lane_note::reconcile).value_or(""),
-                  .suspect = notes_->get(suspect_note).has_value()};
+                  .suspect = notes_->get(suspect_note).has_value(),
+                  .notes = notes_};
   state.tally.pending -= tally().delayed;
   state.tally.pending_bytes -= tally().delayed_bytes;
   if (has_lapsed(now)) {

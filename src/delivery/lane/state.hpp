@@ -85,6 +85,8 @@ struct LaneState {
   std::string reconcile_need;
   /// Its sink has come upon signs of a loss.
   bool suspect = false;
+  /// As they are now, unlike the rest.
+  std::shared_ptr<Notes> notes;
 
   const Destination& destination() const { return target->destination; }
   DestinationId id() const { return destination().id; }
