@@ -8,8 +8,6 @@ namespace outboxd::broker {
 namespace {
 
 constexpr Duration keep_alive_interval = 2s;
-/// So that a changed DNS record, `ca_file` or file of credentials is followed.
-constexpr Duration connection_lifetime = 1h;
 
 bool is_hang_up(const Outcome& outcome) { return outcome.verdict == Verdict::failed && outcome.whole_batch; }
 
@@ -18,56 +16,40 @@ bool is_hang_up(const Outcome& outcome) { return outcome.verdict == Verdict::fai
 BatchSender::BatchSender(Plan plan)
     : plan_(std::move(plan)),
       dialer_(plan_.access.servers, plan_.policy),
-      worker_(plan_.name, bell_, [this] { return run_once(); }) {}
+      thread_(plan_.name, [this] { return idle(); }) {}
 
 Sink::Cancel BatchSender::carry(std::vector<Delivery> batch, bool is_test, Sink::Done done) {
-  const auto cancelled = std::make_shared<std::atomic<bool>>(false);
-  {
-    const Lock lock(mutex_);
-    jobs_.push_back({std::move(batch), is_test, std::move(done), cancelled});
-  }
-  bell_.ring();
-  return [cancelled] { *cancelled = true; };
+  return thread_.add([this, batch = std::move(batch), is_test, done = std::move(done)](const auto& cancelled) {
+    auto outcomes = outcomes_of(batch, is_test, cancelled);
+    if (!cancelled) done(std::move(outcomes));
+  });
 }
 
-Duration BatchSender::run_once() {
-  if (const auto job = next_job()) {
-    if (*job->cancelled) return 0ms;
-    auto outcomes = outcomes_of(*job);
-    if (!*job->cancelled) job->done(std::move(outcomes));
-    return 0ms;
-  }
+Duration BatchSender::idle() {
   if (session_ && !session_->keep_alive()) hang_up();
   return session_ ? keep_alive_interval : 1h;
 }
 
-std::optional<BatchSender::Job> BatchSender::next_job() {
-  const Lock lock(mutex_);
-  if (jobs_.empty()) return std::nullopt;
-  Job job = std::move(jobs_.front());
-  jobs_.pop_front();
-  return job;
-}
-
-std::vector<Outcome> BatchSender::outcomes_of(const Job& job) {
+std::vector<Outcome> BatchSender::outcomes_of(const std::vector<Delivery>& batch, bool is_test,
+                                              const std::atomic<bool>& cancelled) {
   // The batch that was ready behind a throttled one would meet the same answer.
-  if (const Duration wait = quiet_until_ - system_clock().steady(); wait > 0ms && !job.is_test) {
-    return std::vector(job.batch.size(), kept_back(wait));
+  if (const Duration wait = quiet_until_ - system_clock().steady(); wait > 0ms && !is_test) {
+    return std::vector(batch.size(), kept_back(wait));
   }
-  std::vector<Outcome> outcomes(job.batch.size());
+  std::vector<Outcome> outcomes(batch.size());
   std::vector<Message> messages;
   std::vector<std::size_t> places;
-  for (std::size_t at = 0; at < job.batch.size(); ++at) {
-    const auto& event = job.batch[at].event;
+  for (std::size_t at = 0; at < batch.size(); ++at) {
+    const auto& event = batch[at].event;
     try {
-      messages.push_back({plan_.protocol->topic_of(*event), event, job.is_test, job.batch[at].sink_state});
+      messages.push_back({plan_.protocol->topic_of(*event), event, is_test, batch[at].sink_state});
       places.push_back(at);
     } catch (const RenderError& fault) {
       outcomes[at] = {.verdict = Verdict::rejected, .error = fault.what()};
     }
   }
   if (messages.empty()) return outcomes;
-  Watchdog watchdog(plan_.timeout, *job.cancelled);
+  Watchdog watchdog(plan_.timeout, cancelled);
   auto answers = publish(messages, watchdog);
   if (std::ranges::count(answers, Verdict::throttled, &Outcome::verdict) > 0) {
     quiet_until_ = system_clock().steady() + quota_wait;

@@ -1,16 +1,13 @@
 #pragma once
 
 #include <atomic>
-#include <deque>
 #include <memory>
-#include <optional>
 #include <string>
 #include <vector>
 
-#include "base/mutex.hpp"
-#include "base/worker.hpp"
 #include "model/sink.hpp"
 #include "sinks/broker/dialer.hpp"
+#include "sinks/broker/job_thread.hpp"
 #include "sinks/broker/protocol.hpp"
 
 namespace outboxd::broker {
@@ -32,29 +29,18 @@ class BatchSender {
   explicit BatchSender(Plan plan);
 
   /// As `Sink::send`. Callable from any thread.
-  Sink::Cancel carry(std::vector<Delivery> batch, bool is_test, Sink::Done done) EXCLUDES(mutex_);
+  Sink::Cancel carry(std::vector<Delivery> batch, bool is_test, Sink::Done done);
 
  private:
-  struct Job {
-    std::vector<Delivery> batch;
-    bool is_test;
-    Sink::Done done;
-    std::shared_ptr<std::atomic<bool>> cancelled;
-  };
-
-  Duration run_once() EXCLUDES(mutex_);
-  std::optional<Job> next_job() EXCLUDES(mutex_);
-  std::vector<Outcome> outcomes_of(const Job& job);
+  Duration idle();
+  std::vector<Outcome> outcomes_of(const std::vector<Delivery>& batch, bool is_test,
+                                   const std::atomic<bool>& cancelled);
   std::vector<Outcome> publish(const std::vector<Message>& messages, Watchdog& watchdog);
   /// Leaves a session that is fit to send on, or throws why there is none.
   void connect(Watchdog& watchdog);
   void hang_up();
 
-  Bell bell_;
-  Mutex mutex_;
-  std::deque<Job> jobs_ GUARDED_BY(mutex_);
-
-  // The worker's own.
+  // The thread's own.
   Plan plan_;
   Dialer dialer_;
   std::unique_ptr<Session> session_;
@@ -65,7 +51,7 @@ class BatchSender {
   /// The client certificate that the session showed.
   std::string certificate_;
 
-  Worker worker_;
+  JobThread thread_;
 };
 
 }  // namespace outboxd::broker

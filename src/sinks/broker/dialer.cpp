@@ -42,13 +42,20 @@ std::vector<std::string> allowed_addresses(const std::string& host, const Egress
 }  // namespace
 
 std::unique_ptr<Session> Dialer::connect(Protocol& protocol, Watchdog& watchdog) {
+  std::unique_ptr<Session> session;
+  dial([&](const Server& server, const std::string& address) { session = protocol.connect(server, address, watchdog); },
+       watchdog);
+  return session;
+}
+
+void Dialer::dial(const Attempt& attempt, Watchdog& watchdog) {
   std::string troubles;
   for (std::size_t tried = 0; tried < servers_.size() && (tried == 0 || !watchdog.gives_up()); ++tried) {
     const Server& server = servers_[turn_++ % servers_.size()];
     try {
-      auto session = connect_to(server, protocol, watchdog);
+      connect_to(server, attempt, watchdog);
       tls_name_ = server.tls_name;
-      return session;
+      return;
     } catch (const Unreachable& trouble) {
       troubles += fmt::format("{}{}: {}", tried == 0 ? "" : "; ", server.text(), trouble.what());
     }
@@ -56,13 +63,13 @@ std::unique_ptr<Session> Dialer::connect(Protocol& protocol, Watchdog& watchdog)
   throw Unreachable("Cannot connect to " + troubles);
 }
 
-std::unique_ptr<Session> Dialer::connect_to(const Server& server, Protocol& protocol, Watchdog& watchdog) {
+void Dialer::connect_to(const Server& server, const Attempt& attempt, Watchdog& watchdog) {
   const auto addresses = allowed_addresses(server.host, policy_);
   std::size_t& failures = failures_[server.text()];
   std::vector<std::string> troubles;
   for (std::size_t tried = 0; tried < addresses.size() && (tried == 0 || !watchdog.gives_up()); ++tried) {
     try {
-      return protocol.connect(server, addresses[failures % addresses.size()], watchdog);
+      return attempt(server, addresses[failures % addresses.size()]);
     } catch (const Unreachable& trouble) {
       ++failures;
       // One address may have nobody listening while another refuses our login.
