@@ -73,7 +73,7 @@ std::string_view name_of(DeliveryState state) {
 
 std::string_view name_of(Wait wait) {
   constexpr auto names = std::to_array<std::string_view>(
-      {"turn", "resume", "earlier_event", "throttle", "recovery", "retry", "rate_limit", "batch", "delay"});
+      {"turn", "resume", "earlier_event", "throttle", "recovery", "retry", "rate_limit", "batch", "delay", "worker"});
   return names.at(static_cast<std::size_t>(wait));
 }
 

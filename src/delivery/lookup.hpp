@@ -13,7 +13,7 @@ namespace outboxd {
 enum class DeliveryState { pending, in_flight, delivered, dead, discarded, unconfirmed, delayed, dropped };
 
 /// What a pending or delayed delivery waits for.
-enum class Wait { turn, resume, earlier_event, throttle, recovery, retry, rate_limit, batch, delay };
+enum class Wait { turn, resume, earlier_event, throttle, recovery, retry, rate_limit, batch, delay, worker };
 
 std::string_view name_of(DeliveryState state);
 std::string_view name_of(Wait wait);

@@ -28,6 +28,8 @@ struct Flight {
   Sink::Cancel cancel;
   /// It carries a record that has been erased since, so what its reply may quote is not kept.
   bool drops_reply = false;
+  /// A worker holds it, so it has no sink at work and no part in the budget.
+  bool is_lease = false;
 };
 
 /// One lane's requests in flight, and their part of the budget.
@@ -40,6 +42,8 @@ class Flights {
   /// Hands the batch to its sink, whose answer comes through the inbox. False if the sink held all of it back, so that
   /// no request left.
   bool send(Flight flight);
+  /// Counts it as out, sending nothing. Returns its id.
+  std::uint64_t add_lease(Flight flight);
   /// Empty if it was cancelled.
   std::optional<Flight> take(std::uint64_t id);
   /// Cancels and takes a request that its sink has let run past the timeout.
@@ -67,6 +71,7 @@ class Flights {
   std::vector<Seq> entries() const;
 
  private:
+  Flight& add(Flight flight);
   Flight cancel(std::uint64_t id);
 
   Inbox& inbox_;

@@ -5,6 +5,7 @@
 #include "delivery/lane/erasure_order.hpp"
 #include "delivery/lane/outcome_recorder.hpp"
 #include "delivery/lane/payloads.hpp"
+#include "delivery/lane/workers.hpp"
 #include "model/erased.hpp"
 #include "model/suspect_note.hpp"
 
@@ -27,6 +28,8 @@ Lane::Lane(LaneServices& services, std::shared_ptr<const Intake> intake, std::sh
       flights_(services.inbox, services.budget) {
   make_sink();
 }
+
+Lane::~Lane() = default;
 
 void Lane::make_sink() {
   const Store& store = services_.store;

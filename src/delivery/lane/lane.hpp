@@ -22,6 +22,8 @@
 
 namespace outboxd {
 
+class Workers;
+
 /// What all lanes use.
 struct LaneServices {
   Store& store;
@@ -36,6 +38,7 @@ struct LaneServices {
 class Lane {
  public:
   Lane(LaneServices& services, std::shared_ptr<const Intake> intake, std::shared_ptr<Notes> notes);
+  ~Lane();
 
   /// Requests in flight end as they began.
   void reconfigure(std::shared_ptr<const Intake> intake);
@@ -59,7 +62,11 @@ class Lane {
   void land(std::uint64_t flight_id, std::vector<Outcome> outcomes, Instant now);
   /// Ends requests that a sink has let run past the timeout.
   void end_overdue(Instant now);
-  /// Cancels every request. What they carried stays pending with nothing spent.
+  /// Takes up the leases from before the queue was opened, and ends those whose time is up. Returns when to call again.
+  Instant tend_leases(Instant now);
+  /// Ends a lease that never reached its worker, with nothing spent.
+  void recall(std::uint64_t flight_id);
+  /// Cancels every request. What they carried stays pending with nothing spent. Leases go on.
   void abandon();
   /// Gives the delivery up, and cancels a request that carries it. The caller journals why.
   void discard(const Owed& owed);
@@ -97,6 +104,10 @@ class Lane {
   Delay delay() const { return {*intake_, services_.store.clock()}; }
   const Pace& pace() const { return pace_; }
   const Flights& flights() const { return flights_; }
+  /// Null unless the destination is pulled.
+  Workers* workers() const { return workers_.get(); }
+  /// A lease is no request: the box is not waiting for it.
+  bool has_requests_out() const { return !workers_ && !flights_.empty(); }
   /// It has something to send and nothing out, and waits for room in the budget.
   bool is_starved() const { return full_ && flights_.empty(); }
   bool is_suspended() const { return suspensions_ > 0; }
@@ -111,6 +122,9 @@ class Lane {
   bool has_lapsed(Instant now) const;
   Instant send_all_due(Instant now);
   bool has_free_slot() const;
+  /// How many bytes the next request may carry.
+  std::size_t room() const;
+  void moor_leases();
   /// With the destination's words, where the queue has them.
   std::string in_full(const Complaint& complaint) const;
   /// For a request that has been cancelled: what it carried stays pending, with nothing spent.
@@ -128,6 +142,7 @@ class Lane {
   Recovery recovery_;
   BatchWait batch_wait_;
   Flights flights_;
+  std::unique_ptr<Workers> workers_;
 
   Queue* queue_ = nullptr;
   Backlog* backlog_ = nullptr;

@@ -38,6 +38,15 @@ struct LaneMetrics {
   Histogram delivery_time;
 };
 
+/// The workers of a destination that is pulled.
+struct WorkerState {
+  std::size_t waiting = 0;
+  /// When one last made a request. Empty if none has since this process started.
+  std::optional<WallTime> last_seen_at;
+  /// None waits, holds a lease, or has made a request lately.
+  bool are_absent = false;
+};
+
 /// A lane at one moment: what everyone outside the dispatcher's lock sees of it.
 struct LaneState {
   std::shared_ptr<const ConfiguredSink> target;
@@ -87,6 +96,7 @@ struct LaneState {
   bool suspect = false;
   /// As they are now, unlike the rest.
   std::shared_ptr<Notes> notes;
+  std::optional<WorkerState> workers;
 
   const Destination& destination() const { return target->destination; }
   DestinationId id() const { return destination().id; }

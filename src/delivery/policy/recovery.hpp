@@ -26,6 +26,8 @@ class Recovery {
     bool hollow = false;
     /// The next request cannot leave earlier.
     Instant next_chance;
+    /// False where a success says nothing of the receivers that failed, as among workers.
+    bool may_wake = true;
   };
 
   explicit Recovery(std::shared_ptr<Notes> notes) : notes_(std::move(notes)) { reread_notes(); }
