@@ -11,6 +11,7 @@
 #include "auth/guards.hpp"
 #include "collections/queries/queries.hpp"
 #include "delivery/actions/destinations.hpp"
+#include "delivery/actions/pulls.hpp"
 #include "http/start_gate.hpp"
 #include "model/limits.hpp"
 #include "net/url.hpp"
@@ -126,6 +127,7 @@ int serve(const Arguments& arguments) {
   backups.start();
   collections.start();
 
+  Pulls pulls(*store, system_random(), engine.dispatcher());
   Api api{
       .store = *store,
       .random = system_random(),
@@ -135,6 +137,7 @@ int serve(const Arguments& arguments) {
       .saver = engine.saver(),
       .destinations = engine.destinations(),
       .controls = engine.controls(),
+      .pulls = pulls,
       .resender = engine.resender(),
       .tracer = engine.tracer(),
       .waiters = engine.waiters(),

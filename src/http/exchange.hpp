@@ -34,6 +34,9 @@ class Request {
   /// Repeated lines are joined by commas, in no certain order.
   virtual std::optional<std::string> header(const char* name) const = 0;
 
+  /// False once the client has gone or the server is stopping.
+  virtual bool is_wanted() const { return true; }
+
   /// Hands the body to `take` in pieces, once. Throws a `Problem` with `too_large` as soon as it is known to pass
   /// `bytes_max`; `what` names the body in the message.
   virtual void stream_body(std::size_t bytes_max, Code too_large, std::string_view what, const Take& take) = 0;

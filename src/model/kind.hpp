@@ -35,6 +35,8 @@ struct KindTraits {
   bool needs_events = false;
   /// Its deliveries are read by people, who are not told of erasures.
   bool is_for_people = false;
+  /// Its receivers ask for each delivery and lease it, so its sink sends nothing.
+  bool is_pulled = false;
   /// Has a `secret` that is made when absent and can be rotated.
   bool signs = false;
   /// Its own settings, beside those that every destination has.

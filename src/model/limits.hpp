@@ -82,6 +82,15 @@ inline constexpr std::size_t excerpt_bytes_max = 512;
 inline constexpr std::size_t webhook_rendered_bytes_max = 16 * mib;
 inline constexpr Duration shutdown_grace = 10s;
 
+/// Of one destination that is pulled: how many events may be leased at once, and so how many one request may name.
+inline constexpr std::int64_t leases_max = 1000;
+inline constexpr Duration lease_max = 12h;
+inline constexpr Duration receive_wait_max = 1min;
+/// Of all destinations together. One that has no waiting worker may always have one.
+inline constexpr std::size_t waiting_workers_max = 128;
+/// A worker is given no more events at once when they have come to this.
+inline constexpr std::size_t receive_bytes_max = mib;
+
 inline constexpr std::size_t mail_recipients_max = 50;
 inline constexpr std::size_t mail_template_bytes_max = 128 * kib;
 inline constexpr int mail_sections_deep_max = 16;

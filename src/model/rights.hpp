@@ -7,7 +7,7 @@
 
 namespace outboxd {
 
-enum class Right { read, create, update, remove, emit };
+enum class Right { read, create, update, remove, emit, pull };
 
 /// Which collections and event types a caller may touch. All of them, unless it is narrow.
 class Rights {
@@ -23,7 +23,7 @@ class Rights {
   /// The narrow token's name, under which its keys are kept apart from anyone else's.
   const std::string& owner() const { return owner_; }
 
-  /// `name` is a collection, or for `emit` an event's type.
+  /// `name` is a collection, or for `emit` an event's type, or for `pull` a destination.
   bool allows(Right right, std::string_view name) const;
   /// Throws `insufficient_scope` unless it is allowed, in words that tell nothing of what is stored.
   void demand(Right right, std::string_view name) const;

@@ -41,6 +41,8 @@ struct LaneStatus {
   bool behind = false;
   /// Until when the signing secret before this one signs too.
   std::optional<WallTime> overlap_until;
+  /// Empty unless the destination is pulled.
+  std::optional<WorkerState> workers;
 
   const std::string& name() const { return target->destination.name; }
 };

@@ -21,6 +21,7 @@ class IncomingRequest final : public Request {
   const Query& query() const override { return head_.query(); }
   bool is_http_1_0() const override { return head_.is_http_1_0(); }
   std::optional<std::string> header(const char* name) const override { return head_.header(name); }
+  bool is_wanted() const override { return connection_.is_peer_there(); }
   void stream_body(std::size_t bytes_max, Code too_large, std::string_view what, const Take& take) override;
   std::string read_body(std::size_t bytes_max, Code too_large, std::string_view what) override;
   void allow_compression() override { allows_compression_ = true; }
