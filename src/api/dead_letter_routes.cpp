@@ -1,12 +1,14 @@
 #include <utility>
 
 #include "api/bound.hpp"
+#include "api/destination_tag.hpp"
 #include "api/parameters.hpp"
 #include "api/routes.hpp"
 #include "base/text.hpp"
 #include "delivery/actions/resend.hpp"
 #include "delivery/progress_saver.hpp"
 #include "delivery/view.hpp"
+#include "http/preconditions.hpp"
 #include "model/limits.hpp"
 #include "store/store.hpp"
 #include "store/tables/outbox.hpp"
@@ -85,7 +87,9 @@ DeadLetterChoice read_choice(Fields& fields, const Bound& bound) {
 
 Reply redrive(Api& api, Call& call) {
   const Bound bound = read_bound(api, call.fields());
-  const RedriveCounts counts = api.resender.redrive(read_choice(call.fields(), bound));
+  const DeadLetterChoice choice = read_choice(call.fields(), bound);
+  check_destination_conditions(api, call, choice.filter.destination);
+  const RedriveCounts counts = api.resender.redrive(choice);
   JsonWriter out;
   bound.write(out.begin_object().field("redriven", counts.redriven).field("superseded", counts.superseded));
   return {.body = out.end_object().take()};
@@ -95,6 +99,7 @@ Reply discard(Api& api, Call& call) {
   const Bound bound = read_bound(api, call.fields());
   const DeadLetterChoice choice = read_choice(call.fields(), bound);
   if (!choice.ids && !choice.filter.destination) throw call.fields().invalid("ids", "or destination is required");
+  check_destination_conditions(api, call, choice.filter.destination);
   return bound.reply("discarded", api.resender.discard_dead_letters(choice));
 }
 
@@ -107,8 +112,18 @@ void add_dead_letter_routes(Router& router, Api& api) {
               {param::limit, param::cursor, param::destination, param::last_error},
               [&api](Call& call) { return list(api, call); }});
   router.add({"GET", "/v1/dead-letters/causes", Scope::admin, {}, [&api](Call& /*call*/) { return causes(api); }});
-  router.add({"POST", "/v1/dead-letters/redrive", Scope::admin, {}, [&api](Call& call) { return redrive(api, call); }});
-  router.add({"POST", "/v1/dead-letters/discard", Scope::admin, {}, [&api](Call& call) { return discard(api, call); }});
+  router.add({"POST",
+              "/v1/dead-letters/redrive",
+              Scope::admin,
+              {param::if_match},
+              [&api](Call& call) { return redrive(api, call); },
+              true});
+  router.add({"POST",
+              "/v1/dead-letters/discard",
+              Scope::admin,
+              {param::if_match},
+              [&api](Call& call) { return discard(api, call); },
+              true});
 }
 
 }  // namespace outboxd

@@ -3,12 +3,14 @@
 #include <algorithm>
 
 #include "api/bound.hpp"
+#include "api/destination_tag.hpp"
 #include "api/parameters.hpp"
 #include "api/routes.hpp"
 #include "api/views.hpp"
 #include "base/text.hpp"
 #include "delivery/actions/controls.hpp"
 #include "delivery/view.hpp"
+#include "http/preconditions.hpp"
 #include "model/limits.hpp"
 #include "store/store.hpp"
 #include "store/tables/outbox.hpp"
@@ -73,6 +75,7 @@ Reply discard(Api& api, Call& call) {
                                std::min(read_before(api.store, fields), Seq{bound.last() + 1}),
                                fields.boolean("dry_run").value_or(false)};
   fields.refuse_unknown();
+  check_destination_conditions(api, call, request.destination);
   return bound.reply("discarded", api.controls.discard(request));
 }
 
@@ -84,7 +87,12 @@ void add_delivery_routes(Router& router, Api& api) {
               Scope::read,
               {param::limit, param::cursor, param::destination, param::state, param::explain},
               [&api](Call& call) { return list(api, call); }});
-  router.add({"POST", "/v1/deliveries/discard", Scope::admin, {}, [&api](Call& call) { return discard(api, call); }});
+  router.add({"POST",
+              "/v1/deliveries/discard",
+              Scope::admin,
+              {param::if_match},
+              [&api](Call& call) { return discard(api, call); },
+              true});
 }
 
 }  // namespace outboxd

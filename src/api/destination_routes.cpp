@@ -1,10 +1,10 @@
 #include <algorithm>
 
 #include "api/bound.hpp"
+#include "api/destination_tag.hpp"
 #include "api/parameters.hpp"
 #include "api/routes.hpp"
 #include "api/views.hpp"
-#include "base/crypto.hpp"
 #include "base/text.hpp"
 #include "delivery/actions/controls.hpp"
 #include "delivery/actions/destinations.hpp"
@@ -28,18 +28,7 @@ const IntegerParameter at_most(
 
 namespace {
 
-/// Changes with the settings, secrets included, and differs for one that was made again under the same name.
-std::string tag_of(const Destination& destination) {
-  constexpr std::size_t tag_bytes = 12;
-  const std::string id = std::to_string(static_cast<std::int64_t>(destination.id));
-  return hex_encode(sha256({id, destination.spec().text()}).substr(0, tag_bytes));
-}
-
-void check_conditions(Api& api, const Call& call) {
-  const auto lane = api.deliveries.find_lane(call.get(param::name));
-  lane ? check_preconditions_on_tag(call.request, tag_of(lane->destination()))
-       : check_preconditions(call.request, false);
-}
+void check_conditions(Api& api, const Call& call) { check_destination_conditions(api, call, call.get(param::name)); }
 
 Bound read_seq_bound(Api& api, Fields& fields) {
   return {fields, [&] { return number(api.store.writer().last_seq()); }};
@@ -126,7 +115,9 @@ Reply replay_events(Api& api, Call& call) {
   Fields& fields = call.fields();
   const Bound bound = read_seq_bound(api, fields);
   const ReplayRequest request{Seq{fields.integer("after", 0, number(seq_max)).value_or(0)}, fields.time("since"),
-                              fields.boolean("dry_run").value_or(false), Seq{bound.last()}};
+                              fields.boolean("dry_run").value_or(false), Seq{bound.last()}, fields.time("until")};
+  if (request.since && request.until && *request.until <= *request.since)
+    throw fields.invalid("until", "must be after since");
   fields.refuse_unknown();
   return bound.reply("replayed", api.resender.replay(call.get(param::name), request));
 }

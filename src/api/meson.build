@@ -7,6 +7,7 @@ sources += files(
   'dead_letter_routes.cpp',
   'delivery_routes.cpp',
   'destination_routes.cpp',
+  'destination_tag.cpp',
   'event_routes.cpp',
   'export_routes.cpp',
   'import_routes.cpp',

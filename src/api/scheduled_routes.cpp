@@ -7,11 +7,17 @@
 #include "api/routes.hpp"
 #include "base/crypto.hpp"
 #include "base/text.hpp"
+#include "model/limits.hpp"
+#include "schedule/reports/report_through.hpp"
 #include "schedule/scheduled.hpp"
 #include "store/store.hpp"
 
 namespace outboxd {
 namespace {
+
+constexpr int preview_times_max = 3;
+
+std::string tag_of(const ScheduledEvent& event) { return std::to_string(number(event.version())); }
 
 void write_item(JsonWriter& out, const ScheduledEvent& stored, const BoxClock& clock) {
   const ScheduledEvent event = stored.corrected(*clock.read().timeline);
@@ -24,7 +30,7 @@ void write_item(JsonWriter& out, const ScheduledEvent& stored, const BoxClock& c
   out.field("repeat", rule.repeat)
       .field("tz", rule.empty() ? std::nullopt : std::optional(rule.tz.value_or(box_zone().name())));
   out.field("report", JsonView::trusted(rule.report ? std::string_view(*rule.report) : "null"));
-  out.field("managed_by", event.from_file ? "file" : "api").end_object();
+  out.field("managed_by", event.from_file ? "file" : "api").field("version", tag_of(stored)).end_object();
 }
 
 Reply list(Store& store, const Call& call) {
@@ -54,10 +60,39 @@ Reply get(Store& store, const Call& call) {
   if (!event) throw nothing_scheduled(call.get(param::scheduled_key));
   JsonWriter out;
   write_item(out, *event, store.clock());
-  return {.body = out.take()};
+  // The tag stays as a repeating one moves on, so no cache may answer by it.
+  return {.body = out.take(), .headers = {{"ETag", '"' + tag_of(*event) + '"'}, {"Cache-Control", "no-store"}}};
 }
 
-}  // namespace
+Reply preview(Api& api, const Call& call) {
+  const std::string body = read_event_body(call);
+  const JsonText json = JsonText::parse(body, JsonText::depth_max + 1);
+  Fields fields(json.view());
+  const Op op = read_emit(fields, api.random);
+  if (!op.timing) throw fields.invalid("repeat", "or deliver_at or delay is required");
+  const BoxClock::Reading time = api.store.clock().read();
+  const ScheduledEvent event{.key = op.scheduled_key,
+                             .created_at = time.wall,
+                             .data = JsonText(op.data),
+                             .rule = op.timing->rule ? *op.timing->rule : ScheduleRule()};
+
+  JsonWriter out;
+  out.begin_object().key("next").begin_array();
+  if (event.rule.repeat) {
+    const Cron times = event.rule.times();
+    WallTime next = time.wall;
+    for (int count = 0; count < preview_times_max; ++count) out.value(next = times.after(next));
+  } else {
+    out.value(op.timing->at.value_or(time.wall + op.timing->delay));
+  }
+  out.end_array().field("tz", event.rule.zone().name());
+  const Cut cut{api.store.writer().last_seq(), time.now, time.wall};
+  out.field("data",
+            event.rule.report
+                ? report_through(api.store, api.queries, event, cut, *time.timeline, api.stopping).value_or(event.data)
+                : event.data);
+  return {.body = out.end_object().take()};
+}
 
 void read_timing(Fields& fields, Op& emit, Random& random) {
   const auto at = fields.time("deliver_at");
@@ -83,6 +118,22 @@ JsonView read_emitted_data(Fields& fields) {
   if (fields.has("data")) return fields.any("data").value_or(JsonView::trusted("null"));
   if (!fields.has("repeat") && !fields.has("report")) throw fields.invalid("data", "is required");
   return JsonView::trusted("{}");
+}
+
+}  // namespace
+
+std::string read_event_body(const Call& call) {
+  constexpr std::size_t type_and_subject_bytes = 8 * kib;
+  return call.request.read_body(limits::record_bytes_max + type_and_subject_bytes, code::record_too_large, "An event");
+}
+
+Op read_emit(Fields& fields, Random& random) {
+  Op op{.verb = Op::Verb::emit, .type = fields.required_string("type"), .subject = fields.string("subject")};
+  op.data = read_emitted_data(fields);
+  read_timing(fields, op, random);
+  fields.refuse_unknown();
+  check_emitted({op.type, op.subject, false, op.data});
+  return op;
 }
 
 Op read_cancel(Fields& fields) {
@@ -114,6 +165,7 @@ void add_scheduled_routes(Router& router, Api& api) {
   router.add({"GET", "/v1/scheduled/{key}", Scope::read, {param::scheduled_key}, [&api](Call& call) {
                 return get(api.store, call);
               }});
+  router.add({"POST", "/v1/scheduled/preview", Scope::write, {}, [&api](Call& call) { return preview(api, call); }});
 }
 
 }  // namespace outboxd

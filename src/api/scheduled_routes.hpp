@@ -1,17 +1,17 @@
-// What the write routes need for scheduling and cancelling.
+// What the write routes need for emitting, scheduling and cancelling.
 #pragma once
 
 #include "base/random.hpp"
+#include "http/call.hpp"
 #include "json/fields.hpp"
 #include "json/writer.hpp"
 #include "writes/writes.hpp"
 
 namespace outboxd {
 
-/// An event that repeats or reports needs none.
-JsonView read_emitted_data(Fields& fields);
-/// Reads when and how an `emit` with its data is scheduled, and makes up a key if it needs one.
-void read_timing(Fields& fields, Op& emit, Random& random);
+std::string read_event_body(const Call& call);
+/// Makes up a key for a scheduled one that needs it.
+Op read_emit(Fields& fields, Random& random);
 Op read_cancel(Fields& fields);
 
 void write_scheduling(JsonWriter& out, const Scheduling& scheduling);

@@ -1,6 +1,7 @@
 #include "api/routes.hpp"
 #include "api/views.hpp"
 #include "backup/backups.hpp"
+#include "base/zone.hpp"
 #include "erasure/eraser.hpp"
 #include "model/limits.hpp"
 #include "monitoring/activity.hpp"
@@ -77,7 +78,7 @@ Reply status(Api& api) {
   const BoxClock::Reading time = store.clock().read();
   const auto settles_at = time.timeline->settles_at();
   out.key("clock").begin_object().field("believed", time.timeline->is_believed()).field("now", time.wall);
-  out.field("calendar", time.calendar);
+  out.field("calendar", time.calendar).field("time_zone", box_zone().name());
   out.field("settles_in_seconds", settles_at ? std::optional(seconds(*settles_at - time.now)) : std::nullopt)
       .end_object();
 

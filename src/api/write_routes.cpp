@@ -32,8 +32,6 @@ namespace {
 
 using Verb = Op::Verb;
 
-/// Room around an emitted event's data for its type and subject.
-constexpr std::size_t envelope_bytes = 8 * kib;
 constexpr std::size_t usual_receipt_bytes = 160;
 
 struct Written {
@@ -142,15 +140,6 @@ std::string new_record_id(Api& api) {
   return base32_digits(std::max(now, before + 1), 12) + base32_digits(api.random.next(), 12);
 }
 
-Op read_emit(Fields& fields, Random& random) {
-  Op op{.verb = Verb::emit, .type = fields.required_string("type"), .subject = fields.string("subject")};
-  op.data = read_emitted_data(fields);
-  read_timing(fields, op, random);
-  fields.refuse_unknown();
-  check_emitted({op.type, op.subject, false, op.data});
-  return op;
-}
-
 Op read_op(JsonView json, Random& random) {
   if (!json.is(JsonType::object)) throw Problem(code::not_an_object, "An op must be a JSON object");
   Fields fields(json);
@@ -186,22 +175,26 @@ Op read_op(JsonView json, Random& random) {
 
 void refuse_precondition(const Request& request) {
   if (!EntityTags::of(request, param::if_match) && !EntityTags::of(request, param::if_none_match)) return;
-  throw Problem(code::invalid_header, "If-Match and If-None-Match guard only a single record's write",
+  throw Problem(code::invalid_header,
+                "If-Match and If-None-Match guard only the write of a single record or scheduled event",
                 "Use if_seq in a transaction.");
 }
 
 Reply emit(Api& api, const Call& call) {
-  refuse_precondition(call.request);
-  const std::string body =
-      call.request.read_body(limits::record_bytes_max + envelope_bytes, code::record_too_large, "An event");
+  const std::string body = read_event_body(call);
   const JsonText json = JsonText::parse(body, JsonText::depth_max + 1);
   Fields fields(json.view());
-  return commit_one(api, call, body, read_emit(fields, api.random));
+  Op op = read_emit(fields, api.random);
+  if (!op.timing) refuse_precondition(call.request);
+  op.expected = read_precondition(call.request);
+  return commit_one(api, call, body, std::move(op));
 }
 
 Reply cancel(Api& api, const Call& call) {
-  refuse_precondition(call.request);
-  return commit_one(api, call, {}, {.verb = Verb::cancel, .scheduled_key = call.get(param::scheduled_key)});
+  return commit_one(api, call, {},
+                    {.verb = Verb::cancel,
+                     .expected = read_precondition(call.request),
+                     .scheduled_key = call.get(param::scheduled_key)});
 }
 
 Reply transact(Api& api, const Call& call) {
@@ -255,8 +248,10 @@ void add_write_routes(Router& router, Api& api) {
   add_by_id("DELETE", Verb::remove, {param::wait, param::erase});
   add("POST", "/v1/records/{collection}", {param::collection, param::wait},
       [&api](Call& call) { return write_record(api, call, Verb::put, new_record_id(api)); });
-  add("POST", "/v1/events", {param::wait}, [&api](Call& call) { return emit(api, call); });
-  add("DELETE", "/v1/scheduled/{key}", {param::scheduled_key}, [&api](Call& call) { return cancel(api, call); });
+  add("POST", "/v1/events", {param::wait, param::if_match, param::if_none_match},
+      [&api](Call& call) { return emit(api, call); });
+  add("DELETE", "/v1/scheduled/{key}", {param::scheduled_key, param::if_match},
+      [&api](Call& call) { return cancel(api, call); });
   add("POST", "/v1/transactions", {param::wait}, [&api](Call& call) { return transact(api, call); });
 }
 

@@ -126,7 +126,8 @@ int preview(const Arguments& arguments) {
 
 int replay(const Arguments& arguments) {
   JsonWriter body;
-  write_strings(body.begin_object().field("after", number_option(arguments, "--after", 0)), arguments, {"--since"});
+  write_strings(body.begin_object().field("after", number_option(arguments, "--after", 0)), arguments,
+                {"--since", "--until"});
   return run_counted(arguments, {target_of(arguments, "replay"), "replayed", "Replaying", "Would replay", "event"},
                      body);
 }
@@ -205,6 +206,7 @@ Command destinations_command() {
               about_one("replay", "Send retained events again", replay, "erp --since 2026-03-14T09:00:00Z --dry-run",
                         {{"--after", "SEQ", "Only events after this seq"},
                          {"--since", "TIME", "Only events from this RFC 3339 time on"},
+                         {"--until", "TIME", "Only events from before this time"},
                          dry_run_option(),
                          through_option()}),
               about_one("backfill", "Send the stored records", backfill, "erp --dry-run",

@@ -227,6 +227,11 @@ ScheduledEvent ScheduledEvent::corrected(const Timeline& timeline) const {
   return event;
 }
 
+Seq ScheduledEvent::version() const {
+  return Seq{(static_cast<std::int64_t>(static_cast<std::uint64_t>(nonce == 0 ? checksum_of(*this) : nonce) >> 12U)) |
+             1};
+}
+
 WallTime schedule_event(Transaction& transaction, ScheduledEvent event) {
   require_sound_index(transaction.database(), event.key);
   if (event.rule.report) demand_room_for_report(transaction.database(), event.key);

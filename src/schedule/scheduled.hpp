@@ -40,6 +40,8 @@ struct ScheduledEvent {
 
   /// With its times as they would have been under the calendar that is known now.
   ScheduledEvent corrected(const Timeline& timeline) const;
+  /// Tells it from whatever else has had its key. It is no place in the outbox, but is pinned as a record's seq is.
+  Seq version() const;
 };
 
 /// One going of an event. That of a repeating one stands for all its times that have come.

@@ -71,12 +71,20 @@ std::size_t most_spent_on_data(const WriteRequest& request) {
   return bytes;
 }
 
+/// Zero is the version of what does not exist.
+bool holds(const Precondition& expected, Seq version) {
+  const auto among = [&](const std::vector<Seq>& versions) { return std::ranges::count(versions, version) > 0; };
+  return (!expected.at_one_of || among(*expected.at_one_of)) && !among(expected.at_none_of) &&
+         (!expected.must_exist || version != Seq{});
+}
+
+bool is_empty(const Precondition& expected) {
+  return !expected.at_one_of && !expected.must_exist && expected.at_none_of.empty();
+}
+
 void check(const Op& op, const RecordKey& key, const std::optional<Record>& stored) {
   const Seq version = stored ? stored->seq : Seq{};
-  const auto among = [&](const std::vector<Seq>& versions) { return std::ranges::count(versions, version) > 0; };
-  const Precondition& expected = op.expected;
-  if ((expected.at_one_of && !among(*expected.at_one_of)) || among(expected.at_none_of) ||
-      (expected.must_exist && !stored)) {
+  if (!holds(op.expected, version)) {
     throw Problem(
         code::version_conflict,
         stored ? fmt::format("{} exists at seq {}, which the precondition rules out", key.subject(), number(version))
@@ -102,7 +110,7 @@ class Ops {
       if (op.subject && rights_.is_narrow()) demand_right_to_subject(*op.subject);
       return op.timing ? schedule(op, *op.timing) : emit(op);
     }
-    if (op.verb == Op::Verb::cancel) return cancel(op.scheduled_key);
+    if (op.verb == Op::Verb::cancel) return cancel(op);
     const CollectionRules& rules = catalog_->rules(op.key.collection);
     if (op.id == Op::Id::given || (op.id == Op::Id::suggested && !rules.settings.has_sequence))
       return found != nullptr ? change(op, op.key, *found, rules) : change(op, op.key, rules);
@@ -161,6 +169,7 @@ class Ops {
   Receipt schedule(const Op& op, const Timing& timing) {
     allowance_.spend(op.data.text().size());
     demand_right_to_withdraw(op.scheduled_key);
+    check_scheduled(op);
     const WallTime deliver_at =
         schedule_event(transaction_, {.key = op.scheduled_key,
                                       .deliver_at = timing.at.value_or(transaction_.wall() + timing.delay),
@@ -175,9 +184,20 @@ class Ops {
   }
 
   /// An event that has gone out already is no reason to refuse the rest of a transaction.
-  Receipt cancel(const std::string& key) {
+  Receipt cancel(const Op& op) {
+    const std::string& key = op.scheduled_key;
     demand_right_to_withdraw(key);
+    check_scheduled(op);
     return {.scheduling = Scheduling{.key = key, .cancelled = cancel_scheduled(transaction_, key)}};
+  }
+
+  void check_scheduled(const Op& op) {
+    if (is_empty(op.expected)) return;
+    const auto stored = find_scheduled(transaction_.database(), op.scheduled_key);
+    if (holds(op.expected, stored ? stored->version() : Seq{})) return;
+    throw Problem(code::version_conflict,
+                  fmt::format("The precondition rules out what is now scheduled as {}", quote(op.scheduled_key)),
+                  "It may have come due, or been replaced. Read it again.");
   }
 
   void demand_right_to_withdraw(const std::string& key) {
@@ -315,9 +335,8 @@ class Ops {
 };
 
 bool is_unconditional_put(const Op& op, const CollectionRules& rules) {
-  const Precondition& expected = op.expected;
-  return op.verb == Op::Verb::put && op.id == Op::Id::given && !expected.at_one_of && !expected.must_exist &&
-         expected.at_none_of.empty() && !rules.flaw && !rules.settings.schema && !rules.has_unique();
+  return op.verb == Op::Verb::put && op.id == Op::Id::given && is_empty(op.expected) && !rules.flaw &&
+         !rules.settings.schema && !rules.has_unique();
 }
 
 }  // namespace

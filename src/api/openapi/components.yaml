@@ -223,9 +223,10 @@ schemas:
 
   ScheduledEvent:
     type: object
-    required: [key, deliver_at, created_at, type, subject, data, repeat, tz, report, managed_by]
+    required: [key, deliver_at, created_at, type, subject, data, repeat, tz, report, managed_by, version]
     properties:
       <<: *scheduled-receipt
+      version: { type: string, description: "Its ETag, without the quotes" }
       created_at: { $ref: "#/components/schemas/Time" }
       type: { type: string }
       subject: { type: [string, "null"] }
@@ -234,6 +235,14 @@ schemas:
       tz: { type: [string, "null"], description: The zone that `repeat` and `report` go by }
       report: { oneOf: [{ $ref: "#/components/schemas/Report" }, { type: "null" }] }
       managed_by: { enum: [api, file] }
+
+  ScheduledPreview:
+    type: object
+    required: [next, tz, data]
+    properties:
+      next: { type: array, items: { $ref: "#/components/schemas/Time" }, description: "Its first times, at most three" }
+      tz: { type: string }
+      data: { description: What it would hold if it went now }
 
   ScheduledPage:
     type: object
@@ -602,6 +611,7 @@ schemas:
     properties:
       after: { $ref: "#/components/schemas/Seq" }
       since: { $ref: "#/components/schemas/Time" }
+      until: { $ref: "#/components/schemas/Time", description: Only events from before it }
       dry_run: { type: boolean, description: Only count }
       through: { $ref: "#/components/schemas/Through" }
 
@@ -777,11 +787,12 @@ schemas:
 
   ClockStatus:
     type: object
-    required: [believed, now, calendar, settles_in_seconds]
+    required: [believed, now, calendar, time_zone, settles_in_seconds]
     properties:
       believed: { type: boolean, description: Whether the box goes by the system's calendar }
       now: { $ref: "#/components/schemas/Time", description: "The calendar if it is believed, or else the box's estimate" }
       calendar: { $ref: "#/components/schemas/Time" }
+      time_zone: { type: string, description: "The box's, by its IANA name" }
       settles_in_seconds: { type: [number, "null"], description: "Until time off counts, or a doubted calendar is believed" }
 
   Overall:

@@ -285,6 +285,21 @@ paths:
           content:
             application/json: { schema: { $ref: "#/components/schemas/ScheduledPage" } }
 
+  /v1/scheduled/preview:
+    post:
+      operationId: previewScheduled
+      tags: [Events]
+      summary: Show when an event would go and what it would hold, and store nothing
+      requestBody:
+        required: true
+        content:
+          application/json: { schema: { $ref: "#/components/schemas/NewEvent" } }
+      responses:
+        "200":
+          description: Its first times, and its data as of now
+          content:
+            application/json: { schema: { $ref: "#/components/schemas/ScheduledPreview" } }
+
   /v1/scheduled/{key}:
     get:
       operationId: getScheduled

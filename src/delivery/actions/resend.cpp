@@ -171,7 +171,8 @@ std::int64_t Resender::replay(const std::string& name, const ReplayRequest& requ
       if (entry.seq > last) return false;
       const Event& event = entry.event;
       if (!entry.target && destination.filter.takes(event) && !is_withheld(event, destination.traits()) &&
-          !is_alert_about(event, name) && (!request.since || event.timestamp() >= *request.since)) {
+          !is_alert_about(event, name) && (!request.since || event.timestamp() >= *request.since) &&
+          (!request.until || event.timestamp() < *request.until)) {
         events.push_back(entry.seq);
       }
       if (++read == chunk_size) reached = entry.seq;

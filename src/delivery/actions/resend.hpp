@@ -34,6 +34,8 @@ struct ReplayRequest {
   std::optional<WallTime> since;
   bool dry_run = false;
   Seq through = seq_max;
+  /// Only events from before this time.
+  std::optional<WallTime> until;
 };
 
 /// Owes events again, and gives up dead letters. Each call works in small commits between other writes, on what was

@@ -1,5 +1,6 @@
 sources += files(
   'cut.cpp',
   'report.cpp',
+  'report_through.cpp',
   'reporter.cpp',
 )

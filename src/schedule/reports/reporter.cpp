@@ -2,8 +2,7 @@
 
 #include <algorithm>
 
-#include "collections/queries/queries.hpp"
-#include "schedule/reports/report.hpp"
+#include "schedule/reports/report_through.hpp"
 
 namespace outboxd {
 namespace {
@@ -12,8 +11,6 @@ namespace {
 constexpr Duration sleep_max = 1s;
 /// In the place of `queries.time_limit`, since nobody waits for a report, or could ask for less.
 constexpr Duration report_time_max = 1h;
-
-struct Stopped {};
 
 bool has_erased_since(Store& store, Transaction& transaction, Seq seq) {
   // The writer hears of an erasure in this very commit only afterwards.
@@ -37,7 +34,7 @@ Duration Reporter::run_once() {
   return 0ms;
 }
 
-std::optional<ReadyReport> Reporter::prepare() try {
+std::optional<ReadyReport> Reporter::prepare() {
   std::optional<DueEvent> due;
   BoxClock::Reading time;
   Seq last_seq{};
@@ -49,29 +46,16 @@ std::optional<ReadyReport> Reporter::prepare() try {
   if (!due) return std::nullopt;
 
   const ScheduledEvent& event = due->event;
-  const std::string collection = event.rule.collection();
-  const auto database = store_.readers().open_another();
-  const auto last = find_cut(*database, event.key, collection);
   Cut cut{last_seq, time.now, due->turn.time};
-  if (event.rule.repeat) cut.move_to_its_time(*database, last ? last->seq : Seq{}, time.wall);
-
-  std::optional<CreatedAfter> is_new;
-  if (last) is_new.emplace(*last, collection, *time.timeline, *database);
-  CreatedAfter is_too_new(cut, collection, *time.timeline, *database);
-  TimeSpan span{last ? last->time : std::min(event.created_at, cut.time), cut.time};
-  const auto takes = [&](const Record& record) {
-    if (stopping_) throw Stopped();
-    if ((is_new && !is_new->holds(record)) || is_too_new.holds(record)) return false;
-    if (!last) span.start = std::min(span.start, record.created_at);
-    return true;
-  };
+  if (event.rule.repeat) {
+    const auto database = store_.readers().open_another();
+    const auto last = find_cut(*database, event.key, event.rule.collection());
+    cut.move_to_its_time(*database, last ? last->seq : Seq{}, time.wall);
+  }
   Queries queries(store_, report_time_max);
-  const Report report(event.rule, event.data.view());
-  const JsonText totals = report.totals(queries, is_new ? std::optional(is_new->earliest()) : std::nullopt, takes);
-  JsonText data = report.data(totals.view(), span);
-  return ReadyReport{std::move(*due), cut, last_seq, std::move(data)};
-} catch (const Stopped&) {
-  return std::nullopt;
+  auto data = report_through(store_, queries, event, cut, *time.timeline, stopping_);
+  if (!data) return std::nullopt;
+  return ReadyReport{std::move(*due), cut, last_seq, std::move(*data)};
 }
 
 void Reporter::send(const ReadyReport& report) {
