@@ -61,6 +61,7 @@ std::vector<Alert> Alerts::conditions(const Status& status) const {
                                   rounded(status.oldest_unfanned))});
   }
   for (const auto& [name, detail] : set_conditions_) alerts.push_back({name, "", detail});
+  for (const auto& [reporter, raised] : reported_) alerts.insert(alerts.end(), raised.begin(), raised.end());
   const BoxClock::Reading time = store_.clock().read();
   if (!time.timeline->is_believed()) alerts.push_back({"clock_wrong", "", describe_wrong_clock(time)});
   const WallTime wall = time.wall;
@@ -153,6 +154,16 @@ void Alerts::set_condition(const std::string& name, const std::optional<std::str
   const Lock lock(mutex_);
   set_conditions_.erase(name);
   if (detail) set_conditions_[name] = *detail;
+}
+
+void Alerts::set_conditions(const std::string& reporter, std::vector<Alert> alerts) {
+  const Lock lock(mutex_);
+  reported_[reporter] = std::move(alerts);
+}
+
+AlertSettings Alerts::settings() const {
+  const Lock lock(mutex_);
+  return settings_;
 }
 
 void Alerts::reconfigure(const AlertSettings& settings) {

@@ -46,6 +46,9 @@ class Alerts {
   void set_certificate_expiry(WallTime time);
   /// Raises an alert of the whole box, or with no `detail` clears it.
   void set_condition(const std::string& name, const std::optional<std::string>& detail);
+  /// Makes these all the alerts that `reporter` raises. Their `since` is filled in here.
+  void set_conditions(const std::string& reporter, std::vector<Alert> alerts);
+  AlertSettings settings() const;
   void reconfigure(const AlertSettings& settings);
 
  private:
@@ -60,6 +63,7 @@ class Alerts {
   std::optional<WallTime> certificate_expiry_ GUARDED_BY(mutex_);
   /// Details by name.
   std::map<std::string, std::string> set_conditions_ GUARDED_BY(mutex_);
+  std::map<std::string, std::vector<Alert>> reported_ GUARDED_BY(mutex_);
   std::vector<Alert> damage_ GUARDED_BY(mutex_);
   std::map<Key, WallTime> since_ GUARDED_BY(mutex_);
   /// Taken before the other.

@@ -22,6 +22,7 @@ constexpr auto alert_words = std::to_array<AlertWords>({
     {"writes_refused", "Writes are refused", Severity::critical},
     {"data_lost", "Data was lost", Severity::critical},
     {"storage_damaged", "The storage is damaged", Severity::critical},
+    {"source_failing", "A source is failing", Severity::critical},
     {"disk_low", "The disk is nearly full"},
     {"clock_wrong", "The clock is wrong"},
     {"backup_failed", "The last backup failed"},
@@ -38,7 +39,11 @@ constexpr auto alert_words = std::to_array<AlertWords>({
 
 Finding finding_of(const Alert& alert) {
   Finding finding{.name = alert.name, .title = alert.name, .detail = alert.detail, .since = alert.since};
-  if (!alert.destination.empty()) finding.destination = alert.destination;
+  if (const auto about = alert.about(); about.first == "destination") {
+    finding.destination = about.second;
+  } else if (!about.first.empty()) {
+    finding.about = about;
+  }
   if (const auto* const words = std::ranges::find(alert_words, alert.name, &AlertWords::name);
       words != alert_words.end()) {
     finding.title = words->title;

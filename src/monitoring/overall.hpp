@@ -24,6 +24,8 @@ struct Finding {
   std::string title;
   std::optional<std::string> detail;
   std::optional<WallTime> since;
+  /// As `Alert::about` gives it, for a finding about neither the box nor a destination.
+  std::optional<std::pair<std::string, std::string>> about;
 };
 
 struct Overall {
