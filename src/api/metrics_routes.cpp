@@ -40,7 +40,8 @@ void write_box(MetricsText& out, Api& api, const Status& status) {
   }
   out.family("outboxd_alert", "gauge", "1 for each alert that holds now.");
   for (const Alert& alert : api.alerts.evaluate(status)) {
-    out.sample(1.0, fmt::format(R"(name="{}",destination="{}")", alert.name, alert.destination));
+    const auto [what, which] = alert.about();
+    out.sample(1.0, fmt::format(R"(name="{}",{}="{}")", alert.name, what.empty() ? "destination" : what, which));
   }
   gauge("outboxd_unfanned", "Events that are not fanned out yet.", status.unfanned);
   gauge("outboxd_oldest_unfanned_seconds", "How long the oldest of those has waited.", seconds(status.oldest_unfanned));

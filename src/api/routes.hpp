@@ -27,6 +27,7 @@ class Random;
 class Reconciler;
 class Replicator;
 class Resender;
+class Sources;
 class Store;
 class Tracer;
 class Waiters;
@@ -70,6 +71,7 @@ struct Api {
   Replicator* replicator;
   Drill* drill;
   Alerts& alerts;
+  Sources* sources;
   Activity& activity;
   /// Says that there may be a new backfill or reconcile to do.
   std::function<void()> wake_backfills;
@@ -105,6 +107,7 @@ void add_event_routes(Router& router, Api& api);
 void add_scheduled_routes(Router& router, Api& api);
 void add_search_routes(Router& router, Api& api);
 void add_destination_routes(Router& router, Api& api);
+void add_source_routes(Router& router, Api& api);
 void add_preview_routes(Router& router, Api& api);
 void add_delivery_routes(Router& router, Api& api);
 void add_pull_routes(Router& router, Api& api);

@@ -21,6 +21,7 @@ void write_overall(JsonWriter& out, const Overall& overall) {
   for (const Finding& finding : overall.findings) {
     out.begin_object().field("name", finding.name).field("severity", name_of(finding.severity));
     out.field("destination", finding.destination).field("title", finding.title).field("detail", finding.detail);
+    if (finding.about) out.field(finding.about->first, finding.about->second);
     out.field("since", finding.since).end_object();
   }
   out.end_array().end_object();

@@ -4,11 +4,18 @@
 
 namespace outboxd {
 
+std::pair<std::string, std::string> Alert::about() const {
+  const auto colon = destination.find(':');
+  if (colon == std::string::npos) return {destination.empty() ? "" : "destination", destination};
+  return {destination.substr(0, colon), destination.substr(colon + 1)};
+}
+
 JsonText Alert::to_json() const {
+  const auto [what, which] = about();
   JsonWriter out;
-  out.begin_object()
-      .field("name", name)
-      .field("destination", destination.empty() ? std::nullopt : std::optional(destination));
+  out.begin_object().field("name", name);
+  if (what != "destination") out.field("destination", std::nullopt);
+  if (!what.empty()) out.field(what, which);
   return out.field("detail", detail).field("since", since).end_object().take_json();
 }
 
@@ -28,7 +35,7 @@ void announce_alert(Transaction& transaction, const Alert& alert, bool raised) {
     database.run("DELETE FROM alerts WHERE name = ? AND destination = ?", alert.name, alert.destination);
   }
   // With a subject, "cleared" never overtakes its "raised".
-  const std::string subject = "outboxd/" + alert.name + (alert.destination.empty() ? "" : "/") + alert.destination;
+  const std::string subject = "outboxd/" + alert.name + (alert.destination.empty() ? "" : "/") + alert.about().second;
   transaction.append(
       {raised ? "outboxd.alert.raised" : "outboxd.alert.cleared", subject, false, alert.to_json().view()});
 }

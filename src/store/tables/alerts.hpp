@@ -9,11 +9,13 @@ namespace outboxd {
 
 struct Alert {
   std::string name;
-  /// Empty for an alert about the box as a whole.
+  /// Empty for an alert about the box as a whole. For one about something else, `WHAT:NAME`, as in `source:stripe`.
   std::string destination;
   std::string detail;
   WallTime since;
 
+  /// What it is about, such as `destination` or `source`, and the name of that. Both are empty for the box.
+  std::pair<std::string, std::string> about() const;
   JsonText to_json() const;
 };
 
