@@ -4,8 +4,8 @@
 #include <memory>
 
 #include "api/routes.hpp"
-#include "collections/at_most.hpp"
 #include "files/long_job.hpp"
+#include "model/at_most.hpp"
 
 namespace outboxd {
 

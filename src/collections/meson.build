@@ -1,5 +1,4 @@
 sources += files(
-  'at_most.cpp',
   'catalog.cpp',
   'collections.cpp',
   'index_build.cpp',

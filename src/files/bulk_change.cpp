@@ -1,9 +1,9 @@
 #include "files/bulk_change.hpp"
 
-#include "collections/at_most.hpp"
 #include "collections/queries/record_stream.hpp"
 #include "files/rule_check.hpp"
 #include "json/writer.hpp"
+#include "model/at_most.hpp"
 #include "store/tables/records.hpp"
 
 namespace outboxd {

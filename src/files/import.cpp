@@ -5,7 +5,6 @@
 #include <algorithm>
 
 #include "base/text.hpp"
-#include "collections/at_most.hpp"
 #include "collections/catalog.hpp"
 #include "collections/queries/record_stream.hpp"
 #include "collections/sequence.hpp"
@@ -14,6 +13,7 @@
 #include "files/ids.hpp"
 #include "files/row_relay.hpp"
 #include "files/schema_types.hpp"
+#include "model/at_most.hpp"
 #include "store/store.hpp"
 #include "store/tables/records.hpp"
 

@@ -1,4 +1,5 @@
 sources += files(
+  'at_most.cpp',
   'common_fields.cpp',
   'destination.cpp',
   'erased.cpp',

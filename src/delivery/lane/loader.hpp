@@ -7,6 +7,8 @@
 
 namespace outboxd {
 
+class DocumentReader;
+
 /// Reads what batches send. It borrows a connection only if it needs one, and throws `overloaded` if none is free.
 class Loader {
  public:
@@ -17,6 +19,9 @@ class Loader {
   /// Empty if it is gone or damaged. Only its seq and its data are sure to be set.
   std::optional<Record> record(const std::string& subject);
   Database& database();
+
+  /// For a mirror's lane, once it has read from this loader's snapshot.
+  std::shared_ptr<DocumentReader> documents;
 
  private:
   const RecentEntries& recent_;

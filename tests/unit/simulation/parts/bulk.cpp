@@ -1,7 +1,7 @@
 // Long jobs: changes in bulk and imports change what they should, each record once, and nothing else.
-#include "collections/at_most.hpp"
 #include "files/bulk_change.hpp"
 #include "files/import.hpp"
+#include "model/at_most.hpp"
 #include "unit/simulation/world.hpp"
 
 namespace outboxd::test {

@@ -1,4 +1,4 @@
-#include "collections/at_most.hpp"
+#include "model/at_most.hpp"
 
 #include <fmt/core.h>
 
