@@ -18,6 +18,7 @@ migrations = custom_target(
     '0015_repeats.sql',
     '0016_keys.sql',
     '0017_filing.sql',
+    '0018_copies.sql',
   ],
   output: 'migration_files.cpp',
   command: [embed, 'migration_files', '@OUTPUT@', '@INPUT@'],

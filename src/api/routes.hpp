@@ -20,6 +20,7 @@ class Destinations;
 class DeliveryView;
 class Drill;
 class Eraser;
+class Peers;
 class ProgressSaver;
 class Pulls;
 class Queries;
@@ -73,6 +74,7 @@ struct Api {
   Alerts& alerts;
   Sources* sources;
   Activity& activity;
+  Peers* peers = nullptr;
   /// Says that there may be a new backfill or reconcile to do.
   std::function<void()> wake_backfills;
   /// Says that an event has been scheduled.
@@ -117,6 +119,7 @@ void add_metrics_routes(Router& router, Api& api);
 void add_backup_routes(Router& router, Api& api);
 void add_replica_routes(Router& router, Api& api);
 void add_damage_routes(Router& router, Api& api);
+void add_peer_routes(Router& router, Api& api);
 void add_page_routes(Router& router);
 
 }  // namespace outboxd

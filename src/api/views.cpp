@@ -10,7 +10,9 @@ namespace outboxd {
 
 void write_record_item(JsonWriter& out, const Record& record) {
   out.begin_object().field("id", record.id).field("seq", record.seq).field("created_at", record.created_at);
-  out.field("updated_at", record.updated_at).field("data", record.data).end_object();
+  out.field("updated_at", record.updated_at);
+  if (record.origin) out.field("source", record.source());
+  out.field("data", record.data).end_object();
 }
 
 void write_answer(JsonWriter& out, const Attempt& attempt) {

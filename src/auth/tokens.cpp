@@ -65,7 +65,7 @@ StoredToken read_file_token(const std::string& name, Fields& fields) {
 Grant::Grant(StoredToken stored)
     : token(std::move(stored)),
       scope(parse_scope(token.scope).value()),
-      rights(token.allow.empty() ? Rights() : Rights(token.name, token.allow)) {}
+      rights(token.allow.empty() ? Rights(token.name) : Rights(token.name, token.allow)) {}
 
 Tokens::Tokens(Store& store, Random& random)
     : store_(store), random_(random), revocations_(load_revocations(*store.readers().for_api(), store.folder())) {

@@ -15,4 +15,5 @@ sources += files(
   'units.cpp',
   'worker.cpp',
   'zone.cpp',
+  'zstd.cpp',
 )

@@ -44,6 +44,8 @@ struct CollectionRules {
   std::optional<Problem> flaw;
   /// All but the dropped.
   std::vector<RecordIndex> indexes;
+  /// The source that follows it from another box, which makes it read-only. Empty for none.
+  std::string followed_by;
 
   /// Throws `schema_violation`. Returns the work that it took, as `RecordSchema` counts it.
   std::int64_t check_schema(JsonView record) const;

@@ -54,7 +54,7 @@ inline constexpr std::size_t body_budget_bytes = 32 * mib;
 inline constexpr std::size_t reply_budget_bytes = 32 * mib;
 /// For a destination, and for the body of any action.
 inline constexpr std::size_t action_bytes_max = 256 * kib;
-inline constexpr std::size_t tokens_max = 1000;
+inline constexpr std::size_t tokens_max = 2000;
 inline constexpr std::size_t token_rules_max = 100;
 
 inline constexpr std::size_t import_bytes_max = 4 * gib;

@@ -1,6 +1,7 @@
 #pragma once
 
 #include <cstdint>
+#include <optional>
 #include <string>
 #include <string_view>
 
@@ -29,12 +30,28 @@ struct RecordKey {
   std::string subject() const { return collection + '/' + id; }
 };
 
+/// Where a copy of another box's record comes from.
+struct Origin {
+  /// The name of the peer that mirrors it here, or of the source that follows it.
+  std::string source;
+  /// Its seq on that box.
+  Seq version{};
+  /// The entry with which it came to this one.
+  Seq arrived{};
+
+  bool operator==(const Origin&) const = default;
+};
+
 struct Record {
   std::string id;
   Seq seq{};
   WallTime created_at;
   WallTime updated_at;
   JsonText data;
+  /// Empty for the box's own.
+  std::optional<Origin> origin;
+
+  std::string_view source() const { return origin ? std::string_view(origin->source) : std::string_view(); }
 };
 
 /// `[A-Za-z0-9_-]{1,64}`

@@ -13,11 +13,13 @@
 namespace outboxd {
 namespace {
 
-constexpr auto verbs = std::to_array<std::string_view>({"read", "create", "update", "delete", "emit", "pull"});
+constexpr auto verbs =
+    std::to_array<std::string_view>({"read", "create", "update", "delete", "emit", "mirror", "pull"});
 
 Problem invalid_rules(const std::string& complaint) {
-  Problem problem(code::invalid_field, "allow " + complaint,
-                  "Write COLLECTION:read, :create, :update or :delete, TYPE_PATTERN:emit, or DESTINATION:pull.");
+  Problem problem(
+      code::invalid_field, "allow " + complaint,
+      "Write COLLECTION:read, :create, :update, :delete or :mirror, TYPE_PATTERN:emit, or DESTINATION:pull.");
   problem.field = "allow";
   return problem;
 }
@@ -34,9 +36,10 @@ Rights::Rights(std::string token_name, const std::vector<std::string>& rules) : 
     if (verb == verbs.end()) throw invalid_rules(fmt::format("holds {}, which ends in no verb", quote(rule)));
     const Rule& added = rules_.emplace_back(Rule{std::string(parts.front()), static_cast<Right>(verb - verbs.begin())});
     if (added.right == Right::emit ? !is_type_pattern(added.name) : !is_name(added.name)) {
-      const std::string_view owner = added.right == Right::pull ? "destination's name" : "collection's name";
       throw invalid_rules(fmt::format("holds {}, which starts with no {}", quote(rule),
-                                      added.right == Right::emit ? "event type or pattern" : owner));
+                                      added.right == Right::emit   ? "event type or pattern"
+                                      : added.right == Right::pull ? "destination's name"
+                                                                   : "collection's name"));
     }
   }
 }

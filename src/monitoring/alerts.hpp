@@ -19,6 +19,8 @@ struct AlertSettings {
   std::int64_t disk_low_bytes = 256 * mib;
   /// An alert that comes and goes is announced at most once in this time.
   Duration quiet = 5min;
+  /// How long another box may say nothing.
+  Duration peer_silent = 15min;
 };
 
 struct BackupState {

@@ -143,11 +143,11 @@ void scan_wrong_lifetimes(Database& database, const StoredExpiry& expiry,
     if (has_record && rows.integer(2) == checksum_of_lifetime(expiry, rows.text(0), rows.instant(1))) continue;
     visit(rows.string(0), has_record);
   }
-  // The marker of a lost record need not have one.
+  // The marker of a lost record need not have one, and a copy has none.
   for (Rows rows = database.query(R"(
          SELECT id FROM records WHERE collection = ?1 AND rowid <= ?3
          AND CASE WHEN EXISTS (SELECT 1 FROM lifetimes WHERE expiry = ?2 AND record_id = id) THEN 0
-                  ELSE data != 'null' END)",
+                  ELSE data != 'null' AND owner_seq IS NULL END)",
                                   expiry.collection, expiry.id, expiry.filed_through);
        rows.next();) {
     visit(rows.string(0), true);

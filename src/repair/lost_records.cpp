@@ -9,6 +9,7 @@
 #include "model/every_mirror.hpp"
 #include "repair/mending.hpp"
 #include "store/tables/counters.hpp"
+#include "store/tables/records.hpp"
 
 namespace outboxd {
 namespace {
@@ -22,11 +23,8 @@ struct RecordHistory {
 };
 
 void put(Database& database, const std::string& collection, const Record& record) {
-  database.run(R"(
-    INSERT INTO records VALUES (?1, ?2, ?3, ?4, ?5, ?6, ?7)
-    ON CONFLICT DO UPDATE SET seq = ?3, created_at = ?4, updated_at = ?5, data = ?6, checksum = ?7)",
-               collection, record.id, record.seq, record.created_at, record.updated_at, record.data.text(),
-               checksum_of(collection, record));
+  const auto row = database.integer("SELECT 1 FROM records WHERE collection = ? AND id = ?", collection, record.id);
+  write_record_row(database, collection, record, row.has_value());
 }
 
 bool is_stored_soundly(Database& database, const RecordKey& key) {

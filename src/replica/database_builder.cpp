@@ -107,12 +107,11 @@ void DatabaseBuilder::take_lost_records(const Mending& mending) {
     const auto record = find_sound_record(earlier, key);
     // A marker that knows a later seq stands for a version that the replica never had.
     if (!record ||
-        database_.run("UPDATE records SET seq = ?3, created_at = ?4, updated_at = ?5, data = ?6, checksum = ?7 "
-                      "WHERE collection = ?1 AND id = ?2 AND data = 'null' AND seq <= ?3",
-                      key.collection, key.id, record->seq, record->created_at, record->updated_at, record->data.text(),
-                      checksum_of(key.collection, *record)) == 0) {
+        !database_.integer("SELECT 1 FROM records WHERE collection = ? AND id = ? AND data = 'null' AND seq <= ?",
+                           key.collection, key.id, record->seq)) {
       continue;
     }
+    write_record_row(database_, key.collection, *record, true);
     const std::string detail = fmt::format(
         "The record {} was lost on the box, and is as the replica had it before that", printable(*loss.record));
     database_.run("UPDATE damage SET lost = 0, damaged = 0, detail = ? WHERE id = ?", detail, loss.id);

@@ -1,4 +1,7 @@
 sources += files(
+  'copies.cpp',
   'ops.cpp',
+  'ownership.cpp',
+  'record_change.cpp',
   'writes.cpp',
 )

@@ -10,15 +10,13 @@
 #include "base/text.hpp"
 #include "collections/expiry/lifetimes.hpp"
 #include "collections/index_entries.hpp"
-#include "collections/record_erasure.hpp"
 #include "collections/sequence.hpp"
-#include "json/difference.hpp"
-#include "model/every_mirror.hpp"
 #include "model/limits.hpp"
 #include "model/query/increment.hpp"
 #include "schedule/scheduled.hpp"
-#include "store/tables/erased.hpp"
 #include "store/tables/records.hpp"
+#include "writes/ownership.hpp"
+#include "writes/record_change.hpp"
 
 namespace outboxd {
 namespace {
@@ -156,8 +154,8 @@ class Ops {
       rights_.demand(Right::read, *unreadable_);
   }
 
-  std::optional<DestinationId> audience() const {
-    return request_.notifies ? std::nullopt : std::optional(every_mirror);
+  RecordChange change_of(const RecordKey& key, const std::optional<Record>& stored, const CollectionRules& rules) {
+    return {transaction_, rules, key, stored, request_.notifies, request_.traceparent};
   }
 
   Receipt emit(const Op& op) {
@@ -248,9 +246,11 @@ class Ops {
       allowance_.spend(stored ? stored->data.text().size() : 0);
       return {};
     }
+    refuse_if_followed(rules);
+    if (!op.erases) refuse_if_peer_owns(transaction_.database(), key, stored);
     check(op, key, stored);
     if (op.erases) return erase(key, stored, rules);
-    if (op.verb == Op::Verb::remove) return remove(key, *stored, rules);
+    if (op.verb == Op::Verb::remove) return remove(key, stored, rules);
     rights_.demand(stored ? Right::update : Right::create, key.collection);
     if (op.verb == Op::Verb::put) {
       Receipt receipt = save(key, judged ? std::move(*judged) : JsonText(op.data), stored, rules);
@@ -268,17 +268,15 @@ class Ops {
     return receipt;
   }
 
-  Receipt remove(const RecordKey& key, const Record& stored, const CollectionRules& rules) {
-    allowance_.spend(stored.data.text().size());
-    const JsonView last = is_damaged(stored) ? empty_record : stored.data.view();
-    const Event event = transaction_.append(Fact::of_record(key, "deleted", last), request_.traceparent, audience());
-    remove_record(transaction_, rules, key, stored);
+  Receipt remove(const RecordKey& key, const std::optional<Record>& stored, const CollectionRules& rules) {
+    allowance_.spend(stored.value().data.text().size());
+    const Event event = change_of(key, stored, rules).remove();
     return {key, event.seq, std::string(event.id())};
   }
 
   Receipt erase(const RecordKey& key, const std::optional<Record>& stored, const CollectionRules& rules) {
-    const Event event = erase_record(transaction_, rules, key, stored, request_.traceparent);
-    remember_erasure(transaction_.database(), key.subject(), event.seq);
+    const Event event = change_of(key, stored, rules).erase();
+    hold_erasure(transaction_.database(), key, event.seq);
     return {key, event.seq, std::string(event.id())};
   }
 
@@ -287,7 +285,7 @@ class Ops {
     check_record_data(data.view());
     // The record counts even if it is unchanged, since finding that out was as much work.
     allowance_.spend(bytes);
-    if (stored && stored->data == data) {
+    if (stored && stored->data == data && !stored->origin) {
       note_written(rules, key, std::nullopt);
       return {key, stored->seq};
     }
@@ -302,15 +300,12 @@ class Ops {
     const RecordView* before = is_sound ? &earlier : nullptr;
     check_unique(transaction_.database(), rules, before, after, rights_.allows(Right::read, key.collection));
 
-    Fact fact = Fact::of_record(key, stored ? "updated" : "created", after.data);
-    if (is_sound && request_.notifies) fact.change = describe_change(earlier.data, after.data);
+    const RecordChange change = change_of(key, stored, rules);
+    const Fact fact = change.fact_of(record);
     if (is_sound) allowance_.spend(old_value_bytes(*stored, bytes, fact));
-    const Event event = transaction_.append(fact, request_.traceparent, audience());
-    record.seq = event.seq;
-    save_record(transaction_, key.collection, record, stored);
-    const auto new_row = stored ? std::nullopt : std::optional(transaction_.database().last_rowid());
-    update_entries(transaction_, rules, before, &after);
-    note_written(rules, key, new_row);
+    const Event event = change.put(fact, record);
+    // Indexes have no rowids, so the last is still the record's.
+    note_written(rules, key, stored ? std::nullopt : std::optional(transaction_.database().last_rowid()));
     return {key, event.seq, std::string(event.id()), !stored};
   }
 
@@ -336,7 +331,8 @@ class Ops {
 
 bool is_unconditional_put(const Op& op, const CollectionRules& rules) {
   return op.verb == Op::Verb::put && op.id == Op::Id::given && is_empty(op.expected) && !rules.flaw &&
-         !rules.settings.schema && !rules.has_unique();
+         !rules.settings.schema && !rules.has_unique() && rules.followed_by.empty() &&
+         op.key.id.find(owner_mark) == std::string::npos;
 }
 
 }  // namespace

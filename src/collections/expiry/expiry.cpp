@@ -67,7 +67,7 @@ std::int64_t count_outlived(Store& store, const std::string& collection, Duratio
   stream_records(store, {collection}, [&](const std::vector<Record>& batch) {
     const auto database = store.readers().for_api();
     for (const Record& record : batch) {
-      if (time.instant_of(record.updated_at) >= cutoff) continue;
+      if (record.origin || time.instant_of(record.updated_at) >= cutoff) continue;
       // A write that changed nothing may have renewed it.
       const auto began = expiry ? find_lifetime(*database, *expiry, record.id) : std::nullopt;
       if (!began || *began < cutoff) ++count;

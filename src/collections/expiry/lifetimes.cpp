@@ -35,7 +35,7 @@ std::int64_t last_row(Database& database) { return database.integer("SELECT max(
 Rows unfiled(Database& database, const StoredExpiry& expiry, std::int64_t through) {
   return database.query(R"(
     SELECT rowid, id, updated_at FROM records NOT INDEXED WHERE rowid > ?1 AND rowid <= ?2 AND collection = ?3
-    AND NOT EXISTS (SELECT 1 FROM lifetimes WHERE expiry = ?4 AND record_id = id) ORDER BY rowid)",
+    AND owner_seq IS NULL AND NOT EXISTS (SELECT 1 FROM lifetimes WHERE expiry = ?4 AND record_id = id) ORDER BY rowid)",
                         expiry.filed_through, through, expiry.collection, expiry.id);
 }
 
@@ -53,7 +53,8 @@ void begin_at(Database& database, const StoredExpiry& expiry, std::string_view i
 std::size_t expire_record(Transaction& transaction, const CollectionRules& rules, const StoredExpiry& expiry,
                           const RecordKey& key) {
   const auto stored = find_record_to_replace(transaction.database(), key);
-  if (!stored) {
+  // A copy lives as long as its owner's record.
+  if (!stored || stored->origin) {
     forget_lifetime(transaction.database(), expiry, key.id);
     return 0;
   }

@@ -15,7 +15,7 @@ namespace {
 constexpr std::int64_t records_min = 1000;
 constexpr std::int64_t rows_for_each_record_max = 4;
 constexpr std::size_t others_max = 32;
-constexpr int rowid_column = 7;
+constexpr int rowid_column = 10;
 
 /// By the index of ids, for a row whose own key cannot be trusted. Empty if it is another collection's.
 std::optional<std::string> id_of_row(Database& database, const std::string& collection, const RecordKey& claimed,

@@ -94,6 +94,7 @@ std::optional<std::string> FieldCondition::add(Operator test, const std::vector<
     return std::nullopt;
   }
   if (test == Operator::contains && !path_.is_in_data()) {
+    if (path_.is_source()) return "is a name, not a list";
     return path_.is_time() ? "is a time, not a list" : "is an id, not a list; prefix takes the start of one";
   }
   if ((test == Operator::unequal || test == Operator::contains) && operands.front().is(JsonType::object)) {
@@ -138,12 +139,13 @@ std::optional<std::string> FieldCondition::add_operand(Test& test, JsonView oper
 
 std::optional<std::string> FieldCondition::contradiction() const {
   if (asks(unwanted_, Operator::exists) || asks(unwanted_, Operator::filled)) {
-    if (!path_.is_in_data()) return "asks for no value, but every record has one";
+    if (path_.is_id() || path_.is_time()) return "asks for no value, but every record has one";
     if (needs_value_ && asks(unwanted_, Operator::exists)) return "asks both for a value and for none";
   }
   const std::string_view name = path_.text();
   if (name == "@seq" || name.starts_with("@created_at:") || name.starts_with("@updated_at:")) {
-    return "names no field. A filter knows @id, @created_at and @updated_at, and takes a date for its whole day";
+    return "names no field. A filter knows @id, @source, @created_at and @updated_at, and takes a date for its whole "
+           "day";
   }
   for (const Test& each : wanted_) {
     if (is_comparison(each.test) && path_.is_in_data() && is_ill_written_date(each.bound.view())) {

@@ -45,6 +45,7 @@ FieldPath FieldPath::in_record(std::string_view text) {
   if (text == "@id") path.source_ = Source::id;
   if (text == "@created_at") path.source_ = Source::created_at;
   if (text == "@updated_at") path.source_ = Source::updated_at;
+  if (text == "@source") path.source_ = Source::owner;
   if (text.starts_with(".@")) path.path_.erase(0, 1);
   return path;
 }
@@ -70,15 +71,21 @@ WallTime FieldPath::time_in(const RecordView& record) const {
 
 std::optional<JsonView> FieldPath::value_in(const RecordView& record, std::string& scratch) const {
   if (source_ == Source::data) return record.data.at_path(path_);
+  if (is_source() && record.source.empty()) return std::nullopt;
   scratch.clear();
-  is_time() ? append_json_string(scratch, format_time(time_in(record))) : append_json_string(scratch, record.id);
+  if (is_time()) {
+    append_json_string(scratch, format_time(time_in(record)));
+  } else {
+    append_json_string(scratch, is_source() ? record.source : record.id);
+  }
   return JsonView::trusted(scratch);
 }
 
 bool FieldPath::any_in(const RecordView& record, const std::function<bool(JsonView)>& passes) const {
   if (source_ == Source::data) return any_below(record.data, path_, passes);
   std::string scratch;
-  return passes(value_in(record, scratch).value());
+  const auto value = value_in(record, scratch);
+  return value && passes(*value);
 }
 
 }  // namespace outboxd

@@ -15,18 +15,20 @@ struct RecordView {
   std::string_view id;
   WallTime created_at;
   WallTime updated_at;
+  /// Empty for the box's own.
+  std::string_view source;
 
   static RecordView of(const Record& record) {
-    return {record.data.view(), record.id, record.created_at, record.updated_at};
+    return {record.data.view(), record.id, record.created_at, record.updated_at, record.source()};
   }
 };
 
-/// A dotted path such as `lines.0.sku` or `lines.*.sku`, which `follow_path` reads; or a record's id or own times.
+/// A dotted path such as `lines.0.sku` or `lines.*.sku`, which `follow_path` reads; or a record's id, times or source.
 class FieldPath {
  public:
   /// Every name is one in the data.
   static FieldPath in_data(std::string_view text);
-  /// `@id`, `@created_at` and `@updated_at` are the record's own, as text. `.@id` is the data's field of that name.
+  /// `@id`, `@created_at`, `@updated_at` and `@source` are the record's own, as text. `.@id` is a field of the data.
   static FieldPath in_record(std::string_view text);
   /// The record's id, which settles every order.
   static FieldPath id() { return in_record("@id"); }
@@ -39,6 +41,8 @@ class FieldPath {
   std::size_t steps() const;
   bool is_in_data() const { return source_ == Source::data; }
   bool is_id() const { return source_ == Source::id; }
+  /// Only a copy has one.
+  bool is_source() const { return source_ == Source::owner; }
   bool is_time() const { return source_ == Source::created_at || source_ == Source::updated_at; }
   /// A dot at the very end is part of a name, as in `Art.Nr.`
   bool has_empty_name() const;
@@ -55,7 +59,7 @@ class FieldPath {
   bool any_in(const RecordView& record, const std::function<bool(JsonView)>& passes) const;
 
  private:
-  enum class Source { data, id, created_at, updated_at };
+  enum class Source { data, id, created_at, updated_at, owner };
 
   Source source_ = Source::data;
   std::string text_;

@@ -130,8 +130,9 @@ void Where::read_member(const std::string& name, JsonView wanted, Subject subjec
   if (name.starts_with('$') && wanted.is(JsonType::array)) {
     throw invalid(here, "is not known: there is $or, and conditions side by side must all hold");
   }
-  // An event has no record's id, so there the name is a field's.
-  FieldPath path = subject == Subject::events && name == "@id" ? FieldPath::in_data(name) : read_path(name, here);
+  // An event has no record's id or source, so there the name is a field's.
+  const bool is_field = subject == Subject::events && (name == "@id" || name == "@source");
+  FieldPath path = is_field ? FieldPath::in_data(name) : read_path(name, here);
   if (subject == Subject::events && path.is_time()) {
     throw invalid(here,
                   "is for lists of records: a destination sees only an event's data. For a field of that name, put a "

@@ -80,6 +80,7 @@ CreatedAfter::CreatedAfter(const Cut& cut, std::string collection, const Timelin
 }
 
 bool CreatedAfter::holds(const Record& record) {
+  if (record.origin) return record.origin->arrived > cut_.seq;
   if (record.seq <= cut_.seq) return false;
   if (record.created_at == record.updated_at) return true;
   if (record.created_at < earliest_) return false;

@@ -31,13 +31,13 @@ void save_cut(Transaction& transaction, std::string_view key, std::string_view c
 
 /// Tells which of a collection's records were created after a cut. A record keeps only the seq of its last write, so
 /// for one that was changed since, its `created_at` has to tell. Where the box may have given that stamp on both sides
-/// of the cut, the outbox does.
+/// of the cut, the outbox does. A copy counts by when it arrived.
 class CreatedAfter {
  public:
   /// The connection must be in no transaction, and outlive this.
   CreatedAfter(const Cut& cut, std::string collection, const Timeline& timeline, Database& database);
 
-  /// None of them has an earlier `created_at`.
+  /// None of them but a copy has an earlier `created_at`.
   WallTime earliest() const { return earliest_; }
   bool holds(const Record& record);
 

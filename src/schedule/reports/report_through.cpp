@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "collections/arrivals.hpp"
 #include "schedule/reports/report.hpp"
 #include "store/store.hpp"
 
@@ -28,7 +29,8 @@ std::optional<JsonText> report_through(Store& store, Queries& queries, const Sch
     return true;
   };
   const Report report(event.rule, event.data.view());
-  const JsonText totals = report.totals(queries, is_new ? std::optional(is_new->earliest()) : std::nullopt, takes);
+  const bool is_bounded = is_new && !has_arrivals(*database, collection);
+  const JsonText totals = report.totals(queries, is_bounded ? std::optional(is_new->earliest()) : std::nullopt, takes);
   return report.data(totals.view(), span);
 } catch (const Stopped&) {
   return std::nullopt;

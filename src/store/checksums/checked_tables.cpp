@@ -39,6 +39,8 @@ constexpr auto tables = std::to_array<CheckedTable>({
     {"jumps", Holds::other, Witness::spare},
     {"pruned_collections", Holds::other, Witness::spare},
     {"report_cuts", Holds::other, Witness::spare},
+    {"peers", Holds::other, Witness::spare},
+    {"peer_collections", Holds::other, Witness::spare},
     {"progress", Holds::progress, Witness::spare},
     {"heads", Holds::progress, Witness::digest},
     {"settled", Holds::progress, Witness::digest},

@@ -130,6 +130,8 @@ std::optional<Record> RecordRow::mended(Database& database) const {
   if (!event.about_record || event.subject != key().subject()) return std::nullopt;
   Record again{record.id, record.seq, record.created_at, event.timestamp(), JsonText(event.data())};
   if (event.type.ends_with(".created")) again.created_at = again.updated_at;
+  // A copy's times are not its event's.
+  if (record.origin) again = {record.id, record.seq, record.created_at, record.updated_at, again.data, record.origin};
   return !checksum || *checksum == checksum_of(collection, again) ? std::optional(std::move(again)) : std::nullopt;
 }
 

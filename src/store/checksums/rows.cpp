@@ -53,8 +53,10 @@ bool ends_with_its_checksum(const Rows& row) {
 }
 
 std::int64_t checksum_of(std::string_view collection, const Record& record) {
-  return checksum_of({number(record.seq), millis(record.created_at), millis(record.updated_at)},
-                     {collection, record.id, record.data.text()});
+  const std::int64_t sum = checksum_of({number(record.seq), millis(record.created_at), millis(record.updated_at)},
+                                       {collection, record.id, record.data.text()});
+  const auto& origin = record.origin;
+  return origin ? checksum_of({sum, number(origin->version), number(origin->arrived)}, {origin->source}) : sum;
 }
 
 bool is_json_object(std::string_view text) try {
@@ -65,10 +67,12 @@ bool is_json_object(std::string_view text) try {
 }
 
 RecordRow RecordRow::read(const Rows& rows) {
-  return {
+  RecordRow row{
       rows.string(0),
       {rows.string(1), Seq{rows.integer(2)}, rows.wall_time(3), rows.wall_time(4), JsonText::trusted(rows.string(5))},
       integer_or_null(rows, 6)};
+  if (!rows.is_null(8)) row.record.origin = {rows.string(7), Seq{rows.integer(8)}, Seq{rows.integer(9)}};
+  return row;
 }
 
 bool RecordRow::is_sound() const { return checksum == checksum_of(collection, record); }

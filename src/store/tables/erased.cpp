@@ -82,6 +82,12 @@ void remember_erasure(Database& database, std::string_view subject, Seq notice) 
   database.run("DELETE FROM erased WHERE id <= ?", database.last_rowid() - erasures_remembered_max);
 }
 
+std::optional<Seq> find_erasure(Database& database, std::string_view lineage, std::string_view subject) {
+  const std::string digest = erasure_digest(lineage, subject);
+  const auto notice = database.integer("SELECT max(notice) FROM erased WHERE digest = ?", Blob{digest});
+  return notice ? std::optional(Seq{*notice}) : std::nullopt;
+}
+
 bool remembers_erasures(Database& database) {
   return database.integer("SELECT 1 FROM sqlite_schema WHERE name = 'erased'").has_value();
 }

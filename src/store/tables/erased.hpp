@@ -43,6 +43,9 @@ class ErasedDigests {
 /// In the commit that appends the notice.
 void remember_erasure(Database& database, std::string_view subject, Seq notice);
 
+/// The notice of the subject's latest erasure that is remembered.
+std::optional<Seq> find_erasure(Database& database, std::string_view lineage, std::string_view subject);
+
 /// An older format has no such table, and knows of an erasure only while it retains the notice.
 bool remembers_erasures(Database& database);
 

@@ -70,15 +70,22 @@ std::optional<Record> find_sound_record(Database& database, const RecordKey& key
   return record;
 }
 
+void write_record_row(Database& database, const std::string& collection, const Record& record, bool replaces) {
+  const auto& origin = record.origin;
+  database.run(replaces ? "UPDATE records SET seq = ?3, created_at = ?4, updated_at = ?5, data = ?6, checksum = ?7, "
+                          "source = ?8, owner_seq = ?9, arrived_seq = ?10 WHERE collection = ?1 AND id = ?2"
+                        : "INSERT INTO records VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?, ?)",
+               collection, record.id, record.seq, record.created_at, record.updated_at, record.data.text(),
+               checksum_of(collection, record), origin ? std::optional(record.source()) : std::nullopt,
+               origin ? std::optional(origin->version) : std::nullopt,
+               origin ? std::optional(origin->arrived) : std::nullopt);
+}
+
 void save_record(Transaction& transaction, const std::string& collection, const Record& record,
                  const std::optional<Record>& stored) {
   Database& database = transaction.database();
   if (stored) demand_own_row(database, collection, *stored);
-  database.run(stored ? "UPDATE records SET seq = ?3, created_at = ?4, updated_at = ?5, data = ?6, checksum = ?7 "
-                        "WHERE collection = ?1 AND id = ?2"
-                      : "INSERT INTO records VALUES (?, ?, ?, ?, ?, ?, ?)",
-               collection, record.id, record.seq, record.created_at, record.updated_at, record.data.text(),
-               checksum_of(collection, record));
+  write_record_row(database, collection, record, stored.has_value());
   if (stored) {
     note_replaced(database, collection, *stored);
   } else {

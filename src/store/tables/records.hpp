@@ -20,6 +20,8 @@ std::optional<Record> find_record_to_replace(Database& database, const RecordKey
 bool is_damaged(const Record& record);
 Problem damaged_record_problem(const RecordKey& key);
 
+/// The row alone, with its checksum, for whoever mends one.
+void write_record_row(Database& database, const std::string& collection, const Record& record, bool replaces);
 /// Stores the record with its checksum. `stored` is what `find_record_to_replace` gave.
 void save_record(Transaction& transaction, const std::string& collection, const Record& record,
                  const std::optional<Record>& stored);
