@@ -57,7 +57,7 @@ describe("a pinned request", { concurrency: 3 }, () => {
     await putOrders(box, range(30));
     const times = (await box.request("GET", "/v1/events")).json.items.map((event) => event.timestamp);
     const [since, until] = [times[0], times.at(-1)];
-    const replay = (body) => box.request("POST", "/v1/destinations/hook/replay", { dry_run: true, ...json });
+    const replay = (body) => box.request("POST", "/v1/destinations/hook/replay", { dry_run: true, ...body });
     assert.equal((await replay({ until })).json.replayed, times.filter((time) => time < until).length);
     assert.equal((await replay({ until: since })).json.replayed, 0);
     assertProblem(await replay({ since, until: since }), 422, "invalid_field", /until/);
@@ -68,7 +68,7 @@ test("a preview gives a report's times and totals, and schedules nothing", async
   const { box } = await startHook(t, () => 204);
   for (const total of [1.5, 2]) await box.request("POST", "/v1/records/sales", { total });
   const report = { collection: "sales", sum: ["total"] };
-  const preview = (body) => box.request("POST", "/v1/scheduled/preview", { type: "day.closed", report, ...json });
+  const preview = (body) => box.request("POST", "/v1/scheduled/preview", { type: "day.closed", report, ...body });
   const { next, tz, data } = (await preview({ repeat: "0 22 * * *", tz: "Asia/Tokyo" })).json;
   assert.deepEqual(
     next.map((time) => time.slice(11, 16)),
