@@ -20,12 +20,15 @@ class Destinations;
 class DeliveryView;
 class Drill;
 class Eraser;
+class Peers;
 class ProgressSaver;
+class Pulls;
 class Queries;
 class Random;
 class Reconciler;
 class Replicator;
 class Resender;
+class Sources;
 class Store;
 class Tracer;
 class Waiters;
@@ -58,6 +61,7 @@ struct Api {
   ProgressSaver& saver;
   Destinations& destinations;
   Controls& controls;
+  Pulls& pulls;
   Resender& resender;
   Tracer& tracer;
   Waiters& waiters;
@@ -68,7 +72,9 @@ struct Api {
   Replicator* replicator;
   Drill* drill;
   Alerts& alerts;
+  Sources* sources;
   Activity& activity;
+  Peers* peers = nullptr;
   /// Says that there may be a new backfill or reconcile to do.
   std::function<void()> wake_backfills;
   /// Says that an event has been scheduled.
@@ -103,14 +109,17 @@ void add_event_routes(Router& router, Api& api);
 void add_scheduled_routes(Router& router, Api& api);
 void add_search_routes(Router& router, Api& api);
 void add_destination_routes(Router& router, Api& api);
+void add_source_routes(Router& router, Api& api);
 void add_preview_routes(Router& router, Api& api);
 void add_delivery_routes(Router& router, Api& api);
+void add_pull_routes(Router& router, Api& api);
 void add_dead_letter_routes(Router& router, Api& api);
 void add_status_routes(Router& router, Api& api);
 void add_metrics_routes(Router& router, Api& api);
 void add_backup_routes(Router& router, Api& api);
 void add_replica_routes(Router& router, Api& api);
 void add_damage_routes(Router& router, Api& api);
+void add_peer_routes(Router& router, Api& api);
 void add_page_routes(Router& router);
 
 }  // namespace outboxd

@@ -13,11 +13,13 @@
 namespace outboxd {
 namespace {
 
-constexpr auto verbs = std::to_array<std::string_view>({"read", "create", "update", "delete", "emit"});
+constexpr auto verbs =
+    std::to_array<std::string_view>({"read", "create", "update", "delete", "emit", "mirror", "pull"});
 
 Problem invalid_rules(const std::string& complaint) {
-  Problem problem(code::invalid_field, "allow " + complaint,
-                  "Write COLLECTION:read, :create, :update or :delete, or TYPE_PATTERN:emit.");
+  Problem problem(
+      code::invalid_field, "allow " + complaint,
+      "Write COLLECTION:read, :create, :update, :delete or :mirror, TYPE_PATTERN:emit, or DESTINATION:pull.");
   problem.field = "allow";
   return problem;
 }
@@ -35,7 +37,9 @@ Rights::Rights(std::string token_name, const std::vector<std::string>& rules) : 
     const Rule& added = rules_.emplace_back(Rule{std::string(parts.front()), static_cast<Right>(verb - verbs.begin())});
     if (added.right == Right::emit ? !is_type_pattern(added.name) : !is_name(added.name)) {
       throw invalid_rules(fmt::format("holds {}, which starts with no {}", quote(rule),
-                                      added.right == Right::emit ? "event type or pattern" : "collection's name"));
+                                      added.right == Right::emit   ? "event type or pattern"
+                                      : added.right == Right::pull ? "destination's name"
+                                                                   : "collection's name"));
     }
   }
 }

@@ -5,6 +5,7 @@
 #include "delivery/lane/erasure_order.hpp"
 #include "delivery/lane/outcome_recorder.hpp"
 #include "delivery/lane/payloads.hpp"
+#include "delivery/lane/workers.hpp"
 #include "model/erased.hpp"
 #include "model/suspect_note.hpp"
 
@@ -27,6 +28,8 @@ Lane::Lane(LaneServices& services, std::shared_ptr<const Intake> intake, std::sh
       flights_(services.inbox, services.budget) {
   make_sink();
 }
+
+Lane::~Lane() = default;
 
 void Lane::make_sink() {
   const Store& store = services_.store;
@@ -325,7 +328,8 @@ LaneState Lane::state(Instant now) const {
                   .full = full_,
                   .filling = batch_wait_.lasts_until(tally().due() - flights_.deliveries(), now).has_value(),
                   .reconcile_need = notes_->get(lane_note::reconcile).value_or(""),
-                  .suspect = notes_->get(suspect_note).has_value()};
+                  .suspect = notes_->get(suspect_note).has_value(),
+                  .notes = notes_};
   state.tally.pending -= tally().delayed;
   state.tally.pending_bytes -= tally().delayed_bytes;
   if (has_lapsed(now)) {
