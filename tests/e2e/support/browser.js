@@ -1,5 +1,6 @@
 // Debian's Chromium, driven by playwright-core.
 import assert from "node:assert/strict";
+import path from "node:path";
 import { setTimeout as sleep } from "node:timers/promises";
 import { isDeepStrictEqual } from "node:util";
 import axe from "axe-core";
@@ -20,6 +21,15 @@ function rememberToast() {
     globalThis.lastToast = document.querySelector(".toast")?.textContent ?? globalThis.lastToast;
   }).observe(document, { subtree: true, childList: true, characterData: true });
   document.addEventListener("click", () => delete globalThis.lastToast, true);
+}
+
+/** Runs in the page. A link within a sentence may be small, and a checkbox is pressed by its label. */
+function smallTargets() {
+  const isSmall = ({ width, height }) => Math.min(width, height) < 43.5;
+  return [...document.querySelectorAll("a:not(.in-text), button, input, select, textarea, summary")]
+    .filter((each) => each.checkVisibility())
+    .filter((each) => isSmall((each.type === "checkbox" ? each.labels[0] : each).getBoundingClientRect()))
+    .map((each) => each.outerHTML.slice(0, 200));
 }
 
 /** A tab on the box's page. The test fails if the page throws, breaks its policy or asks another host for anything. */
@@ -118,15 +128,25 @@ class Tab {
     return this.page.locator(`[id="${id}"]`).textContent();
   }
 
-  /** On a desktop in the light scheme, and on a phone in the dark one. */
-  async assertAccessibleEverywhere() {
-    const before = this.page.viewportSize();
-    await this.assertAccessible();
-    await this.page.emulateMedia({ colorScheme: "dark" });
-    await this.page.setViewportSize(phone);
-    await this.assertAccessible();
+  /**
+   * On a desktop in the light scheme, and on a phone in the dark one. If `SCREENSHOTS` names a folder, also in the other
+   * two ways, and a picture of each goes there under `name`.
+   */
+  async assertAccessibleEverywhere(name) {
+    const desktop = this.page.viewportSize();
+    const folder = name && process.env.SCREENSHOTS;
+    const looks = [[desktop, "light"], [phone, "dark"], ...(folder ? [[phone, "light"], [desktop, "dark"]] : [])];
+    for (const [size, colorScheme] of looks) {
+      await this.page.emulateMedia({ colorScheme });
+      await this.page.setViewportSize(size);
+      await this.assertAccessible();
+      if (size === phone) assert.deepEqual(await this.page.evaluate(smallTargets), [], this.page.url());
+      if (!folder) continue;
+      const fullPage = (await this.page.getByRole("dialog").count()) === 0;
+      await this.page.screenshot({ path: path.join(folder, `${name}-${size.width}-${colorScheme}.png`), fullPage });
+    }
     await this.page.emulateMedia({ colorScheme: "light" });
-    await this.page.setViewportSize(before);
+    await this.page.setViewportSize(desktop);
   }
 
   /** Fails on anything that axe-core calls serious or critical, and on a view that scrolls sideways. */
