@@ -2,6 +2,7 @@ import { pathOf, type Query } from "../address";
 import { Store } from "../store";
 import { decode } from "./json";
 import { endSession, type Scope, scope, token } from "./session";
+import type { List } from "./shapes";
 
 export interface BadRow {
   line: number;
@@ -71,6 +72,17 @@ export async function request(path: string, options: RequestInit = {}, bearer = 
 
 export const get = async <T>(path: string, signal?: AbortSignal) =>
   decode<T>(await (await request(path, { signal })).text());
+
+/** Every item of a list that is known to be short. */
+export async function getAll<Item>(parts: string[], signal?: AbortSignal): Promise<Item[]> {
+  const items: Item[] = [];
+  for (let cursor: string | null = ""; cursor !== null; ) {
+    const page: List<Item> = await get(api(parts, { limit: 1000, cursor }), signal);
+    items.push(...page.items);
+    cursor = page.next_cursor;
+  }
+  return items;
+}
 
 // A proxy that compresses a reply makes its tag a weak one, which If-Match does not take.
 export const versionOf = (reply: Response) => reply.headers.get("ETag")?.replace(/^W\//, "");

@@ -207,6 +207,8 @@ export interface StoredRecord {
   id: string;
   created_at: string;
   updated_at: string;
+  /** The box that owns it, if it is a copy. */
+  source?: string;
   data: JsonText;
 }
 

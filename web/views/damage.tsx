@@ -1,10 +1,10 @@
 // What the disk has spoilt, and what is left for a person to do about it.
 import { Check, ShieldCheck } from "lucide-preact";
 import { link } from "../address";
-import { api, get, post, request } from "../api/client";
+import { api, getAll, post, request } from "../api/client";
 import { usePages } from "../api/resource";
 import { can } from "../api/session";
-import type { List, Status } from "../api/shapes";
+import type { Status } from "../api/shapes";
 import { Button, LinkButton } from "../ui/button";
 import { ask } from "../ui/dialog";
 import { download } from "../ui/download";
@@ -56,32 +56,22 @@ export function DamageCard({ status }: { status: Status }) {
   );
 }
 
-/** Those whose alert outlasts accepting the losses. */
+/** They outlast accepting the losses. */
 async function damagedRecords(): Promise<number> {
-  const records = new Set<string>();
-  for (let cursor: string | null = ""; cursor !== null; ) {
-    const page: List<Damage> = await get(api(["damage"], { limit: 1000, cursor }));
-    for (const { record, damaged } of page.items) if (record && damaged) records.add(record);
-    cursor = page.next_cursor;
-  }
-  return records.size;
+  const findings = await getAll<Damage>(["damage"]);
+  return new Set(findings.flatMap(({ record, damaged }) => (damaged && record) || [])).size;
 }
 
 async function acceptLosses(): Promise<Told | undefined> {
   const { cleared } = await post<{ cleared: number }>(["damage", "clear"], { dry_run: true });
   const left = await damagedRecords();
-  const stays =
-    left > 0 &&
-    `The alert that the storage is damaged stays until you write again or delete ${count(left, "damaged record")}.`;
+  const stays = left > 0 && `${count(left, "damaged record")} can't be read until written again or deleted.`;
   if (cleared === 0) return new Shortfall(`There are no losses to accept. ${stays || ""}`);
   ask({
     title: `Accept ${count(cleared, "loss", "losses")}?`,
     body: (
       <>
-        <p>
-          {stays ? "The alert that data was lost ends." : "The alerts end, and backups count as sound again."} What was
-          lost does not come back.
-        </p>
+        <p>The alerts end, and backups count as sound again. What was lost does not come back.</p>
         {stays && <Warning>{stays}</Warning>}
       </>
     ),

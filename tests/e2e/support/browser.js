@@ -135,7 +135,16 @@ class Tab {
   async assertAccessibleEverywhere(name) {
     const desktop = this.page.viewportSize();
     const folder = name && process.env.SCREENSHOTS;
-    const looks = [[desktop, "light"], [phone, "dark"], ...(folder ? [[phone, "light"], [desktop, "dark"]] : [])];
+    const looks = [
+      [desktop, "light"],
+      [phone, "dark"],
+      ...(folder
+        ? [
+            [phone, "light"],
+            [desktop, "dark"],
+          ]
+        : []),
+    ];
     for (const [size, colorScheme] of looks) {
       await this.page.emulateMedia({ colorScheme });
       await this.page.setViewportSize(size);

@@ -1,7 +1,7 @@
 // What is on the screen is current, or says that it is not.
 import assert from "node:assert/strict";
-import { setTimeout as sleep } from "node:timers/promises";
 import { test } from "node:test";
+import { setTimeout as sleep } from "node:timers/promises";
 import { keepWriting, openPage, startBrowser } from "../support/browser.js";
 import { startHook } from "../support/hook.js";
 

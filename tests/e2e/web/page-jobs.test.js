@@ -38,7 +38,8 @@ test("in a browser", async (t) => {
 
   await t.test("the records that a filter finds are counted, and then changed or deleted", async () => {
     await putOrders(box, range(6), (n) => ({ till: n % 2, price: 1 }));
-    const prices = async () => Object.fromEntries((await box.list("/v1/records/orders")).map(({ id, data }) => [id, data.price]));
+    const prices = async () =>
+      Object.fromEntries((await box.list("/v1/records/orders")).map(({ id, data }) => [id, data.price]));
     await tab.visit("records/orders?where.till=1");
     await tab.seeRows(["1", "3", "5"]);
     await tab.press("Change all");

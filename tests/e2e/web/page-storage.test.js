@@ -40,7 +40,10 @@ test("in a browser", async (t) => {
     await other.see(/Writes are refused/);
     await other.assertAccessibleEverywhere("disk-full");
     disk.free();
-    await other.page.getByText(/Writes are refused/).first().waitFor({ state: "detached" });
+    await other.page
+      .getByText(/Writes are refused/)
+      .first()
+      .waitFor({ state: "detached" });
     await tab.press("Add record");
     await tab.see("Saved 2.");
     assert.deepEqual(await box.get("/v1/records/orders/2"), { total: 5 });

@@ -103,7 +103,14 @@ test("in a browser", async (t) => {
     await tab.seeRows(["b", "a"]);
     await tab.press("Export");
     const [download] = await Promise.all([tab.page.waitForEvent("download"), tab.answer("Export wide", "Export")]);
-    assert.deepEqual(fs.readFileSync(await download.path(), "utf8").trim().split("\r\n").slice(1), ["b,1", "a,1"]);
+    assert.deepEqual(
+      fs
+        .readFileSync(await download.path(), "utf8")
+        .trim()
+        .split("\r\n")
+        .slice(1),
+      ["b,1", "a,1"],
+    );
   });
 
   await t.test("an import keeps its id and types through another encoding and a mended file", async () => {
@@ -119,7 +126,10 @@ test("in a browser", async (t) => {
     await tab.page.getByText("More settings").click();
     await tab.field("File").setInputFiles(file(rows("much"), "latin1"));
     await tab.fill({ Encoding: "windows-1252" });
-    await tab.row("much").getByText(/number/).waitFor();
+    await tab
+      .row("much")
+      .getByText(/number/)
+      .waitFor();
     await tab.field("File").setInputFiles(file(rows("3.50"), "latin1"));
     await tab.see("This will create 2 records in items, change 1 and remove 0.");
     await tab.assertAccessibleEverywhere("import");
@@ -162,7 +172,10 @@ test("in a browser", async (t) => {
     assert.deepEqual((await box.get("/v1/collections/members")).unique, [["email"]]);
 
     const receiver = await startReceiver(t);
-    await box.put("/v1/destinations/chat", receiver.destination({ events: ["members.*"], body_format: "text", body: "x" }));
+    await box.put(
+      "/v1/destinations/chat",
+      receiver.destination({ events: ["members.*"], body_format: "text", body: "x" }),
+    );
     await tab.visit("destinations/chat/edit");
     await tab.page.getByText("More settings").click();
     await tab.fill({ "Body template": '{{data.email}} said "hello"' });

@@ -1,9 +1,9 @@
 // A destination's form. A change that would delete from it, or end a wait, asks first.
 import type { ComponentChildren } from "preact";
 import { go, type Query } from "../../address";
-import { api, get, Problem } from "../../api/client";
+import { getAll, Problem } from "../../api/client";
 import { membersOf } from "../../api/json";
-import type { Collection, List, Status } from "../../api/shapes";
+import type { Collection, Status } from "../../api/shapes";
 import { millisecondsOf } from "../../calendar";
 import { ask, type Question } from "../../ui/dialog";
 import { toast, Warning } from "../../ui/feedback";
@@ -67,7 +67,7 @@ async function storeUnlessItDeletes(saving: Saving, agreed: number): Promise<str
     return await store(saving, kind.isMirror && !isNew ? { at_most: agreed } : {});
   } catch (error) {
     const { code, count: records } = Problem.from(error);
-    if (code !== "would_delete") throw error;
+    if (code !== "too_many_records") throw error;
     return {
       title: `Remove ${count(records, "record")} from ${name}?`,
       body: (
@@ -83,8 +83,8 @@ async function storeUnlessItDeletes(saving: Saving, agreed: number): Promise<str
 }
 
 async function unknownCollections({ spec }: Saving): Promise<ComponentChildren> {
-  const { items, next_cursor } = await get<List<Collection>>(api(["collections"], { limit: 1000 }));
+  const items = await getAll<Collection>(["collections"]);
   const wanted: string[] = JSON.parse(spec).collections ?? [];
   const unknown = wanted.filter((each) => !each.includes("*") && !items.some(({ name }) => name === each));
-  return unknown.length > 0 && !next_cursor && <Warning>No collection is called {listed(unknown)}.</Warning>;
+  return unknown.length > 0 && <Warning>No collection is called {listed(unknown)}.</Warning>;
 }

@@ -7,7 +7,7 @@ import { today, yesterday } from "../../calendar";
 import { Button } from "../../ui/button";
 import { Field } from "../../ui/field";
 import { type Conditions, operatorWords } from "./conditions";
-import { type FieldType, type KnownField, labelOf, times, typeAt } from "./fields";
+import { type FieldType, type KnownField, labelOf, ownLabels, times, typeAt } from "./fields";
 import { amountOf, checkedAmount, TypedInput, typedIn } from "./typed";
 
 const comparisons = ["gt", "gte", "lt", "lte"];
@@ -60,9 +60,9 @@ function operandOf(form: FormData, type: FieldType, operator: string): string {
 export function AddCondition({ fields, conditions }: { fields: KnownField[]; conditions: Conditions }) {
   const [{ field, chosen }, setChoice] = useState({ field: "", chosen: "" });
   const [error, setError] = useState<string>();
-  // The record's own times go by their labels, unless a field has that name.
+  // The record's own times and source go by their labels, unless a field has that name.
   const isField = (name: string) => fields.some(({ path }) => path === name);
-  const path = (!isField(field) && Object.keys(times).find((own) => times[own] === field)) || field;
+  const path = (!isField(field) && Object.keys(ownLabels).find((own) => ownLabels[own] === field)) || field;
   const type = typeAt(fields, path);
   const offered = [...operators[type], ...(Object.hasOwn(times, path) ? [] : Object.keys(emptiness))];
   const operator = offered.includes(chosen) ? chosen : (offered[0] ?? "");
@@ -91,12 +91,14 @@ export function AddCondition({ fields, conditions }: { fields: KnownField[]; con
     setError(undefined);
   }
 
-  const ownTimes = Object.keys(times).map((own) => (isField(labelOf(own)) ? own : labelOf(own)));
+  const names = [...fields.map(({ path }) => path), ...Object.keys(times)].map((each) =>
+    isField(labelOf(each)) ? each : labelOf(each),
+  );
   const choices = offered.map((each): [string, string] => [each, emptiness[each]?.words ?? operatorWords[each] ?? ""]);
   return (
     <form class="panel" onSubmit={apply} onInput={follow}>
       <div class="condition">
-        <Field name="path" label="Field" suggestions={[...fields.map(({ path }) => path), ...ownTimes]} />
+        <Field name="path" label="Field" suggestions={names} />
         <Field key={offered.join()} name="operator" label="Condition" choices={choices} initial={operator} />
         {!(operator in emptiness) && <TypedInput type={inputType} label="Value" error={error} />}
         <button type="submit" class="button primary">

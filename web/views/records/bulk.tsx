@@ -12,7 +12,7 @@ import { Field } from "../../ui/field";
 import { checkedJson } from "../../ui/settings";
 import { count, listed, number } from "../../words";
 import { type Conditions, inWords } from "./conditions";
-import { type KnownField, leavesOf, typeAt } from "./fields";
+import { type KnownField, labelOf, leavesOf, typeAt } from "./fields";
 import { TypedInput, typedIn } from "./typed";
 
 export interface Selection {
@@ -72,7 +72,7 @@ function ChangeFields({ fields }: { fields: KnownField[] }) {
   return (
     <>
       <div onInput={(event) => setPath((event.target as HTMLInputElement).value)}>
-        <Field name="path" label="Field" suggestions={leavesOf(fields)} />
+        <Field name="path" label="Field" suggestions={leavesOf(fields).filter((each) => labelOf(each) === each)} />
       </div>
       <TypedInput type={typeAt(fields, path)} label="New value" />
       <Field name="remove" label="Take the field away instead" control="checkbox" />

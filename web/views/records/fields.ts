@@ -4,7 +4,10 @@ import type { StoredRecord } from "../../api/shapes";
 
 export const times: Record<string, string> = { "@created_at": "Created", "@updated_at": "Updated" };
 
-export const labelOf = (path: string) => (path.startsWith("@") && times[path]) || path;
+/** What a record has beside its data. */
+export const ownLabels: Record<string, string> = { ...times, "@source": "Source" };
+
+export const labelOf = (path: string) => (path.startsWith("@") && ownLabels[path]) || path;
 
 const offeredMax = 200;
 const depthMax = 3;
@@ -12,13 +15,19 @@ const depthMax = 3;
 export type Values = Map<string, JsonText>;
 
 /** A record's values by dotted path, those inside its objects too. */
-export function valuesOf(data: JsonText, above: string[] = [], values: Values = new Map()): Values {
+function valuesOf(data: JsonText, above: string[], values: Values): Values {
   for (const [name, value] of membersOf(data)) {
     values.set([...above, name].join("."), value);
     if (value.startsWith("{") && above.length + 1 < depthMax) valuesOf(value, [...above, name], values);
   }
   return values;
 }
+
+type Row = Pick<StoredRecord, "data" | "source">;
+
+/** A copy has its source first. */
+export const cellsOf = ({ data, source }: Row): Values =>
+  valuesOf(data, [], new Map(source ? [["@source", JSON.stringify(source)]] : []));
 
 /** Also for a path that is deeper than `valuesOf` goes, or leads into a list. */
 export function valueAt(values: Values, path: string): JsonText | undefined {
@@ -52,10 +61,10 @@ export interface KnownField {
 }
 
 /** Records need no schema, so their fields are learnt from some of them. */
-export function fieldsOf(records: Pick<StoredRecord, "data">[]): KnownField[] {
+export function fieldsOf(records: Row[]): KnownField[] {
   const seen = new Map<string, Set<FieldType>>();
-  for (const { data } of records) {
-    for (const [path, value] of valuesOf(data)) {
+  for (const record of records) {
+    for (const [path, value] of cellsOf(record)) {
       if (!seen.has(path) && seen.size < offeredMax) seen.set(path, new Set());
       if (value !== "null" && value !== '""') seen.get(path)?.add(typeOf(value));
     }

@@ -8,7 +8,7 @@ import type { StoredRecord } from "../../api/shapes";
 import { Exact } from "../../ui/exact";
 import { Time } from "../../ui/marks";
 import { Cell } from "./cell";
-import { canBeNamed, type KnownField, labelOf, typeAt, valueAt, valuesOf } from "./fields";
+import { canBeNamed, cellsOf, type KnownField, labelOf, typeAt, valueAt } from "./fields";
 
 export function Sheet({
   label,
@@ -69,7 +69,7 @@ interface RecordSheetProps {
 }
 
 export function RecordSheet({ records, columns, fields, stored }: RecordSheetProps) {
-  const rows = useMemo(() => records.map((record) => ({ record, values: valuesOf(record.data) })), [records]);
+  const rows = useMemo(() => records.map((record) => ({ record, values: cellsOf(record) })), [records]);
   const looks = columns.map((path) => (typeAt(fields, path) === "number" ? "amount" : undefined));
   const byId = stored && !stored.sort ? (stored.order === "desc" ? "descending" : "ascending") : undefined;
   const sorted = (sort: string | null, order?: string) => stored && amended({ sort, order, ...firstPage });

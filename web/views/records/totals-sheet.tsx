@@ -42,7 +42,7 @@ export function partsOf(term: string): { path: string; unit?: (typeof units)[num
 
 export function labelOfTerm(term: string): string {
   const { path, unit } = partsOf(term);
-  return unit ? `${labelOf(path)}, by ${unit}` : path;
+  return unit ? `${labelOf(path)}, by ${unit}` : labelOf(path);
 }
 
 /** An hour is named by its start, in the box's time zone. */

@@ -26,6 +26,7 @@ interface Failed {
 interface Acted {
   retried?: number;
   stored?: number;
+  superseded?: number;
   discarded?: number;
   through: number;
 }
@@ -40,10 +41,16 @@ async function counting(name: string, verb: "retry" | "discard", ids?: number[])
   return { counted: retried ?? discarded ?? 0, act: () => run({ through }) };
 }
 
-function storing({ retried = 0, stored = 0 }: Acted, counted: number): Told {
-  if (stored === retried) return reached(stored, counted, `Stored ${messages(stored)}.`);
-  const some = stored > 0 ? `Stored ${messages(stored)}. ` : "";
-  return new Shortfall(`${some}${messages(retried - stored)} still could not be stored.`);
+function storing({ retried = 0, stored = 0, superseded = 0 }: Acted, counted: number): Told {
+  const failed = retried - stored - superseded;
+  const told = [
+    stored > 0 && `Stored ${messages(stored)}.`,
+    superseded > 0 && `Dropped ${messages(superseded)} that a later one had replaced.`,
+    failed > 0 && `${messages(failed)} still could not be stored.`,
+  ]
+    .filter(Boolean)
+    .join(" ");
+  return failed > 0 ? new Shortfall(told) : reached(retried, counted, told);
 }
 
 const gone = new Shortfall("Those messages are already gone.");
