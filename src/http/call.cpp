@@ -77,9 +77,9 @@ std::vector<std::string> Call::get(const TextsParameter& parameter) const {
   return values;
 }
 
-std::map<std::string, std::string> Call::get(const FamilyParameter& parameter) const {
+Call::Query Call::get(const FamilyParameter& parameter) const {
   demand_taken(parameter);
-  std::map<std::string, std::string> values;
+  Query values;
   for (const auto& [name, value] : query_) {
     if (matches_pattern(parameter.name, name)) values.emplace(name.substr(parameter.name.size() - 1), value);
   }

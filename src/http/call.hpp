@@ -55,7 +55,7 @@ class Call {
   /// In the order given.
   std::vector<std::string> get(const TextsParameter& parameter) const;
   /// By what stood for the `*` at the end of the name.
-  std::map<std::string, std::string> get(const FamilyParameter& parameter) const;
+  Query get(const FamilyParameter& parameter) const;
   bool get(const FlagParameter& parameter) const;
   std::optional<std::string_view> get(const ChoiceParameter& parameter) const;
   std::optional<std::int64_t> get(const IntegerParameter& parameter) const;

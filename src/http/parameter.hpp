@@ -17,7 +17,7 @@ enum class ParameterType {
   text,
   /// Text that may be given more than once.
   texts,
-  /// All whose names fit this one's, in which `*` stands for anything.
+  /// All whose names fit this one's, in which `*` stands for anything. Each may be given more than once.
   family,
   /// `true` or `false`.
   flag,

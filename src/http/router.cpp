@@ -67,9 +67,8 @@ Call::Query read_query(const Request& request, const Route& route) {
   for (const auto& [name, value] : request.query()) {
     const Parameter& parameter = query_parameter(route, name);
     if (!is_utf8(value)) throw invalid_parameter(name, "is not valid UTF-8");
-    if (query.contains(name) && parameter.type != ParameterType::texts) {
-      throw invalid_parameter(name, "is given twice");
-    }
+    const bool may_repeat = parameter.type == ParameterType::texts || parameter.type == ParameterType::family;
+    if (query.contains(name) && !may_repeat) throw invalid_parameter(name, "is given twice");
     query.emplace(name, value);
   }
   return query;

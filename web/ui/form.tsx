@@ -73,7 +73,8 @@ export function Form({ names, save, saveLabel, back, edits, watch, edition, chil
     setBusy(false);
   }
 
-  function typed() {
+  function typed({ target }: Event) {
+    if ((target as HTMLInputElement).name === faulty) setProblem(undefined);
     setChanged(contentOf(form.current) !== atFirst.current);
     watch?.(values());
   }

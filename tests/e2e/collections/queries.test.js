@@ -206,6 +206,8 @@ test("totals are exact, groups keep their type, and an export filters and sorts"
     "4",
     "1",
   ]);
+  const butFor = await box.request("GET", "/v1/export/orders?where.till[not]=1&where.till[not]=7");
+  assert.deepEqual(idsOf(linesOf(butFor)), ["5"]);
   assertProblem(await box.request("GET", "/v1/export/orders?where.total[big]=1"), 422, "invalid_parameter");
 
   const command = async (...words) => (await outboxd(t, [...words, "--url", box.url])).stdout;

@@ -22,6 +22,7 @@ test("in a browser", async (t) => {
     assert.match(await tab.errorOf("Repeats"), /repeat/);
     await tab.fill({ Repeats: "0 22 * * *", "Time zone": "Europe/Oslo", "Group by": "till", "Sum of": "total" });
     await tab.see("3.75");
+    assert.equal(await tab.field("Repeats").getAttribute("aria-invalid"), "false");
     await tab.assertAccessibleEverywhere("report");
     assert.deepEqual(await box.list("/v1/scheduled"), []);
     await tab.press("Schedule it");

@@ -5,6 +5,7 @@ import { test } from "node:test";
 import { startBox } from "../support/box.js";
 import { keepWriting, openPage, startBrowser } from "../support/browser.js";
 import { MiB, smallDisk } from "../support/disk.js";
+import { makeKey } from "../support/keys.js";
 import { s3Replica, startMinio } from "../support/minio.js";
 import { freePort, range, run } from "../support/process.js";
 import { replicated } from "../support/replica.js";
@@ -78,7 +79,8 @@ test("in a browser", async (t) => {
 
   await t.test("a replica on S3 says that nothing was copied until its login works, and is then proved", async (t) => {
     const minio = await startMinio(t);
-    const configWith = (fields) => s3Replica(minio.endpoint, "till", { every: "200ms", ...fields });
+    const key = await makeKey(t);
+    const configWith = (fields) => key.config + s3Replica(minio.endpoint, "till", { every: "200ms", ...fields });
     const box = await startBox(t, { config: configWith({ secret_key: "a-wrong-secret" }) });
     const tab = await openPage(t, browser, box, "replica");
     await tab.see("Nothing copied");

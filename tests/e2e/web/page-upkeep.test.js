@@ -130,8 +130,15 @@ test("in a browser", async (t) => {
     await tab.visit("damage");
     await tab.row("orders/2").first().waitFor();
     await tab.press("Accept the losses");
+    await tab.see("1 damaged record can't be read until written again or deleted.");
+    await tab.assertAccessibleEverywhere("accept-losses");
     await tab.press("Accept");
     await tab.see(/^Accepted \d+ loss/);
-    assert.equal(await losses(), 0);
+    await tab.page.getByText("What to do").waitFor({ state: "detached" });
+    assert.deepEqual([await losses(), (await box.get("/v1/status")).alerts], [0, []]);
+    await tab.row("orders/2").getByText("Damaged", { exact: true }).waitFor();
+    await tab.assertAccessibleEverywhere("losses-accepted");
+    await box.delete("/v1/records/orders/2");
+    await tab.row("orders/2").waitFor({ state: "detached" });
   });
 });

@@ -38,7 +38,7 @@ export function TypedInput({ type, label, error }: { type: FieldType; label: str
   return (
     <>
       <Field {...common} control="date" />
-      <Field name="time" label={`Time in ${boxZone()}, if any`} control="time" />
+      <Field name="time" label={`Time (${boxZone()})`} control="time" />
     </>
   );
 }

@@ -69,7 +69,7 @@ const columns: Column<Scheduled>[] = [
   { label: "Type", look: "lead", cell: (event) => <span>{event.type}</span> },
   { label: "Subject", look: "lead", cell: (event) => <Subject of={event} /> },
   { label: "Data", look: "wide", cell: (event) => <Preview text={event.data} /> },
-  { label: "Repeats", cell: (event) => event.repeat && <code>{event.repeat}</code> },
+  { label: "Repeats", cell: (event) => event.repeat && <code class="number">{event.repeat}</code> },
   { label: "Due", look: "number", cell: (event) => <Time at={event.deliver_at} /> },
   {
     label: "Actions",
