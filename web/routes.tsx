@@ -14,6 +14,7 @@ import { AddDestination, EditDestination } from "./views/destinations/form";
 import { Destinations } from "./views/destinations/list";
 import { EventDetail } from "./views/event";
 import { Events } from "./views/events";
+import { Fleet } from "./views/fleet";
 import { ImportFile } from "./views/import/import";
 import { Overview } from "./views/overview/overview";
 import { CollectionSettings } from "./views/records/collection";
@@ -96,6 +97,8 @@ export function CurrentView({ status, reachable }: { status: Status; reachable: 
         return <ImportFile collection={parameter("collection")} />;
       case "collections":
         return name ? <CollectionSettings name={name} /> : <Records query={query} />;
+      case "fleet":
+        return <Fleet name={parameter("name")} />;
       case "replica":
         return <ReplicaReport replica={status.replica} />;
       case "damage":

@@ -1,5 +1,5 @@
 // What surrounds every view: signing in, navigation, and the status that all of them share.
-import { Activity, Database, Gauge, Inbox, LogOut, MailX, Send, Unplug } from "lucide-preact";
+import { Activity, Boxes, Database, Gauge, Inbox, LogOut, MailX, Send, Unplug } from "lucide-preact";
 import { address, link } from "./address";
 import { api, type Problem } from "./api/client";
 import { useResource } from "./api/resource";
@@ -69,6 +69,13 @@ function Sidebar({ status }: { status?: Status }) {
   const sources = status?.sources ?? [];
   const sections = [
     { label: "Overview", icon: Gauge, also: ["damage", "replica"] },
+    {
+      label: "Fleet",
+      icon: Boxes,
+      part: "fleet",
+      trouble: new Set(status?.overall.findings.flatMap(({ peer }) => peer ?? [])).size,
+      unused: !status?.peers,
+    },
     {
       label: "Sources",
       icon: Inbox,

@@ -58,6 +58,22 @@ export interface Source {
   inbox?: string;
 }
 
+/** Another box, by its token's name. What it says of itself is null until its first report. */
+export interface Peer {
+  name: string;
+  last_seen: string;
+  silent: boolean;
+  conflict: string | null;
+  collections: string[];
+  reported_at: string | null;
+  box: string | null;
+  version: string | null;
+  state: Status["overall"]["state"] | null;
+  summary: string | null;
+  backlog: number | null;
+  alerts: Pick<Alert, "name" | "detail">[];
+}
+
 export interface Disk {
   free_bytes: number;
   floor_bytes: number;
@@ -103,6 +119,8 @@ export interface Status {
   erasures_pending: number;
   destinations: Lane[];
   sources: Source[];
+  /** How many boxes report here. */
+  peers: number;
   inbox_listen: string | null;
 }
 

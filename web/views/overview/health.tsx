@@ -4,11 +4,17 @@ import { link } from "../../address";
 import type { Finding, Lane, Status } from "../../api/shapes";
 import { LinkButton } from "../../ui/button";
 import { Time } from "../../ui/marks";
-import { plainly } from "../../words";
+import { number, plainly } from "../../words";
 import { Remedy } from "../destinations/actions";
 
-/** Only findings about destinations are ever left out, since their table is below. */
-const destinationsShownMax = 8;
+/** Only findings about these are ever left out, since each has a list of its own. */
+const crowds = [
+  { about: "destination", shownMax: 8, rest: "about destinations, in the table below" },
+  { about: "source", shownMax: 8, rest: "about sources, in the table below" },
+  { about: "peer", shownMax: 3, rest: "about other boxes, under Fleet" },
+] as const;
+
+const isAboutTheBox = (finding: Finding) => crowds.every(({ about }) => !finding[about]);
 
 const tones = { ok: "good", warning: "warn", critical: "bad" };
 const icons = { ok: CircleCheck, warning: TriangleAlert, critical: CircleAlert };
@@ -42,10 +48,13 @@ export function Health({ status }: { status: Status }) {
   const { state, summary, detail, findings } = status.overall;
   if (findings.length === 0 && status.outbox.last_seq === 0) return null;
   const Icon = icons[state];
-  const leftOut = findings.filter(({ destination }) => destination).slice(destinationsShownMax);
-  const shown = findings.filter((finding) => !leftOut.includes(finding));
+  const overflows = crowds
+    .map(({ about, shownMax, rest }) => ({ rest, leftOut: findings.filter((each) => each[about]).slice(shownMax) }))
+    .filter(({ leftOut }) => leftOut.length > 0);
+  const hidden = new Set(overflows.flatMap(({ leftOut }) => leftOut));
+  const shown = findings.filter((finding) => !hidden.has(finding));
   // With many of those, the box's own would be a long way down.
-  if (leftOut.length > 0) shown.sort((a, b) => Number(Boolean(a.destination)) - Number(Boolean(b.destination)));
+  if (hidden.size > 0) shown.sort((a, b) => Number(isAboutTheBox(b)) - Number(isAboutTheBox(a)));
   return (
     <section class="card health" aria-label="Health">
       <header class={tones[state]}>
@@ -72,7 +81,11 @@ export function Health({ status }: { status: Status }) {
             <Buttons finding={finding} lanes={status.destinations} />
           </li>
         ))}
-        {leftOut.length > 0 && <li class="muted">And {leftOut.length} more about destinations, in the table below.</li>}
+        {overflows.map(({ leftOut, rest }) => (
+          <li key={rest} class="muted">
+            And {number(leftOut.length)} more {rest}.
+          </li>
+        ))}
       </ul>
     </section>
   );

@@ -1,0 +1,145 @@
+// The boxes that report to this one, the worst first. All their words are the other box's.
+import { Boxes, SearchX } from "lucide-preact";
+import { api, getAll, send } from "../api/client";
+import { useReading } from "../api/resource";
+import { can } from "../api/session";
+import type { Peer } from "../api/shapes";
+import { ask, type Question } from "../ui/dialog";
+import { Exact, tamed } from "../ui/exact";
+import { Loaded } from "../ui/feedback";
+import { Filter } from "../ui/field";
+import { Card, Empty, Facts, View } from "../ui/layout";
+import { Badge, None, Time, type Tone } from "../ui/marks";
+import { type Column, Table } from "../ui/table";
+import { listed, moment, number } from "../words";
+
+interface Standing {
+  label: string;
+  tone: Tone;
+  holds: (peer: Peer) => unknown;
+  why: (peer: Peer) => string | null;
+}
+
+const reported = ({ summary, alerts }: Peer) => alerts[0]?.detail ?? summary;
+
+const well: Standing = { label: "OK", tone: "good", holds: () => true, why: reported };
+
+/** The worst first. What a silent box said last may no longer be so. */
+const standings: Standing[] = [
+  { label: "In conflict", tone: "bad", holds: (peer) => peer.conflict, why: (peer) => peer.conflict },
+  { label: "Silent", tone: "bad", holds: (peer) => peer.silent, why: (peer) => `Since ${moment(peer.last_seen)}` },
+  { label: "Critical", tone: "bad", holds: (peer) => peer.state === "critical", why: reported },
+  { label: "Warning", tone: "warn", holds: (peer) => peer.state === "warning", why: reported },
+  { label: "No report", tone: "quiet", holds: (peer) => !peer.state, why: () => "It has not said how it is yet" },
+  well,
+];
+
+const standingOf = (peer: Peer) => standings.find(({ holds }) => holds(peer)) ?? well;
+
+const rankOf = (peer: Peer) => standings.indexOf(standingOf(peer));
+
+const worstFirst = (a: Peer, b: Peer) =>
+  rankOf(a) - rankOf(b) ||
+  (a.silent && b.silent ? a.last_seen.localeCompare(b.last_seen) : 0) ||
+  a.name.localeCompare(b.name, "en", { numeric: true });
+
+const forgetting = ({ name }: Peer): Question => ({
+  title: `Forget ${name}?`,
+  body: <p>Its records stay, and its alerts end. The next box that comes with its token is taken for it.</p>,
+  action: {
+    label: "Forget",
+    danger: true,
+    run: () => send("DELETE", api(["peers", name]), "").then(() => `Forgot ${name}.`),
+  },
+});
+
+function inspect(peer: Peer): void {
+  const facts = {
+    "Last seen": moment(peer.last_seen),
+    Conflict: peer.conflict && tamed(peer.conflict),
+    "Sends here": listed(peer.collections) || null,
+    "Reported at": peer.reported_at && moment(peer.reported_at),
+    "Calls itself": peer.box && <Exact text={peer.box} />,
+    Version: peer.version && <Exact text={peer.version} />,
+    State: peer.summary && tamed(peer.summary),
+    Backlog: peer.backlog === null ? null : number(peer.backlog),
+    Alerts: peer.alerts.length > 0 ? peer.alerts.map(({ detail }) => <p key={detail}>{tamed(detail)}</p>) : null,
+  };
+  ask({
+    title: peer.name,
+    body: <Facts facts={Object.entries(facts)} />,
+    dismissal: "Close",
+    action: can("admin") ? { label: "Forget it…", onlyLooks: true, run: async () => forgetting(peer) } : undefined,
+  });
+}
+
+const Name = ({ peer }: { peer: Peer }) => (
+  <button type="button" class="button small peer" onClick={() => inspect(peer)}>
+    <span class={`dot ${standingOf(peer).tone}`} />
+    {peer.name}
+  </button>
+);
+
+function Trouble({ peer }: { peer: Peer }) {
+  const { label, tone, why } = standingOf(peer);
+  return (
+    <div class="state-and-why">
+      <Badge tone={tone}>{label}</Badge>
+      <span class="muted clamped">{tamed(why(peer) ?? "")}</span>
+    </div>
+  );
+}
+
+const columns: Column<Peer>[] = [
+  { label: "Name", look: "lead", cell: (peer) => <Name peer={peer} /> },
+  { label: "State", look: "wide", cell: (peer) => <Trouble peer={peer} /> },
+  { label: "Last seen", look: "number", cell: (peer) => <Time at={peer.last_seen} /> },
+  { label: "Backlog", look: "number", cell: ({ backlog }) => (backlog === null ? <None /> : number(backlog)) },
+  { label: "Version", look: "number", cell: ({ version }) => (version ? <Exact text={version} /> : <None />) },
+];
+
+function Peers({ peers }: { peers: Peer[] }) {
+  const troubled = peers.filter((peer) => standingOf(peer) !== well);
+  const others = peers.filter((peer) => standingOf(peer) === well);
+  return (
+    <>
+      {troubled.length > 0 && (
+        <Card title={`Need a look: ${number(troubled.length)}`}>
+          <Table rows={troubled} columns={columns} keyOf={(peer) => peer.name} />
+        </Card>
+      )}
+      {others.length > 0 && (
+        <Card title={`Getting through: ${number(others.length)}`}>
+          <div class="peers">
+            {others.map((peer) => (
+              <Name key={peer.name} peer={peer} />
+            ))}
+          </div>
+        </Card>
+      )}
+    </>
+  );
+}
+
+export function Fleet({ name }: { name: string }) {
+  const all = useReading("peers", async (signal) => ({
+    value: (await getAll<Peer>(["peers"], signal)).sort(worstFirst),
+  }));
+  const fits = (peer: Peer) => peer.name.toLowerCase().includes(name.toLowerCase());
+  return (
+    <View title="Fleet" about="The boxes that send records here or follow them, as each last reported.">
+      <Filter inputs={[{ name: "name", label: "Name", value: name }]} button="Filter" />
+      <Loaded from={all}>
+        {(peers) =>
+          peers.some(fits) ? (
+            <Peers peers={peers.filter(fits)} />
+          ) : (
+            <Card>
+              <Empty icon={name ? SearchX : Boxes} title={name ? "No box has such a name" : "No box reports here"} />
+            </Card>
+          )
+        }
+      </Loaded>
+    </View>
+  );
+}
