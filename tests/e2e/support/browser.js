@@ -120,6 +120,13 @@ class Tab {
     await dialog.waitFor({ state: "detached" });
   }
 
+  /** Leaves a form that was typed in. */
+  async abandonForm() {
+    await this.follow("Cancel");
+    await this.answer("Leave without saving?", "Leave");
+    await this.page.locator("form.form").waitFor({ state: "detached" });
+  }
+
   /** Waits until the field is marked as wrong, and gives the words beside it. */
   async errorOf(label) {
     const id = await this.field(label)

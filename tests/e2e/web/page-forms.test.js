@@ -26,6 +26,7 @@ test("in a browser", async (t) => {
     await tab.see("<b>1001</b> costs 12.50");
     await tab.page.getByText("More settings").click();
     await tab.assertAccessibleEverywhere();
+    await tab.abandonForm();
     assert.equal((await box.list("/v1/destinations")).length, 1);
   });
 
@@ -73,16 +74,16 @@ test("in a browser", async (t) => {
       api_key: "old",
       collections: ["none"],
     });
+    await tab.visit("destinations/shop");
     for (const [keys, left] of [
       [["End", "k"], "k"],
       [["Home", "ArrowRight", "k"], "k"],
       [["End", "Backspace"], ""],
     ]) {
-      await tab.visit("destinations");
-      await tab.follow("shop Meilisearch");
       await tab.follow("Edit");
       for (const key of keys) await tab.field("API key").press(key);
       assert.equal(await tab.field("API key").inputValue(), left);
+      await tab.abandonForm();
     }
   });
 

@@ -98,7 +98,7 @@ test("in a browser", async (t) => {
     await tab.press("Delete");
     await box.call("PATCH", "/v1/records/people/a%2Fb", { again: true });
     await tab.press("Delete");
-    await tab.see("so it was not deleted");
+    await tab.see("so nothing was done");
     await tab.press("Cancel");
     await tab.see('"again"');
     await tab.press("Delete");
@@ -134,6 +134,7 @@ test("in a browser", async (t) => {
     await tab.press("Save settings");
     await tab.see("since you opened this form");
     assert.equal((await box.get("/v1/collections/users")).ids, "sequence");
+    await tab.abandonForm();
   });
 
   await t.test("a file is previewed, its bad rows are named, and it is imported with progress", async () => {

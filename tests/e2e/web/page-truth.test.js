@@ -100,7 +100,7 @@ test("what the page says", async (t) => {
     await tab.press("Discard backlog");
     await tab.answer("Discard 1 delivery to hook?", "Cancel");
     await tab.press("Delete");
-    await tab.see("Its 1 pending delivery");
+    await tab.see("Its 0 pending deliveries, 1 delayed one");
   });
 
   await t.test("a trace counts the attempts that it leaves out", async (t) => {
