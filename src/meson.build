@@ -53,6 +53,7 @@ folders = [
   'replica',
   'http',
   'auth',
+  'sources',
   'files',
   'api',
   'app',

@@ -41,7 +41,19 @@ void write_fields(JsonWriter& out, const FieldList& fields) {
   out.end_array();
 }
 
-Reply list(const Kinds& kinds) {
+JsonText describe(const SourceKinds& kinds) {
+  JsonWriter out;
+  out.begin_array();
+  for (const auto& kind : kinds) {
+    const KindTraits& traits = kind->traits();
+    out.begin_object().field("name", traits.name).field("label", traits.label).field("about", traits.about);
+    write_fields(out.key("fields"), traits.fields);
+    out.end_object();
+  }
+  return out.end_array().take_json();
+}
+
+Reply list(const Kinds& kinds, const SourceKinds& source_kinds) {
   Page page(kinds.size());
   for (const auto& kind : kinds) {
     const KindTraits& traits = kind->traits();
@@ -52,13 +64,15 @@ Reply list(const Kinds& kinds) {
     write_fields(out.key("common_fields"), common_fields(traits));
     out.end_object();
   }
-  return page.reply();
+  JsonWriter out;
+  out.begin_object().members_of(JsonView::trusted(page.reply().body)).field("sources", describe(source_kinds));
+  return {.body = out.end_object().take()};
 }
 
 }  // namespace
 
-void add_kind_routes(Router& router, const Kinds& kinds) {
-  router.add({"GET", "/v1/kinds", Scope::read, {}, [&kinds](Call& /*call*/) { return list(kinds); }});
+void add_kind_routes(Router& router, const Kinds& kinds, const SourceKinds& source_kinds) {
+  router.add({"GET", "/v1/kinds", Scope::read, {}, [&](Call& /*call*/) { return list(kinds, source_kinds); }});
 }
 
 }  // namespace outboxd

@@ -24,6 +24,7 @@ sources += files(
   'routes.cpp',
   'scheduled_routes.cpp',
   'search_routes.cpp',
+  'source_routes.cpp',
   'status_routes.cpp',
   'views.cpp',
   'write_options.cpp',

@@ -1,11 +1,13 @@
 #include <fmt/core.h>
 
 #include "api/routes.hpp"
+#include "api/source_routes.hpp"
 #include "erasure/eraser.hpp"
 #include "monitoring/alerts.hpp"
 #include "monitoring/status.hpp"
 #include "repair/scrub.hpp"
 #include "replica/replicator.hpp"
+#include "sources/sources.hpp"
 #include "store/store.hpp"
 
 namespace outboxd {
@@ -128,10 +130,12 @@ void write_lanes(MetricsText& out, const Status& status) {
 
 Reply metrics(Api& api) {
   const Status status = read_status(api.store, api.deliveries);
+  const std::vector<SourceStatus> sources = api.sources.review();
   MetricsText out;
   write_box(out, api, status);
   if (api.replicator != nullptr) write_replica(out, api.replicator->status());
   write_lanes(out, status);
+  write_source_metrics(out, sources);
   return {.body = out.take(), .content_type = "text/plain; version=0.0.4; charset=utf-8"};
 }
 

@@ -77,9 +77,30 @@ JsonText schema_of(const KindTraits& kind, JsonView shared) {
   return merge_patch(shared, own.end_object().end_object().take_json().view());
 }
 
+/// As in `WebhookSource`.
+std::string title_of(const KindTraits& kind, std::string_view noun) {
+  std::string title = std::string(kind.name).append(noun);
+  title.front() = static_cast<char>(std::toupper(title.front()));
+  return title;
+}
+
+void write_source_schemas(JsonWriter& schemas, const SourceKinds& kinds) {
+  std::vector<JsonText> references;
+  for (const auto& each : kinds) {
+    const KindTraits& kind = each->traits();
+    schemas.key(title_of(kind, "Source")).begin_object().field("type", "object").field("description", kind.about);
+    schemas.field("required", required_of(kind.fields, {"kind"}));
+    write_properties(schemas.key("properties").begin_object().field("kind", json_object("const", kind.name)),
+                     kind.fields);
+    schemas.end_object().end_object();
+    references.push_back(json_object("$ref", "#/components/schemas/" + title_of(kind, "Source")));
+  }
+  schemas.field("Source", json_object("oneOf", references));
+}
+
 /// The compiled-in document, with a schema for each kind in the place of `SharedDestination`, and with what the routes
 /// declare.
-JsonText describe(const Kinds& kinds, const std::vector<Route>& routes) {
+JsonText describe(const Kinds& kinds, const SourceKinds& source_kinds, const std::vector<Route>& routes) {
   const JsonView document = JsonView::trusted(openapi_files().front().content);
   const JsonView shared = document["components"]["schemas"]["SharedDestination"];
   JsonWriter schemas;
@@ -87,12 +108,13 @@ JsonText describe(const Kinds& kinds, const std::vector<Route>& routes) {
   std::vector<JsonText> references;
   std::vector<std::string_view> names;
   for (const auto& kind : kinds) {
-    std::string title = std::string(names.emplace_back(kind->traits().name)) + "Destination";
-    title.front() = static_cast<char>(std::toupper(title.front()));
+    names.push_back(kind->traits().name);
+    const std::string title = title_of(kind->traits(), "Destination");
     schemas.field(title, schema_of(kind->traits(), shared));
     references.push_back(json_object("$ref", "#/components/schemas/" + title));
   }
   schemas.field("Destination", json_object("oneOf", references)).field("KindName", json_object("enum", names));
+  write_source_schemas(schemas, source_kinds);
   JsonWriter patch;
   patch.begin_object().field("paths", describe_paths(routes));
   patch.field("components", json_object("schemas", schemas.end_object().take_json()));
@@ -101,12 +123,14 @@ JsonText describe(const Kinds& kinds, const std::vector<Route>& routes) {
 
 }  // namespace
 
-void add_openapi_routes(Router& router, const Kinds& kinds) {
+void add_openapi_routes(Router& router, const Kinds& kinds, const SourceKinds& source_kinds) {
   Route own{"GET", "/openapi.json", Scope::read};
   // A copy, since the router may yet be moved.
   std::vector<Route> routes = router.routes();
   routes.push_back(own);
-  own.handle = [&kinds, routes = std::move(routes)](Call& /*call*/) { return Reply::json(describe(kinds, routes)); };
+  own.handle = [&kinds, &source_kinds, routes = std::move(routes)](Call& /*call*/) {
+    return Reply::json(describe(kinds, source_kinds, routes));
+  };
   router.add_for_narrow_tokens(std::move(own));
 }
 

@@ -2,6 +2,7 @@
 
 #include "api/kind_routes.hpp"
 #include "delivery/actions/destinations.hpp"
+#include "sources/sources.hpp"
 
 namespace outboxd {
 
@@ -17,6 +18,7 @@ Router make_router(Api& api) {
   add_scheduled_routes(router, api);
   add_search_routes(router, api);
   add_destination_routes(router, api);
+  add_source_routes(router, api);
   add_preview_routes(router, api);
   add_delivery_routes(router, api);
   add_dead_letter_routes(router, api);
@@ -26,8 +28,8 @@ Router make_router(Api& api) {
   add_replica_routes(router, api);
   add_damage_routes(router, api);
   add_page_routes(router);
-  add_kind_routes(router, api.destinations.kinds());
-  add_openapi_routes(router, api.destinations.kinds());
+  add_kind_routes(router, api.destinations.kinds(), api.sources.kinds());
+  add_openapi_routes(router, api.destinations.kinds(), api.sources.kinds());
   return router;
 }
 

@@ -3,6 +3,8 @@
 #include <atomic>
 #include <functional>
 #include <memory>
+#include <optional>
+#include <string>
 
 #include "base/metrics.hpp"
 #include "base/mutex.hpp"
@@ -72,7 +74,7 @@ struct Api {
   Replicator* replicator;
   Drill* drill;
   Alerts& alerts;
-  Sources* sources;
+  Sources& sources;
   Activity& activity;
   Peers* peers = nullptr;
   /// Says that there may be a new backfill or reconcile to do.
@@ -80,6 +82,8 @@ struct Api {
   /// Says that an event has been scheduled.
   std::function<void()> wake_scheduler;
   std::string_view version;
+  /// Where inboxes have a port of their own.
+  std::optional<std::string> inbox_listen;
   Instant started_at;
   std::atomic<Duration> idempotency_lifetime;
 

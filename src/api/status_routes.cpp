@@ -10,6 +10,7 @@
 #include "monitoring/status.hpp"
 #include "repair/scrub.hpp"
 #include "replica/drill.hpp"
+#include "sources/sources.hpp"
 #include "store/store.hpp"
 
 namespace outboxd {
@@ -49,6 +50,7 @@ void write_erased_copies(JsonWriter& out, Api& api) {
 Reply status(Api& api) {
   Store& store = api.store;
   const Status status = read_status(api.store, api.deliveries);
+  const std::vector<SourceStatus> sources = api.sources.review();
 
   JsonWriter out;
   out.begin_object().field("state", status.state).field("reason", status.reason).field("name", store.source());
@@ -99,6 +101,10 @@ Reply status(Api& api) {
 
   out.field("erasures_pending", api.eraser.pending());
   write_erased_copies(out.key("erased_copies"), api);
+
+  out.field("inbox_listen", api.inbox_listen).key("sources").begin_array();
+  for (const SourceStatus& source : sources) source.write(out);
+  out.end_array();
 
   out.key("destinations").begin_array();
   for (const LaneStatus& lane : status.lanes) write_lane_status(out, lane);

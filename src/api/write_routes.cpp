@@ -15,6 +15,7 @@
 #include "model/query/increment.hpp"
 #include "store/store.hpp"
 #include "writes/ops.hpp"
+#include "writes/record_ids.hpp"
 
 namespace outboxd {
 namespace param {
@@ -130,16 +131,6 @@ Reply write_record(Api& api, const Call& call, Verb verb, std::string id) {
   return commit_one(api, call, body, std::move(op));
 }
 
-/// The time, a counter within the millisecond, and a random part.
-std::string new_record_id(Api& api) {
-  static std::atomic<std::uint64_t> last = 0;
-  const auto now = static_cast<std::uint64_t>(millis(api.store.clock().wall())) << 12;
-  std::uint64_t before = last;
-  while (!last.compare_exchange_weak(before, std::max(now, before + 1))) {
-  }
-  return base32_digits(std::max(now, before + 1), 12) + base32_digits(api.random.next(), 12);
-}
-
 Op read_op(JsonView json, Random& random) {
   if (!json.is(JsonType::object)) throw Problem(code::not_an_object, "An op must be a JSON object");
   Fields fields(json);
@@ -246,8 +237,9 @@ void add_write_routes(Router& router, Api& api) {
   add_by_id("PUT", Verb::put, {param::wait});
   add_by_id("PATCH", Verb::patch, {param::wait});
   add_by_id("DELETE", Verb::remove, {param::wait, param::erase});
-  add("POST", "/v1/records/{collection}", {param::collection, param::wait},
-      [&api](Call& call) { return write_record(api, call, Verb::put, new_record_id(api)); });
+  add("POST", "/v1/records/{collection}", {param::collection, param::wait}, [&api](Call& call) {
+    return write_record(api, call, Verb::put, new_record_id(api.store.clock().wall(), api.random));
+  });
   add("POST", "/v1/events", {param::wait, param::if_match, param::if_none_match},
       [&api](Call& call) { return emit(api, call); });
   add("DELETE", "/v1/scheduled/{key}", {param::scheduled_key, param::if_match},

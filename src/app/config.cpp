@@ -44,6 +44,11 @@ void read_access(Config& config, Fields& fields) {
     throw fields.invalid("auth",
                          "can be " + auth + " only on a loopback address; use token to listen on " + listen->text());
   }
+  read_table(fields, "inbox", [&](Fields& table) {
+    const auto text = table.string("listen");
+    config.inbox_listen = text ? Endpoint::parse(*text) : std::nullopt;
+    if (text && !config.inbox_listen) throw table.invalid("listen", "must be HOST:PORT, such as 0.0.0.0:8472");
+  });
   read_table(fields, "tls", [&](Fields& table) {
     const auto certificate = table.string("certificate");
     const auto key = table.string("key");
@@ -63,6 +68,19 @@ void read_each(Fields& fields, std::string_view name, Read read) {
       throw problem.within(fmt::format("{}.{}", name, printable(key.string())));
     }
   }
+}
+
+template <typename Item, typename ItsKinds>
+std::vector<Item> read_all_of(std::string_view table_name, JsonView table, const ItsKinds& kinds) {
+  std::vector<Item> items;
+  for (const auto& [name, spec] : table.members()) {
+    try {
+      items.push_back(Item::read(name.string(), spec, kinds));
+    } catch (const Problem& problem) {
+      throw problem.within(fmt::format("Configuration: {}.{}", table_name, name.string()));
+    }
+  }
+  return items;
 }
 
 void read_callers(Config& config, Fields& fields) {
@@ -170,6 +188,7 @@ Config Config::load(const Arguments& arguments) {
     Config config;
     config.given = all;
     config.destinations_fault = variables.unset_in_destinations;
+    config.sources_fault = variables.unset_in_sources;
     Fields fields(all.view());
     config.time_zone = read_time_zone(fields);
     read_access(config, fields);
@@ -180,6 +199,7 @@ Config Config::load(const Arguments& arguments) {
     read_box(config, fields);
     read_engine(config.engine, fields);
     config.destinations = JsonText(fields.object("destinations").value_or(JsonView::trusted("{}")));
+    config.sources = JsonText(fields.object("sources").value_or(JsonView::trusted("{}")));
     fields.refuse_unknown();
     return config;
   } catch (const Problem& problem) {
@@ -189,15 +209,12 @@ Config Config::load(const Arguments& arguments) {
 
 std::vector<Destination> Config::read_destinations(const Kinds& kinds) const {
   if (destinations_fault) throw Problem(*destinations_fault);
-  std::vector<Destination> result;
-  for (const auto& [name, spec] : destinations.view().members()) {
-    try {
-      result.push_back(Destination::read(name.string(), spec, kinds));
-    } catch (const Problem& problem) {
-      throw problem.within("Configuration: destinations." + name.string());
-    }
-  }
-  return result;
+  return read_all_of<Destination>("destinations", destinations.view(), kinds);
+}
+
+std::vector<Source> Config::read_sources(const SourceKinds& kinds) const {
+  if (sources_fault) throw Problem(*sources_fault);
+  return read_all_of<Source>("sources", sources.view(), kinds);
 }
 
 }  // namespace outboxd

@@ -16,6 +16,7 @@
 #include "net/egress.hpp"
 #include "replica/settings.hpp"
 #include "schedule/from_file.hpp"
+#include "sources/source.hpp"
 
 namespace outboxd {
 
@@ -24,6 +25,8 @@ enum class Auth { none, token, proxy };
 
 struct Config {
   Endpoint listen;
+  /// Where inboxes have a port of their own.
+  std::optional<Endpoint> inbox_listen;
   Auth auth = Auth::none;
   std::optional<TlsFiles> tls;
   log::Level log_level = log::Level::info;
@@ -42,10 +45,12 @@ struct Config {
   FileCollections collections;
   std::vector<ScheduledEvent> scheduled;
   Duration query_time_limit{};
-  /// The file's `[destinations]` table.
+  /// The file's `[destinations]` and `[sources]` tables.
   JsonText destinations;
-  /// For a variable that they name and that is not set. Commands that use no destination need none of their secrets.
+  JsonText sources;
+  /// For a variable that they name and that is not set. Commands that do not use them need none of their secrets.
   std::optional<Problem> destinations_fault;
+  std::optional<Problem> sources_fault;
   /// Every setting as it was written.
   JsonText given;
 
@@ -53,6 +58,7 @@ struct Config {
   static Config load(const Arguments& arguments);
 
   std::vector<Destination> read_destinations(const Kinds& kinds) const;
+  std::vector<Source> read_sources(const SourceKinds& kinds) const;
 };
 
 }  // namespace outboxd

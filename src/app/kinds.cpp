@@ -7,6 +7,7 @@
 #include "sinks/nats/kind.hpp"
 #include "sinks/search/kind.hpp"
 #include "sinks/webhook/kind.hpp"
+#include "sources/webhook/kind.hpp"
 
 namespace outboxd {
 
@@ -15,5 +16,7 @@ Kinds all_kinds(Network& network, const DataFolder& folder) {
           make_mail_kind(network),    make_kafka_kind(network),          make_mqtt_kind(network),
           make_nats_kind(network)};
 }
+
+SourceKinds all_source_kinds(Network& /*network*/) { return {make_webhook_source_kind()}; }
 
 }  // namespace outboxd

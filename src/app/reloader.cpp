@@ -7,6 +7,7 @@
 #include "auth/tokens.hpp"
 #include "base/text.hpp"
 #include "net/network.hpp"
+#include "sources/sources.hpp"
 
 namespace outboxd {
 namespace {
@@ -30,8 +31,8 @@ void list_changes(const std::string& name, JsonView before, JsonView after, std:
 }
 
 void name_what_needs_a_restart(const Config& at_start, const Config& config) {
-  std::vector<std::string_view> applied{"destinations.*", "tokens.*", "log.level", "alerts.*",
-                                        "retention.*",    "egress.*", "backup.*",  "scheduled.*"};
+  std::vector<std::string_view> applied{"destinations.*", "tokens.*", "log.level",   "alerts.*", "retention.*",
+                                        "egress.*",       "backup.*", "scheduled.*", "sources.*"};
   if (at_start.tls && config.tls) applied.emplace_back("tls.*");
   std::set<std::string> changes;
   list_changes("", at_start.given.view(), config.given.view(), changes);
@@ -75,9 +76,11 @@ void Reloader::apply(const Config& config) {
   Engine& engine = parts_.engine;
   // All that the file can get wrong comes out before anything is changed.
   const auto destinations = config.read_destinations(engine.destinations().kinds());
+  const auto sources = config.read_sources(parts_.api.sources.kinds());
   std::optional<Certificate> certificate;
   if (config.tls) certificate.emplace(*config.tls);
   engine.destinations().check_file(destinations);
+  parts_.api.sources.check_file(sources);
 
   apply_file_events(engine.store(), config.scheduled);
   engine.wake_scheduler();
@@ -86,6 +89,7 @@ void Reloader::apply(const Config& config) {
   apply_egress(config);
   engine.destinations().apply_file(destinations);
   engine.wake_backfills();
+  parts_.api.sources.apply_file(sources);
   if (certificate && parts_.certificate != nullptr) parts_.certificate->adopt(*certificate);
   engine.retention().reconfigure(config.engine.retention);
   engine.alerts().reconfigure(config.engine.alerts);
@@ -100,6 +104,7 @@ void Reloader::apply_egress(const Config& config) {
   egress_.reset();
   parts_.network.set_policy(config.egress);
   parts_.engine.destinations().reconnect_all();
+  parts_.api.sources.reconnect_all();
   egress_ = JsonText(egress);
 }
 

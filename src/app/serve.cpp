@@ -1,6 +1,7 @@
 #include "app/serve.hpp"
 
 #include "api/routes.hpp"
+#include "api/source_routes.hpp"
 #include "app/config.hpp"
 #include "app/control_socket.hpp"
 #include "app/key_adoption.hpp"
@@ -17,6 +18,8 @@
 #include "net/url.hpp"
 #include "repair/opening.hpp"
 #include "replica/drill.hpp"
+#include "sources/source_limits.hpp"
+#include "sources/sources.hpp"
 #include "version.h"
 
 namespace outboxd {
@@ -61,6 +64,7 @@ Handler guarded(const Router& router, Auth auth, const Tokens& tokens, const Ori
 void greet(const Config& config, const Store& store, const Tokens& tokens) {
   const std::string url = (config.tls ? "https://" : "http://") + config.listen.text();
   log::info("outboxd {} is serving {} as {}", OUTBOXD_VERSION, store.folder().path, store.source());
+  if (config.inbox_listen) log::info("Inboxes are also served on {}", config.inbox_listen->text());
   if (config.auth == Auth::token && tokens.empty()) {
     log::warn(
         "Requests need a token, and there is none. Make one with: outboxd token create NAME --scope admin --data-dir "
@@ -89,9 +93,12 @@ int serve(const Arguments& arguments) {
   Network network(config.egress);
   const Kinds kinds = all_kinds(network, config.store.folder);
   const auto file_destinations = config.read_destinations(kinds);
+  const SourceKinds source_kinds = all_source_kinds(network);
+  const auto file_sources = config.read_sources(source_kinds);
   const auto certificate = config.tls ? std::make_unique<Certificate>(*config.tls) : nullptr;
-  auto starting =
-      std::make_unique<StartGate>(listen_on(config.listen), certificate ? &certificate->context() : nullptr);
+  const TlsContext* tls = certificate ? &certificate->context() : nullptr;
+  auto starting = std::make_unique<StartGate>(listen_on(config.listen), tls);
+  Descriptor inbox_listener = config.inbox_listen ? listen_on(*config.inbox_listen) : Descriptor();
 
   std::optional<FolderLock> lock;
   std::optional<Store> store;
@@ -107,6 +114,9 @@ int serve(const Arguments& arguments) {
   Collections collections(*store);
   if (!once_there_is_room(signals, [&] { collections.apply_file(config.collections); })) return 0;
   if (!once_there_is_room(signals, [&] { apply_file_events(*store, config.scheduled); })) return 0;
+  Sources sources(*store, system_random(), source_kinds, engine.alerts(),
+                  [&engine](Seq notice) { engine.eraser().withdraw_through(notice); });
+  if (!once_there_is_room(signals, [&] { sources.apply_file(file_sources); })) return 0;
   Queries queries(*store, config.query_time_limit);
   Backups backups(*store, engine.saver(), engine.alerts(), config.backup);
   std::optional<Replicator> replicator;
@@ -126,6 +136,7 @@ int serve(const Arguments& arguments) {
   if (drill) drill->start();
   backups.start();
   collections.start();
+  sources.start();
 
   Pulls pulls(*store, system_random(), engine.dispatcher());
   Api api{
@@ -147,10 +158,12 @@ int serve(const Arguments& arguments) {
       .replicator = replicator ? &*replicator : nullptr,
       .drill = drill ? &*drill : nullptr,
       .alerts = engine.alerts(),
+      .sources = sources,
       .activity = engine.activity(),
       .wake_backfills = [&engine] { engine.wake_backfills(); },
       .wake_scheduler = [&engine] { engine.wake_scheduler(); },
       .version = OUTBOXD_VERSION,
+      .inbox_listen = config.inbox_listen ? std::optional(config.inbox_listen->text()) : std::nullopt,
       .started_at = store->clock().now(),
       .idempotency_lifetime = config.engine.retention.idempotency_age,
   };
@@ -163,8 +176,13 @@ int serve(const Arguments& arguments) {
   bool settled = open_control_socket(control, store->folder(), token_router);
   // From here on it must end before what it serves.
   const std::unique_ptr<StartGate> gate = std::move(starting);
-  gate->open(with_cors(guarded(router, config.auth, tokens, origins), origins));
+  gate->open(with_inboxes(serve_inboxes(sources), with_cors(guarded(router, config.auth, tokens, origins), origins)));
   Server& server = gate->server();
+  std::optional<Server> inbox_server;
+  if (inbox_listener) {
+    inbox_server.emplace(std::move(inbox_listener), serve_inboxes(sources), tls,
+                         Capacity{limits::inbox_connections_max, limits::inbox_budget_bytes});
+  }
   Reloader reloader(arguments, config, {engine, network, backups, api, tokens, certificate.get()});
   greet(config, *store, tokens);
 
@@ -178,12 +196,15 @@ int serve(const Arguments& arguments) {
   log::info("Stopping");
   api.stopping = true;
   server.stop_intake();
+  if (inbox_server) inbox_server->stop_intake();
+  sources.stop();
   backups.stop();
   if (drill) drill->stop();
   collections.stop();
   const Instant deadline = store->clock().now() + limits::shutdown_grace;
   engine.stop(limits::shutdown_grace);
   server.stop(std::max<Duration>(1s, deadline - store->clock().now()));
+  if (inbox_server) inbox_server->stop(1s);
   if (replicator) replicator->stop(replica_grace);
   log::info("Stopped");
   return 0;

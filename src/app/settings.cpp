@@ -29,6 +29,7 @@ constexpr auto settings = std::to_array<Setting>({
     {"tls.certificate", "string", ""},
     {"tls.key", "string", ""},
     {"cors.origins", "list", ""},
+    {"inbox.listen", "string", ""},
     {"name", "string", ""},
     {"time_zone", "string", ""},
     {"log.level", "string", "info"},

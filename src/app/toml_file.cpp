@@ -24,7 +24,9 @@ Problem unset_variable(const toml::node& node, const std::string& name) {
 struct Substitution {
   FileVariables& variables;
   const toml::node* destinations;
-  bool is_in_destinations = false;
+  const toml::node* sources;
+  /// Where a variable that is not set is noted. Null where it is an error at once.
+  std::optional<Problem>* unset = nullptr;
 };
 
 std::string with_variables(const toml::value<std::string>& node, Substitution substitution) {
@@ -44,10 +46,10 @@ std::string with_variables(const toml::value<std::string>& node, Substitution su
     const std::string& name = *substitution.variables.used.emplace(rest.substr(open + 2, close - open - 2)).first;
     if (const char* value = std::getenv(name.c_str())) {
       result += value;
-    } else if (!substitution.is_in_destinations) {
+    } else if (substitution.unset == nullptr) {
       throw unset_variable(node, name);
-    } else if (!substitution.variables.unset_in_destinations) {
-      substitution.variables.unset_in_destinations = unset_variable(node, name);
+    } else if (!*substitution.unset) {
+      *substitution.unset = unset_variable(node, name);
     }
     rest.remove_prefix(close + 1);
   }
@@ -55,7 +57,8 @@ std::string with_variables(const toml::value<std::string>& node, Substitution su
 }
 
 void write_node(JsonWriter& out, const toml::node& node, Substitution substitution) {
-  if (&node == substitution.destinations) substitution.is_in_destinations = true;
+  if (&node == substitution.destinations) substitution.unset = &substitution.variables.unset_in_destinations;
+  if (&node == substitution.sources) substitution.unset = &substitution.variables.unset_in_sources;
   if (const auto* table = node.as_table()) {
     std::vector<const toml::key*> keys;
     for (const auto& entry : *table) keys.push_back(&entry.first);
@@ -87,8 +90,9 @@ JsonText read_toml_file(const std::string& path, FileVariables& variables) try {
   try {
     JsonWriter out;
     const toml::table file = toml::parse_file(path);
-    write_node(out, file, {variables, file.get("destinations")});
+    write_node(out, file, {variables, file.get("destinations"), file.get("sources")});
     if (auto& unset = variables.unset_in_destinations) unset = unset->within(path);
+    if (auto& unset = variables.unset_in_sources) unset = unset->within(path);
     return out.take_json();
   } catch (const toml::parse_error& error) {
     throw fault_at(error.source(), error.description());

@@ -14,6 +14,8 @@ struct FileVariables {
   std::set<std::string> used;
   /// The first that is not set under `[destinations]`. It is an error only to what uses the destinations.
   std::optional<Problem> unset_in_destinations;
+  /// The same for `[sources]`.
+  std::optional<Problem> unset_in_sources;
 };
 
 /// A TOML file as JSON, with keys in the order written and each `${VARIABLE}` in a string filled from the environment.

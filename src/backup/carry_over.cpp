@@ -35,6 +35,7 @@ std::set<std::string> find_undone_erasures(Database& database, const ErasedDiges
     SELECT collection || '/' || id, seq FROM records
     UNION ALL SELECT subject, ?1 FROM outbox WHERE subject IS NOT NULL
     UNION ALL SELECT subject, ?1 FROM scheduled WHERE subject IS NOT NULL
+    UNION ALL SELECT subject, seq FROM failed_messages WHERE subject IS NOT NULL
     UNION ALL SELECT receipt.value ->> 'subject', ?1
               FROM idempotency_keys, json_each(iif(json_valid(receipts), receipts, '[]')) receipt
               WHERE receipt.type = 'object')",

@@ -11,6 +11,7 @@
 #include "base/text.hpp"
 #include "cli/terminal.hpp"
 #include "model/limits.hpp"
+#include "model/record.hpp"
 
 namespace outboxd {
 namespace {
@@ -99,6 +100,35 @@ std::string read_fields(const std::string& given) {
 bool print_if_json(const Arguments& arguments, const JsonText& reply) {
   if (arguments.has("--json")) print_out(reply.text() + '\n');
   return arguments.has("--json");
+}
+
+Option if_match_option() {
+  return {"--if-match", "ETAG", "Only if its settings are still those that show printed this for"};
+}
+
+std::string tag_in(const Arguments& arguments) {
+  const auto tag = arguments.get("--if-match");
+  if (tag && !is_name(*tag)) throw UsageError("--if-match must be the etag that `show` prints");
+  return tag ? '"' + *tag + '"' : "";
+}
+
+int print_settings(const Arguments& arguments, ClientRequest request) {
+  std::string tag;
+  request.etag = [&](std::string_view quoted) { tag = quoted; };
+  const JsonText reply = Client(arguments).send(request);
+  if (print_if_json(arguments, reply)) return 0;
+  Table table;
+  for (const JsonView part : {reply.view(), reply.view()["status"]}) {
+    for (const JsonMember& member : part.members()) {
+      const std::string key = member.key.string();
+      const bool is_repeat = part.text() != reply.text() && reply.view().find(key);
+      if (key != "status" && !is_repeat && !member.value.is(JsonType::null)) table.add({key, member.value.string()});
+    }
+  }
+  std::erase(tag, '"');
+  table.add({"etag", tag});
+  table.print();
+  return 0;
 }
 
 JsonText send_bounded(const Arguments& arguments, const std::string& target, JsonWriter& body) {

@@ -18,6 +18,7 @@ std::vector<Option> reply_options(std::vector<Option> own = {});
 std::vector<Option> list_options(std::vector<Option> own = {});
 Option dry_run_option();
 Option through_option();
+Option if_match_option();
 Option where_option();
 Option sort_option();
 Option zone_option();
@@ -34,6 +35,11 @@ std::string read_fields(const std::string& given);
 
 /// Prints the reply as it came if `--json` was given, and says whether it did.
 bool print_if_json(const Arguments& arguments, const JsonText& reply);
+
+/// `--if-match` as a header, from the bare tag that `print_settings` prints. Empty if it is not given.
+std::string tag_in(const Arguments& arguments);
+/// Sends a request whose reply is a destination or a source, and prints its fields, status and tag.
+int print_settings(const Arguments& arguments, ClientRequest request);
 
 /// An action that answers with one count.
 struct CountedAction {

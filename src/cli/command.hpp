@@ -53,6 +53,7 @@ Command collections_command();
 Command import_command();
 Command export_command();
 Command destinations_command();
+Command sources_command();
 Command kinds_command();
 Command deliveries_command();
 Command scheduled_command();

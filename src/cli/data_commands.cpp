@@ -22,6 +22,7 @@
 #include "store/tables/destinations.hpp"
 #include "store/tables/progress.hpp"
 #include "store/tables/sealed_secrets.hpp"
+#include "store/tables/sources.hpp"
 
 namespace outboxd {
 namespace {
@@ -111,12 +112,16 @@ int back_up(const Arguments& arguments) {
   return 0;
 }
 
-std::string pause_outside_destinations(Database& database, const Kinds& kinds) {
+std::string pause_what_reaches_outside(Database& database, const Kinds& kinds) {
   std::string report;
   for (const StoredDestination& stored : load_destinations(database)) {
     if (kind_of(stored.spec.view(), kinds).traits().is_local) continue;
     save_note(database, stored.id, {lane_note::paused, "It was restored with --paused"});
     report += fmt::format("{} is paused.\n", stored.name);
+  }
+  pause_sources(database, "It was restored with --paused");
+  for (const StoredSource& stored : load_sources(database)) {
+    report += fmt::format("The source {} is paused.\n", stored.name);
   }
   return report;
 }
@@ -133,6 +138,10 @@ std::string settle_key(Database& database, const Config& config, const Kinds& ki
   std::string report;
   for (const std::string& name : take_off_key(database, keys, config.read_destinations(kinds))) {
     report += fmt::format("{} is left out, with what it was owed: it is sealed, and not in the configuration.\n", name);
+  }
+  for (const StoredSource& stored : load_sources(database)) {
+    if (!stored.spec.view().find("lost")) continue;
+    report += fmt::format("The source {} needs its settings again, from the configuration or a PUT.\n", stored.name);
   }
   return report;
 }
@@ -154,7 +163,7 @@ int fill_folder(const Arguments& arguments, bool salvages) {
     const std::string losses = report_losses(database);
     report += salvages && losses.empty() ? "Nothing is missing.\n" : losses;
     report += settle_key(database, config, all_kinds(network, folder), arguments.has("--without-key"));
-    if (arguments.has("--paused")) report += pause_outside_destinations(database, all_kinds(network, folder));
+    if (arguments.has("--paused")) report += pause_what_reaches_outside(database, all_kinds(network, folder));
   };
   std::optional<DraftFile> piped;
   if (source == "-") {
@@ -205,6 +214,7 @@ int check(const Arguments& arguments) {
   Network network(config.egress);
   const Kinds kinds = all_kinds(network, folder);
   const auto in_file = config.read_destinations(kinds);
+  config.read_sources(all_source_kinds(network));
   const KeyRing keys = KeyRing::read(config.key_file);
   if (config.tls) const TlsContext loadable(*config.tls);
   if (config.replica) config.replica->require_key(keys);
@@ -263,7 +273,7 @@ Command restore_command() {
            {"--moment", "NUMBER", "Of a replica, the last moment up to this number, where times are in doubt"},
            {"--branch", "NAME", "Of a replica that several boxes wrote, the branch to take"},
            {"--force", "", "Move data that is already there aside"},
-           {"--paused", "", "Pause every destination outside the box, for a drill"},
+           {"--paused", "", "Pause every source, and every destination outside the box, for a drill"},
            keep_sequences_option,
            without_key_option}),
       .run = [](const Arguments& arguments) { return fill_folder(arguments, false); }};
@@ -276,7 +286,7 @@ Command salvage_command() {
           .options = folder_options(
               {{"SOURCE", "SOURCE", "The damaged folder, backup file or replica, which is only read", true},
                {"--force", "", "Move data that is already there aside"},
-               {"--paused", "", "Pause every destination outside the box"},
+               {"--paused", "", "Pause every source, and every destination outside the box"},
                keep_sequences_option,
                without_key_option}),
           .run = [](const Arguments& arguments) { return fill_folder(arguments, true); }};

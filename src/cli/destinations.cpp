@@ -14,13 +14,6 @@ std::string target_of(const Arguments& arguments, const std::string& action = {}
   return "/v1/destinations/" + percent_encode(arguments.get("NAME").value()) + (action.empty() ? "" : "/" + action);
 }
 
-/// As a header, from the bare tag that `show` prints.
-std::string tag_in(const Arguments& arguments) {
-  const auto tag = arguments.get("--if-match");
-  if (tag && !is_name(*tag)) throw UsageError("--if-match must be the etag that `outboxd destinations show` prints");
-  return tag ? '"' + *tag + '"' : "";
-}
-
 JsonText act(const Arguments& arguments, const std::string& action, const std::string& body = {}) {
   return Client(arguments).send(
       {.method = "POST", .target = target_of(arguments, action), .body = body, .if_match = tag_in(arguments)});
@@ -49,29 +42,10 @@ int list(const Arguments& arguments) {
                                 .nothing = "There are no destinations. Add one with `outboxd destinations put`."});
 }
 
-int send_and_print(const Arguments& arguments, ClientRequest request) {
-  std::string tag;
-  request.etag = [&](std::string_view quoted) { tag = quoted; };
-  const JsonText reply = Client(arguments).send(request);
-  if (print_if_json(arguments, reply)) return 0;
-  Table table;
-  for (const JsonView part : {reply.view(), reply.view()["status"]}) {
-    for (const JsonMember& member : part.members()) {
-      const std::string key = member.key.string();
-      const bool is_repeat = part.text() != reply.text() && reply.view().find(key);
-      if (key != "status" && !is_repeat && !member.value.is(JsonType::null)) table.add({key, member.value.string()});
-    }
-  }
-  std::erase(tag, '"');
-  table.add({"etag", tag});
-  table.print();
-  return 0;
-}
-
-int show(const Arguments& arguments) { return send_and_print(arguments, {.target = target_of(arguments)}); }
+int show(const Arguments& arguments) { return print_settings(arguments, {.target = target_of(arguments)}); }
 
 int put(const Arguments& arguments) {
-  return send_and_print(arguments, {.method = "PUT",
+  return print_settings(arguments, {.method = "PUT",
                                     .target = target_of(arguments),
                                     .body = read_fields(arguments.get("FIELDS").value()),
                                     .if_match = tag_in(arguments)});
@@ -180,7 +154,7 @@ Command about_one(const std::string& name, const std::string& help, std::functio
 }  // namespace
 
 Command destinations_command() {
-  const Option if_match{"--if-match", "ETAG", "Only if its settings are still those that show printed this for"};
+  const Option if_match = if_match_option();
   return {.name = "destinations",
           .help = "List, change and steer the places that events go to",
           .examples = {"outboxd destinations", "outboxd destinations pause erp"},

@@ -31,7 +31,7 @@ int describe(const Arguments& arguments, const std::vector<JsonView>& kinds, con
 
 int run(const Arguments& arguments) {
   const JsonText reply = Client(arguments).get("/v1/kinds");
-  const auto kinds = reply.view()["items"].elements();
+  const auto kinds = reply.view()[arguments.has("--sources") ? "sources" : "items"].elements();
   if (const auto name = arguments.get("KIND")) return describe(arguments, kinds, *name);
   if (print_if_json(arguments, reply)) return 0;
   Table table;
@@ -45,9 +45,10 @@ int run(const Arguments& arguments) {
 
 Command kinds_command() {
   return {.name = "kinds",
-          .help = "List the kinds of destination, or the fields of one",
+          .help = "List the kinds of destination or source, or the fields of one",
           .examples = {"outboxd kinds", "outboxd kinds webhook"},
-          .options = reply_options({{"KIND", "KIND", "Show this kind's fields"}}),
+          .options = reply_options(
+              {{"KIND", "KIND", "Show this kind's fields"}, {"--sources", "", "The kinds of source instead"}}),
           .run = run};
 }
 

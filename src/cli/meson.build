@@ -20,6 +20,7 @@ sources += files(
   'replica.cpp',
   'scheduled.cpp',
   'serve.cpp',
+  'sources.cpp',
   'standard_streams.cpp',
   'status.cpp',
   'tail.cpp',

@@ -80,11 +80,23 @@ void print_lanes(const std::vector<JsonView>& lanes) {
   if (!notes.empty()) print_out('\n' + notes);
 }
 
+void print_sources(const std::vector<JsonView>& sources) {
+  Table table;
+  table.add({"SOURCE", "KIND", "STATE", "STORED", "REFUSED", "FAILED", "REASON"});
+  for (const JsonView source : sources) {
+    table.add({shown(source["name"]), shown(source["kind"]), shown(source["state"]), shown(source["stored"]),
+               shown(source["refused"]), shown(source["failed"]), shown(source["reason"])});
+  }
+  print_out("\n");
+  table.print();
+}
+
 int status(const Arguments& arguments) {
   const JsonText reply = Client(arguments).get("/v1/status");
   if (print_if_json(arguments, reply)) return 0;
   print_box(reply.view());
   if (const auto lanes = reply.view()["destinations"].elements(); !lanes.empty()) print_lanes(lanes);
+  if (const auto sources = reply.view()["sources"].elements(); !sources.empty()) print_sources(sources);
   return 0;
 }
 

@@ -6,7 +6,6 @@
 #include <algorithm>
 
 #include "base/worker.hpp"
-#include "model/limits.hpp"
 
 namespace outboxd {
 namespace {
@@ -24,10 +23,11 @@ bool secure(Connection& connection, const TlsContext& tls) {
 
 }  // namespace
 
-Server::Server(Descriptor listener, Handler handler, const TlsContext* tls)
+Server::Server(Descriptor listener, Handler handler, const TlsContext* tls, Capacity capacity)
     : listener_(std::move(listener)),
       tls_(tls),
-      protocol_(std::move(handler)),
+      connections_max_(capacity.connections),
+      protocol_(std::move(handler), capacity),
       acceptor_([this] { accept_clients(); }) {}
 
 Server::~Server() { stop(0s); }
@@ -69,7 +69,7 @@ void Server::accept_clients() {
 
 void Server::admit(Descriptor socket) {
   const Lock lock(mutex_);
-  if (clients_.size() >= limits::connections_max && !make_room()) {
+  if (std::ssize(clients_) >= connections_max_ && !make_room()) {
     // A TLS client is only hung up on: answering it would take a handshake, and so a thread.
     if (tls_ == nullptr) turn_away(std::move(socket));
     return;
@@ -90,14 +90,14 @@ bool Server::make_room() {
     if (!client.connection.is_evicted()) ++staying;
     if (const auto since = client.connection.spare_since(); since <= now) spare.emplace_back(since, &client.connection);
   }
-  if (staying < limits::connections_max) return true;
+  if (staying < connections_max_) return true;
   std::ranges::sort(spare);
   return std::ranges::any_of(spare, [](const auto& each) { return each.second->evict(each.first); });
 }
 
 void Server::turn_away(Descriptor socket) {
   const std::string bytes =
-      last_words({code::overloaded, fmt::format("All {} connections are in use", limits::connections_max),
+      last_words({code::overloaded, fmt::format("All {} connections are in use", connections_max_),
                   "Reuse connections, and close idle ones."});
   send(socket.get(), bytes.data(), bytes.size(), MSG_NOSIGNAL | MSG_DONTWAIT);
   shutdown(socket.get(), SHUT_WR);

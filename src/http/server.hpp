@@ -7,6 +7,7 @@
 
 #include "base/mutex.hpp"
 #include "base/time.hpp"
+#include "http/capacity.hpp"
 #include "http/protocol/http_protocol.hpp"
 
 namespace outboxd {
@@ -16,7 +17,7 @@ namespace outboxd {
 class Server {
  public:
   /// With `tls`, which must outlive it, it speaks HTTPS only.
-  Server(Descriptor listener, Handler handler, const TlsContext* tls = nullptr);
+  Server(Descriptor listener, Handler handler, const TlsContext* tls = nullptr, Capacity capacity = {});
   ~Server();
 
   /// Accepts nothing more, and closes idle connections. Requests that have been read are still answered.
@@ -40,6 +41,7 @@ class Server {
 
   Descriptor listener_;
   const TlsContext* tls_;
+  const int connections_max_;
   HttpProtocol protocol_;
   std::atomic<bool> stopping_ = false;
   Mutex mutex_;

@@ -13,6 +13,7 @@
 #include "store/tables/idempotency_keys.hpp"
 #include "store/tables/sealed_secrets.hpp"
 #include "store/tables/sequences.hpp"
+#include "store/tables/sources.hpp"
 
 namespace outboxd {
 namespace {
@@ -42,6 +43,15 @@ void blank_damaged_dead_letters(Database& database) {
   }
 }
 
+/// A retry must not make a record of an altered message. Its sender may send it again.
+void remove_damaged_messages(Database& database) {
+  if (!witnesses_are_whole(database, *find_checked_table("failed_messages"))) return;
+  for (const SqlRow& id : keys_of_unsound(database, "failed_messages", "id")) {
+    database.run("DELETE FROM seen_messages WHERE digest = (SELECT digest FROM failed_messages WHERE id = ?)", id);
+    database.run("DELETE FROM failed_messages WHERE id = ?", id);
+  }
+}
+
 /// Returns what the tables hold that cannot be trusted.
 std::set<Holds> mend_tables(Database& database, std::set<std::string> harmed, Mended& mended) {
   std::set<Holds> doubtful;
@@ -63,6 +73,10 @@ std::set<Holds> mend_tables(Database& database, std::set<std::string> harmed, Me
     }
     if (std::string_view(table->name) == "dead_letters") blank_damaged_dead_letters(database);
     if (std::string_view(table->name) == "scheduled") forget_alarms(database);
+    if (std::string_view(table->name) == "failed_messages") remove_damaged_messages(database);
+    if (std::string_view(table->name) == "sources") {
+      pause_sources(database, "Its settings may have been damaged. Check them, and resume it");
+    }
     doubtful.insert(table->holds);
     if (table->holds == Holds::progress) {
       mended.add_mended(fmt::format("The table {} was damaged, so every retained event is owed again", table->name));
@@ -105,6 +119,7 @@ void remove_orphans(Database& database) {
        {"filters", "progress", "heads", "settled", "discarded_spans", "notes", "dead_letters", "backfills"}) {
     database.script(fmt::format("DELETE FROM {} WHERE destination NOT IN (SELECT id FROM destinations)", table));
   }
+  database.run("DELETE FROM failed_messages WHERE source NOT IN (SELECT name FROM sources)");
 }
 
 /// Each is made again from its record, or has been kept for nothing.
@@ -129,6 +144,14 @@ void blank_damaged_replies(Database& database, Mended& mended) {
   if (rowids.empty()) return;
   mended.lines.push_back(
       {fmt::format("What was kept for {} is lost", counted(std::ssize(rowids), "idempotency key")), true});
+}
+
+void remove_damaged_digests(Database& database, Mended& mended) {
+  const std::vector<SqlRow> digests = keys_of_unsound(database, "seen_messages", "digest");
+  for (const SqlRow& digest : digests) database.run("DELETE FROM seen_messages WHERE digest = ?", digest);
+  if (digests.empty()) return;
+  mended.lines.push_back(
+      {fmt::format("A repeat of {} to a source may be stored again", counted(std::ssize(digests), "message")), true});
 }
 
 void recount(Database& database, bool records_were_harmed, Mended& mended) {
@@ -173,6 +196,7 @@ Mended mend(Database& database, DamagedRows damaged_rows, WallTime now) {
   for (Damage& loss : remove_damaged_scheduled(database)) mended.lines.push_back(std::move(loss));
   remove_damaged_bookkeeping(database);
   blank_damaged_replies(database, mended);
+  remove_damaged_digests(database, mended);
 
   if (const Seq stored{read_counter(database, "last_seq")}; stored < damaged_rows.known.last_seq) {
     damaged_rows.holes.emplace_back(next(stored), damaged_rows.known.last_seq);

@@ -74,13 +74,15 @@ class Arrivals {
   void note_refusal(std::string why) EXCLUDES(mutex_);
   /// Raises an alert about this source, or with no `detail` clears it.
   void set_alert(const std::string& name, const std::optional<std::string>& detail) EXCLUDES(mutex_);
+  /// For a new inlet, which finds its own.
+  void forget_troubles() EXCLUDES(mutex_);
 
   /// Ends the sleep between two steps.
   Bell& bell() { return bell_; }
   SourceTally tally() const EXCLUDES(mutex_);
 
  private:
-  void count(std::int64_t stored, std::span<const Arrival> others) EXCLUDES(mutex_);
+  void count_stored(std::int64_t count, WallTime time) REQUIRES(mutex_);
 
   const std::string name_;
   Store& store_;

@@ -80,6 +80,9 @@ class SourceKind {
   /// Only its name, label, about and fields count.
   virtual const KindTraits& traits() const = 0;
 
+  /// Whether its inlets `answer`.
+  virtual bool has_inbox() const { return false; }
+
   /// Opens no connection and starts no thread: its first step does.
   virtual std::unique_ptr<Inlet> make_inlet(const InletContext& context) const = 0;
 

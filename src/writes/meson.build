@@ -3,5 +3,6 @@ sources += files(
   'ops.cpp',
   'ownership.cpp',
   'record_change.cpp',
+  'record_ids.cpp',
   'writes.cpp',
 )

@@ -25,6 +25,12 @@ responses:
       ETag: { description: "Of its settings, and not of its status", schema: { type: string } }
     content:
       application/json: { schema: { $ref: "#/components/schemas/StoredDestination" } }
+  Source:
+    description: The source, with secrets masked
+    headers:
+      ETag: { description: "Of its settings, and not of its status", schema: { type: string } }
+    content:
+      application/json: { schema: { $ref: "#/components/schemas/StoredSource" } }
   Discarded:
     description: How many were given up
     content:
@@ -585,6 +591,7 @@ schemas:
     required: [items, next_cursor]
     properties:
       items: { type: array, items: { $ref: "#/components/schemas/Kind" } }
+      sources: { type: array, items: { $ref: "#/components/schemas/SourceKind" }, description: The kinds of source }
       next_cursor: { type: "null" }
 
   DestinationPage:
@@ -753,6 +760,104 @@ schemas:
       discarded: { $ref: "#/components/schemas/Count" }
       through: { $ref: "#/components/schemas/Bound" }
 
+  # Filled in from the kinds' declarations when the document is served.
+  Source: {}
+
+  StoredSource:
+    type: object
+    description: With the fields of its kind, unless its settings cannot be used
+    required: [name, kind, managed_by, status]
+    additionalProperties: true
+    properties:
+      name: { $ref: "#/components/schemas/Name" }
+      kind: { type: string }
+      managed_by: { enum: [api, file] }
+      status: { $ref: "#/components/schemas/SourceStatus" }
+
+  SourcePage:
+    type: object
+    required: [items, next_cursor]
+    properties:
+      items: { type: array, items: { $ref: "#/components/schemas/StoredSource" } }
+      next_cursor: { type: [string, "null"] }
+
+  SourceKind:
+    type: object
+    required: [name, label, about, fields]
+    properties:
+      name: { type: string }
+      label: { type: string }
+      about: { type: string }
+      fields: { type: array, items: { $ref: "#/components/schemas/KindField" } }
+
+  SourceStatus:
+    type: object
+    description: All counts but `failed` are since the server started
+    required:
+      [name, kind, state, reason, failing_since, last_error, stored, repeats, refused, turned_away, failed,
+       last_stored_at, last_refusal]
+    properties:
+      name: { $ref: "#/components/schemas/Name" }
+      kind: { type: string }
+      state: { enum: [ok, failing, paused] }
+      reason: { type: [string, "null"] }
+      failing_since: { $ref: "#/components/schemas/OptionalTime" }
+      last_error: { type: [string, "null"] }
+      stored: { $ref: "#/components/schemas/Count" }
+      repeats: { $ref: "#/components/schemas/Count" }
+      refused: { $ref: "#/components/schemas/Count", description: Requests whose signature was not accepted }
+      turned_away: { $ref: "#/components/schemas/Count", description: Messages that could be neither stored nor kept }
+      failed: { $ref: "#/components/schemas/Count", description: Failed messages that are kept now }
+      last_stored_at: { $ref: "#/components/schemas/OptionalTime" }
+      last_refusal: { type: [string, "null"] }
+      inbox: { type: string, description: "For a webhook: the path that its provider posts to" }
+
+  Arrival:
+    type: object
+    required: [result]
+    properties:
+      result: { enum: [stored, repeat, kept] }
+      id: { type: string, description: The record's }
+      code: { type: string, description: Why it was kept }
+
+  FailedMessage:
+    type: object
+    required: [id, received_at, subject, code, reason, attempts, details]
+    properties:
+      id: { $ref: "#/components/schemas/Count" }
+      received_at: { $ref: "#/components/schemas/Time" }
+      subject: { type: [string, "null"], description: "The record that it was to be, where that is known" }
+      code: { type: string }
+      reason: { type: string }
+      attempts: { $ref: "#/components/schemas/Count" }
+      details: { type: object, additionalProperties: true, description: "What came with it, such as headers or a topic" }
+      body: { type: string }
+      body_base64: { type: string, description: In the place of a body that is not UTF-8 }
+
+  FailedMessagePage:
+    type: object
+    required: [items, next_cursor]
+    properties:
+      items: { type: array, items: { $ref: "#/components/schemas/FailedMessage" } }
+      next_cursor: { type: [string, "null"] }
+
+  FailedChoice:
+    type: object
+    properties:
+      ids: { type: array, maxItems: 1000, items: { type: integer, format: int64 }, description: All by default }
+      dry_run: { type: boolean, description: Only count }
+      through: { $ref: "#/components/schemas/Through" }
+
+  Retried:
+    type: object
+    required: [retried]
+    properties:
+      retried: { $ref: "#/components/schemas/Count", description: The only count in a dry run }
+      stored: { $ref: "#/components/schemas/Count" }
+      superseded: { $ref: "#/components/schemas/Count", description: "Given up, since their records are there already or have a later version" }
+      failed: { $ref: "#/components/schemas/Count", description: Still kept }
+      through: { $ref: "#/components/schemas/Bound" }
+
   Status:
     type: object
     required:
@@ -783,6 +888,8 @@ schemas:
             goes_at: { $ref: "#/components/schemas/Time", description: When the box removes it }
       scrub: { $ref: "#/components/schemas/ScrubStatus" }
       replica: { oneOf: [{ $ref: "#/components/schemas/ReplicaStatus" }, { type: "null" }] }
+      inbox_listen: { type: [string, "null"], description: Where inboxes have a port of their own }
+      sources: { type: array, items: { $ref: "#/components/schemas/SourceStatus" } }
       destinations: { type: array, items: { $ref: "#/components/schemas/DestinationStatus" } }
 
   ClockStatus:
@@ -813,6 +920,7 @@ schemas:
         description: An alert's name, or failing, throttled, paused, retrying, behind, saturated or deliveries_stopped
       severity: { enum: [warning, critical] }
       destination: { type: [string, "null"] }
+      source: { type: string, description: For a finding about a source }
       title: { type: string }
       detail: { type: [string, "null"] }
       since: { $ref: "#/components/schemas/OptionalTime" }
@@ -825,8 +933,10 @@ schemas:
         enum:
           [events_backlog, destination_backlog, destination_failing, dead_letters, disk_low, writes_refused,
            backup_failed, reload_failed, certificate_expiring, certificate_unusable, storage_damaged, data_lost,
-           replica_behind, replica_conflict, replica_not_pruned, drill_failed, erasure_stalled, clock_wrong]
+           replica_behind, replica_conflict, replica_not_pruned, drill_failed, erasure_stalled, clock_wrong,
+           source_failing]
       destination: { type: [string, "null"] }
+      source: { type: string, description: For an alert about a source }
       detail: { type: string }
       since: { $ref: "#/components/schemas/Time" }
 

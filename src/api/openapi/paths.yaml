@@ -551,6 +551,118 @@ paths:
       responses:
         "200": { $ref: "#/components/responses/Discarded" }
 
+  /v1/sources:
+    get:
+      operationId: listSources
+      tags: [Sources]
+      summary: List the sources
+      responses:
+        "200":
+          description: A page of them
+          content:
+            application/json: { schema: { $ref: "#/components/schemas/SourcePage" } }
+
+  /v1/sources/{name}:
+    get:
+      operationId: getSource
+      tags: [Sources]
+      summary: Read a source
+      responses:
+        "200": { $ref: "#/components/responses/Source" }
+    put:
+      operationId: putSource
+      tags: [Sources]
+      summary: Create or replace a source
+      description: A masked value, or a secret left out, keeps what is stored.
+      requestBody:
+        required: true
+        content:
+          application/json: { schema: { $ref: "#/components/schemas/Source" } }
+      responses:
+        "200": { $ref: "#/components/responses/Source" }
+        "201": { $ref: "#/components/responses/Source" }
+    delete:
+      operationId: deleteSource
+      tags: [Sources]
+      summary: Delete a source with its failed messages
+      responses:
+        "200":
+          description: It is gone. Its records stay
+          content:
+            application/json: { schema: { $ref: "#/components/schemas/Deleted" } }
+
+  /v1/sources/{name}/pause:
+    post:
+      operationId: pauseSource
+      tags: [Sources]
+      summary: Take nothing in for now
+      responses:
+        "200": { $ref: "#/components/responses/Source" }
+
+  /v1/sources/{name}/resume:
+    post:
+      operationId: resumeSource
+      tags: [Sources]
+      summary: Take messages in again
+      responses:
+        "200": { $ref: "#/components/responses/Source" }
+
+  /v1/sources/{name}/failed:
+    get:
+      operationId: listFailedMessages
+      tags: [Sources]
+      summary: List the messages that could not be stored
+      responses:
+        "200":
+          description: A page of them, oldest first
+          content:
+            application/json: { schema: { $ref: "#/components/schemas/FailedMessagePage" } }
+
+  /v1/sources/{name}/retry:
+    post:
+      operationId: retryFailedMessages
+      tags: [Sources]
+      summary: Try to store failed messages again
+      requestBody:
+        content:
+          application/json: { schema: { $ref: "#/components/schemas/FailedChoice" } }
+      responses:
+        "200":
+          description: What became of them
+          content:
+            application/json: { schema: { $ref: "#/components/schemas/Retried" } }
+
+  /v1/sources/{name}/discard:
+    post:
+      operationId: discardFailedMessages
+      tags: [Sources]
+      summary: Give up failed messages
+      requestBody:
+        content:
+          application/json: { schema: { $ref: "#/components/schemas/FailedChoice" } }
+      responses:
+        "200": { $ref: "#/components/responses/Discarded" }
+
+  /v1/inbox/{name}:
+    post:
+      operationId: postToInbox
+      tags: [Sources]
+      summary: Take a provider's signed message
+      description: The signature stands in for a token. Its headers are those of the source's `verify`.
+      requestBody:
+        required: true
+        content:
+          application/json: { schema: { $ref: "#/components/schemas/Record" } }
+      responses:
+        "200":
+          description: It is on disk, or is a repeat
+          content:
+            application/json: { schema: { $ref: "#/components/schemas/Arrival" } }
+        "202":
+          description: It could not be stored, and is kept among the failed messages
+          content:
+            application/json: { schema: { $ref: "#/components/schemas/Arrival" } }
+
   /v1/status:
     get:
       operationId: getStatus

@@ -58,8 +58,8 @@ class DecodingProbe final : httplib::Server {
 /// What all connections have in common.
 struct Service {
   Handler handler;
+  MemoryBudget bodies;
   bool library_decodes_values = DecodingProbe().decodes_values();
-  MemoryBudget bodies{limits::body_budget_bytes};
   MemoryBudget replies{limits::reply_budget_bytes};
 };
 
@@ -232,7 +232,8 @@ thread_local Exchange* current = nullptr;
 /// past its limit instead of refusing them, and wakes an idle one a hundred times a second.
 class HttpProtocol::Library final : public httplib::Server {
  public:
-  explicit Library(outboxd::Handler handler) : service_{std::move(handler)} {
+  Library(outboxd::Handler handler, Capacity capacity)
+      : service_{std::move(handler), MemoryBudget(capacity.body_bytes)} {
     // Past this point it would read a GET's body into memory, without limit.
     set_pre_routing_handler([](const httplib::Request& /*request*/, httplib::Response& response) {
       if (current->has_body_to_offer()) return HandlerResponse::Unhandled;
@@ -281,7 +282,8 @@ class HttpProtocol::Library final : public httplib::Server {
   Service service_;
 };
 
-HttpProtocol::HttpProtocol(Handler handler) : library_(std::make_unique<Library>(std::move(handler))) {}
+HttpProtocol::HttpProtocol(Handler handler, Capacity capacity)
+    : library_(std::make_unique<Library>(std::move(handler), capacity)) {}
 HttpProtocol::~HttpProtocol() = default;
 
 bool HttpProtocol::serve_one(Connection& connection, bool is_last) {

@@ -4,6 +4,7 @@
 
 #include <memory>
 
+#include "http/capacity.hpp"
 #include "http/connection.hpp"
 #include "http/exchange.hpp"
 
@@ -12,7 +13,7 @@ namespace outboxd {
 /// Callable from any thread.
 class HttpProtocol {
  public:
-  explicit HttpProtocol(Handler handler);
+  explicit HttpProtocol(Handler handler, Capacity capacity = {});
   ~HttpProtocol();
 
   /// Reads one request and answers it. Returns false if the connection is of no further use.

@@ -41,6 +41,7 @@ constexpr auto tables = std::to_array<CheckedTable>({
     {"report_cuts", Holds::other, Witness::spare},
     {"peers", Holds::other, Witness::spare},
     {"peer_collections", Holds::other, Witness::spare},
+    {"sources", Holds::other, Witness::spare},
     {"progress", Holds::progress, Witness::spare},
     {"heads", Holds::progress, Witness::digest},
     {"settled", Holds::progress, Witness::digest},
@@ -54,12 +55,14 @@ constexpr auto tables = std::to_array<CheckedTable>({
     {"dead_letters", Holds::other, Witness::digest, read_later},
     {"scheduled", Holds::other, Witness::digest, read_later},
     {"erased", Holds::other, Witness::digest, read_later},
+    {"failed_messages", Holds::other, Witness::digest, read_later},
     {"sums", Holds::reckoned, Witness::none, true, is_sound_sum},
     {"counters", Holds::reckoned, Witness::name, true, reads_as_sound<CounterRow>},
     // Any write may change these, and a witness would cost it another page.
     {"records", Holds::reckoned, Witness::none, read_later, reads_as_sound<RecordRow>},
     {"outbox", Holds::reckoned, Witness::none, read_later, reads_as_sound<EntryRow>},
     {"idempotency_keys", Holds::other, Witness::none, read_later, is_sound_key},
+    {"seen_messages", Holds::other, Witness::none, read_later, ends_with_its_checksum},
     {"lifetimes", Holds::reckoned, Witness::none, read_later, ends_with_its_checksum},
     {"change_log", Holds::reckoned, Witness::none, read_later, ends_with_its_checksum},
 });

@@ -16,6 +16,7 @@ void begin_erasure(Transaction& transaction, const RecordKey& key, Seq notice) {
   const std::string subject = key.subject();
   transaction.database().run("INSERT INTO erasures VALUES (?, ?, ?)", notice, subject, ErasureStage::withdrawing);
   transaction.database().run("DELETE FROM scheduled WHERE subject = ?", subject);
+  transaction.database().run("DELETE FROM failed_messages WHERE subject = ?", subject);
 }
 
 void list_undone_erasure(Database& database, const std::string& subject) {

@@ -15,5 +15,6 @@ sources += files(
   'records.cpp',
   'sealed_secrets.cpp',
   'sequences.cpp',
+  'sources.cpp',
   'tail.cpp',
 )

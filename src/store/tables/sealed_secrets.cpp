@@ -16,6 +16,8 @@ namespace outboxd {
 namespace {
 
 constexpr std::string_view key_property = "key_id";
+/// No destination's name holds a space, so neither can pass for the other.
+constexpr std::string_view source_prefix = "source ";
 constexpr std::size_t nonce_bytes = crypto_aead_xchacha20poly1305_ietf_NPUBBYTES;
 constexpr std::size_t tag_bytes = crypto_aead_xchacha20poly1305_ietf_ABYTES;
 
@@ -64,11 +66,31 @@ std::string open(std::string_view text, std::string_view name, const KeyRing& ke
       return plain;
     }
   }
-  throw Problem(code::storage_error, fmt::format("The sealed settings of the destination {} were altered", name),
+  const std::string owner = fmt::format("the {}{}", name.starts_with(source_prefix) ? "" : "destination ", name);
+  throw Problem(code::storage_error, fmt::format("The sealed settings of {} were altered", owner),
                 "Restore a backup. outboxd restore --without-key leaves out what cannot be opened.");
 }
 
 std::string sealed_text_of(const StoredDestination& stored) { return stored.spec.view()["sealed"].string(); }
+
+JsonText sealed_spec(JsonView spec, std::string_view name, const KeyRing& keys) {
+  JsonWriter out;
+  out.begin_object().field("kind", spec["kind"]).field("sealed", seal(spec.text(), name, keys));
+  return out.end_object().take_json();
+}
+
+/// Puts the sources that `keys` opens under `new_keys`. The others lose their settings.
+void reseal_sources(Database& database, const KeyRing& keys, const KeyRing& new_keys) {
+  for (const StoredSource& stored : load_sources(database)) {
+    std::optional<StoredSource> opened;
+    try {
+      opened = open_secrets(stored, keys);
+    } catch (const Problem&) {
+      lose_source_settings(database, stored, "they were sealed, and could not be opened. Give them again");
+    }
+    if (opened) save_source(database, seal_secrets(*opened, new_keys));
+  }
+}
 
 void rewrite(Database& database, const StoredDestination& destination) {
   const auto& retiring = destination.retiring;
@@ -83,9 +105,7 @@ StoredDestination seal_secrets(StoredDestination destination, const KeyRing& key
   const JsonView kind = destination.spec.view()["kind"];
   // The built-in index has no secret.
   if (keys.empty() || kind.text() == R"("index")") return destination;
-  JsonWriter out;
-  out.begin_object().field("kind", kind).field("sealed", seal(destination.spec.text(), destination.name, keys));
-  destination.spec = out.end_object().take_json();
+  destination.spec = sealed_spec(destination.spec.view(), destination.name, keys);
   if (destination.retiring) destination.retiring->secret = seal(destination.retiring->secret, destination.name, keys);
   return destination;
 }
@@ -96,6 +116,18 @@ StoredDestination open_secrets(StoredDestination stored, const KeyRing& keys) {
   if (!is_sealed(stored)) return stored;
   stored.spec = JsonText::trusted(open(sealed_text_of(stored), stored.name, keys));
   if (stored.retiring) stored.retiring->secret = open(stored.retiring->secret, stored.name, keys);
+  return stored;
+}
+
+StoredSource seal_secrets(StoredSource source, const KeyRing& keys) {
+  if (!keys.empty()) source.spec = sealed_spec(source.spec.view(), std::string(source_prefix) + source.name, keys);
+  return source;
+}
+
+StoredSource open_secrets(StoredSource stored, const KeyRing& keys) {
+  if (const auto sealed = stored.spec.view().find("sealed")) {
+    stored.spec = JsonText::trusted(open(sealed->string(), std::string(source_prefix) + stored.name, keys));
+  }
   return stored;
 }
 
@@ -120,6 +152,7 @@ void put_under_key(Database& database, const KeyRing& keys) {
   for (const StoredDestination& stored : load_destinations(database)) {
     rewrite(database, seal_secrets(open_secrets(stored, keys), keys));
   }
+  reseal_sources(database, keys, keys);
   write_property(database, key_property, keys.current_id());
 }
 
@@ -141,6 +174,7 @@ std::vector<std::string> take_off_key(Database& database, const KeyRing& keys, c
     }
     rewrite(database, stored);
   }
+  reseal_sources(database, keys, KeyRing());
   database.run("DELETE FROM properties WHERE name = ?", key_property);
   return deleted;
 }

@@ -6,6 +6,7 @@ import path from "node:path";
 import { test } from "node:test";
 import { Validator } from "@seriousme/openapi-schema-validator";
 import { outboxd, startBox } from "../support/box.js";
+import { demandAmounts, stripeHeaders, stripeSource } from "../support/inbox.js";
 import { readDescription } from "../support/openapi.js";
 import { freePort, root } from "../support/process.js";
 import { startReceiver } from "../support/receiver.js";
@@ -94,8 +95,8 @@ test("every route takes the scopes that it should, and no others", async (t) => 
   const { operations, checkReply } = await readDescription(box, bearer(box.tokens.read));
   const scopes = ["open", "read", "write", "admin"];
   const rule = ({ method, path }) => {
-    if (["/", "/assets/{file}", "/healthz", "/readyz"].includes(path)) return "open";
-    if (/^\/v1\/(destinations|dead-letters|backup|damage|replica|deliveries\/discard)/.test(path)) return "admin";
+    if (["/", "/assets/{file}", "/healthz", "/readyz", "/v1/inbox/{name}"].includes(path)) return "open";
+    if (/^\/v1\/(destinations|sources|dead-letters|backup|damage|replica|deliveries\/discard)/.test(path)) return "admin";
     if (path.startsWith("/v1/collections") && method !== "GET") return "admin";
     return method === "GET" ? "read" : "write";
   };
@@ -190,6 +191,14 @@ test("real requests and replies fit the description, for every status that it gi
   await send("DELETE", "/v1/records/notes?all=true&dry_run=true");
   await box.untilLane("erp", (lane) => lane.dead === 2 && lane.next_try_at !== null);
 
+  await send("PUT", "/v1/sources/pay", stripeSource);
+  await send("PUT", "/v1/sources/pay", (await send("GET", "/v1/sources/pay")).json);
+  await demandAmounts(box);
+  for (const event of [{ id: "1", amount: 1 }, { id: "2" }]) {
+    await send("POST", "/v1/inbox/pay", event, stripeHeaders(JSON.stringify(event)));
+  }
+  await send("GET", "/v1/sources/pay/failed");
+
   const particular = {
     "/v1/records/{collection}/{id}": "/v1/records/orders/1",
     "/v1/records/{collection}": "/v1/records/orders?limit=1",
@@ -214,6 +223,9 @@ test("real requests and replies fit the description, for every status that it gi
   await send("POST", "/v1/destinations/erp/rotate-secret", { overlap: "1h" });
   await send("POST", "/v1/destinations/search/reconcile", { repair: true });
   await send("POST", "/v1/dead-letters/redrive", { destination: "erp", last_error: "other", dry_run: true });
+  for (const action of ["pause", "resume", "retry"]) await send("POST", `/v1/sources/pay/${action}`);
+  await send("POST", "/v1/sources/pay/discard", { ids: [1], through: "now" });
+  await send("DELETE", "/v1/sources/pay");
   await send("POST", "/v1/damage/clear");
   await send("POST", "/v1/replica/drill");
   await send("POST", "/v1/dead-letters/discard", { ids: ["dl_1"] });

@@ -1,0 +1,6 @@
+sources += files(
+  'inbox.cpp',
+  'kind.cpp',
+  'providers.cpp',
+  'verifier.cpp',
+)
