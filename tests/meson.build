@@ -29,6 +29,7 @@ rig = declare_dependency(
       'unit/simulation/parts/replica.cpp',
       'unit/simulation/parts/reports.cpp',
       'unit/simulation/parts/schedule.cpp',
+      'unit/simulation/parts/sources.cpp',
       'unit/simulation/parts/stops.cpp',
       'unit/simulation/parts/totals.cpp',
       'unit/simulation/restoring.cpp',

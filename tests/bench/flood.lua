@@ -1,5 +1,6 @@
 -- For wrk. Arguments: a record as JSON, how many to store with each request, and whether amounts and tills vary.
-local record, per_request, varies
+-- A fourth names a file of requests to send instead, each without its body and with a zero byte after it.
+local record, per_request, varies, heads
 local made = 0
 
 local function scattered_id()
@@ -9,6 +10,9 @@ end
 
 function init(arguments)
   record, per_request, varies = arguments[1], tonumber(arguments[2]), arguments[3] == "true"
+  if arguments[4] then
+    heads = io.open(arguments[4]):read("*a"):gmatch("%Z+")
+  end
   if varies then
     record = record:gsub('"till":"[^"]*"', '"till":"till-%%d"'):gsub('"amount":%d+', '"amount":%%d')
   end
@@ -19,6 +23,9 @@ local function next_record()
 end
 
 function request()
+  if heads then
+    return heads() .. record
+  end
   if per_request == 1 then
     return wrk.format("PUT", "/v1/records/sales/" .. scattered_id(), nil, next_record())
   end

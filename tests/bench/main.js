@@ -4,6 +4,7 @@ import { actionScenarios } from "./actions.js";
 import { brokerScenarios } from "./brokers.js";
 import { forgettingScenarios } from "./forgetting.js";
 import { importScenarios } from "./importing.js";
+import { inboxScenarios } from "./inbox.js";
 import { laterScenarios } from "./later.js";
 import { metered } from "./metered.js";
 import { replicaScenarios } from "./replica.js";
@@ -17,6 +18,7 @@ const scenarios = {
   ...brokerScenarios,
   ...wearScenarios,
   ...importScenarios,
+  ...inboxScenarios,
   ...laterScenarios,
   ...forgettingScenarios,
   ...replicaScenarios,

@@ -82,7 +82,7 @@ export function receiver(t, handle) {
 export const hangingReceiver = (t) => serveOnLoopback(t, net.createServer({ pauseOnConnect: true }));
 
 /** New records under scattered ids from wrk, `perRequest` at a time. Gives how many, and the replies' p99 in ms. */
-export async function flood(t, box, { seconds, connections, perRequest = 1, varies = false }) {
+export async function flood(t, box, { seconds, connections, perRequest = 1, varies = false, heads }) {
   const script = new URL("flood.lua", import.meta.url).pathname;
   const flags = ["--threads=1", `--connections=${connections}`, `--duration=${seconds}s`, "--timeout=10s"];
   const { stdout } = await run(t, "wrk", [
@@ -92,6 +92,7 @@ export async function flood(t, box, { seconds, connections, perRequest = 1, vari
     JSON.stringify(sale),
     perRequest,
     varies,
+    ...(heads ? [heads] : []),
   ]);
   const [requests, failures, p99] = stdout.trim().split("\n").at(-1).split(" ").map(Number);
   assert.equal(failures, 0);

@@ -96,7 +96,8 @@ test("every route takes the scopes that it should, and no others", async (t) => 
   const scopes = ["open", "read", "write", "admin"];
   const rule = ({ method, path }) => {
     if (["/", "/assets/{file}", "/healthz", "/readyz", "/v1/inbox/{name}"].includes(path)) return "open";
-    if (/^\/v1\/(destinations|sources|dead-letters|backup|damage|replica|deliveries\/discard)/.test(path)) return "admin";
+    if (/^\/v1\/(destinations|sources|dead-letters|backup|damage|replica|deliveries\/discard)/.test(path))
+      return "admin";
     if (path.startsWith("/v1/collections") && method !== "GET") return "admin";
     return method === "GET" ? "read" : "write";
   };

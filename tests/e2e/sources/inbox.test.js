@@ -117,8 +117,9 @@ test("10,000 signed posts with repeats become records exactly once, through kill
   const byNumber = (items) => items.map((item) => item.data.n).sort((a, b) => a - b);
   assert.deepEqual(byNumber(await box.list("/v1/records/payments")), range(count));
   const events = [];
-  for (let page; (page = await box.get(`/v1/events?limit=1000&after=${events.at(-1)?.seq ?? 0}`)).items.length; ) {
-    events.push(...page.items);
+  for (let size = -1; size < events.length; ) {
+    size = events.length;
+    events.push(...(await box.get(`/v1/events?limit=1000&after=${events.at(-1)?.seq ?? 0}`)).items);
   }
   assert.deepEqual(byNumber(events), range(count));
   assert.equal((await sourceStatus(box)).failed, 0);

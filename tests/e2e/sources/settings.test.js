@@ -76,7 +76,10 @@ test("the file makes, changes and pauses a source at each reload, and a bad one 
 
   reload(`${inFile}tolerance = "soon"`);
   assert.match((await untilAlert(box, "reload_failed")).detail, /sources\.pay: tolerance/);
-  assert.match((await outboxd(t, ["check", "--config", file], { env: { ...process.env, ...env } })).stderr, /tolerance/);
+  assert.match(
+    (await outboxd(t, ["check", "--config", file], { env: { ...process.env, ...env } })).stderr,
+    /tolerance/,
+  );
   assert.equal(await resultOf(box, { id: "b" }), "stored");
 
   reload("");

@@ -67,6 +67,7 @@ void Books::erase(Seq seq, Written notice) {
 void Books::withdraw(const std::string& subject, Seq notice) {
   for (auto& [seq, event] : events) event.is_erased |= seq < notice && event.subject == subject;
   std::erase_if(timers, [&](const auto& each) { return each.second.subject == subject && each.second.after < notice; });
+  std::erase_if(failed, [&](const Posted& each) { return each.subject == subject && each.after < notice; });
   note_lapse(subject, notice, true);
   if (version_of(subject) < notice) records.erase(subject);
 }

@@ -3,6 +3,7 @@
 #include <map>
 #include <optional>
 #include <string>
+#include <vector>
 
 #include "unit/simulation/doubt.hpp"
 
@@ -84,6 +85,16 @@ struct Timer {
   bool may_go_at_once = false;
 };
 
+/// A message to a source.
+struct Posted {
+  std::string source;
+  std::string id;
+  std::string subject;
+  Value value;
+  /// A version of its record past this one supersedes it.
+  Seq after{};
+};
+
 /// A collection's settings.
 struct Rules {
   bool is_indexed = false;
@@ -129,6 +140,9 @@ struct Books {
   std::map<Seq, Written> events;
   std::map<std::string, Timer> timers;
   std::map<std::string, Rules> rules;
+  /// When each message that a source would know again came, by its digest; and the failed ones, in order.
+  std::map<std::string, Between> heard;
+  std::vector<Posted> failed;
   Knowledge known;
   /// The records that were created up to here have been in a report.
   Seq reported_through{};

@@ -36,7 +36,7 @@ class Stops final : public Part {
       world_.act(world_.is_in_doubt() && dice_.one_in(2)
                      ? "repair"
                      : dice_.one_of({"put", "transaction", "number", "schedule", "erase", "wipe", "emit", "expire",
-                                     "prune", "keep house", "build indexes", "ship"}));
+                                     "prune", "keep house", "build indexes", "ship", "post"}));
     }
     world_.restart(Rig::Stop::power_cut);
   }
