@@ -127,6 +127,9 @@ Reply readiness(Store& store) {
   const auto refusal = store.disk().refusal();
   // Anyone may ask, so the answer gives no figures.
   if (refusal) throw Problem(code::writes_refused, "Writes are being refused", "GET /v1/status says why.");
+  if (store.writer().is_stalled()) {
+    throw Problem(code::writes_refused, "Writes are being kept waiting", "GET /v1/status says why.");
+  }
   return healthy();
 }
 

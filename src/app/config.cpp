@@ -1,6 +1,8 @@
 #include "app/config.hpp"
 
 #include <algorithm>
+#include <array>
+#include <functional>
 
 #include "app/settings.hpp"
 #include "auth/cors.hpp"
@@ -161,15 +163,16 @@ void read_engine(EngineSettings& engine, Fields& fields) {
   });
 }
 
-}  // namespace
-
-Config Config::load(const Arguments& arguments) {
+Config read_config(const Arguments& arguments, const std::function<bool(std::string_view)>& is_needed) {
   FileVariables variables;
   const JsonText all = gather_settings(arguments, variables);
+  for (const auto& [key, problem] : variables.unset) {
+    if (is_needed(key)) throw Problem(problem);
+  }
   try {
     Config config;
     config.given = all;
-    config.destinations_fault = variables.unset_in_destinations;
+    config.unset = variables.unset;
     Fields fields(all.view());
     config.time_zone = read_time_zone(fields);
     read_access(config, fields);
@@ -187,8 +190,26 @@ Config Config::load(const Arguments& arguments) {
   }
 }
 
+}  // namespace
+
+void Config::demand(const std::string& key) const {
+  if (unset.contains(key)) throw Problem(unset.at(key));
+}
+
+Config Config::load(const Arguments& arguments) {
+  return read_config(arguments, [](std::string_view /*key*/) { return true; });
+}
+
+Config Config::load_for_data(const Arguments& arguments, std::string_view also) {
+  return read_config(arguments, [also](std::string_view key) {
+    constexpr auto needed =
+        std::to_array<std::string_view>({"data_dir", "name", "disk", "clock", "encryption", "egress"});
+    return key == also || std::ranges::count(needed, key) > 0;
+  });
+}
+
 std::vector<Destination> Config::read_destinations(const Kinds& kinds) const {
-  if (destinations_fault) throw Problem(*destinations_fault);
+  demand("destinations");
   std::vector<Destination> result;
   for (const auto& [name, spec] : destinations.view().members()) {
     try {

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <map>
 #include <optional>
 #include <string>
 #include <vector>
@@ -44,13 +45,19 @@ struct Config {
   Duration query_time_limit{};
   /// The file's `[destinations]` table.
   JsonText destinations;
-  /// For a variable that they name and that is not set. Commands that use no destination need none of their secrets.
-  std::optional<Problem> destinations_fault;
+  /// The file's top-level keys that were left out, since they name a variable that is not set.
+  std::map<std::string, Problem> unset;
   /// Every setting as it was written.
   JsonText given;
 
   /// Throws a `Problem` that names a setting that is unknown or ill-typed.
   static Config load(const Arguments& arguments);
+  /// The same for a command that works on the data. Of the file's other keys it needs only the variables of `also`, and
+  /// of those that it `demand`s.
+  static Config load_for_data(const Arguments& arguments, std::string_view also = {});
+
+  /// Throws if that key of the file is `unset`.
+  void demand(const std::string& key) const;
 
   std::vector<Destination> read_destinations(const Kinds& kinds) const;
 };

@@ -31,7 +31,10 @@ void Engine::finish_opening() {
 }
 
 void Engine::start() {
-  dispatch_worker_.emplace("dispatch", dispatcher_.bell(), [this] { return dispatcher_.step(); });
+  dispatch_worker_.emplace("dispatch", dispatcher_.bell(), [this] {
+    const Pulse::Beat beat(dispatch_pulse_);
+    return dispatcher_.step();
+  });
   duty_workers_.emplace_back("housekeeping", house_bell_, [this] { return keep_house(); });
   duty_workers_.emplace_back("retention", prune_bell_, [this] { return prune(); });
   duty_workers_.emplace_back("expiry", expiry_bell_, [this] { return expire(); });

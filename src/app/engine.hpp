@@ -79,6 +79,7 @@ class Engine {
   Eraser& eraser() { return eraser_; }
   Alerts& alerts() { return alerts_; }
   Activity& activity() { return activity_; }
+  const Pulse& dispatch_pulse() const { return dispatch_pulse_; }
   const EngineSettings& settings() const { return settings_; }
 
  private:
@@ -106,6 +107,7 @@ class Engine {
   bool was_below_floor_ = false;
   bool was_calendar_believed_ = true;
 
+  Pulse dispatch_pulse_;
   Bell house_bell_;
   Bell prune_bell_;
   Bell expiry_bell_;

@@ -4,6 +4,7 @@
 #include <set>
 
 #include "api/routes.hpp"
+#include "app/private_tmp.hpp"
 #include "auth/tokens.hpp"
 #include "base/text.hpp"
 #include "net/network.hpp"
@@ -48,7 +49,25 @@ Reloader::Reloader(const Arguments& arguments, const Config& at_start, Parts par
   report_certificate();
 }
 
-void Reloader::reload() {
+std::optional<std::string> Reloader::reload() {
+  const Lock lock(mutex_);
+  if (is_stopped_) return "The server is stopping";
+  return read_again();
+}
+
+void Reloader::add_route(Router& router) {
+  router.add({"POST", "/reload", Scope::admin, {}, [this](Call& /*call*/) {
+                if (const auto failure = reload()) throw Problem(code::invalid_field, *failure);
+                return Reply{.body = "{}"};
+              }});
+}
+
+void Reloader::stop() {
+  const Lock lock(mutex_);
+  is_stopped_ = true;
+}
+
+std::optional<std::string> Reloader::read_again() {
   retry_at_.reset();
   std::optional<std::string> failure;
   try {
@@ -69,11 +88,13 @@ void Reloader::reload() {
   } else {
     log::info("Reloaded the configuration");
   }
+  return failure;
 }
 
 void Reloader::apply(const Config& config) {
   Engine& engine = parts_.engine;
   // All that the file can get wrong comes out before anything is changed.
+  refuse_private_tmp(config);
   const auto destinations = config.read_destinations(engine.destinations().kinds());
   std::optional<Certificate> certificate;
   if (config.tls) certificate.emplace(*config.tls);
@@ -104,7 +125,8 @@ void Reloader::apply_egress(const Config& config) {
 }
 
 void Reloader::run_once() {
-  if (retry_at_ && parts_.engine.store().clock().now() >= *retry_at_) reload();
+  const Lock lock(mutex_);
+  if (retry_at_ && parts_.engine.store().clock().now() >= *retry_at_) read_again();
   if (parts_.certificate != nullptr) parts_.certificate->look_for_renewal();
   report_certificate();
 }

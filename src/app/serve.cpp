@@ -5,9 +5,11 @@
 #include "app/control_socket.hpp"
 #include "app/key_adoption.hpp"
 #include "app/kinds.hpp"
+#include "app/private_tmp.hpp"
 #include "app/process_limits.hpp"
 #include "app/reloader.hpp"
 #include "app/signals.hpp"
+#include "app/supervision.hpp"
 #include "auth/guards.hpp"
 #include "collections/queries/queries.hpp"
 #include "delivery/actions/destinations.hpp"
@@ -27,14 +29,18 @@ constexpr Duration replica_grace = 3s;
 
 /// Repeats `step` for as long as a full disk stops it, since nobody may be there to start us again.
 /// False if we were told to stop meanwhile.
-bool once_there_is_room(const StopSignals& signals, const std::function<void()>& step) {
+bool wait_for_room(const StopSignals& signals, Supervision& supervision, const std::function<void()>& step) {
   for (bool warned = false;; warned = true) {
     try {
       step();
       return true;
     } catch (const Problem& problem) {
       if (!problem.is(code::disk_full)) throw;
-      if (!warned) log::error("{}; waiting for space", problem.what());
+      if (!warned) {
+        log::error("{}; waiting for space", problem.what());
+        // Or the machine's boot would wait too.
+        supervision.ready("Waiting for disk space");
+      }
       if (signals.wait_for(1s)) return false;
     }
   }
@@ -46,7 +52,7 @@ bool open_control_socket(std::optional<ControlSocket>& control, const DataFolder
     control.emplace(
         folder, [&router](Request& request) { return router.handle(request, [](const auto&...) { return nullptr; }); });
   } catch (const Problem& problem) {
-    log::warn("{}; outboxd token cannot reach this server", problem.what());
+    log::warn("{}; outboxd token and outboxd reload cannot reach this server", problem.what());
     return !problem.is(code::disk_full);
   }
   return true;
@@ -82,6 +88,11 @@ int serve(const Arguments& arguments) {
   log::configure(config.log_level, config.log_format);
   if (!config.time_zone) log::warn("The system's time zone cannot be read, so UTC is used. Set time_zone");
   set_box_zone(config.time_zone.value_or(Zone()));
+  refuse_private_tmp(config);
+  Supervision supervision;
+  const auto once_there_is_room = [&](const StopSignals& stops, const std::function<void()>& step) {
+    return wait_for_room(stops, supervision, step);
+  };
   raise_open_files_limit();
   config.store.keys = KeyRing::read(config.key_file);
   if (config.replica) config.replica->require_key(config.store.keys);
@@ -158,15 +169,18 @@ int serve(const Arguments& arguments) {
   Tokens tokens(*store, system_random());
   tokens.apply_file(config.tokens);
   const Origins origins(config.origins);
-  const Router token_router = make_token_router(tokens);
+  Reloader reloader(arguments, config, {engine, network, backups, api, tokens, certificate.get()});
+  Router token_router = make_token_router(tokens);
+  reloader.add_route(token_router);
   std::optional<ControlSocket> control;
   bool settled = open_control_socket(control, store->folder(), token_router);
   // From here on it must end before what it serves.
   const std::unique_ptr<StartGate> gate = std::move(starting);
   gate->open(with_cors(guarded(router, config.auth, tokens, origins), origins));
   Server& server = gate->server();
-  Reloader reloader(arguments, config, {engine, network, backups, api, tokens, certificate.get()});
+  const Supervision::Watch watch(supervision, {&store->writer().pulse(), &engine.dispatch_pulse()});
   greet(config, *store, tokens);
+  supervision.ready("Listening on " + config.listen.text());
 
   using Order = ServerSignals::Order;
   for (Order order{}; (order = signals.next(certificate && settled ? 2s : 10s)) != Order::stop;) {
@@ -176,6 +190,8 @@ int serve(const Arguments& arguments) {
     if (!settled) settled = open_control_socket(control, store->folder(), token_router);
   }
   log::info("Stopping");
+  supervision.stopping();
+  reloader.stop();
   api.stopping = true;
   server.stop_intake();
   backups.stop();

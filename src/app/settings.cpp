@@ -1,9 +1,9 @@
 #include "app/settings.hpp"
 
-#include <unistd.h>
-
 #include <array>
+#include <cstdlib>
 
+#include "app/environment.hpp"
 #include "app/toml_file.hpp"
 #include "base/problem.hpp"
 #include "base/text.hpp"
@@ -112,15 +112,21 @@ void overlay(JsonText& all, const Setting& setting, std::string_view text) {
   all = merge_patch(all.view(), patch.take_json().view());
 }
 
-void refuse_unknown_variables(std::set<std::string> known) {
-  known.insert({"OUTBOXD_CONFIG", "OUTBOXD_URL", "OUTBOXD_TOKEN", "OUTBOXD_CA_FILE"});
+std::set<std::string> known_variables(std::set<std::string> known) {
+  known.insert({"OUTBOXD_CONFIG", "OUTBOXD_CONFIG_TOML", "OUTBOXD_URL", "OUTBOXD_TOKEN", "OUTBOXD_CA_FILE"});
   for (const Setting& setting : settings) known.insert(variable_of(setting));
-  for (char** entry = environ; *entry != nullptr; ++entry) {
-    const std::string name(split(*entry, '=').front());
-    if (name.starts_with(variable_prefix) && !known.contains(name)) {
-      throw Problem(code::unknown_field, "The variable " + name + " is not a known setting");
-    }
+  return known;
+}
+
+JsonText read_file(const Arguments& arguments, FileVariables& variables) {
+  const std::string text = variable("OUTBOXD_CONFIG_TOML");
+  const std::string file = arguments.get("--config").value_or(variable("OUTBOXD_CONFIG"));
+  if (file.empty()) return read_toml_text("OUTBOXD_CONFIG_TOML", text, variables);
+  if (!text.empty() && !arguments.has("--config")) {
+    throw Problem(code::invalid_field, "Set OUTBOXD_CONFIG or OUTBOXD_CONFIG_TOML, not both");
   }
+  load_environment_beside(file);
+  return read_toml_file(file, variables);
 }
 
 }  // namespace
@@ -130,10 +136,8 @@ JsonText gather_settings(const Arguments& arguments, FileVariables& variables) {
   for (const Setting& setting : settings) {
     if (!setting.preset.empty()) overlay(all, setting, setting.preset);
   }
-  const char* from_variable = std::getenv("OUTBOXD_CONFIG");
-  const std::string file = arguments.get("--config").value_or(from_variable == nullptr ? "" : from_variable);
-  if (!file.empty()) all = merge_patch(all.view(), read_toml_file(file, variables).view());
-  refuse_unknown_variables(variables.used);
+  all = merge_patch(all.view(), read_file(arguments, variables).view());
+  refuse_unknown_variables(known_variables(variables.used));
   for (const Setting& setting : settings) {
     if (const char* value = std::getenv(variable_of(setting).c_str())) overlay(all, setting, value);
     if (const auto value = arguments.get(flag_of(setting))) overlay(all, setting, *value);

@@ -4,7 +4,7 @@
 #include <toml++/toml.h>
 
 #include <algorithm>
-#include <sstream>
+#include <functional>
 
 #include "base/problem.hpp"
 #include "json/writer.hpp"
@@ -17,17 +17,14 @@ Problem fault_at(const toml::source_region& place, std::string_view complaint) {
   return {code::invalid_field, fmt::format("line {}: {}", place.begin.line, complaint)};
 }
 
-Problem unset_variable(const toml::node& node, const std::string& name) {
-  return fault_at(node.source(), fmt::format("the variable {} is not set", name));
-}
-
 struct Substitution {
   FileVariables& variables;
-  const toml::node* destinations;
-  bool is_in_destinations = false;
+  const std::string& file;
+  /// The top-level key that the node is under.
+  std::string top;
 };
 
-std::string with_variables(const toml::value<std::string>& node, Substitution substitution) {
+std::string with_variables(const toml::value<std::string>& node, const Substitution& substitution) {
   std::string result;
   std::string_view rest = node.get();
   for (auto open = rest.find("${"); open != std::string_view::npos; open = rest.find("${")) {
@@ -44,25 +41,29 @@ std::string with_variables(const toml::value<std::string>& node, Substitution su
     const std::string& name = *substitution.variables.used.emplace(rest.substr(open + 2, close - open - 2)).first;
     if (const char* value = std::getenv(name.c_str())) {
       result += value;
-    } else if (!substitution.is_in_destinations) {
-      throw unset_variable(node, name);
-    } else if (!substitution.variables.unset_in_destinations) {
-      substitution.variables.unset_in_destinations = unset_variable(node, name);
+    } else {
+      substitution.variables.unset.emplace(
+          substitution.top,
+          fault_at(node.source(), fmt::format("the variable {} is not set", name)).within(substitution.file));
     }
     rest.remove_prefix(close + 1);
   }
   return result.append(rest);
 }
 
-void write_node(JsonWriter& out, const toml::node& node, Substitution substitution) {
-  if (&node == substitution.destinations) substitution.is_in_destinations = true;
+std::vector<const toml::key*> keys_as_written(const toml::table& table) {
+  std::vector<const toml::key*> keys;
+  for (const auto& entry : table) keys.push_back(&entry.first);
+  std::ranges::sort(keys,
+                    [](const auto* left, const auto* right) { return left->source().begin < right->source().begin; });
+  return keys;
+}
+
+void write_node(JsonWriter& out, const toml::node& node, const Substitution& substitution) {
   if (const auto* table = node.as_table()) {
-    std::vector<const toml::key*> keys;
-    for (const auto& entry : *table) keys.push_back(&entry.first);
-    std::ranges::sort(keys,
-                      [](const auto* left, const auto* right) { return left->source().begin < right->source().begin; });
     out.begin_object();
-    for (const toml::key* key : keys) write_node(out.key(key->str()), *table->get(*key), substitution);
+    for (const toml::key* key : keys_as_written(*table))
+      write_node(out.key(key->str()), *table->get(*key), substitution);
     out.end_object();
   } else if (const auto* array = node.as_array()) {
     out.begin_array();
@@ -81,20 +82,31 @@ void write_node(JsonWriter& out, const toml::node& node, Substitution substituti
   }
 }
 
+JsonText to_json(const std::string& name, FileVariables& variables, const std::function<toml::table()>& parse) try {
+  const toml::table file = parse();
+  JsonWriter out;
+  out.begin_object();
+  for (const toml::key* key : keys_as_written(file)) {
+    const Substitution substitution{variables, name, std::string(key->str())};
+    JsonWriter value;
+    write_node(value, *file.get(*key), substitution);
+    if (!variables.unset.contains(substitution.top)) out.key(key->str()).value(value.take_json());
+  }
+  return out.end_object().take_json();
+} catch (const toml::parse_error& error) {
+  throw fault_at(error.source(), error.description()).within(name);
+} catch (const Problem& problem) {
+  throw problem.within(name);
+}
+
 }  // namespace
 
-JsonText read_toml_file(const std::string& path, FileVariables& variables) try {
-  try {
-    JsonWriter out;
-    const toml::table file = toml::parse_file(path);
-    write_node(out, file, {variables, file.get("destinations")});
-    if (auto& unset = variables.unset_in_destinations) unset = unset->within(path);
-    return out.take_json();
-  } catch (const toml::parse_error& error) {
-    throw fault_at(error.source(), error.description());
-  }
-} catch (const Problem& problem) {
-  throw problem.within(path);
+JsonText read_toml_file(const std::string& path, FileVariables& variables) {
+  return to_json(path, variables, [&] { return toml::parse_file(path); });
+}
+
+JsonText read_toml_text(const std::string& name, std::string_view text, FileVariables& variables) {
+  return to_json(name, variables, [&] { return toml::parse(text); });
 }
 
 }  // namespace outboxd

@@ -1,6 +1,6 @@
 #pragma once
 
-#include <optional>
+#include <map>
 #include <set>
 #include <string>
 
@@ -12,12 +12,14 @@ namespace outboxd {
 /// What came of the `${VARIABLE}`s in a file.
 struct FileVariables {
   std::set<std::string> used;
-  /// The first that is not set under `[destinations]`. It is an error only to what uses the destinations.
-  std::optional<Problem> unset_in_destinations;
+  /// The top-level keys that were left out, each with its first variable that is not set.
+  std::map<std::string, Problem> unset;
 };
 
 /// A TOML file as JSON, with keys in the order written and each `${VARIABLE}` in a string filled from the environment.
 /// `$${` stands for `${`.
 JsonText read_toml_file(const std::string& path, FileVariables& variables);
+/// The same for its text. Errors call it `name`.
+JsonText read_toml_text(const std::string& name, std::string_view text, FileVariables& variables);
 
 }  // namespace outboxd

@@ -7,6 +7,7 @@ sources += files(
   'log.cpp',
   'memory.cpp',
   'metrics.cpp',
+  'pulse.cpp',
   'random.cpp',
   'text.cpp',
   'time.cpp',

@@ -67,5 +67,6 @@ Command check_command();
 Command replica_command();
 Command token_command();
 Command key_command();
+Command reload_command();
 
 }  // namespace outboxd

@@ -77,7 +77,7 @@ std::string describe_backup(const std::string& path, std::string_view name) {
 
 int back_up(const Arguments& arguments) {
   const StopSignals signals;
-  const StoreSettings store = Config::load(arguments).store;
+  const StoreSettings store = Config::load_for_data(arguments).store;
   const std::string file = arguments.get("FILE").value();
   const bool allows_damage = arguments.has("--allow-damage");
   const WallTime now = system_clock().wall();
@@ -144,7 +144,7 @@ int fill_folder(const Arguments& arguments, bool salvages) {
     throw UsageError("--at and --branch are for a replica, and SOURCE is no s3:// or file:// URL");
   }
   if (arguments.has("--moment") && !is_replica) throw UsageError("--moment is for a replica, and SOURCE is no URL");
-  const Config config = is_replica ? load_config_for_replica(arguments, source) : Config::load(arguments);
+  const Config config = is_replica ? load_config_for_replica(arguments, source) : Config::load_for_data(arguments);
   const DataFolder& folder = config.store.folder;
   Network network(config.egress);
   std::string report;
@@ -169,7 +169,9 @@ int fill_folder(const Arguments& arguments, bool salvages) {
   std::optional<RestoredMoment> moment;
   if (is_replica)
     request.fetch = [&](const std::string& path) { moment = fetch_from_replica(arguments, config, path, salvages); };
-  if (config.replica) {
+  if (!is_replica && config.unset.contains("replica")) {
+    request.recall = [&](const std::string& /*lineage*/) { return without_replica(config.unset.at("replica")); };
+  } else if (config.replica) {
     request.recall = [&](const std::string& lineage) { return recall_from_replica(config, lineage, moment); };
   }
   const auto [aside, remarks] = restore(request);
@@ -200,7 +202,11 @@ void refuse_unusable_destinations(Database& database, const Kinds& kinds, const 
 }
 
 int check(const Arguments& arguments) {
-  const Config config = Config::load(arguments);
+  const Config config = Config::load_for_data(arguments);
+  for (const auto& [key, problem] : config.unset) {
+    if (key != "replica") config.demand(key);
+    fmt::print("[replica] is not checked: {}.\n", problem.what());
+  }
   const DataFolder& folder = config.store.folder;
   Network network(config.egress);
   const Kinds kinds = all_kinds(network, folder);

@@ -17,6 +17,7 @@ sources += files(
   'listen.cpp',
   'long_jobs.cpp',
   'records.cpp',
+  'reload.cpp',
   'replica.cpp',
   'scheduled.cpp',
   'serve.cpp',

@@ -136,7 +136,8 @@ void print_table(const Holdings& holdings) {
 
 int status(const Arguments& arguments) {
   const auto given = arguments.get("URL");
-  const Config config = given ? load_config_for_replica(arguments, *given) : Config::load(arguments);
+  const Config config =
+      given ? load_config_for_replica(arguments, *given) : Config::load_for_data(arguments, "replica");
   if (!config.replica) throw UsageError("Name the replica's URL, or with --config a file that has [replica]");
   const std::string& url = config.replica->location.url;
   const Holdings holdings{list_chains(*open_replica(config))};
@@ -161,7 +162,7 @@ std::optional<std::int64_t> number_asked_for(const Arguments& arguments) {
 
 Config load_config_for_replica(Arguments arguments, const std::string& url) {
   arguments.values["--replica-url"] = {url};
-  return Config::load(arguments);
+  return Config::load_for_data(arguments, url.starts_with("s3:") ? "replica" : "");
 }
 
 std::optional<WallTime> moment_asked_for(const Arguments& arguments) {
@@ -201,6 +202,10 @@ Past recall_from_replica(const Config& config, const std::string& lineage,
                      {lineage, restored, connections_to(config)});
 } catch (const Problem& problem) {
   if (restored) throw;
+  return without_replica(problem);
+}
+
+Past without_replica(const Problem& problem) {
   fmt::print(stderr, "The replica cannot be read: {}\n", problem.what());
   return {.is_whole = false};
 }

@@ -30,5 +30,7 @@ Past recall_from_replica(const Config& config, const std::string& lineage,
 std::optional<WallTime> moment_asked_for(const Arguments& arguments);
 
 Command drill_command();
+/// Says why the replica cannot be asked, and gives what is known then.
+Past without_replica(const Problem& problem);
 
 }  // namespace outboxd

@@ -22,8 +22,14 @@ namespace {
 /// The folder may be held by a server that is starting or stopping, or by another command.
 constexpr auto patience = 15s;
 
+Config config_with_tokens(const Arguments& arguments) {
+  Config config = Config::load_for_data(arguments);
+  config.demand("tokens");
+  return config;
+}
+
 Config existing_box(const Arguments& arguments) {
-  Config config = Config::load(arguments);
+  Config config = config_with_tokens(arguments);
   const StoreSettings& settings = config.store;
   if (access(settings.folder.database().c_str(), R_OK) != 0) {
     const int cause = errno;
@@ -123,7 +129,7 @@ int create(const Arguments& arguments) {
   const StoredToken terms = checked_terms(json);
   std::string token;
   change(
-      Config::load(arguments),
+      config_with_tokens(arguments),
       [&](Tokens& tokens) { token = tokens.create(terms, json.view()["ends_by_calendar"].is_true()); },
       [&](const Client& server) { token = server.call("POST", "/tokens", json.text()).view()["token"].string(); });
   print_token(token);

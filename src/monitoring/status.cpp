@@ -132,6 +132,9 @@ Status read_status(Store& store, const DeliveryView& deliveries) {
     }
   });
 
+  if (!status.reason && store.writer().is_stalled()) {
+    status.reason = "Writes are waiting: a commit or a repair has taken seconds, and the disk may be failing";
+  }
   if (!status.reason) status.reason = why_saturated(status, store);
   if (status.reason) status.state = "saturated";
   if (const auto refusal = store.disk().refusal()) {

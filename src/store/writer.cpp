@@ -142,6 +142,7 @@ void Writer::run() {
   name_this_thread("writer");
   while (const auto group = take_group()) {
     for (std::span<Job* const> left = group->jobs; !left.empty();) {
+      const Pulse::Beat beat(pulse_);
       const Seq before = last_seq_;
       std::size_t done = left.size();
       try {

@@ -10,6 +10,7 @@
 #include <vector>
 
 #include "base/mutex.hpp"
+#include "base/pulse.hpp"
 #include "store/disk.hpp"
 #include "store/latest_entries.hpp"
 #include "store/transaction.hpp"
@@ -78,6 +79,9 @@ class Writer {
   std::int64_t writes_made() const { return writes_made_; }
   std::int64_t commits() const { return commits_; }
   std::size_t jobs_waiting() EXCLUDES(mutex_);
+  const Pulse& pulse() const { return pulse_; }
+  /// One commit or repair has kept all writes waiting for seconds, and still does.
+  bool is_stalled() const { return pulse_.busy_for() > 5s; }
 
  private:
   struct Job;
@@ -109,6 +113,7 @@ class Writer {
   std::atomic<std::int64_t> events_made_ = 0;
   std::atomic<std::int64_t> writes_made_ = 0;
   std::atomic<std::int64_t> commits_ = 0;
+  Pulse pulse_;
 
   Mutex mutex_;
   Condition arrived_;
