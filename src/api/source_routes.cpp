@@ -94,9 +94,9 @@ void write_failed(JsonWriter& out, const FailedMessage& failed) {
 }
 
 Reply list_failed(Api& api, Call& call) {
-  const std::string name = api.sources.setup_of(call.get(param::name)).source.name;
   const std::int64_t after = call.numeric_cursor().value_or(0);
   Page page(call);
+  const std::string name = api.sources.setup_of(call.get(param::name)).source.name;
   const auto database = api.store.readers().for_api();
   for (const std::int64_t id : choose_failed(*database, name, {})) {
     const auto failed = id > after ? find_failed(*database, id) : std::nullopt;

@@ -37,12 +37,13 @@ Field id_field(std::string_view help, std::string_view example) {
           .example = example,
           .check = [](JsonView value) {
             if (value.string().empty()) throw std::invalid_argument("must not be empty");
-            const Template parsed(value.string());
+            const Template parsed(value.string(), Template::Over::any_object);
           }};
 }
 
 std::optional<Template> id_template_of(JsonView settings) {
-  return settings["id"].is(JsonType::string) ? std::optional(Template(settings["id"].string())) : std::nullopt;
+  if (!settings["id"].is(JsonType::string)) return std::nullopt;
+  return Template(settings["id"].string(), Template::Over::any_object);
 }
 
 std::string render_id(const Template& id, JsonView record) try {

@@ -763,6 +763,13 @@ schemas:
   # Filled in from the kinds' declarations when the document is served.
   Source: {}
 
+  SharedSource:
+    type: object
+    properties:
+      name: { type: string, readOnly: true }
+      managed_by: { enum: [api, file], readOnly: true }
+      status: { $ref: "#/components/schemas/SourceStatus", readOnly: true }
+
   StoredSource:
     type: object
     description: With the fields of its kind, unless its settings cannot be used

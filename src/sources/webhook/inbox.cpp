@@ -96,7 +96,7 @@ class WebhookInlet final : public Inlet {
   }
 
   std::optional<Reply> answer(Request& request) override {
-    const Claim claim = provider_.read(request);
+    const SignatureClaim claim = provider_.read(request);
     if (claim.signatures.empty()) refuse("The request needs a well-formed " + provider_.needs);
     Message message{request.read_body(limits::inbox_body_bytes_max, code::body_too_large, "A message")};
     if (!verifier_.fits(claim, message.body)) refuse("The signature does not fit the body and the secret");
@@ -134,7 +134,7 @@ class WebhookInlet final : public Inlet {
     throw Problem(code::overloaded, "The signature's time cannot be judged now", "Try again later.");
   }
 
-  JsonText details_of(const Request& request, const Claim& claim) const {
+  JsonText details_of(const Request& request, const SignatureClaim& claim) const {
     JsonWriter out;
     out.begin_object();
     if (!claim.id.empty()) out.field("id", claim.id);

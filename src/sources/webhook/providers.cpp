@@ -6,18 +6,18 @@
 namespace outboxd {
 namespace {
 
-void add_if_prefixed(Claim& claim, std::string_view prefix, std::string_view value) {
+void add_if_prefixed(SignatureClaim& claim, std::string_view prefix, std::string_view value) {
   if (value.starts_with(prefix)) claim.signatures.emplace_back(value.substr(prefix.size()));
 }
 
 // Svix, which the standard comes from, has the same under its own names.
-Claim read_standard(const Request& request) {
+SignatureClaim read_standard(const Request& request) {
   const auto either = [&](const char* standard, const char* svix) {
     auto value = request.header(standard);
     return value ? std::move(*value) : request.header(svix).value_or("");
   };
   const std::string time = either("webhook-timestamp", "svix-timestamp");
-  Claim claim{.signed_at = parse_integer(time), .id = either("webhook-id", "svix-id")};
+  SignatureClaim claim{.signed_at = parse_integer(time), .id = either("webhook-id", "svix-id")};
   if (!claim.signed_at || claim.id.empty()) return {};
   claim.preamble = claim.id + '.' + time + '.';
   const std::string signatures = either("webhook-signature", "svix-signature");
@@ -25,9 +25,9 @@ Claim read_standard(const Request& request) {
   return claim;
 }
 
-Claim read_stripe(const Request& request) {
+SignatureClaim read_stripe(const Request& request) {
   const std::string header = request.header("Stripe-Signature").value_or("");
-  Claim claim;
+  SignatureClaim claim;
   for (const std::string_view item : split(header, ',')) {
     const std::string_view pair = trim(item);
     add_if_prefixed(claim, "v1=", pair);
@@ -35,13 +35,13 @@ Claim read_stripe(const Request& request) {
     claim.signed_at = parse_integer(pair.substr(2));
     claim.preamble = std::string(pair.substr(2)) + '.';
   }
-  return claim.signed_at ? claim : Claim();
+  return claim.signed_at ? claim : SignatureClaim();
 }
 
 /// One that signs the body alone.
 Provider plain(const std::string& header, std::string prefix, bool signs_in_hex, std::string id_header) {
   const auto read = [header, prefix = std::move(prefix), id_header = std::move(id_header)](const Request& request) {
-    Claim claim;
+    SignatureClaim claim;
     if (const auto value = request.header(header.c_str())) add_if_prefixed(claim, prefix, *value);
     if (!id_header.empty()) claim.id = request.header(id_header.c_str()).value_or("");
     return claim;

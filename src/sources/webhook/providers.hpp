@@ -11,7 +11,7 @@
 namespace outboxd {
 
 /// What a request's headers say. None of it is to be believed before a signature fits.
-struct Claim {
+struct SignatureClaim {
   /// As they were sent. One that fits is enough.
   std::vector<std::string> signatures;
   /// What is signed ahead of the body.
@@ -29,7 +29,7 @@ struct Provider {
   /// The headers that a signed request has, to be named in a refusal.
   std::string needs;
   /// Without signatures if those are missing or ill-formed.
-  std::function<Claim(const Request&)> read;
+  std::function<SignatureClaim(const Request&)> read;
   /// Or else in base64.
   bool signs_in_hex = false;
   /// The secret is the key in base64, after `whsec_`. Otherwise it is the key as it stands.
