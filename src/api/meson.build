@@ -17,6 +17,7 @@ sources += files(
   'openapi_routes.cpp',
   'page_routes.cpp',
   'preview_routes.cpp',
+  'pull_routes.cpp',
   'query_options.cpp',
   'record_routes.cpp',
   'replica_routes.cpp',

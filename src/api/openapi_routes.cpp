@@ -3,6 +3,7 @@
 #include "api/kind_routes.hpp"
 #include "api/route_descriptions.hpp"
 #include "base/embedded.hpp"
+#include "model/common_fields.hpp"
 
 namespace outboxd {
 
@@ -73,6 +74,7 @@ JsonText schema_of(const KindTraits& kind, JsonView shared) {
   own.field(kind.is_mirror ? "events" : "collections", std::nullopt);
   if (kind.is_mirror) own.field("when", std::nullopt).field("delay", std::nullopt).field("include", std::nullopt);
   if (kind.needs_events) own.field("events", json_object("default", std::nullopt));
+  if (kind.is_pulled) write_properties(own, lease_fields());
   write_properties(own, kind.fields);
   return merge_patch(shared, own.end_object().end_object().take_json().view());
 }

@@ -19,6 +19,7 @@ Router make_router(Api& api) {
   add_destination_routes(router, api);
   add_preview_routes(router, api);
   add_delivery_routes(router, api);
+  add_pull_routes(router, api);
   add_dead_letter_routes(router, api);
   add_status_routes(router, api);
   add_metrics_routes(router, api);

@@ -47,6 +47,10 @@ void write_lane_status(JsonWriter& out, const LaneStatus& lane) {
   out.field("delayed", lane.tally.delayed).field("held", lane.tally.held).field("retrying", lane.retrying);
   out.field("behind", lane.behind).field("overlap_until", lane.overlap_until);
   out.field("oldest_pending_seconds", seconds(lane.oldest_pending)).field("last_error", lane.last_error);
+  if (const auto& workers = lane.workers) {
+    out.key("workers").begin_object().field("waiting", workers->waiting).field("absent", workers->are_absent);
+    out.field("last_seen_at", workers->last_seen_at).end_object();
+  }
   out.field("ordering", name_of(destination.ordering)).field("reconciling", lane.reconciling).key("backfill");
   if (lane.backfill) {
     out.begin_object().field("done", lane.backfill->done).field("total", lane.backfill->total).end_object();

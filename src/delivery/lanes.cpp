@@ -79,6 +79,7 @@ void Lanes::attach(const OpenedQueue& opened) {
     } else if (notes.contains(id)) {
       lane->restore_notes(notes.at(id));
     }
+    lane->resume_leases();
     if (opened.rebuilt_after_loss) lane->ask_for_reconcile();
   }
   ever_attached_ = true;
@@ -98,12 +99,17 @@ void Lanes::land(Instant now) {
 }
 
 Instant Lanes::launch(Instant now, bool is_caught_up) {
-  if (sequential_ && has_flights()) return never;
   Instant due = never;
+  // Workers ask for themselves, so they take no turn.
+  for (const auto& lane : lanes_) {
+    if (lane->workers() != nullptr) due = std::min(due, lane->launch(now, is_caught_up));
+  }
+  if (sequential_ && has_flights()) return due;
   std::optional<std::size_t> first_starved;
   for (std::size_t served = 0; served < lanes_.size(); ++served) {
     const std::size_t index = turn_++ % lanes_.size();
     Lane& lane = *lanes_[index];
+    if (lane.workers() != nullptr) continue;
     due = std::min(due, lane.launch(now, is_caught_up));
     if (sequential_ && !lane.flights().empty()) break;
     if (!first_starved && lane.is_starved()) first_starved = index;
@@ -117,13 +123,13 @@ Instant Lanes::end_step() {
   next_deadline_ = never;
   for (const auto& lane : lanes_) {
     lane->journal_notes();
-    next_deadline_ = std::min(next_deadline_, lane->flights().next_deadline());
+    next_deadline_ = std::min(next_deadline_, lane->next_deadline());
   }
   return next_deadline_;
 }
 
 bool Lanes::has_flights() const {
-  return std::ranges::any_of(lanes_, [](const auto& lane) { return !lane->flights().empty(); });
+  return std::ranges::any_of(lanes_, [](const auto& lane) { return lane->has_requests_out(); });
 }
 
 void Lanes::journal_notes() {

@@ -17,8 +17,9 @@ Wait wait_of(const Lane& lane, const Owed& owed, const std::optional<Head>& head
   if (pace.health().state() == Health::State::throttled) return Wait::throttle;
   // A sink's own limit, such as a mail recipient's, sets a time without a try.
   if (head && lane.backlog().due_of(*head) > now) return head->tries > 0 ? Wait::retry : Wait::rate_limit;
-  if (pace.health().state() == Health::State::failing) return Wait::recovery;
+  if (pace.health().state() == Health::State::failing && lane.workers() == nullptr) return Wait::recovery;
   if (pace.opens_at(now) > now) return Wait::rate_limit;
+  if (lane.workers() != nullptr) return Wait::worker;
   return now < lane.delay().due_since(owed) + lane.target()->shape.batch_wait ? Wait::batch : Wait::turn;
 }
 

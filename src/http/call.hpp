@@ -71,6 +71,8 @@ class Call {
   JsonView body();
 
   Request& request;
+  /// For a handler that has waited: throws if the caller's token has been revoked or has expired since.
+  std::function<void()> admit_again;
 
  private:
   void demand_taken(const Parameter& parameter) const;

@@ -48,6 +48,8 @@ class Request {
   /// Replies share a budget too, and a GET's handler calls this before it builds a large one. If there is no room, it
   /// throws something that the handler must let pass: the handler is run again once there is.
   virtual void make_room_for_reply(std::size_t /*bytes*/) {}
+  /// For a handler that cannot be run again: waits for room, and throws `overloaded` if none comes.
+  virtual void await_room_for_reply(std::size_t /*bytes*/) {}
 };
 
 /// The body of a reply that is written as it is made.

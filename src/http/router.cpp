@@ -118,6 +118,8 @@ Reply Router::handle(Request& request, const Guard& guard) const {
     Call::Query query = read_query(request, route);
     if (needs_admin(route, query)) guard(request, Scope::admin);
     Call call(request, route.parameters, std::move(segments), std::move(query), std::move(rights));
+    const auto admit_again = [&] { guard(request, route.scope); };
+    call.admit_again = std::cref(admit_again);
     return run(route, call);
   }
 

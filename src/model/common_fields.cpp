@@ -74,7 +74,7 @@ FieldList event_fields() {
            .choices = {"subject", "strict", "none"}}};
 }
 
-FieldList pace_fields() {
+FieldList request_fields() {
   return {{.name = "concurrency",
            .type = FieldType::integer,
            .label = "Concurrency",
@@ -86,8 +86,11 @@ FieldList pace_fields() {
            .type = FieldType::duration,
            .label = "Timeout",
            .help = "For one whole request.",
-           .fallback = R"("15s")"},
-          {.name = "retry",
+           .fallback = R"("15s")"}};
+}
+
+FieldList pace_fields() {
+  return {{.name = "retry",
            .type = FieldType::group,
            .label = "Retry",
            .help = "How a failed delivery is tried again.",
@@ -105,6 +108,21 @@ FieldList pace_fields() {
 
 }  // namespace
 
+FieldList lease_fields() {
+  return {{.name = "concurrency",
+           .type = FieldType::integer,
+           .label = "Concurrency",
+           .help = "Most events that all workers together hold at once.",
+           .fallback = "1000",
+           .least = 1,
+           .most = limits::leases_max},
+          {.name = "timeout",
+           .type = FieldType::duration,
+           .label = "Lease",
+           .help = "How long a worker may hold an event, unless it asks for another time.",
+           .fallback = R"("30s")"}};
+}
+
 FieldList common_fields(const KindTraits& kind) {
   FieldList fields{patterns_field(kind),
                    {.name = "backfill",
@@ -120,7 +138,8 @@ FieldList common_fields(const KindTraits& kind) {
                     .help = "Conditions on the data. The operators are not, in, exists, contains, gt, gte, lt, lte, "
                             "after, before and, for events, changed.",
                     .example = R"({"status": "paid", "total": {"gte": 100}})"}};
-  for (const FieldList& more : {kind.is_mirror ? FieldList() : event_fields(), pace_fields()}) {
+  for (const FieldList& more : {kind.is_mirror ? FieldList() : event_fields(),
+                                kind.is_pulled ? lease_fields() : request_fields(), pace_fields()}) {
     fields.insert(fields.end(), more.begin(), more.end());
   }
   return fields;

@@ -8,4 +8,7 @@ namespace outboxd {
 /// checks them, and a test holds the two together.
 FieldList common_fields(const KindTraits& kind);
 
+/// Those of them that mean something else where workers pull.
+FieldList lease_fields();
+
 }  // namespace outboxd

@@ -9,6 +9,7 @@ namespace outboxd {
 namespace {
 
 constexpr Duration patience_max = 3650 * 24h;
+constexpr Duration usual_lease = 30s;
 
 void read_retry(Fields fields, Destination& destination) {
   RetryPolicy& retry = destination.retry;
@@ -77,8 +78,13 @@ Destination Destination::read(std::string name, JsonView spec, const Kinds& kind
   result.includes_previous = read_include(fields, kind);
   result.backfill = fields.boolean("backfill").value_or(kind.is_mirror);
   result.ordering = read_ordering(fields, kind);
-  result.concurrency = fields.integer("concurrency", 1, limits::concurrency_max).value_or(result.concurrency);
-  result.timeout = fields.duration("timeout", 1ms, limits::timeout_max).value_or(result.timeout);
+  if (kind.is_pulled) {
+    result.concurrency = fields.integer("concurrency", 1, limits::leases_max).value_or(limits::leases_max);
+    result.timeout = fields.duration("timeout", 1ms, limits::lease_max).value_or(usual_lease);
+  } else {
+    result.concurrency = fields.integer("concurrency", 1, limits::concurrency_max).value_or(result.concurrency);
+    result.timeout = fields.duration("timeout", 1ms, limits::timeout_max).value_or(result.timeout);
+  }
   read_retry(fields.nested("retry"), result);
   result.cooldown = fields.duration("cooldown").value_or(result.cooldown);
   result.rate_limit = fields.rate("rate_limit");

@@ -36,8 +36,9 @@ void explain(LaneStatus& status, const LaneState& lane, Instant now) {
   } else if (lane.health != Health::State::ok) {
     status.broken = lane.health == Health::State::failing;
     status.state = status.broken ? "failing" : "throttled";
-    status.reason = status.broken ? "Requests are failing, so one goes at a time until one succeeds"
-                                  : "The destination asked us to slow down";
+    const char* failure = lane.workers ? "Workers have failed several events in a row, and acknowledged none since"
+                                       : "Requests are failing, so one goes at a time until one succeeds";
+    status.reason = status.broken ? failure : "The destination asked us to slow down";
     status.saturated = lane.tally.pending > 0;
   } else if (rejects_everything(lane)) {
     status.broken = true;
@@ -48,8 +49,10 @@ void explain(LaneStatus& status, const LaneState& lane, Instant now) {
     status.reason = "Deliveries are waiting for the rate limit, or for a free database connection";
     status.saturated = true;
   } else if (lane.full) {
-    status.reason = "All the requests allowed are in flight";
+    status.reason = lane.workers ? "Workers hold all the events allowed" : "All the requests allowed are in flight";
     status.saturated = true;
+  } else if (lane.workers && lane.workers->are_absent && lane.tally.pending > 0) {
+    status.reason = "No worker is asking for its events";
   } else if (lane.destination().ordering == Ordering::strict && lane.retrying) {
     status.reason = "Under strict ordering, one delivery that is retrying holds back all the others";
   }
@@ -64,7 +67,8 @@ LaneStatus status_of(const LaneState& lane, const BoxClock& clock, Instant now) 
                     .tally = lane.tally,
                     .in_flight = lane.in_flight,
                     .dead = lane.dead,
-                    .reconciling = !lane.reconcile_need.empty()};
+                    .reconciling = !lane.reconcile_need.empty(),
+                    .workers = lane.workers};
   if (!lane.last_error.empty()) status.last_error = lane.last_error;
   explain(status, lane, now);
   if (status.error_summary.empty()) status.error_summary = status.reason.value_or("");
@@ -76,7 +80,8 @@ LaneStatus status_of(const LaneState& lane, const BoxClock& clock, Instant now) 
   if (lane.held_since && !status.failing_since) status.failing_since = clock.wall_at(*lane.held_since);
   if (!lane.oldest_at) return status;
   status.oldest_pending = std::max(0ms, now - *lane.oldest_at);
-  status.behind = status.state == "ok" && !status.retrying &&
+  // A worker's job may rightly take long.
+  status.behind = status.state == "ok" && !status.retrying && (!lane.workers || lane.workers->are_absent) &&
                   status.oldest_pending - lane.target->shape.batch_wait >= prompt_within;
   const Instant next_try = lane.opens_at > now ? lane.opens_at : lane.next_due;
   if (lane.paused.empty() && next_try != never) status.next_try_at = clock.wall_at(std::max(now, next_try));

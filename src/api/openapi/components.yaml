@@ -453,7 +453,7 @@ schemas:
     type: object
     required: [for]
     properties:
-      for: { enum: [turn, resume, earlier_event, throttle, recovery, retry, rate_limit, batch, delay] }
+      for: { enum: [turn, resume, earlier_event, throttle, recovery, retry, rate_limit, batch, delay, worker] }
       event_id: { type: string, description: The earlier event }
 
   Attempt:
@@ -648,6 +648,73 @@ schemas:
       missing: { $ref: "#/components/schemas/Count" }
       stale: { $ref: "#/components/schemas/Count" }
       extra: { $ref: "#/components/schemas/Count" }
+
+  LeaseReceipts: { type: array, items: { type: string }, maxItems: 1000 }
+
+  Receive:
+    type: object
+    properties:
+      max: { type: integer, minimum: 1, maximum: 1000, description: The most events to take. Without it one }
+      wait: { $ref: "#/components/schemas/Duration", description: "How long to wait for the first, at most 1m" }
+      lease: &lease { $ref: "#/components/schemas/Duration", description: "At most 12h. Without it the destination's `timeout`" }
+      ack: { $ref: "#/components/schemas/LeaseReceipts", description: Acknowledged first }
+
+  Received:
+    type: object
+    required: [items, stale]
+    properties:
+      items: { type: array, items: { $ref: "#/components/schemas/LeasedEvent" } }
+      stale: &stale { $ref: "#/components/schemas/LeaseReceipts", description: "Their leases had ended, so they touched nothing" }
+
+  LeasedEvent:
+    type: object
+    required: [receipt, attempt, event]
+    properties:
+      receipt: { type: string, description: Names this lease }
+      attempt: { type: integer, minimum: 1 }
+      event: { $ref: "#/components/schemas/Event" }
+
+  Ack:
+    type: object
+    required: [receipts]
+    properties:
+      receipts: { $ref: "#/components/schemas/LeaseReceipts" }
+
+  Acked:
+    type: object
+    required: [acked, stale]
+    properties:
+      acked: { $ref: "#/components/schemas/Count" }
+      stale: *stale
+
+  Nack:
+    type: object
+    required: [receipts]
+    properties:
+      receipts: { $ref: "#/components/schemas/LeaseReceipts" }
+      error: { type: string, description: Shown in the trace and the dead letter }
+      reject: { type: boolean, description: Makes each a dead letter at once }
+
+  Nacked:
+    type: object
+    required: [nacked, stale]
+    properties:
+      nacked: { $ref: "#/components/schemas/Count" }
+      stale: *stale
+
+  Extend:
+    type: object
+    required: [receipts]
+    properties:
+      receipts: { $ref: "#/components/schemas/LeaseReceipts" }
+      lease: *lease
+
+  Extended:
+    type: object
+    required: [extended, stale]
+    properties:
+      extended: { $ref: "#/components/schemas/Count" }
+      stale: *stale
 
   Rotation:
     type: object
@@ -964,6 +1031,14 @@ schemas:
       overlap_until: { $ref: "#/components/schemas/OptionalTime", description: The signing secret before this one signs too until then }
       oldest_pending_seconds: { type: number }
       last_error: { type: [string, "null"] }
+      workers:
+        type: object
+        description: Only for the kind `pull`
+        required: [waiting, absent, last_seen_at]
+        properties:
+          waiting: { $ref: "#/components/schemas/Count", description: Requests that wait for an event }
+          absent: { type: boolean, description: "None waits, holds an event, or has asked within a minute" }
+          last_seen_at: { $ref: "#/components/schemas/OptionalTime", description: Null if none has asked since the start }
       ordering: { enum: [subject, strict, none] }
       reconciling: { type: boolean }
       backfill:

@@ -464,6 +464,69 @@ paths:
           content:
             application/json: { schema: { $ref: "#/components/schemas/Differences" } }
 
+  /v1/destinations/{name}/receive:
+    post:
+      operationId: receiveEvents
+      tags: [Workers]
+      summary: Lease events of a pull destination
+      description: A narrow token needs `NAME:pull`, here and for `ack`, `nack` and `extend`.
+      requestBody:
+        content:
+          application/json: { schema: { $ref: "#/components/schemas/Receive" } }
+      responses:
+        "200":
+          description: The events, if any were ready within `wait`
+          content:
+            application/json: { schema: { $ref: "#/components/schemas/Received" } }
+
+  /v1/destinations/{name}/ack:
+    post:
+      operationId: ackEvents
+      tags: [Workers]
+      summary: Say that leased events are done
+      description: They count as delivered, and that is on disk before the reply.
+      requestBody:
+        required: true
+        content:
+          application/json: { schema: { $ref: "#/components/schemas/Ack" } }
+      responses:
+        "200":
+          description: How many leases it ended
+          content:
+            application/json: { schema: { $ref: "#/components/schemas/Acked" } }
+
+  /v1/destinations/{name}/nack:
+    post:
+      operationId: nackEvents
+      tags: [Workers]
+      summary: Say that leased events failed
+      description: Each spends an attempt, as when its lease ends.
+      requestBody:
+        required: true
+        content:
+          application/json: { schema: { $ref: "#/components/schemas/Nack" } }
+      responses:
+        "200":
+          description: How many leases it ended
+          content:
+            application/json: { schema: { $ref: "#/components/schemas/Nacked" } }
+
+  /v1/destinations/{name}/extend:
+    post:
+      operationId: extendLeases
+      tags: [Workers]
+      summary: Hold leased events longer
+      description: Each lease then ends `lease` from now.
+      requestBody:
+        required: true
+        content:
+          application/json: { schema: { $ref: "#/components/schemas/Extend" } }
+      responses:
+        "200":
+          description: How many leases go on
+          content:
+            application/json: { schema: { $ref: "#/components/schemas/Extended" } }
+
   /v1/destinations/{name}/rotate-secret:
     post:
       operationId: rotateSecret

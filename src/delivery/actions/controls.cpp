@@ -48,6 +48,11 @@ void Controls::retry(const std::string& name) {
 TestResult Controls::test(const std::string& name) {
   const BoxClock& clock = store_.clock();
   const auto target = view_.lane(name).target;
+  if (target->destination.traits().is_pulled) {
+    throw Problem(code::destination_conflict,
+                  fmt::format("Nothing is sent to {}, so there is nothing to test: its workers ask for events", name),
+                  "Its status says when one last did.");
+  }
   const JsonText data = json_object("destination", name);
   const auto event = std::make_shared<const Event>(Event::make({"outboxd.test", "outboxd/test", false, data.view()}, {},
                                                                random_.next(), clock.wall(), store_.source()));

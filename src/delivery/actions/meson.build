@@ -3,6 +3,7 @@ sources += files(
   'destinations.cpp',
   'later_versions.cpp',
   'preview.cpp',
+  'pulls.cpp',
   'resend.cpp',
   'trace.cpp',
 )

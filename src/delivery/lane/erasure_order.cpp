@@ -10,6 +10,7 @@ namespace outboxd {
 namespace {
 
 constexpr Duration look_again_min = 100ms;
+constexpr Duration look_again_at_lease = 1s;
 constexpr Duration look_again_max = 1min;
 
 }  // namespace
@@ -24,6 +25,13 @@ std::optional<ErasureOrder::Obstacle> ErasureOrder::obstacle_to(const Owed& owed
     // Of the earlier events, only those that are out already can still arrive.
     const auto out = flights_.first_about(mark_of(event.subject.value()));
     if (out && *out < owed.seq) return Obstacle{*out, now_ + look_again_min};
+  }
+  const Destination& destination = intake_.destination();
+  // Under a delay a redrive has a group of its own, and yet no two workers may hold events of one subject.
+  if (intake_.has_delay() && destination.traits().is_pulled && destination.ordering != Ordering::none &&
+      event.subject) {
+    if (const auto out = flights_.first_about(mark_of(*event.subject)))
+      return Obstacle{*out, now_ + look_again_at_lease};
   }
   const auto group = intake_.separate_notice_group(event);
   const auto head = group && group != owed.group ? backlog_.head_of(*group) : std::nullopt;

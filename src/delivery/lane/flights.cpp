@@ -30,14 +30,10 @@ bool Flights::send(Flight flight) {
   deliveries.reserve(flight.batch.items.size());
   for (Batch::Item& item : flight.batch.items) deliveries.push_back(std::move(item.delivery));
   const std::size_t count = deliveries.size();
-  load_.add(flight.batch.bytes);
-  budget_.used.add(flight.batch.bytes);
-  deliveries_ += std::ssize(deliveries);
 
   const ConfiguredSink& target = *flight.target;
   if (!target.shape.outlasts_timeout) flight.deadline = flight.left_at + target.destination.timeout + overdue_grace;
-  flight.id = ++made_;
-  Flight& out = flights_[made_] = std::move(flight);
+  Flight& out = add(std::move(flight));
   Sink::Done done = inbox_.done_for(target.destination.id, out.id);
   // Only a rate limit cares, and the watch costs an allocation.
   const auto held_back = target.destination.rate_limit ? watch_for_deferral(done) : nullptr;
@@ -51,12 +47,25 @@ bool Flights::send(Flight flight) {
   return !held_back || !*held_back;
 }
 
+std::uint64_t Flights::add_lease(Flight flight) {
+  flight.is_lease = true;
+  return add(std::move(flight)).id;
+}
+
+Flight& Flights::add(Flight flight) {
+  load_.add(flight.batch.bytes);
+  if (!flight.is_lease) budget_.used.add(flight.batch.bytes);
+  deliveries_ += std::ssize(flight.batch.items);
+  flight.id = ++made_;
+  return flights_[made_] = std::move(flight);
+}
+
 std::optional<Flight> Flights::take(std::uint64_t id) {
   auto node = flights_.extract(id);
   if (!node) return std::nullopt;
   Flight& flight = node.mapped();
   load_.remove(flight.batch.bytes);
-  budget_.used.remove(flight.batch.bytes);
+  if (!flight.is_lease) budget_.used.remove(flight.batch.bytes);
   deliveries_ -= std::ssize(flight.batch.items);
   expect(load_.requests == flights_.size() && deliveries_ >= std::ssize(flights_), "requests in flight are counted");
   return std::move(flight);

@@ -1,5 +1,7 @@
 #include "delivery/lane/lane.hpp"
 
+#include <limits>
+
 #include "base/expect.hpp"
 #include "base/log.hpp"
 #include "delivery/lane/erasure_order.hpp"
@@ -27,6 +29,7 @@ Lane::Lane(LaneServices& services, std::shared_ptr<const Intake> intake, std::sh
       recovery_(notes_),
       flights_(services.inbox, services.budget) {
   make_sink();
+  if (destination().traits().is_pulled) workers_ = std::make_unique<Workers>(notes_, flights_);
 }
 
 Lane::~Lane() = default;
@@ -62,11 +65,13 @@ void Lane::restore_notes(const Notes::Changes& changes) {
   for (const auto& [key, value] : changes) notes_->restore(key, value);
   pace_.reread_notes();
   recovery_.reread_notes();
+  if (workers_) workers_->leases().reread_notes();
   if (recovery_.is_waking()) backlog().wake(recovery_.wake());
   make_sink();
 }
 
 void Lane::journal_notes() {
+  if (workers_) workers_->leases().write_notes();
   for (auto& [key, value] : notes_->take_changes()) queue_->journal({id(), NoteChange{key, std::move(value)}});
 }
 
@@ -106,6 +111,7 @@ Instant Lane::launch(Instant now, bool is_caught_up) {
   if (!pace_.paused().empty() || is_suspended()) return next_delay_ends;
   if (recovery_.wake_due() <= now) wake(false);
   const Instant due = send_all_due(now);
+  if (workers_) workers_->end_turn();
   if (!backlog().is_waking() || tally().due() == 0) recovery_.end_wake();
   return std::min({due, recovery_.wake_due(), next_delay_ends});
 }
@@ -127,10 +133,10 @@ bool Lane::has_lapsed(Instant now) const {
 
 Instant Lane::send_all_due(Instant now) {
   Loader loader(services_.recent, services_.store.readers());
-  while (tally().due() > flights_.deliveries()) {
+  while (tally().due() > flights_.deliveries() && (!workers_ || workers_->waiting() > 0)) {
     const std::int64_t waiting = tally().due() - flights_.deliveries();
     if (const auto until = batch_wait_.lasts_until(waiting, now)) return *until;
-    const std::size_t room = has_free_slot() ? services_.budget.room_for(flights_.load(), prompt_) : 0;
+    const std::size_t room = this->room();
     if (room <= room_wanted_) {
       const auto excused = batch_wait_.excuses_until(waiting, now);
       full_ = !excused;
@@ -163,14 +169,33 @@ Instant Lane::send_all_due(Instant now) {
       if (backlog().has_fresh()) batch_wait_.look_again();
       return batch_wait_.lasts_until(waiting, now).value_or(now);
     }
-    const std::size_t deliveries = batch.items.size();
-    // What the sink held back was no request. Counting it would let one throttled mail recipient starve the others.
-    if (flights_.send({target_, std::move(batch), now, pace_.health().episode(), queue_->cursor(), recovery_.wake(),
-                       recovery_.evidence(now)})) {
-      pace_.use_rate(deliveries, now);
-    }
+    send(flight_of(std::move(batch), now), now);
   }
   return never;
+}
+
+Flight Lane::flight_of(Batch batch, Instant now) const {
+  return {target_,          std::move(batch),       now, pace_.health().episode(), queue_->cursor(),
+          recovery_.wake(), recovery_.evidence(now)};
+}
+
+void Lane::send(Flight flight, Instant now) {
+  const std::size_t deliveries = flight.batch.items.size();
+  if (workers_) {
+    // A start must find the delivery of each lease before the relay has run.
+    backlog().write_out();
+    workers_->lend(std::move(flight));
+  } else if (!flights_.send(std::move(flight))) {
+    // What the sink held back was no request. Counting it would let one throttled mail recipient starve the others.
+    return;
+  }
+  pace_.use_rate(deliveries, now);
+}
+
+std::size_t Lane::room() const {
+  if (!workers_) return has_free_slot() ? services_.budget.room_for(flights_.load(), prompt_) : 0;
+  // Workers set their own pace, and one long job must not hold up the rest while the destination is failing.
+  return flights_.load().requests < target_->requests_max() ? std::numeric_limits<std::size_t>::max() : 0;
 }
 
 bool Lane::has_free_slot() const {
@@ -188,6 +213,37 @@ void Lane::end_overdue(Instant now) {
   while (const auto flight = flights_.cancel_overdue(now)) {
     settle(*flight, std::vector(flight->batch.items.size(), flight->target->timed_out()), now);
   }
+  if (!workers_) return;
+  while (next_deadline() <= now) {
+    end_leases({workers_->leases().first_to_end()->entry},
+               {.error = "The lease ended with no word from its worker", .is_own_error = true}, now);
+  }
+}
+
+Instant Lane::next_deadline() const {
+  const Lease* lease = workers_ ? workers_->leases().first_to_end() : nullptr;
+  return lease != nullptr ? lease->until : flights_.next_deadline();
+}
+
+void Lane::resume_leases() {
+  if (workers_) workers_->resume_leases(flight_of({}, services_.store.clock().now()), backlog(), delay());
+}
+
+void Lane::end_leases(const std::vector<Seq>& entries, const Outcome& outcome, Instant now) {
+  Leases& leases = workers_->leases();
+  std::vector<std::uint64_t> ended;
+  ended.reserve(entries.size());
+  // All go first, so that each note is journaled once.
+  for (const Seq entry : entries) {
+    ended.push_back(leases.find(entry)->flight);
+    leases.remove(entry);
+  }
+  for (const std::uint64_t flight : ended) land(flight, {outcome}, now);
+}
+
+void Lane::recall(Seq entry) {
+  if (workers_) workers_->leases().remove(entry);
+  if (const auto flight = flights_.cancel_carrier_of(entry)) take_back(*flight);
 }
 
 void Lane::settle(const Flight& flight, std::vector<Outcome> outcomes, Instant now) {
@@ -224,7 +280,7 @@ void Lane::settle(const Flight& flight, std::vector<Outcome> outcomes, Instant n
   const bool left_before_hold = flight.left_at == last_hold_.first && flight.id <= last_hold_.second;
   const Instant left_at = left_before_hold ? flight.left_at - 1ms : flight.left_at;
   recovery_.observe({result.report.verdict, left_at, result.early, before, pace_.health().state(),
-                     !flight.batch.has_content, pace_.opens_at(now)},
+                     !flight.batch.has_content, pace_.opens_at(now), !workers_},
                     destination().retry, now);
 }
 
@@ -241,17 +297,19 @@ void Lane::take_back(const Flight& flight) {
 }
 
 void Lane::abandon() {
+  if (workers_) return;
   for (const Flight& flight : flights_.cancel_all()) take_back(flight);
 }
 
 void Lane::discard(const Owed& owed) {
-  if (const auto flight = flights_.cancel_carrier_of(owed.seq)) take_back(*flight);
+  recall(owed.seq);
   if (backlog().owed().find(owed.seq)) backlog().discard(owed);
   ++metrics_->discarded;
   room_wanted_ = 0;
 }
 
 void Lane::give_up(const Owed& owed, Drop why) {
+  if (workers_) workers_->give_up_afterwards(owed.seq, why);
   if (flights_.give_up_afterwards(owed.seq, why)) return queue_->journal({id(), Settled{owed.seq, true, why}});
   backlog().give_up(owed, why);
   if (why == Drop::erased) ++metrics_->discarded;
@@ -287,6 +345,7 @@ void Lane::note_success() {
 
 void Lane::drop_replies(const std::set<SubjectMark>& subjects) {
   flights_.drop_replies(subjects);
+  if (workers_) workers_->drop_replies(subjects);
   deferral_.clear();
 }
 
@@ -330,6 +389,7 @@ LaneState Lane::state(Instant now) const {
                   .reconcile_need = notes_->get(lane_note::reconcile).value_or(""),
                   .suspect = notes_->get(suspect_note).has_value(),
                   .notes = notes_};
+  if (workers_) state.workers = workers_->state(services_.store.clock());
   state.tally.pending -= tally().delayed;
   state.tally.pending_bytes -= tally().delayed_bytes;
   if (has_lapsed(now)) {

@@ -60,12 +60,16 @@ class Lane {
   Instant launch(Instant now, bool is_caught_up);
   /// Acts on a request's outcomes, unless it was abandoned.
   void land(std::uint64_t flight_id, std::vector<Outcome> outcomes, Instant now);
-  /// Ends requests that a sink has let run past the timeout.
+  /// Ends requests that a sink has let run past the timeout, and leases whose time is up.
   void end_overdue(Instant now);
-  /// Takes up the leases from before the queue was opened, and ends those whose time is up. Returns when to call again.
-  Instant tend_leases(Instant now);
-  /// Ends a lease that never reached its worker, with nothing spent.
-  void recall(std::uint64_t flight_id);
+  /// When that next has something to do.
+  Instant next_deadline() const;
+  /// Takes up the leases from before the queue was opened.
+  void resume_leases();
+  /// Each of the entries has a lease.
+  void end_leases(const std::vector<Seq>& entries, const Outcome& outcome, Instant now);
+  /// Cancels the request or the lease that carries the entry. What it carried stays pending with nothing spent.
+  void recall(Seq entry);
   /// Cancels every request. What they carried stays pending with nothing spent. Leases go on.
   void abandon();
   /// Gives the delivery up, and cancels a request that carries it. The caller journals why.
@@ -124,7 +128,8 @@ class Lane {
   bool has_free_slot() const;
   /// How many bytes the next request may carry.
   std::size_t room() const;
-  void moor_leases();
+  Flight flight_of(Batch batch, Instant now) const;
+  void send(Flight flight, Instant now);
   /// With the destination's words, where the queue has them.
   std::string in_full(const Complaint& complaint) const;
   /// For a request that has been cancelled: what it carried stays pending, with nothing spent.

@@ -1,9 +1,12 @@
 #pragma once
 
+#include <cstdint>
 #include <map>
 #include <memory>
-#include <optional>
 #include <set>
+#include <string>
+#include <string_view>
+#include <utility>
 #include <vector>
 
 #include "delivery/queue/format.hpp"
@@ -11,64 +14,53 @@
 
 namespace outboxd {
 
-/// Names one lease. Only the worker that was given it can know it.
-struct LeaseReceipt {
-  Seq entry{};
-  std::uint64_t secret = 0;
-
-  std::string text() const;
-  static std::optional<LeaseReceipt> from_text(std::string_view text);
-};
-
 /// A worker's hold on one delivery.
 struct Lease {
-  LeaseReceipt receipt;
+  Seq entry{};
+  /// Only the worker that was given the lease can know it.
+  std::int64_t secret = 0;
   Instant began;
   Instant until;
-  /// Spent before it began.
-  int attempts = 0;
+  /// The delivery's, before it began.
+  int tries = 0;
+  /// As in its flight, which a restart does not keep.
   SubjectMark subject{};
   Drop given_up = Drop::none;
-  /// Zero while it is *adrift*: the queue has been opened since, and no flight has claimed its delivery yet.
+  bool drops_reply = false;
+  /// Not stored: a flight lasts only while the queue is open.
   std::uint64_t flight = 0;
+
+  /// What its worker names it by.
+  std::string receipt() const;
 };
 
 /// One lane's leases. They are kept in its notes, so that they outlast a restart.
 class Leases {
  public:
-  explicit Leases(std::shared_ptr<Notes> notes) : notes_(std::move(notes)) {}
+  explicit Leases(std::shared_ptr<Notes> notes) : notes_(std::move(notes)) { reread_notes(); }
 
-  /// Takes up what the notes say. All are then adrift.
+  /// Takes up what the notes now say.
   void reread_notes();
+  /// Puts all changes since the last call into the notes.
   void write_notes();
 
-  std::size_t size() const { return by_entry_.size(); }
-  /// Null if there is none. Valid until the next change.
+  /// Null if there is none. Valid until that lease is removed.
   const Lease* find(Seq entry) const;
-  const Lease* find(const LeaseReceipt& receipt) const;
-  /// The one that ends first.
+  const Lease* find(std::string_view receipt) const;
   const Lease* first_to_end() const { return by_end_.empty() ? nullptr : find(by_end_.begin()->second); }
-  /// Those adrift, in order.
-  const std::set<Seq>& adrift() const { return adrift_; }
+  /// By entry.
+  std::vector<Lease> all() const;
 
   /// Takes the place of any lease of the same entry.
   void put(const Lease& lease);
   void remove(Seq entry);
-  void set_all_adrift();
 
  private:
-  /// A note holds a few leases, so that neither a batch nor a single change costs much.
-  using Page = std::vector<Seq>;
-
-  void put_on_page(const Lease& lease, std::size_t page);
-
   std::shared_ptr<Notes> notes_;
-  /// With the number of its page.
-  std::map<Seq, std::pair<Lease, std::size_t>> by_entry_;
+  std::map<Seq, Lease> by_entry_;
   std::set<std::pair<Instant, Seq>> by_end_;
-  std::set<Seq> adrift_;
-  std::vector<Page> pages_;
-  std::set<std::size_t> changed_pages_;
+  /// A *page* is the note for a short span of entries, so that neither a batch nor a single change costs much.
+  std::set<std::int64_t> changed_pages_;
 };
 
 }  // namespace outboxd

@@ -8,8 +8,10 @@ sources += files(
   'inbox.cpp',
   'intake.cpp',
   'lane.cpp',
+  'leases.cpp',
   'loader.cpp',
   'outcome_recorder.cpp',
   'payloads.cpp',
   'recent_entries.cpp',
+  'workers.cpp',
 )

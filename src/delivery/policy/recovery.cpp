@@ -42,8 +42,9 @@ void Recovery::observe(const Sign& sign, const RetryPolicy& policy, Instant now)
   const bool failed = sign.verdict == Verdict::failed || sign.verdict == Verdict::unavailable;
   if (sign.verdict == Verdict::delivered) {
     // Without patience a woken try is spent, so only a destination that was plainly failing wakes.
-    wake_wanted_ = wake_wanted_ || sign.before == Health::State::failing ||
-                   (setbacks_ >= setbacks_of_an_outage && policy.patience_in_force() > 0ms);
+    const bool was_out = sign.before == Health::State::failing ||
+                         (setbacks_ >= setbacks_of_an_outage && policy.patience_in_force() > 0ms);
+    wake_wanted_ = wake_wanted_ || (sign.may_wake && was_out);
     setbacks_ = 0;
     doubt_ = 0;
     if (!sign.hollow) {

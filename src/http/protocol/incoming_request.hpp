@@ -26,6 +26,7 @@ class IncomingRequest final : public Request {
   std::string read_body(std::size_t bytes_max, Code too_large, std::string_view what) override;
   void allow_compression() override { allows_compression_ = true; }
   void make_room_for_reply(std::size_t bytes) override;
+  void await_room_for_reply(std::size_t bytes) override;
 
   const RequestHead& head() const { return head_; }
   /// The body as it was sent, while the handler is reading it. Negative at any other time.
@@ -38,7 +39,6 @@ class IncomingRequest final : public Request {
 
  private:
   Reply answer_within_budget(const Handler& handler);
-  void await_room_for_reply(std::size_t bytes);
   bool is_repeatable() const { return method() == "GET" || method() == "HEAD"; }
 
   Connection& connection_;

@@ -95,6 +95,7 @@ test("every route takes the scopes that it should, and no others", async (t) => 
   const scopes = ["open", "read", "write", "admin"];
   const rule = ({ method, path }) => {
     if (["/", "/assets/{file}", "/healthz", "/readyz"].includes(path)) return "open";
+    if (/\/(receive|ack|nack|extend)$/.test(path)) return "write";
     if (/^\/v1\/(destinations|dead-letters|backup|damage|replica|deliveries\/discard)/.test(path)) return "admin";
     if (path.startsWith("/v1/collections") && method !== "GET") return "admin";
     return method === "GET" ? "read" : "write";
@@ -146,6 +147,7 @@ test("real requests and replies fit the description, for every status that it gi
     kafka: { kind: "kafka", brokers: nowhere, topic: "events", rate_limit: "5/s", ...idle },
     mqtt: { kind: "mqtt", url: `mqtt://${nowhere}`, topic: "shop/{{type}}", retain: true, ...idle },
     nats: { kind: "nats", url: `nats://${nowhere}`, subject: "outboxd.{{type}}", token: "sesame", ...idle },
+    jobs: { kind: "pull", events: ["till.*"] },
     api: receiver.destination({
       oauth2: { token_url: `http://${nowhere}`, client_id: "box", client_secret: "sesame" },
       success: { statuses: [200, 409], where: { ok: true } },
@@ -214,6 +216,11 @@ test("real requests and replies fit the description, for every status that it gi
   await send("POST", "/v1/destinations/erp/rotate-secret", { overlap: "1h" });
   await send("POST", "/v1/destinations/search/reconcile", { repair: true });
   await send("POST", "/v1/dead-letters/redrive", { destination: "erp", last_error: "other", dry_run: true });
+  const leased = await send("POST", "/v1/destinations/jobs/receive", { max: 2, wait: "1s", lease: "1h", ack: ["x"] });
+  const receipts = leased.json.items.map(({ receipt }) => receipt);
+  await send("POST", "/v1/destinations/jobs/extend", { receipts, lease: "1h" });
+  await send("POST", "/v1/destinations/jobs/nack", { receipts, error: "no paper", reject: false });
+  await send("POST", "/v1/destinations/jobs/ack", { receipts });
   await send("POST", "/v1/damage/clear");
   await send("POST", "/v1/replica/drill");
   await send("POST", "/v1/dead-letters/discard", { ids: ["dl_1"] });
