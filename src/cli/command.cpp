@@ -4,6 +4,7 @@
 #include <fmt/core.h>
 
 #include <CLI/CLI.hpp>
+#include <algorithm>
 
 #include "base/problem.hpp"
 #include "version.h"
@@ -11,9 +12,16 @@
 namespace outboxd {
 namespace {
 
+constexpr std::string_view rest_mark = "--";
+
 void declare(CLI::App& parent, const Command& command) {
   CLI::App* app = parent.add_subcommand(command.name, command.help);
+  std::string rest;
   for (const Option& option : command.options) {
+    if (option.name == rest_mark) {
+      rest = fmt::format("  {} {}  {}\n\n", option.name, option.value, option.help);
+      continue;
+    }
     if (option.value.empty()) {
       app->add_flag(option.name)->description(option.help);
       continue;
@@ -24,7 +32,7 @@ void declare(CLI::App& parent, const Command& command) {
   }
   std::string footer;
   for (const std::string& example : command.examples) footer += "\n  " + example;
-  app->footer(footer.empty() ? "" : "Examples:" + footer);
+  app->footer(rest + (footer.empty() ? "" : "Examples:" + footer));
   app->require_subcommand(command.run ? 0 : 1, 1);
   for (const Command& subcommand : command.subcommands) declare(*app, subcommand);
 }
@@ -33,9 +41,22 @@ int run_chosen(const CLI::App& parent, const std::vector<Command>& commands, Arg
   const CLI::App& app = *parent.get_subcommands().front();
   const Command& command = *std::ranges::find(commands, app.get_name(), &Command::name);
   for (const Option& option : command.options) {
+    if (option.name == rest_mark) continue;
     if (app.count(option.name) > 0) given.values[option.name] = app.get_option(option.name)->results();
   }
   return app.get_subcommands().empty() ? command.run(given) : run_chosen(app, command.subcommands, std::move(given));
+}
+
+/// Cuts off the words after `--` if the command takes them. CLI11 would split one such as `[a,b]`.
+Arguments take_rest(const std::vector<Command>& commands, int& count, char** arguments) {
+  const auto command = count > 1 ? std::ranges::find(commands, arguments[1], &Command::name) : commands.end();
+  if (command == commands.end() || std::ranges::count(command->options, rest_mark, &Option::name) == 0) return {};
+  char** const end = arguments + count;
+  char** const mark = std::find(arguments, end, rest_mark);
+  count = static_cast<int>(mark - arguments);
+  Arguments rest;
+  if (end - mark > 1) rest.values[std::string(rest_mark)].assign(mark + 1, end);
+  return rest;
 }
 
 int report(std::string_view message, std::string_view hint, int exit_code) {
@@ -57,8 +78,9 @@ int run_command_line(const std::vector<Command>& commands, int count, char** arg
   app.require_subcommand(0, 1);
   for (const Command& command : commands) declare(app, command);
   try {
+    Arguments rest = take_rest(commands, count, arguments);
     app.parse(count, arguments);
-    if (!app.get_subcommands().empty()) return run_chosen(app, commands, {});
+    if (!app.get_subcommands().empty()) return run_chosen(app, commands, std::move(rest));
     fmt::print(stderr, "{}", app.help());
     return 2;
   } catch (const CLI::ParseError& error) {

@@ -10,7 +10,8 @@
 namespace outboxd {
 
 struct Option {
-  /// `--flag`, or a capitalised name for a positional argument.
+  /// `--flag`, or a capitalised name for a positional argument. `--` stands for all the words after that mark,
+  /// untouched.
   std::string name;
   /// What the help calls its value. Empty for a switch.
   std::string value;
@@ -48,6 +49,8 @@ Command listen_command();
 // These talk to a running server.
 Command status_command();
 Command tail_command();
+/// `given_umask` is the one that this program was started with.
+Command work_command(unsigned given_umask);
 Command records_command();
 Command collections_command();
 Command import_command();

@@ -1,5 +1,6 @@
 sources += files(
   'bulk.cpp',
+  'child_process.cpp',
   'client.cpp',
   'client_commands.cpp',
   'collections.cpp',
@@ -25,4 +26,5 @@ sources += files(
   'tail.cpp',
   'terminal.cpp',
   'token.cpp',
+  'work.cpp',
 )
