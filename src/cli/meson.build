@@ -18,6 +18,7 @@ sources += files(
   'listen.cpp',
   'long_jobs.cpp',
   'records.cpp',
+  'reload.cpp',
   'replica.cpp',
   'scheduled.cpp',
   'serve.cpp',
