@@ -7,6 +7,7 @@ import { importScenarios } from "./importing.js";
 import { inboxScenarios } from "./inbox.js";
 import { laterScenarios } from "./later.js";
 import { metered } from "./metered.js";
+import { pullScenarios } from "./pull.js";
 import { replicaScenarios } from "./replica.js";
 import { scenarios as boxScenarios } from "./scenarios.js";
 import { percentile } from "./tools.js";
@@ -16,6 +17,7 @@ const scenarios = {
   ...boxScenarios,
   ...actionScenarios,
   ...brokerScenarios,
+  ...pullScenarios,
   ...wearScenarios,
   ...importScenarios,
   ...inboxScenarios,
