@@ -4,9 +4,11 @@
 #include <set>
 
 #include "api/routes.hpp"
+#include "app/private_tmp.hpp"
 #include "auth/tokens.hpp"
 #include "base/text.hpp"
 #include "net/network.hpp"
+#include "sources/sources.hpp"
 
 namespace outboxd {
 namespace {
@@ -30,8 +32,8 @@ void list_changes(const std::string& name, JsonView before, JsonView after, std:
 }
 
 void name_what_needs_a_restart(const Config& at_start, const Config& config) {
-  std::vector<std::string_view> applied{"destinations.*", "tokens.*", "log.level", "alerts.*",
-                                        "retention.*",    "egress.*", "backup.*",  "scheduled.*"};
+  std::vector<std::string_view> applied{"destinations.*", "tokens.*", "log.level",   "alerts.*", "retention.*",
+                                        "egress.*",       "backup.*", "scheduled.*", "sources.*"};
   if (at_start.tls && config.tls) applied.emplace_back("tls.*");
   std::set<std::string> changes;
   list_changes("", at_start.given.view(), config.given.view(), changes);
@@ -48,7 +50,25 @@ Reloader::Reloader(const Arguments& arguments, const Config& at_start, Parts par
   report_certificate();
 }
 
-void Reloader::reload() {
+std::optional<std::string> Reloader::reload() {
+  const Lock lock(mutex_);
+  if (is_stopped_) return "The server is stopping";
+  return read_again();
+}
+
+void Reloader::add_route(Router& router) {
+  router.add({"POST", "/reload", Scope::admin, {}, [this](Call& /*call*/) {
+                if (const auto failure = reload()) throw Problem(code::invalid_field, *failure);
+                return Reply{.body = "{}"};
+              }});
+}
+
+void Reloader::stop() {
+  const Lock lock(mutex_);
+  is_stopped_ = true;
+}
+
+std::optional<std::string> Reloader::read_again() {
   retry_at_.reset();
   std::optional<std::string> failure;
   try {
@@ -69,15 +89,19 @@ void Reloader::reload() {
   } else {
     log::info("Reloaded the configuration");
   }
+  return failure;
 }
 
 void Reloader::apply(const Config& config) {
   Engine& engine = parts_.engine;
   // All that the file can get wrong comes out before anything is changed.
+  refuse_private_tmp(config);
   const auto destinations = config.read_destinations(engine.destinations().kinds());
+  const auto sources = config.read_sources(parts_.api.sources.kinds());
   std::optional<Certificate> certificate;
   if (config.tls) certificate.emplace(*config.tls);
   engine.destinations().check_file(destinations);
+  parts_.api.sources.check_file(sources);
 
   apply_file_events(engine.store(), config.scheduled);
   engine.wake_scheduler();
@@ -86,6 +110,7 @@ void Reloader::apply(const Config& config) {
   apply_egress(config);
   engine.destinations().apply_file(destinations);
   engine.wake_backfills();
+  parts_.api.sources.apply_file(sources);
   if (certificate && parts_.certificate != nullptr) parts_.certificate->adopt(*certificate);
   engine.retention().reconfigure(config.engine.retention);
   engine.alerts().reconfigure(config.engine.alerts);
@@ -100,11 +125,13 @@ void Reloader::apply_egress(const Config& config) {
   egress_.reset();
   parts_.network.set_policy(config.egress);
   parts_.engine.destinations().reconnect_all();
+  parts_.api.sources.reconnect_all();
   egress_ = JsonText(egress);
 }
 
 void Reloader::run_once() {
-  if (retry_at_ && parts_.engine.store().clock().now() >= *retry_at_) reload();
+  const Lock lock(mutex_);
+  if (retry_at_ && parts_.engine.store().clock().now() >= *retry_at_) read_again();
   if (parts_.certificate != nullptr) parts_.certificate->look_for_renewal();
   report_certificate();
 }

@@ -10,7 +10,8 @@
 namespace outboxd {
 
 struct Option {
-  /// `--flag`, or a capitalised name for a positional argument.
+  /// `--flag`, or a capitalised name for a positional argument. `--` stands for all the words after that mark,
+  /// untouched.
   std::string name;
   /// What the help calls its value. Empty for a switch.
   std::string value;
@@ -48,11 +49,14 @@ Command listen_command();
 // These talk to a running server.
 Command status_command();
 Command tail_command();
+/// `given_umask` is the one that this program was started with.
+Command work_command(unsigned given_umask);
 Command records_command();
 Command collections_command();
 Command import_command();
 Command export_command();
 Command destinations_command();
+Command sources_command();
 Command kinds_command();
 Command deliveries_command();
 Command scheduled_command();
@@ -67,5 +71,6 @@ Command check_command();
 Command replica_command();
 Command token_command();
 Command key_command();
+Command reload_command();
 
 }  // namespace outboxd

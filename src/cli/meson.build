@@ -1,5 +1,6 @@
 sources += files(
   'bulk.cpp',
+  'child_process.cpp',
   'client.cpp',
   'client_commands.cpp',
   'collections.cpp',
@@ -17,12 +18,15 @@ sources += files(
   'listen.cpp',
   'long_jobs.cpp',
   'records.cpp',
+  'reload.cpp',
   'replica.cpp',
   'scheduled.cpp',
   'serve.cpp',
+  'sources.cpp',
   'standard_streams.cpp',
   'status.cpp',
   'tail.cpp',
   'terminal.cpp',
   'token.cpp',
+  'work.cpp',
 )
