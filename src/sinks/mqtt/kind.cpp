@@ -10,8 +10,6 @@
 namespace outboxd {
 namespace {
 
-using mqtt::Version;
-
 class MqttProtocol final : public broker::Protocol {
  public:
   explicit MqttProtocol(mqtt::Settings settings) : settings_(std::move(settings)) {}
@@ -20,18 +18,12 @@ class MqttProtocol final : public broker::Protocol {
 
   std::unique_ptr<broker::Session> connect(const broker::Server& server, const std::string& address,
                                            broker::Watchdog& watchdog) override {
-    const auto open = [&](Version version) {
-      auto session = std::make_unique<mqtt::MqttSession>(settings_, version);
+    std::unique_ptr<mqtt::MqttSession> session;
+    mqtt::with_known_version(settings_.login, [&](mqtt::Version version) {
+      session = std::make_unique<mqtt::MqttSession>(settings_, version);
       session->open(server, address, watchdog);
-      return session;
-    };
-    // 5 comes first, since in 3.1.1 a broker has no way to say that it did not take a message.
-    try {
-      return open(settings_.protocol == "3.1.1" ? Version::v3_1_1 : Version::v5);
-    } catch (const mqtt::VersionRefused&) {
-      if (settings_.protocol != "auto") throw;
-    }
-    return open(Version::v3_1_1);
+    });
+    return session;
   }
 
  private:
@@ -55,10 +47,11 @@ class MqttKind final : public Kind {
   std::shared_ptr<Sink> make_sink(const SinkContext& context) const override {
     auto settings = mqtt::Settings::read(context.settings().view());
     // Random, since boxes made from one image would push each other out. 23 letters and digits suit every broker.
-    if (settings.client_id.empty()) settings.client_id = fmt::format("outboxd{:016x}", context.random.next());
+    if (settings.login.client_id.empty())
+      settings.login.client_id = fmt::format("outboxd{:016x}", context.random.next());
     return std::make_shared<broker::BrokerSink>(broker::Plan{.name = "mqtt",
                                                              .protocol = std::make_unique<MqttProtocol>(settings),
-                                                             .access = settings.access,
+                                                             .access = settings.login.access,
                                                              .policy = network_.policy(),
                                                              .timeout = context.destination.timeout},
                                                 closer_);
@@ -66,7 +59,7 @@ class MqttKind final : public Kind {
 
  private:
   JsonText complete(JsonText fields, const Fields& given) const override {
-    mqtt::Settings::check(fields.view(), given);
+    mqtt::Login::check(fields.view(), given);
     return fields;
   }
 

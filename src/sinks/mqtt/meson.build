@@ -1,5 +1,7 @@
 sources += files(
+  'connection.cpp',
   'kind.cpp',
+  'login.cpp',
   'session.cpp',
   'settings.cpp',
 )

@@ -1,4 +1,4 @@
-#include "sinks/mqtt/settings.hpp"
+#include "sinks/mqtt/login.hpp"
 
 #include "support/catch.hpp"
 
@@ -9,8 +9,8 @@ TEST_CASE("MQTT names the protocol that AWS IoT needs on port 443, and otherwise
   const std::string certificate = R"(,"client_certificate":"till.pem","client_key":"till.pem")";
   const auto alpn = [](const std::string& url, const std::string& more = "") {
     const JsonText fields = JsonText::parse(R"({"topic":"t","protocol":"auto","url":")" + url + '"' + more + '}');
-    const auto settings = mqtt::Settings::read(fields.view());
-    return settings.alpn_for(settings.access.servers.front()).value_or("none");
+    const auto login = mqtt::Login::read(fields.view());
+    return login.alpn_for(login.access.servers.front()).value_or("none");
   };
   CHECK(alpn(aws + ":443", certificate) == "x-amzn-mqtt-ca");
   CHECK(alpn(aws + ".cn:443", certificate) == "x-amzn-mqtt-ca");
