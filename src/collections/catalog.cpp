@@ -4,23 +4,19 @@
 
 #include "base/mutex.hpp"
 #include "collections/expiry/lifetimes.hpp"
+#include "collections/followed.hpp"
 #include "collections/schema/record_schema.hpp"
 #include "store/tables/counters.hpp"
 
 namespace outboxd {
 namespace {
 
-/// A revision is random, so it names one content in every snapshot and database, even after a rollback.
-void revise(Database& database) {
-  write_counter(database, "catalog_revision", database.integer("SELECT random() | 1").value());
-}
-
 RecordIndex insert_index(Database& database, const std::string& collection, const SortTerms& terms, bool is_unique,
                          IndexState state) {
   database.run("INSERT INTO record_indexes (collection, terms, is_unique, state) VALUES (?, ?, ?, ?)", collection,
                to_json(terms).text(), is_unique, state);
   RecordIndex index{database.last_rowid(), with_id(terms), is_unique, state};
-  revise(database);
+  revise_catalog(database);
   return index;
 }
 
@@ -81,6 +77,11 @@ void Catalog::load(Database& database, const Catalog& earlier) {
                   "PUT them again to /v1/collections/" + rules.name + '.');
     }
   }
+  for (const auto& [collection, source] : followed_collections(database)) {
+    CollectionRules& rules = collections_[collection];
+    rules.name = collection;
+    rules.followed_by = source;
+  }
   Rows rows =
       database.query("SELECT id, collection, terms, is_unique, state FROM record_indexes WHERE state != ? ORDER BY id",
                      IndexState::dropped);
@@ -99,6 +100,11 @@ const CollectionRules& Catalog::rules(std::string_view collection) const {
   static const CollectionRules none;
   const auto found = collections_.find(collection);
   return found == collections_.end() ? none : found->second;
+}
+
+// A revision is random, so it names one content in every snapshot and database, even after a rollback.
+void revise_catalog(Database& database) {
+  write_counter(database, "catalog_revision", database.integer("SELECT random() | 1").value());
 }
 
 void save_collection(Transaction& transaction, const std::string& name, const CollectionSettings* settings,
@@ -125,14 +131,14 @@ void save_collection(Transaction& transaction, const std::string& name, const Co
   } else {
     database.run("DELETE FROM collections WHERE name = ?", name);
   }
-  revise(database);
+  revise_catalog(database);
 }
 
 void refresh_catalog(Database& database) {
   database.run("DELETE FROM record_indexes WHERE NOT json_valid(terms)");
   database.run("UPDATE record_indexes SET built_through = NULL WHERE state IN (?, ?)", IndexState::trial,
                IndexState::building);
-  revise(database);
+  revise_catalog(database);
 }
 
 void add_lost_indexes(Database& database) {
@@ -156,7 +162,7 @@ RecordIndex add_index(Transaction& transaction, const std::string& collection, c
 
 void set_index_state(Transaction& transaction, std::int64_t index, IndexState state) {
   transaction.database().run("UPDATE record_indexes SET state = ? WHERE id = ?", state, index);
-  revise(transaction.database());
+  revise_catalog(transaction.database());
 }
 
 }  // namespace outboxd

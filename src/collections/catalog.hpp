@@ -73,6 +73,8 @@ class Catalog {
 void save_collection(Transaction& transaction, const std::string& name, const CollectionSettings* settings,
                      bool from_file);
 
+/// For the commit that changes anything that `Catalog` reads.
+void revise_catalog(Database& database);
 /// After a repair, which may have changed its tables and the records. Builds that are under way begin again.
 void refresh_catalog(Database& database);
 /// Starts the indexes that the settings name, but that damage has taken.

@@ -1,6 +1,7 @@
 sources += files(
   'catalog.cpp',
   'collections.cpp',
+  'followed.cpp',
   'index_build.cpp',
   'index_entries.cpp',
   'key_changes.cpp',

@@ -20,7 +20,7 @@ struct BlockingRequest {
   std::string method;
   /// Whole lines, with no line break.
   std::vector<std::string> headers;
-  /// Sent with PUT alone, and not copied.
+  /// Sent with PUT and POST alone, and not copied.
   std::string_view body;
   /// Takes the body of a 2xx reply as it comes, with its head. What it throws ends the transfer and passes through.
   /// May be null.

@@ -117,9 +117,12 @@ std::optional<ClientIdentity> client_identity_of(JsonView settings) {
 }
 
 Link link_of(const SinkContext& context) {
-  const JsonView settings = context.destination.fields.view();
+  return link_of(context.destination.fields.view(), context.destination.timeout);
+}
+
+Link link_of(JsonView settings, Duration timeout) {
   return {.url = settings["url"].string(),
-          .timeout = context.destination.timeout,
+          .timeout = timeout,
           .ca_file = string_or_empty(settings["ca_file"]),
           .proxy = string_or_empty(settings["proxy"]),
           .identity = client_identity_of(settings)};

@@ -25,6 +25,7 @@ std::optional<ClientIdentity> client_identity_of(JsonView settings);
 
 /// From `url`, `timeout`, `ca_file`, `proxy` and the client certificate, as far as the kind has them.
 Link link_of(const SinkContext& context);
+Link link_of(JsonView settings, Duration timeout);
 
 /// Null without `oauth2`.
 std::shared_ptr<AccessToken> access_token_of(const SinkContext& context, Network& network);

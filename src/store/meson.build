@@ -1,4 +1,5 @@
 sources += files(
+  'box_marks.cpp',
   'change_log.cpp',
   'checkpoints.cpp',
   'disk.cpp',

@@ -7,6 +7,7 @@
 
 #include "base/problem.hpp"
 #include "base/text.hpp"
+#include "model/every_mirror.hpp"
 #include "model/type_list.hpp"
 #include "store/checksums/checked_tables.hpp"
 #include "store/checksums/rows.hpp"
@@ -42,6 +43,9 @@ Entry entry_at(Database& database, const Rows& rows) {
   entry.event = checked(database, std::move(*original)).event;
   return entry;
 }
+
+/// The row of `pruned_collections` for the changes that made no event in the feed.
+std::string silent_row(const std::string& collection) { return collection + "/silent"; }
 
 Seq last_pruned_of(Database& database, const std::vector<std::string>& collections) {
   std::int64_t last = 0;
@@ -222,6 +226,12 @@ bool scan_feed(Database& database, FeedQuery& query, bool must_be_whole,
   return true;
 }
 
+Seq last_pruned_change(Database& database, const std::vector<std::string>& collections) {
+  std::vector<std::string> rows = collections;
+  for (const std::string& collection : collections) rows.push_back(silent_row(collection));
+  return last_pruned_of(database, rows);
+}
+
 std::vector<PruneCandidate> prune_candidates(Database& database, Seq after, Seq through, int limit) {
   std::vector<PruneCandidate> candidates;
   Rows rows = database.query(R"(
@@ -250,8 +260,10 @@ std::vector<Seq> prune_entries(Transaction& transaction, const std::vector<Seq>&
     if (!rows.next()) continue;
     transaction.count_pruned(rows.integer(0));
     if (rows.is_null(1)) pruned_through = std::max(pruned_through, number(seq));
-    if (rows.is_null(1) && rows.integer(2) != 0) {
-      Seq& last = last_of_collection[RecordKey::of_subject(rows.text(3)).collection];
+    const bool is_silent = !rows.is_null(1) && DestinationId{rows.integer(1)} == every_mirror;
+    if ((rows.is_null(1) || is_silent) && rows.integer(2) != 0) {
+      const std::string collection = RecordKey::of_subject(rows.text(3)).collection;
+      Seq& last = last_of_collection[is_silent ? silent_row(collection) : collection];
       last = std::max(last, seq);
     }
     list += (pruned.empty() ? "" : ",") + std::to_string(number(seq));

@@ -57,6 +57,9 @@ struct FeedQuery {
 bool scan_feed(Database& database, FeedQuery& query, bool must_be_whole,
                const std::function<bool(Seq, std::string_view body)>& visit);
 
+/// No later change of those collections' records has been pruned, whether it was in the feed or not.
+Seq last_pruned_change(Database& database, const std::vector<std::string>& collections);
+
 struct PruneCandidate {
   Seq seq{};
   Instant at;

@@ -117,6 +117,10 @@ void scan_records(Database& database, const RecordRange& range, const std::funct
   }
 }
 
+bool has_records(Database& database, std::string_view collection) {
+  return database.integer("SELECT 1 FROM records WHERE collection = ?", collection).has_value();
+}
+
 std::vector<Collection> list_collections(Database& database) {
   std::vector<Collection> collections;
   constexpr std::string_view prefix = "records/";

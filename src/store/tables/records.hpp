@@ -39,6 +39,8 @@ struct RecordRange {
 /// Damaged records are passed over.
 void scan_records(Database& database, const RecordRange& range, const std::function<bool(Record)>& visit);
 
+bool has_records(Database& database, std::string_view collection);
+
 struct Collection {
   std::string name;
   std::int64_t records = 0;
