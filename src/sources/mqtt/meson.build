@@ -1,0 +1,5 @@
+sources += files(
+  'kind.cpp',
+  'subscriber.cpp',
+  'subscription.cpp',
+)
