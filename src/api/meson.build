@@ -10,6 +10,7 @@ sources += files(
   'destination_tag.cpp',
   'event_routes.cpp',
   'export_routes.cpp',
+  'follow_routes.cpp',
   'import_routes.cpp',
   'kind_routes.cpp',
   'long_jobs.cpp',

@@ -14,6 +14,7 @@ Router make_router(Api& api) {
   add_bulk_routes(router, api);
   add_import_routes(router, api);
   add_event_routes(router, api);
+  add_follow_routes(router, api);
   add_scheduled_routes(router, api);
   add_search_routes(router, api);
   add_destination_routes(router, api);

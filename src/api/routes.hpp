@@ -106,6 +106,7 @@ void add_bulk_routes(Router& router, Api& api);
 void add_import_routes(Router& router, Api& api);
 void add_export_routes(Router& router, Api& api);
 void add_event_routes(Router& router, Api& api);
+void add_follow_routes(Router& router, Api& api);
 void add_scheduled_routes(Router& router, Api& api);
 void add_search_routes(Router& router, Api& api);
 void add_destination_routes(Router& router, Api& api);
