@@ -24,6 +24,7 @@ rig = declare_dependency(
       'unit/simulation/parts/erasure.cpp',
       'unit/simulation/parts/expiry.cpp',
       'unit/simulation/parts/feed.cpp',
+      'unit/simulation/parts/following.cpp',
       'unit/simulation/parts/full_disk.cpp',
       'unit/simulation/parts/records.cpp',
       'unit/simulation/parts/replica.cpp',

@@ -2,6 +2,7 @@
 import { parseArgs } from "node:util";
 import { actionScenarios } from "./actions.js";
 import { brokerScenarios } from "./brokers.js";
+import { fetchingScenarios } from "./fetching.js";
 import { forgettingScenarios } from "./forgetting.js";
 import { importScenarios } from "./importing.js";
 import { laterScenarios } from "./later.js";
@@ -19,6 +20,7 @@ const scenarios = {
   ...importScenarios,
   ...laterScenarios,
   ...forgettingScenarios,
+  ...fetchingScenarios,
   ...replicaScenarios,
   metered,
 };

@@ -4,6 +4,8 @@
 
 #include "base/crypto.hpp"
 #include "base/text.hpp"
+#include "json/fields.hpp"
+#include "json/writer.hpp"
 #include "sources/arrivals.hpp"
 #include "sources/record_fields.hpp"
 #include "store/store.hpp"
@@ -57,6 +59,8 @@ Draft Subscriber::draft(const Message& message) const {
   return draft;
 }
 
+void Subscriber::write_status(JsonWriter& out) const { out.field("subscribed", is_subscribed_.load()); }
+
 Duration Subscriber::run_once() try {
   if (!subscription_) connect();
   receive();
@@ -64,6 +68,7 @@ Duration Subscriber::run_once() try {
 } catch (...) {
   // What was not committed has not been acknowledged, so the broker keeps it for the next connection.
   subscription_.reset();
+  is_subscribed_ = false;
   throw;
 }
 
@@ -109,7 +114,8 @@ void Subscriber::receive() {
     // The retained messages come first.
     remember({session_.nonce, filter_, session_.has_retained || messages.empty() || !is_retained(messages.back())});
     arrivals_.note_working();
-  } else if (watchdog_.stalled_for() >= patience) {
+    is_subscribed_ = true;
+  } else if (!subscription_->is_granted() && watchdog_.stalled_for() >= patience) {
     throw broker::Unreachable(
         fmt::format("{} has not answered the subscription for {}", connection.server(), format_duration(patience)));
   }

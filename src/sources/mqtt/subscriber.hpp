@@ -20,6 +20,7 @@ class Subscriber final : public Inlet {
   bool has_steps() const override { return true; }
   Duration run_once() override;
   void interrupt() override { stopping_ = true; }
+  void write_status(JsonWriter& out) const override;
 
  private:
   /// What the source remembers of its session at the broker.
@@ -46,6 +47,7 @@ class Subscriber final : public Inlet {
   const std::optional<Template> id_;
   const Duration session_expiry_;
   std::atomic<bool> stopping_ = false;
+  std::atomic<bool> is_subscribed_ = false;
 
   // The steps' own.
   Login login_;

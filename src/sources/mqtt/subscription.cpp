@@ -35,7 +35,8 @@ void Subscription::subscribe(const std::string& filter, const std::string& earli
   mosquitto* client = connection_.client();
   int error = earlier.empty() || earlier == filter ? 0 : mosquitto_unsubscribe(client, nullptr, earlier.c_str());
   if (error == MOSQ_ERR_SUCCESS) {
-    error = mosquitto_subscribe_v5(client, nullptr, filter.c_str(), 1, is_v5 ? MQTT_SUB_OPT_SEND_RETAIN_NEW : 0, nullptr);
+    const int options = has_retained && is_v5 ? MQTT_SUB_OPT_SEND_RETAIN_NEW : MQTT_SUB_OPT_SEND_RETAIN_ALWAYS;
+    error = mosquitto_subscribe_v5(client, nullptr, filter.c_str(), 1, options, nullptr);
   }
   if (error != MOSQ_ERR_SUCCESS) connection_.note_end(error);
 }

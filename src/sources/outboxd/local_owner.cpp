@@ -8,6 +8,7 @@
 #include "store/box_marks.hpp"
 #include "store/tables/counters.hpp"
 #include "store/tables/erased.hpp"
+#include "store/tables/jumps.hpp"
 #include "store/tables/records.hpp"
 
 namespace outboxd::follow {
@@ -36,11 +37,6 @@ Where where_of(const JsonText& json) {
   return json.view().is(JsonType::null) ? Where() : Where::of_records(json.view());
 }
 
-/// Those from which this box has records of the collection, as a follower or from its peers.
-std::vector<std::string> boxes_behind(Database& database, const std::string& collection) {
-  return upstream_of(database, collection);
-}
-
 bool lies_past(const std::string& id, const std::string& through) { return !through.empty() && id > through; }
 
 /// Visits the matches up to `through`, until `visit` returns false or enough has been read. Returns the last id that it
@@ -66,7 +62,7 @@ std::string scan_matches(Database& database, const Stretch& stretch, const std::
 }  // namespace
 
 Sender LocalOwner::sender(Database& database) const {
-  return {lineage_mark(store_), Seq{database.integer("SELECT notice FROM erased ORDER BY id DESC LIMIT 1").value_or(0)}};
+  return {lineage_mark(store_), database.integer("SELECT 1 FROM erased LIMIT 1").has_value()};
 }
 
 Changes LocalOwner::changes(const ChangesAsked& asked) {
@@ -83,7 +79,7 @@ Changes LocalOwner::changes(const ChangesAsked& asked) {
   }
   answer.cursor = reader.cursor_at(answer.seq);
   for (const std::string& collection : asked.collections) {
-    (answer.upstream[collection] = boxes_behind(database, collection)).push_back(box_mark(store_));
+    (answer.upstream[collection] = upstream_of(database, collection)).push_back(box_mark(store_));
     if (!answer.is_whole && !has_records(database, collection)) answer.empty.push_back(collection);
   }
   return answer;
@@ -130,18 +126,13 @@ Differences LocalOwner::differences(const Stretch& stretch, const std::string& t
 }
 
 Erasures LocalOwner::erased(const std::string& collection, const std::vector<std::string>& ids, Seq after) {
-  std::map<std::string, std::size_t, std::less<>> places;
-  for (std::size_t at = 0; at < ids.size(); ++at) {
-    places.emplace(erasure_digest(store_.lineage(), RecordKey{collection, ids[at]}.subject()), at);
-  }
   const Snapshot snapshot(store_);
   Erasures answer{.sender = sender(*snapshot)};
-  Rows rows = (*snapshot).query("SELECT digest, notice FROM erased ORDER BY id DESC");
-  while (rows.next() && Seq{rows.integer(1)} > after) {
-    const auto found = places.find(rows.text(0));
-    if (found == places.end()) continue;
-    answer.erased.push_back(found->second);
-    places.erase(found);
+  // Nothing says where the follower's history parted from this one.
+  if (!is_in_history(*snapshot, after)) after = {};
+  for (std::size_t at = 0; at < ids.size(); ++at) {
+    const auto notice = find_erasure(*snapshot, store_.lineage(), RecordKey{collection, ids[at]}.subject());
+    if (notice && *notice > after) answer.erased.push_back(at);
   }
   return answer;
 }

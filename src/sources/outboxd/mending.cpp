@@ -19,7 +19,7 @@ Change removal(const std::string& collection, const std::string& id, bool erases
 }  // namespace
 
 Mending::Mending(Store& store, Owner& owner, Plan plan) : store_(store), owner_(owner), plan_(std::move(plan)) {
-  if (plan_.sender.last_erasure > plan_.erased_through) searched_through_ = Seq{};
+  if (plan_.sender.has_erased) searched_through_ = Seq{};
 }
 
 void Mending::step(Batch& batch) {
@@ -117,7 +117,7 @@ void Mending::fill(Gap& gap, Batch& batch) {
     if (std::ranges::count(answer.kept, at) == 0) outdated.push_back(ids[at]);
   }
   std::vector<std::string> erased;
-  if (!outdated.empty() && answer.sender.last_erasure > plan_.erased_through) erased = erased_among(collection(), outdated);
+  if (!outdated.empty() && answer.sender.has_erased) erased = erased_among(collection(), outdated);
   for (const std::string& id : outdated) {
     const bool erases = std::ranges::count(erased, id) > 0;
     if (erases || !std::ranges::binary_search(answer.records, id, {}, &Record::id)) {

@@ -48,8 +48,8 @@ struct Change {
 struct Sender {
   /// Stands for the owner's lineage, so a restore keeps it.
   std::string box;
-  /// The seq of its latest erasure, in any collection.
-  Seq last_erasure{};
+  /// In any collection.
+  bool has_erased = false;
 };
 
 struct ChangesAsked {
@@ -122,7 +122,7 @@ class Owner {
   /// `through` is as in `Span`, and `held` has the digest of each of the follower's records there.
   virtual Differences differences(const Stretch& stretch, const std::string& through,
                                   const std::vector<Digest>& held) = 0;
-  /// Which of the records have been erased past that seq.
+  /// Which of the records have been erased past that seq, or ever if it is of another history.
   virtual Erasures erased(const std::string& collection, const std::vector<std::string>& ids, Seq after) = 0;
 };
 

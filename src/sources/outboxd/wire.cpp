@@ -40,11 +40,11 @@ std::vector<std::size_t> places_in(Fields& fields, std::string_view name) {
 
 JsonWriter begin_answer(const Sender& sender) {
   JsonWriter out;
-  out.begin_object().field("box", sender.box).field("last_erasure", sender.last_erasure);
+  out.begin_object().field("box", sender.box).field("has_erased", sender.has_erased);
   return out;
 }
 
-Sender sender_in(Fields& fields) { return {fields.required_string("box"), Seq{number_in(fields, "last_erasure")}}; }
+Sender sender_in(Fields& fields) { return {fields.required_string("box"), required(fields, "has_erased", fields.boolean("has_erased"))}; }
 
 /// As members of the object being written.
 void write_record(JsonWriter& out, const Record& record) {

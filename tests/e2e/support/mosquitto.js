@@ -60,6 +60,13 @@ export async function startMosquitto(t, { login, acl, tls, config = "", reads = 
       ...(login && { username: login[0], password: login[1] }),
       ...fields,
     }),
+    source: (fields) => broker.destination({ topic: "sensors/+", collection: "readings", ...fields }),
+    /** Returns once the broker has taken it. `flags` are those of mosquitto_pub: with `-l`, each line is a message. */
+    async publish(topic, input, ...flags) {
+      const words = [...client, "-t", topic, ...flags, ...(flags.includes("-l") ? [] : ["-s"])];
+      const { code, stderr } = await run(t, "mosquitto_pub", words, { input });
+      assert.equal(code, 0, stderr);
+    },
     async start() {
       const program = launch(t, installed("sbin/mosquitto"), ["-c", configFile]);
       broker.program = program;

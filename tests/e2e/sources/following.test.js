@@ -1,0 +1,213 @@
+import assert from "node:assert/strict";
+import http from "node:http";
+import path from "node:path";
+import { test } from "node:test";
+import { outboxd, startBox } from "../support/box.js";
+import { filesHolding, wiped } from "../support/erasure.js";
+import { ndjsonRows, sendImport } from "../support/imports.js";
+import { assertProblem } from "../support/problem.js";
+import { defer, range, scratchFolder, until } from "../support/process.js";
+import { startReceiver } from "../support/receiver.js";
+import { caughtUp, copiesIn, following, startShop, untilSource } from "../support/sources.js";
+import { bearer, startGuardedBox } from "../support/tokens.js";
+import { startWire } from "../support/wire.js";
+
+async function fill(hq, count, more, query = "") {
+  const reply = await sendImport(hq, "ndjson", `prices${query}`, ndjsonRows(count, more));
+  assert.equal(reply.status, 200, reply.text);
+}
+
+async function succeed(t, args) {
+  const { code, stdout, stderr } = await outboxd(t, args);
+  assert.equal(code, 0, stderr);
+  return stdout.trim();
+}
+
+const lastSeq = async (box) => (await box.get("/v1/status")).outbox.last_seq;
+const changesSince = async (box, seq) =>
+  (await box.list(`/v1/events?after=${seq}`))
+    .filter(({ type }) => type.startsWith("prices."))
+    .map(({ type, record_id }) => `${type} ${record_id}`)
+    .sort();
+const failure = async (shop, name = "hq") => (await untilSource(shop, name, ({ state }) => state === "failing")).reason;
+
+test("a shop with prices:read copies, follows, and refuses its own writes until the source is deleted", async (t) => {
+  const hq = await startGuardedBox(t);
+  hq.headers = bearer(hq.tokens.admin);
+  const token = await succeed(t, ["token", "create", "shop1", "--allow", "prices:read", "--data-dir", hq.dataDir]);
+  await fill(hq, 300, (n) => ({ pence: n }));
+  await hq.put("/v1/records/wages/1", {});
+  const shop = await startShop(t, hq, { token });
+  await caughtUp(shop, hq);
+
+  const seq = await lastSeq(shop);
+  await hq.put("/v1/records/prices/r1", '{"pence":1.50}');
+  await hq.delete("/v1/records/prices/r2");
+  await hq.put("/v1/records/prices/a%2F%26%20é", {});
+  await sendImport(hq, "ndjson", "prices?notify=false", '{"id":"quiet"}\n');
+  await caughtUp(shop, hq);
+  assert.equal((await shop.request("GET", "/v1/records/prices/r1")).text.trim(), '{"pence":1.50}');
+  assert.deepEqual(await changesSince(shop, seq), ["prices.created a/& é", "prices.deleted r2", "prices.updated r1"]);
+
+  for (const [method, target, body] of [
+    ["PUT", "/v1/records/prices/r1", {}],
+    ["POST", "/v1/records/prices", {}],
+    ["DELETE", "/v1/records/prices/r1"],
+    ["PATCH", "/v1/records/prices?all=true", { a: 1 }],
+  ]) {
+    assertProblem(await shop.request(method, target, body), 409, "read_only", /followed/);
+  }
+  assertProblem(await sendImport(shop, "ndjson", "prices", '{"id":"x"}\n'), 409, "read_only");
+  assertProblem(await shop.request("PUT", "/v1/sources/second", following(hq)), 409, "source_conflict", /hq follows/);
+  await shop.put("/v1/sources/nosy", following(hq, { token, collections: ["wages"] }));
+  assert.match(await failure(shop, "nosy"), /403/);
+  assert.ok(!((await shop.request("GET", "/v1/sources")).text + shop.log).includes(token));
+
+  await shop.delete("/v1/sources/hq");
+  await shop.put("/v1/records/prices/r1", { pence: 2 });
+});
+
+test("records enter and leave by `where`, by expiry, and when `where` changes", async (t) => {
+  const hq = await startBox(t);
+  await fill(hq, 6, (n) => ({ region: n % 2 ? "north" : "south" }));
+  const shop = await startShop(t, hq, { where: { region: "north" } });
+  await caughtUp(shop, hq, "?where.region=north");
+  await hq.put("/v1/records/prices/r0", { region: "north" });
+  await hq.put("/v1/records/prices/r1", { region: "south" });
+  await caughtUp(shop, hq, "?where.region=north");
+  await shop.put("/v1/sources/hq", following(hq, { where: { region: "south" } }));
+  await caughtUp(shop, hq, "?where.region=south");
+  await hq.put("/v1/collections/prices", { expire_after: "1s" });
+  await until("the expiry", async () => (await copiesIn(shop)).length === 0);
+});
+
+test("after retention has passed it by, a shop fetches only what differs, and erases what was erased", async (t) => {
+  const hq = await startBox(t, { config: '[retention]\nevents_age = "100ms"' });
+  await fill(hq, 3000, () => ({ code: crypto.randomUUID() }));
+  await hq.put("/v1/records/prices/gone", { note: "Secretive" });
+  await hq.put("/v1/records/prices/live", { note: "Confidential" });
+  const wire = await startWire(t, hq.port);
+  const shop = await startShop(t, wire, { every: "1h" });
+  await caughtUp(shop, hq);
+  const [seq, copyBytes] = [await lastSeq(shop), wire.bytes];
+  await shop.stop();
+
+  await hq.delete("/v1/records/prices/gone?erase=true");
+  await hq.put("/v1/records/prices/r7", { code: 7 });
+  await hq.delete("/v1/records/prices/r2000");
+  const { event_id } = await hq.put("/v1/records/prices/new", {});
+  await until("pruning", async () => (await hq.request("GET", `/v1/events/${event_id}`)).status === 404);
+  await shop.start();
+  await caughtUp(shop, hq);
+  assert.ok(wire.bytes - copyBytes < copyBytes / 4, `${wire.bytes - copyBytes} bytes after ${copyBytes}`);
+  const changes = ["prices.created new", "prices.deleted gone", "prices.deleted r2000", "prices.updated r7"];
+  assert.deepEqual(await changesSince(shop, seq), changes);
+
+  await hq.delete("/v1/records/prices/live?erase=true");
+  await shop.put("/v1/sources/hq", following(hq));
+  await caughtUp(shop, hq);
+  await wiped(shop);
+  for (const text of ["Secretive", "Confidential"]) assert.deepEqual(filesHolding(shop.dataDir, text), []);
+});
+
+test("a shop goes back with a restored head office, and wipes nothing for another box", async (t) => {
+  const hq = await startBox(t);
+  await fill(hq, 200);
+  const backup = path.join(scratchFolder(t), "backup.db");
+  await succeed(t, ["backup", backup, "--data-dir", hq.dataDir]);
+  await hq.put("/v1/records/prices/later", {});
+  await hq.delete("/v1/records/prices/r5");
+  const shop = await startShop(t, hq);
+  await caughtUp(shop, hq);
+  const [seq, before, home] = [await lastSeq(shop), await copiesIn(shop), hq.dataDir];
+
+  await hq.stop();
+  hq.dataDir = path.join(hq.folder, "other");
+  await hq.start();
+  const isAlerted = async () => (await shop.get("/v1/status")).alerts.some(({ name }) => name === "source_replaced");
+  await until("the alert", isAlerted);
+  assert.deepEqual(await copiesIn(shop), before);
+
+  await hq.stop();
+  hq.dataDir = home;
+  await succeed(t, ["restore", backup, "--data-dir", home, "--force"]);
+  await hq.start();
+  await caughtUp(shop, hq);
+  assert.deepEqual(await changesSince(shop, seq), ["prices.created r5", "prices.deleted later"]);
+  await until("the alert to end", async () => !(await isAlerted()));
+});
+
+test("a transaction at head office is seen whole or not at all, through kills", async (t) => {
+  const hq = await startBox(t);
+  const setAll = (version) => {
+    const data = { version, padding: "x".repeat(4000) };
+    const ops = range(100).map((n) => ({ op: "put", collection: "prices", id: `${n}`, data }));
+    return hq.post("/v1/transactions", { ops });
+  };
+  await hq.delete("/v1/destinations/search");
+  await setAll(0);
+  const shop = await startShop(t, hq);
+  await caughtUp(shop, hq);
+  await shop.stop();
+  const last = 20;
+  for (const n of range(last)) await setAll(n + 1);
+  await shop.start();
+  let seen = 0;
+  await until("the last version", async () => {
+    const { groups } = await shop.get("/v1/aggregate/prices?group_by=version");
+    assert.equal(groups.length, 1, JSON.stringify(groups));
+    const { version } = groups[0].key;
+    assert.ok(version >= seen);
+    if (version > seen) await shop.restart("SIGKILL");
+    seen = version;
+    return version === last;
+  });
+  assert.equal((await changesSince(shop, 0)).length, 100 * (last + 1));
+});
+
+test("a copy passes down through a second box, and a loop is refused", async (t) => {
+  const hq = await startBox(t);
+  await fill(hq, 3);
+  const region = await startShop(t, hq);
+  const shop = await startShop(t, region);
+  await caughtUp(shop, hq);
+  await hq.put("/v1/sources/back", following(shop));
+  assert.match(await failure(hq, "back"), /loop/);
+  assert.equal((await copiesIn(hq)).length, 3);
+  await hq.delete("/v1/sources/back");
+  await hq.put("/v1/records/prices/more", {});
+  await caughtUp(shop, hq);
+});
+
+test("bad settings, and a url that is no box, name their cause", async (t) => {
+  const [shop, site] = await Promise.all([startBox(t), startReceiver(t, () => ({ status: 200, body: "<html>" }))]);
+  for (const [fields, cause] of [
+    [{ collections: [] }, /collections/],
+    [{ collections: ["a", "a"] }, /twice/],
+    [{ where: { a: { near: 1 } } }, /where/],
+    [{ url: `${shop.url}?a=1` }, /url/],
+    [{ every: "1ms" }, /every/],
+  ]) {
+    assertProblem(await shop.request("PUT", "/v1/sources/hq", following(shop, fields)), 422, "invalid_field", cause);
+  }
+  await shop.put("/v1/sources/hq", following(shop, { url: site.destination().url }));
+  assert.match(await failure(shop), /no box/);
+  await shop.put("/v1/sources/hq", following(shop));
+  assert.match(await failure(shop), /loop/);
+});
+
+test("shops that only poll leave half of head office's connections to others", async (t) => {
+  const hq = await startBox(t);
+  const { cursor } = await hq.get("/v1/follow/changes?collections=prices");
+  const poll = `/v1/follow/changes?collections=prices&cursor=${cursor}`;
+  let kept = 0;
+  for (const _ of range(300)) {
+    const agent = new http.Agent({ keepAlive: true });
+    defer(t, () => agent.destroy());
+    const reply = await new Promise((resolve) => http.get(hq.url + poll, { agent }, resolve));
+    assert.equal(reply.resume().statusCode, 200);
+    if (reply.headers.connection !== "close") kept++;
+  }
+  assert.equal(kept, 255);
+  assert.notEqual((await hq.request("GET", "/v1/status")).headers.connection, "close");
+});
