@@ -154,9 +154,9 @@ test("a transaction at head office is seen whole or not at all, through kills", 
   await shop.start();
   let seen = 0;
   await until("the last version", async () => {
-    const { groups } = await shop.get("/v1/aggregate/prices?group_by=version");
+    const { items: groups } = await shop.get("/v1/aggregate/prices?group_by=version");
     assert.equal(groups.length, 1, JSON.stringify(groups));
-    const { version } = groups[0].key;
+    const { version } = groups[0].group;
     assert.ok(version >= seen);
     if (version > seen) await shop.restart("SIGKILL");
     seen = version;
