@@ -106,11 +106,19 @@ void Server::turn_away(Descriptor socket) {
   if (turned_away_.size() > turned_away_kept) turned_away_.pop_front();
 }
 
+// Ending the longest idle instead would have every poller connect anew, once they are more than the connections.
+Keeping Server::keeping() const {
+  if (stopping_) return Keeping::none;
+  return served_ > connections_max_ / 2 ? Keeping::all_but_polls : Keeping::all;
+}
+
 void Server::serve(std::list<Client>::iterator client) {
   Connection& connection = client->connection;
+  ++served_;
   const bool ready = tls_ == nullptr || secure(connection, *tls_);
-  while (ready && !stopping_ && connection.await_request() && protocol_.serve_one(connection, stopping_)) {
+  while (ready && !stopping_ && connection.await_request() && protocol_.serve_one(connection, keeping())) {
   }
+  --served_;
   connection.finish();
 
   std::thread before;

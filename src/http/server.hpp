@@ -37,6 +37,7 @@ class Server {
   void admit(Descriptor socket) EXCLUDES(mutex_);
   bool make_room() REQUIRES(mutex_);
   void turn_away(Descriptor socket) REQUIRES(mutex_);
+  Keeping keeping() const;
   void serve(std::list<Client>::iterator client) EXCLUDES(mutex_);
 
   Descriptor listener_;
@@ -44,6 +45,8 @@ class Server {
   const int connections_max_;
   HttpProtocol protocol_;
   std::atomic<bool> stopping_ = false;
+  /// How many connections are open.
+  std::atomic<int> served_ = 0;
   Mutex mutex_;
   Condition left_;
   std::list<Client> clients_ GUARDED_BY(mutex_);
