@@ -7,6 +7,8 @@
 #include "sinks/nats/kind.hpp"
 #include "sinks/search/kind.hpp"
 #include "sinks/webhook/kind.hpp"
+#include "sources/mqtt/kind.hpp"
+#include "sources/outboxd/kind.hpp"
 #include "sources/webhook/kind.hpp"
 
 namespace outboxd {
@@ -17,6 +19,8 @@ Kinds all_kinds(Network& network, const DataFolder& folder) {
           make_nats_kind(network)};
 }
 
-SourceKinds all_source_kinds(Network& /*network*/) { return {make_webhook_source_kind()}; }
+SourceKinds all_source_kinds(Network& network) {
+  return {make_webhook_source_kind(), make_mqtt_source_kind(network), make_outboxd_source_kind(network)};
+}
 
 }  // namespace outboxd

@@ -30,8 +30,9 @@ void set_followed(Transaction& transaction, const std::string& source, const std
   }
   for (const std::string& collection : collections) {
     if (database.integer("SELECT 1 FROM peer_collections WHERE collection = ?", collection)) {
-      throw Problem(code::source_conflict,
-                    fmt::format("Peers mirror {} to this box, and following it would remove their records", collection));
+      throw Problem(
+          code::source_conflict,
+          fmt::format("Peers mirror {} to this box, and following it would remove their records", collection));
     }
     write_property(database, "followed/" + collection, source);
   }

@@ -54,7 +54,8 @@ class BlockingTransfer final : public HttpTransfer {
     lines_ = request_.headers;
     lines_.emplace_back("Accept:");
     set_request(easy, request_.method, lines_,
-                request_.method == "PUT" || request_.method == "POST" ? std::optional<std::string_view>(request_.body) : std::nullopt);
+                request_.method == "PUT" || request_.method == "POST" ? std::optional<std::string_view>(request_.body)
+                                                                      : std::nullopt);
   }
 
   void take_header(std::string_view line) override {

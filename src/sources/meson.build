@@ -10,4 +10,6 @@ sources += files(
   'storing.cpp',
 )
 
+subdir('mqtt')
+subdir('outboxd')
 subdir('webhook')

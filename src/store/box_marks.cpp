@@ -17,8 +17,8 @@ std::string lineage_mark(const Store& store) { return mark_of({}, {store.lineage
 std::string box_mark(const Store& store) { return mark_of({}, {store.lineage(), store.source()}); }
 
 std::string epoch_of(Database& database) {
-  Rows rows = database.query(
-      "SELECT (SELECT max(to_seq) FROM jumps), (SELECT seq FROM sqlite_sequence WHERE name = 'damage')");
+  Rows rows =
+      database.query("SELECT (SELECT max(to_seq) FROM jumps), (SELECT seq FROM sqlite_sequence WHERE name = 'damage')");
   rows.next();
   return mark_of({rows.integer(0), rows.integer(1)}, {});
 }

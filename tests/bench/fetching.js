@@ -37,7 +37,9 @@ async function follow(t) {
   const [hq, shop] = [await boxWith(t, {}), await boxWith(t, {})];
   const put = (n) => ({ op: "put", collection: "prices", id: `${n}`.padStart(7, "0"), data: sale });
   const fill = (parts, op) =>
-    inParallel(range(parts), 2, (part) => hq.post("/v1/transactions", { ops: range(1000).map((n) => op(part * 1000 + n)) }));
+    inParallel(range(parts), 2, (part) =>
+      hq.post("/v1/transactions", { ops: range(1000).map((n) => op(part * 1000 + n)) }),
+    );
   await fill(count / 1000, put);
   await hq.restart();
 

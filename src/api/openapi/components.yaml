@@ -811,6 +811,40 @@ schemas:
       last_stored_at: { $ref: "#/components/schemas/OptionalTime" }
       last_refusal: { type: [string, "null"] }
       inbox: { type: string, description: "For a webhook: the path that its provider posts to" }
+      subscribed: { type: boolean, description: "For MQTT: the broker has agreed, and the connection stands" }
+      comparing: { type: boolean, description: "For another box: the copy is being made or mended" }
+      caught_up_at: { $ref: "#/components/schemas/OptionalTime", description: "For another box: when the copy was last up to date" }
+
+  OwnerAnswer:
+    type: object
+    description: For the source `outboxd`. The other members pass between boxes, and are no part of the API
+    required: [box]
+    additionalProperties: true
+    properties:
+      box: { type: string, description: The same for a box and whatever is restored from it }
+
+  FollowedSpans:
+    type: object
+    required: [spans]
+    properties:
+      spans:
+        type: array
+        minItems: 1
+        maxItems: 64
+        items:
+          type: object
+          required: [count, digest]
+          properties:
+            through: { type: string, description: "Its last id, unless it reaches to the end" }
+            count: { $ref: "#/components/schemas/Count" }
+            digest: { type: string, description: 16 hex digits }
+
+  FollowedIds:
+    type: object
+    required: [ids]
+    properties:
+      ids: { type: array, maxItems: 100, items: { type: string } }
+      after: { $ref: "#/components/schemas/Count", description: Only erasures past this seq count }
 
   Arrival:
     type: object
@@ -934,7 +968,7 @@ schemas:
           [events_backlog, destination_backlog, destination_failing, dead_letters, disk_low, writes_refused,
            backup_failed, reload_failed, certificate_expiring, certificate_unusable, storage_damaged, data_lost,
            replica_behind, replica_conflict, replica_not_pruned, drill_failed, erasure_stalled, clock_wrong,
-           source_failing]
+           source_failing, source_replaced]
       destination: { type: [string, "null"] }
       source: { type: string, description: For an alert about a source }
       detail: { type: string }

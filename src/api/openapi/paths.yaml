@@ -643,6 +643,58 @@ paths:
       responses:
         "200": { $ref: "#/components/responses/Discarded" }
 
+  /v1/follow/changes:
+    get:
+      operationId: followChanges
+      tags: [Following]
+      summary: For a box that follows this one, the changes past a cursor
+      responses:
+        "200":
+          description: Whole commits, or word that the follower must compare first
+          content:
+            application/json: { schema: { $ref: "#/components/schemas/OwnerAnswer" } }
+
+  /v1/follow/compare:
+    post:
+      operationId: followCompare
+      tags: [Following]
+      summary: For a box that follows this one, which spans of its copy differ
+      requestBody:
+        required: true
+        content:
+          application/json: { schema: { $ref: "#/components/schemas/FollowedSpans" } }
+      responses:
+        "200":
+          description: A flag for each of the first few spans
+          content:
+            application/json: { schema: { $ref: "#/components/schemas/OwnerAnswer" } }
+
+  /v1/follow/differences:
+    get:
+      operationId: followDifferences
+      tags: [Following]
+      summary: For a box that follows this one, the records that it lacks in a span
+      responses:
+        "200":
+          description: Those records, and which of its own are right
+          content:
+            application/json: { schema: { $ref: "#/components/schemas/OwnerAnswer" } }
+
+  /v1/follow/erased:
+    post:
+      operationId: followErased
+      tags: [Following]
+      summary: For a box that follows this one, which records have been erased
+      requestBody:
+        required: true
+        content:
+          application/json: { schema: { $ref: "#/components/schemas/FollowedIds" } }
+      responses:
+        "200":
+          description: Their places among the ids
+          content:
+            application/json: { schema: { $ref: "#/components/schemas/OwnerAnswer" } }
+
   /v1/inbox/{name}:
     post:
       operationId: postToInbox

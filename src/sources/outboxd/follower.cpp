@@ -6,8 +6,8 @@
 
 #include "collections/followed.hpp"
 #include "sources/arrivals.hpp"
-#include "store/tables/records.hpp"
 #include "store/box_marks.hpp"
+#include "store/tables/records.hpp"
 
 namespace outboxd::follow {
 namespace {
@@ -107,9 +107,8 @@ bool Follower::note_upstream(const Changes& answer) {
     }
     if (boxes == upstream_of(*store_.readers().for_worker(), collection)) continue;
     is_news = true;
-    store_.writer().write([&, name = collection, path = boxes](Transaction& transaction) {
-      set_upstream(transaction, name, path);
-    });
+    store_.writer().write(
+        [&, name = collection, path = boxes](Transaction& transaction) { set_upstream(transaction, name, path); });
   }
   return is_news;
 }
@@ -133,12 +132,14 @@ void Follower::refuse_to_wipe(const Changes& answer) {
   for (const std::string& collection : collections_) {
     if (!has_records(*store_.readers().for_worker(), collection)) continue;
     if (!saved.box.empty() && saved.box != answer.sender.box) {
-      refuse("Another box answers than the one that was followed so far, so nothing is changed. Restore that one, or "
+      refuse(
+          "Another box answers than the one that was followed so far, so nothing is changed. Restore that one, or "
           "delete this source and make it again to follow the new one");
     }
     if (std::ranges::count(saved.collections, collection) == 0 && std::ranges::count(answer.empty, collection) > 0) {
-      refuse(fmt::format(
-          "The other box has no records in {} while this one has, so nothing is changed until it has some", collection));
+      refuse(
+          fmt::format("The other box has no records in {} while this one has, so nothing is changed until it has some",
+                      collection));
     }
   }
 }

@@ -57,7 +57,8 @@ void Mending::search_events(Batch& batch) {
   }
   std::vector<RecordKey> erased;
   for (const auto& [collection, ids] : gone) {
-    for (std::string& id : erased_among(collection, {ids.begin(), ids.end()})) erased.push_back({collection, std::move(id)});
+    for (std::string& id : erased_among(collection, {ids.begin(), ids.end()}))
+      erased.push_back({collection, std::move(id)});
   }
   for (const RecordKey& key : erased) {
     batch.add(removal(key.collection, key.id, true));

@@ -1,6 +1,5 @@
 #include "sources/outboxd/owner.hpp"
 
-
 #include "store/checksums/rows.hpp"
 
 namespace outboxd::follow {

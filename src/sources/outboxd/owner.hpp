@@ -41,7 +41,9 @@ struct Change {
 
   bool removes() const { return record.data.view().is(JsonType::null); }
   /// About what it takes, in a reply or in memory.
-  std::size_t bytes() const { return sizeof(Change) + collection.size() + record.id.size() + record.data.text().size(); }
+  std::size_t bytes() const {
+    return sizeof(Change) + collection.size() + record.id.size() + record.data.text().size();
+  }
 };
 
 /// In every answer.

@@ -44,7 +44,9 @@ JsonWriter begin_answer(const Sender& sender) {
   return out;
 }
 
-Sender sender_in(Fields& fields) { return {fields.required_string("box"), required(fields, "has_erased", fields.boolean("has_erased"))}; }
+Sender sender_in(Fields& fields) {
+  return {fields.required_string("box"), required(fields, "has_erased", fields.boolean("has_erased"))};
+}
 
 /// As members of the object being written.
 void write_record(JsonWriter& out, const Record& record) {

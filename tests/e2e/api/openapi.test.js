@@ -96,9 +96,10 @@ test("every route takes the scopes that it should, and no others", async (t) => 
   const scopes = ["open", "read", "write", "admin"];
   const rule = ({ method, path }) => {
     if (["/", "/assets/{file}", "/healthz", "/readyz", "/v1/inbox/{name}"].includes(path)) return "open";
-    if (/^\/v1\/(destinations|sources|dead-letters|backup|damage|replica|deliveries\/discard)/.test(path)) return "admin";
+    if (/^\/v1\/(destinations|sources|dead-letters|backup|damage|replica|deliveries\/discard)/.test(path))
+      return "admin";
     if (path.startsWith("/v1/collections") && method !== "GET") return "admin";
-    return method === "GET" ? "read" : "write";
+    return method === "GET" || path.startsWith("/v1/follow/") ? "read" : "write";
   };
   const callers = [
     ["open", {}, "missing_token"],
@@ -198,6 +199,10 @@ test("real requests and replies fit the description, for every status that it gi
     await send("POST", "/v1/inbox/pay", event, stripeHeaders(JSON.stringify(event)));
   }
   await send("GET", "/v1/sources/pay/failed");
+  await send("PUT", "/v1/sources/hq", { kind: "outboxd", url: `http://${nowhere}`, collections: ["prices"] });
+  await send("PUT", "/v1/sources/plant", { kind: "mqtt", url: `mqtt://${nowhere}`, topic: "#", collection: "heat" });
+  await send("POST", "/v1/follow/compare?collection=orders", { spans: [{ count: 0, digest: "0".repeat(16) }] });
+  await send("POST", "/v1/follow/erased?collection=orders", { ids: ["1"], after: 0 });
 
   const particular = {
     "/v1/records/{collection}/{id}": "/v1/records/orders/1",
@@ -206,6 +211,8 @@ test("real requests and replies fit the description, for every status that it gi
     "/v1/aggregate/{collection}": "/v1/aggregate/orders?group_by=paid&sum=n&min=item&max=n",
     "/v1/collections/{name}": "/v1/collections/orders",
     "/v1/search": "/v1/search?q=teapot",
+    "/v1/follow/changes": "/v1/follow/changes?collections=orders",
+    "/v1/follow/differences": "/v1/follow/differences?collection=orders",
     "/v1/events/{id}": `/v1/events/${dead}`,
     "/v1/events": "/v1/events?include=previous",
     "/v1/scheduled/{key}": "/v1/scheduled/opening",

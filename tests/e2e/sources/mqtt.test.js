@@ -14,7 +14,8 @@ async function setUp(t, fields, brokerOptions) {
   return { box, broker };
 }
 
-const readings = async (box) => (await box.list("/v1/records/readings")).sort((a, b) => a.seq - b.seq).map(({ data }) => data);
+const readings = async (box) =>
+  (await box.list("/v1/records/readings")).sort((a, b) => a.seq - b.seq).map(({ data }) => data);
 
 /** The readings before a last one that is published now. */
 async function settled(box, broker) {
@@ -101,7 +102,7 @@ test("nothing is acknowledged before it is on disk", async (t) => {
     near.on("data", (bytes) => sent.push(bytes)).pipe(far);
     far.pipe(near);
   });
-  const acknowledged = () => sent.some((bytes) => bytes[0] === 0x40);
+  const acknowledged = () => Buffer.concat(sent).includes(Buffer.from([0x40, 2]));
   await subscribe(box, broker.source({ url: `mqtt://127.0.0.1:${port}` }));
   await box.restart("SIGTERM", { config: '[disk]\nfloor = "1000000GiB"' });
   await broker.publish("sensors/a", "1");
