@@ -3,6 +3,7 @@
 #include "api/kind_routes.hpp"
 #include "api/route_descriptions.hpp"
 #include "base/embedded.hpp"
+#include "model/common_fields.hpp"
 
 namespace outboxd {
 
@@ -73,6 +74,7 @@ JsonText schema_of(const KindTraits& kind, JsonView shared) {
   own.field(kind.is_mirror ? "events" : "collections", std::nullopt);
   if (kind.is_mirror) own.field("when", std::nullopt).field("delay", std::nullopt).field("include", std::nullopt);
   if (kind.needs_events) own.field("events", json_object("default", std::nullopt));
+  if (kind.is_pulled) write_properties(own, lease_fields());
   write_properties(own, kind.fields);
   return merge_patch(shared, own.end_object().end_object().take_json().view());
 }
@@ -84,14 +86,15 @@ std::string title_of(const KindTraits& kind, std::string_view noun) {
   return title;
 }
 
-void write_source_schemas(JsonWriter& schemas, const SourceKinds& kinds) {
+void write_source_schemas(JsonWriter& schemas, const SourceKinds& kinds, JsonView shared) {
+  schemas.field("SharedSource", std::nullopt);
   std::vector<JsonText> references;
   for (const auto& each : kinds) {
     const KindTraits& kind = each->traits();
     schemas.key(title_of(kind, "Source")).begin_object().field("type", "object").field("description", kind.about);
     schemas.field("required", required_of(kind.fields, {"kind"}));
-    write_properties(schemas.key("properties").begin_object().field("kind", json_object("const", kind.name)),
-                     kind.fields);
+    schemas.key("properties").begin_object().field("kind", json_object("const", kind.name));
+    write_properties(schemas.members_of(shared["properties"]), kind.fields);
     schemas.end_object().end_object();
     references.push_back(json_object("$ref", "#/components/schemas/" + title_of(kind, "Source")));
   }
@@ -114,7 +117,7 @@ JsonText describe(const Kinds& kinds, const SourceKinds& source_kinds, const std
     references.push_back(json_object("$ref", "#/components/schemas/" + title));
   }
   schemas.field("Destination", json_object("oneOf", references)).field("KindName", json_object("enum", names));
-  write_source_schemas(schemas, source_kinds);
+  write_source_schemas(schemas, source_kinds, document["components"]["schemas"]["SharedSource"]);
   JsonWriter patch;
   patch.begin_object().field("paths", describe_paths(routes));
   patch.field("components", json_object("schemas", schemas.end_object().take_json()));

@@ -22,8 +22,14 @@ namespace {
 /// The folder may be held by a server that is starting or stopping, or by another command.
 constexpr auto patience = 15s;
 
+Config config_with_tokens(const Arguments& arguments) {
+  Config config = Config::load_for_data(arguments);
+  config.demand("tokens");
+  return config;
+}
+
 Config existing_box(const Arguments& arguments) {
-  Config config = Config::load(arguments);
+  Config config = config_with_tokens(arguments);
   const StoreSettings& settings = config.store;
   if (access(settings.folder.database().c_str(), R_OK) != 0) {
     const int cause = errno;
@@ -123,7 +129,7 @@ int create(const Arguments& arguments) {
   const StoredToken terms = checked_terms(json);
   std::string token;
   change(
-      Config::load(arguments),
+      config_with_tokens(arguments),
       [&](Tokens& tokens) { token = tokens.create(terms, json.view()["ends_by_calendar"].is_true()); },
       [&](const Client& server) { token = server.call("POST", "/tokens", json.text()).view()["token"].string(); });
   print_token(token);
@@ -208,8 +214,9 @@ Command token_command() {
   const Option name{"NAME", "TEXT", "What the token is for, such as till-3", true};
   const Option scope{"--scope", "SCOPE", "read; write (also records and events); admin (everything)"};
   const Option allow{"--allow", "RULE",
-                     "In place of a scope: COLLECTION:read, :create, :update or :delete, or TYPE_PATTERN:emit", false,
-                     true};
+                     "In place of a scope: COLLECTION:read, :create, :update or :delete, TYPE_PATTERN:emit, or "
+                     "DESTINATION:pull",
+                     false, true};
   const Option expires{"--expires", "DURATION", "Refuse it after this long, such as 90d, or from this time on"};
   return {.name = "token",
           .help = "Make, list and revoke API tokens, whether the server runs or not",

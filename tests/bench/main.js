@@ -5,8 +5,10 @@ import { brokerScenarios } from "./brokers.js";
 import { fetchingScenarios } from "./fetching.js";
 import { forgettingScenarios } from "./forgetting.js";
 import { importScenarios } from "./importing.js";
+import { inboxScenarios } from "./inbox.js";
 import { laterScenarios } from "./later.js";
 import { metered } from "./metered.js";
+import { pullScenarios } from "./pull.js";
 import { replicaScenarios } from "./replica.js";
 import { scenarios as boxScenarios } from "./scenarios.js";
 import { percentile } from "./tools.js";
@@ -16,8 +18,10 @@ const scenarios = {
   ...boxScenarios,
   ...actionScenarios,
   ...brokerScenarios,
+  ...pullScenarios,
   ...wearScenarios,
   ...importScenarios,
+  ...inboxScenarios,
   ...laterScenarios,
   ...forgettingScenarios,
   ...fetchingScenarios,

@@ -23,7 +23,7 @@ Verifier::Signers Verifier::borrow() const {
   return signers;
 }
 
-bool Verifier::fits(const Claim& claim, std::string_view body) const {
+bool Verifier::fits(const SignatureClaim& claim, std::string_view body) const {
   Signers signers = borrow();
   bool found = false;
   for (Hmac& signer : signers) {

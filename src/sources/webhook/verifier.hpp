@@ -12,7 +12,7 @@ class Verifier {
   Verifier(std::vector<std::string> keys, bool signs_in_hex) : keys_(std::move(keys)), signs_in_hex_(signs_in_hex) {}
 
   /// Takes the same time wherever a signature differs.
-  bool fits(const Claim& claim, std::string_view body) const EXCLUDES(mutex_);
+  bool fits(const SignatureClaim& claim, std::string_view body) const EXCLUDES(mutex_);
 
  private:
   /// One for each key.
