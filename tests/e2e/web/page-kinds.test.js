@@ -1,0 +1,137 @@
+// Sources, mirrors and workers are set up and watched from the page, against the real thing.
+import assert from "node:assert/strict";
+import { test } from "node:test";
+import { makeAuthority } from "../support/authority.js";
+import { startBox } from "../support/box.js";
+import { keepWriting, openPage, startBrowser } from "../support/browser.js";
+import { putOrders } from "../support/hook.js";
+import { demandAmounts, inboxSecret, postSigned } from "../support/inbox.js";
+import { startMosquitto } from "../support/mosquitto.js";
+import { range, run } from "../support/process.js";
+import { startReceiver } from "../support/receiver.js";
+
+test("in a browser", async (t) => {
+  const browser = await startBrowser(t);
+  const box = await startBox(t);
+  keepWriting(t, box);
+  const tab = await openPage(t, browser, box, "destinations");
+  const { caFile, issue } = await makeAuthority(t);
+  const tls = await issue("IP:127.0.0.1,DNS:localhost");
+  const figure = (label, value) => tab.page.locator(".figures > div", { hasText: new RegExp(`^${label}${value}$`) });
+
+  async function begin(view, kind) {
+    await tab.visit(view);
+    await tab.page.getByRole("radio", { name: new RegExp(`^${kind}`) }).check();
+    await tab.page.getByText("More settings").click();
+  }
+
+  await t.test("an inbox is set up, and what it could not store is retried", async () => {
+    await tab.see("Add source");
+    assert.deepEqual(await tab.page.locator(".sidebar .label").allTextContents(), [
+      ...["Overview", "Destinations", "Dead letters", "Events", "Records"],
+    ]);
+    await tab.follow("Add source");
+    await tab.fill({ Name: "pay", "Signing secret": inboxSecret, Collection: "payments" });
+    await tab.field("Provider").selectOption("stripe");
+    await tab.assertAccessibleEverywhere("source-form");
+    await tab.press("Add source");
+    await tab.see(`${box.url}/v1/inbox/pay`);
+
+    await demandAmounts(box);
+    for (const event of [{ id: "evt_1", amount: 5 }, { id: "evt_2" }, { id: "evt_3" }]) await postSigned(box, event);
+    await tab.seeRows(["payments/evt_2", "payments/evt_3"]);
+    await tab.assertAccessibleEverywhere("source");
+    assert.doesNotMatch(await tab.page.content(), /only_tests/);
+    await tab.press("Inspect");
+    await tab.see('{"id":"evt_2"}');
+    await tab.answer("A message to pay", "Retry");
+    await tab.see("1 message still could not be stored.");
+
+    await box.put("/v1/collections/payments", {});
+    await tab.press("Discard", tab.row("evt_3"));
+    await tab.answer("Discard 1 message of pay?", "Discard");
+    await tab.press("Retry all");
+    await tab.answer("Retry 1 message of pay?", "Retry");
+    await tab.see("Stored 1 message.");
+    assert.deepEqual(
+      (await box.list("/v1/records/payments")).map(({ id }) => id),
+      ["evt_1", "evt_2"],
+    );
+  });
+
+  await t.test("a subscription with TLS and a login says why it fails, until it is mended", async (t) => {
+    const broker = await startMosquitto(t, { login: ["till", "right-password"], tls, reads: false });
+    await begin("add-source", "MQTT");
+    await tab.fill({ Name: "sensors", Broker: broker.destination().url, Topic: "sensors/+", Collection: "readings" });
+    await tab.fill({ "User name": "till", Password: "wrong-password", "CA file": caFile });
+    await tab.press("Add source");
+    await tab.see(/not authori[sz]ed/i);
+    await tab.follow("Sources");
+    await tab.row("sensors").getByText("Failing").waitFor();
+    await tab.assertAccessibleEverywhere("sources");
+
+    await tab.visit("sources/sensors/edit");
+    await tab.page.getByText("More settings").click();
+    await tab.fill({ Password: "right-password" });
+    await tab.press("Save changes");
+    const login = ["-h", "localhost", "-p", `${broker.port}`, "--cafile", caFile, "-u", "till", "-P", "right-password"];
+    assert.equal((await run(t, "mosquitto_pub", [...login, "-q", "1", "-r", "-t", "sensors/a", "-m", "21"])).code, 0);
+    await figure("Stored", 1).waitFor();
+    await tab.press("Delete");
+    await tab.answer("Delete sensors?", "Delete");
+    await tab.see("Deleted sensors.");
+  });
+
+  await t.test("following another box asks before it replaces records", async (t) => {
+    const office = await startBox(t);
+    await office.put("/v1/records/prices/tea", { price: 3 });
+    await box.put("/v1/records/prices/own", { price: 1 });
+    await begin("add-source", "Another box");
+    await tab.fill({ Name: "office", URL: office.url, Collections: "prices" });
+    await tab.press("Add source");
+    await tab.answer("Replace 1 record of prices?", "Save and replace");
+    await tab.see("Another box settings");
+    await tab.assertAccessibleEverywhere("follower");
+    await tab.visit("records/prices");
+    await tab.seeRows(["tea"]);
+    await tab.press("Delete all");
+    await tab.see("prices is followed from another box");
+  });
+
+  await t.test("a mirror with TLS and a login is filled, and asks before it deletes", async (t) => {
+    const api = await startReceiver(t, ({ headers }) => (headers.authorization === "Bearer key" ? 204 : 401), tls);
+    await putOrders(box, range(3), (n) => ({ till: n }));
+    await begin("add-destination", "REST");
+    await tab.fill({ Name: "erp", URL: `${api.url}/{{record_id}}`, Collections: "orders" });
+    await tab.fill({ Headers: "Authorization: Bearer key", "CA file": caFile });
+    await tab.assertAccessibleEverywhere("mirror-form");
+    await tab.press("Add destination");
+    await figure("Delivered", 3).waitFor();
+    await tab.press("Reconcile");
+    await tab.answer("Send every record to erp again?", "Send them");
+    await figure("Delivered", 6).waitFor();
+
+    await tab.follow("Edit");
+    await tab.page.getByText("More settings").click();
+    await tab.fill({ "Only where": '{"till": 1}' });
+    await tab.press("Save changes");
+    await tab.answer("Remove 2 records from erp?", "Save and remove");
+    await box.drained("erp");
+    const deleted = api.requests.filter(({ method, status }) => method === "DELETE" && status === 204);
+    assert.deepEqual(deleted.map(({ url }) => url).sort(), ["/hook/0", "/hook/2"]);
+  });
+
+  await t.test("a destination for workers says that none has asked, and then what they hold", async () => {
+    await begin("add-destination", "Workers");
+    await tab.fill({ Name: "invoices", Events: "sales.*" });
+    await tab.press("Add destination");
+    await tab.see("outboxd work invoices");
+    await box.put("/v1/records/sales/1", {});
+    await tab.see("Waiting for a worker to ask");
+    await tab.assertAccessibleEverywhere("pull");
+    const { items } = await box.post("/v1/destinations/invoices/receive", { lease: "5m" });
+    await figure("With workers", 1).waitFor();
+    await box.post("/v1/destinations/invoices/ack", { receipts: [items[0].receipt] });
+    await figure("Delivered", 1).waitFor();
+  });
+});
