@@ -104,6 +104,7 @@ test("in a browser", async (t) => {
     await begin("add-destination", "REST");
     await tab.fill({ Name: "erp", URL: `${api.url}/{{record_id}}`, Collections: "orders" });
     await tab.fill({ Headers: "Authorization: Bearer key", "CA file": caFile });
+    await tab.see(`${api.url}/2`);
     await tab.assertAccessibleEverywhere("mirror-form");
     await tab.press("Add destination");
     await figure("Delivered", 3).waitFor();

@@ -15,7 +15,9 @@ import { destinations } from "../kinds/kinds";
 import { deliveries, secretNotice } from "./actions";
 import { TemplatePreview } from "./preview";
 
-const beside = (draft: Draft) => !draft.kind.isMirror && <TemplatePreview key={draft.kind.label} {...draft} />;
+const hasTemplates = ({ kind, settings }: Draft) => !kind.isMirror || settings.some(({ name }) => name === "body");
+
+const beside = (draft: Draft) => hasTemplates(draft) && <TemplatePreview key={draft.kind.label} {...draft} />;
 
 export function AddDestination({ status }: { status: Status }) {
   const taken = status.destinations.map((lane) => lane.name);

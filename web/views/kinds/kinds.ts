@@ -126,7 +126,7 @@ function formOf({ name, label, about, is_index, is_mirror, fields, common_fields
     about,
     icon: icons[name] ?? Radio,
     isIndex: Boolean(is_index),
-    isMirror: Boolean(is_mirror || is_index),
+    isMirror: Boolean(is_mirror),
     main: those((field) => field.prominent && !field.only_when_made),
     whenMade: those((field) => field.only_when_made),
     more: those((field) => !field.prominent && !field.only_when_made),
@@ -163,8 +163,8 @@ export const sources = new Family("source", "sources");
 
 /** Takes the reply of `GET /v1/kinds`. */
 export function learnKinds(reply: string): true {
-  const described: { items: DescribedKind[]; sources?: DescribedKind[] } = JSON.parse(reply);
+  const described: { items: DescribedKind[]; sources: DescribedKind[] } = JSON.parse(reply);
   destinations.learn(described.items);
-  sources.learn(described.sources ?? []);
+  sources.learn(described.sources);
   return true;
 }
