@@ -4,6 +4,7 @@
 #include "delivery/mirror_feed.hpp"
 #include "delivery/progress_saver.hpp"
 #include "delivery/view.hpp"
+#include "store/tables/outbox.hpp"
 #include "store/tables/records.hpp"
 
 namespace outboxd {
@@ -13,9 +14,32 @@ constexpr std::size_t step_records_max = 500;
 constexpr std::size_t step_bytes_max = MirrorFeed::bytes_max;
 constexpr int step_fed_batches_max = 10;
 
+/// Says which records are left out for being past the backfill's `through`. A mirror is owed every later change anyway.
+/// Another kind's filter may pass a change by, so it is spared only the records that were made since.
+class Latecomers {
+ public:
+  Latecomers(Database& database, const Destination& destination, Seq through)
+      : through_(through), is_for_mirror_(destination.traits().is_mirror) {
+    if (const auto last = through == seq_max ? std::nullopt : find_entry(database, through))
+      counted_at_ = last->timestamp;
+  }
+
+  bool has(const Record& record) const {
+    return record.seq > through_ && (is_for_mirror_ || record.created_at == record.updated_at ||
+                                     (counted_at_ && record.created_at > *counted_at_));
+  }
+
+ private:
+  Seq through_;
+  bool is_for_mirror_;
+  std::optional<WallTime> counted_at_;
+};
+
 /// Moves the backfill past a bounded number of records, and visits those that are to be sent. True if more are left.
-bool pass_records(Database& database, const Filter& filter, Backfill& backfill, std::size_t records_max,
+bool pass_records(Database& database, const Destination& destination, Backfill& backfill, std::size_t records_max,
                   const std::function<void(Record&)>& visit) {
+  const Filter& filter = destination.filter;
+  const Latecomers latecomers(database, destination, backfill.through);
   std::size_t records = 0;
   std::size_t bytes = 0;
   const auto has_room = [&] { return records < records_max && bytes < step_bytes_max; };
@@ -25,7 +49,7 @@ bool pass_records(Database& database, const Filter& filter, Backfill& backfill, 
     scan_records(database, {.collection = collection.name, .after = backfill.position.id}, [&](Record record) {
       backfill.position.id = record.id;
       bytes += record.data.text().size();
-      if (record.seq <= backfill.through && filter.takes_record(collection.name, record.data.view())) visit(record);
+      if (!latecomers.has(record) && filter.takes_record(collection.name, record.data.view())) visit(record);
       backfill.total = std::max(backfill.total, ++backfill.done);
       ++records;
       return has_room();
@@ -37,7 +61,7 @@ bool pass_records(Database& database, const Filter& filter, Backfill& backfill, 
 
 void advance(Transaction& transaction, const Destination& destination, Backfill backfill) {
   Database& database = transaction.database();
-  const bool more = pass_records(database, destination.filter, backfill, step_records_max, [&](const Record& record) {
+  const bool more = pass_records(database, destination, backfill, step_records_max, [&](const Record& record) {
     Payloads::of(destination).append_snapshot(transaction, destination.id, backfill.position, record.data.view());
   });
   more ? save_backfill(database, backfill) : delete_backfill(database, destination.id);
@@ -51,8 +75,7 @@ bool feed(Store& store, Dispatcher& dispatcher, ProgressSaver& saver, const Lane
     const auto add = [&](Record& record) {
       batch.push_back({.document = Document{backfill.position, record.seq, std::move(record.data)}});
     };
-    more = pass_records(*store.readers().for_worker(), lane.destination().filter, backfill, MirrorFeed::documents_max,
-                        add);
+    more = pass_records(*store.readers().for_worker(), lane.destination(), backfill, MirrorFeed::documents_max, add);
   };
   MirrorFeed feed(store, dispatcher, lane.target);
   for (int batches = 0; more && batches < step_fed_batches_max; ++batches) {
@@ -87,7 +110,7 @@ BackfillCount count_backfill(Store& store, const Destination& destination, Seq t
                              const std::atomic<bool>& stopping) {
   Backfill rehearsal{.through = through};
   std::int64_t matching = 0;
-  while (pass_records(*store.readers().for_api(), destination.filter, rehearsal, step_records_max,
+  while (pass_records(*store.readers().for_api(), destination, rehearsal, step_records_max,
                       [&](const Record& /*record*/) { ++matching; })) {
     if (stopping) throw Problem(code::overloaded, "The server is stopping");
   }

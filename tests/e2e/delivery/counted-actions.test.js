@@ -79,6 +79,20 @@ describe("a counted action", { concurrency: 3 }, () => {
     assert.deepEqual(snapshots.map((event) => event.record_id).sort(), ["599", "7"]);
   });
 
+  test("a backfill sends what it counted, also what has changed since", async (t) => {
+    const { box, receiver } = await startHook(t, () => 204, { events: ["orders.created"] });
+    await putOrders(box, range(40));
+    await box.drained("hook");
+    const { through } = await box.post(`${hook}/backfill`, { dry_run: true, through: "now" });
+    await putOrders(box, range(10), () => ({ paid: true }));
+    await putOrders(box, later);
+    await box.post(`${hook}/backfill`, { through });
+    await box.drained("hook");
+    const snapshots = receiver.events().filter(({ type }) => type === "orders.snapshot");
+    assert.deepEqual(snapshots.map((event) => event.record_id).sort(), range(40).map(String).sort());
+    assert.equal(snapshots.filter(({ data }) => data.paid).length, 10);
+  });
+
   test("a delete gives up no more than at_most, dead letters included", async (t) => {
     const { box } = await startHook(t, () => 422);
     await putOrders(box, [1]);
