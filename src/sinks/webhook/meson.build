@@ -1,5 +1,6 @@
 sources += files(
   'body.cpp',
+  'courier.cpp',
   'gzip.cpp',
   'kind.cpp',
   'settings.cpp',

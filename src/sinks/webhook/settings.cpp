@@ -115,13 +115,26 @@ void WebhookSettings::check(JsonView settings, const Fields& given) {
   if (settings["compression"].string() != "none" && header_of(settings, "content-encoding")) {
     throw given.invalid("headers", "must not set content-encoding beside compression");
   }
-  const bool has_login =
-      header_of(settings, "authorization") || !Url::parse(settings["url"].string()).value_or(Url()).user.empty();
+  check_logins(settings, settings["url"].string(), given);
+}
+
+void WebhookSettings::check_logins(JsonView settings, const std::string& url, const Fields& given) {
+  const bool has_login = header_of(settings, "authorization") || !Url::parse(url).value_or(Url()).user.empty();
   if (has_login && !settings["oauth2"].is(JsonType::null)) {
     throw given.invalid("oauth2",
                         "sets the authorization header, so take that out of headers, and any login out of url");
   }
   check_client_identity(settings, given);
+}
+
+std::vector<std::string> WebhookSettings::own_headers_of(JsonView settings, std::string_view content_type) {
+  std::vector<std::string> lines;
+  const auto unless_given = [&](const std::string& name, std::string_view value) {
+    if (!header_of(settings, name)) lines.push_back((name + ':').append(value.empty() ? "" : " ").append(value));
+  };
+  unless_given("content-type", content_type);
+  unless_given("user-agent", "outboxd");
+  return lines;
 }
 
 WebhookSettings WebhookSettings::read(JsonView settings) {
@@ -133,11 +146,7 @@ WebhookSettings WebhookSettings::read(JsonView settings) {
                          .batch_size = static_cast<std::size_t>(settings["batch_size"].integer().value_or(1)),
                          .batch_wait = batch_wait_of(settings),
                          .success = std::make_shared<const SuccessRule>(settings["success"], settings["url"].string())};
-  const auto unless_given = [&](const std::string& name, std::string_view value) {
-    if (!header_of(settings, name)) result.own_headers.push_back((name + ": ").append(value));
-  };
-  unless_given("content-type", result.body.content_type());
-  unless_given("user-agent", "outboxd");
+  result.own_headers = own_headers_of(settings, result.body.content_type());
   if (result.compresses) result.own_headers.emplace_back(gzip_header);
   return result;
 }

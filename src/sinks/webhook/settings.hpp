@@ -29,6 +29,10 @@ struct WebhookSettings {
   static FieldList declare();
   /// The rules that span fields, for `stored` ones that have each passed their own. Throws `given.invalid(…)`.
   static void check(JsonView settings, const Fields& given);
+  /// Those among them about how requests to `url` are let in.
+  static void check_logins(JsonView settings, const std::string& url, const Fields& given);
+  /// An empty `content_type` has none sent.
+  static std::vector<std::string> own_headers_of(JsonView settings, std::string_view content_type);
   /// `settings` has passed all checks.
   static WebhookSettings read(JsonView settings);
 };

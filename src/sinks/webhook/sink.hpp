@@ -1,8 +1,6 @@
 #pragma once
 
-#include "model/kind.hpp"
-#include "net/access_token.hpp"
-#include "net/http.hpp"
+#include "sinks/webhook/courier.hpp"
 #include "sinks/webhook/settings.hpp"
 #include "sinks/webhook/signature.hpp"
 #include "sinks/webhook/signing_time.hpp"
@@ -20,15 +18,12 @@ class WebhookSink final : public Sink {
  private:
   std::string id_of(const std::vector<Delivery>& batch) const;
   void sign(HttpRequest& request, const std::string& id, WallTime time);
-  Cancel start(HttpRequest request, std::size_t count, SigningTime signed_at, Done done) const;
 
   WebhookSettings settings_;
   const BoxClock& clock_;
-  Network& network_;
   /// What every request starts from.
   HttpRequest blank_;
-  /// Null without `oauth2`.
-  std::shared_ptr<AccessToken> token_;
+  Courier courier_;
   Signer signer_;
   std::optional<Signer> retiring_signer_;
   Instant retiring_until_;
