@@ -19,6 +19,7 @@ migrations = custom_target(
     '0016_keys.sql',
     '0017_filing.sql',
     '0018_copies.sql',
+    '0019_mirrors.sql',
   ],
   output: 'migration_files.cpp',
   command: [embed, 'migration_files', '@OUTPUT@', '@INPUT@'],

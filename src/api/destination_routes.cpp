@@ -2,6 +2,7 @@
 
 #include "api/bound.hpp"
 #include "api/destination_tag.hpp"
+#include "api/long_jobs.hpp"
 #include "api/parameters.hpp"
 #include "api/routes.hpp"
 #include "api/views.hpp"
@@ -22,6 +23,12 @@ namespace param {
 const IntegerParameter at_most(
     {.name = "at_most",
      .help = "The answer is 409 if it has more deliveries owed and dead letters than this, taken together",
+     .most = number(seq_max)});
+const IntegerParameter deleted_at_most(
+    {.name = "at_most",
+     .help =
+         "The answer is 409 if the change would delete more records than this from a mirror. Without it none may go, "
+         "but from a search index any number",
      .most = number(seq_max)});
 
 }  // namespace param
@@ -66,13 +73,15 @@ Reply list(Api& api, Call& call) {
 
 Reply get(Api& api, Call& call) { return show(api, call.get(param::name)); }
 
-Reply put(Api& api, Call& call) {
+Reply put(Api& api, Call& call) try {
   const JsonView spec = call.body();
   const Lock lock(api.changing_destination);
   check_conditions(api, call);
-  const PutResult result = api.destinations.put(call.get(param::name), spec);
+  const PutResult result = api.destinations.put(call.get(param::name), spec, call.get(param::deleted_at_most));
   api.wake_backfills();
   return show(api, call.get(param::name), result);
+} catch (const TooManyRecords& problem) {
+  return refusal_for(problem);
 }
 
 Reply remove(Api& api, Call& call) {
@@ -144,10 +153,17 @@ Reply backfill(Api& api, Call& call) {
 
 Reply reconcile(Api& api, Call& call) {
   const bool repair = call.fields().boolean("repair").value_or(false);
+  const auto choice = call.fields().choice("lost", {"keep", "remove", "adopt"});
   call.fields().refuse_unknown();
-  const Differences found = api.reconciler.reconcile(call.get(param::name), repair);
+  LostRecords lost = LostRecords::keep;
+  if (choice == "remove") lost = LostRecords::remove;
+  if (choice == "adopt") lost = LostRecords::adopt;
+  const bool is_search_index = api.deliveries.lane(call.get(param::name)).destination().traits().is_search_index;
+  const Differences found = api.reconciler.reconcile(call.get(param::name), repair, lost);
+  if (found.resent) return Reply::json(json_object("resent", *found.resent));
   JsonWriter out;
   out.begin_object().field("missing", found.missing).field("stale", found.stale).field("extra", found.extra);
+  if (!is_search_index) out.field("lost", found.lost).field("adopted", found.adopted);
   return {.body = out.end_object().take()};
 }
 
@@ -176,7 +192,8 @@ void add_destination_routes(Router& router, Api& api) {
   };
   add("GET", "/v1/destinations", list, {param::limit, param::cursor});
   add("GET", "/v1/destinations/{name}", get, {param::name});
-  add("PUT", "/v1/destinations/{name}", put, {param::name, param::if_match, param::if_none_match});
+  add("PUT", "/v1/destinations/{name}", put,
+      {param::name, param::if_match, param::if_none_match, param::deleted_at_most});
   add("DELETE", "/v1/destinations/{name}", remove, {param::name, param::if_match, param::at_most});
   add("POST", "/v1/destinations/{name}/pause", act_and_show<&Controls::pause>);
   add("POST", "/v1/destinations/{name}/resume", act_and_show<&Controls::resume>);

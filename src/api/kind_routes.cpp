@@ -47,7 +47,8 @@ Reply list(const Kinds& kinds) {
     const KindTraits& traits = kind->traits();
     JsonWriter& out = *page.add(std::string(traits.name));
     out.begin_object().field("name", traits.name).field("label", traits.label).field("about", traits.about);
-    out.field("is_index", traits.is_mirror).field("needs_events", traits.needs_events);
+    out.field("is_mirror", traits.is_mirror).field("is_index", traits.is_search_index);
+    out.field("needs_events", traits.needs_events);
     write_fields(out.key("fields"), traits.fields);
     write_fields(out.key("common_fields"), common_fields(traits));
     out.end_object();

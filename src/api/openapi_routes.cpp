@@ -72,6 +72,7 @@ JsonText schema_of(const KindTraits& kind, JsonView shared) {
   own.key("properties").begin_object().field("kind", json_object("const", kind.name));
   own.field(kind.is_mirror ? "events" : "collections", std::nullopt);
   if (kind.is_mirror) own.field("when", std::nullopt).field("delay", std::nullopt).field("include", std::nullopt);
+  if (!kind.is_mirror || kind.is_search_index) own.field("at_most", std::nullopt);
   if (kind.needs_events) own.field("events", json_object("default", std::nullopt));
   write_properties(own, kind.fields);
   return merge_patch(shared, own.end_object().end_object().take_json().view());

@@ -70,16 +70,20 @@ int send_and_print(const Arguments& arguments, ClientRequest request) {
 
 int show(const Arguments& arguments) { return send_and_print(arguments, {.target = target_of(arguments)}); }
 
+std::string bounded_target_of(const Arguments& arguments) {
+  const auto at_most = number_option(arguments, "--at-most", 0);
+  return target_of(arguments) + (at_most ? fmt::format("?at_most={}", *at_most) : "");
+}
+
 int put(const Arguments& arguments) {
   return send_and_print(arguments, {.method = "PUT",
-                                    .target = target_of(arguments),
+                                    .target = bounded_target_of(arguments),
                                     .body = read_fields(arguments.get("FIELDS").value()),
                                     .if_match = tag_in(arguments)});
 }
 
 int remove(const Arguments& arguments) {
-  const auto at_most = number_option(arguments, "--at-most", 0);
-  const std::string target = target_of(arguments) + (at_most ? fmt::format("?at_most={}", *at_most) : "");
+  const std::string target = bounded_target_of(arguments);
   return report(arguments,
                 Client(arguments).send({.method = "DELETE", .target = target, .if_match = tag_in(arguments)}),
                 fmt::format("Deleted {}.", name_in(arguments)));
@@ -146,13 +150,26 @@ int backfill(const Arguments& arguments) {
 }
 
 int reconcile(const Arguments& arguments) {
-  const bool repairs = arguments.has("--repair");
-  const JsonText reply = act(arguments, "reconcile", json_object("repair", repairs).text());
+  const std::string lost = arguments.get("--lost").value_or("keep");
+  const bool repairs = arguments.has("--repair") || lost != "keep";
+  JsonWriter body;
+  body.begin_object().field("repair", repairs).field("lost", lost).end_object();
+  const JsonText reply = act(arguments, "reconcile", body.take());
   const JsonView found = reply.view();
+  if (const auto resent = found["resent"].integer()) {
+    return report(arguments, reply,
+                  fmt::format("{}: sending {} again.", name_in(arguments), counted(*resent, "record")));
+  }
   std::string sentence = fmt::format("{}: {} missing, {} stale, {} extra.", name_in(arguments), shown(found["missing"]),
                                      shown(found["stale"]), shown(found["extra"]));
   if (found["missing"].integer() > 0 || found["stale"].integer() > 0 || found["extra"].integer() > 0) {
     sentence += repairs ? " They are being mended." : " Add --repair to mend them.";
+  }
+  if (found["lost"].integer() > 0) {
+    sentence += fmt::format(" It holds {} that the box has lost", shown(found["lost"]));
+    if (lost == "keep") sentence += ": add --lost adopt or --lost remove.";
+    if (lost == "remove") sentence += ", now being removed.";
+    if (lost == "adopt") sentence += fmt::format(", and the box has adopted {}.", shown(found["adopted"]));
   }
   return report(arguments, reply, sentence);
 }
@@ -181,43 +198,46 @@ Command about_one(const std::string& name, const std::string& help, std::functio
 
 Command destinations_command() {
   const Option if_match{"--if-match", "ETAG", "Only if its settings are still those that show printed this for"};
-  return {.name = "destinations",
-          .help = "List, change and steer the places that events go to",
-          .examples = {"outboxd destinations", "outboxd destinations pause erp"},
-          .options = list_options(),
-          .run = list,
-          .subcommands = {
-              {"list", "List them", {"outboxd destinations list --json"}, list_options(), list},
-              about_one("show", "Show one's fields and state", show),
-              about_one("put", "Create or replace one; replacing keeps its backlog", put,
-                        R"(erp '{"kind":"webhook","url":"http://127.0.0.1:8471/","events":["orders.*"]}')",
-                        {{"FIELDS", "JSON", "A JSON object, a file that holds one, or - for standard input", true},
-                         if_match}),
-              about_one("delete", "Delete one, and give up all that it is owed", remove, "erp --at-most 0",
-                        {{"--at-most", "N", "Only if that gives up no more deliveries and dead letters than this"},
-                         if_match}),
-              about_one("pause", "Stop sending; deliveries keep queueing", control("pause", "Paused")),
-              about_one("resume", "Send again", control("resume", "Resumed")),
-              about_one("retry", "End every wait now", control("retry", "Ended the waits of")),
-              about_one("test", "Send a test event now; exit with 1 if that fails", test),
-              about_one("preview", "Show what its templates give for an event; send nothing", preview, "erp",
-                        {{"FIELDS", "JSON", "Fields as for put, to try in place of the stored ones"},
-                         {"--event", "ID", "This event (the newest that it takes)"}}),
-              about_one("replay", "Send retained events again", replay, "erp --since 2026-03-14T09:00:00Z --dry-run",
-                        {{"--after", "SEQ", "Only events after this seq"},
-                         {"--since", "TIME", "Only events from this RFC 3339 time on"},
-                         {"--until", "TIME", "Only events from before this time"},
-                         dry_run_option(),
-                         through_option()}),
-              about_one("backfill", "Send the stored records", backfill, "erp --dry-run",
-                        {dry_run_option(), through_option()}),
-              about_one("reconcile", "Compare an index with the records", reconcile, "search --repair",
-                        {{"--repair", "", "Mend the differences"}}),
-              about_one("rotate-secret", "Give a webhook a new signing secret", rotate_secret, "erp --overlap 1h",
-                        {{"--overlap", "DURATION", "How long the old secret signs too (24h)"},
-                         {"--secret", "S", "The new secret (a random one)"},
-                         if_match}),
-          }};
+  return {
+      .name = "destinations",
+      .help = "List, change and steer the places that events go to",
+      .examples = {"outboxd destinations", "outboxd destinations pause erp"},
+      .options = list_options(),
+      .run = list,
+      .subcommands = {
+          {"list", "List them", {"outboxd destinations list --json"}, list_options(), list},
+          about_one("show", "Show one's fields and state", show),
+          about_one("put", "Create or replace one; replacing keeps its backlog", put,
+                    R"(erp '{"kind":"webhook","url":"http://127.0.0.1:8471/","events":["orders.*"]}')",
+                    {{"FIELDS", "JSON", "A JSON object, a file that holds one, or - for standard input", true},
+                     {"--at-most", "N", "Let a change of collections or where delete this many records from a mirror"},
+                     if_match}),
+          about_one(
+              "delete", "Delete one, and give up all that it is owed", remove, "erp --at-most 0",
+              {{"--at-most", "N", "Only if that gives up no more deliveries and dead letters than this"}, if_match}),
+          about_one("pause", "Stop sending; deliveries keep queueing", control("pause", "Paused")),
+          about_one("resume", "Send again", control("resume", "Resumed")),
+          about_one("retry", "End every wait now", control("retry", "Ended the waits of")),
+          about_one("test", "Send a test event now; exit with 1 if that fails", test),
+          about_one("preview", "Show what its templates give for an event; send nothing", preview, "erp",
+                    {{"FIELDS", "JSON", "Fields as for put, to try in place of the stored ones"},
+                     {"--event", "ID", "This event (the newest that it takes)"}}),
+          about_one("replay", "Send retained events again", replay, "erp --since 2026-03-14T09:00:00Z --dry-run",
+                    {{"--after", "SEQ", "Only events after this seq"},
+                     {"--since", "TIME", "Only events from this RFC 3339 time on"},
+                     {"--until", "TIME", "Only events from before this time"},
+                     dry_run_option(),
+                     through_option()}),
+          about_one("backfill", "Send the stored records", backfill, "erp --dry-run",
+                    {dry_run_option(), through_option()}),
+          about_one("reconcile", "Compare a mirror with the records", reconcile, "search --repair",
+                    {{"--repair", "", "Mend the differences"},
+                     {"--lost", "WHAT", "keep, remove or adopt what it holds and the box has lost (keep)"}}),
+          about_one("rotate-secret", "Give a webhook a new signing secret", rotate_secret, "erp --overlap 1h",
+                    {{"--overlap", "DURATION", "How long the old secret signs too (24h)"},
+                     {"--secret", "S", "The new secret (a random one)"},
+                     if_match}),
+      }};
 }
 
 }  // namespace outboxd

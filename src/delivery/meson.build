@@ -8,6 +8,7 @@ sources += files(
   'progress_saver.cpp',
   'queue_keeper.cpp',
   'queue_opening.cpp',
+  'record_walk.cpp',
   'relay.cpp',
   'retention.cpp',
   'roster.cpp',

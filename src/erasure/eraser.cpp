@@ -28,8 +28,8 @@ Eraser::Eraser(Store& store, Dispatcher& dispatcher, ProgressSaver& saver, Alert
     : store_(store),
       saver_(saver),
       alerts_(alerts),
-      places_{erasable_queue(store, dispatcher, saver), erasable_idempotency_keys(store), erasable_indexes(store),
-              erasable_outbox(store, saver)} {
+      places_{erasable_queue(store, dispatcher, saver), erasable_mirrors(store, dispatcher),
+              erasable_idempotency_keys(store), erasable_indexes(store), erasable_outbox(store, saver)} {
   for (const auto& kind : kinds) {
     if (auto place = std::dynamic_pointer_cast<const Erasable>(kind)) places_.push_back(std::move(place));
   }

@@ -25,9 +25,12 @@ class MirrorAuditor {
   bool is_due(const LaneState& mirror) const { return is_audit_due(mirror) || is_mending_due(mirror); }
   void run_once(const LaneState& mirror);
   void audit(const LaneState& mirror) EXCLUDES(audited_mutex_);
-  /// One runs at a time.
-  Differences compare(const ConfiguredSink& mirror, Seq horizon, bool repair, MirrorFeed* feed = nullptr)
+  /// One runs at a time. It notes how many lost records are left, for the alert.
+  Differences compare(const LaneState& mirror, Seq horizon, bool repair, LostRecords lost, MirrorFeed* feed = nullptr)
       EXCLUDES(comparing_);
+  /// In place of that, for a mirror that cannot be listed. Empty, having sent nothing, if the mirror may hold lost
+  /// records, and they are to be kept.
+  std::optional<std::int64_t> resend(const LaneState& mirror, LostRecords lost) EXCLUDES(comparing_);
 
  private:
   bool is_audit_due(const LaneState& mirror) const;

@@ -19,6 +19,8 @@ struct ComparisonRules {
   const std::atomic<bool>& stopping;
   /// Mends in place of the outbox for as long as it works. May be null.
   MirrorFeed* feed = nullptr;
+  /// Anything but `keep` needs `repair`.
+  LostRecords lost = LostRecords::keep;
 };
 
 /// Compares a mirror with the records while writes go on, in bounded memory. One at a time for a mirror.

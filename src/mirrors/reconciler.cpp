@@ -5,6 +5,7 @@
 #include "base/log.hpp"
 #include "delivery/dispatcher.hpp"
 #include "mirrors/auditor.hpp"
+#include "model/mirror.hpp"
 
 namespace outboxd {
 namespace {
@@ -13,6 +14,18 @@ constexpr Duration arrival_patience = 2s;
 
 bool is_running(const std::shared_future<void>& job) {
   return job.valid() && job.wait_for(0s) != std::future_status::ready;
+}
+
+void refuse_what_it_cannot(const LaneState& lane, LostRecords lost) {
+  const Mirror* mirror = lane.target->sink->mirror();
+  if (mirror == nullptr) {
+    throw Problem(code::destination_conflict, fmt::format("The destination {} is not a mirror", lane.name()),
+                  "Use replay or backfill.");
+  }
+  if (lost == LostRecords::adopt && (lane.destination().traits().is_search_index || !mirror->can_list())) {
+    throw Problem(code::destination_conflict, fmt::format("Records cannot be read back from {}, which is of kind {}",
+                                                          lane.name(), lane.destination().traits().name));
+  }
 }
 
 void tend(MirrorAuditor& auditor, const LaneState& index) try {
@@ -37,21 +50,32 @@ Reconciler::Upkeep& Reconciler::upkeep_of(DestinationId index) {
   return upkeep;
 }
 
-Differences Reconciler::reconcile(const std::string& name, bool repair, LostRecords /*lost*/) {
-  const LaneState index = view_.lane(name);
-  if (index.target->sink->mirror() == nullptr) {
-    throw Problem(code::destination_conflict, fmt::format("The destination {} is not an index", name),
-                  "Use replay or backfill.");
-  }
-  // Changes that are about to arrive are no differences, so a lane that is flowing gets a moment to deliver them.
-  const Seq horizon = store_.writer().last_seq();
-  view_.await_deliveries({{index.id(), horizon}}, arrival_patience);
+Differences Reconciler::reconcile(const std::string& name, bool repair, LostRecords lost) {
+  const LaneState mirror = view_.lane(name);
+  refuse_what_it_cannot(mirror, lost);
   std::shared_ptr<MirrorAuditor> auditor;
   {
     const Lock lock(mutex_);
-    auditor = upkeep_of(index.id()).auditor;
+    auditor = upkeep_of(mirror.id()).auditor;
   }
-  return auditor->compare(*index.target, horizon, repair);
+  if (!mirror.target->sink->mirror()->can_list()) {
+    const auto resent = auditor->resend(mirror, lost);
+    if (resent) return {.resent = resent};
+    throw Problem(code::destination_conflict,
+                  fmt::format("Nothing was sent, since {} may hold newer versions that the box has lost", name),
+                  R"(Save what you need from there. Then give "lost":"remove", or --lost remove, to overwrite them.)");
+  }
+  // Changes that are about to arrive are no differences, so a lane that is flowing gets a moment to deliver them.
+  const Seq horizon = store_.writer().last_seq();
+  const bool has_arrived = (view_.cursor_unless_troubled() >= horizon && view_.lane(name).tally.pending == 0) ||
+                           view_.await_deliveries({{mirror.id(), horizon}}, arrival_patience);
+  // A record whose removal is on its way would pass for lost, and come back.
+  if (lost == LostRecords::adopt && !has_arrived) {
+    throw Problem(code::destination_conflict,
+                  fmt::format("Nothing was adopted, since {} is still owed deliveries", name),
+                  "Try again once its backlog has drained.");
+  }
+  return auditor->compare(mirror, horizon, repair || lost != LostRecords::keep, lost);
 }
 
 void Reconciler::start_due() {

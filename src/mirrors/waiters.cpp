@@ -11,7 +11,8 @@
 namespace outboxd {
 
 bool Waiters::wait(const std::vector<Written>& writes, Duration patience) try {
-  const std::vector<LaneState> indexes = view_.mirror_lanes();
+  std::vector<LaneState> indexes = view_.mirror_lanes();
+  std::erase_if(indexes, [](const LaneState& mirror) { return !mirror.destination().traits().is_search_index; });
   if (indexes.empty()) return false;
   std::vector<Need> needs = needs_of(indexes, writes);
   refresh_doubtful(needs);

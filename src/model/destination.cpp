@@ -29,7 +29,7 @@ Ordering read_ordering(Fields& fields, const KindTraits& kind) {
   const auto ordering = fields.choice("ordering", {"subject", "strict", "none"}).value_or("subject");
   if (ordering == "subject") return Ordering::subject;
   if (kind.is_mirror) {
-    throw fields.invalid("ordering", "must be subject for an index, which keeps each record's latest version");
+    throw fields.invalid("ordering", "must be subject for a mirror, which keeps each record's latest version");
   }
   return ordering == "strict" ? Ordering::strict : Ordering::none;
 }
@@ -37,7 +37,7 @@ Ordering read_ordering(Fields& fields, const KindTraits& kind) {
 bool read_include(Fields& fields, const KindTraits& kind) {
   const auto extras = fields.strings("include").value_or(std::vector<std::string>());
   if (extras.empty()) return false;
-  if (kind.is_mirror) throw fields.invalid("include", "is not for an index, which gets records and not events");
+  if (kind.is_mirror) throw fields.invalid("include", "is not for a mirror, which gets records and not events");
   if (std::ranges::count(extras, "previous") != std::ssize(extras)) {
     throw fields.invalid("include", R"(can only hold "previous")");
   }
@@ -82,6 +82,8 @@ Destination Destination::read(std::string name, JsonView spec, const Kinds& kind
   read_retry(fields.nested("retry"), result);
   result.cooldown = fields.duration("cooldown").value_or(result.cooldown);
   result.rate_limit = fields.rate("rate_limit");
+  if (kind.is_mirror && !kind.is_search_index)
+    result.at_most = fields.integer("at_most", 0, number(seq_max)).value_or(0);
 
   JsonWriter own;
   result.kind->read_fields(fields, own.begin_object());

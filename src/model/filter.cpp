@@ -13,7 +13,7 @@
 namespace outboxd {
 namespace {
 
-constexpr std::string_view not_for_mirror = "is not for an index, which keeps each record's latest version";
+constexpr std::string_view not_for_mirror = "is not for a mirror, which keeps each record's latest version";
 
 /// The write that an event tells of. A creation changes every value that it gives, and a deletion changes none.
 class Write {

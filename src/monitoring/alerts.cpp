@@ -4,6 +4,7 @@
 
 #include "base/log.hpp"
 #include "base/text.hpp"
+#include "model/lost_note.hpp"
 
 namespace outboxd {
 namespace {
@@ -17,6 +18,15 @@ std::string describe_wrong_clock(const BoxClock::Reading& time) {
   return fmt::format("The calendar says {}, and the box goes by its own estimate of {}. Set the clock{}",
                      format_time(time.calendar), format_time(time.wall),
                      settles_at ? ". If it is right, it is believed in " + rounded(*settles_at - time.now + 1s) : "");
+}
+
+std::string describe_losses(const std::string& mirror, const std::string& count) {
+  if (count == lost_uncounted) {
+    return mirror +
+           " may hold records or versions that the box has lost. Reconcile it with lost=remove to overwrite them";
+  }
+  return fmt::format("{} holds {} {} that the box has lost. Reconcile it with lost=adopt or lost=remove", mirror, count,
+                     count == "1" ? "record or version" : "records or versions");
 }
 
 std::vector<Alert> damage_alerts(Store& store, const std::vector<Alert>& before) {
@@ -82,6 +92,8 @@ std::vector<Alert> Alerts::conditions(const Status& status) const {
                         fmt::format("{} is owed {} deliveries; the oldest has waited {}", name, lane.tally.pending,
                                     rounded(lane.oldest_pending))});
     }
+    if (const auto lost = lane.notes ? lane.notes->get(lost_note) : std::nullopt)
+      alerts.push_back({"mirror_ahead", name, describe_losses(name, *lost)});
     if (lane.dead >= settings_.dead_letters) {
       alerts.push_back({"dead_letters", name, fmt::format("{} has {}", name, counted(lane.dead, "dead letter"))});
     }

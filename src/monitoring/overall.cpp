@@ -30,6 +30,7 @@ constexpr auto alert_words = std::to_array<AlertWords>({
     {"drill_failed", "The replica failed its drill"},
     {"replica_conflict", "The replica holds another box's data"},
     {"replica_not_pruned", "Old objects stay in the replica"},
+    {"mirror_ahead", "A mirror holds what the box has lost"},
     {"erasure_stalled", "An erasure cannot finish"},
     {"reload_failed", "The configuration was not reloaded"},
     {"certificate_expiring", "The TLS certificate needs renewing"},

@@ -101,8 +101,8 @@ void hold_destinations(Database& database) {
 }
 
 void remove_orphans(Database& database) {
-  for (const char* table :
-       {"filters", "progress", "heads", "settled", "discarded_spans", "notes", "dead_letters", "backfills"}) {
+  for (const char* table : {"filters", "progress", "heads", "settled", "discarded_spans", "notes", "dead_letters",
+                            "backfills", "mirrors"}) {
     database.script(fmt::format("DELETE FROM {} WHERE destination NOT IN (SELECT id FROM destinations)", table));
   }
 }

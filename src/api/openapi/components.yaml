@@ -506,7 +506,8 @@ schemas:
         $ref: "#/components/schemas/Duration"
         description: Holds each delivery this long, at most 3650d, and then sends it only if its record still matches
       include: { type: array, items: { enum: [previous] }, description: Adds `changed` and `previous` to updates }
-      backfill: { type: boolean, description: Start with the stored records. The default is true for search indexes only }
+      backfill: { type: boolean, description: Start with the stored records. The default is true for mirrors only }
+      at_most: { type: integer, minimum: 0, writeOnly: true, description: How many records this change may delete from the mirror }
       ordering: { enum: [subject, strict, none], default: subject }
       concurrency: { type: integer, minimum: 1, maximum: 256, default: 16 }
       timeout: { $ref: "#/components/schemas/Duration", default: 15s }
@@ -524,12 +525,13 @@ schemas:
 
   Kind:
     type: object
-    required: [name, label, about, is_index, needs_events, fields, common_fields]
+    required: [name, label, about, is_mirror, is_index, needs_events, fields, common_fields]
     properties:
       name: { $ref: "#/components/schemas/KindName" }
       label: { type: string }
       about: { type: string }
-      is_index: { type: boolean, description: It is a search index and takes `collections` in place of `events` }
+      is_mirror: { type: boolean, description: It holds the records as they are and takes `collections` in place of `events` }
+      is_index: { type: boolean, description: It is a mirror that is a search index }
       needs_events: { type: boolean, description: "`events` has no default" }
       fields: { type: array, items: { $ref: "#/components/schemas/KindField" } }
       common_fields:
@@ -640,14 +642,21 @@ schemas:
     type: object
     properties:
       repair: { type: boolean, default: false }
+      lost:
+        enum: [keep, remove, adopt]
+        default: keep
+        description: What becomes of the records and versions that the mirror holds and the box has lost. The last two imply `repair`
 
   Differences:
     type: object
-    required: [missing, stale, extra]
+    description: A `rest` mirror gives only `resent`, and a search index only the first three
     properties:
       missing: { $ref: "#/components/schemas/Count" }
       stale: { $ref: "#/components/schemas/Count" }
       extra: { $ref: "#/components/schemas/Count" }
+      lost: { $ref: "#/components/schemas/Count" }
+      adopted: { $ref: "#/components/schemas/Count" }
+      resent: { $ref: "#/components/schemas/Count" }
 
   Rotation:
     type: object
@@ -825,7 +834,8 @@ schemas:
         enum:
           [events_backlog, destination_backlog, destination_failing, dead_letters, disk_low, writes_refused,
            backup_failed, reload_failed, certificate_expiring, certificate_unusable, storage_damaged, data_lost,
-           replica_behind, replica_conflict, replica_not_pruned, drill_failed, erasure_stalled, clock_wrong]
+           replica_behind, replica_conflict, replica_not_pruned, drill_failed, erasure_stalled, mirror_ahead,
+           clock_wrong]
       destination: { type: [string, "null"] }
       detail: { type: string }
       since: { $ref: "#/components/schemas/Time" }

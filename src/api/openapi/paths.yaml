@@ -454,7 +454,7 @@ paths:
     post:
       operationId: reconcileIndex
       tags: [Destinations]
-      summary: Compare a search index with the records
+      summary: Compare a mirror with the records
       requestBody:
         content:
           application/json: { schema: { $ref: "#/components/schemas/Reconcile" } }

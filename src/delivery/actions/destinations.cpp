@@ -4,9 +4,9 @@
 
 #include "base/log.hpp"
 #include "base/text.hpp"
+#include "delivery/actions/mirror_change.hpp"
 #include "delivery/backfill.hpp"
 #include "delivery/dispatcher.hpp"
-#include "delivery/lane/payloads.hpp"
 #include "delivery/progress_saver.hpp"
 #include "delivery/roster.hpp"
 #include "model/limits.hpp"
@@ -79,7 +79,7 @@ PutResult Destinations::put(const std::string& name, JsonView spec, std::optiona
     whole = with_secret(whole, result.new_secret.value_or(stored["secret"].string()));
   }
   Destination destination = Destination::read(name, whole.view(), kinds_);
-  if (at_most) destination.at_most = *at_most;
+  if (lane) refuse_to_delete_more(store_, lane->destination(), destination, at_most);
   if (lane && stored["secret"].text() == destination.fields.view()["secret"].text()) {
     destination.retiring = lane->destination().retiring;
   }
@@ -113,6 +113,7 @@ void Destinations::check_file(const std::vector<Destination>& wanted) const {
     }
     refuse_another_kind(*lane, *destination.kind);
     if (lane->destination().ordering != destination.ordering) refuse_new_ordering(*lane);
+    refuse_to_delete_more(store_, lane->destination(), destination, {});
   }
 }
 
@@ -182,7 +183,7 @@ void Destinations::store_and_apply(const LaneState* lane, Destination destinatio
   if (lane != nullptr && lane->destination().ordering != destination.ordering) {
     refuse_new_ordering(fence_and_catch_up(destination.name));
   }
-  const bool reconcile = lane != nullptr && Payloads::of(destination).needs_reconcile(lane->destination(), destination);
+  const bool reconcile = lane != nullptr && needs_reconcile(*lane->target, destination);
 
   Seq from{};
   std::vector<DatedFilter> filters;
@@ -199,6 +200,7 @@ void Destinations::store_and_apply(const LaneState* lane, Destination destinatio
       // A mirror takes every later change, so it needs no copy of one. Another kind's filter may pass the change by.
       begin_backfill(transaction, destination, destination.traits().is_mirror ? transaction.last_seq() : seq_max);
     }
+    remember_change(transaction, lane != nullptr ? lane->target.get() : nullptr, destination);
     if (reconcile) save_note(database, destination.id, {lane_note::reconcile, "changed"});
     filters = load_filters(database, destination.id);
   });

@@ -2,6 +2,7 @@ sources += files(
   'controls.cpp',
   'destinations.cpp',
   'later_versions.cpp',
+  'mirror_change.cpp',
   'preview.cpp',
   'resend.cpp',
   'trace.cpp',

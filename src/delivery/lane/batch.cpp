@@ -125,6 +125,7 @@ class Assembly {
 
  private:
   Drop why_not(const Owed& owed, const Delivery& delivery) {
+    if (!delivery.event && !delivery.document) return Drop::record_gone;
     if (delivery.event && erasures_.forbids(*delivery.event, loader_)) return Drop::erased;
     return delay_.recheck(loader_, owed);
   }

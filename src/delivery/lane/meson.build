@@ -3,6 +3,7 @@ sources += files(
   'batch_wait.cpp',
   'configured_sink.cpp',
   'delay.cpp',
+  'document_reader.cpp',
   'erasure_order.cpp',
   'flights.cpp',
   'inbox.cpp',

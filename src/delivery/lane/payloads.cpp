@@ -1,6 +1,10 @@
 #include "delivery/lane/payloads.hpp"
 
+#include <algorithm>
+
+#include "delivery/lane/document_reader.hpp"
 #include "store/tables/dead_letters.hpp"
+#include "store/tables/jumps.hpp"
 
 namespace outboxd {
 namespace {
@@ -32,21 +36,30 @@ class Events final : public Payloads {
                        JsonView data) const override {
     transaction.append(Fact::of_record(key, "snapshot", data), {}, destination);
   }
-
-  bool needs_reconcile(const Destination& /*before*/, const Destination& /*after*/) const override { return false; }
 };
 
 class Documents final : public Payloads {
  public:
   std::int64_t owe(Backlog& backlog, std::vector<Owed> added) const override {
-    return backlog.add(std::move(added), true);
+    // No change is merged into one from before a jump, since a removal reaches no further than the next.
+    std::int64_t merged = 0;
+    while (!added.empty() && is_jump_apart(added.front().seq, added.back().seq)) {
+      const auto later = std::ranges::find_if(
+          added, [first = added.front().seq](const Owed& owed) { return is_jump_apart(first, owed.seq); });
+      merged += backlog.add({added.begin(), later}, true);
+      added.erase(added.begin(), later);
+    }
+    return merged + backlog.add(std::move(added), true);
   }
 
   bool loads_entries() const override { return false; }
 
   Delivery load(Loader& loader, const Destination& destination, const Owed& owed) const override {
-    return {.document =
-                document_of(destination, RecordKey::of_subject(owed.group), loader.record(owed.group), owed.seq)};
+    RecordKey key = RecordKey::of_subject(owed.group);
+    if (destination.traits().is_search_index)
+      return {.document = document_of(destination, std::move(key), loader.record(owed.group), owed.seq)};
+    if (!loader.documents) loader.documents = std::make_shared<DocumentReader>(loader.database(), destination);
+    return {.document = loader.documents->read(std::move(key), owed.seq)};
   }
 
   void extend(Backlog& /*backlog*/, Claim& /*claim*/, std::size_t /*count*/) const override {}
@@ -65,11 +78,6 @@ class Documents final : public Payloads {
                        JsonView /*data*/) const override {
     append_refresh(transaction, destination, key);
   }
-
-  bool needs_reconcile(const Destination& before, const Destination& after) const override {
-    return before.filter.to_json() != after.filter.to_json() ||
-           differs_in(FieldRole::address, after.traits().fields, before.fields.view(), after.fields.view());
-  }
 };
 
 }  // namespace
@@ -79,11 +87,6 @@ const Payloads& Payloads::of(const Destination& destination) {
   static const Documents documents;
   if (destination.traits().is_mirror) return documents;
   return events;
-}
-
-Document document_of(const Destination& mirror, RecordKey key, std::optional<Record> record, Seq otherwise) {
-  if (!record || !mirror.filter.takes_record(key.collection, record->data.view())) return {std::move(key), otherwise};
-  return {std::move(key), record->seq, std::move(record->data)};
 }
 
 void append_refresh(Transaction& transaction, DestinationId index, const RecordKey& key) {

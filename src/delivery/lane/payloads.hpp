@@ -21,6 +21,7 @@ class Payloads {
   virtual std::int64_t owe(Backlog& backlog, std::vector<Owed> added) const = 0;
   /// Whether `load` reads the entry, and not its record.
   virtual bool loads_entries() const = 0;
+  /// It has neither an event nor a document where there is nothing to send.
   virtual Delivery load(Loader& loader, const Destination& destination, const Owed& owed) const = 0;
   /// Adds up to `count` of the group's followers to its run, where they have anything of their own to carry.
   virtual void extend(Backlog& backlog, Claim& claim, std::size_t count) const = 0;
@@ -33,12 +34,7 @@ class Payloads {
   /// Owes the destination a stored record, for a backfill.
   virtual void append_snapshot(Transaction& transaction, DestinationId destination, const RecordKey& key,
                                JsonView data) const = 0;
-  /// Whether a change of settings leaves the destination holding other documents than it should.
-  virtual bool needs_reconcile(const Destination& before, const Destination& after) const = 0;
 };
-
-/// What the mirror should hold for the record. A removal has `otherwise` for its seq.
-Document document_of(const Destination& mirror, RecordKey key, std::optional<Record> record, Seq otherwise);
 
 /// Owes a mirror the record as it is when its turn comes.
 void append_refresh(Transaction& transaction, DestinationId index, const RecordKey& key);

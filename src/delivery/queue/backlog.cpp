@@ -5,6 +5,7 @@
 
 #include "base/expect.hpp"
 #include "delivery/queue/attempt_log.hpp"
+#include "store/tables/jumps.hpp"
 
 namespace outboxd {
 namespace {
@@ -74,9 +75,15 @@ bool Backlog::has_ended_already(const Owed& owed) const {
 
 bool Backlog::can_coalesce(const Owed& owed) {
   const Claim* claim = claim_of(owed.group);
-  if (claim == nullptr) return first_of(owed.group).has_value();
+  const auto has_one_from = [&](Seq from) {
+    return !owed_.list_group(owed.group, std::max(from, Seq{number(owed.seq) - jump_min + 1}), seq_max, 1).empty();
+  };
+  if (claim == nullptr) {
+    const auto first = first_of(owed.group);
+    return first && (!is_jump_apart(first->seq, owed.seq) || has_one_from(first->seq));
+  }
   // A head that is taken has been read already, and would miss this change.
-  return !claim->taken || !owed_.list_group(owed.group, next(claim->head.seq), seq_max, 1).empty();
+  return (!claim->taken && !is_jump_apart(claim->head.seq, owed.seq)) || has_one_from(next(claim->head.seq));
 }
 
 void Backlog::restore(const Head& head) {

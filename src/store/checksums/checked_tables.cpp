@@ -47,6 +47,7 @@ constexpr auto tables = std::to_array<CheckedTable>({
     {"discarded_spans", Holds::progress, Witness::digest},
     {"notes", Holds::notes, Witness::digest},
     {"backfills", Holds::other, Witness::spare},
+    {"mirrors", Holds::other, Witness::spare},
     {"deleted_destinations", Holds::other, Witness::spare},
     {"alerts", Holds::other, Witness::spare},
     {"damage", Holds::other, Witness::spare},

@@ -84,8 +84,12 @@ void remember_erasure(Database& database, std::string_view subject, Seq notice) 
 
 std::optional<Seq> find_erasure(Database& database, std::string_view lineage, std::string_view subject) {
   const std::string digest = erasure_digest(lineage, subject);
-  const auto notice = database.integer("SELECT max(notice) FROM erased WHERE digest = ?", Blob{digest});
-  return notice ? std::optional(Seq{*notice}) : std::nullopt;
+  ErasedDigests found;
+  for (Rows rows = database.query("SELECT * FROM erased WHERE digest = ?", Blob{digest}); rows.next();) {
+    if (!found.add_row(rows)) database.report_damage("A row of the table erased fails its checksum");
+  }
+  const auto latest = found.all().find(digest);
+  return latest == found.all().end() ? std::nullopt : std::optional(latest->second);
 }
 
 bool remembers_erasures(Database& database) {

@@ -17,7 +17,7 @@ Seq seq_after_jump(Seq last, WallTime now) {
   // A lost stretch that nothing knows of may have begun with a jump from about the same seq, or at the same time by a
   // calendar that stands still.
   const std::int64_t scatter = checksum_of({number(last), millis(now)}, {}) & ((std::int64_t{1} << 30) - 1);
-  return Seq{std::max(number(last) + (std::int64_t{1} << 32) + scatter, by_clock + (scatter >> 10))};
+  return Seq{std::max(number(last) + jump_min + scatter, by_clock + (scatter >> 10))};
 }
 
 void note_jump(Database& database, Seq from, Seq to) {
@@ -28,9 +28,14 @@ void note_jump(Database& database, Seq from, Seq to) {
   database.run("DELETE FROM jumps WHERE to_seq < ?", *oldest_kept);
 }
 
+std::optional<Seq> find_next_jump(Database& database, Seq seq) {
+  const auto from = database.integer("SELECT from_seq FROM jumps WHERE to_seq > ? ORDER BY to_seq LIMIT 1", seq);
+  return from ? std::optional(Seq{*from}) : std::nullopt;
+}
+
 bool is_in_history(Database& database, Seq seq) {
-  const auto next_jump = database.integer("SELECT from_seq FROM jumps WHERE to_seq > ? ORDER BY to_seq LIMIT 1", seq);
-  return number(seq) <= (next_jump ? *next_jump : read_counter(database, "last_seq"));
+  const auto next_jump = find_next_jump(database, seq);
+  return number(seq) <= (next_jump ? number(*next_jump) : read_counter(database, "last_seq"));
 }
 
 }  // namespace outboxd

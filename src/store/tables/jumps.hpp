@@ -11,11 +11,19 @@ namespace code {
 inline constexpr Code history_changed{410, "history_changed"};
 }  // namespace code
 
+inline constexpr std::int64_t jump_min = std::int64_t{1} << 32;
+
+/// Whether a jump may lie between two seqs.
+constexpr bool is_jump_apart(Seq earlier, Seq later) { return number(later) - number(earlier) >= jump_min; }
+
 /// Where seq goes on from: past anything that a lost stretch of history after `last` could have used.
 Seq seq_after_jump(Seq last, WallTime now);
 
 /// For the commit that raises `last_seq` so. Past a limit, the oldest jumps become one.
 void note_jump(Database& database, Seq from, Seq to);
+
+/// Where the first jump after that seq began, if there has been one.
+std::optional<Seq> find_next_jump(Database& database, Seq seq);
 
 /// Whether `last_seq` has ever stood there, which it has not inside a jump or past the end.
 bool is_in_history(Database& database, Seq seq);

@@ -9,6 +9,7 @@ sources += files(
   'erasures.cpp',
   'idempotency_keys.cpp',
   'jumps.cpp',
+  'mirrors.cpp',
   'outbox.cpp',
   'periods.cpp',
   'progress.cpp',

@@ -146,6 +146,12 @@ test("real requests and replies fit the description, for every status that it gi
     kafka: { kind: "kafka", brokers: nowhere, topic: "events", rate_limit: "5/s", ...idle },
     mqtt: { kind: "mqtt", url: `mqtt://${nowhere}`, topic: "shop/{{type}}", retain: true, ...idle },
     nats: { kind: "nats", url: `nats://${nowhere}`, subject: "outboxd.{{type}}", token: "sesame", ...idle },
+    rest: {
+      kind: "rest",
+      url: `http://${nowhere}/{{record_id}}`,
+      collections: ["none"],
+      on_delete: { method: "POST" },
+    },
     api: receiver.destination({
       oauth2: { token_url: `http://${nowhere}`, client_id: "box", client_secret: "sesame" },
       success: { statuses: [200, 409], where: { ok: true } },

@@ -11,6 +11,7 @@ const least = {
   kafka: { brokers: "127.0.0.1:1", topic: "events" },
   mqtt: { url: "mqtt://127.0.0.1:1", topic: "events" },
   nats: { url: "nats://127.0.0.1:1", subject: "events" },
+  rest: { url: "http://127.0.0.1:1/{{record_id}}" },
 };
 
 test("what /v1/kinds says of each field is what a PUT does with it", async (t) => {
@@ -42,7 +43,16 @@ test("what /v1/kinds says of each field is what a PUT does with it", async (t) =
       .map(({ name }) => name)
       .join(),
   );
-  assert.deepEqual(secrets, ["secret,headers", "", "api_key", "password", "properties", "password", "password,token"]);
+  assert.deepEqual(secrets, [
+    "secret,headers",
+    "",
+    "api_key",
+    "password",
+    "properties",
+    "password",
+    "password,token",
+    "headers",
+  ]);
 });
 
 test("the common fields are all that a destination has beside its kind's own, with their true defaults", async (t) => {
@@ -53,7 +63,7 @@ test("the common fields are all that a destination has beside its kind's own, wi
       field.fields ? flat(field.fields, `${field.name}.`) : { ...field, path: above + field.name },
     );
 
-  for (const { name: kind, fields, common_fields, is_index } of (await box.get("/v1/kinds")).items) {
+  for (const { name: kind, fields, common_fields, is_mirror } of (await box.get("/v1/kinds")).items) {
     const put = (more) => box.request("PUT", `/v1/destinations/${kind}`, { kind, ...least[kind], ...more });
     const stored = (await put({})).json;
     for (const { path, label, help, default: usual } of flat(common_fields)) {
@@ -64,7 +74,7 @@ test("the common fields are all that a destination has beside its kind's own, wi
       const wrong = await put({ [outer]: inner ? { [inner]: 1.5 } : 1.5 });
       assert.deepEqual([wrong.status, wrong.json.field], [422, path], kind);
     }
-    if (is_index) continue;
+    if (is_mirror) continue;
     const { properties } = schemas[`${kind[0].toUpperCase()}${kind.slice(1)}Destination`];
     const settable = Object.keys(properties).filter((name) => name !== "kind" && !properties[name].readOnly);
     assert.deepEqual([...fields, ...common_fields].map(({ name }) => name).sort(), settable.sort(), kind);
@@ -89,6 +99,12 @@ test("a preview fills each kind's templates from a retained event, and sends and
   assert.deepEqual(await parts("mail", letter), ["to ann@example.test", "subject Order a/b", "text Pay 12.50"]);
   assert.deepEqual(await parts("mqtt", { topic: "shop/{{record_id}}" }), ["topic shop/a%2Fb"]);
   assert.deepEqual(await parts("nats", { subject: "shop.{{type}}" }), ["subject shop.orders.created"]);
+
+  assert.deepEqual(await parts("rest", { events: undefined, collections: ["orders"] }), [
+    "method PUT",
+    "url http://127.0.0.1:1/a%2Fb",
+    'body {"email":"ann@example.test","total":12.50}',
+  ]);
 
   const other = await preview("mail", letter, { event_id: stock.event_id });
   assert.deepEqual([other.taken, other.error], [false, "No valid address: to is empty for this event"]);

@@ -1,4 +1,4 @@
-// The manual's recipes for webhooks, as they are written there.
+// The manual's recipes for webhooks and REST mirrors, as they are written there.
 import assert from "node:assert/strict";
 import fs from "node:fs";
 import path from "node:path";
@@ -8,7 +8,9 @@ import { clientSecret, startTokenServer } from "../support/oauth2.js";
 import { root } from "../support/process.js";
 import { startReceiver } from "../support/receiver.js";
 
-const manual = fs.readFileSync(path.join(root, "docs/webhooks.md"), "utf8");
+const manual = ["webhooks", "mirrors"]
+  .map((page) => fs.readFileSync(path.join(root, `docs/${page}.md`), "utf8"))
+  .join("");
 
 /** Sets up the recipe under `heading` as `hook`, with only its hosts and its secret replaced. */
 async function cook(t, heading, answer, tokens) {
@@ -18,7 +20,7 @@ async function cook(t, heading, answer, tokens) {
     .match(/```json\n([^`]+)/)[1]
     .replace("https://login.example.com", `http://127.0.0.1:${tokens?.port}`)
     .replace("SECRET", clientSecret)
-    .replace(/https:\/\/[^/]+/, `http://127.0.0.1:${receiver.port}`);
+    .replaceAll(/https:\/\/[^/"]+(?=\/)/g, `http://127.0.0.1:${receiver.port}`);
   await box.put("/v1/destinations/hook", recipe);
   return { box, receiver };
 }
@@ -36,14 +38,20 @@ describe("recipes", { concurrency: 4 }, () => {
     assert.deepEqual(json.blocks[0].text, { type: "plain_text", text: "Order 7: 12.50" });
   });
 
-  test("an OAuth2 API that upserts by path", async (t) => {
+  test("an OAuth2 API that archives", async (t) => {
     const tokens = await startTokenServer(t);
-    const { box, receiver } = await cook(t, "An OAuth2 API that upserts by path", tokens.guard, tokens);
-    const receipt = await box.put("/v1/records/items/mug%20blue", { stock: 3 });
+    const { box, receiver } = await cook(t, "An OAuth2 API that archives", tokens.guard, tokens);
+    const { seq } = await box.put("/v1/records/items/mug%20blue", { stock: 3 });
     await box.drained("hook");
-    const { method, url, headers, json, status } = receiver.requests[0];
-    assert.deepEqual([method, url, json, status], ["PUT", "/items/mug%20blue", { stock: 3 }, 204]);
-    assert.equal(headers["idempotency-key"], receipt.event_id);
+    await box.delete("/v1/records/items/mug%20blue");
+    await box.drained("hook");
+    assert.deepEqual(
+      receiver.requests.map(({ method, url, json, status }) => [method, url, json, status]),
+      [
+        ["PUT", "/items/mug%20blue", { item: { stock: 3 }, version: seq }, 204],
+        ["POST", "/archive", { id: "mug blue" }, 204],
+      ],
+    );
   });
 
   test("a form post", async (t) => {

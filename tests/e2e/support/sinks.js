@@ -9,6 +9,7 @@ import { startMosquitto } from "./mosquitto.js";
 import { startNats } from "./nats.js";
 import { launch, until } from "./process.js";
 import { secret, startReceiver, verify } from "./receiver.js";
+import { startRestApi } from "./rest-api.js";
 
 /**
  * Each entry starts the real thing for a box, and gives:
@@ -115,6 +116,18 @@ export const sinks = {
       ids: async () => (await nats.read()).flatMap(({ event }) => event.record_id ?? []),
       stop: nats.stop,
       start: nats.start,
+    };
+  },
+
+  async rest(t) {
+    const api = await startRestApi(t, ({ headers }) => (headers["x-key"] === "a-rest-key" ? undefined : 401));
+    return {
+      destination: api.destination({ headers: { "x-key": "a-rest-key" } }),
+      secrets: ["a-rest-key"],
+      badField: ["url", "http://127.0.0.1:1/orders"],
+      ids: () => Object.keys(api.items).map((subject) => subject.replace("orders/", "")),
+      stop: api.stop,
+      start: api.start,
     };
   },
 };

@@ -1,0 +1,6 @@
+sources += files(
+  'kind.cpp',
+  'requests.cpp',
+  'settings.cpp',
+  'sink.cpp',
+)
