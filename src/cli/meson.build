@@ -1,5 +1,6 @@
 sources += files(
   'bulk.cpp',
+  'child_process.cpp',
   'client.cpp',
   'client_commands.cpp',
   'collections.cpp',
@@ -17,6 +18,7 @@ sources += files(
   'listen.cpp',
   'long_jobs.cpp',
   'records.cpp',
+  'reload.cpp',
   'replica.cpp',
   'scheduled.cpp',
   'serve.cpp',
@@ -25,4 +27,5 @@ sources += files(
   'tail.cpp',
   'terminal.cpp',
   'token.cpp',
+  'work.cpp',
 )

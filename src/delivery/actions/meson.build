@@ -4,6 +4,7 @@ sources += files(
   'later_versions.cpp',
   'mirror_change.cpp',
   'preview.cpp',
+  'pulls.cpp',
   'resend.cpp',
   'trace.cpp',
 )

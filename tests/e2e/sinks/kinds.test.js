@@ -11,6 +11,7 @@ const least = {
   kafka: { brokers: "127.0.0.1:1", topic: "events" },
   mqtt: { url: "mqtt://127.0.0.1:1", topic: "events" },
   nats: { url: "nats://127.0.0.1:1", subject: "events" },
+  pull: {},
   rest: { url: "http://127.0.0.1:1/{{record_id}}" },
 };
 
@@ -51,6 +52,7 @@ test("what /v1/kinds says of each field is what a PUT does with it", async (t) =
     "properties",
     "password",
     "password,token",
+    "",
     "headers",
   ]);
 });
