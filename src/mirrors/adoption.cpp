@@ -5,14 +5,29 @@
 
 #include "base/log.hpp"
 #include "base/text.hpp"
+#include "collections/index_entries.hpp"
 #include "delivery/lane/payloads.hpp"
 #include "model/mirror.hpp"
 #include "store/tables/erased.hpp"
 #include "store/tables/records.hpp"
-#include "writes/ops.hpp"
+#include "writes/copies.hpp"
+#include "writes/ownership.hpp"
 
 namespace outboxd {
 namespace {
+
+/// Those that a copy is spared. The record becomes the box's own, so it must not be another's.
+void check_rules(Database& database, const Document& document, const std::optional<Record>& stored) {
+  const auto catalog = Catalog::of(database);
+  const CollectionRules& rules = catalog->rules(document.key.collection);
+  refuse_if_followed(rules);
+  refuse_if_peer_owns(database, document.key, stored);
+  const Record record{document.key.id, {}, document.created_at, document.updated_at, document.data.value()};
+  const RecordView after = RecordView::of(record);
+  const bool is_sound = stored && !is_damaged(*stored);
+  const RecordView before = is_sound ? RecordView::of(*stored) : after;
+  check_unique(database, rules, is_sound ? &before : nullptr, after, false);
+}
 
 /// False if the box has had a later word on the record.
 bool store_document(Transaction& transaction, const std::string& lineage, const Destination& mirror,
@@ -22,13 +37,18 @@ bool store_document(Transaction& transaction, const std::string& lineage, const 
   if (stored && !is_damaged(*stored) && stored->seq >= document.seq) return false;
   if (find_erasure(database, lineage, document.key.subject()) > document.seq) return false;
 
-  WriteRequest request;
-  request.notifies = false;
-  // A put that changes nothing makes no version, and the mirror would stay ahead.
-  if (stored && stored->data == *document.data) request.ops.push_back({.verb = Op::Verb::remove, .key = document.key});
-  Op& put = request.ops.emplace_back(Op{.key = document.key, .data = document.data->view()});
-  put.times = {document.created_at, document.updated_at};
-  apply_ops(transaction, request, Forecast(database, request));
+  check_rules(database, document, stored);
+  CopyWriter writer(transaction, {});
+  const Copy copy{.key = document.key,
+                  .created_at = document.created_at,
+                  .updated_at = document.updated_at,
+                  .data = document.data.value().view(),
+                  .notifies = false};
+  // What changes nothing makes no version, and the mirror would stay ahead.
+  if (!writer.store(copy, stored)) {
+    writer.store({.key = document.key, .notifies = false});
+    writer.store(copy);
+  }
   if (!mirror.filter.takes_collection(document.key.collection)) append_refresh(transaction, mirror.id, document.key);
   return true;
 }

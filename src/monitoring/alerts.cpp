@@ -92,8 +92,7 @@ std::vector<Alert> Alerts::conditions(const Status& status) const {
                         fmt::format("{} is owed {} deliveries; the oldest has waited {}", name, lane.tally.pending,
                                     rounded(lane.oldest_pending))});
     }
-    if (const auto lost = lane.notes ? lane.notes->get(lost_note) : std::nullopt)
-      alerts.push_back({"mirror_ahead", name, describe_losses(name, *lost)});
+    if (lane.lost) alerts.push_back({"mirror_ahead", name, describe_losses(name, *lane.lost)});
     if (lane.dead >= settings_.dead_letters) {
       alerts.push_back({"dead_letters", name, fmt::format("{} has {}", name, counted(lane.dead, "dead letter"))});
     }

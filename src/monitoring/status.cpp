@@ -6,6 +6,7 @@
 
 #include "delivery/view.hpp"
 #include "model/limits.hpp"
+#include "model/lost_note.hpp"
 #include "store/tables/counters.hpp"
 #include "store/tables/outbox.hpp"
 
@@ -68,6 +69,7 @@ LaneStatus status_of(const LaneState& lane, const BoxClock& clock, Instant now) 
                     .in_flight = lane.in_flight,
                     .dead = lane.dead,
                     .reconciling = !lane.reconcile_need.empty(),
+                    .lost = lane.notes->get(lost_note),
                     .workers = lane.workers};
   if (!lane.last_error.empty()) status.last_error = lane.last_error;
   explain(status, lane, now);

@@ -31,6 +31,8 @@ struct LaneStatus {
   Duration oldest_pending{};
   std::optional<Backfill> backfill;
   bool reconciling = false;
+  /// Its `lost_note`.
+  std::optional<std::string> lost;
   /// Deliveries wait for the destination, a rate limit or a free request.
   bool saturated = false;
   /// Failing, or paused because it said that it is gone.

@@ -1,6 +1,7 @@
 #include "delivery/lane/document_reader.hpp"
 
 #include "store/tables/counters.hpp"
+#include "store/tables/damage.hpp"
 #include "store/tables/erased.hpp"
 #include "store/tables/jumps.hpp"
 #include "store/tables/mirrors.hpp"
