@@ -2,6 +2,7 @@
 
 #include "api/kind_routes.hpp"
 #include "delivery/actions/destinations.hpp"
+#include "sources/sources.hpp"
 
 namespace outboxd {
 
@@ -14,9 +15,11 @@ Router make_router(Api& api) {
   add_bulk_routes(router, api);
   add_import_routes(router, api);
   add_event_routes(router, api);
+  add_follow_routes(router, api);
   add_scheduled_routes(router, api);
   add_search_routes(router, api);
   add_destination_routes(router, api);
+  add_source_routes(router, api);
   add_preview_routes(router, api);
   add_delivery_routes(router, api);
   add_pull_routes(router, api);
@@ -27,8 +30,8 @@ Router make_router(Api& api) {
   add_replica_routes(router, api);
   add_damage_routes(router, api);
   add_page_routes(router);
-  add_kind_routes(router, api.destinations.kinds());
-  add_openapi_routes(router, api.destinations.kinds());
+  add_kind_routes(router, api.destinations.kinds(), api.sources.kinds());
+  add_openapi_routes(router, api.destinations.kinds(), api.sources.kinds());
   return router;
 }
 

@@ -9,6 +9,9 @@
 #include "sinks/rest/kind.hpp"
 #include "sinks/search/kind.hpp"
 #include "sinks/webhook/kind.hpp"
+#include "sources/mqtt/kind.hpp"
+#include "sources/outboxd/kind.hpp"
+#include "sources/webhook/kind.hpp"
 
 namespace outboxd {
 
@@ -18,6 +21,10 @@ Kinds all_kinds(Network& network, const DataFolder& folder) {
           make_kafka_kind(network),       make_mqtt_kind(network),
           make_nats_kind(network),        make_pull_kind(),
           make_rest_kind(network)};
+}
+
+SourceKinds all_source_kinds(Network& network) {
+  return {make_webhook_source_kind(), make_mqtt_source_kind(network), make_outboxd_source_kind(network)};
 }
 
 }  // namespace outboxd

@@ -2,8 +2,10 @@
 import { parseArgs } from "node:util";
 import { actionScenarios } from "./actions.js";
 import { brokerScenarios } from "./brokers.js";
+import { fetchingScenarios } from "./fetching.js";
 import { forgettingScenarios } from "./forgetting.js";
 import { importScenarios } from "./importing.js";
+import { inboxScenarios } from "./inbox.js";
 import { laterScenarios } from "./later.js";
 import { metered } from "./metered.js";
 import { pullScenarios } from "./pull.js";
@@ -19,8 +21,10 @@ const scenarios = {
   ...pullScenarios,
   ...wearScenarios,
   ...importScenarios,
+  ...inboxScenarios,
   ...laterScenarios,
   ...forgettingScenarios,
+  ...fetchingScenarios,
   ...replicaScenarios,
   metered,
 };

@@ -4,19 +4,23 @@
 
 #include <memory>
 
+#include "http/capacity.hpp"
 #include "http/connection.hpp"
 #include "http/exchange.hpp"
 
 namespace outboxd {
 
+/// Which connections stay open after their reply.
+enum class Keeping { all, all_but_polls, none };
+
 /// Callable from any thread.
 class HttpProtocol {
  public:
-  explicit HttpProtocol(Handler handler);
+  explicit HttpProtocol(Handler handler, Capacity capacity = {});
   ~HttpProtocol();
 
   /// Reads one request and answers it. Returns false if the connection is of no further use.
-  bool serve_one(Connection& connection, bool is_last);
+  bool serve_one(Connection& connection, Keeping keeping);
 
  private:
   class Library;

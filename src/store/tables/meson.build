@@ -16,5 +16,6 @@ sources += files(
   'records.cpp',
   'sealed_secrets.cpp',
   'sequences.cpp',
+  'sources.cpp',
   'tail.cpp',
 )
