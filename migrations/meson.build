@@ -20,6 +20,7 @@ migrations = custom_target(
     '0017_filing.sql',
     '0018_copies.sql',
     '0019_sources.sql',
+    '0020_mirrors.sql',
   ],
   output: 'migration_files.cpp',
   command: [embed, 'migration_files', '@OUTPUT@', '@INPUT@'],
