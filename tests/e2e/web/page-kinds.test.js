@@ -95,7 +95,10 @@ test("in a browser", async (t) => {
     await tab.visit("records/prices");
     await tab.seeRows(["tea"]);
     await tab.press("Delete all");
+    await tab.see("Delete 1 record of prices?");
+    await tab.press("Delete");
     await tab.see("prices is followed from another box");
+    await tab.press("Cancel");
   });
 
   await t.test("a mirror with TLS and a login is filled, and asks before it deletes", async (t) => {
