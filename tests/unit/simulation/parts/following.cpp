@@ -13,30 +13,30 @@
 namespace outboxd::test {
 namespace {
 
-using namespace follow;
-
 constexpr int steps_to_catch_up = 2000;
 
-class BreakingLink final : public Owner {
+class BreakingLink final : public follow::Owner {
  public:
   BreakingLink(World& world, const bool& breaks) : world_(world), breaks_(breaks) {}
 
-  Changes changes(const ChangesAsked& asked) override { return read_changes(to_json(owner().changes(asked)).view()); }
-  Comparison compare(const Stretch& stretch, const std::vector<Span>& spans) override {
-    return read_comparison(to_json(owner().compare(stretch, spans)).view());
+  follow::Changes changes(const follow::ChangesAsked& asked) override {
+    return follow::read_changes(to_json(owner().changes(asked)).view());
   }
-  Differences differences(const Stretch& stretch, const std::string& through,
-                          const std::vector<Digest>& held) override {
-    return read_differences(to_json(owner().differences(stretch, through, held)).view());
+  follow::Comparison compare(const follow::Stretch& stretch, const std::vector<follow::Span>& spans) override {
+    return follow::read_comparison(to_json(owner().compare(stretch, spans)).view());
   }
-  Erasures erased(const std::string& collection, const std::vector<std::string>& ids, Seq after) override {
-    return read_erasures(to_json(owner().erased(collection, ids, after)).view());
+  follow::Differences differences(const follow::Stretch& stretch, const std::string& through,
+                                  const std::vector<follow::Digest>& held) override {
+    return follow::read_differences(to_json(owner().differences(stretch, through, held)).view());
+  }
+  follow::Erasures erased(const std::string& collection, const std::vector<std::string>& ids, Seq after) override {
+    return follow::read_erasures(to_json(owner().erased(collection, ids, after)).view());
   }
 
  private:
-  LocalOwner owner() {
+  follow::LocalOwner owner() {
     if (breaks_ && world_.dice.one_in(4)) throw std::runtime_error("the link is cut");
-    return LocalOwner(*world_.box.store, world_.dice.one_of<std::size_t>({1, 1000, 1'000'000}));
+    return follow::LocalOwner(*world_.box.store, world_.dice.one_of<std::size_t>({1, 1000, 1'000'000}));
   }
 
   World& world_;
