@@ -255,7 +255,9 @@ Instant Timeline::instant_of(WallTime stamp, Instant now) const {
     const Period& period = periods_[at];
     const Instant instant(stamp.time_since_epoch() - period.stamped);
     if (instant > end + noise) continue;
-    if (instant >= period.began - noise) return std::min({std::max(instant, period.began), end, now});
+    // An estimate goes on from the last stamp before it, and does not drift as a calendar does.
+    const Duration drift = period.is_believed() ? noise : 0ms;
+    if (instant >= period.began - drift) return std::min({std::max(instant, period.began), end, now});
     next = std::min(period.began, now);
   }
   const Period& first = periods_.front();

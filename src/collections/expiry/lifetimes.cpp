@@ -1,5 +1,6 @@
 #include "collections/expiry/lifetimes.hpp"
 
+#include <algorithm>
 #include <cstdlib>
 
 #include "base/units.hpp"
@@ -49,11 +50,28 @@ void begin_at(Database& database, const StoredExpiry& expiry, std::string_view i
                expiry.id, id, began, checksum_of_lifetime(expiry, id, began));
 }
 
+/// A calendar that stood still while the box was off gives one stamp in two runs. The record's entry tells which.
+Instant written_at(Database& database, const BoxClock::Reading& time, const Record& record) {
+  const Instant by_stamp = time.instant_of(record.updated_at);
+  const std::vector<Period>& periods = time.timeline->periods();
+  if (by_stamp >= periods.back().began + Timeline::noise) return by_stamp;
+  const auto row = EntryRow::find(database, record.seq);
+  if (!row || !row->is_sound()) return by_stamp;
+  // The time of an entry that was mended may be a guess.
+  const Instant at = row->entry.at;
+  const auto later = std::ranges::upper_bound(periods, at, {}, &Period::began);
+  if (later == periods.begin()) return by_stamp;
+  const WallTime stamp(at.time_since_epoch() + std::prev(later)->stamped);
+  return std::chrono::abs(stamp - record.updated_at) < Timeline::noise ? at : by_stamp;
+}
+
 /// Returns the size of what it removed.
 std::size_t expire_record(Transaction& transaction, const CollectionRules& rules, const StoredExpiry& expiry,
                           const RecordKey& key) {
   const auto stored = find_record_to_replace(transaction.database(), key);
   if (!stored) {
+    // For its report: if a damaged index hides the record, the repair gives it another lifetime.
+    find_sound_record(transaction.database(), key);
     forget_lifetime(transaction.database(), expiry, key.id);
     return 0;
   }
@@ -129,10 +147,10 @@ bool file_lifetimes(Transaction& transaction, const StoredExpiry& expiry) {
   std::size_t bytes = 0;
   for (Rows rows = unfiled(database, expiry, through); rows.next();) {
     // Only its checksum vouches for its time.
-    auto record = find_sound_record(database, {expiry.collection.value(), rows.string(1)});
+    const auto record = find_sound_record(database, {expiry.collection.value(), rows.string(1)});
     if (!record) continue;
     bytes += record->data.text().size();
-    writes.emplace_back(std::move(record->id), transaction.time().instant_of(record->updated_at));
+    writes.emplace_back(record->id, written_at(database, transaction.time(), *record));
     if (writes.size() < filed_records_max && bytes < filed_bytes_max) continue;
     through = rows.integer(0);
     break;

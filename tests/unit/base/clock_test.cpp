@@ -92,6 +92,7 @@ TEST_CASE("clock: in 1970 the box goes by its estimate, and a step corrects the 
   CHECK(board.minutes_since(early) == 70);
   CHECK(board.minutes_since(board.clock->instant_of(stamp)) == 10);
   CHECK(board.minutes_since(before) == 15 * 60 + 10);
+  CHECK(board.clock->instant_of(evening) == before);
 }
 
 TEST_CASE("clock: a new folder in 1970 starts at the first release, and takes the first calendar outright") {

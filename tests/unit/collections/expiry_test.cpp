@@ -157,4 +157,18 @@ TEST_CASE("expiry: a damaged lifetime costs no record") {
   REQUIRE(left_after(rig, 61min) == 0);
 }
 
+TEST_CASE("expiry: a record written just before a stop ages overnight, though the calendar has not") {
+  Rig rig;
+  declare(rig, R"({"expire_after":"12h"})");
+  rig.put("things/evening");
+  const WallTime evening = rig.clock.wall();
+  switch_off_for(rig, GENERATE(false, true) ? 0ms : -evening.time_since_epoch());
+  rig.put("things/morning");
+  REQUIRE(left_after(rig, 1min) == 2);
+  rig.clock.jump_wall(evening + 14h - rig.clock.wall());
+  REQUIRE(left_after(rig, 0s) == 2);
+  CHECK(left_after(rig, 11min) == 1);
+  CHECK(rig.count("SELECT count(*) FROM records WHERE id = 'morning'") == 1);
+}
+
 }  // namespace outboxd::test
