@@ -6,6 +6,7 @@
 #include <algorithm>
 
 #include "base/text.hpp"
+#include "collections/expiry/lifetimes.hpp"
 #include "collections/index_entries.hpp"
 #include "repair/inspection.hpp"
 #include "repair/mending.hpp"
@@ -20,6 +21,14 @@ namespace outboxd {
 namespace {
 
 [[noreturn]] void refuse(const std::string& finding) { throw Problem(code::data_damaged, finding); }
+
+/// Whether another record has been given one of its unique values while it was lost.
+bool is_displaced(Database& database, const CollectionRules& rules, const Record& record) {
+  return std::ranges::any_of(rules.indexes, [&](const RecordIndex& index) {
+    const auto key = unique_key(index, RecordView::of(record));
+    return key && find_holder(database, rules.name, index, *key, record.id);
+  });
+}
 
 }  // namespace
 
@@ -102,16 +111,26 @@ void DatabaseBuilder::take_lost_records(const Mending& mending) {
     if (damage.damaged && damage.record && damage.found_at <= mending.lost_by) losses.push_back(std::move(damage));
     return true;
   });
+  if (losses.empty()) return;
+  fill_indexes();
+  const auto catalog = Catalog::of(database_);
   for (const Damage& loss : losses) {
     const RecordKey key = RecordKey::of_subject(*loss.record);
     const auto record = find_sound_record(earlier, key);
+    const CollectionRules& rules = catalog->rules(key.collection);
+    if (!record || is_displaced(database_, rules, *record)) continue;
     // A marker that knows a later seq stands for a version that the replica never had.
-    if (!record ||
-        database_.run("UPDATE records SET seq = ?3, created_at = ?4, updated_at = ?5, data = ?6, checksum = ?7 "
+    if (database_.run("UPDATE records SET seq = ?3, created_at = ?4, updated_at = ?5, data = ?6, checksum = ?7 "
                       "WHERE collection = ?1 AND id = ?2 AND data = 'null' AND seq <= ?3",
                       key.collection, key.id, record->seq, record->created_at, record->updated_at, record->data.text(),
                       checksum_of(key.collection, *record)) == 0) {
       continue;
+    }
+    enter_record(database_, rules, RecordView::of(*record));
+    // A marker need not have one.
+    if (const auto expiry = find_expiry(database_, key.collection);
+        expiry && !find_lifetime(database_, *expiry, key.id)) {
+      begin_lifetime_afresh(database_, *expiry, key.id);
     }
     const std::string detail = fmt::format(
         "The record {} was lost on the box, and is as the replica had it before that", printable(*loss.record));

@@ -1,12 +1,15 @@
 // Damage to the replica, or to the data that it copies.
 #include <filesystem>
 
+#include "collections/collections.hpp"
+#include "json/writer.hpp"
 #include "store/tables/damage.hpp"
 #include "store/tables/dead_letters.hpp"
 #include "store/tables/idempotency_keys.hpp"
 #include "support/catch.hpp"
 #include "support/harm.hpp"
 #include "support/replica_rig.hpp"
+#include "writes/writes.hpp"
 
 namespace outboxd::test {
 
@@ -258,6 +261,35 @@ TEST_CASE("replica: a record that is lost after other damage is not brought back
   const auto records = remote.restore({.offers_another = true}).at("records");
   CHECK_THAT(records.at(0), Contains("version"));
   CHECK_THAT(records.at(1), !Contains("version"));
+}
+
+TEST_CASE("replica: a lost record is not brought back once another has its unique value") {
+  Remote remote;
+  ReplicaRig rig(remote);
+  Collections collections(*rig.store);
+  collections.put("users", CollectionSettings::read(JsonView::trusted(R"({"unique":[["email"]]})")),
+                  [](bool /*exists*/) {});
+  const auto put = [&](const char* id, const char* email) {
+    const JsonText data = json_object("email", email);
+    write(rig.store->writer(), {.ops = {Op{.key = {"users", id}, .data = data.view()}}});
+  };
+  put("ann", "ann@example.com");
+  put("bob", "bob@example.com");
+  rig.clock.advance(8 * 24h);
+  rig.run_for(2s);
+  rig.prune();
+  rig.sync();
+  Database(rig.folder.database(), Database::Access::read_write).run(R"(UPDATE records SET data = '{"rot":1}')");
+  rig.scrub();
+  rig.run_for(2s);
+  REQUIRE(rig.has_alert("data_lost"));
+  put("cy", "ann@example.com");
+  rig.sync();
+  const auto records = remote.restore({.offers_another = true}).at("records");
+  REQUIRE(records.size() == 3);
+  CHECK_THAT(records.at(0), !Contains("ann@"));
+  CHECK_THAT(records.at(1), Contains("bob@"));
+  CHECK_THAT(records.at(2), Contains("ann@"));
 }
 
 }  // namespace outboxd::test
