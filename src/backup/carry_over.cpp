@@ -77,6 +77,8 @@ std::vector<std::string> carry_over(Database& restored, const ReplacedFolder& re
                         folder.last_seq >= std::max({own.last_seq, replica.last_seq, last_restore.last_seq});
   // An operator may have set a sequence back since.
   if (is_exact) last_restore.sequences = {};
+  // The box has learned that time, and may have found it wrong since.
+  if (replaced.database() != nullptr && folder.last_seq >= last_restore.last_seq) last_restore.last_time = {};
 
   Past known = own;
   for (const Past* other : {&folder, &replica, &std::as_const(last_restore)}) known.add(*other);

@@ -48,6 +48,7 @@ Past Past::load(const std::string& path) try {
   const auto integer = [&] { return static_cast<std::int64_t>(packed.number()); };
   past.last_seq = Seq{integer()};
   past.last_dead_letter = integer();
+  past.last_time = WallTime(Duration(integer()));
   for (std::int64_t left = integer(); left > 0; --left) {
     const std::string collection(packed.bytes());
     past.sequences.next[collection] = integer();
@@ -65,6 +66,7 @@ void Past::save(const std::string& path) const {
   std::string content;
   pack_number(content, number(last_seq));
   pack_number(content, last_dead_letter);
+  pack_number(content, millis(last_time));
   pack_number(content, sequences.next.size());
   for (const auto& [collection, next] : sequences.next) {
     pack_bytes(content, collection);

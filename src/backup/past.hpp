@@ -13,7 +13,7 @@ struct Past {
   Sequences sequences;
   std::int64_t last_dead_letter = 0;
   ErasedDigests erased;
-  /// The latest time that it knew. It is not saved.
+  /// The latest time that it knew.
   WallTime last_time;
   /// False if some of what knew of it could not be read.
   bool is_whole = true;

@@ -10,6 +10,7 @@
 #include "json/writer.hpp"
 #include "model/erased.hpp"
 #include "model/limits.hpp"
+#include "model/moved_event.hpp"
 
 namespace outboxd {
 namespace {
@@ -78,6 +79,16 @@ bool Event::is_record(std::string_view verb) const {
 }
 
 bool Event::is_erasure() const { return is_record("deleted") && is_erased(*this); }
+
+std::string body_at(const Event& event, Seq seq) {
+  const std::size_t type_at = event.body.find(R"(,"type":)");
+  std::string id = event.json()["id"].string();
+  if (type_at == std::string::npos || id.size() != id_bytes) return event.body;
+  if (!is_fixed_event_id(id)) {
+    id.replace(id_prefix.size(), seq_digits, base32_digits(static_cast<std::uint64_t>(seq), seq_digits));
+  }
+  return fmt::format(R"({{"id":"{}","seq":{}{})", id, number(seq), event.body.substr(type_at));
+}
 
 std::string fixed_event_id(std::uint64_t high, std::uint64_t low) {
   std::string id = id_of(high, low);

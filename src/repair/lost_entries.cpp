@@ -4,6 +4,7 @@
 #include <algorithm>
 #include <iterator>
 
+#include "model/moved_event.hpp"
 #include "repair/inspection.hpp"
 #include "repair/mending.hpp"
 #include "store/tables/counters.hpp"
@@ -11,28 +12,17 @@
 namespace outboxd {
 namespace {
 
-constexpr std::size_t nonce_digits = 13;
 constexpr std::size_t gaps_tried_max = 100;
-
-/// The body with another seq, also in its id.
-std::string with_seq(const std::string& body, Seq seq) {
-  const std::size_t type_at = body.find(R"(,"type":)");
-  const std::string id = JsonView::trusted(body)["id"].string();
-  std::string moved_id(Event::make({.data = JsonView::trusted("{}")}, seq, 0, {}, "").id());
-  if (type_at == std::string::npos || id.size() != moved_id.size()) return body;
-  moved_id.replace(id.size() - nonce_digits, nonce_digits, id, id.size() - nonce_digits);
-  return fmt::format(R"({{"id":"{}","seq":{}{})", moved_id, number(seq), body.substr(type_at));
-}
 
 std::optional<Entry> mended_entry(Database& database, EntryRow row, const std::vector<Stretch>& gaps) {
   if (auto entry = row.mended(database)) return entry;
   Event& event = row.entry.event;
   if (row.repeats() || !row.checksum || !is_json_object(event.body)) return std::nullopt;
   // The row's own seq may be what is damaged, which leaves a gap.
-  const std::string body = event.body;
+  const Event as_read = event;
   for (const Stretch& gap : gaps) {
     row.entry.seq = event.seq = gap.first;
-    for (const std::string& candidate : {body, with_seq(body, gap.first)}) {
+    for (const std::string& candidate : {as_read.body, body_at(as_read, gap.first)}) {
       event.body = candidate;
       row.bytes = bytes_of(event);
       if (row.is_sound()) return std::move(row.entry);

@@ -29,6 +29,13 @@ std::uint64_t inode_of(const std::string& path) {
   return stat(path.c_str(), &facts) == 0 ? facts.st_ino : 0;
 }
 
+/// The queue may owe entries that are lost, so a start that comes before its rebuild must not adopt it.
+void save_and_disown_queue(ProgressSaver& saver) try {
+  saver.save([](Transaction& transaction) { write_counter(transaction.database(), "queue_token", 0); });
+} catch (const Problem&) {
+  // The repair has disowned it already.
+}
+
 }  // namespace
 
 Repairs::Repairs(Store& store, Dispatcher& dispatcher, ProgressSaver& saver)
@@ -161,7 +168,7 @@ void Repairs::repair(const Survey& found) {
   if (mended.lost_something() && !mended.owes_again) {
     // So that the rebuild repeats nothing that was delivered meanwhile.
     dispatcher_.try_again_now();
-    saver_.save_when_due();
+    save_and_disown_queue(saver_);
     dispatcher_.rebuild_queue();
   }
   if (lacks_room) throw no_room_to_salvage(rules, copies_to_rewrite);

@@ -239,7 +239,9 @@ class Salvage {
     std::map<std::int64_t, RecordRow> unsound;
     std::vector<SqlRow> displaced;
     const bool lacks_checksums = may_lack_checksums(target_);
+    std::int64_t rows = 0;
     const auto copy = [&](std::int64_t rowid, SqlRow row) {
+      ++rows;
       RecordRow record = RecordRow::read(as_rows(target_, row));
       if (lacks_checksums) give_first_checksum(record);
       if (!record.is_sound()) return void(unsound.emplace(rowid, std::move(record)));
@@ -247,7 +249,7 @@ class Salvage {
       if (!insert("records", layout, row, "rowid")) displaced.push_back(std::move(row));
     };
     trees_.walk(root_of("records"), {copy, [&] { damaged_rows_.tables.insert("records"); }});
-    name_missing_records(unsound);
+    name_missing_records(unsound, rows);
     // Its rowid is another's, or a damaged index let its key be stored twice.
     for (SqlRow& row : displaced) {
       target_.run("DELETE FROM records WHERE collection = ? AND id = ? AND seq < ?", row[1].bytes, row[2].bytes,
@@ -257,17 +259,25 @@ class Salvage {
     }
   }
 
-  /// The index still has the keys of rows that are lost or damaged.
-  void name_missing_records(std::map<std::int64_t, RecordRow>& unsound) {
+  /// The index still has the keys of rows that are lost or damaged. `rows` were read, sound or not.
+  void name_missing_records(std::map<std::int64_t, RecordRow>& unsound, std::int64_t rows) {
+    std::int64_t keys = 0;
+    bool has_all_keys = true;
+    std::vector<RecordRow> without_row;
     const auto look_up = [&](std::int64_t /*none*/, const SqlRow& key) {
+      ++keys;
       if (key.size() != 3 || target_.integer("SELECT 1 FROM records WHERE rowid = ?", key[2].number)) return;
       auto found = unsound.extract(key[2].number);
       RecordRow row = found ? std::move(found.mapped()) : RecordRow{.checksum = 0};
       row.collection = key[0].bytes;
       row.record.id = key[1].bytes;
-      if (is_key(row.key())) damaged_rows_.records.push_back(std::move(row));
+      if (is_key(row.key())) (found ? damaged_rows_.records : without_row).push_back(std::move(row));
     };
-    trees_.walk(root_of(records_index), {look_up, [] {}});
+    trees_.walk(root_of(records_index), {look_up, [&] { has_all_keys = false; }});
+    // Where no row is missing, a key without one is damaged itself, and names a record that never was.
+    if (keys > rows || !has_all_keys || damaged_rows_.tables.contains("records")) {
+      std::ranges::move(without_row, std::back_inserter(damaged_rows_.records));
+    }
     if (!unsound.empty()) damaged_rows_.tables.insert("records");
   }
 

@@ -17,13 +17,13 @@ constexpr std::int64_t tail_bytes_max = 32 * kib;
 }  // namespace
 
 Transaction::Transaction(Database& database, Random& random, std::string_view source, LatestEntries& latest)
-    : database_(&database),
-      random_(&random),
-      source_(source),
-      latest_(&latest),
-      last_seq_(Seq{read_counter(database, "last_seq")}),
-      events_bytes_(read_counter(database, "events_bytes")) {
+    : database_(&database), random_(&random), source_(source), latest_(&latest), last_seq_(), events_bytes_(0) {
   Tail tail = Tail::read(database);
+  const auto counted = [&](std::string_view name) {
+    return tail.applied_to(name, read_stored_counter(database, name));
+  };
+  last_notice_ = last_seq_ = Seq{counted("last_seq")};
+  events_bytes_ = counted("events_bytes");
   uncounted_records_ = std::move(tail.created);
   tail_through_ = tail.through;
   tail_bytes_ = tail.bytes;

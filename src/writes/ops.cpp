@@ -213,7 +213,10 @@ class Ops {
   }
 
   Receipt change(const Op& op, const RecordKey& key, const CollectionRules& rules) {
-    return change(op, key, find_record_to_replace(transaction_.database(), key), rules);
+    auto stored = find_record_to_replace(transaction_.database(), key);
+    // This throws if a damaged index hides the record, which an erasure would otherwise leave where it is.
+    if (!stored && op.verb != Op::Verb::put) stored = find_record(transaction_.database(), key);
+    return change(op, key, stored, rules);
   }
 
   Receipt change(const Op& op, const RecordKey& key, const std::optional<Record>& stored,

@@ -4,6 +4,7 @@
 
 #include "delivery/lane/payloads.hpp"
 #include "delivery/progress_saver.hpp"
+#include "json/difference.hpp"
 #include "model/erased.hpp"
 #include "store/tables/alerts.hpp"
 #include "store/tables/dead_letters.hpp"
@@ -13,6 +14,15 @@
 
 namespace outboxd {
 namespace {
+
+/// Whether the filter may take an update only because it lacks its old values. If damage took those after the relay
+/// had passed it, it was never owed.
+bool is_taken_blindly(const Intake& intake, const Event& event) {
+  if (!event.is_record("updated") || !event.change.empty() || is_erased(event)) return false;
+  Entry unchanged{.seq = event.seq, .event = event};
+  unchanged.event.change = describe_change(event.data(), event.data());
+  return !intake.takes(unchanged);
+}
 
 /// The saved progress says that the delivery has ended, and each end but an arrival is saved along with that.
 void explain_end(Database& database, Sighting& sighting, const Event& event) {
@@ -37,7 +47,8 @@ void explain_end(Database& database, Sighting& sighting, const Event& event) {
       trace.drop = Drop::none;
     }
   } else {
-    trace.state = sighting.last_verdict ? DeliveryState::unconfirmed : DeliveryState::delivered;
+    const bool is_open = sighting.last_verdict || (ended.seq == event.seq && is_taken_blindly(*sighting.intake, event));
+    trace.state = is_open ? DeliveryState::unconfirmed : DeliveryState::delivered;
   }
 }
 

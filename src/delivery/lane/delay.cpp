@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "store/tables/damage.hpp"
 #include "store/tables/outbox.hpp"
 #include "store/tables/progress.hpp"
 #include "store/tables/records.hpp"
@@ -57,9 +58,14 @@ Drop Delay::recheck(Loader& loader, const Owed& owed) const {
   if (!filter->needs_recheck(entry->event)) return Drop::none;
   // It was dropped while in flight, and the box stopped before that request ended.
   if (const Drop why = why_dropped(loader.database(), intake_.destination().id, owed.seq); is_by_delay(why)) return why;
-  const auto record = find_record_to_replace(loader.database(), entry->event.record_key());
-  // A reminder too many is better than one lost to damage.
-  if (record && is_damaged(*record)) return Drop::none;
+  std::optional<Record> record;
+  try {
+    record = find_record(loader.database(), entry->event.record_key());
+  } catch (const Problem& problem) {
+    // A reminder too many is better than one lost to damage, be that of the record or of the index that hides it.
+    if (problem.is(code::data_damaged)) return Drop::none;
+    throw;
+  }
   return filter->recheck(entry->event, record ? std::optional(record->data.view()) : std::nullopt);
 }
 

@@ -79,6 +79,10 @@ class WalReader {
   std::uint64_t salt() const { return salt_; }
   std::size_t frames() const { return frames_.size(); }
   bool header_is_sound() const { return header_is_sound_; }
+  /// The header and the first frame are gone, and no commit ends in what is left.
+  bool is_lost_from_start() const {
+    return !header_is_sound_ && !frames_.empty() && !frames_.front().is_current && last_commit_within(frames()) == 0;
+  }
   /// The frames before the first that SQLite refuses, and those of them that it replays.
   std::size_t accepted() const { return accepted_; }
   std::size_t replayed() const { return last_commit_within(accepted_); }
@@ -96,7 +100,9 @@ class WalReader {
     for (std::size_t at = 0; at < frames_.size(); ++at) {
       is_whole = is_whole && (frames_[at].is_sound || (trusting_database && frames_[at].is_checkpointed));
       if (!ends_commit(at)) continue;
-      if (is_whole || (at + 1 < frames_.size() && frames_[at + 1].is_sound)) end = at + 1;
+      // No power cut tears the header, which is synced first. So what took that has taken the start of this commit.
+      const bool shares_damage = end == 0 && !header_is_sound_;
+      if (is_whole || shares_damage || (at + 1 < frames_.size() && frames_[at + 1].is_sound)) end = at + 1;
       is_whole = true;
     }
     return end;
@@ -231,7 +237,7 @@ WalScan scan_wal(const std::string& path, const ReadBytes& database, std::int64_
   }
   const WalReader log(path + "-wal", database, page_bytes);
   // The header is synced before any frame is written, so no power cut leaves frames of which nothing can be known.
-  if (!log.header_is_sound() && log.salt() == 0 && log.frames() > 0) {
+  if (log.is_lost_from_start()) {
     if (told.committed > 0 && told.committed == told.checkpointed) return {.misleads = true};
     return {.misleads = true, .damage = "outboxd.db-wal is damaged from its start, and the latest writes are lost"};
   }

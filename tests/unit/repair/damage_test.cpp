@@ -12,6 +12,7 @@
 #include "support/catch.hpp"
 #include "support/harm.hpp"
 #include "support/rig.hpp"
+#include "writes/writes.hpp"
 
 namespace outboxd::test {
 namespace {
@@ -394,6 +395,114 @@ TEST_CASE("damage: a write whose key leads to another record's row leaves that r
   rig.run_for(1s);
   CHECK(find_record(*rig.store->readers().for_api(), {"fruit", "melon0"}).value().seq == Seq{1});
   CHECK_FALSE(rig.has_alert("data_lost"));
+}
+
+TEST_CASE("damage: a log that loses its first block is missed, however long its only commit is") {
+  const TempFolder folder;
+  const std::string path = folder.path() + "/long.db";
+  Database database(path, Database::Access::read_write);
+  database.script(R"(
+    PRAGMA page_size = 1024; CREATE TABLE things (data); PRAGMA journal_mode = WAL;
+    INSERT INTO things VALUES (randomblob(20000)))");
+  const bool keeps_its_end = GENERATE(true, false);
+  if (!keeps_its_end) std::filesystem::resize_file(path + "-wal", 12'000);
+  zero_block_at(path + "-wal", 0);
+  const WalScan scan = scan_wal(path, bytes_of_file(path), 1024, false);
+  CHECK(scan.misleads);
+  CHECK_FALSE(scan.damage.empty());
+  CHECK(scan.pages.empty() != keeps_its_end);
+}
+
+TEST_CASE("damage: a record that its index hides loses no delayed delivery, and is not passed over by an erasure") {
+  Rig rig;
+  rig.destination("erp", R"({"delay":"20s"})");
+  for (const char* id : {"apple", "melon", "peach"}) rig.put(std::string("fruit/") + id);
+  rig.run_for(1s);
+  const std::size_t root = root_of(rig, "sqlite_autoindex_records_1");
+  rig.stop(Stop::clean);
+  flip_bit(rig.folder.database(), read_file(rig.folder.database()).find("melon", root), 4);
+  rig.start();
+  SECTION("a delivery") {
+    rig.run_for(30s, Rig::Duties::dispatch_alone);
+    CHECK(distinct_arrivals(rig) == 3);
+  }
+  SECTION("an erasure") {
+    const auto erase = [&] {
+      write(rig.store->writer(), {.ops = {Op{.verb = Op::Verb::remove, .key = {"fruit", "melon"}, .erases = true}}});
+    };
+    CHECK(problem_code(erase) == "data_damaged");
+    rig.run_for(1s);
+    erase();
+    CHECK(rig.count("SELECT count(*) FROM records") == 2);
+  }
+}
+
+TEST_CASE("damage: no flipped bit in the index of records makes one up") {
+  const auto before = static_cast<std::size_t>(GENERATE(range(1, 5)));
+  const auto bit = static_cast<unsigned>(GENERATE(range(0, 5)));
+  CAPTURE(before, bit);
+  Rig rig;
+  for (const char* id : {"apple", "melon", "peach"}) rig.put(std::string("fruit/") + id);
+  const std::size_t root = root_of(rig, "sqlite_autoindex_records_1");
+  rig.stop(Stop::clean);
+  flip_bit(rig.folder.database(), read_file(rig.folder.database()).find("fruitmelon", root) - before, bit);
+  rig.start();
+  rig.scrub();
+  rig.run_for(1s);
+  CHECK(rig.count("SELECT count(*) FROM records") == 3);
+  CHECK_FALSE(rig.has_alert("data_lost"));
+}
+
+TEST_CASE("damage: an update that was never owed is not said to be delivered once its old values are lost") {
+  Rig rig;
+  rig.destination("erp", R"({"when":"starts_matching"})");
+  rig.put("things/1");
+  const Seq update = rig.put("things/1");
+  rig.run_for(2s);
+  REQUIRE(distinct_arrivals(rig) == 1);
+  rig.stop(Stop::clean);
+  flip_bit(rig.folder.database(), offset_of(rig.folder.database(), R"("previous":{)") + 3);
+  rig.start();
+  rig.scrub();
+  rig.run_for(2s);
+  CHECK(rig.trace(update).state == DeliveryState::unconfirmed);
+}
+
+TEST_CASE("damage: a start just after a repair owes no event that is lost") {
+  Rig rig;
+  rig.destination("erp");
+  rig.controls().pause("erp");
+  rig.put_many(100, 1);
+  rig.run_until_idle();
+  rig.store->writer().write([](Transaction& transaction) { transaction.shrink_log_afterwards(); });
+  const std::size_t at = offset_of(rig.folder.database(), R"("version50")");
+  overwrite(rig.folder.database(), at - at % small_page_bytes, std::string(small_page_bytes, '\0'));
+  rig.clock.advance(1min);
+  rig.store->damage_signs().raise("A page is gone");
+  rig.engine->repair();
+  REQUIRE(rig.count("SELECT count(*) FROM damage WHERE lost") > 0);
+  rig.restart(GENERATE(Stop::clean, Stop::kill));
+  rig.run_until_idle();
+  CHECK(rig.lane("erp").tally.pending == rig.count("SELECT count(*) FROM outbox WHERE about_record"));
+}
+
+TEST_CASE("restore: the box's last time outlasts the loss of the restored database") {
+  Rig rig;
+  const TempFolder stick;
+  const std::string backup = stick.path() + "/backup.db";
+  rig.put("things/1");
+  rig.store->readers().open_another()->run("VACUUM INTO ?", backup);
+  rig.clock.advance(48h);
+  rig.put("things/2");
+  const WallTime last = rig.clock.wall();
+  rig.stop(Stop::clean);
+  rig.clock.jump_wall(-last.time_since_epoch());
+  const RestoreRequest request{backup, rig.folder, true, rig.clock.wall(), [](Database& /*database*/) {}};
+  restore(request);
+  remove_path(rig.folder.database());
+  restore(request);
+  rig.start();
+  CHECK(rig.store->clock().wall() >= last);
 }
 
 }  // namespace outboxd::test

@@ -1,6 +1,7 @@
 // An erased record leaves every file, and comes back from no restore that could know of its erasure.
 #include <filesystem>
 
+#include "store/tables/erased.hpp"
 #include "store/tables/erasures.hpp"
 #include "store/tables/outbox.hpp"
 #include "store/tables/records.hpp"
@@ -44,6 +45,17 @@ class Erasures final : public Part {
     books_.erase(entry.seq, std::move(notice));
     books_.known.erasures = erasures;
     return true;
+  }
+
+  /// An erasure may have been lost with its commit, and then no restore can know of it.
+  void compare() override {
+    if (!world_.is_reckoning) return;
+    ErasedDigests stored;
+    stored.load(*world_.box.database());
+    std::erase_if(books_.known.erasures, [&](const auto& each) {
+      return !world_.claim(stored.covers(erasure_digest(world_.box.store->lineage(), each.first), each.second),
+                           Stake::anything(each.second), "the erasure of {} is forgotten", each.first);
+    });
   }
 
   bool settle() override { return wipe(60); }
