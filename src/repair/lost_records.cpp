@@ -124,6 +124,7 @@ void write_off_damage(Database& database) {
     return true;
   });
   database.run("DELETE FROM counters WHERE name GLOB 'records/*' AND value = 0");
+  database.run("DELETE FROM damage WHERE damaged AND NOT lost");
   database.run("UPDATE damage SET damaged = 0");
 }
 

@@ -585,7 +585,7 @@ paths:
       operationId: clearDamage
       tags: [Watching]
       summary: Accept the losses
-      description: Ends the alert `data_lost`, and empties the list but for records that are still damaged.
+      description: Ends the alerts for what is listed, and empties the list but for records that are still damaged.
       requestBody:
         content:
           application/json: { schema: { $ref: "#/components/schemas/ClearDamage" } }

@@ -52,8 +52,8 @@ DamageSummary summarise_damage(Database& database) {
   return {summary_of(database.query("SELECT detail, (SELECT count(*) FROM damage WHERE lost) FROM damage "
                                     "WHERE lost ORDER BY id LIMIT ?",
                                     details_in_summary)),
-          summary_of(database.query("SELECT detail, (SELECT count(*) FROM damage WHERE damaged) FROM damage "
-                                    "WHERE damaged ORDER BY id LIMIT ?",
+          summary_of(database.query("SELECT detail, (SELECT count(*) FROM damage WHERE lost AND damaged) FROM damage "
+                                    "WHERE lost AND damaged ORDER BY id LIMIT ?",
                                     details_in_summary))};
 }
 

@@ -33,7 +33,11 @@ void demand_own_row(Database& database, const std::string& collection, const Rec
 }
 
 void note_replaced(Database& database, const std::string& collection, const Record& stored) {
-  if (is_damaged(stored)) database.run("UPDATE damage SET damaged = 0 WHERE record = ?", collection + '/' + stored.id);
+  if (!is_damaged(stored)) return;
+  const std::string subject = collection + '/' + stored.id;
+  // A loss that has been cleared would be left with neither flag, and so pass for mended.
+  database.run("DELETE FROM damage WHERE record = ? AND damaged AND NOT lost", subject);
+  database.run("UPDATE damage SET damaged = 0 WHERE record = ?", subject);
 }
 
 }  // namespace

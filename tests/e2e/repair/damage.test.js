@@ -208,10 +208,11 @@ test("a record that cannot be mended gives a clear error, until it is written ag
   );
 
   await box.post("/v1/damage/clear");
-  await until("only the record", async () =>
-    /^The record orders\/17 is lost/.test((await alertsOf(box)).storage_damaged),
-  );
+  await until("the alerts end", async () => Object.keys(await alertsOf(box)).length === 0);
+  assert.match(await command(t, 0, "damage", "--url", box.url), /damaged +The record orders\/17 is lost/);
+  assertProblem(await read(), 500, "data_damaged");
   await box.put("/v1/records/orders/17", noteOf(17));
+  assert.deepEqual(await box.list("/v1/damage"), []);
   assert.deepEqual((await read()).json, noteOf(17));
   await untilNoAlert(box, "storage_damaged");
 });
