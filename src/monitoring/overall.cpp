@@ -28,6 +28,7 @@ constexpr auto alert_words = std::to_array<AlertWords>({
     {"replica_behind", "The replica is behind"},
     {"drill_failed", "The replica failed its drill"},
     {"replica_conflict", "The replica holds another box's data"},
+    {"replica_history_lost", "The replica has lost some of its history"},
     {"replica_not_pruned", "Old objects stay in the replica"},
     {"erasure_stalled", "An erasure cannot finish"},
     {"reload_failed", "The configuration was not reloaded"},

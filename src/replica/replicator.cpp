@@ -123,6 +123,12 @@ Duration Replicator::watch() {
   }
   alerts_.set_condition("replica_behind", behind);
   alerts_.set_condition("replica_conflict", now.conflict);
+  std::optional<std::string> lost;
+  if (now.has_lost_history) {
+    lost = "Objects of the replica are missing or damaged, so " +
+           (now.first_at ? "it goes back only to " + format_time(*now.first_at) : "it needs a new snapshot");
+  }
+  alerts_.set_condition("replica_history_lost", lost);
   const auto trouble = pruner_.trouble();
   alerts_.set_condition("replica_not_pruned",
                         trouble ? std::optional("Old objects cannot be removed: " + *trouble) : std::nullopt);

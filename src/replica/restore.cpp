@@ -38,7 +38,7 @@ class Restorer {
     // Before the other branches are dropped, and any object is struck.
     std::map<std::string, Branch> successors;
     for (const Chain& chain : chains_) successors[chain.branch().text()] = next_in_line(chain, chains_);
-    if (!request_.branch.empty()) keep_only(request_.branch);
+    if (!request_.branch.empty() && !chains_.empty()) keep_only(request_.branch);
     const Moment moment = choose();
     restored.successor = successors.at(moment.chain->branch().text());
     restored.branch = moment.chain->branch();
@@ -100,7 +100,9 @@ class Restorer {
   }
 
   [[noreturn]] void refuse_for_want_of_moment() const {
-    if (chains_.empty()) throw Problem(code::not_found, "There is no replica there", "Check the URL.");
+    if (chains_.empty()) {
+      throw Problem(code::not_found, "There is no replica there, or its disk is not attached", "Check the URL.");
+    }
     if (!choose_moment(chains_, std::nullopt, Among::all)) {
       throw Problem(code::not_found, "Its first snapshot was never completed");
     }

@@ -814,7 +814,8 @@ schemas:
         enum:
           [events_backlog, destination_backlog, destination_failing, dead_letters, disk_low, writes_refused,
            backup_failed, reload_failed, certificate_expiring, certificate_unusable, storage_damaged, data_lost,
-           replica_behind, replica_conflict, replica_not_pruned, drill_failed, erasure_stalled, clock_wrong]
+           replica_behind, replica_conflict, replica_history_lost, replica_not_pruned, drill_failed,
+           erasure_stalled, clock_wrong]
       destination: { type: [string, "null"] }
       detail: { type: string }
       since: { $ref: "#/components/schemas/Time" }
@@ -905,7 +906,7 @@ schemas:
       found_at: { $ref: "#/components/schemas/Time" }
       detail: { type: string }
       lost: { type: boolean, description: It keeps the alert `data_lost` up }
-      damaged: { type: boolean, description: It keeps the alert `storage_damaged` up }
+      damaged: { type: boolean, description: "The database still lacks it. With `lost`, it keeps the alert `storage_damaged` up" }
       record: { type: [string, "null"], description: "`COLLECTION/ID`, if it is about a record" }
       first_seq: { type: [integer, "null"], description: If it is about events }
       last_seq: { type: [integer, "null"] }

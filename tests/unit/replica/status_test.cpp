@@ -96,12 +96,14 @@ TEST_CASE("replica: one that was emptied is filled again, and says for keep that
   rig.sync();
   CHECK(status().state == "ok");
   CHECK(status().has_lost_history);
+  CHECK(rig.alerts("replica_history_lost"));
   CHECK(status().first_at == rig.clock.wall());
   CHECK(remote.restore({.at = status().first_at}) == rig.contents());
 
   rig.clock.advance(7 * 24h);
   rig.replicator->prune();
   CHECK_FALSE(status().has_lost_history);
+  CHECK_FALSE(rig.alerts("replica_history_lost"));
 }
 
 TEST_CASE("replica: an old object that goes missing shortens the history in the status, and pruning loses none") {
@@ -154,6 +156,21 @@ TEST_CASE("replica: removals that keep failing raise an alert that outlives a re
   rig.reboot(Stop::kill);
   CHECK_FALSE(rig.alerts("replica_not_pruned"));
   CHECK(std::ssize(remote.files()) < remote.puts);
+}
+
+TEST_CASE("replica: a drill that finds nothing at all points to the disk") {
+  Remote remote;
+  remote.keys = {};
+  ReplicaRig rig(remote);
+  rig.sync();
+  Drill drill(*rig.store, rig.engine->alerts(), *rig.replicator, rig.replica_settings, "",
+              [&](const ObjectStore::Stop& /*stop*/) { return remote.open(); });
+  fs::remove_all(remote.folder.path());
+  drill.request();
+  drill.run_once();
+  JsonWriter out;
+  drill.write_status(out);
+  CHECK_THAT(out.take(), Catch::Contains("its disk is not attached"));
 }
 
 TEST_CASE("replica: the first drill comes five minutes after the first snapshot, also of a restored box") {
