@@ -113,7 +113,12 @@ void Addressee::check_trace(Seq seq, const DeliveryTrace& trace) {
   switch (trace.state) {
     case DeliveryState::delivered: is_true = fate.has_arrived; break;
     case DeliveryState::dead: is_true = fate.may_have_died(); break;
-    case DeliveryState::discarded: is_true = fate.is_excused || event.is_erased || is_superseded(seq, event); break;
+    case DeliveryState::discarded:
+      // One that gives no reason is an operator's doing.
+      is_true = trace.drop == Drop::none     ? fate.is_excused
+                : trace.drop == Drop::erased ? event.is_erased
+                                             : is_superseded(seq, event);
+      break;
     case DeliveryState::dropped: is_true = event.is_orphan || (settings_.takes_starts && event.has_lapsed); break;
     default: break;
   }

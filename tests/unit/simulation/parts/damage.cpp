@@ -174,6 +174,8 @@ class Damages final : public Part {
     world_.is_reckoning = false;
     for (const Damage& loss : listed) {
       world_.journal.note("listed: {}", loss.detail);
+      // A unique rule is never off, so owning up to duplicates excuses none.
+      if (loss.detail.find("share their values") != std::string::npos) continue;
       world_.books.doubt.add_loss(loss, world_.memory.highest_seq);
     }
   }

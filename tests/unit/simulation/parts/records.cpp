@@ -29,7 +29,7 @@ class Records final : public Part {
             {"declare", 5, [this] { declare_anew(); }},
             {"build indexes", 15, [this] { build_indexes(); }},
             {"read", 12, [this] { read(world_.application.any_subject()); }},
-            {"query", 8, [this] { query(dice_.among(collection_names), dice_.below(groups)); }}};
+            {"query", 8, [this] { query_any(); }}};
   }
 
   void compare() override {
@@ -169,6 +169,12 @@ class Records final : public Part {
     if (found) check(subject, *found);
     // Damage may hide a record until the next scrub.
     world_.journal.demand(found || !books_.records.contains(subject) || world_.is_in_doubt(), "{} is gone", subject);
+  }
+
+  /// Compilers differ in the order of arguments, so no call may draw two of them.
+  void query_any() {
+    const std::int64_t group = dice_.below(groups);
+    query(dice_.among(collection_names), group);
   }
 
   void query(const std::string& name, std::int64_t group) {
