@@ -100,4 +100,17 @@ std::string harm_table(Dice& dice, const std::string& path) {
   return fmt::format("flipped bit {} at {}, in {}", bit, at, name);
 }
 
+std::string harm_counter(Dice& dice, const std::string& path) {
+  const std::string name = dice.one_of({"box_time", "box_time", "last_seq", "events_bytes", "pruned_through"});
+  auto pages = list_pages(path);
+  for (const Page& page : pages["counters"]) {
+    const std::size_t found = read_file(path).substr(page.offset, page.bytes).rfind(name);
+    if (found == std::string::npos) continue;
+    const auto bit = static_cast<unsigned>(dice.below(8));
+    flip_bit(path, page.offset + found + name.size(), bit);
+    return fmt::format("flipped bit {} after the name {}", bit, name);
+  }
+  return harm_table(dice, path);
+}
+
 }  // namespace outboxd::test

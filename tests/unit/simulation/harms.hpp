@@ -14,4 +14,7 @@ std::string harm_file(Dice& dice, const std::string& path);
 /// often as a large one. The database's log must be empty. Returns empty if its pages cannot be listed.
 std::string harm_table(Dice& dice, const std::string& path);
 
+/// The same for one of the high bits of a counter's value, which decide most.
+std::string harm_counter(Dice& dice, const std::string& path);
+
 }  // namespace outboxd::test

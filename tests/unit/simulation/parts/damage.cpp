@@ -17,7 +17,8 @@ class Damages final : public Part {
   using Part::Part;
 
   std::vector<Action> actions() override {
-    return {{"harm a table", 6, [this] { harm_a_table(); }},
+    return {{"harm a table", 6, [this] { harm_a_table(harm_table); }},
+            {"harm a counter", 1, [this] { harm_a_table(harm_counter); }},
             {"harm a file", 3, [this] { harm_a_file(); }},
             {"let a repair die", 1, [this] { let_a_repair_die(); }},
             {"repair", 25, [this] { repair(); }},
@@ -57,11 +58,11 @@ class Damages final : public Part {
     box_.store->writer().write([](Transaction& transaction) { transaction.shrink_log_afterwards(); });
   }
 
-  void harm_a_table() {
+  void harm_a_table(std::string (*harm)(Dice&, const std::string&)) {
     if (!may_harm()) return;
     const bool is_running = dice_.one_in(2);
     is_running ? empty_the_log() : world_.stop(Rig::Stop::clean);
-    begin_doubt(harm_table(dice_, box_.folder.database()));
+    begin_doubt(harm(dice_, box_.folder.database()));
     if (!is_running) world_.start();
   }
 

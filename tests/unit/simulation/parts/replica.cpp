@@ -32,6 +32,7 @@ class Replica final : public Part {
             {"change the link", 6, if_on(&Replica::change_link)},
             {"check the replica", 3, if_on(&Replica::check_status)},
             {"restore the replica", 6, if_on(&Replica::restore_and_start)},
+            {"misdate the replica", 2, if_on(&Replica::misdate)},
             {"empty the replica", 1, if_on(&Replica::empty)},
             {"outlast the replica", 1, if_on(&Replica::outlast)}};
   }
@@ -135,6 +136,32 @@ class Replica final : public Part {
     });
   }
 
+  /// A moment that was uploaded under a wrong calendar is found by its true time, once that is put right.
+  void misdate() {
+    Calendar& calendar = world_.calendar;
+    if (!world_.has_bad_clock || !calendar.is_right() || may_conflict() || box_.has_lacked_room) return;
+    const auto write_and_ship = [&] {
+      world_.act("number");
+      catch_up();
+      box_.clock.advance(2 * Timeline::noise);
+      return is_caught_up();
+    };
+    remote_.link = Link::up;
+    world_.act("set the calendar");
+    if (!write_and_ship()) return;
+    const auto wanted = current_;
+    const WallTime at = calendar.truth() - Timeline::noise;
+    while (!calendar.is_right()) world_.act("set the calendar");
+    // The box may have had to take an earlier error for true.
+    if (!write_and_ship() || calendar.may_have_passed(calendar.truth(), 1s)) return;
+    world_.journal.note("the replica is tried at {}", format_time(at));
+    try {
+      fetch(world_.new_path(), at, wanted);
+    } catch (const Problem& problem) {
+      world_.journal.note("that is refused: {}", problem.what());
+    }
+  }
+
   /// The box finds out at its next upload.
   void empty() {
     if (world_.is_in_doubt() || box_.has_lacked_room) return;
@@ -169,8 +196,10 @@ class Replica final : public Part {
 
   std::string name_of_object(const std::string& path) const { return path.substr(remote_.folder.path().size()); }
 
-  /// Makes the moment's database at `path`, and returns the books that it must match.
-  std::pair<RestoredMoment, const Books*> fetch(const std::string& path, std::optional<WallTime> at) {
+  /// Makes the moment's database at `path`, and returns the books that it must match. It must be no older than the
+  /// version `least`.
+  std::pair<RestoredMoment, const Books*> fetch(const std::string& path, std::optional<WallTime> at,
+                                                std::optional<std::size_t> least) {
     const RestoredMoment restored = fetch_database(*remote_.open_directly(), remote_.keys, {.path = path, .at = at});
     Database database(path, Database::Access::read_write);
     const auto match = moments_.match(restored, remote_.files(), database);
@@ -183,8 +212,9 @@ class Replica final : public Part {
       const Duration past_it = versions.at(match.value().first).at - *at;
       world_.journal.demand(world_.calendar.may_have_passed(world_.calendar.truth(), past_it),
                             "the restore gave a later moment than was asked for");
-    } else if (current_) {
-      world_.journal.demand(match.value().last >= *current_ || Moments::fits(versions.at(*current_), database),
+    }
+    if (least) {
+      world_.journal.demand(match.value().last >= *least || Moments::fits(versions.at(*least), database),
                             "the replica lacks what the status said it had");
     }
     return {restored, &versions.at(match.value().last).books};
@@ -194,7 +224,7 @@ class Replica final : public Part {
     if (replicator_->status().state != "ok") return;
     world_.journal.note("the replica is ok, and is tried");
     try {
-      fetch(world_.new_path(), std::nullopt);
+      fetch(world_.new_path(), std::nullopt, current_);
     } catch (const Problem& problem) {
       world_.journal.demand(false, "the replica is ok, and cannot be restored: {}", problem.what());
     }
@@ -215,7 +245,7 @@ class Replica final : public Part {
     world_.journal.note("from the replica{}", at ? ", at " + format_time(*at) : "");
     const Books* books = nullptr;
     const auto take_over = [&](const std::string& path) {
-      std::tie(restored_, books) = fetch(path, at);
+      std::tie(restored_, books) = fetch(path, at, at ? std::nullopt : current_);
       Database database(path, Database::Access::read_write);
       take_over_replica(database, restored_.value(), box_.random);
     };
