@@ -1,6 +1,7 @@
 #include "api/routes.hpp"
 #include "api/views.hpp"
 #include "backup/backups.hpp"
+#include "base/zone.hpp"
 #include "erasure/eraser.hpp"
 #include "model/limits.hpp"
 #include "monitoring/activity.hpp"
@@ -20,6 +21,7 @@ void write_overall(JsonWriter& out, const Overall& overall) {
   for (const Finding& finding : overall.findings) {
     out.begin_object().field("name", finding.name).field("severity", name_of(finding.severity));
     out.field("destination", finding.destination).field("title", finding.title).field("detail", finding.detail);
+    if (finding.about) out.field(finding.about->first, finding.about->second);
     out.field("since", finding.since).end_object();
   }
   out.end_array().end_object();
@@ -77,7 +79,7 @@ Reply status(Api& api) {
   const BoxClock::Reading time = store.clock().read();
   const auto settles_at = time.timeline->settles_at();
   out.key("clock").begin_object().field("believed", time.timeline->is_believed()).field("now", time.wall);
-  out.field("calendar", time.calendar);
+  out.field("calendar", time.calendar).field("time_zone", box_zone().name());
   out.field("settles_in_seconds", settles_at ? std::optional(seconds(*settles_at - time.now)) : std::nullopt)
       .end_object();
 
@@ -125,6 +127,9 @@ Reply readiness(Store& store) {
   const auto refusal = store.disk().refusal();
   // Anyone may ask, so the answer gives no figures.
   if (refusal) throw Problem(code::writes_refused, "Writes are being refused", "GET /v1/status says why.");
+  if (store.writer().is_stalled()) {
+    throw Problem(code::writes_refused, "Writes are being kept waiting", "GET /v1/status says why.");
+  }
   return healthy();
 }
 

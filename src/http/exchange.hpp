@@ -34,6 +34,9 @@ class Request {
   /// Repeated lines are joined by commas, in no certain order.
   virtual std::optional<std::string> header(const char* name) const = 0;
 
+  /// False once the client has gone or the server is stopping.
+  virtual bool is_wanted() const { return true; }
+
   /// Hands the body to `take` in pieces, once. Throws a `Problem` with `too_large` as soon as it is known to pass
   /// `bytes_max`; `what` names the body in the message.
   virtual void stream_body(std::size_t bytes_max, Code too_large, std::string_view what, const Take& take) = 0;
@@ -45,6 +48,8 @@ class Request {
   /// Replies share a budget too, and a GET's handler calls this before it builds a large one. If there is no room, it
   /// throws something that the handler must let pass: the handler is run again once there is.
   virtual void make_room_for_reply(std::size_t /*bytes*/) {}
+  /// For a handler that cannot be run again: waits for room, and throws `overloaded` if none comes.
+  virtual void await_room_for_reply(std::size_t /*bytes*/) {}
 };
 
 /// The body of a reply that is written as it is made.
@@ -67,6 +72,8 @@ struct Reply {
   std::function<void(ReplyStream&)> stream;
   /// The memory that `stream` holds at a time, which a GET takes from the replies' budget: a record and a chunk.
   std::size_t stream_bytes_max = mib + 256 * kib;
+  /// Its client asks again only after seconds, so a server with many connections in use does not keep this one.
+  bool is_poll = false;
 
   static Reply json(const JsonText& json, int status = 200) { return {status, json.text()}; }
   static Reply of_problem(const Problem& problem);

@@ -120,16 +120,15 @@ void DatabaseBuilder::take_lost_records(const Mending& mending) {
     const CollectionRules& rules = catalog->rules(key.collection);
     if (!record || is_displaced(database_, rules, *record)) continue;
     // A marker that knows a later seq stands for a version that the replica never had.
-    if (database_.run("UPDATE records SET seq = ?3, created_at = ?4, updated_at = ?5, data = ?6, checksum = ?7 "
-                      "WHERE collection = ?1 AND id = ?2 AND data = 'null' AND seq <= ?3",
-                      key.collection, key.id, record->seq, record->created_at, record->updated_at, record->data.text(),
-                      checksum_of(key.collection, *record)) == 0) {
+    if (!database_.integer("SELECT 1 FROM records WHERE collection = ? AND id = ? AND data = 'null' AND seq <= ?",
+                           key.collection, key.id, record->seq)) {
       continue;
     }
+    write_record_row(database_, key.collection, *record, true);
     enter_record(database_, rules, RecordView::of(*record));
     // A marker need not have one.
     if (const auto expiry = find_expiry(database_, key.collection);
-        expiry && !find_lifetime(database_, *expiry, key.id)) {
+        expiry && !record->origin && !find_lifetime(database_, *expiry, key.id)) {
       begin_lifetime_afresh(database_, *expiry, key.id);
     }
     const std::string detail = fmt::format(

@@ -22,6 +22,8 @@
 
 namespace outboxd {
 
+class Workers;
+
 /// What all lanes use.
 struct LaneServices {
   Store& store;
@@ -36,6 +38,7 @@ struct LaneServices {
 class Lane {
  public:
   Lane(LaneServices& services, std::shared_ptr<const Intake> intake, std::shared_ptr<Notes> notes);
+  ~Lane();
 
   /// Requests in flight end as they began.
   void reconfigure(std::shared_ptr<const Intake> intake);
@@ -57,9 +60,17 @@ class Lane {
   Instant launch(Instant now, bool is_caught_up);
   /// Acts on a request's outcomes, unless it was abandoned.
   void land(std::uint64_t flight_id, std::vector<Outcome> outcomes, Instant now);
-  /// Ends requests that a sink has let run past the timeout.
+  /// Ends requests that a sink has let run past the timeout, and leases whose time is up.
   void end_overdue(Instant now);
-  /// Cancels every request. What they carried stays pending with nothing spent.
+  /// When that next has something to do.
+  Instant next_deadline() const;
+  /// Takes up the leases from before the queue was opened.
+  void resume_leases();
+  /// Each of the entries has a lease.
+  void end_leases(const std::vector<Seq>& entries, const Outcome& outcome, Instant now);
+  /// Cancels the request or the lease that carries the entry. What it carried stays pending with nothing spent.
+  void recall(Seq entry);
+  /// Cancels every request. What they carried stays pending with nothing spent. Leases go on.
   void abandon();
   /// Gives the delivery up, and cancels a request that carries it. The caller journals why.
   void discard(const Owed& owed);
@@ -97,6 +108,10 @@ class Lane {
   Delay delay() const { return {*intake_, services_.store.clock()}; }
   const Pace& pace() const { return pace_; }
   const Flights& flights() const { return flights_; }
+  /// Null unless the destination is pulled.
+  Workers* workers() const { return workers_.get(); }
+  /// A lease is no request: the box is not waiting for it.
+  bool has_requests_out() const { return !workers_ && !flights_.empty(); }
   /// It has something to send and nothing out, and waits for room in the budget.
   bool is_starved() const { return full_ && flights_.empty(); }
   bool is_suspended() const { return suspensions_ > 0; }
@@ -111,6 +126,10 @@ class Lane {
   bool has_lapsed(Instant now) const;
   Instant send_all_due(Instant now);
   bool has_free_slot() const;
+  /// How many bytes the next request may carry.
+  std::size_t room() const;
+  Flight flight_of(Batch batch, Instant now) const;
+  void send(Flight flight, Instant now);
   /// With the destination's words, where the queue has them.
   std::string in_full(const Complaint& complaint) const;
   /// For a request that has been cancelled: what it carried stays pending, with nothing spent.
@@ -128,6 +147,7 @@ class Lane {
   Recovery recovery_;
   BatchWait batch_wait_;
   Flights flights_;
+  std::unique_ptr<Workers> workers_;
 
   Queue* queue_ = nullptr;
   Backlog* backlog_ = nullptr;

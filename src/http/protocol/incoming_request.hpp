@@ -21,10 +21,12 @@ class IncomingRequest final : public Request {
   const Query& query() const override { return head_.query(); }
   bool is_http_1_0() const override { return head_.is_http_1_0(); }
   std::optional<std::string> header(const char* name) const override { return head_.header(name); }
+  bool is_wanted() const override { return connection_.is_peer_there(); }
   void stream_body(std::size_t bytes_max, Code too_large, std::string_view what, const Take& take) override;
   std::string read_body(std::size_t bytes_max, Code too_large, std::string_view what) override;
   void allow_compression() override { allows_compression_ = true; }
   void make_room_for_reply(std::size_t bytes) override;
+  void await_room_for_reply(std::size_t bytes) override;
 
   const RequestHead& head() const { return head_; }
   /// The body as it was sent, while the handler is reading it. Negative at any other time.
@@ -37,7 +39,6 @@ class IncomingRequest final : public Request {
 
  private:
   Reply answer_within_budget(const Handler& handler);
-  void await_room_for_reply(std::size_t bytes);
   bool is_repeatable() const { return method() == "GET" || method() == "HEAD"; }
 
   Connection& connection_;
