@@ -3,6 +3,7 @@
 #include <fmt/core.h>
 
 #include <algorithm>
+#include <functional>
 #include <map>
 #include <set>
 #include <vector>
@@ -21,23 +22,28 @@ struct Page {
   std::size_t bytes;
 };
 
-/// The leaves that hold rows, by table or index. It reads a copy, since SQLite would touch the files beside the
-/// original.
-std::map<std::string, std::vector<Page>> list_pages(const std::string& path) try {
+/// It reads a copy, since SQLite would touch the files beside the original. False if that cannot be read.
+bool scan_copy(const std::string& path, const char* sql, const std::function<void(const Rows&)>& visit) try {
   const TempFolder scratch;
   const std::string copy = scratch.path() + "/copy.db";
   fs::copy_file(path, copy);
   Database database(copy, Database::Access::read_only);
+  for (Rows rows = database.query(sql); rows.next();) visit(rows);
+  return true;
+} catch (const Problem&) {
+  return false;
+}
+
+/// The leaves that hold rows, by table or index.
+std::map<std::string, std::vector<Page>> list_pages(const std::string& path) {
   std::map<std::string, std::vector<Page>> pages;
-  for (Rows rows = database.query("SELECT name, pgoffset, pgsize FROM dbstat WHERE pagetype = 'leaf' AND ncell > 0");
-       rows.next();) {
-    if (rows.integer(1) == 0) continue;
+  const auto add = [&](const Rows& rows) {
     pages[rows.string(0)].push_back(
         {static_cast<std::size_t>(rows.integer(1)), static_cast<std::size_t>(rows.integer(2))});
-  }
+  };
+  const char* sql = "SELECT name, pgoffset, pgsize FROM dbstat WHERE pagetype = 'leaf' AND ncell > 0 AND pgoffset > 0";
+  if (!scan_copy(path, sql, add)) pages.clear();
   return pages;
-} catch (const Problem&) {
-  return {};
 }
 
 std::size_t below(Dice& dice, std::size_t limit) {
@@ -55,6 +61,24 @@ std::size_t any_byte_of_a_row(Dice& dice, const std::string& page) {
   const auto start = std::next(starts.begin(), dice.below(std::ssize(starts) - 1));
   const std::size_t bytes = *std::next(start) - *start;
   return *start + bytes - 1 - below(dice, dice.one_in(2) ? std::min<std::size_t>(bytes, 6) : bytes);
+}
+
+std::string flip_in(Dice& dice, const std::string& path, std::size_t at, const std::string& table) {
+  const auto bit = static_cast<unsigned>(dice.below(8));
+  flip_bit(path, at, bit);
+  return fmt::format("flipped bit {} at {}, in {}", bit, at, table);
+}
+
+/// Flips a bit `distance` bytes after the start of `text` in the table, or anywhere if that is not there.
+std::string flip_by(Dice& dice, const std::string& path, const std::string& table, const std::string& text,
+                    std::size_t distance) {
+  auto pages = list_pages(path);
+  const std::string file = read_file(path);
+  for (const Page& page : pages[table]) {
+    const std::size_t found = std::string_view(file).substr(page.offset, page.bytes).rfind(text);
+    if (found != std::string::npos) return flip_in(dice, path, page.offset + found + distance, table);
+  }
+  return harm_table(dice, path);
 }
 
 }  // namespace
@@ -95,22 +119,21 @@ std::string harm_table(Dice& dice, const std::string& path) {
     return fmt::format("zeroed the page of {} at {}", name, page.offset);
   }
   const std::size_t at = page.offset + any_byte_of_a_row(dice, read_file(path).substr(page.offset, page.bytes));
-  const auto bit = static_cast<unsigned>(dice.below(8));
-  flip_bit(path, at, bit);
-  return fmt::format("flipped bit {} at {}, in {}", bit, at, name);
+  return flip_in(dice, path, at, name);
 }
 
 std::string harm_counter(Dice& dice, const std::string& path) {
   const std::string name = dice.one_of({"box_time", "box_time", "last_seq", "events_bytes", "pruned_through"});
-  auto pages = list_pages(path);
-  for (const Page& page : pages["counters"]) {
-    const std::size_t found = read_file(path).substr(page.offset, page.bytes).rfind(name);
-    if (found == std::string::npos) continue;
-    const auto bit = static_cast<unsigned>(dice.below(8));
-    flip_bit(path, page.offset + found + name.size(), bit);
-    return fmt::format("flipped bit {} after the name {}", bit, name);
-  }
-  return harm_table(dice, path);
+  return flip_by(dice, path, "counters", name, name.size());
+}
+
+std::string harm_unique_key(Dice& dice, const std::string& path) {
+  std::vector<std::string> keys;
+  scan_copy(path, "SELECT key FROM index_entries JOIN record_indexes ON id = index_id WHERE is_unique",
+            [&](const Rows& rows) { keys.push_back(rows.string(0)); });
+  if (keys.empty()) return harm_table(dice, path);
+  const std::string& key = dice.among(keys);
+  return flip_by(dice, path, "index_entries", key, below(dice, key.size()));
 }
 
 }  // namespace outboxd::test

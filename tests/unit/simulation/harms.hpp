@@ -16,5 +16,7 @@ std::string harm_table(Dice& dice, const std::string& path);
 
 /// The same for one of the high bits of a counter's value, which decide most.
 std::string harm_counter(Dice& dice, const std::string& path);
+/// The same for a key in the index of a unique rule.
+std::string harm_unique_key(Dice& dice, const std::string& path);
 
 }  // namespace outboxd::test

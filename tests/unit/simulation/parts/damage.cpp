@@ -19,6 +19,7 @@ class Damages final : public Part {
   std::vector<Action> actions() override {
     return {{"harm a table", 6, [this] { harm_a_table(harm_table); }},
             {"harm a counter", 1, [this] { harm_a_table(harm_counter); }},
+            {"harm a unique rule", 1, [this] { harm_a_unique_rule(); }},
             {"harm a file", 3, [this] { harm_a_file(); }},
             {"let a repair die", 1, [this] { let_a_repair_die(); }},
             {"repair", 25, [this] { repair(); }},
@@ -64,6 +65,11 @@ class Damages final : public Part {
     is_running ? empty_the_log() : world_.stop(Rig::Stop::clean);
     begin_doubt(harm(dice_, box_.folder.database()));
     if (!is_running) world_.start();
+  }
+
+  void harm_a_unique_rule() {
+    harm_a_table(harm_unique_key);
+    world_.act("duplicate");
   }
 
   void harm_a_file() {

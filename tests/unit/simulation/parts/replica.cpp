@@ -32,7 +32,7 @@ class Replica final : public Part {
             {"change the link", 6, if_on(&Replica::change_link)},
             {"check the replica", 3, if_on(&Replica::check_status)},
             {"restore the replica", 6, if_on(&Replica::restore_and_start)},
-            {"misdate the replica", 2, if_on(&Replica::misdate)},
+            {"misdate the replica", 3, if_on(&Replica::misdate)},
             {"empty the replica", 1, if_on(&Replica::empty)},
             {"outlast the replica", 1, if_on(&Replica::outlast)}};
   }
@@ -139,7 +139,8 @@ class Replica final : public Part {
   /// A moment that was uploaded under a wrong calendar is found by its true time, once that is put right.
   void misdate() {
     Calendar& calendar = world_.calendar;
-    if (!world_.has_bad_clock || !calendar.is_right() || may_conflict() || box_.has_lacked_room) return;
+    if (!world_.has_bad_clock || !calendar.is_right() || may_conflict_ || world_.is_in_doubt() || box_.has_lacked_room)
+      return;
     const auto write_and_ship = [&] {
       world_.act("number");
       catch_up();
