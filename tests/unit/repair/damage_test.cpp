@@ -59,7 +59,7 @@ TEST_CASE("damage: the root of any table or index may be lost, and nothing with 
 }
 
 TEST_CASE("damage: whichever block of a small box is lost, it starts with its settings") {
-  const auto block = static_cast<std::size_t>(GENERATE(range(0, 19)));
+  const auto block = static_cast<std::size_t>(GENERATE(range(0, 24)));
   const bool is_restored = GENERATE(false, true);
   CAPTURE(block, is_restored);
   Rig rig;
@@ -77,7 +77,7 @@ TEST_CASE("damage: whichever block of a small box is lost, it starts with its se
     rig.start();
     rig.stop(Stop::clean);
   }
-  REQUIRE(file_bytes(rig.folder.database()) <= 19 * 4096);
+  REQUIRE(file_bytes(rig.folder.database()) <= 24 * 4096);
   if (std::cmp_greater_equal(block * 4096, file_bytes(rig.folder.database()))) return;
   zero_block_at(rig.folder.database(), block * 4096);
   rig.start();
@@ -475,7 +475,7 @@ TEST_CASE("damage: a start just after a repair owes no event that is lost") {
   rig.put_many(100, 1);
   rig.run_until_idle();
   rig.store->writer().write([](Transaction& transaction) { transaction.shrink_log_afterwards(); });
-  const std::size_t at = offset_of(rig.folder.database(), R"("version50")");
+  const std::size_t at = offset_of(rig.folder.database(), R"({"n":50})");
   overwrite(rig.folder.database(), at - at % small_page_bytes, std::string(small_page_bytes, '\0'));
   rig.clock.advance(1min);
   rig.store->damage_signs().raise("A page is gone");
