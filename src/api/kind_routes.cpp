@@ -41,24 +41,39 @@ void write_fields(JsonWriter& out, const FieldList& fields) {
   out.end_array();
 }
 
-Reply list(const Kinds& kinds) {
+JsonText describe(const SourceKinds& kinds) {
+  JsonWriter out;
+  out.begin_array();
+  for (const auto& kind : kinds) {
+    const KindTraits& traits = kind->traits();
+    out.begin_object().field("name", traits.name).field("label", traits.label).field("about", traits.about);
+    write_fields(out.key("fields"), traits.fields);
+    out.end_object();
+  }
+  return out.end_array().take_json();
+}
+
+Reply list(const Kinds& kinds, const SourceKinds& source_kinds) {
   Page page(kinds.size());
   for (const auto& kind : kinds) {
     const KindTraits& traits = kind->traits();
     JsonWriter& out = *page.add(std::string(traits.name));
     out.begin_object().field("name", traits.name).field("label", traits.label).field("about", traits.about);
-    out.field("is_index", traits.is_mirror).field("needs_events", traits.needs_events);
+    out.field("is_mirror", traits.is_mirror).field("is_index", traits.is_search_index);
+    out.field("needs_events", traits.needs_events);
     write_fields(out.key("fields"), traits.fields);
     write_fields(out.key("common_fields"), common_fields(traits));
     out.end_object();
   }
-  return page.reply();
+  JsonWriter out;
+  out.begin_object().members_of(JsonView::trusted(page.reply().body)).field("sources", describe(source_kinds));
+  return {.body = out.end_object().take()};
 }
 
 }  // namespace
 
-void add_kind_routes(Router& router, const Kinds& kinds) {
-  router.add({"GET", "/v1/kinds", Scope::read, {}, [&kinds](Call& /*call*/) { return list(kinds); }});
+void add_kind_routes(Router& router, const Kinds& kinds, const SourceKinds& source_kinds) {
+  router.add({"GET", "/v1/kinds", Scope::read, {}, [&](Call& /*call*/) { return list(kinds, source_kinds); }});
 }
 
 }  // namespace outboxd
