@@ -6,6 +6,7 @@
 #include <algorithm>
 
 #include "base/text.hpp"
+#include "collections/expiry/lifetimes.hpp"
 #include "collections/index_entries.hpp"
 #include "repair/inspection.hpp"
 #include "repair/mending.hpp"
@@ -20,6 +21,14 @@ namespace outboxd {
 namespace {
 
 [[noreturn]] void refuse(const std::string& finding) { throw Problem(code::data_damaged, finding); }
+
+/// Whether another record has been given one of its unique values while it was lost.
+bool is_displaced(Database& database, const CollectionRules& rules, const Record& record) {
+  return std::ranges::any_of(rules.indexes, [&](const RecordIndex& index) {
+    const auto key = unique_key(index, RecordView::of(record));
+    return key && find_holder(database, rules.name, index, *key, record.id);
+  });
+}
 
 }  // namespace
 
@@ -102,16 +111,26 @@ void DatabaseBuilder::take_lost_records(const Mending& mending) {
     if (damage.damaged && damage.record && damage.found_at <= mending.lost_by) losses.push_back(std::move(damage));
     return true;
   });
+  if (losses.empty()) return;
+  fill_indexes();
+  const auto catalog = Catalog::of(database_);
   for (const Damage& loss : losses) {
     const RecordKey key = RecordKey::of_subject(*loss.record);
     const auto record = find_sound_record(earlier, key);
+    const CollectionRules& rules = catalog->rules(key.collection);
+    if (!record || is_displaced(database_, rules, *record)) continue;
     // A marker that knows a later seq stands for a version that the replica never had.
-    if (!record ||
-        !database_.integer("SELECT 1 FROM records WHERE collection = ? AND id = ? AND data = 'null' AND seq <= ?",
+    if (!database_.integer("SELECT 1 FROM records WHERE collection = ? AND id = ? AND data = 'null' AND seq <= ?",
                            key.collection, key.id, record->seq)) {
       continue;
     }
     write_record_row(database_, key.collection, *record, true);
+    enter_record(database_, rules, RecordView::of(*record));
+    // A marker need not have one.
+    if (const auto expiry = find_expiry(database_, key.collection);
+        expiry && !record->origin && !find_lifetime(database_, *expiry, key.id)) {
+      begin_lifetime_afresh(database_, *expiry, key.id);
+    }
     const std::string detail = fmt::format(
         "The record {} was lost on the box, and is as the replica had it before that", printable(*loss.record));
     database_.run("UPDATE damage SET lost = 0, damaged = 0, detail = ? WHERE id = ?", detail, loss.id);
