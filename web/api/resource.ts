@@ -13,6 +13,8 @@ export const refreshMs = 2000;
 const queryPatienceMs = 45_000;
 /** After a read, the box is left in peace for this many times as long as that took. */
 const restFactor = 10;
+/** One read that takes up to this long may be the link's doing, so it counts only if the next is slow too. */
+const hiccupMs = 2000;
 /** What rests for longer says when it was read. */
 const currentForMs = 5000;
 
@@ -47,6 +49,7 @@ export function useReading<T>(key: string, read: Read<T>, pace: Pace = {}): Reso
     let stopped = false;
     let timer: number | undefined;
     let running: AbortController;
+    let tookBeforeMs = 0;
 
     async function load() {
       running = new AbortController();
@@ -56,7 +59,10 @@ export function useReading<T>(key: string, read: Read<T>, pace: Pace = {}): Reso
       clearTimeout(timer);
       if (stopped) return;
       const passing = result.problem && (result.problem.status === 0 || result.problem.status >= 500);
-      const restMs = withinMs || passing || once ? 0 : (performance.now() - began) * restFactor;
+      const tookMs = performance.now() - began;
+      const costMs = tookMs > hiccupMs ? tookMs : Math.min(tookMs, tookBeforeMs);
+      tookBeforeMs = tookMs;
+      const restMs = withinMs || passing || once ? 0 : costMs * restFactor;
       const age = !result.problem && { asOf: restMs > currentForMs ? readAt : undefined };
       setState((before) => ({ ...(before.key === key && before), key, problem: undefined, ...result, ...age }));
       // All go on one beat, so that a count, a table and its totals are of the same moment.

@@ -251,6 +251,7 @@ export interface DescribedField {
     | "object"
     | "group"
     | "json";
+  required: boolean;
   default: unknown;
   secret: boolean;
   label: string;

@@ -90,7 +90,7 @@ test("in a browser", async (t) => {
     await tab.fill({ Name: "office", URL: office.url, Collections: "prices" });
     await tab.press("Add source");
     await tab.answer("Replace 1 record of prices?", "Save and replace");
-    await tab.see("Another box settings");
+    await tab.see("Remove it. Its records stay.");
     await tab.assertAccessibleEverywhere("follower");
     await tab.visit("records/prices");
     await tab.seeRows(["tea"]);

@@ -84,7 +84,7 @@ test("in a browser", async (t) => {
     assert.match(await tab.errorOf("Longest wait"), /must be a duration/);
     await tab.fill({ "Longest wait": "2h" });
     await tab.page.keyboard.press("Enter");
-    await tab.see("Webhook settings");
+    await tab.see("Maintenance");
 
     await box.put("/v1/records/orders/1", '{"n":9007199254740992}');
     const { seq } = await box.put("/v1/records/orders/1", '{"n":9007199254740993}');
@@ -143,7 +143,7 @@ test("in a browser", async (t) => {
     await tab.page.getByText("More settings").click();
     await tab.fill(Object.fromEntries(Object.keys(login).map((label) => [label, ""])));
     await tab.press("Save changes");
-    await tab.see("Webhook settings");
+    await tab.see("Maintenance");
     assert.equal((await box.get("/v1/destinations/api")).oauth2, null);
   });
 

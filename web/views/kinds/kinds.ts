@@ -67,7 +67,8 @@ function choicesOf(field: DescribedField): Setting["choices"] {
       ? [true, false].map((value): [string, string] => [String(value), yesOrNo(value)])
       : field.choices?.map((value): [string, string] => [value, value]);
   const usual = named?.find(([value]) => value === String(field.default));
-  return named && [["", usual ? `Default: ${usual[1]}` : "Default"], ...named];
+  const unset = usual ? `Default: ${usual[1]}` : field.required ? "Choose one" : "Default";
+  return named && [["", unset], ...named];
 }
 
 const warnOfBareNames = (patterns: string) =>

@@ -63,10 +63,10 @@ export function SettingsCard({ family, of, spec }: Member & { spec: Resource<Mem
     });
   return (
     <Card
-      title={`${kind.label} settings`}
+      title="Settings"
       actions={isFromFile(spec) && <span class="muted">From the configuration file</span>}
     >
-      <Loaded from={spec}>{(members) => <Facts facts={factsOf(members)} />}</Loaded>
+      <Loaded from={spec}>{(members) => <Facts facts={[["Kind", kind.label], ...factsOf(members)]} />}</Loaded>
     </Card>
   );
 }
