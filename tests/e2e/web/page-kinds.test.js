@@ -7,6 +7,7 @@ import { keepWriting, openPage, startBrowser } from "../support/browser.js";
 import { putOrders } from "../support/hook.js";
 import { demandAmounts, inboxSecret, postSigned } from "../support/inbox.js";
 import { startMosquitto } from "../support/mosquitto.js";
+import { backUpBox, password, startPostgres } from "../support/postgres.js";
 import { range, run } from "../support/process.js";
 import { startReceiver } from "../support/receiver.js";
 
@@ -19,10 +20,10 @@ test("in a browser", async (t) => {
   const tls = await issue("IP:127.0.0.1,DNS:localhost");
   const figure = (label, value) => tab.page.locator(".figures > div", { hasText: new RegExp(`^${label}${value}$`) });
 
-  async function begin(view, kind) {
-    await tab.visit(view);
-    await tab.page.getByRole("radio", { name: new RegExp(`^${kind}`) }).check();
-    await tab.page.getByText("More settings").click();
+  async function begin(view, kind, { page, visit } = tab) {
+    await visit(view);
+    await page.getByRole("radio", { name: new RegExp(`^${kind}`) }).check();
+    await page.getByText("More settings").click();
   }
 
   await t.test("an inbox is set up, and what it could not store is retried", async () => {
@@ -123,6 +124,29 @@ test("in a browser", async (t) => {
     await box.drained("erp");
     const deleted = api.requests.filter(({ method, status }) => method === "DELETE" && status === 204);
     assert.deepEqual(deleted.map(({ url }) => url).sort(), ["/hook/0", "/hook/2"]);
+  });
+
+  await t.test("what a restored box has lost is taken back from PostgreSQL", async (t) => {
+    const [box, database] = await Promise.all([startBox(t), startPostgres(t, { tls })]);
+    const tab = await openPage(t, browser, box);
+    await begin("add-destination", "PostgreSQL", tab);
+    await tab.fill({ Name: "bi", URL: `${database.url}?sslmode=verify-full`, Password: password, "CA file": caFile });
+    await tab.press("Add destination");
+    await tab.see("Saved bi.");
+    await putOrders(box, [1]);
+    await box.drained("bi");
+    const restore = await backUpBox(t, box);
+    await putOrders(box, [2], () => ({ total: 5 }));
+    await box.drained("bi");
+    await restore();
+
+    await tab.see("bi holds 1 record or version that the box has lost");
+    await tab.press("Reconcile");
+    await tab.field("What the box lost").selectOption("Store them on this box again");
+    await tab.assertAccessibleEverywhere("adopt");
+    await tab.press("Repair");
+    await tab.see("Stored 1 record on this box again.");
+    assert.deepEqual(await box.get("/v1/records/orders/2"), { total: 5 });
   });
 
   await t.test("a destination for workers says that none has asked, and then what they hold", async () => {

@@ -107,7 +107,7 @@ test("in a browser", async (t) => {
       await tab.page.getByText("More settings").click();
       await tab.fill(values);
       await tab.press("Add destination");
-      await tab.see(`${kind} settings`);
+      await tab.see(`Kind${kind}`);
       return box.get(`/v1/destinations/${values.Name}`);
     };
 
