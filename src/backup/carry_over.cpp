@@ -58,9 +58,9 @@ void describe_sequences(const Sequences& before, const Sequences& after, bool is
   }
 }
 
-void set_last_dead_letter(Database& database, std::int64_t id) {
-  database.run("DELETE FROM sqlite_sequence WHERE name = 'dead_letters'");
-  database.run("INSERT INTO sqlite_sequence VALUES ('dead_letters', ?)", id);
+void set_last_id(Database& database, std::string_view table, std::int64_t id) {
+  database.run("DELETE FROM sqlite_sequence WHERE name = ?", table);
+  database.run("INSERT INTO sqlite_sequence VALUES (?, ?)", table, id);
 }
 
 }  // namespace
@@ -96,7 +96,9 @@ std::vector<std::string> carry_over(Database& restored, const ReplacedFolder& re
   if (rules.is_rehearsal) write_property(restored, "rehearsal", "yes");
   note_jump(restored, last_seq, known.last_seq);
   write_counter(restored, "last_seq", number(known.last_seq));
-  set_last_dead_letter(restored, known.last_dead_letter);
+  set_last_id(restored, "dead_letters", known.last_dead_letter);
+  // So that a discard by an id from before the restore takes no other message.
+  set_last_id(restored, "failed_messages", number(known.last_seq));
   if (!rules.keeps_sequences) known.sequences.save(restored);
   const bool is_calendar_behind = known.last_time > rules.now + Timeline::grace;
   if (is_calendar_behind) {

@@ -94,7 +94,9 @@ test("an erasure takes the record's failed messages out of the files, and out of
   const backup = path.join(scratchFolder(t), "backup.db");
   assert.equal((await outboxd(t, ["backup", backup, "--data-dir", box.dataDir])).code, 0);
   await box.delete("/v1/records/payments/a?erase=true");
-  assert.deepEqual(await subjectsOf(box), ["payments/b"]);
+  await postSigned(box, { id: "lost" });
+  assert.deepEqual(await subjectsOf(box), ["payments/b", "payments/lost"]);
+  const lost = (await failedOf(box)).at(-1);
   await wiped(box);
   assert.deepEqual(filesHolding(box.dataDir, "Ada of a"), []);
 
@@ -104,6 +106,8 @@ test("an erasure takes the record's failed messages out of the files, and out of
   await box.start();
   assert.deepEqual(await subjectsOf(box), ["payments/b"]);
   assert.equal(await resultOf(box, { id: "a", amount: 1 }), "repeat");
+  await postSigned(box, { id: "c" });
+  assert.ok((await failedOf(box)).at(-1).id > lost.id, "an id is not given twice");
 });
 
 test("the replica restores sources, repeats and failed messages, and --paused pauses the sources", async (t) => {

@@ -1,4 +1,5 @@
 import assert from "node:assert/strict";
+import http from "node:http";
 import path from "node:path";
 import { test } from "node:test";
 import { Box } from "../support/box.js";
@@ -68,7 +69,7 @@ test("inbox.listen serves only inboxes, and a crowd there takes nothing from the
   const listen = `127.0.0.1:${inbox.port}`;
   const box = await startInbox(t, {}, { config: `[inbox]\nlisten = "${listen}"` });
   assert.equal((await box.get("/v1/status")).inbox_listen, listen);
-  inbox.agent = false;
+  inbox.agent = new http.Agent();
   inbox.headers = { host: "shop.example.com" };
   assert.equal(await resultOf(inbox, { id: "a" }), "stored");
   for (const target of ["/", "/v1/status", "/v1/records/payments/a", "/v1/inbox/../sources/pay", "/metrics"]) {

@@ -58,7 +58,8 @@ class Inboxes final : public Part {
             {"forge a post", 2, [this] { forge(); }},
             {"retry messages", 8, [this] { retry(dice_.among(specs).first); }},
             {"discard a message", 2, [this] { discard(); }},
-            {"forget repeats", 4, [this] { sweep(); }}};
+            {"forget repeats", 4, [this] { sweep(); }},
+            {"review sources", 4, [this] { sources_->review(); }}};
   }
 
   void on_start() override {
@@ -106,6 +107,7 @@ class Inboxes final : public Part {
 
   bool settle() override {
     sweep();
+    sources_->review();
     return true;
   }
 
