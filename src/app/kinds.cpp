@@ -8,6 +8,8 @@
 #include "sinks/pull/kind.hpp"
 #include "sinks/search/kind.hpp"
 #include "sinks/webhook/kind.hpp"
+#include "sources/mqtt/kind.hpp"
+#include "sources/outboxd/kind.hpp"
 #include "sources/webhook/kind.hpp"
 
 namespace outboxd {
@@ -19,6 +21,8 @@ Kinds all_kinds(Network& network, const DataFolder& folder) {
           make_nats_kind(network),        make_pull_kind()};
 }
 
-SourceKinds all_source_kinds(Network& /*network*/) { return {make_webhook_source_kind()}; }
+SourceKinds all_source_kinds(Network& network) {
+  return {make_webhook_source_kind(), make_mqtt_source_kind(network), make_outboxd_source_kind(network)};
+}
 
 }  // namespace outboxd
