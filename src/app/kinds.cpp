@@ -6,6 +6,7 @@
 #include "sinks/mqtt/kind.hpp"
 #include "sinks/nats/kind.hpp"
 #include "sinks/pull/kind.hpp"
+#include "sinks/rest/kind.hpp"
 #include "sinks/search/kind.hpp"
 #include "sinks/webhook/kind.hpp"
 #include "sources/mqtt/kind.hpp"
@@ -18,7 +19,8 @@ Kinds all_kinds(Network& network, const DataFolder& folder) {
   return {make_webhook_kind(network),     make_search_kind(folder.search()),
           make_meilisearch_kind(network), make_mail_kind(network),
           make_kafka_kind(network),       make_mqtt_kind(network),
-          make_nats_kind(network),        make_pull_kind()};
+          make_nats_kind(network),        make_pull_kind(),
+          make_rest_kind(network)};
 }
 
 SourceKinds all_source_kinds(Network& network) {

@@ -512,7 +512,8 @@ schemas:
         $ref: "#/components/schemas/Duration"
         description: Holds each delivery this long, at most 3650d, and then sends it only if its record still matches
       include: { type: array, items: { enum: [previous] }, description: Adds `changed` and `previous` to updates }
-      backfill: { type: boolean, description: Start with the stored records. The default is true for search indexes only }
+      backfill: { type: boolean, description: Start with the stored records. The default is true for mirrors only }
+      at_most: { type: integer, minimum: 0, writeOnly: true, description: How many records this change may delete from the mirror }
       ordering: { enum: [subject, strict, none], default: subject }
       concurrency: { type: integer, minimum: 1, maximum: 256, default: 16 }
       timeout: { $ref: "#/components/schemas/Duration", default: 15s }
@@ -530,12 +531,13 @@ schemas:
 
   Kind:
     type: object
-    required: [name, label, about, is_index, needs_events, fields, common_fields]
+    required: [name, label, about, is_mirror, is_index, needs_events, fields, common_fields]
     properties:
       name: { $ref: "#/components/schemas/KindName" }
       label: { type: string }
       about: { type: string }
-      is_index: { type: boolean, description: It is a search index and takes `collections` in place of `events` }
+      is_mirror: { type: boolean, description: It holds the records as they are and takes `collections` in place of `events` }
+      is_index: { type: boolean, description: It is a mirror that is a search index }
       needs_events: { type: boolean, description: "`events` has no default" }
       fields: { type: array, items: { $ref: "#/components/schemas/KindField" } }
       common_fields:
@@ -647,14 +649,21 @@ schemas:
     type: object
     properties:
       repair: { type: boolean, default: false }
+      lost:
+        enum: [keep, remove, adopt]
+        default: keep
+        description: What becomes of the records and versions that the mirror holds and the box has lost. The last two imply `repair`
 
   Differences:
     type: object
-    required: [missing, stale, extra]
+    description: A `rest` mirror gives only `resent`, and a search index only the first three
     properties:
       missing: { $ref: "#/components/schemas/Count" }
       stale: { $ref: "#/components/schemas/Count" }
       extra: { $ref: "#/components/schemas/Count" }
+      lost: { $ref: "#/components/schemas/Count" }
+      adopted: { $ref: "#/components/schemas/Count" }
+      resent: { $ref: "#/components/schemas/Count" }
 
   LeaseReceipts: { type: array, items: { type: string }, maxItems: 1000 }
 
@@ -1042,7 +1051,7 @@ schemas:
           [events_backlog, destination_backlog, destination_failing, dead_letters, disk_low, writes_refused,
            backup_failed, reload_failed, certificate_expiring, certificate_unusable, storage_damaged, data_lost,
            replica_behind, replica_conflict, replica_not_pruned, drill_failed, erasure_stalled, clock_wrong,
-           source_failing, source_replaced]
+           replica_history_lost, mirror_ahead, source_failing, source_replaced]
       destination: { type: [string, "null"] }
       source: { type: string, description: For an alert about a source }
       detail: { type: string }
@@ -1134,7 +1143,7 @@ schemas:
       found_at: { $ref: "#/components/schemas/Time" }
       detail: { type: string }
       lost: { type: boolean, description: It keeps the alert `data_lost` up }
-      damaged: { type: boolean, description: It keeps the alert `storage_damaged` up }
+      damaged: { type: boolean, description: "The database still lacks it. With `lost`, it keeps the alert `storage_damaged` up" }
       record: { type: [string, "null"], description: "`COLLECTION/ID`, if it is about a record" }
       first_seq: { type: [integer, "null"], description: If it is about events }
       last_seq: { type: [integer, "null"] }

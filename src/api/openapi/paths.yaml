@@ -454,7 +454,7 @@ paths:
     post:
       operationId: reconcileIndex
       tags: [Destinations]
-      summary: Compare a search index with the records
+      summary: Compare a mirror with the records
       requestBody:
         content:
           application/json: { schema: { $ref: "#/components/schemas/Reconcile" } }
@@ -827,7 +827,7 @@ paths:
       operationId: clearDamage
       tags: [Watching]
       summary: Accept the losses
-      description: Ends the alert `data_lost`, and empties the list but for records that are still damaged.
+      description: Ends the alerts for what is listed, and empties the list but for records that are still damaged.
       requestBody:
         content:
           application/json: { schema: { $ref: "#/components/schemas/ClearDamage" } }

@@ -17,7 +17,9 @@ class Damages final : public Part {
   using Part::Part;
 
   std::vector<Action> actions() override {
-    return {{"harm a table", 6, [this] { harm_a_table(); }},
+    return {{"harm a table", 6, [this] { harm_a_table(harm_table); }},
+            {"harm a counter", 1, [this] { harm_a_table(harm_counter); }},
+            {"harm a unique rule", 1, [this] { harm_a_unique_rule(); }},
             {"harm a file", 3, [this] { harm_a_file(); }},
             {"let a repair die", 1, [this] { let_a_repair_die(); }},
             {"repair", 25, [this] { repair(); }},
@@ -57,12 +59,17 @@ class Damages final : public Part {
     box_.store->writer().write([](Transaction& transaction) { transaction.shrink_log_afterwards(); });
   }
 
-  void harm_a_table() {
+  void harm_a_table(std::string (*harm)(Dice&, const std::string&)) {
     if (!may_harm()) return;
     const bool is_running = dice_.one_in(2);
     is_running ? empty_the_log() : world_.stop(Rig::Stop::clean);
-    begin_doubt(harm_table(dice_, box_.folder.database()));
+    begin_doubt(harm(dice_, box_.folder.database()));
     if (!is_running) world_.start();
+  }
+
+  void harm_a_unique_rule() {
+    harm_a_table(harm_unique_key);
+    world_.act("duplicate");
   }
 
   void harm_a_file() {
@@ -174,6 +181,8 @@ class Damages final : public Part {
     world_.is_reckoning = false;
     for (const Damage& loss : listed) {
       world_.journal.note("listed: {}", loss.detail);
+      // A unique rule is never off, so owning up to duplicates excuses none.
+      if (loss.detail.find("share their values") != std::string::npos) continue;
       world_.books.doubt.add_loss(loss, world_.memory.highest_seq);
     }
   }
