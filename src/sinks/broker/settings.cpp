@@ -11,8 +11,6 @@
 namespace outboxd::broker {
 namespace {
 
-constexpr std::size_t servers_max = 16;
-
 /// A comma that no scheme follows is part of a password.
 std::vector<std::string> urls_in(const std::string& list) {
   std::vector<std::string> urls;

@@ -10,6 +10,8 @@
 
 namespace outboxd::broker {
 
+inline constexpr std::size_t servers_max = 16;
+
 struct Scheme {
   std::string_view name;
   int port;
