@@ -90,6 +90,7 @@ unit_sources = files(
   'unit/sinks/mail/mail_test.cpp',
   'unit/sinks/mail/smtp_test.cpp',
   'unit/sinks/mqtt/settings_test.cpp',
+  'unit/sinks/postgres/errors_test.cpp',
   'unit/sinks/search/file_test.cpp',
   'unit/sinks/search/search_test.cpp',
   'unit/sinks/templates/templates_test.cpp',

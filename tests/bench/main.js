@@ -6,6 +6,7 @@ import { forgettingScenarios } from "./forgetting.js";
 import { importScenarios } from "./importing.js";
 import { laterScenarios } from "./later.js";
 import { metered } from "./metered.js";
+import { postgresScenarios } from "./postgres.js";
 import { replicaScenarios } from "./replica.js";
 import { scenarios as boxScenarios } from "./scenarios.js";
 import { percentile } from "./tools.js";
@@ -15,6 +16,7 @@ const scenarios = {
   ...boxScenarios,
   ...actionScenarios,
   ...brokerScenarios,
+  ...postgresScenarios,
   ...wearScenarios,
   ...importScenarios,
   ...laterScenarios,

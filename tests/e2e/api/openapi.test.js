@@ -142,6 +142,7 @@ test("real requests and replies fit the description, for every status that it gi
   for (const [name, destination] of Object.entries({
     erp: receiver.destination({ events: ["orders.*"], headers: { "X-Key": "k" }, retry: { base: "1h" } }),
     meili: { kind: "meilisearch", url: `http://${nowhere}`, collections: ["none"], where: { paid: true } },
+    pg: { kind: "postgres", url: `postgres://till@${nowhere}/shop`, password: "sesame", collections: ["none"] },
     mail: { kind: "mail", url: `smtp://${nowhere}`, from: "box@example.com", to: ["me@example.com"], ...idle },
     kafka: { kind: "kafka", brokers: nowhere, topic: "events", rate_limit: "5/s", ...idle },
     mqtt: { kind: "mqtt", url: `mqtt://${nowhere}`, topic: "shop/{{type}}", retain: true, ...idle },

@@ -11,6 +11,7 @@ const least = {
   kafka: { brokers: "127.0.0.1:1", topic: "events" },
   mqtt: { url: "mqtt://127.0.0.1:1", topic: "events" },
   nats: { url: "nats://127.0.0.1:1", subject: "events" },
+  postgres: { url: "postgres://till@127.0.0.1:1/shop", backfill: false },
 };
 
 test("what /v1/kinds says of each field is what a PUT does with it", async (t) => {
@@ -42,7 +43,16 @@ test("what /v1/kinds says of each field is what a PUT does with it", async (t) =
       .map(({ name }) => name)
       .join(),
   );
-  assert.deepEqual(secrets, ["secret,headers", "", "api_key", "password", "properties", "password", "password,token"]);
+  assert.deepEqual(secrets, [
+    "secret,headers",
+    "",
+    "api_key",
+    "password",
+    "properties",
+    "password",
+    "password,token",
+    "password",
+  ]);
 });
 
 test("the common fields are all that a destination has beside its kind's own, with their true defaults", async (t) => {

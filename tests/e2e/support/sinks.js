@@ -7,6 +7,7 @@ import { startMailpit } from "./mail.js";
 import { masterKey, startMeilisearch } from "./meilisearch.js";
 import { startMosquitto } from "./mosquitto.js";
 import { startNats } from "./nats.js";
+import { password, startPostgres } from "./postgres.js";
 import { launch, until } from "./process.js";
 import { secret, startReceiver, verify } from "./receiver.js";
 
@@ -62,6 +63,18 @@ export const sinks = {
       ids: () => server.ids("orders"),
       stop: server.kill,
       start: () => server.start(),
+    };
+  },
+
+  async postgres(t) {
+    const server = await startPostgres(t);
+    return {
+      destination: server.destination(),
+      secrets: [password],
+      badField: ["table_prefix", "a b"],
+      ids: () => server.ids("orders"),
+      stop: server.kill,
+      start: server.start,
     };
   },
 
