@@ -2,11 +2,14 @@
 import { parseArgs } from "node:util";
 import { actionScenarios } from "./actions.js";
 import { brokerScenarios } from "./brokers.js";
+import { fetchingScenarios } from "./fetching.js";
 import { forgettingScenarios } from "./forgetting.js";
 import { importScenarios } from "./importing.js";
+import { inboxScenarios } from "./inbox.js";
 import { laterScenarios } from "./later.js";
 import { metered } from "./metered.js";
 import { postgresScenarios } from "./postgres.js";
+import { pullScenarios } from "./pull.js";
 import { replicaScenarios } from "./replica.js";
 import { scenarios as boxScenarios } from "./scenarios.js";
 import { percentile } from "./tools.js";
@@ -17,10 +20,13 @@ const scenarios = {
   ...actionScenarios,
   ...brokerScenarios,
   ...postgresScenarios,
+  ...pullScenarios,
   ...wearScenarios,
   ...importScenarios,
+  ...inboxScenarios,
   ...laterScenarios,
   ...forgettingScenarios,
+  ...fetchingScenarios,
   ...replicaScenarios,
   metered,
 };

@@ -25,6 +25,12 @@ responses:
       ETag: { description: "Of its settings, and not of its status", schema: { type: string } }
     content:
       application/json: { schema: { $ref: "#/components/schemas/StoredDestination" } }
+  Source:
+    description: The source, with secrets masked
+    headers:
+      ETag: { description: "Of its settings, and not of its status", schema: { type: string } }
+    content:
+      application/json: { schema: { $ref: "#/components/schemas/StoredSource" } }
   Discarded:
     description: How many were given up
     content:
@@ -453,7 +459,7 @@ schemas:
     type: object
     required: [for]
     properties:
-      for: { enum: [turn, resume, earlier_event, throttle, recovery, retry, rate_limit, batch, delay] }
+      for: { enum: [turn, resume, earlier_event, throttle, recovery, retry, rate_limit, batch, delay, worker] }
       event_id: { type: string, description: The earlier event }
 
   Attempt:
@@ -506,7 +512,8 @@ schemas:
         $ref: "#/components/schemas/Duration"
         description: Holds each delivery this long, at most 3650d, and then sends it only if its record still matches
       include: { type: array, items: { enum: [previous] }, description: Adds `changed` and `previous` to updates }
-      backfill: { type: boolean, description: Start with the stored records. The default is true for search indexes only }
+      backfill: { type: boolean, description: Start with the stored records. The default is true for mirrors only }
+      at_most: { type: integer, minimum: 0, writeOnly: true, description: How many records this change may delete from the mirror }
       ordering: { enum: [subject, strict, none], default: subject }
       concurrency: { type: integer, minimum: 1, maximum: 256, default: 16 }
       timeout: { $ref: "#/components/schemas/Duration", default: 15s }
@@ -524,12 +531,13 @@ schemas:
 
   Kind:
     type: object
-    required: [name, label, about, is_index, needs_events, fields, common_fields]
+    required: [name, label, about, is_mirror, is_index, needs_events, fields, common_fields]
     properties:
       name: { $ref: "#/components/schemas/KindName" }
       label: { type: string }
       about: { type: string }
-      is_index: { type: boolean, description: It is a search index and takes `collections` in place of `events` }
+      is_mirror: { type: boolean, description: It holds the records as they are and takes `collections` in place of `events` }
+      is_index: { type: boolean, description: It is a mirror that is a search index }
       needs_events: { type: boolean, description: "`events` has no default" }
       fields: { type: array, items: { $ref: "#/components/schemas/KindField" } }
       common_fields:
@@ -585,6 +593,7 @@ schemas:
     required: [items, next_cursor]
     properties:
       items: { type: array, items: { $ref: "#/components/schemas/Kind" } }
+      sources: { type: array, items: { $ref: "#/components/schemas/SourceKind" }, description: The kinds of source }
       next_cursor: { type: "null" }
 
   DestinationPage:
@@ -640,14 +649,88 @@ schemas:
     type: object
     properties:
       repair: { type: boolean, default: false }
+      lost:
+        enum: [keep, remove, adopt]
+        default: keep
+        description: What becomes of the records and versions that the mirror holds and the box has lost. The last two imply `repair`
 
   Differences:
     type: object
-    required: [missing, stale, extra]
+    description: A `rest` mirror gives only `resent`, and a search index only the first three
     properties:
       missing: { $ref: "#/components/schemas/Count" }
       stale: { $ref: "#/components/schemas/Count" }
       extra: { $ref: "#/components/schemas/Count" }
+      lost: { $ref: "#/components/schemas/Count" }
+      adopted: { $ref: "#/components/schemas/Count" }
+      resent: { $ref: "#/components/schemas/Count" }
+
+  LeaseReceipts: { type: array, items: { type: string }, maxItems: 1000 }
+
+  Receive:
+    type: object
+    properties:
+      max: { type: integer, minimum: 1, maximum: 1000, description: The most events to take. Without it one }
+      wait: { $ref: "#/components/schemas/Duration", description: "How long to wait for the first, at most 1m" }
+      lease: &lease { $ref: "#/components/schemas/Duration", description: "At most 12h. Without it the destination's `timeout`" }
+      ack: { $ref: "#/components/schemas/LeaseReceipts", description: Acknowledged first }
+
+  Received:
+    type: object
+    required: [items, stale]
+    properties:
+      items: { type: array, items: { $ref: "#/components/schemas/LeasedEvent" } }
+      stale: &stale { $ref: "#/components/schemas/LeaseReceipts", description: "Their leases had ended, so they touched nothing" }
+
+  LeasedEvent:
+    type: object
+    required: [receipt, attempt, event]
+    properties:
+      receipt: { type: string, description: Names this lease }
+      attempt: { type: integer, minimum: 1 }
+      event: { $ref: "#/components/schemas/Event" }
+
+  Ack:
+    type: object
+    required: [receipts]
+    properties:
+      receipts: { $ref: "#/components/schemas/LeaseReceipts" }
+
+  Acked:
+    type: object
+    required: [acked, stale]
+    properties:
+      acked: { $ref: "#/components/schemas/Count" }
+      stale: *stale
+
+  Nack:
+    type: object
+    required: [receipts]
+    properties:
+      receipts: { $ref: "#/components/schemas/LeaseReceipts" }
+      error: { type: string, description: Shown in the trace and the dead letter }
+      reject: { type: boolean, description: Makes each a dead letter at once }
+
+  Nacked:
+    type: object
+    required: [nacked, stale]
+    properties:
+      nacked: { $ref: "#/components/schemas/Count" }
+      stale: *stale
+
+  Extend:
+    type: object
+    required: [receipts]
+    properties:
+      receipts: { $ref: "#/components/schemas/LeaseReceipts" }
+      lease: *lease
+
+  Extended:
+    type: object
+    required: [extended, stale]
+    properties:
+      extended: { $ref: "#/components/schemas/Count" }
+      stale: *stale
 
   Rotation:
     type: object
@@ -753,6 +836,145 @@ schemas:
       discarded: { $ref: "#/components/schemas/Count" }
       through: { $ref: "#/components/schemas/Bound" }
 
+  # Filled in from the kinds' declarations when the document is served.
+  Source: {}
+
+  SharedSource:
+    type: object
+    properties:
+      name: { type: string, readOnly: true }
+      managed_by: { enum: [api, file], readOnly: true }
+      status: { $ref: "#/components/schemas/SourceStatus", readOnly: true }
+
+  StoredSource:
+    type: object
+    description: With the fields of its kind, unless its settings cannot be used
+    required: [name, kind, managed_by, status]
+    additionalProperties: true
+    properties:
+      name: { $ref: "#/components/schemas/Name" }
+      kind: { type: string }
+      managed_by: { enum: [api, file] }
+      status: { $ref: "#/components/schemas/SourceStatus" }
+
+  SourcePage:
+    type: object
+    required: [items, next_cursor]
+    properties:
+      items: { type: array, items: { $ref: "#/components/schemas/StoredSource" } }
+      next_cursor: { type: [string, "null"] }
+
+  SourceKind:
+    type: object
+    required: [name, label, about, fields]
+    properties:
+      name: { type: string }
+      label: { type: string }
+      about: { type: string }
+      fields: { type: array, items: { $ref: "#/components/schemas/KindField" } }
+
+  SourceStatus:
+    type: object
+    description: All counts but `failed` are since the server started
+    required:
+      [name, kind, state, reason, failing_since, last_error, stored, repeats, refused, turned_away, failed,
+       last_stored_at, last_refusal]
+    properties:
+      name: { $ref: "#/components/schemas/Name" }
+      kind: { type: string }
+      state: { enum: [ok, failing, paused] }
+      reason: { type: [string, "null"] }
+      failing_since: { $ref: "#/components/schemas/OptionalTime" }
+      last_error: { type: [string, "null"] }
+      stored: { $ref: "#/components/schemas/Count" }
+      repeats: { $ref: "#/components/schemas/Count" }
+      refused: { $ref: "#/components/schemas/Count", description: Requests whose signature was not accepted }
+      turned_away: { $ref: "#/components/schemas/Count", description: Messages that could be neither stored nor kept }
+      failed: { $ref: "#/components/schemas/Count", description: Failed messages that are kept now }
+      last_stored_at: { $ref: "#/components/schemas/OptionalTime" }
+      last_refusal: { type: [string, "null"] }
+      inbox: { type: string, description: "For a webhook: the path that its provider posts to" }
+      subscribed: { type: boolean, description: "For MQTT: the broker has agreed, and the connection stands" }
+      comparing: { type: boolean, description: "For another box: the copy is being made or mended" }
+      caught_up_at: { $ref: "#/components/schemas/OptionalTime", description: "For another box: when the copy was last up to date" }
+
+  OwnerAnswer:
+    type: object
+    description: For the source `outboxd`. The other members pass between boxes, and are no part of the API
+    required: [box]
+    additionalProperties: true
+    properties:
+      box: { type: string, description: The same for a box and whatever is restored from it }
+
+  FollowedSpans:
+    type: object
+    required: [spans]
+    properties:
+      spans:
+        type: array
+        minItems: 1
+        maxItems: 64
+        items:
+          type: object
+          required: [count, digest]
+          properties:
+            through: { type: string, description: "Its last id, unless it reaches to the end" }
+            count: { $ref: "#/components/schemas/Count" }
+            digest: { type: string, description: 16 hex digits }
+
+  FollowedIds:
+    type: object
+    required: [ids]
+    properties:
+      ids: { type: array, maxItems: 100, items: { type: string } }
+      after: { $ref: "#/components/schemas/Count", description: Only erasures past this seq count }
+
+  Arrival:
+    type: object
+    required: [result]
+    properties:
+      result: { enum: [stored, repeat, kept] }
+      id: { type: string, description: The record's }
+      code: { type: string, description: Why it was kept }
+
+  FailedMessage:
+    type: object
+    required: [id, received_at, subject, code, reason, attempts, details]
+    properties:
+      id: { $ref: "#/components/schemas/Count" }
+      received_at: { $ref: "#/components/schemas/Time" }
+      subject: { type: [string, "null"], description: "The record that it was to be, where that is known" }
+      code: { type: string }
+      reason: { type: string }
+      attempts: { $ref: "#/components/schemas/Count" }
+      details: { type: object, additionalProperties: true, description: "What came with it, such as headers or a topic" }
+      body: { type: string }
+      body_base64: { type: string, description: In the place of a body that is not UTF-8 }
+
+  FailedMessagePage:
+    type: object
+    required: [items, next_cursor]
+    properties:
+      items: { type: array, items: { $ref: "#/components/schemas/FailedMessage" } }
+      next_cursor: { type: [string, "null"] }
+
+  FailedChoice:
+    type: object
+    properties:
+      ids: { type: array, maxItems: 1000, items: { type: integer, format: int64 }, description: All by default }
+      dry_run: { type: boolean, description: Only count }
+      through: { $ref: "#/components/schemas/Through" }
+
+  Retried:
+    type: object
+    required: [retried]
+    properties:
+      retried: { $ref: "#/components/schemas/Count", description: The only count in a dry run }
+      stored: { $ref: "#/components/schemas/Count" }
+      superseded: { $ref: "#/components/schemas/Count", description: "Given up, since their records are there already or have a later version" }
+      failed: { $ref: "#/components/schemas/Count", description: Still kept }
+      through: { $ref: "#/components/schemas/Bound" }
+
   Status:
     type: object
     required:
@@ -783,6 +1005,8 @@ schemas:
             goes_at: { $ref: "#/components/schemas/Time", description: When the box removes it }
       scrub: { $ref: "#/components/schemas/ScrubStatus" }
       replica: { oneOf: [{ $ref: "#/components/schemas/ReplicaStatus" }, { type: "null" }] }
+      inbox_listen: { type: [string, "null"], description: Where inboxes have a port of their own }
+      sources: { type: array, items: { $ref: "#/components/schemas/SourceStatus" } }
       destinations: { type: array, items: { $ref: "#/components/schemas/DestinationStatus" } }
 
   ClockStatus:
@@ -813,6 +1037,7 @@ schemas:
         description: An alert's name, or failing, throttled, paused, retrying, behind, saturated or deliveries_stopped
       severity: { enum: [warning, critical] }
       destination: { type: [string, "null"] }
+      source: { type: string, description: For a finding about a source }
       title: { type: string }
       detail: { type: [string, "null"] }
       since: { $ref: "#/components/schemas/OptionalTime" }
@@ -825,8 +1050,10 @@ schemas:
         enum:
           [events_backlog, destination_backlog, destination_failing, dead_letters, disk_low, writes_refused,
            backup_failed, reload_failed, certificate_expiring, certificate_unusable, storage_damaged, data_lost,
-           replica_behind, replica_conflict, replica_not_pruned, drill_failed, erasure_stalled, clock_wrong]
+           replica_behind, replica_conflict, replica_not_pruned, drill_failed, erasure_stalled, clock_wrong,
+           mirror_ahead, source_failing, source_replaced]
       destination: { type: [string, "null"] }
+      source: { type: string, description: For an alert about a source }
       detail: { type: string }
       since: { $ref: "#/components/schemas/Time" }
 
@@ -964,6 +1191,14 @@ schemas:
       overlap_until: { $ref: "#/components/schemas/OptionalTime", description: The signing secret before this one signs too until then }
       oldest_pending_seconds: { type: number }
       last_error: { type: [string, "null"] }
+      workers:
+        type: object
+        description: Only for the kind `pull`
+        required: [waiting, absent, last_seen_at]
+        properties:
+          waiting: { $ref: "#/components/schemas/Count", description: Requests that wait for an event }
+          absent: { type: boolean, description: "None waits, holds an event, or has asked within a minute" }
+          last_seen_at: { $ref: "#/components/schemas/OptionalTime", description: Null if none has asked since the start }
       ordering: { enum: [subject, strict, none] }
       reconciling: { type: boolean }
       backfill:

@@ -89,7 +89,7 @@ bool may_have_sections(std::string_view source) {
 
 }  // namespace
 
-Template::Template(std::string_view source) {
+Template::Template(std::string_view source, Over over) {
   // The library's tree is torn down by recursion. Delimiters can change, so every mark that could open a section
   // counts.
   if (std::ranges::count(source, '#') + std::ranges::count(source, '^') > limits::mail_section_marks_max &&
@@ -103,7 +103,7 @@ Template::Template(std::string_view source) {
   std::string error;
   const mustache::parser<std::string> parser(std::string(source), state, root, error);
   if (!error.empty()) throw std::invalid_argument("is not a valid Mustache template: " + error);
-  nodes_ = nodes_of(root, 0, true);
+  nodes_ = nodes_of(root, 0, over == Over::event);
 }
 
 bool Template::is_fixed() const {

@@ -9,11 +9,13 @@ sources += files(
   'erasures.cpp',
   'idempotency_keys.cpp',
   'jumps.cpp',
+  'mirrors.cpp',
   'outbox.cpp',
   'periods.cpp',
   'progress.cpp',
   'records.cpp',
   'sealed_secrets.cpp',
   'sequences.cpp',
+  'sources.cpp',
   'tail.cpp',
 )
