@@ -182,7 +182,7 @@ test("postgres", { concurrency: 4 }, async (t) => {
         const restore = await backUpBox(t, box);
         await box.write({ changed: { version: 2 } });
         await box.put("/v1/records/invoices/later", '{"total":12.50}');
-        const later = await box.get("/v1/records/invoices/later");
+        const [later] = await box.list("/v1/records/invoices");
         await box.drained("out");
         const before = [await database.rows("orders"), await database.rows("invoices")];
 
@@ -196,11 +196,11 @@ test("postgres", { concurrency: 4 }, async (t) => {
         assert.deepEqual([found.lost, found.adopted], [2, lost === "adopt" ? 2 : 0]);
         for (const collection of ["orders", "invoices"]) await database.untilEqual(box, collection);
         await until("the alert to end", async () => !(await alertOf(box)));
-        assert.equal((await box.get("/v1/records/orders/changed")).data.version, lost === "adopt" ? 2 : 1);
+        assert.equal((await box.get("/v1/records/orders/changed")).version, lost === "adopt" ? 2 : 1);
         const invoice = await box.request("GET", "/v1/records/invoices/later");
         if (lost === "remove") return assert.equal(invoice.status, 404);
         assert.match(invoice.text, /"total": ?12\.50\b/);
-        assert.equal(invoice.json.created_at, later.created_at);
+        assert.equal((await box.list("/v1/records/invoices"))[0].created_at, later.created_at);
       },
     );
   }
