@@ -8,6 +8,7 @@ import { importScenarios } from "./importing.js";
 import { inboxScenarios } from "./inbox.js";
 import { laterScenarios } from "./later.js";
 import { metered } from "./metered.js";
+import { postgresScenarios } from "./postgres.js";
 import { pullScenarios } from "./pull.js";
 import { replicaScenarios } from "./replica.js";
 import { scenarios as boxScenarios } from "./scenarios.js";
@@ -18,6 +19,7 @@ const scenarios = {
   ...boxScenarios,
   ...actionScenarios,
   ...brokerScenarios,
+  ...postgresScenarios,
   ...pullScenarios,
   ...wearScenarios,
   ...importScenarios,
