@@ -13,6 +13,7 @@ const least = {
   nats: { url: "nats://127.0.0.1:1", subject: "events" },
   pull: {},
   rest: { url: "http://127.0.0.1:1/{{record_id}}" },
+  postgres: { url: "postgres://till@127.0.0.1:1/shop", backfill: false },
 };
 
 test("what /v1/kinds says of each field is what a PUT does with it", async (t) => {
@@ -54,6 +55,7 @@ test("what /v1/kinds says of each field is what a PUT does with it", async (t) =
     "password,token",
     "",
     "headers",
+    "password",
   ]);
 });
 
