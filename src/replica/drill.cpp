@@ -104,14 +104,18 @@ Duration Drill::run_once() {
               format_time(outcome.moment.value()));
   } catch (const Problem& problem) {
     if (stopping_) return 1h;
-    const bool is_damage = problem.is(code::data_damaged) || problem.is(code::not_found);
+    const ReplicaStatus now = replicator_.status();
+    // A disk that is away looks like an empty folder to whoever has not seen it mounted, as the uploads have.
+    const bool is_away = problem.is(code::not_found) && now.last_error;
+    const bool is_damage = !is_away && (problem.is(code::data_damaged) || problem.is(code::not_found));
     // What it was reading may have been pruned under it.
-    if (is_damage && replicator_.status().last_snapshot != before.last_snapshot) return 0ms;
+    if (is_damage && now.last_snapshot != before.last_snapshot) return 0ms;
     const bool mends = is_damage && before.last_at;
     // One that is under way mends it too, and on a slow link must not be begun again and again.
     if (mends && !before.snapshot_percent) replicator_.start_afresh();
     const std::string hint = mends ? "A new snapshot has been started." : problem.hint;
     outcome.error = hint.empty() ? problem.what() : fmt::format("{}. {}", problem.what(), hint);
+    if (is_away) outcome.error = *now.last_error;
     log::error("The drill failed: {}", outcome.error);
     const Lock lock(mutex_);
     outcome.failures = last_.failures + 1;

@@ -68,8 +68,8 @@ test("in a browser", async (t) => {
     await drill(tab);
     await tab.see(/^Failed/);
     const cause = await tab.page.locator(".facts > div", { hasText: "Cause" }).textContent();
-    assert.match(cause, /disk|mounted/);
-    assert.doesNotMatch(cause, /branch/);
+    assert.match(cause, /nothing is mounted/);
+    assert.equal((await box.get("/v1/status")).replica.history_lost, false);
     await tab.assertAccessibleEverywhere("replica-away");
     await tab.follow("Overview");
     await tab.see("The replica is behind");
