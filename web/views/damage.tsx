@@ -28,7 +28,7 @@ const alertsOf = (status: Status) =>
 
 function Standing({ status }: { status: Status }) {
   const names = alertsOf(status).map((alert) => alert.name);
-  if (names.length === 0) return <Badge tone="good">None known</Badge>;
+  if (names.length === 0) return <Badge tone="good">No alert</Badge>;
   return <Badge tone="bad">{names.includes("data_lost") ? "Data was lost" : "Damaged"}</Badge>;
 }
 
