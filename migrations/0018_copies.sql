@@ -6,14 +6,15 @@ ALTER TABLE records ADD COLUMN arrived_seq INTEGER;
 
 -- `counters` also holds `arrived/COLLECTION`: not zero once it has had a record with another box's times.
 
--- The boxes that report to this one, by their token's name. `src/peers/peer.cpp` reads `state`.
+-- The boxes that report to this one, by their token's name. `src/peers/peer.cpp` reads both.
 CREATE TABLE peers (
   name TEXT PRIMARY KEY,
-  state TEXT NOT NULL
+  state TEXT NOT NULL,
+  sighting TEXT NOT NULL
 ) WITHOUT ROWID;
 
--- The collections that each mirrors here. `batch` is the number of its latest, and `via` lists the boxes that the
--- records come through.
+-- The collections that each mirrors here. A batch with a number below `batch` is late, and `via` lists the boxes that
+-- the records come through.
 CREATE TABLE peer_collections (
   collection TEXT NOT NULL,
   peer TEXT NOT NULL,

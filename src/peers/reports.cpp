@@ -1,0 +1,111 @@
+#include "peers/reports.hpp"
+
+#include <algorithm>
+
+#include "base/expect.hpp"
+#include "base/log.hpp"
+#include "collections/boxes_behind.hpp"
+#include "delivery/lane/configured_sink.hpp"
+#include "delivery/view.hpp"
+#include "monitoring/alerts.hpp"
+#include "peers/report.hpp"
+#include "peers/run.hpp"
+#include "sinks/outboxd/sink.hpp"
+#include "store/box_marks.hpp"
+
+namespace outboxd {
+namespace {
+
+constexpr Duration step_interval = 1s;
+constexpr Duration retry_interval = 15s;
+
+Duration wait_after(const up::Answer& answer) {
+  if (answer.is_ok()) {
+    const Duration asked(answer.body.view()["report_in_ms"].integer().value_or(0));
+    return asked > 0ms ? std::min(asked, up::report_interval_max) : up::report_interval_max;
+  }
+  const bool may_pass = answer.outcome.status / 100 != 4 || answer.is_refusal(code::peer_conflict);
+  return may_pass ? retry_interval : up::report_interval_max;
+}
+
+}  // namespace
+
+Reports::Reports(Store& store, const DeliveryView& deliveries, Alerts& alerts, const Kinds& kinds, Followed followed)
+    : store_(store), deliveries_(deliveries), alerts_(alerts), followed_(std::move(followed)) {
+  for (const auto& kind : kinds) {
+    if (!kind_) kind_ = std::dynamic_pointer_cast<const OutboxdKind>(kind);
+  }
+  expect(kind_ != nullptr, "the kinds include outboxd");
+}
+
+Reports::~Reports() {
+  worker_.reset();
+  kind_->self().end_run();
+}
+
+void Reports::start() {
+  worker_.emplace("peer-report", kind_->self().bell(), [this] { return run_once(); });
+}
+
+std::map<std::string, up::Uplink> Reports::uplinks() const {
+  std::map<std::string, up::Uplink> found;
+  for (const LaneState& lane : deliveries_.mirror_lanes()) {
+    const auto* sink = dynamic_cast<const up::UpSink*>(lane.target->sink.get());
+    if (sink != nullptr && lane.paused.empty()) found.emplace(lane.name(), sink->uplink());
+  }
+  for (const auto& [name, address] : followed_()) {
+    const bool is_told_already = std::ranges::any_of(found, [&wanted = address](const auto& each) {
+      return each.second.address().link.url == wanted.link.url && each.second.address().token == wanted.token;
+    });
+    // Without a token it would have no name there.
+    if (!is_told_already && address.token) found.emplace("source:" + name, kind_->uplink_to(address));
+  }
+  return found;
+}
+
+Duration Reports::run_once() {
+  const auto wanted = uplinks();
+  up::Self& self = kind_->self();
+  if (self.is_wanted() && !self.caller()) {
+    self.begin_run(begin_run(store_), [&store = store_](const std::string& collection) {
+      auto boxes = boxes_behind(*store.readers().for_worker(), collection);
+      boxes.push_back(box_mark(store));
+      return boxes;
+    });
+  }
+
+  std::erase_if(addressees_, [&](const auto& each) {
+    return !wanted.contains(each.first) || wanted.at(each.first).address() != each.second.address;
+  });
+  std::vector<Alert> conflicts;
+  for (const auto& [about, uplink] : wanted) {
+    Addressee& addressee = addressees_[about];
+    if (!addressee.heard) addressee = {uplink.address(), std::make_shared<SharedValue<Heard>>()};
+    if (addressee.heard->get().next_at <= store_.clock().now()) report(about, uplink, addressee.heard);
+    if (const Heard heard = addressee.heard->get(); heard.is_conflict) {
+      conflicts.push_back({"peer_conflict", about, heard.error});
+    }
+  }
+  alerts_.set_conditions("reports", std::move(conflicts));
+  return step_interval;
+}
+
+void Reports::report(const std::string& about, const up::Uplink& uplink,
+                     const std::shared_ptr<SharedValue<Heard>>& heard) {
+  const Status status = read_status(store_, deliveries_);
+  const JsonText report = make_report(store_.source(), status, alerts_.evaluate(status));
+  const Heard before = heard->get();
+  heard->set({never, before.error, before.is_conflict});
+  const RunningClock& clock = store_.clock();
+  uplink.ask(
+      "/v1/peers", [&](JsonWriter& out) { out.field("report", report); },
+      [about, heard, clock, was_refused = !before.error.empty()](const up::Answer& answer) {
+        // The lane or the source tells of a head office that is out of reach.
+        const bool is_refused = answer.outcome.status / 100 == 4 && answer.body.view()["code"].is(JsonType::string);
+        if (is_refused && !was_refused) log::warn("{}: the report was refused: {}", about, answer.outcome.error);
+        heard->set({clock.now() + wait_after(answer), is_refused ? answer.outcome.error : "",
+                    answer.is_refusal(code::peer_conflict)});
+      });
+}
+
+}  // namespace outboxd

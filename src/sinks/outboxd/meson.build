@@ -1,0 +1,7 @@
+sources += files(
+  'kind.cpp',
+  'self.cpp',
+  'sink.cpp',
+  'uplink.cpp',
+  'wire.cpp',
+)
