@@ -24,7 +24,7 @@ int list(const Arguments& arguments) {
 }
 
 int forget(const Arguments& arguments) {
-  const std::string& name = arguments.words.at(0);
+  const std::string name = arguments.get("NAME").value();
   const JsonText reply = Client(arguments).call("DELETE", "/v1/peers/" + percent_encode(name));
   if (!print_if_json(arguments, reply)) fmt::print("Forgot {}. Its records stay.\n", name);
   return 0;
@@ -46,8 +46,7 @@ Command peers_command() {
                           {.name = "forget",
                            .help = "End its alerts, and accept the next box that comes with its token",
                            .examples = {"outboxd peers forget shop1"},
-                           .words = {{"NAME", "That of its token"}},
-                           .options = reply_options(),
+                           .options = reply_options({{"NAME", "NAME", "That of its token", true}}),
                            .run = forget}}};
 }
 
