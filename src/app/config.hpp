@@ -1,5 +1,6 @@
 #pragma once
 
+#include <map>
 #include <optional>
 #include <string>
 #include <vector>
@@ -16,6 +17,7 @@
 #include "net/egress.hpp"
 #include "replica/settings.hpp"
 #include "schedule/from_file.hpp"
+#include "sources/source.hpp"
 
 namespace outboxd {
 
@@ -24,6 +26,8 @@ enum class Auth { none, token, proxy };
 
 struct Config {
   Endpoint listen;
+  /// Where inboxes have a port of their own.
+  std::optional<Endpoint> inbox_listen;
   Auth auth = Auth::none;
   std::optional<TlsFiles> tls;
   log::Level log_level = log::Level::info;
@@ -42,17 +46,25 @@ struct Config {
   FileCollections collections;
   std::vector<ScheduledEvent> scheduled;
   Duration query_time_limit{};
-  /// The file's `[destinations]` table.
+  /// The file's `[destinations]` and `[sources]` tables.
   JsonText destinations;
-  /// For a variable that they name and that is not set. Commands that use no destination need none of their secrets.
-  std::optional<Problem> destinations_fault;
+  JsonText sources;
+  /// The file's top-level keys that were left out, since they name a variable that is not set.
+  std::map<std::string, Problem> unset;
   /// Every setting as it was written.
   JsonText given;
 
   /// Throws a `Problem` that names a setting that is unknown or ill-typed.
   static Config load(const Arguments& arguments);
+  /// The same for a command that works on the data. Of the file's other keys it needs only the variables of `also`, and
+  /// of those that it `demand`s.
+  static Config load_for_data(const Arguments& arguments, std::string_view also = {});
+
+  /// Throws if that key of the file is `unset`.
+  void demand(const std::string& key) const;
 
   std::vector<Destination> read_destinations(const Kinds& kinds) const;
+  std::vector<Source> read_sources(const SourceKinds& kinds) const;
 };
 
 }  // namespace outboxd

@@ -4,8 +4,10 @@ import { actionScenarios } from "./actions.js";
 import { brokerScenarios } from "./brokers.js";
 import { forgettingScenarios } from "./forgetting.js";
 import { importScenarios } from "./importing.js";
+import { inboxScenarios } from "./inbox.js";
 import { laterScenarios } from "./later.js";
 import { metered } from "./metered.js";
+import { pullScenarios } from "./pull.js";
 import { replicaScenarios } from "./replica.js";
 import { scenarios as boxScenarios } from "./scenarios.js";
 import { percentile } from "./tools.js";
@@ -15,8 +17,10 @@ const scenarios = {
   ...boxScenarios,
   ...actionScenarios,
   ...brokerScenarios,
+  ...pullScenarios,
   ...wearScenarios,
   ...importScenarios,
+  ...inboxScenarios,
   ...laterScenarios,
   ...forgettingScenarios,
   ...replicaScenarios,

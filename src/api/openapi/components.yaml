@@ -25,6 +25,12 @@ responses:
       ETag: { description: "Of its settings, and not of its status", schema: { type: string } }
     content:
       application/json: { schema: { $ref: "#/components/schemas/StoredDestination" } }
+  Source:
+    description: The source, with secrets masked
+    headers:
+      ETag: { description: "Of its settings, and not of its status", schema: { type: string } }
+    content:
+      application/json: { schema: { $ref: "#/components/schemas/StoredSource" } }
   Discarded:
     description: How many were given up
     content:
@@ -453,7 +459,7 @@ schemas:
     type: object
     required: [for]
     properties:
-      for: { enum: [turn, resume, earlier_event, throttle, recovery, retry, rate_limit, batch, delay] }
+      for: { enum: [turn, resume, earlier_event, throttle, recovery, retry, rate_limit, batch, delay, worker] }
       event_id: { type: string, description: The earlier event }
 
   Attempt:
@@ -585,6 +591,7 @@ schemas:
     required: [items, next_cursor]
     properties:
       items: { type: array, items: { $ref: "#/components/schemas/Kind" } }
+      sources: { type: array, items: { $ref: "#/components/schemas/SourceKind" }, description: The kinds of source }
       next_cursor: { type: "null" }
 
   DestinationPage:
@@ -648,6 +655,73 @@ schemas:
       missing: { $ref: "#/components/schemas/Count" }
       stale: { $ref: "#/components/schemas/Count" }
       extra: { $ref: "#/components/schemas/Count" }
+
+  LeaseReceipts: { type: array, items: { type: string }, maxItems: 1000 }
+
+  Receive:
+    type: object
+    properties:
+      max: { type: integer, minimum: 1, maximum: 1000, description: The most events to take. Without it one }
+      wait: { $ref: "#/components/schemas/Duration", description: "How long to wait for the first, at most 1m" }
+      lease: &lease { $ref: "#/components/schemas/Duration", description: "At most 12h. Without it the destination's `timeout`" }
+      ack: { $ref: "#/components/schemas/LeaseReceipts", description: Acknowledged first }
+
+  Received:
+    type: object
+    required: [items, stale]
+    properties:
+      items: { type: array, items: { $ref: "#/components/schemas/LeasedEvent" } }
+      stale: &stale { $ref: "#/components/schemas/LeaseReceipts", description: "Their leases had ended, so they touched nothing" }
+
+  LeasedEvent:
+    type: object
+    required: [receipt, attempt, event]
+    properties:
+      receipt: { type: string, description: Names this lease }
+      attempt: { type: integer, minimum: 1 }
+      event: { $ref: "#/components/schemas/Event" }
+
+  Ack:
+    type: object
+    required: [receipts]
+    properties:
+      receipts: { $ref: "#/components/schemas/LeaseReceipts" }
+
+  Acked:
+    type: object
+    required: [acked, stale]
+    properties:
+      acked: { $ref: "#/components/schemas/Count" }
+      stale: *stale
+
+  Nack:
+    type: object
+    required: [receipts]
+    properties:
+      receipts: { $ref: "#/components/schemas/LeaseReceipts" }
+      error: { type: string, description: Shown in the trace and the dead letter }
+      reject: { type: boolean, description: Makes each a dead letter at once }
+
+  Nacked:
+    type: object
+    required: [nacked, stale]
+    properties:
+      nacked: { $ref: "#/components/schemas/Count" }
+      stale: *stale
+
+  Extend:
+    type: object
+    required: [receipts]
+    properties:
+      receipts: { $ref: "#/components/schemas/LeaseReceipts" }
+      lease: *lease
+
+  Extended:
+    type: object
+    required: [extended, stale]
+    properties:
+      extended: { $ref: "#/components/schemas/Count" }
+      stale: *stale
 
   Rotation:
     type: object
@@ -753,6 +827,111 @@ schemas:
       discarded: { $ref: "#/components/schemas/Count" }
       through: { $ref: "#/components/schemas/Bound" }
 
+  # Filled in from the kinds' declarations when the document is served.
+  Source: {}
+
+  SharedSource:
+    type: object
+    properties:
+      name: { type: string, readOnly: true }
+      managed_by: { enum: [api, file], readOnly: true }
+      status: { $ref: "#/components/schemas/SourceStatus", readOnly: true }
+
+  StoredSource:
+    type: object
+    description: With the fields of its kind, unless its settings cannot be used
+    required: [name, kind, managed_by, status]
+    additionalProperties: true
+    properties:
+      name: { $ref: "#/components/schemas/Name" }
+      kind: { type: string }
+      managed_by: { enum: [api, file] }
+      status: { $ref: "#/components/schemas/SourceStatus" }
+
+  SourcePage:
+    type: object
+    required: [items, next_cursor]
+    properties:
+      items: { type: array, items: { $ref: "#/components/schemas/StoredSource" } }
+      next_cursor: { type: [string, "null"] }
+
+  SourceKind:
+    type: object
+    required: [name, label, about, fields]
+    properties:
+      name: { type: string }
+      label: { type: string }
+      about: { type: string }
+      fields: { type: array, items: { $ref: "#/components/schemas/KindField" } }
+
+  SourceStatus:
+    type: object
+    description: All counts but `failed` are since the server started
+    required:
+      [name, kind, state, reason, failing_since, last_error, stored, repeats, refused, turned_away, failed,
+       last_stored_at, last_refusal]
+    properties:
+      name: { $ref: "#/components/schemas/Name" }
+      kind: { type: string }
+      state: { enum: [ok, failing, paused] }
+      reason: { type: [string, "null"] }
+      failing_since: { $ref: "#/components/schemas/OptionalTime" }
+      last_error: { type: [string, "null"] }
+      stored: { $ref: "#/components/schemas/Count" }
+      repeats: { $ref: "#/components/schemas/Count" }
+      refused: { $ref: "#/components/schemas/Count", description: Requests whose signature was not accepted }
+      turned_away: { $ref: "#/components/schemas/Count", description: Messages that could be neither stored nor kept }
+      failed: { $ref: "#/components/schemas/Count", description: Failed messages that are kept now }
+      last_stored_at: { $ref: "#/components/schemas/OptionalTime" }
+      last_refusal: { type: [string, "null"] }
+      inbox: { type: string, description: "For a webhook: the path that its provider posts to" }
+
+  Arrival:
+    type: object
+    required: [result]
+    properties:
+      result: { enum: [stored, repeat, kept] }
+      id: { type: string, description: The record's }
+      code: { type: string, description: Why it was kept }
+
+  FailedMessage:
+    type: object
+    required: [id, received_at, subject, code, reason, attempts, details]
+    properties:
+      id: { $ref: "#/components/schemas/Count" }
+      received_at: { $ref: "#/components/schemas/Time" }
+      subject: { type: [string, "null"], description: "The record that it was to be, where that is known" }
+      code: { type: string }
+      reason: { type: string }
+      attempts: { $ref: "#/components/schemas/Count" }
+      details: { type: object, additionalProperties: true, description: "What came with it, such as headers or a topic" }
+      body: { type: string }
+      body_base64: { type: string, description: In the place of a body that is not UTF-8 }
+
+  FailedMessagePage:
+    type: object
+    required: [items, next_cursor]
+    properties:
+      items: { type: array, items: { $ref: "#/components/schemas/FailedMessage" } }
+      next_cursor: { type: [string, "null"] }
+
+  FailedChoice:
+    type: object
+    properties:
+      ids: { type: array, maxItems: 1000, items: { type: integer, format: int64 }, description: All by default }
+      dry_run: { type: boolean, description: Only count }
+      through: { $ref: "#/components/schemas/Through" }
+
+  Retried:
+    type: object
+    required: [retried]
+    properties:
+      retried: { $ref: "#/components/schemas/Count", description: The only count in a dry run }
+      stored: { $ref: "#/components/schemas/Count" }
+      superseded: { $ref: "#/components/schemas/Count", description: "Given up, since their records are there already or have a later version" }
+      failed: { $ref: "#/components/schemas/Count", description: Still kept }
+      through: { $ref: "#/components/schemas/Bound" }
+
   Status:
     type: object
     required:
@@ -783,6 +962,8 @@ schemas:
             goes_at: { $ref: "#/components/schemas/Time", description: When the box removes it }
       scrub: { $ref: "#/components/schemas/ScrubStatus" }
       replica: { oneOf: [{ $ref: "#/components/schemas/ReplicaStatus" }, { type: "null" }] }
+      inbox_listen: { type: [string, "null"], description: Where inboxes have a port of their own }
+      sources: { type: array, items: { $ref: "#/components/schemas/SourceStatus" } }
       destinations: { type: array, items: { $ref: "#/components/schemas/DestinationStatus" } }
 
   ClockStatus:
@@ -813,6 +994,7 @@ schemas:
         description: An alert's name, or failing, throttled, paused, retrying, behind, saturated or deliveries_stopped
       severity: { enum: [warning, critical] }
       destination: { type: [string, "null"] }
+      source: { type: string, description: For a finding about a source }
       title: { type: string }
       detail: { type: [string, "null"] }
       since: { $ref: "#/components/schemas/OptionalTime" }
@@ -825,8 +1007,10 @@ schemas:
         enum:
           [events_backlog, destination_backlog, destination_failing, dead_letters, disk_low, writes_refused,
            backup_failed, reload_failed, certificate_expiring, certificate_unusable, storage_damaged, data_lost,
-           replica_behind, replica_conflict, replica_not_pruned, drill_failed, erasure_stalled, clock_wrong]
+           replica_behind, replica_conflict, replica_not_pruned, drill_failed, erasure_stalled, clock_wrong,
+           source_failing]
       destination: { type: [string, "null"] }
+      source: { type: string, description: For an alert about a source }
       detail: { type: string }
       since: { $ref: "#/components/schemas/Time" }
 
@@ -964,6 +1148,14 @@ schemas:
       overlap_until: { $ref: "#/components/schemas/OptionalTime", description: The signing secret before this one signs too until then }
       oldest_pending_seconds: { type: number }
       last_error: { type: [string, "null"] }
+      workers:
+        type: object
+        description: Only for the kind `pull`
+        required: [waiting, absent, last_seen_at]
+        properties:
+          waiting: { $ref: "#/components/schemas/Count", description: Requests that wait for an event }
+          absent: { type: boolean, description: "None waits, holds an event, or has asked within a minute" }
+          last_seen_at: { $ref: "#/components/schemas/OptionalTime", description: Null if none has asked since the start }
       ordering: { enum: [subject, strict, none] }
       reconciling: { type: boolean }
       backfill:

@@ -41,8 +41,11 @@ class Template {
     std::vector<Node> children;
   };
 
+  /// Only an event's names are known beforehand, so that a slip in one can be refused.
+  enum class Over { event, any_object };
+
   /// Throws `std::invalid_argument`, with a complaint that reads on from the field's name.
-  explicit Template(std::string_view source);
+  explicit Template(std::string_view source, Over over = Over::event);
 
   const std::vector<Node>& nodes() const { return nodes_; }
   /// It has no tags, so every event gives the same.
