@@ -54,6 +54,7 @@ folders = [
   'http',
   'auth',
   'sources',
+  'peers',
   'files',
   'api',
   'app',

@@ -16,6 +16,7 @@ sources += files(
   'metrics_routes.cpp',
   'openapi_routes.cpp',
   'page_routes.cpp',
+  'peer_routes.cpp',
   'preview_routes.cpp',
   'pull_routes.cpp',
   'query_options.cpp',

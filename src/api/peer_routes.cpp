@@ -67,14 +67,14 @@ Reply list(Api& api, const Call& call) {
 
 Reply forget(Api& api, const Call& call) {
   api.peers.forget(call.get(peer_name));
-  api.peers.review();
   return Reply::json(json_object("forgotten", true));
 }
 
 Reply take_report(Api& api, Call& call) {
   std::string body = call.request.read_body(report_bytes_max, code::body_too_large, "A report");
   const auto serve = [&](const Visit& visit, JsonWriter& /*out*/) { api.peers.take_report(visit); };
-  Reply reply = Reply::json(api.peers.answer(call.rights(), up::unpack(std::move(body), report_bytes_max).view(), serve));
+  Reply reply =
+      Reply::json(api.peers.answer(call.rights(), up::unpack(std::move(body), report_bytes_max).view(), serve));
   reply.is_poll = true;
   return reply;
 }
@@ -95,11 +95,12 @@ Reply serve_mirror(Api& api, Call& call, Turns& turns, const Peers::Serve& serve
 }  // namespace
 
 void add_peer_routes(Router& router, Api& api) {
-  router.add({"GET", "/v1/peers", Scope::read, {param::limit, param::cursor}, [&api](Call& call) {
-                return list(api, call);
-              }});
-  router.add({"DELETE", "/v1/peers/{name}", Scope::admin, {peer_name}, [&api](Call& call) { return forget(api, call); }});
-  router.add_for_narrow_tokens({"POST", "/v1/peers", Scope::read, {}, [&api](Call& call) { return take_report(api, call); }});
+  router.add(
+      {"GET", "/v1/peers", Scope::read, {param::limit, param::cursor}, [&api](Call& call) { return list(api, call); }});
+  router.add(
+      {"DELETE", "/v1/peers/{name}", Scope::admin, {peer_name}, [&api](Call& call) { return forget(api, call); }});
+  router.add_for_narrow_tokens(
+      {"POST", "/v1/peers", Scope::read, {}, [&api](Call& call) { return take_report(api, call); }});
 
   const auto turns = std::make_shared<Turns>();
   const auto add = [&](std::string_view path, const Peers::Serve& serve) {

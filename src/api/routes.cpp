@@ -28,6 +28,7 @@ Router make_router(Api& api) {
   add_backup_routes(router, api);
   add_replica_routes(router, api);
   add_damage_routes(router, api);
+  add_peer_routes(router, api);
   add_page_routes(router);
   add_kind_routes(router, api.destinations.kinds(), api.sources.kinds());
   add_openapi_routes(router, api.destinations.kinds(), api.sources.kinds());

@@ -76,7 +76,7 @@ struct Api {
   Alerts& alerts;
   Sources& sources;
   Activity& activity;
-  Peers* peers = nullptr;
+  Peers& peers;
   /// Says that there may be a new backfill or reconcile to do.
   std::function<void()> wake_backfills;
   /// Says that an event has been scheduled.

@@ -8,6 +8,7 @@
 #include "monitoring/alerts.hpp"
 #include "monitoring/overall.hpp"
 #include "monitoring/status.hpp"
+#include "peers/peers.hpp"
 #include "repair/scrub.hpp"
 #include "replica/drill.hpp"
 #include "sources/sources.hpp"
@@ -99,6 +100,7 @@ Reply status(Api& api) {
     out.field("replica", std::nullopt);
   }
 
+  out.field("peers", api.peers.count());
   out.field("erasures_pending", api.eraser.pending());
   write_erased_copies(out.key("erased_copies"), api);
 

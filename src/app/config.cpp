@@ -177,7 +177,8 @@ void read_engine(EngineSettings& engine, Fields& fields) {
                      table.duration("failing_for", 0s).value(),
                      table.integer("dead_letters", 1, count_max).value(),
                      table.size("disk_low").value(),
-                     table.duration("quiet", 0s).value()};
+                     table.duration("quiet", 0s).value(),
+                     table.duration("peer_silent", 1s).value()};
   });
 }
 

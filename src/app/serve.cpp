@@ -18,6 +18,8 @@
 #include "http/start_gate.hpp"
 #include "model/limits.hpp"
 #include "net/url.hpp"
+#include "peers/peers.hpp"
+#include "peers/reports.hpp"
 #include "repair/opening.hpp"
 #include "replica/drill.hpp"
 #include "sources/source_limits.hpp"
@@ -128,6 +130,8 @@ int serve(const Arguments& arguments) {
   Sources sources(*store, system_random(), source_kinds, engine.alerts(),
                   [&engine](Seq notice) { engine.eraser().withdraw_through(notice); });
   if (!once_there_is_room(signals, [&] { sources.apply_file(file_sources); })) return 0;
+  Peers peers(*store, engine.alerts());
+  Reports reports(*store, engine.view(), engine.alerts(), kinds, [&sources] { return followed_boxes(sources); });
   Queries queries(*store, config.query_time_limit);
   Backups backups(*store, engine.saver(), engine.alerts(), config.backup);
   std::optional<Replicator> replicator;
@@ -148,6 +152,8 @@ int serve(const Arguments& arguments) {
   backups.start();
   collections.start();
   sources.start();
+  peers.start();
+  reports.start();
 
   Pulls pulls(*store, system_random(), engine.dispatcher());
   Api api{
@@ -171,6 +177,7 @@ int serve(const Arguments& arguments) {
       .alerts = engine.alerts(),
       .sources = sources,
       .activity = engine.activity(),
+      .peers = peers,
       .wake_backfills = [&engine] { engine.wake_backfills(); },
       .wake_scheduler = [&engine] { engine.wake_scheduler(); },
       .version = OUTBOXD_VERSION,
@@ -213,6 +220,7 @@ int serve(const Arguments& arguments) {
   api.stopping = true;
   server.stop_intake();
   if (inbox_server) inbox_server->stop_intake();
+  reports.stop();
   sources.stop();
   backups.stop();
   if (drill) drill->stop();
@@ -221,6 +229,7 @@ int serve(const Arguments& arguments) {
   engine.stop(limits::shutdown_grace);
   server.stop(std::max<Duration>(1s, deadline - store->clock().now()));
   if (inbox_server) inbox_server->stop(1s);
+  peers.stop();
   if (replicator) replicator->stop(replica_grace);
   log::info("Stopped");
   return 0;

@@ -71,6 +71,7 @@ constexpr auto settings = std::to_array<Setting>({
     {"alerts.dead_letters", "integer", "1"},
     {"alerts.disk_low", "size", "256MiB"},
     {"alerts.quiet", "duration", "5m"},
+    {"alerts.peer_silent", "duration", "15m"},
 });
 
 constexpr std::string_view variable_prefix = "OUTBOXD_";

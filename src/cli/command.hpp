@@ -62,6 +62,7 @@ Command deliveries_command();
 Command scheduled_command();
 Command dead_letters_command();
 Command damage_command();
+Command peers_command();
 
 // These work on a data folder.
 Command backup_command();

@@ -17,6 +17,7 @@ sources += files(
   'kinds.cpp',
   'listen.cpp',
   'long_jobs.cpp',
+  'peers.cpp',
   'records.cpp',
   'reload.cpp',
   'replica.cpp',

@@ -213,10 +213,11 @@ int list(const Arguments& arguments) {
 Command token_command() {
   const Option name{"NAME", "TEXT", "What the token is for, such as till-3", true};
   const Option scope{"--scope", "SCOPE", "read; write (also records and events); admin (everything)"};
-  const Option allow{"--allow", "RULE",
-                     "In place of a scope: COLLECTION:read, :create, :update or :delete, TYPE_PATTERN:emit, or "
-                     "DESTINATION:pull",
-                     false, true};
+  const Option allow{
+      "--allow", "RULE",
+      "In place of a scope: COLLECTION:read, :create, :update, :delete or :mirror, TYPE_PATTERN:emit, or "
+      "DESTINATION:pull",
+      false, true};
   const Option expires{"--expires", "DURATION", "Refuse it after this long, such as 90d, or from this time on"};
   return {.name = "token",
           .help = "Make, list and revoke API tokens, whether the server runs or not",

@@ -1,4 +1,5 @@
 sources += files(
+  'boxes_behind.cpp',
   'catalog.cpp',
   'collections.cpp',
   'index_build.cpp',

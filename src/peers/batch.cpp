@@ -76,7 +76,8 @@ void take_turn(Database& database, const std::string& peer, const Batch& batch) 
         database.integer("SELECT batch FROM peer_collections WHERE collection = ? AND peer = ?", collection, peer);
     if (batch.order.number < floor.value_or(0)) throw overtaken();
     database.run(
-        "INSERT INTO peer_collections VALUES (?1, ?2, ?3, ?4) ON CONFLICT DO UPDATE SET batch = max(batch, ?3), via = ?4",
+        "INSERT INTO peer_collections VALUES (?1, ?2, ?3, ?4) ON CONFLICT DO UPDATE SET batch = max(batch, ?3), via = "
+        "?4",
         collection, peer, batch.order.floor, join({path.begin(), path.end()}, " "));
   }
 }
@@ -173,7 +174,8 @@ void store_batch(Store& store, Eraser& eraser, Visit& visit, JsonWriter& out) {
     visit.peer = std::move(*peer);
     notice = copies.last_notice();
   };
-  const bool adds_data = std::ranges::any_of(batch.documents, [](const Document& each) { return each.data.has_value(); });
+  const bool adds_data =
+      std::ranges::any_of(batch.documents, [](const Document& each) { return each.data.has_value(); });
   store.writer().write(work, {.adds_data = adds_data, .weight = batch.documents.size()});
   if (notice) eraser.withdraw_through(*notice);
 

@@ -16,6 +16,7 @@
 namespace outboxd {
 namespace {
 
+constexpr Duration review_interval = 1s;
 constexpr Duration save_interval_max = 5min;
 
 std::string rounded(Duration duration) { return format_duration(std::chrono::ceil<std::chrono::seconds>(duration)); }
@@ -70,6 +71,8 @@ Peers::Peers(Store& store, Alerts& alerts) : store_(store), alerts_(alerts), sta
   for (auto& [name, sighting] : load_sightings(*store.readers().for_api(), started_at_)) {
     known_[name].sighting = std::move(sighting);
   }
+  // Or else an alert from before the start would be announced as cleared.
+  review();
 }
 
 JsonText Peers::answer(const Rights& rights, JsonView body, const Serve& serve) {
@@ -161,7 +164,9 @@ void Peers::note_seen(const std::string& name, bool is_new_holder) {
 }
 
 // Often enough that one lost report raises no alert.
-Duration Peers::report_interval() const { return std::min(up::report_interval_max, alerts_.settings().peer_silent / 3); }
+Duration Peers::report_interval() const {
+  return std::min(up::report_interval_max, alerts_.settings().peer_silent / 3);
+}
 
 void Peers::take_report(const Visit& visit) {
   JsonText report = checked_report(Fields(visit.body).nested("report"));
@@ -197,13 +202,14 @@ void Peers::forget(const std::string& name) {
     rows = transaction.database().run("DELETE FROM peers WHERE name = ?", name);
     transaction.database().run("DELETE FROM peer_collections WHERE peer = ?", name);
   });
-  const Lock lock(mutex_);
-  if (known_.erase(name) == 0 && rows == 0) {
+  if (const Lock lock(mutex_); known_.erase(name) == 0 && rows == 0) {
     throw Problem(code::not_found, "There is no peer named " + quote(name), "outboxd peers lists them.");
   }
+  review();
 }
 
 void Peers::review() {
+  const Lock reviewing(reviewing_);
   std::vector<Alert> alerts;
   scan("", [&](const PeerStatus& peer) {
     if (peer.conflict) alerts.push_back({"peer_conflict", "peer:" + peer.name, *peer.conflict});
@@ -216,11 +222,24 @@ void Peers::review() {
   alerts_.set_conditions("peers", std::move(alerts));
 }
 
-void Peers::save_when_due() {
+void Peers::start() {
+  worker_.emplace("peers", bell_, [this] { return run_once(); });
+}
+
+void Peers::stop() try {
+  worker_.reset();
+  save();
+} catch (const Problem& problem) {
+  log::warn("When the peers were last seen was not saved: {}", problem.what());
+}
+
+Duration Peers::run_once() {
+  review();
   // What a kill loses must not make a peer look silent.
   const Duration interval = std::min(save_interval_max, alerts_.settings().peer_silent / 3);
-  if (const Lock lock(mutex_); store_.clock().now() < saved_at_ + interval) return;
+  if (const Lock lock(mutex_); store_.clock().now() < saved_at_ + interval) return review_interval;
   save();
+  return review_interval;
 }
 
 void Peers::save() {

@@ -11,6 +11,7 @@
 #include <map>
 
 #include "base/mutex.hpp"
+#include "base/worker.hpp"
 #include "model/rights.hpp"
 #include "peers/peer.hpp"
 
@@ -57,11 +58,12 @@ class Peers {
   /// Its records stay, and the next box with its token is taken for it. Throws `not_found`.
   void forget(const std::string& name) EXCLUDES(mutex_);
 
-  /// Brings the alerts up to date.
-  void review() EXCLUDES(mutex_);
-  /// Saves the sightings that have changed, at once or now and then.
-  void save() EXCLUDES(mutex_);
-  void save_when_due() EXCLUDES(mutex_);
+  /// Gives `run_once` a thread.
+  void start();
+  /// Ends it, and saves the sightings.
+  void stop() EXCLUDES(mutex_);
+  /// Brings the alerts up to date, and now and then saves the sightings. Returns how long to wait.
+  Duration run_once() EXCLUDES(mutex_);
 
  private:
   struct Known {
@@ -78,13 +80,19 @@ class Peers {
   void note_conflict(const std::string& name, const std::string& why) EXCLUDES(mutex_);
   void note_seen(const std::string& name, bool is_new_holder) EXCLUDES(mutex_);
   Duration report_interval() const;
+  void review() EXCLUDES(mutex_, reviewing_);
+  void save() EXCLUDES(mutex_);
 
   Store& store_;
   Alerts& alerts_;
   const Instant started_at_;
+  /// Taken before the other, so that no review undoes a later one.
+  Mutex reviewing_;
   mutable Mutex mutex_;
   std::map<std::string, Known> known_ GUARDED_BY(mutex_);
   Instant saved_at_ GUARDED_BY(mutex_) = started_at_;
+  Bell bell_;
+  std::optional<Worker> worker_;
 };
 
 }  // namespace outboxd

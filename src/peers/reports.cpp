@@ -10,7 +10,9 @@
 #include "monitoring/alerts.hpp"
 #include "peers/report.hpp"
 #include "peers/run.hpp"
+#include "sinks/link_fields.hpp"
 #include "sinks/outboxd/sink.hpp"
+#include "sources/sources.hpp"
 #include "store/box_marks.hpp"
 
 namespace outboxd {
@@ -39,7 +41,7 @@ Reports::Reports(Store& store, const DeliveryView& deliveries, Alerts& alerts, c
 }
 
 Reports::~Reports() {
-  worker_.reset();
+  stop();
   kind_->self().end_run();
 }
 
@@ -106,6 +108,17 @@ void Reports::report(const std::string& about, const up::Uplink& uplink,
         heard->set({clock.now() + wait_after(answer), is_refused ? answer.outcome.error : "",
                     answer.is_refusal(code::peer_conflict)});
       });
+}
+
+std::map<std::string, up::Address> followed_boxes(const Sources& sources) {
+  std::map<std::string, up::Address> boxes;
+  for (const SourceSetup& setup : sources.list()) {
+    if (setup.source.kind_name() != "outboxd" || !setup.paused.empty()) continue;
+    const JsonView settings = setup.source.fields.view();
+    Fields fields(settings);
+    boxes[setup.source.name] = {link_of(settings, fields.duration("timeout").value()), fields.string("token")};
+  }
+  return boxes;
 }
 
 }  // namespace outboxd

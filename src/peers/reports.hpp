@@ -11,6 +11,7 @@ namespace outboxd {
 
 class Alerts;
 class DeliveryView;
+class Sources;
 class Store;
 
 /// Begins this box's run, and reports to each head office that it mirrors to or follows. What is paused is left out.
@@ -25,6 +26,8 @@ class Reports {
 
   /// Gives `run_once` a thread. Tests call it instead.
   void start();
+  /// The run goes on, for the deliveries that are left.
+  void stop() { worker_.reset(); }
   /// Waits for no answer. Returns how long to sleep.
   Duration run_once();
 
@@ -54,5 +57,8 @@ class Reports {
   std::map<std::string, Addressee> addressees_;
   std::optional<Worker> worker_;
 };
+
+/// For `Reports`.
+std::map<std::string, up::Address> followed_boxes(const Sources& sources);
 
 }  // namespace outboxd

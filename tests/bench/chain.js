@@ -36,7 +36,10 @@ async function up(t) {
   for (const n of range(100)) {
     const written = performance.now();
     await shop.put(`/v1/records/orders/late-${n}`, sale);
-    await until("the change", async () => (await office.request("GET", `/v1/records/orders/shop1~late-${n}`)).status === 200);
+    await until(
+      "the change",
+      async () => (await office.request("GET", `/v1/records/orders/shop1~late-${n}`)).status === 200,
+    );
     delays.push(performance.now() - written);
   }
   return {
@@ -55,7 +58,15 @@ async function startCouch(t) {
   fs.writeFileSync(flags, fs.readFileSync(path.join(home, "etc/vm.args"), "utf8").replace(/^-name .*$/m, ""));
   const lines = [
     ...["[couchdb]", "single_node = true", `database_dir = ${folder}`, `view_index_dir = ${folder}`],
-    ...["[chttpd]", "bind_address = 127.0.0.1", `port = ${port}`, "[admins]", "admin = bench", "[log]", "level = error"],
+    ...[
+      "[chttpd]",
+      "bind_address = 127.0.0.1",
+      `port = ${port}`,
+      "[admins]",
+      "admin = bench",
+      "[log]",
+      "level = error",
+    ],
   ];
   fs.writeFileSync(settings, `${lines.join("\n")}\n`);
   const env = { ...process.env, COUCHDB_ARGS_FILE: flags, COUCHDB_INI_FILES: `${home}/etc/default.ini ${settings}` };
@@ -94,12 +105,24 @@ async function idleFleet(t) {
     const agent = new http.Agent({ keepAlive: true });
     defer(t, () => agent.destroy());
     const call = async (method, target, body) => {
-      const reply = await office.request.call({ port: office.port, agent, headers: bearer(tokenOf(name)) }, method, target, body);
+      const reply = await office.request.call(
+        { port: office.port, agent, headers: bearer(tokenOf(name)) },
+        method,
+        target,
+        body,
+      );
       assert.equal(reply.status, 200, reply.text);
       return reply.json;
     };
     const caller = { lineage: name, place: name, run: name };
-    const report = { box: name, version: "0.3.0", state: "ok", summary: "Everything is getting through", backlog: 0, alerts: [] };
+    const report = {
+      box: name,
+      version: "0.3.0",
+      state: "ok",
+      summary: "Everything is getting through",
+      backlog: 0,
+      alerts: [],
+    };
     let cursor = "";
     return {
       report: () => call("POST", "/v1/peers", { protocol: 1, caller, report }),

@@ -947,6 +947,7 @@ schemas:
       outbox: { $ref: "#/components/schemas/OutboxStatus" }
       waiters: { $ref: "#/components/schemas/Usage" }
       streams: { $ref: "#/components/schemas/Usage" }
+      peers: { $ref: "#/components/schemas/Count" }
       disk: { $ref: "#/components/schemas/DiskStatus" }
       backup: { $ref: "#/components/schemas/BackupStatus" }
       erasures_pending: { $ref: "#/components/schemas/Count", description: Erasures whose values may still be in the files }
@@ -995,6 +996,7 @@ schemas:
       severity: { enum: [warning, critical] }
       destination: { type: [string, "null"] }
       source: { type: string, description: For a finding about a source }
+      peer: { type: string, description: For a finding about a peer }
       title: { type: string }
       detail: { type: [string, "null"] }
       since: { $ref: "#/components/schemas/OptionalTime" }
@@ -1006,11 +1008,13 @@ schemas:
       name:
         enum:
           [events_backlog, destination_backlog, destination_failing, dead_letters, disk_low, writes_refused,
+           peer_silent, peer_conflict,
            backup_failed, reload_failed, certificate_expiring, certificate_unusable, storage_damaged, data_lost,
            replica_behind, replica_conflict, replica_not_pruned, drill_failed, erasure_stalled, clock_wrong,
            source_failing]
       destination: { type: [string, "null"] }
       source: { type: string, description: For an alert about a source }
+      peer: { type: string, description: For an alert about a peer }
       detail: { type: string }
       since: { $ref: "#/components/schemas/Time" }
 
@@ -1110,6 +1114,88 @@ schemas:
     properties:
       dry_run: { type: boolean, description: Only count }
       at_most: { type: integer, minimum: 0, description: "412 if there are more losses than this, and none is cleared" }
+
+  Peer:
+    type: object
+    required: [name, last_seen, silent, conflict, reported_at, box, version, summary, state, backlog, alerts, collections]
+    properties:
+      name: { $ref: "#/components/schemas/Name" }
+      last_seen: { $ref: "#/components/schemas/Time" }
+      silent: { type: boolean }
+      conflict: { type: [string, "null"], description: Why a second box was refused its token a moment ago }
+      collections: { type: array, items: { $ref: "#/components/schemas/Name" }, description: Those that it has mirrored here }
+      reported_at: { type: [string, "null"], format: date-time, description: The rest is from that report }
+      box: { type: [string, "null"], description: Its own name }
+      version: { type: [string, "null"] }
+      summary: { type: [string, "null"] }
+      state: { enum: [ok, warning, critical, null] }
+      backlog: { type: [integer, "null"] }
+      alerts:
+        type: array
+        items:
+          type: object
+          properties:
+            name: { type: [string, "null"] }
+            destination: { type: [string, "null"] }
+            detail: { type: [string, "null"] }
+
+  PeerPage:
+    type: object
+    required: [items, next_cursor]
+    properties:
+      items: { type: array, items: { $ref: "#/components/schemas/Peer" } }
+      next_cursor: { type: [string, "null"] }
+
+  PeerForgotten:
+    type: object
+    required: [forgotten]
+    properties:
+      forgotten: { type: boolean }
+
+  PeerStanding:
+    type: object
+    description: While the mark stays and the count does not fall, the head office has lost none of the peer's batches
+    properties:
+      mark: { type: string }
+      batches: { $ref: "#/components/schemas/Count" }
+
+  PeerRecords:
+    type: array
+    items:
+      type: array
+      items: {}
+      description: Collection, id, seq, `created_at` and `updated_at` in ms, its last erasure's seq or null, and data or null
+
+  PeerRequest:
+    type: object
+    required: [protocol, caller]
+    properties:
+      protocol: { type: integer }
+      caller: { type: object, description: Tells one run of a box from all others }
+      standing: { $ref: "#/components/schemas/PeerStanding" }
+      report: { type: object }
+      number: { type: integer, description: Rises within a run }
+      floor: { type: integer, description: Batches with a lower number are refused from now on }
+      overrules: { type: integer, description: Versions up to this one give way even to an older one }
+      paths: { type: object, description: "By collection, the marks of the boxes that it has passed through" }
+      records: { $ref: "#/components/schemas/PeerRecords" }
+      collection: { $ref: "#/components/schemas/Name" }
+      after: { type: string }
+      subjects: { type: array, items: { type: string } }
+
+  PeerAnswer:
+    type: object
+    required: [was_empty, report_in_ms, standing]
+    properties:
+      was_empty: { type: boolean, description: The head office held nothing of the peer before }
+      report_in_ms: { type: integer }
+      standing: { $ref: "#/components/schemas/PeerStanding" }
+      refused: { type: array, items: { type: object }, description: "Each with its place `at`, `status`, `code` and `detail`" }
+      collections: { type: array, items: { $ref: "#/components/schemas/Name" } }
+      versions: { type: object, description: By id }
+      has_more: { type: boolean }
+      records: { $ref: "#/components/schemas/PeerRecords" }
+      covered: { type: integer }
 
   DamagePage:
     type: object

@@ -759,6 +759,87 @@ paths:
           content:
             application/vnd.sqlite3: {}
 
+  /v1/peers:
+    get:
+      operationId: listPeers
+      tags: [Watching]
+      summary: List the boxes that mirror to this one or follow it
+      responses:
+        "200":
+          description: A page of them, by name
+          content:
+            application/json: { schema: { $ref: "#/components/schemas/PeerPage" } }
+    post:
+      operationId: reportAsPeer
+      tags: [Between boxes]
+      summary: Say how a box is
+      description: Takes `report`. Only boxes need this route. Its body may be a zstd frame.
+      requestBody:
+        content:
+          application/json: { schema: { $ref: "#/components/schemas/PeerRequest" } }
+      responses:
+        "200":
+          description: It is noted
+          content:
+            application/json: { schema: { $ref: "#/components/schemas/PeerAnswer" } }
+
+  /v1/peers/{name}:
+    delete:
+      operationId: forgetPeer
+      tags: [Watching]
+      summary: Forget a peer
+      description: Its alerts end, its records stay, and the next box with its token is accepted.
+      responses:
+        "200":
+          description: It is forgotten
+          content:
+            application/json: { schema: { $ref: "#/components/schemas/PeerForgotten" } }
+
+  /v1/mirror/batch:
+    post:
+      operationId: storePeerBatch
+      tags: [Between boxes]
+      summary: Store a peer's records
+      description: Takes `number`, `floor`, `overrules`, `paths` and `records`. A narrow token needs `COLLECTION:mirror`. The body may be a zstd frame.
+      requestBody:
+        content:
+          application/json: { schema: { $ref: "#/components/schemas/PeerRequest" } }
+      responses:
+        "200":
+          description: All is committed but what `refused` names
+          content:
+            application/json: { schema: { $ref: "#/components/schemas/PeerAnswer" } }
+
+  /v1/mirror/versions:
+    post:
+      operationId: listPeerVersions
+      tags: [Between boxes]
+      summary: List the versions of a peer's records
+      description: Takes `collection` and `after`, or neither. A narrow token needs `COLLECTION:mirror`. The body may be a zstd frame.
+      requestBody:
+        content:
+          application/json: { schema: { $ref: "#/components/schemas/PeerRequest" } }
+      responses:
+        "200":
+          description: `versions` and `has_more`, or else `collections`
+          content:
+            application/json: { schema: { $ref: "#/components/schemas/PeerAnswer" } }
+
+  /v1/mirror/records:
+    post:
+      operationId: fetchPeerRecords
+      tags: [Between boxes]
+      summary: Give a peer its records back
+      description: Takes `subjects`. A narrow token needs `COLLECTION:mirror`. The body may be a zstd frame.
+      requestBody:
+        content:
+          application/json: { schema: { $ref: "#/components/schemas/PeerRequest" } }
+      responses:
+        "200":
+          description: The `records` among the first `covered` subjects
+          content:
+            application/json: { schema: { $ref: "#/components/schemas/PeerAnswer" } }
+
   /v1/damage:
     get:
       operationId: listDamage

@@ -107,7 +107,8 @@ Sink::Cancel UpSink::test(std::shared_ptr<const Event> /*event*/, Done done) {
     }
     out.end_object();
   };
-  return uplink_.ask(batch_path, members, [done = std::move(done)](Answer answer) { done({std::move(answer.outcome)}); });
+  return uplink_.ask(batch_path, members,
+                     [done = std::move(done)](Answer answer) { done({std::move(answer.outcome)}); });
 }
 
 JsonText UpSink::read(std::string_view path, const Uplink::Members& members) const {

@@ -41,7 +41,10 @@ test("mirrors and followers report, and one that stops is silent until it is bac
 
   await follower.stop();
   await office.restart();
-  await until("shop2 alone", async () => `${(await alertsOf(office, "peer_silent")).map(({ peer }) => peer)}` === "shop2");
+  await until(
+    "shop2 alone",
+    async () => `${(await alertsOf(office, "peer_silent")).map(({ peer }) => peer)}` === "shop2",
+  );
   const command = (...words) => outboxd(t, ["peers", ...words, "--url", office.url, "--token", tokenOf("owner")]);
   assert.match((await command()).stdout, /^shop2 +kiosk +\S+ +silent +0 .* disk_low$/m);
   await follower.start();
@@ -50,7 +53,10 @@ test("mirrors and followers report, and one that stops is silent until it is bac
   await shop.stop();
   assert.equal((await command("forget", "shop1")).stdout, "Forgot shop1. Its records stay.\n");
   assert.match((await command("forget", "shop1")).stderr, /no peer named/);
-  assert.deepEqual((await office.list("/v1/peers")).map(({ name }) => name), ["shop2"]);
+  assert.deepEqual(
+    (await office.list("/v1/peers")).map(({ name }) => name),
+    ["shop2"],
+  );
   await office.delete("/v1/records/orders/shop1~1");
 });
 
@@ -107,10 +113,24 @@ test("what peers ask and are told fits the description, and bad input names its 
   const office = await startOffice(t);
   const { operations, check, checkReply } = await readDescription(office);
   const caller = { lineage: "l", place: "p", run: "r", number: 0, began: 0, jumped: 0, earlier: {} };
-  const ask = (target, members) => office.request("POST", target, { protocol: 1, caller, ...members }, bearer(tokenOf("shop1")));
+  const ask = (target, members) =>
+    office.request("POST", target, { protocol: 1, caller, ...members }, bearer(tokenOf("shop1")));
   const row = ["orders", "1", 5, 1000, 2000, null, { total: 1 }];
-  const batch = { number: 1, floor: 1, overrules: 0, paths: { orders: ["a"] }, records: [row, row.with(6, 7).with(1, "2")] };
-  const report = { box: "two\nlines", version: "9.0.0", state: "novel", summary: "x".repeat(999), backlog: 1, alerts: [] };
+  const batch = {
+    number: 1,
+    floor: 1,
+    overrules: 0,
+    paths: { orders: ["a"] },
+    records: [row, row.with(6, 7).with(1, "2")],
+  };
+  const report = {
+    box: "two\nlines",
+    version: "9.0.0",
+    state: "novel",
+    summary: "x".repeat(999),
+    backlog: 1,
+    alerts: [],
+  };
   for (const [target, members] of [
     ["/v1/mirror/batch", batch],
     ["/v1/mirror/versions", {}],
@@ -125,7 +145,10 @@ test("what peers ask and are told fits the description, and bad input names its 
     checkReply(operation, reply);
   }
   const listed = await office.request("GET", "/v1/peers");
-  checkReply(operations.find(({ name }) => name === "GET /v1/peers"), listed);
+  checkReply(
+    operations.find(({ name }) => name === "GET /v1/peers"),
+    listed,
+  );
   const [{ box, state, summary }] = listed.json.items;
   assert.deepEqual([box, state, summary.length], ["two?lines", "warning", 256]);
 
@@ -141,5 +164,8 @@ test("what peers ask and are told fits the description, and bad input names its 
   ]) {
     assert.match((await ask(target, members)).json.detail, cause);
   }
-  checkReply(operations.find(({ name }) => name === "DELETE /v1/peers/{name}"), await office.request("DELETE", "/v1/peers/shop1"));
+  checkReply(
+    operations.find(({ name }) => name === "DELETE /v1/peers/{name}"),
+    await office.request("DELETE", "/v1/peers/shop1"),
+  );
 });

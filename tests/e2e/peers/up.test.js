@@ -51,7 +51,10 @@ test("copies keep their times, make events, are read-only, and ignore batches th
   for (const batch of batchesOn(line)) await line.pass(batch);
   assert.deepEqual(
     (await typesOf(office)).filter((each) => !each.startsWith("outboxd.")),
-    [...["created", "updated", "deleted"].map((verb) => `orders.${verb} orders/shop1~1`), "stock.created stock/shop1~tea"],
+    [
+      ...["created", "updated", "deleted"].map((verb) => `orders.${verb} orders/shop1~1`),
+      "stock.created stock/shop1~tea",
+    ],
   );
 });
 
@@ -167,7 +170,10 @@ test("batches wait to fill, and are compressed", async (t) => {
 });
 
 test("copies go on through a box in the middle, and a loop is refused", async (t) => {
-  const [top, middle] = await Promise.all([startOffice(t, { shops: ["middle"] }), startOffice(t, { shops: ["shop1", "top"] })]);
+  const [top, middle] = await Promise.all([
+    startOffice(t, { shops: ["middle"] }),
+    startOffice(t, { shops: ["shop1", "top"] }),
+  ]);
   const shop = await startShop(t, middle);
   await middle.put("/v1/destinations/up", upTo(top, "middle"));
   await shop.put("/v1/records/orders/1", {});
@@ -198,6 +204,9 @@ test("what is no head office of this release says why, and loses nothing", async
   }
   await shop.put("/v1/destinations/up", upTo(office, "shop1"));
   await untilMirrored(office, shop);
-  assert.match((await office.request("POST", "/v1/mirror/batch", { protocol: 2 })).json.hint, /Upgrade the head office/);
+  assert.match(
+    (await office.request("POST", "/v1/mirror/batch", { protocol: 2 })).json.hint,
+    /Upgrade the head office/,
+  );
   assert.doesNotMatch(shop.log + office.log, /secret-of/);
 });

@@ -66,7 +66,10 @@ export async function runChain(t, seed, steps) {
         shop.held.add(`${id}`);
       },
     ],
-    "change a line": [4, () => Object.assign(dice.among(shops).line, { mood: dice.among(["up", "up", "flaky", "down"]) })],
+    "change a line": [
+      4,
+      () => Object.assign(dice.among(shops).line, { mood: dice.among(["up", "up", "flaky", "down"]) }),
+    ],
     "deliver an old batch": [
       3,
       async () => {
