@@ -2,6 +2,7 @@ sources += files(
   'boxes_behind.cpp',
   'catalog.cpp',
   'collections.cpp',
+  'followed.cpp',
   'index_build.cpp',
   'index_entries.cpp',
   'key_changes.cpp',

@@ -2,6 +2,7 @@
 import { parseArgs } from "node:util";
 import { actionScenarios } from "./actions.js";
 import { brokerScenarios } from "./brokers.js";
+import { fetchingScenarios } from "./fetching.js";
 import { forgettingScenarios } from "./forgetting.js";
 import { importScenarios } from "./importing.js";
 import { inboxScenarios } from "./inbox.js";
@@ -23,6 +24,7 @@ const scenarios = {
   ...inboxScenarios,
   ...laterScenarios,
   ...forgettingScenarios,
+  ...fetchingScenarios,
   ...replicaScenarios,
   metered,
 };
