@@ -38,7 +38,7 @@ class Turns {
 };
 
 void write_peer(JsonWriter& out, const PeerStatus& peer, const Timeline& timeline) {
-  const Sighting& sighting = peer.sighting;
+  const PeerSighting& sighting = peer.sighting;
   out.begin_object().field("name", peer.name).field("last_seen", timeline.wall_at(sighting.seen));
   out.field("silent", peer.is_silent).field("conflict", peer.conflict);
   out.field("reported_at", sighting.reported ? std::optional(timeline.wall_at(*sighting.reported)) : std::nullopt);

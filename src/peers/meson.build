@@ -1,7 +1,7 @@
 sources += files(
   'batch.cpp',
-  'claim.cpp',
   'holdings.cpp',
+  'kinship.cpp',
   'peer.cpp',
   'peers.cpp',
   'report.cpp',

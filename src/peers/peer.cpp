@@ -38,8 +38,8 @@ void save_peer(Database& database, const std::string& name, const Peer& peer) {
   database.run("INSERT INTO peers VALUES (?1, ?2, '{}') ON CONFLICT DO UPDATE SET state = ?2", name, out.take());
 }
 
-std::map<std::string, Sighting> load_sightings(Database& database, Instant otherwise) {
-  std::map<std::string, Sighting> sightings;
+std::map<std::string, PeerSighting> load_sightings(Database& database, Instant otherwise) {
+  std::map<std::string, PeerSighting> sightings;
   for (Rows rows = database.query("SELECT name, sighting FROM peers"); rows.next();) {
     const JsonText json = parsed(rows.text(1));
     const JsonView saved = json.view();
@@ -49,7 +49,7 @@ std::map<std::string, Sighting> load_sightings(Database& database, Instant other
   return sightings;
 }
 
-void save_sighting(Database& database, const std::string& name, const Sighting& sighting) {
+void save_sighting(Database& database, const std::string& name, const PeerSighting& sighting) {
   JsonWriter out;
   out.begin_object().field("seen", millis(sighting.seen));
   if (sighting.reported) out.field("reported", millis(*sighting.reported)).field("report", sighting.report);

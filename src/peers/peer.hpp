@@ -25,7 +25,7 @@ struct Peer {
 };
 
 /// What is known of a peer's health. It is saved only now and then.
-struct Sighting {
+struct PeerSighting {
   Instant seen;
   std::optional<Instant> reported;
   /// As `checked_report` gave it.
@@ -36,8 +36,8 @@ std::optional<Peer> find_peer(Database& database, const std::string& name);
 void save_peer(Database& database, const std::string& name, const Peer& peer);
 
 /// Of every peer. One that has none is taken to have been seen `otherwise`.
-std::map<std::string, Sighting> load_sightings(Database& database, Instant otherwise);
+std::map<std::string, PeerSighting> load_sightings(Database& database, Instant otherwise);
 /// Does nothing unless the peer has been saved.
-void save_sighting(Database& database, const std::string& name, const Sighting& sighting);
+void save_sighting(Database& database, const std::string& name, const PeerSighting& sighting);
 
 }  // namespace outboxd

@@ -8,7 +8,7 @@
 #include "base/log.hpp"
 #include "base/text.hpp"
 #include "monitoring/alerts.hpp"
-#include "peers/claim.hpp"
+#include "peers/kinship.hpp"
 #include "peers/holdings.hpp"
 #include "peers/report.hpp"
 #include "store/box_marks.hpp"
@@ -41,10 +41,10 @@ void check_protocol(Fields& fields) {
                 "Upgrade the head office first.");
 }
 
-Problem conflict_of(Claim claim, const std::string& name, Duration wait) {
+Problem conflict_of(Kinship kinship, const std::string& name, Duration wait) {
   const std::string hint = fmt::format(
       "Give each box its own token. If the first is gone for good, run at head office: outboxd peers forget {}", name);
-  if (claim == Claim::heir) {
+  if (kinship == Kinship::heir) {
     return {code::peer_conflict,
             fmt::format("A box that was moved or restored uses the token {}, and is refused until the one before it "
                         "has been quiet for another {}",
@@ -53,7 +53,7 @@ Problem conflict_of(Claim claim, const std::string& name, Duration wait) {
   }
   return {code::peer_conflict,
           fmt::format("Two boxes use the token {}, and the second is refused. It is {}", name,
-                      claim == Claim::copy ? "a copy of the first one's data" : "another box altogether"),
+                      kinship == Kinship::copy ? "a copy of the first one's data" : "another box altogether"),
           hint};
 }
 
@@ -100,40 +100,40 @@ Peer Peers::admit(const std::string& name, const up::Caller& caller, const up::S
     known = find_peer(*database, name);
     if (known && has_fallen(standing_of(store_, *database, *known), shown)) known.reset();
   }
-  if (known && claim_of(caller, *known) == Claim::holder) {
+  if (known && kinship_of(caller, *known) == Kinship::holder) {
     note_seen(name, false);
     return std::move(*known);
   }
 
   const Duration wait = wait_for_heir(name);
   Peer peer;
-  Claim claim{};
+  Kinship kinship{};
   bool is_refused = false;
   store_.writer().write([&](Transaction& transaction) {
     Database& database = transaction.database();
     const auto stored = find_peer(database, name);
-    claim = stored ? claim_of(caller, *stored) : Claim::successor;
-    is_refused = claim == Claim::stranger || claim == Claim::copy || (claim == Claim::heir && wait > 0ms);
+    kinship = stored ? kinship_of(caller, *stored) : Kinship::successor;
+    is_refused = kinship == Kinship::stranger || kinship == Kinship::copy || (kinship == Kinship::heir && wait > 0ms);
     if (stored) {
       peer = *stored;
     } else {
       peer = {.salt = draw_salt(transaction), .batches = collections_held_for(database, name).empty() ? 0 : 1};
     }
-    if (is_refused && (claim != Claim::copy || peer.rival == caller.run)) return;
+    if (is_refused && (kinship != Kinship::copy || peer.rival == caller.run)) return;
     if (is_refused) {
       peer.rival = caller.run;
     } else {
       if (has_fallen(standing_of(store_, database, peer), shown)) peer.salt = draw_salt(transaction);
-      if (claim != Claim::holder) hand_over(database, name, peer, caller);
+      if (kinship != Kinship::holder) hand_over(database, name, peer, caller);
     }
     save_peer(database, name, peer);
   });
   if (is_refused) {
-    note_conflict(name, conflict_of(claim, name, wait).what());
-    throw conflict_of(claim, name, wait);
+    note_conflict(name, conflict_of(kinship, name, wait).what());
+    throw conflict_of(kinship, name, wait);
   }
-  if (claim == Claim::heir) log::info("The peer {} goes on as a box that was moved or restored", name);
-  note_seen(name, claim == Claim::heir);
+  if (kinship == Kinship::heir) log::info("The peer {} goes on as a box that was moved or restored", name);
+  note_seen(name, kinship == Kinship::heir);
   return peer;
 }
 
@@ -243,7 +243,7 @@ Duration Peers::run_once() {
 }
 
 void Peers::save() {
-  std::map<std::string, Sighting> changed;
+  std::map<std::string, PeerSighting> changed;
   {
     const Lock lock(mutex_);
     saved_at_ = store_.clock().now();

@@ -33,7 +33,7 @@ struct Visit {
 
 struct PeerStatus {
   std::string name;
-  Sighting sighting;
+  PeerSighting sighting;
   bool is_silent = false;
   /// Why another box was refused its token a moment ago.
   std::optional<std::string> conflict;
@@ -67,7 +67,7 @@ class Peers {
 
  private:
   struct Known {
-    Sighting sighting;
+    PeerSighting sighting;
     bool is_saved = true;
     /// The last refusal of another box.
     std::string conflict;

@@ -873,7 +873,7 @@ paths:
           application/json: { schema: { $ref: "#/components/schemas/PeerRequest" } }
       responses:
         "200":
-          description: `versions` and `has_more`, or else `collections`
+          description: "`versions` and `has_more`, or else `collections`"
           content:
             application/json: { schema: { $ref: "#/components/schemas/PeerAnswer" } }
 

@@ -5,7 +5,7 @@
 namespace outboxd {
 
 /// What a run is to the holder of the token that it uses.
-enum class Claim {
+enum class Kinship {
   holder,
   /// The same box in the same place, started again or restored.
   successor,
@@ -17,6 +17,6 @@ enum class Claim {
   stranger,
 };
 
-Claim claim_of(const up::Caller& caller, const Peer& peer);
+Kinship kinship_of(const up::Caller& caller, const Peer& peer);
 
 }  // namespace outboxd
