@@ -7,6 +7,7 @@
 #include "sinks/nats/kind.hpp"
 #include "sinks/outboxd/kind.hpp"
 #include "sinks/pull/kind.hpp"
+#include "sinks/rest/kind.hpp"
 #include "sinks/search/kind.hpp"
 #include "sinks/webhook/kind.hpp"
 #include "sources/mqtt/kind.hpp"
@@ -20,7 +21,7 @@ Kinds all_kinds(Network& network, const DataFolder& folder) {
           make_meilisearch_kind(network), make_mail_kind(network),
           make_kafka_kind(network),       make_mqtt_kind(network),
           make_nats_kind(network),        make_pull_kind(),
-          make_outboxd_kind(network)};
+          make_rest_kind(network),        make_outboxd_kind(network)};
 }
 
 SourceKinds all_source_kinds(Network& network) {

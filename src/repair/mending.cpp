@@ -115,8 +115,8 @@ void hold_destinations(Database& database) {
 }
 
 void remove_orphans(Database& database) {
-  for (const char* table :
-       {"filters", "progress", "heads", "settled", "discarded_spans", "notes", "dead_letters", "backfills"}) {
+  for (const char* table : {"filters", "progress", "heads", "settled", "discarded_spans", "notes", "dead_letters",
+                            "backfills", "mirrors"}) {
     database.script(fmt::format("DELETE FROM {} WHERE destination NOT IN (SELECT id FROM destinations)", table));
   }
   database.run("DELETE FROM failed_messages WHERE source NOT IN (SELECT name FROM sources)");

@@ -3,6 +3,7 @@ import { parseArgs } from "node:util";
 import { actionScenarios } from "./actions.js";
 import { brokerScenarios } from "./brokers.js";
 import { fetchingScenarios } from "./fetching.js";
+import { chainScenarios } from "./chain.js";
 import { forgettingScenarios } from "./forgetting.js";
 import { importScenarios } from "./importing.js";
 import { inboxScenarios } from "./inbox.js";
@@ -26,6 +27,7 @@ const scenarios = {
   ...forgettingScenarios,
   ...fetchingScenarios,
   ...replicaScenarios,
+  ...chainScenarios,
   metered,
 };
 const { values, positionals } = parseArgs({

@@ -100,6 +100,7 @@ test("every route takes the scopes that it should, and no others", async (t) => 
     if (/^\/v1\/(destinations|sources|dead-letters|backup|damage|replica|deliveries\/discard)/.test(path))
       return "admin";
     if (path.startsWith("/v1/collections") && method !== "GET") return "admin";
+    if (path.startsWith("/v1/peers")) return method === "DELETE" ? "admin" : "read";
     return method === "GET" || path.startsWith("/v1/follow/") ? "read" : "write";
   };
   const callers = [
@@ -134,7 +135,7 @@ test("real requests and replies fit the description, for every status that it gi
     checkReply(operation, reply);
     unseen.delete(`${operation.name} ${reply.status}`);
     // An empty list would fit any schema.
-    if (reply.json?.items && !["/v1/history", "/v1/damage"].includes(target))
+    if (reply.json?.items && !["/v1/history", "/v1/damage", "/v1/peers"].includes(target))
       assert.ok(reply.json.items.length > 0, target);
     return reply;
   }
@@ -150,6 +151,12 @@ test("real requests and replies fit the description, for every status that it gi
     mqtt: { kind: "mqtt", url: `mqtt://${nowhere}`, topic: "shop/{{type}}", retain: true, ...idle },
     nats: { kind: "nats", url: `nats://${nowhere}`, subject: "outboxd.{{type}}", token: "sesame", ...idle },
     jobs: { kind: "pull", events: ["till.*"] },
+    rest: {
+      kind: "rest",
+      url: `http://${nowhere}/{{record_id}}`,
+      collections: ["none"],
+      on_delete: { method: "POST" },
+    },
     api: receiver.destination({
       oauth2: { token_url: `http://${nowhere}`, client_id: "box", client_secret: "sesame" },
       success: { statuses: [200, 409], where: { ok: true } },
@@ -246,8 +253,9 @@ test("real requests and replies fit the description, for every status that it gi
   await send("POST", "/v1/deliveries/discard", { destination: "erp", event_ids: [dead], before: 100 });
   await send("POST", "/v1/destinations/erp/resume");
   await send("DELETE", "/v1/destinations/erp");
+  // A peer needs a token, so peers.test.js does the same for its routes.
   assert.deepEqual(
-    [...unseen].filter((each) => !each.endsWith("default")),
+    [...unseen].filter((each) => !/default$|^(POST|DELETE) \/v1\/(peers|mirror)/.test(each)),
     [],
   );
 });
