@@ -21,13 +21,13 @@ namespace {
 constexpr Duration step_interval = 1s;
 constexpr Duration retry_interval = 15s;
 
-Duration wait_after(const up::Answer& answer) {
-  if (answer.is_ok()) {
-    const Duration asked(answer.body.view()["report_in_ms"].integer().value_or(0));
-    return asked > 0ms ? std::min(asked, up::report_interval_max) : up::report_interval_max;
-  }
-  const bool may_pass = answer.outcome.status / 100 != 4 || answer.is_refusal(code::peer_conflict);
-  return may_pass ? retry_interval : up::report_interval_max;
+Duration interval_in(const up::Answer& answer, Duration otherwise) {
+  const Duration asked(answer.body.view()["report_in_ms"].integer().value_or(0));
+  return asked > 0ms ? std::min(asked, up::report_interval_max) : otherwise;
+}
+
+bool may_pass_soon(const up::Answer& answer) {
+  return !answer.is_ok() && (answer.outcome.status / 100 != 4 || answer.is_refusal(code::peer_conflict));
 }
 
 }  // namespace
@@ -82,7 +82,7 @@ Duration Reports::run_once() {
   std::vector<Alert> conflicts;
   for (const auto& [about, uplink] : wanted) {
     Addressee& addressee = addressees_[about];
-    if (!addressee.heard) addressee = {uplink.address(), std::make_shared<SharedValue<Heard>>()};
+    if (!addressee.heard) addressee = {uplink.address(), std::make_shared<SharedValue<Heard>>(Heard())};
     if (addressee.heard->get().next_at <= store_.clock().now()) report(about, uplink, addressee.heard);
     if (const Heard heard = addressee.heard->get(); heard.is_conflict) {
       conflicts.push_back({"peer_conflict", about, heard.error});
@@ -97,15 +97,17 @@ void Reports::report(const std::string& about, const up::Uplink& uplink,
   const Status status = read_status(store_, deliveries_);
   const JsonText report = make_report(store_.source(), status, alerts_.evaluate(status));
   const Heard before = heard->get();
-  heard->set({never, before.error, before.is_conflict});
+  heard->set({never, before.interval, before.error, before.is_conflict});
   const RunningClock& clock = store_.clock();
   uplink.ask(
       "/v1/peers", [&](JsonWriter& out) { out.field("report", report); },
-      [about, heard, clock, was_refused = !before.error.empty()](const up::Answer& answer) {
+      [about, heard, clock, before](const up::Answer& answer) {
         // The lane or the source tells of a head office that is out of reach.
         const bool is_refused = answer.outcome.status / 100 == 4 && answer.body.view()["code"].is(JsonType::string);
-        if (is_refused && !was_refused) log::warn("{}: the report was refused: {}", about, answer.outcome.error);
-        heard->set({clock.now() + wait_after(answer), is_refused ? answer.outcome.error : "",
+        if (is_refused && before.error.empty()) log::warn("{}: the report was refused: {}", about, answer.outcome.error);
+        const Duration interval = interval_in(answer, before.interval);
+        const Duration wait = may_pass_soon(answer) ? std::min(interval, retry_interval) : interval;
+        heard->set({clock.now() + wait, interval, is_refused ? answer.outcome.error : "",
                     answer.is_refusal(code::peer_conflict)});
       });
 }

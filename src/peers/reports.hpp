@@ -35,6 +35,8 @@ class Reports {
   struct Heard {
     /// Never, while an answer is awaited.
     Instant next_at;
+    /// As the head office last asked.
+    Duration interval = up::report_interval_max;
     /// Empty unless the head office has refused it.
     std::string error;
     bool is_conflict = false;
