@@ -8,8 +8,8 @@
 #include "base/log.hpp"
 #include "base/text.hpp"
 #include "monitoring/alerts.hpp"
-#include "peers/kinship.hpp"
 #include "peers/holdings.hpp"
+#include "peers/kinship.hpp"
 #include "peers/report.hpp"
 #include "store/box_marks.hpp"
 

@@ -104,7 +104,8 @@ void Reports::report(const std::string& about, const up::Uplink& uplink,
       [about, heard, clock, before](const up::Answer& answer) {
         // The lane or the source tells of a head office that is out of reach.
         const bool is_refused = answer.outcome.status / 100 == 4 && answer.body.view()["code"].is(JsonType::string);
-        if (is_refused && before.error.empty()) log::warn("{}: the report was refused: {}", about, answer.outcome.error);
+        if (is_refused && before.error.empty())
+          log::warn("{}: the report was refused: {}", about, answer.outcome.error);
         const Duration interval = interval_in(answer, before.interval);
         const Duration wait = may_pass_soon(answer) ? std::min(interval, retry_interval) : interval;
         heard->set({clock.now() + wait, interval, is_refused ? answer.outcome.error : "",

@@ -11,9 +11,10 @@ const least = {
   kafka: { brokers: "127.0.0.1:1", topic: "events" },
   mqtt: { url: "mqtt://127.0.0.1:1", topic: "events" },
   nats: { url: "nats://127.0.0.1:1", subject: "events" },
-  outboxd: { url: "http://127.0.0.1:1", token: "sesame" },
   pull: {},
   rest: { url: "http://127.0.0.1:1/{{record_id}}" },
+  postgres: { url: "postgres://till@127.0.0.1:1/shop", backfill: false },
+  outboxd: { url: "http://127.0.0.1:1", token: "sesame" },
 };
 
 test("what /v1/kinds says of each field is what a PUT does with it", async (t) => {
@@ -32,7 +33,8 @@ test("what /v1/kinds says of each field is what a PUT does with it", async (t) =
       const what = `${kind}.${field.name}`;
       assert.ok(field.label && field.help, what);
       const without = await put({ [field.name]: undefined });
-      assert.equal(without.status, field.required ? 422 : 200, what);
+      // A secret that is left out stays as it is stored.
+      assert.equal(without.status, field.required && !field.secret ? 422 : 200, what);
       if (field.default !== null && field.name in stored) assert.deepEqual(stored[field.name], field.default, what);
       const wrong = await put({ [field.name]: field.type === "boolean" ? "yes" : true });
       assert.deepEqual([wrong.status, wrong.json.field], [422, field.name], what);
@@ -55,6 +57,8 @@ test("what /v1/kinds says of each field is what a PUT does with it", async (t) =
     "password,token",
     "",
     "headers",
+    "password",
+    "token",
   ]);
 });
 
