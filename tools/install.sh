@@ -89,6 +89,16 @@ need_npm() {
   cp package-lock.json node_modules/.wanted
 }
 
+# Usage: need_pypi FOLDER REQUIREMENTS_FILE; installs into an environment in .deps/FOLDER.
+need_pypi() {
+  cmp -s "$2" ".deps/$1/.wanted" && return 0
+  need_debian python3-venv
+  echo "Installing from PyPI, into .deps: the packages in $2"
+  /usr/bin/python3 -m venv --clear ".deps/$1"
+  ".deps/$1/bin/pip" install --quiet --requirement "$2"
+  cp "$2" ".deps/$1/.wanted"
+}
+
 # Prints "ADDRESS SUITE" for each of the Debian archives that this system installs from.
 debian_mirrors() {
   # shellcheck disable=SC2016

@@ -40,13 +40,14 @@ std::vector<std::string_view> required_of(const FieldList& fields, std::vector<s
 /// A member for each field, in the object being written.
 void write_properties(JsonWriter& out, const FieldList& fields) {
   for (const Field& field : fields) {
-    out.key(field.name).begin_object().field("description", field.help);
+    // Not as `default`, which makes some generators require the field and others send it.
+    const std::string usual = field.fallback.empty() ? "" : " By default " + std::string(field.fallback) + ".";
+    out.key(field.name).begin_object().field("description", std::string(field.help) + usual);
     auto types = json_types_of(field.type);
     const bool may_be_null = !field.required && field.fallback.empty();
     if (!types.empty() && may_be_null) types.emplace_back("null");
     if (types.size() == 1) out.field("type", types.front());
     if (types.size() > 1) out.field("type", types);
-    if (!field.fallback.empty()) out.field("default", JsonView::trusted(field.fallback));
     if (!field.choices.empty()) {
       std::vector<std::optional<std::string_view>> choices(field.choices.begin(), field.choices.end());
       if (may_be_null) choices.emplace_back();
@@ -72,7 +73,7 @@ JsonText schema_of(const KindTraits& kind, JsonView shared) {
   own.key("properties").begin_object().field("kind", json_object("const", kind.name));
   own.field(kind.is_mirror ? "events" : "collections", std::nullopt);
   if (kind.is_mirror) own.field("when", std::nullopt).field("delay", std::nullopt).field("include", std::nullopt);
-  if (kind.needs_events) own.field("events", json_object("default", std::nullopt));
+  if (kind.needs_events) own.field("events", json_object("description", std::nullopt));
   write_properties(own, kind.fields);
   return merge_patch(shared, own.end_object().end_object().take_json().view());
 }
@@ -92,6 +93,7 @@ JsonText describe(const Kinds& kinds, const std::vector<Route>& routes) {
     schemas.field(title, schema_of(kind->traits(), shared));
     references.push_back(json_object("$ref", "#/components/schemas/" + title));
   }
+  schemas.field("StoredDestination", json_object("oneOf", references));
   schemas.field("Destination", json_object("oneOf", references)).field("KindName", json_object("enum", names));
   JsonWriter patch;
   patch.begin_object().field("paths", describe_paths(routes));

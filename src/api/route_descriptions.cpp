@@ -41,7 +41,10 @@ JsonText schema_of(const Parameter& parameter) {
 }
 
 void write_parameter(JsonWriter& out, const Parameter& parameter) {
-  out.begin_object().field("name", parameter.name).field("in", place_of(parameter));
+  std::string name(parameter.name);
+  // Client generators would take `where.*` for a second `where`.
+  if (parameter.type == ParameterType::family) name.replace(name.size() - 1, 1, "PATH");
+  out.begin_object().field("name", name).field("in", place_of(parameter));
   if (parameter.type == ParameterType::segment) out.field("required", true);
   std::string help(parameter.help);
   if (parameter.type == ParameterType::duration) help += ". At most " + format_duration(Duration(parameter.most));

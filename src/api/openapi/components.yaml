@@ -383,7 +383,7 @@ schemas:
               description: >-
                 The record was written since; no record has the row's id; the row has no seq, and its id is in use;
                 or a sync keeps a record that is newer than every row of the export
-      dry_run: { const: true, description: Only in a dry run }
+      dry_run: { type: boolean, description: Only in a dry run }
       records:
         type: array
         description: Only in a dry run. The first records, as they would be stored
@@ -469,7 +469,7 @@ schemas:
         status: { type: [integer, "null"], description: The HTTP or SMTP status }
         error: { type: [string, "null"] }
         excerpt: { type: [string, "null"], description: The start of the destination's reply }
-        excerpt_cut: { const: true, description: The reply was longer }
+        excerpt_cut: { type: boolean, description: The reply was longer }
 
   TestResult:
     type: object
@@ -482,17 +482,16 @@ schemas:
   Destination: {}
   KindName: {}
 
+  # The server adds a `oneOf` of the kinds.
   StoredDestination:
-    allOf:
-      - $ref: "#/components/schemas/Destination"
-      - { type: object, required: [name, managed_by, status] }
+    required: [name, managed_by, status]
 
   # What all kinds have. The server makes each kind's schema from it, such as WebhookDestination.
   SharedDestination:
     type: object
     properties:
-      events: { type: array, items: { type: string }, default: ["*"] }
-      collections: { type: array, items: { type: string }, default: ["*"] }
+      events: { type: array, items: { type: string }, description: By default all }
+      collections: { type: array, items: { type: string }, description: By default all }
       name: { type: string, readOnly: true }
       managed_by: { enum: [api, file], readOnly: true }
       status: { $ref: "#/components/schemas/DestinationStatus", readOnly: true }
@@ -507,19 +506,19 @@ schemas:
         description: Holds each delivery this long, at most 3650d, and then sends it only if its record still matches
       include: { type: array, items: { enum: [previous] }, description: Adds `changed` and `previous` to updates }
       backfill: { type: boolean, description: Start with the stored records. The default is true for search indexes only }
-      ordering: { enum: [subject, strict, none], default: subject }
-      concurrency: { type: integer, minimum: 1, maximum: 256, default: 16 }
-      timeout: { $ref: "#/components/schemas/Duration", default: 15s }
+      ordering: { enum: [subject, strict, none], description: By default subject }
+      concurrency: { type: integer, minimum: 1, maximum: 256, description: By default 16 }
+      timeout: { $ref: "#/components/schemas/Duration", description: By default 15s }
       retry:
         type: object
         properties:
-          base: { $ref: "#/components/schemas/Duration", default: 30s }
-          cap: { $ref: "#/components/schemas/Duration", default: 1h }
-          max_attempts: { type: integer, minimum: 1, maximum: 1000000, default: 12 }
+          base: { $ref: "#/components/schemas/Duration", description: By default 30s }
+          cap: { $ref: "#/components/schemas/Duration", description: By default 1h }
+          max_attempts: { type: integer, minimum: 1, maximum: 1000000, description: By default 12 }
           patience:
             $ref: "#/components/schemas/Duration"
             description: How long a delivery that has used up its attempts is held. Unset, it is 7d from 12 attempts up, and else 0s
-      cooldown: { $ref: "#/components/schemas/Duration", default: 5m }
+      cooldown: { $ref: "#/components/schemas/Duration", description: By default 5m }
       rate_limit: { type: [string, "null"], examples: [100/s] }
 
   Kind:
@@ -549,7 +548,7 @@ schemas:
       label: { type: string }
       help: { type: string }
       prominent: { type: boolean, description: A form shows it without being asked }
-      only_when_made: { const: true, description: It has no effect on a destination that exists }
+      only_when_made: { type: boolean, description: It has no effect on a destination that exists }
       example: { type: string }
       choices: { type: array, items: { type: string } }
       minimum: { type: integer }
@@ -599,7 +598,7 @@ schemas:
     required: [name, deleted]
     properties:
       name: { $ref: "#/components/schemas/Name" }
-      deleted: { const: true }
+      deleted: { type: boolean }
 
   Through:
     description: Leaves out whatever came later. Send `now` with a dry run, and then the number that it gives
@@ -639,7 +638,7 @@ schemas:
   Reconcile:
     type: object
     properties:
-      repair: { type: boolean, default: false }
+      repair: { type: boolean, description: By default false }
 
   Differences:
     type: object
@@ -652,7 +651,7 @@ schemas:
   Rotation:
     type: object
     properties:
-      overlap: { $ref: "#/components/schemas/Duration", default: 24h, description: How long both secrets sign }
+      overlap: { $ref: "#/components/schemas/Duration", description: How long both secrets sign. By default 24h }
       secret: { type: string, description: One is made if it is absent }
 
   Rotated:

@@ -5,7 +5,17 @@ import { test } from "node:test";
 import { startBox } from "../support/box.js";
 import { root, run, scratchFolder } from "../support/process.js";
 
-test("a client that openapi-typescript generates with default options compiles, writes and queries", async (t) => {
+const expected = {
+  pulled: [["orders.created"], 1],
+  sold: [null, 2],
+  totals: [
+    ["0000000002", 100],
+    ["0000000001", 12.5],
+  ],
+  report: [[1, 2, 112.5]],
+};
+
+test("a client that openapi-typescript generates with default options makes a destination, writes, queries and pulls", async (t) => {
   const box = await startBox(t);
   const folder = scratchFolder(t);
   for (const name of ["package.json", "shop.ts"])
@@ -21,12 +31,18 @@ test("a client that openapi-typescript generates with default options compiles, 
   }
   assert.doesNotMatch(fs.readFileSync(path.join(folder, "api.ts"), "utf8"), /^ {5,}.*Record<string, never>/m);
   const { runShop } = await import(path.join(folder, "shop.js"));
-  assert.deepEqual(await runShop(box.url), {
-    sold: [null, 2],
-    totals: [
-      ["0000000002", 100],
-      ["0000000001", 12.5],
-    ],
-    report: [[1, 2, 112.5]],
-  });
+  assert.deepEqual(await runShop(box.url), expected);
+});
+
+test("so does one that openapi-python-client generates", async (t) => {
+  const box = await startBox(t);
+  const cwd = scratchFolder(t);
+  const tools = path.join(root, ".deps/python/bin");
+  const env = { ...process.env, PATH: `${tools}:${process.env.PATH}`, PYTHONPATH: path.join(cwd, "outboxd-client") };
+  const made = await run(t, "openapi-python-client", ["generate", "--url", `${box.url}/openapi.json`], { cwd, env });
+  assert.equal(made.code, 0, made.stdout + made.stderr);
+  assert.doesNotMatch(made.stdout + made.stderr, /will not be generated|Unable to process/);
+  const { code, stdout, stderr } = await run(t, "python", [path.join(root, "tests/client/shop.py"), box.url], { cwd, env });
+  assert.equal(code, 0, stderr);
+  assert.deepEqual(JSON.parse(stdout), expected);
 });

@@ -49,7 +49,7 @@ test("the description and the manual have exactly the routes' paths, methods and
     const { hint } = (await box.request(method, `${target}?undescribed=1`)).json;
     const taken = hint === "It takes none." ? [] : hint.replace("It takes: ", "").split(", ");
     const described = parameters.filter((each) => each.in === "query");
-    const names = described.map((each) => each.name);
+    const names = described.map((each) => each.name.replace("PATH", "*"));
     assert.deepEqual(names.sort(), taken.sort(), name);
   }
 });
