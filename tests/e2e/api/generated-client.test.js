@@ -42,7 +42,10 @@ test("so does one that openapi-python-client generates", async (t) => {
   const made = await run(t, "openapi-python-client", ["generate", "--url", `${box.url}/openapi.json`], { cwd, env });
   assert.equal(made.code, 0, made.stdout + made.stderr);
   assert.doesNotMatch(made.stdout + made.stderr, /will not be generated|Unable to process/);
-  const { code, stdout, stderr } = await run(t, "python", [path.join(root, "tests/client/shop.py"), box.url], { cwd, env });
+  const { code, stdout, stderr } = await run(t, "python", [path.join(root, "tests/client/shop.py"), box.url], {
+    cwd,
+    env,
+  });
   assert.equal(code, 0, stderr);
   assert.deepEqual(JSON.parse(stdout), expected);
 });
