@@ -53,6 +53,8 @@ folders = [
   'replica',
   'http',
   'auth',
+  'sources',
+  'peers',
   'files',
   'api',
   'app',

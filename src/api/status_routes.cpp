@@ -8,8 +8,10 @@
 #include "monitoring/alerts.hpp"
 #include "monitoring/overall.hpp"
 #include "monitoring/status.hpp"
+#include "peers/peers.hpp"
 #include "repair/scrub.hpp"
 #include "replica/drill.hpp"
+#include "sources/sources.hpp"
 #include "store/store.hpp"
 
 namespace outboxd {
@@ -49,6 +51,7 @@ void write_erased_copies(JsonWriter& out, Api& api) {
 Reply status(Api& api) {
   Store& store = api.store;
   const Status status = read_status(api.store, api.deliveries);
+  const std::vector<SourceStatus> sources = api.sources.review();
 
   JsonWriter out;
   out.begin_object().field("state", status.state).field("reason", status.reason).field("name", store.source());
@@ -97,8 +100,13 @@ Reply status(Api& api) {
     out.field("replica", std::nullopt);
   }
 
+  out.field("peers", api.peers.count());
   out.field("erasures_pending", api.eraser.pending());
   write_erased_copies(out.key("erased_copies"), api);
+
+  out.field("inbox_listen", api.inbox_listen).key("sources").begin_array();
+  for (const SourceStatus& source : sources) source.write(out);
+  out.end_array();
 
   out.key("destinations").begin_array();
   for (const LaneStatus& lane : status.lanes) write_lane_status(out, lane);

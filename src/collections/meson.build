@@ -1,6 +1,8 @@
 sources += files(
+  'boxes_behind.cpp',
   'catalog.cpp',
   'collections.cpp',
+  'followed.cpp',
   'index_build.cpp',
   'index_entries.cpp',
   'key_changes.cpp',

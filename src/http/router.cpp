@@ -67,9 +67,8 @@ Call::Query read_query(const Request& request, const Route& route) {
   for (const auto& [name, value] : request.query()) {
     const Parameter& parameter = query_parameter(route, name);
     if (!is_utf8(value)) throw invalid_parameter(name, "is not valid UTF-8");
-    if (query.contains(name) && parameter.type != ParameterType::texts) {
-      throw invalid_parameter(name, "is given twice");
-    }
+    const bool may_repeat = parameter.type == ParameterType::texts || parameter.type == ParameterType::family;
+    if (query.contains(name) && !may_repeat) throw invalid_parameter(name, "is given twice");
     query.emplace(name, value);
   }
   return query;
@@ -118,6 +117,8 @@ Reply Router::handle(Request& request, const Guard& guard) const {
     Call::Query query = read_query(request, route);
     if (needs_admin(route, query)) guard(request, Scope::admin);
     Call call(request, route.parameters, std::move(segments), std::move(query), std::move(rights));
+    const auto admit_again = [&] { guard(request, route.scope); };
+    call.admit_again = std::cref(admit_again);
     return run(route, call);
   }
 

@@ -53,5 +53,5 @@ async function follow(t, name) {
 }
 
 describe("the manual's example works as written", { concurrency: true }, () => {
-  for (const name of ["example-recovery.md"]) test(name, (t) => follow(t, name));
+  for (const name of ["example-worker.md", "example-gateway.md", "example-recovery.md"]) test(name, (t) => follow(t, name));
 });

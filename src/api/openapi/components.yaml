@@ -25,6 +25,12 @@ responses:
       ETag: { description: "Of its settings, and not of its status", schema: { type: string } }
     content:
       application/json: { schema: { $ref: "#/components/schemas/StoredDestination" } }
+  Source:
+    description: The source, with secrets masked
+    headers:
+      ETag: { description: "Of its settings, and not of its status", schema: { type: string } }
+    content:
+      application/json: { schema: { $ref: "#/components/schemas/StoredSource" } }
   Discarded:
     description: How many were given up
     content:
@@ -453,7 +459,7 @@ schemas:
     type: object
     required: [for]
     properties:
-      for: { enum: [turn, resume, earlier_event, throttle, recovery, retry, rate_limit, batch, delay] }
+      for: { enum: [turn, resume, earlier_event, throttle, recovery, retry, rate_limit, batch, delay, worker] }
       event_id: { type: string, description: The earlier event }
 
   Attempt:
@@ -505,7 +511,8 @@ schemas:
         $ref: "#/components/schemas/Duration"
         description: Holds each delivery this long, at most 3650d, and then sends it only if its record still matches
       include: { type: array, items: { enum: [previous] }, description: Adds `changed` and `previous` to updates }
-      backfill: { type: boolean, description: Start with the stored records. The default is true for search indexes only }
+      backfill: { type: boolean, description: Start with the stored records. The default is true for mirrors only }
+      at_most: { type: integer, minimum: 0, writeOnly: true, description: How many records this change may delete from the mirror }
       ordering: { enum: [subject, strict, none], description: By default subject }
       concurrency: { type: integer, minimum: 1, maximum: 256, description: By default 16 }
       timeout: { $ref: "#/components/schemas/Duration", description: By default 15s }
@@ -523,12 +530,13 @@ schemas:
 
   Kind:
     type: object
-    required: [name, label, about, is_index, needs_events, fields, common_fields]
+    required: [name, label, about, is_mirror, is_index, needs_events, fields, common_fields]
     properties:
       name: { $ref: "#/components/schemas/KindName" }
       label: { type: string }
       about: { type: string }
-      is_index: { type: boolean, description: It is a search index and takes `collections` in place of `events` }
+      is_mirror: { type: boolean, description: It holds the records as they are and takes `collections` in place of `events` }
+      is_index: { type: boolean, description: It is a mirror that is a search index }
       needs_events: { type: boolean, description: "`events` has no default" }
       fields: { type: array, items: { $ref: "#/components/schemas/KindField" } }
       common_fields:
@@ -584,6 +592,7 @@ schemas:
     required: [items, next_cursor]
     properties:
       items: { type: array, items: { $ref: "#/components/schemas/Kind" } }
+      sources: { type: array, items: { $ref: "#/components/schemas/SourceKind" }, description: The kinds of source }
       next_cursor: { type: "null" }
 
   DestinationPage:
@@ -639,14 +648,87 @@ schemas:
     type: object
     properties:
       repair: { type: boolean, description: By default false }
+      lost:
+        enum: [keep, remove, adopt]
+        description: What becomes of the records and versions that the mirror holds and the box has lost, by default `keep`. The last two imply `repair`
 
   Differences:
     type: object
-    required: [missing, stale, extra]
+    description: A `rest` mirror gives only `resent`, and a search index only the first three
     properties:
       missing: { $ref: "#/components/schemas/Count" }
       stale: { $ref: "#/components/schemas/Count" }
       extra: { $ref: "#/components/schemas/Count" }
+      lost: { $ref: "#/components/schemas/Count" }
+      adopted: { $ref: "#/components/schemas/Count" }
+      resent: { $ref: "#/components/schemas/Count" }
+
+  LeaseReceipts: { type: array, items: { type: string }, maxItems: 1000 }
+
+  Receive:
+    type: object
+    properties:
+      max: { type: integer, minimum: 1, maximum: 1000, description: The most events to take. Without it one }
+      wait: { $ref: "#/components/schemas/Duration", description: "How long to wait for the first, at most 1m" }
+      lease: &lease { $ref: "#/components/schemas/Duration", description: "At most 12h. Without it the destination's `timeout`" }
+      ack: { $ref: "#/components/schemas/LeaseReceipts", description: Acknowledged first }
+
+  Received:
+    type: object
+    required: [items, stale]
+    properties:
+      items: { type: array, items: { $ref: "#/components/schemas/LeasedEvent" } }
+      stale: &stale { $ref: "#/components/schemas/LeaseReceipts", description: "Their leases had ended, so they touched nothing" }
+
+  LeasedEvent:
+    type: object
+    required: [receipt, attempt, event]
+    properties:
+      receipt: { type: string, description: Names this lease }
+      attempt: { type: integer, minimum: 1 }
+      event: { $ref: "#/components/schemas/Event" }
+
+  Ack:
+    type: object
+    required: [receipts]
+    properties:
+      receipts: { $ref: "#/components/schemas/LeaseReceipts" }
+
+  Acked:
+    type: object
+    required: [acked, stale]
+    properties:
+      acked: { $ref: "#/components/schemas/Count" }
+      stale: *stale
+
+  Nack:
+    type: object
+    required: [receipts]
+    properties:
+      receipts: { $ref: "#/components/schemas/LeaseReceipts" }
+      error: { type: string, description: Shown in the trace and the dead letter }
+      reject: { type: boolean, description: Makes each a dead letter at once }
+
+  Nacked:
+    type: object
+    required: [nacked, stale]
+    properties:
+      nacked: { $ref: "#/components/schemas/Count" }
+      stale: *stale
+
+  Extend:
+    type: object
+    required: [receipts]
+    properties:
+      receipts: { $ref: "#/components/schemas/LeaseReceipts" }
+      lease: *lease
+
+  Extended:
+    type: object
+    required: [extended, stale]
+    properties:
+      extended: { $ref: "#/components/schemas/Count" }
+      stale: *stale
 
   Rotation:
     type: object
@@ -752,6 +834,145 @@ schemas:
       discarded: { $ref: "#/components/schemas/Count" }
       through: { $ref: "#/components/schemas/Bound" }
 
+  # Filled in from the kinds' declarations when the document is served.
+  Source: {}
+
+  SharedSource:
+    type: object
+    properties:
+      name: { type: string, readOnly: true }
+      managed_by: { enum: [api, file], readOnly: true }
+      status: { $ref: "#/components/schemas/SourceStatus", readOnly: true }
+
+  StoredSource:
+    type: object
+    description: With the fields of its kind, unless its settings cannot be used
+    required: [name, kind, managed_by, status]
+    additionalProperties: true
+    properties:
+      name: { $ref: "#/components/schemas/Name" }
+      kind: { type: string }
+      managed_by: { enum: [api, file] }
+      status: { $ref: "#/components/schemas/SourceStatus" }
+
+  SourcePage:
+    type: object
+    required: [items, next_cursor]
+    properties:
+      items: { type: array, items: { $ref: "#/components/schemas/StoredSource" } }
+      next_cursor: { type: [string, "null"] }
+
+  SourceKind:
+    type: object
+    required: [name, label, about, fields]
+    properties:
+      name: { type: string }
+      label: { type: string }
+      about: { type: string }
+      fields: { type: array, items: { $ref: "#/components/schemas/KindField" } }
+
+  SourceStatus:
+    type: object
+    description: All counts but `failed` are since the server started
+    required:
+      [name, kind, state, reason, failing_since, last_error, stored, repeats, refused, turned_away, failed,
+       last_stored_at, last_refusal]
+    properties:
+      name: { $ref: "#/components/schemas/Name" }
+      kind: { type: string }
+      state: { enum: [ok, failing, paused] }
+      reason: { type: [string, "null"] }
+      failing_since: { $ref: "#/components/schemas/OptionalTime" }
+      last_error: { type: [string, "null"] }
+      stored: { $ref: "#/components/schemas/Count" }
+      repeats: { $ref: "#/components/schemas/Count" }
+      refused: { $ref: "#/components/schemas/Count", description: Requests whose signature was not accepted }
+      turned_away: { $ref: "#/components/schemas/Count", description: Messages that could be neither stored nor kept }
+      failed: { $ref: "#/components/schemas/Count", description: Failed messages that are kept now }
+      last_stored_at: { $ref: "#/components/schemas/OptionalTime" }
+      last_refusal: { type: [string, "null"] }
+      inbox: { type: string, description: "For a webhook: the path that its provider posts to" }
+      subscribed: { type: boolean, description: "For MQTT: the broker has agreed, and the connection stands" }
+      comparing: { type: boolean, description: "For another box: the copy is being made or mended" }
+      caught_up_at: { $ref: "#/components/schemas/OptionalTime", description: "For another box: when the copy was last up to date" }
+
+  OwnerAnswer:
+    type: object
+    description: For the source `outboxd`. The other members pass between boxes, and are no part of the API
+    required: [box]
+    additionalProperties: true
+    properties:
+      box: { type: string, description: The same for a box and whatever is restored from it }
+
+  FollowedSpans:
+    type: object
+    required: [spans]
+    properties:
+      spans:
+        type: array
+        minItems: 1
+        maxItems: 64
+        items:
+          type: object
+          required: [count, digest]
+          properties:
+            through: { type: string, description: "Its last id, unless it reaches to the end" }
+            count: { $ref: "#/components/schemas/Count" }
+            digest: { type: string, description: 16 hex digits }
+
+  FollowedIds:
+    type: object
+    required: [ids]
+    properties:
+      ids: { type: array, maxItems: 100, items: { type: string } }
+      after: { $ref: "#/components/schemas/Count", description: Only erasures past this seq count }
+
+  Arrival:
+    type: object
+    required: [result]
+    properties:
+      result: { enum: [stored, repeat, kept] }
+      id: { type: string, description: The record's }
+      code: { type: string, description: Why it was kept }
+
+  FailedMessage:
+    type: object
+    required: [id, received_at, subject, code, reason, attempts, details]
+    properties:
+      id: { $ref: "#/components/schemas/Count" }
+      received_at: { $ref: "#/components/schemas/Time" }
+      subject: { type: [string, "null"], description: "The record that it was to be, where that is known" }
+      code: { type: string }
+      reason: { type: string }
+      attempts: { $ref: "#/components/schemas/Count" }
+      details: { type: object, additionalProperties: true, description: "What came with it, such as headers or a topic" }
+      body: { type: string }
+      body_base64: { type: string, description: In the place of a body that is not UTF-8 }
+
+  FailedMessagePage:
+    type: object
+    required: [items, next_cursor]
+    properties:
+      items: { type: array, items: { $ref: "#/components/schemas/FailedMessage" } }
+      next_cursor: { type: [string, "null"] }
+
+  FailedChoice:
+    type: object
+    properties:
+      ids: { type: array, maxItems: 1000, items: { type: integer, format: int64 }, description: All by default }
+      dry_run: { type: boolean, description: Only count }
+      through: { $ref: "#/components/schemas/Through" }
+
+  Retried:
+    type: object
+    required: [retried]
+    properties:
+      retried: { $ref: "#/components/schemas/Count", description: The only count in a dry run }
+      stored: { $ref: "#/components/schemas/Count" }
+      superseded: { $ref: "#/components/schemas/Count", description: "Given up, since their records are there already or have a later version" }
+      failed: { $ref: "#/components/schemas/Count", description: Still kept }
+      through: { $ref: "#/components/schemas/Bound" }
+
   Status:
     type: object
     required:
@@ -767,6 +988,7 @@ schemas:
       outbox: { $ref: "#/components/schemas/OutboxStatus" }
       waiters: { $ref: "#/components/schemas/Usage" }
       streams: { $ref: "#/components/schemas/Usage" }
+      peers: { $ref: "#/components/schemas/Count" }
       disk: { $ref: "#/components/schemas/DiskStatus" }
       backup: { $ref: "#/components/schemas/BackupStatus" }
       erasures_pending: { $ref: "#/components/schemas/Count", description: Erasures whose values may still be in the files }
@@ -782,6 +1004,8 @@ schemas:
             goes_at: { $ref: "#/components/schemas/Time", description: When the box removes it }
       scrub: { $ref: "#/components/schemas/ScrubStatus" }
       replica: { oneOf: [{ $ref: "#/components/schemas/ReplicaStatus" }, { type: "null" }] }
+      inbox_listen: { type: [string, "null"], description: Where inboxes have a port of their own }
+      sources: { type: array, items: { $ref: "#/components/schemas/SourceStatus" } }
       destinations: { type: array, items: { $ref: "#/components/schemas/DestinationStatus" } }
 
   ClockStatus:
@@ -812,6 +1036,8 @@ schemas:
         description: An alert's name, or failing, throttled, paused, retrying, behind, saturated or deliveries_stopped
       severity: { enum: [warning, critical] }
       destination: { type: [string, "null"] }
+      source: { type: string, description: For a finding about a source }
+      peer: { type: string, description: For a finding about a peer }
       title: { type: string }
       detail: { type: [string, "null"] }
       since: { $ref: "#/components/schemas/OptionalTime" }
@@ -823,9 +1049,13 @@ schemas:
       name:
         enum:
           [events_backlog, destination_backlog, destination_failing, dead_letters, disk_low, writes_refused,
+           peer_silent, peer_conflict,
            backup_failed, reload_failed, certificate_expiring, certificate_unusable, storage_damaged, data_lost,
-           replica_behind, replica_conflict, replica_not_pruned, drill_failed, erasure_stalled, clock_wrong]
+           replica_behind, replica_conflict, replica_not_pruned, drill_failed, erasure_stalled, clock_wrong,
+           replica_history_lost, mirror_ahead, source_failing, source_replaced]
       destination: { type: [string, "null"] }
+      source: { type: string, description: For an alert about a source }
+      peer: { type: string, description: For an alert about a peer }
       detail: { type: string }
       since: { $ref: "#/components/schemas/Time" }
 
@@ -915,7 +1145,7 @@ schemas:
       found_at: { $ref: "#/components/schemas/Time" }
       detail: { type: string }
       lost: { type: boolean, description: It keeps the alert `data_lost` up }
-      damaged: { type: boolean, description: It keeps the alert `storage_damaged` up }
+      damaged: { type: boolean, description: "The database still lacks it. With `lost`, it keeps the alert `storage_damaged` up" }
       record: { type: [string, "null"], description: "`COLLECTION/ID`, if it is about a record" }
       first_seq: { type: [integer, "null"], description: If it is about events }
       last_seq: { type: [integer, "null"] }
@@ -925,6 +1155,88 @@ schemas:
     properties:
       dry_run: { type: boolean, description: Only count }
       at_most: { type: integer, minimum: 0, description: "412 if there are more losses than this, and none is cleared" }
+
+  Peer:
+    type: object
+    required: [name, last_seen, silent, conflict, reported_at, box, version, summary, state, backlog, alerts, collections]
+    properties:
+      name: { $ref: "#/components/schemas/Name" }
+      last_seen: { $ref: "#/components/schemas/Time" }
+      silent: { type: boolean }
+      conflict: { type: [string, "null"], description: Why a second box was refused its token a moment ago }
+      collections: { type: array, items: { $ref: "#/components/schemas/Name" }, description: Those that it has mirrored here }
+      reported_at: { type: [string, "null"], format: date-time, description: The rest is from that report }
+      box: { type: [string, "null"], description: Its own name }
+      version: { type: [string, "null"] }
+      summary: { type: [string, "null"] }
+      state: { enum: [ok, warning, critical, null] }
+      backlog: { type: [integer, "null"] }
+      alerts:
+        type: array
+        items:
+          type: object
+          properties:
+            name: { type: [string, "null"] }
+            destination: { type: [string, "null"] }
+            detail: { type: [string, "null"] }
+
+  PeerPage:
+    type: object
+    required: [items, next_cursor]
+    properties:
+      items: { type: array, items: { $ref: "#/components/schemas/Peer" } }
+      next_cursor: { type: [string, "null"] }
+
+  PeerForgotten:
+    type: object
+    required: [forgotten]
+    properties:
+      forgotten: { type: boolean }
+
+  PeerStanding:
+    type: object
+    description: While the mark stays and the count does not fall, the head office has lost none of the peer's batches
+    properties:
+      mark: { type: string }
+      batches: { $ref: "#/components/schemas/Count" }
+
+  PeerRecords:
+    type: array
+    items:
+      type: array
+      items: {}
+      description: Collection, id, seq, `created_at` and `updated_at` in ms, its last erasure's seq or null, and data or null
+
+  PeerRequest:
+    type: object
+    required: [protocol, caller]
+    properties:
+      protocol: { type: integer }
+      caller: { type: object, description: Tells one run of a box from all others }
+      standing: { $ref: "#/components/schemas/PeerStanding" }
+      report: { type: object }
+      number: { type: integer, description: Rises within a run }
+      floor: { type: integer, description: Batches with a lower number are refused from now on }
+      overrules: { type: integer, description: Versions up to this one give way even to an older one }
+      paths: { type: object, description: "By collection, the marks of the boxes that it has passed through" }
+      records: { $ref: "#/components/schemas/PeerRecords" }
+      collection: { $ref: "#/components/schemas/Name" }
+      after: { type: string }
+      subjects: { type: array, items: { type: string } }
+
+  PeerAnswer:
+    type: object
+    required: [was_empty, report_in_ms, standing]
+    properties:
+      was_empty: { type: boolean, description: The head office held nothing of the peer before }
+      report_in_ms: { type: integer }
+      standing: { $ref: "#/components/schemas/PeerStanding" }
+      refused: { type: array, items: { type: object }, description: "Each with its place `at`, `status`, `code` and `detail`" }
+      collections: { type: array, items: { $ref: "#/components/schemas/Name" } }
+      versions: { type: object, description: By id }
+      has_more: { type: boolean }
+      records: { $ref: "#/components/schemas/PeerRecords" }
+      covered: { type: integer }
 
   DamagePage:
     type: object
@@ -963,6 +1275,14 @@ schemas:
       overlap_until: { $ref: "#/components/schemas/OptionalTime", description: The signing secret before this one signs too until then }
       oldest_pending_seconds: { type: number }
       last_error: { type: [string, "null"] }
+      workers:
+        type: object
+        description: Only for the kind `pull`
+        required: [waiting, absent, last_seen_at]
+        properties:
+          waiting: { $ref: "#/components/schemas/Count", description: Requests that wait for an event }
+          absent: { type: boolean, description: "None waits, holds an event, or has asked within a minute" }
+          last_seen_at: { $ref: "#/components/schemas/OptionalTime", description: Null if none has asked since the start }
       ordering: { enum: [subject, strict, none] }
       reconciling: { type: boolean }
       backfill:

@@ -454,7 +454,7 @@ paths:
     post:
       operationId: reconcileIndex
       tags: [Destinations]
-      summary: Compare a search index with the records
+      summary: Compare a mirror with the records
       requestBody:
         content:
           application/json: { schema: { $ref: "#/components/schemas/Reconcile" } }
@@ -463,6 +463,69 @@ paths:
           description: The differences found
           content:
             application/json: { schema: { $ref: "#/components/schemas/Differences" } }
+
+  /v1/destinations/{name}/receive:
+    post:
+      operationId: receiveEvents
+      tags: [Workers]
+      summary: Lease events of a pull destination
+      description: A narrow token needs `NAME:pull`, here and for `ack`, `nack` and `extend`.
+      requestBody:
+        content:
+          application/json: { schema: { $ref: "#/components/schemas/Receive" } }
+      responses:
+        "200":
+          description: The events, if any were ready within `wait`
+          content:
+            application/json: { schema: { $ref: "#/components/schemas/Received" } }
+
+  /v1/destinations/{name}/ack:
+    post:
+      operationId: ackEvents
+      tags: [Workers]
+      summary: Say that leased events are done
+      description: They count as delivered, and that is on disk before the reply.
+      requestBody:
+        required: true
+        content:
+          application/json: { schema: { $ref: "#/components/schemas/Ack" } }
+      responses:
+        "200":
+          description: How many leases it ended
+          content:
+            application/json: { schema: { $ref: "#/components/schemas/Acked" } }
+
+  /v1/destinations/{name}/nack:
+    post:
+      operationId: nackEvents
+      tags: [Workers]
+      summary: Say that leased events failed
+      description: Each spends an attempt, as when its lease ends.
+      requestBody:
+        required: true
+        content:
+          application/json: { schema: { $ref: "#/components/schemas/Nack" } }
+      responses:
+        "200":
+          description: How many leases it ended
+          content:
+            application/json: { schema: { $ref: "#/components/schemas/Nacked" } }
+
+  /v1/destinations/{name}/extend:
+    post:
+      operationId: extendLeases
+      tags: [Workers]
+      summary: Hold leased events longer
+      description: Each lease then ends `lease` from now.
+      requestBody:
+        required: true
+        content:
+          application/json: { schema: { $ref: "#/components/schemas/Extend" } }
+      responses:
+        "200":
+          description: How many leases go on
+          content:
+            application/json: { schema: { $ref: "#/components/schemas/Extended" } }
 
   /v1/destinations/{name}/rotate-secret:
     post:
@@ -551,6 +614,170 @@ paths:
       responses:
         "200": { $ref: "#/components/responses/Discarded" }
 
+  /v1/sources:
+    get:
+      operationId: listSources
+      tags: [Sources]
+      summary: List the sources
+      responses:
+        "200":
+          description: A page of them
+          content:
+            application/json: { schema: { $ref: "#/components/schemas/SourcePage" } }
+
+  /v1/sources/{name}:
+    get:
+      operationId: getSource
+      tags: [Sources]
+      summary: Read a source
+      responses:
+        "200": { $ref: "#/components/responses/Source" }
+    put:
+      operationId: putSource
+      tags: [Sources]
+      summary: Create or replace a source
+      description: A masked value, or a secret left out, keeps what is stored.
+      requestBody:
+        required: true
+        content:
+          application/json: { schema: { $ref: "#/components/schemas/Source" } }
+      responses:
+        "200": { $ref: "#/components/responses/Source" }
+        "201": { $ref: "#/components/responses/Source" }
+    delete:
+      operationId: deleteSource
+      tags: [Sources]
+      summary: Delete a source with its failed messages
+      responses:
+        "200":
+          description: It is gone. Its records stay
+          content:
+            application/json: { schema: { $ref: "#/components/schemas/Deleted" } }
+
+  /v1/sources/{name}/pause:
+    post:
+      operationId: pauseSource
+      tags: [Sources]
+      summary: Take nothing in for now
+      responses:
+        "200": { $ref: "#/components/responses/Source" }
+
+  /v1/sources/{name}/resume:
+    post:
+      operationId: resumeSource
+      tags: [Sources]
+      summary: Take messages in again
+      responses:
+        "200": { $ref: "#/components/responses/Source" }
+
+  /v1/sources/{name}/failed:
+    get:
+      operationId: listFailedMessages
+      tags: [Sources]
+      summary: List the messages that could not be stored
+      responses:
+        "200":
+          description: A page of them, oldest first
+          content:
+            application/json: { schema: { $ref: "#/components/schemas/FailedMessagePage" } }
+
+  /v1/sources/{name}/retry:
+    post:
+      operationId: retryFailedMessages
+      tags: [Sources]
+      summary: Try to store failed messages again
+      requestBody:
+        content:
+          application/json: { schema: { $ref: "#/components/schemas/FailedChoice" } }
+      responses:
+        "200":
+          description: What became of them
+          content:
+            application/json: { schema: { $ref: "#/components/schemas/Retried" } }
+
+  /v1/sources/{name}/discard:
+    post:
+      operationId: discardFailedMessages
+      tags: [Sources]
+      summary: Give up failed messages
+      requestBody:
+        content:
+          application/json: { schema: { $ref: "#/components/schemas/FailedChoice" } }
+      responses:
+        "200": { $ref: "#/components/responses/Discarded" }
+
+  /v1/follow/changes:
+    get:
+      operationId: followChanges
+      tags: [Following]
+      summary: For a box that follows this one, the changes past a cursor
+      responses:
+        "200":
+          description: Whole commits, or word that the follower must compare first
+          content:
+            application/json: { schema: { $ref: "#/components/schemas/OwnerAnswer" } }
+
+  /v1/follow/compare:
+    post:
+      operationId: followCompare
+      tags: [Following]
+      summary: For a box that follows this one, which spans of its copy differ
+      requestBody:
+        required: true
+        content:
+          application/json: { schema: { $ref: "#/components/schemas/FollowedSpans" } }
+      responses:
+        "200":
+          description: A flag for each of the first few spans
+          content:
+            application/json: { schema: { $ref: "#/components/schemas/OwnerAnswer" } }
+
+  /v1/follow/differences:
+    get:
+      operationId: followDifferences
+      tags: [Following]
+      summary: For a box that follows this one, the records that it lacks in a span
+      responses:
+        "200":
+          description: Those records, and which of its own are right
+          content:
+            application/json: { schema: { $ref: "#/components/schemas/OwnerAnswer" } }
+
+  /v1/follow/erased:
+    post:
+      operationId: followErased
+      tags: [Following]
+      summary: For a box that follows this one, which records have been erased
+      requestBody:
+        required: true
+        content:
+          application/json: { schema: { $ref: "#/components/schemas/FollowedIds" } }
+      responses:
+        "200":
+          description: Their places among the ids
+          content:
+            application/json: { schema: { $ref: "#/components/schemas/OwnerAnswer" } }
+
+  /v1/inbox/{name}:
+    post:
+      operationId: postToInbox
+      tags: [Sources]
+      summary: Take a provider's signed message
+      description: The signature stands in for a token. Its headers are those of the source's `verify`.
+      requestBody:
+        required: true
+        content:
+          application/json: { schema: { $ref: "#/components/schemas/Record" } }
+      responses:
+        "200":
+          description: It is on disk, or is a repeat
+          content:
+            application/json: { schema: { $ref: "#/components/schemas/Arrival" } }
+        "202":
+          description: It could not be stored, and is kept among the failed messages
+          content:
+            application/json: { schema: { $ref: "#/components/schemas/Arrival" } }
+
   /v1/status:
     get:
       operationId: getStatus
@@ -584,6 +811,87 @@ paths:
           content:
             application/vnd.sqlite3: {}
 
+  /v1/peers:
+    get:
+      operationId: listPeers
+      tags: [Watching]
+      summary: List the boxes that mirror to this one or follow it
+      responses:
+        "200":
+          description: A page of them, by name
+          content:
+            application/json: { schema: { $ref: "#/components/schemas/PeerPage" } }
+    post:
+      operationId: reportAsPeer
+      tags: [Between boxes]
+      summary: Say how a box is
+      description: Takes `report`. Only boxes need this route. Its body may be a zstd frame.
+      requestBody:
+        content:
+          application/json: { schema: { $ref: "#/components/schemas/PeerRequest" } }
+      responses:
+        "200":
+          description: It is noted
+          content:
+            application/json: { schema: { $ref: "#/components/schemas/PeerAnswer" } }
+
+  /v1/peers/{name}:
+    delete:
+      operationId: forgetPeer
+      tags: [Watching]
+      summary: Forget a peer
+      description: Its alerts end, its records stay, and the next box with its token is accepted.
+      responses:
+        "200":
+          description: It is forgotten
+          content:
+            application/json: { schema: { $ref: "#/components/schemas/PeerForgotten" } }
+
+  /v1/mirror/batch:
+    post:
+      operationId: storePeerBatch
+      tags: [Between boxes]
+      summary: Store a peer's records
+      description: Takes `number`, `floor`, `overrules`, `paths` and `records`. A narrow token needs `COLLECTION:mirror`. The body may be a zstd frame.
+      requestBody:
+        content:
+          application/json: { schema: { $ref: "#/components/schemas/PeerRequest" } }
+      responses:
+        "200":
+          description: All is committed but what `refused` names
+          content:
+            application/json: { schema: { $ref: "#/components/schemas/PeerAnswer" } }
+
+  /v1/mirror/versions:
+    post:
+      operationId: listPeerVersions
+      tags: [Between boxes]
+      summary: List the versions of a peer's records
+      description: Takes `collection` and `after`, or neither. A narrow token needs `COLLECTION:mirror`. The body may be a zstd frame.
+      requestBody:
+        content:
+          application/json: { schema: { $ref: "#/components/schemas/PeerRequest" } }
+      responses:
+        "200":
+          description: "`versions` and `has_more`, or else `collections`"
+          content:
+            application/json: { schema: { $ref: "#/components/schemas/PeerAnswer" } }
+
+  /v1/mirror/records:
+    post:
+      operationId: fetchPeerRecords
+      tags: [Between boxes]
+      summary: Give a peer its records back
+      description: Takes `subjects`. A narrow token needs `COLLECTION:mirror`. The body may be a zstd frame.
+      requestBody:
+        content:
+          application/json: { schema: { $ref: "#/components/schemas/PeerRequest" } }
+      responses:
+        "200":
+          description: The `records` among the first `covered` subjects
+          content:
+            application/json: { schema: { $ref: "#/components/schemas/PeerAnswer" } }
+
   /v1/damage:
     get:
       operationId: listDamage
@@ -600,7 +908,7 @@ paths:
       operationId: clearDamage
       tags: [Watching]
       summary: Accept the losses
-      description: Ends the alert `data_lost`, and empties the list but for records that are still damaged.
+      description: Ends the alerts for what is listed, and empties the list but for records that are still damaged.
       requestBody:
         content:
           application/json: { schema: { $ref: "#/components/schemas/ClearDamage" } }

@@ -33,7 +33,11 @@ void demand_own_row(Database& database, const std::string& collection, const Rec
 }
 
 void note_replaced(Database& database, const std::string& collection, const Record& stored) {
-  if (is_damaged(stored)) database.run("UPDATE damage SET damaged = 0 WHERE record = ?", collection + '/' + stored.id);
+  if (!is_damaged(stored)) return;
+  const std::string subject = collection + '/' + stored.id;
+  // A loss that has been cleared would be left with neither flag, and so pass for mended.
+  database.run("DELETE FROM damage WHERE record = ? AND damaged AND NOT lost", subject);
+  database.run("UPDATE damage SET damaged = 0 WHERE record = ?", subject);
 }
 
 }  // namespace
@@ -115,6 +119,10 @@ void scan_records(Database& database, const RecordRange& range, const std::funct
     Record record = checked(database, RecordRow::read(rows));
     if (!is_damaged(record) && !visit(std::move(record))) return;
   }
+}
+
+bool has_records(Database& database, std::string_view collection) {
+  return database.integer("SELECT 1 FROM records WHERE collection = ?", collection).has_value();
 }
 
 std::vector<Collection> list_collections(Database& database) {

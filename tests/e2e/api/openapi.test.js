@@ -6,6 +6,7 @@ import path from "node:path";
 import { test } from "node:test";
 import { Validator } from "@seriousme/openapi-schema-validator";
 import { outboxd, startBox } from "../support/box.js";
+import { demandAmounts, stripeHeaders, stripeSource } from "../support/inbox.js";
 import { readDescription } from "../support/openapi.js";
 import { freePort, root } from "../support/process.js";
 import { startReceiver } from "../support/receiver.js";
@@ -94,10 +95,13 @@ test("every route takes the scopes that it should, and no others", async (t) => 
   const { operations, checkReply } = await readDescription(box, bearer(box.tokens.read));
   const scopes = ["open", "read", "write", "admin"];
   const rule = ({ method, path }) => {
-    if (["/", "/assets/{file}", "/healthz", "/readyz"].includes(path)) return "open";
-    if (/^\/v1\/(destinations|dead-letters|backup|damage|replica|deliveries\/discard)/.test(path)) return "admin";
+    if (["/", "/assets/{file}", "/healthz", "/readyz", "/v1/inbox/{name}"].includes(path)) return "open";
+    if (/\/(receive|ack|nack|extend)$/.test(path)) return "write";
+    if (/^\/v1\/(destinations|sources|dead-letters|backup|damage|replica|deliveries\/discard)/.test(path))
+      return "admin";
     if (path.startsWith("/v1/collections") && method !== "GET") return "admin";
-    return method === "GET" ? "read" : "write";
+    if (path.startsWith("/v1/peers")) return method === "DELETE" ? "admin" : "read";
+    return method === "GET" || path.startsWith("/v1/follow/") ? "read" : "write";
   };
   const callers = [
     ["open", {}, "missing_token"],
@@ -131,7 +135,7 @@ test("real requests and replies fit the description, for every status that it gi
     checkReply(operation, reply);
     unseen.delete(`${operation.name} ${reply.status}`);
     // An empty list would fit any schema.
-    if (reply.json?.items && !["/v1/history", "/v1/damage"].includes(target))
+    if (reply.json?.items && !["/v1/history", "/v1/damage", "/v1/peers"].includes(target))
       assert.ok(reply.json.items.length > 0, target);
     return reply;
   }
@@ -142,10 +146,18 @@ test("real requests and replies fit the description, for every status that it gi
   for (const [name, destination] of Object.entries({
     erp: receiver.destination({ events: ["orders.*"], headers: { "X-Key": "k" }, retry: { base: "1h" } }),
     meili: { kind: "meilisearch", url: `http://${nowhere}`, collections: ["none"], where: { paid: true } },
+    pg: { kind: "postgres", url: `postgres://till@${nowhere}/shop`, password: "sesame", collections: ["none"] },
     mail: { kind: "mail", url: `smtp://${nowhere}`, from: "box@example.com", to: ["me@example.com"], ...idle },
     kafka: { kind: "kafka", brokers: nowhere, topic: "events", rate_limit: "5/s", ...idle },
     mqtt: { kind: "mqtt", url: `mqtt://${nowhere}`, topic: "shop/{{type}}", retain: true, ...idle },
     nats: { kind: "nats", url: `nats://${nowhere}`, subject: "outboxd.{{type}}", token: "sesame", ...idle },
+    jobs: { kind: "pull", events: ["till.*"] },
+    rest: {
+      kind: "rest",
+      url: `http://${nowhere}/{{record_id}}`,
+      collections: ["none"],
+      on_delete: { method: "POST" },
+    },
     api: receiver.destination({
       oauth2: { token_url: `http://${nowhere}`, client_id: "box", client_secret: "sesame" },
       success: { statuses: [200, 409], where: { ok: true } },
@@ -190,6 +202,18 @@ test("real requests and replies fit the description, for every status that it gi
   await send("DELETE", "/v1/records/notes?all=true&dry_run=true");
   await box.untilLane("erp", (lane) => lane.dead === 2 && lane.next_try_at !== null);
 
+  await send("PUT", "/v1/sources/pay", stripeSource);
+  await send("PUT", "/v1/sources/pay", (await send("GET", "/v1/sources/pay")).json);
+  await demandAmounts(box);
+  for (const event of [{ id: "1", amount: 1 }, { id: "2" }]) {
+    await send("POST", "/v1/inbox/pay", event, stripeHeaders(JSON.stringify(event)));
+  }
+  await send("GET", "/v1/sources/pay/failed");
+  await send("PUT", "/v1/sources/hq", { kind: "outboxd", url: `http://${nowhere}`, collections: ["prices"] });
+  await send("PUT", "/v1/sources/plant", { kind: "mqtt", url: `mqtt://${nowhere}`, topic: "#", collection: "heat" });
+  await send("POST", "/v1/follow/compare?collection=orders", { spans: [{ count: 0, digest: "0".repeat(16) }] });
+  await send("POST", "/v1/follow/erased?collection=orders", { ids: ["1"], after: 0 });
+
   const particular = {
     "/v1/records/{collection}/{id}": "/v1/records/orders/1",
     "/v1/records/{collection}": "/v1/records/orders?limit=1",
@@ -197,6 +221,8 @@ test("real requests and replies fit the description, for every status that it gi
     "/v1/aggregate/{collection}": "/v1/aggregate/orders?group_by=paid&sum=n&min=item&max=n",
     "/v1/collections/{name}": "/v1/collections/orders",
     "/v1/search": "/v1/search?q=teapot",
+    "/v1/follow/changes": "/v1/follow/changes?collections=orders",
+    "/v1/follow/differences": "/v1/follow/differences?collection=orders",
     "/v1/events/{id}": `/v1/events/${dead}`,
     "/v1/events": "/v1/events?include=previous",
     "/v1/scheduled/{key}": "/v1/scheduled/opening",
@@ -214,14 +240,23 @@ test("real requests and replies fit the description, for every status that it gi
   await send("POST", "/v1/destinations/erp/rotate-secret", { overlap: "1h" });
   await send("POST", "/v1/destinations/search/reconcile", { repair: true });
   await send("POST", "/v1/dead-letters/redrive", { destination: "erp", last_error: "other", dry_run: true });
+  for (const action of ["pause", "resume", "retry"]) await send("POST", `/v1/sources/pay/${action}`);
+  await send("POST", "/v1/sources/pay/discard", { ids: [1], through: "now" });
+  await send("DELETE", "/v1/sources/pay");
+  const leased = await send("POST", "/v1/destinations/jobs/receive", { max: 2, wait: "1s", lease: "1h", ack: ["x"] });
+  const receipts = leased.json.items.map(({ receipt }) => receipt);
+  await send("POST", "/v1/destinations/jobs/extend", { receipts, lease: "1h" });
+  await send("POST", "/v1/destinations/jobs/nack", { receipts, error: "no paper", reject: false });
+  await send("POST", "/v1/destinations/jobs/ack", { receipts });
   await send("POST", "/v1/damage/clear");
   await send("POST", "/v1/replica/drill");
   await send("POST", "/v1/dead-letters/discard", { ids: ["dl_1"] });
   await send("POST", "/v1/deliveries/discard", { destination: "erp", event_ids: [dead], before: 100 });
   await send("POST", "/v1/destinations/erp/resume");
   await send("DELETE", "/v1/destinations/erp");
+  // A peer needs a token, so peers.test.js does the same for its routes.
   assert.deepEqual(
-    [...unseen].filter((each) => !each.endsWith("default")),
+    [...unseen].filter((each) => !/default$|^(POST|DELETE) \/v1\/(peers|mirror)/.test(each)),
     [],
   );
 });

@@ -7,8 +7,10 @@ import { startMailpit } from "./mail.js";
 import { masterKey, startMeilisearch } from "./meilisearch.js";
 import { startMosquitto } from "./mosquitto.js";
 import { startNats } from "./nats.js";
+import { password, startPostgres } from "./postgres.js";
 import { launch, until } from "./process.js";
 import { secret, startReceiver, verify } from "./receiver.js";
+import { startRestApi } from "./rest-api.js";
 
 /**
  * Each entry starts the real thing for a box, and gives:
@@ -65,6 +67,18 @@ export const sinks = {
     };
   },
 
+  async postgres(t) {
+    const server = await startPostgres(t);
+    return {
+      destination: server.destination(),
+      secrets: [password],
+      badField: ["table_prefix", "a b"],
+      ids: () => server.ids("orders"),
+      stop: server.kill,
+      start: server.start,
+    };
+  },
+
   async mail(t) {
     const mailpit = await startMailpit(t, ["--smtp-auth-allow-insecure"], { MP_SMTP_AUTH: "shop:a-mail-password" });
     return {
@@ -115,6 +129,18 @@ export const sinks = {
       ids: async () => (await nats.read()).flatMap(({ event }) => event.record_id ?? []),
       stop: nats.stop,
       start: nats.start,
+    };
+  },
+
+  async rest(t) {
+    const api = await startRestApi(t, ({ headers }) => (headers["x-key"] === "a-rest-key" ? undefined : 401));
+    return {
+      destination: api.destination({ headers: { "x-key": "a-rest-key" } }),
+      secrets: ["a-rest-key"],
+      badField: ["url", "http://127.0.0.1:1/orders"],
+      ids: () => Object.keys(api.items).map((subject) => subject.replace("orders/", "")),
+      stop: api.stop,
+      start: api.start,
     };
   },
 };

@@ -4,7 +4,10 @@ import type { StoredRecord } from "../../api/shapes";
 
 export const times: Record<string, string> = { "@created_at": "Created", "@updated_at": "Updated" };
 
-export const labelOf = (path: string) => (path.startsWith("@") && times[path]) || path;
+/** What a record has beside its data. */
+export const ownLabels: Record<string, string> = { ...times, "@source": "Source" };
+
+export const labelOf = (path: string) => (path.startsWith("@") && ownLabels[path]) || path;
 
 const offeredMax = 200;
 const depthMax = 3;
@@ -12,13 +15,19 @@ const depthMax = 3;
 export type Values = Map<string, JsonText>;
 
 /** A record's values by dotted path, those inside its objects too. */
-export function valuesOf(data: JsonText, above: string[] = [], values: Values = new Map()): Values {
+function valuesOf(data: JsonText, above: string[], values: Values): Values {
   for (const [name, value] of membersOf(data)) {
     values.set([...above, name].join("."), value);
     if (value.startsWith("{") && above.length + 1 < depthMax) valuesOf(value, [...above, name], values);
   }
   return values;
 }
+
+type Row = Pick<StoredRecord, "data" | "source">;
+
+/** A copy has its source first. */
+export const cellsOf = ({ data, source }: Row): Values =>
+  valuesOf(data, [], new Map(source ? [["@source", JSON.stringify(source)]] : []));
 
 /** Also for a path that is deeper than `valuesOf` goes, or leads into a list. */
 export function valueAt(values: Values, path: string): JsonText | undefined {
@@ -29,39 +38,56 @@ export function valueAt(values: Values, path: string): JsonText | undefined {
   return parent?.startsWith("{") ? membersOf(parent).get(step) : undefined;
 }
 
-export const isNumber = (value?: JsonText) => /^-?\d/.test(value ?? "");
+const isNumber = (value?: JsonText) => /^-?\d/.test(value ?? "");
+
+const isTime = (value: JsonText) => /^"\d{4}-\d\d-\d\d([T ]\d\d:\d\d[^"]*)?"$/.test(value);
+
+/** `mixed` is also what is not known. The members of an `object` are fields too. */
+export type FieldType = "number" | "time" | "boolean" | "text" | "list" | "object" | "mixed";
+
+function typeOf(value: JsonText): FieldType {
+  if (value.startsWith('"')) return isTime(value) ? "time" : "text";
+  if (value.startsWith("[")) return "list";
+  if (value.startsWith("{")) return value === "{}" ? "mixed" : "object";
+  return isNumber(value) ? "number" : "boolean";
+}
 
 export interface KnownField {
   path: string;
   /** Wherever it has a value. */
-  numeric: boolean;
-  /** It is an object, whose members are fields too. */
-  nests: boolean;
+  type: FieldType;
+  /** Some of its values are numbers, so it has a sum. */
+  hasNumbers: boolean;
 }
 
 /** Records need no schema, so their fields are learnt from some of them. */
-export function fieldsOf(records: Pick<StoredRecord, "data">[]): KnownField[] {
-  const seen = new Map<string, JsonText[]>();
-  for (const { data } of records) {
-    for (const [path, value] of valuesOf(data)) {
-      if (!seen.has(path) && seen.size < offeredMax) seen.set(path, []);
-      if (value !== "null") seen.get(path)?.push(value);
+export function fieldsOf(records: Row[]): KnownField[] {
+  const seen = new Map<string, Set<FieldType>>();
+  for (const record of records) {
+    for (const [path, value] of cellsOf(record)) {
+      if (!seen.has(path) && seen.size < offeredMax) seen.set(path, new Set());
+      if (value !== "null" && value !== '""') seen.get(path)?.add(typeOf(value));
     }
   }
-  return Array.from(seen, ([path, values]) => ({
-    path,
-    numeric: values.length > 0 && values.every(isNumber),
-    nests: values.length > 0 && values.every((value) => value.startsWith('{"')),
-  }));
+  return Array.from(seen, ([path, types]) => {
+    const [type = "mixed", other] = types;
+    return { path, type: other ? "mixed" : type, hasNumbers: types.has("number") };
+  });
 }
+
+export const typeAt = (fields: KnownField[], path: string): FieldType =>
+  Object.hasOwn(times, path) ? "time" : (fields.find((field) => field.path === path)?.type ?? "mixed");
+
+/** Those with values of their own. */
+export const leavesOf = (fields: KnownField[]) =>
+  fields.filter(({ type }) => type !== "object").map(({ path }) => path);
 
 const usualColumns = 6;
 
 export const usualColumnsOf = (fields: KnownField[]) => [
-  ...fields
-    .filter(({ path, nests }) => !nests && path !== "id")
-    .slice(0, usualColumns)
-    .map(({ path }) => path),
+  ...leavesOf(fields)
+    .filter((path) => path !== "id")
+    .slice(0, usualColumns),
   "@updated_at",
 ];
 
