@@ -33,7 +33,7 @@ async function follow(t, name) {
     .replaceAll("outboxd listen --", "outboxd listen --port 8471 --")
     .replace(/\b(8470|8471|1883)\b/g, (port) => ports[port]);
   let script = "";
-  for (const [, file, language, text] of page.matchAll(/(?:Save this as `([\w.]+)`[^`]*)?```(\w+)\n(.*?)```/gs)) {
+  for (const [, file, language, text] of page.matchAll(/(?:Save this as `([\w.-]+)`[^`]*)?```(\w+)\n(.*?)```/gs)) {
     if (file) fs.writeFileSync(path.join(folder, file), text);
     else script += scriptOf(language, text);
   }
@@ -53,5 +53,6 @@ async function follow(t, name) {
 }
 
 describe("the manual's example works as written", { concurrency: true }, () => {
-  for (const name of ["example-worker.md", "example-gateway.md", "example-recovery.md"]) test(name, (t) => follow(t, name));
+  for (const name of ["example-worker.md", "example-gateway.md", "example-recovery.md"])
+    test(name, (t) => follow(t, name));
 });
