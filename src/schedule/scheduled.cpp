@@ -7,6 +7,7 @@
 #include "base/units.hpp"
 #include "model/type_list.hpp"
 #include "schedule/repeats.hpp"
+#include "store/checksums/checked_tables.hpp"
 #include "store/checksums/key_index.hpp"
 #include "store/checksums/rows.hpp"
 #include "store/tables/counters.hpp"
@@ -337,6 +338,7 @@ std::optional<std::int64_t> review_repeats(Transaction& transaction, std::int64_
         "SELECT * FROM scheduled INDEXED BY scheduled_repeats WHERE repeat IS NOT NULL AND id > ? ORDER BY id LIMIT 1",
         after_id));
     if (!row) return std::nullopt;
+    if (row->id <= after_id) fail_as_damaged(transaction.database(), "The repeating events are out of order");
     after_id = row->id;
     bytes += row->event.data.text().size();
     if (!row->is_sound) continue;
@@ -355,6 +357,7 @@ std::optional<std::int64_t> correct_scheduled(Transaction& transaction, Instant 
     const auto row =
         first_of(database.query("SELECT * FROM scheduled WHERE id < ? ORDER BY id DESC LIMIT 1", below_id));
     if (!row || (row->is_sound && (row->event.at < from || row->event.nonce == 0))) return std::nullopt;
+    if (row->id >= below_id) fail_as_damaged(database, "The scheduled events are out of order");
     below_id = row->id;
     bytes += row->event.data.text().size();
     const ScheduledEvent event = row->event.corrected(*transaction.time().timeline);
