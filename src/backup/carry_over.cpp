@@ -86,7 +86,7 @@ std::vector<std::string> carry_over(Database& restored, const ReplacedFolder& re
   if (!is_exact) known.last_dead_letter = past_unknown_ids(known.last_dead_letter);
   if (!is_exact && !rules.keeps_sequences) known.sequences.skip_unknown_ids();
   const Seq last_seq{read_counter(restored, "last_seq")};
-  known.last_seq = std::min(seq_after_jump(std::max(known.last_seq, last_seq), rules.now), seq_max);
+  known.last_seq = std::min(seq_after_jump(std::max(known.last_seq, last_seq), rules.now, rules.nonce), seq_max);
   const auto undone = find_undone_erasures(restored, own.erased, known.erased);
 
   restored.run("BEGIN");

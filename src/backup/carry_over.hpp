@@ -16,6 +16,7 @@ struct CarryRules {
   WallTime now;
   bool keeps_sequences = false;
   bool is_rehearsal = false;
+  std::uint64_t nonce = 0;
 };
 
 /// Moves seq, the sequences and the ids of dead letters past all that the folder or `replica` knows of, and lists the

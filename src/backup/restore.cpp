@@ -102,7 +102,7 @@ std::vector<std::string> take_over_from_folder(Database& restored, const Restore
   const ReplacedFolder replaced(request.folder, request.now);
   if (request.succeed && replaced.database() != nullptr) request.succeed(restored, *replaced.database());
   return carry_over(restored, replaced, replica,
-                    {request.folder, request.now, request.keeps_sequences, request.is_rehearsal});
+                    {request.folder, request.now, request.keeps_sequences, request.is_rehearsal, request.nonce});
 }
 
 /// Returns remarks.

@@ -6,6 +6,7 @@
 #include <vector>
 
 #include "backup/past.hpp"
+#include "base/random.hpp"
 #include "sqlite/database.hpp"
 #include "store/folder.hpp"
 
@@ -32,6 +33,8 @@ struct RestoreRequest {
   bool is_rehearsal = false;
   /// Hands on to the restored database what it needs of the one that it replaces, if that can be read. May be null.
   std::function<void(Database& restored, Database& replaced)> succeed;
+  /// Two restores of one source by a calendar that stands still must not go on from the same seq.
+  std::uint64_t nonce = system_random().next();
 };
 
 struct Restored {

@@ -12,11 +12,12 @@ constexpr int jumps_max = 1000;
 
 }  // namespace
 
-Seq seq_after_jump(Seq last, WallTime now) {
+Seq seq_after_jump(Seq last, WallTime now, std::uint64_t nonce) {
   const std::int64_t by_clock = std::min(millis(now), (std::int64_t{1} << 52) / 1000) * 1000;
   // A lost stretch that nothing knows of may have begun with a jump from about the same seq, or at the same time by a
   // calendar that stands still.
-  const std::int64_t scatter = checksum_of({number(last), millis(now)}, {}) & ((std::int64_t{1} << 30) - 1);
+  const std::int64_t scatter =
+      checksum_of({number(last), millis(now), static_cast<std::int64_t>(nonce)}, {}) & ((std::int64_t{1} << 30) - 1);
   return Seq{std::max(number(last) + jump_min + scatter, by_clock + (scatter >> 10))};
 }
 

@@ -16,8 +16,9 @@ inline constexpr std::int64_t jump_min = std::int64_t{1} << 32;
 /// Whether a jump may lie between two seqs.
 constexpr bool is_jump_apart(Seq earlier, Seq later) { return number(later) - number(earlier) >= jump_min; }
 
-/// Where seq goes on from: past anything that a lost stretch of history after `last` could have used.
-Seq seq_after_jump(Seq last, WallTime now);
+/// Where seq goes on from: past anything that a lost stretch of history after `last` could have used. `nonce` sets
+/// apart two jumps from the same seq at the same time.
+Seq seq_after_jump(Seq last, WallTime now, std::uint64_t nonce = 0);
 
 /// For the commit that raises `last_seq` so. Past a limit, the oldest jumps become one.
 void note_jump(Database& database, Seq from, Seq to);

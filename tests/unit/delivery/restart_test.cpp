@@ -233,6 +233,7 @@ TEST_CASE("a jump of seq does not land where one in a lost stretch did, whatever
   const Seq once_more = seq_after_jump(restored, WallTime(21s));
   CHECK(std::abs(number(lost) - number(again)) > 100'000);
   CHECK(std::abs(number(again) - number(once_more)) > 100'000);
+  CHECK(std::abs(number(again) - number(seq_after_jump(restored, WallTime(20s), 1))) > 100'000);
   const WallTime stale = FakeClock().wall();
   CHECK(std::abs(number(seq_after_jump(Seq{5}, stale)) - number(seq_after_jump(Seq{9}, stale))) > 1000);
   CHECK(number(again) - number(restored) >= std::int64_t{1} << 32);

@@ -16,6 +16,7 @@ std::optional<Problem> restore_box(World& world, Source source) {
   request.folder = is_in_place ? world.box.folder : DataFolder{world.new_path()};
   request.force = is_in_place;
   request.now = world.box.clock.wall();
+  request.nonce = world.box.random.next();
   request.prepare = [](Database& /*database*/) {};
   world.journal.note("{} {}", request.salvages ? "salvage" : "restore", is_in_place ? "in place" : "elsewhere");
   if (!request.fetch) request.succeed = succeed_replaced_box;
