@@ -5,6 +5,7 @@
 #include "sources/failed_messages.hpp"
 #include "sources/storing.hpp"
 #include "store/store.hpp"
+#include "store/tables/erased.hpp"
 
 namespace outboxd {
 namespace {
@@ -13,11 +14,18 @@ constexpr std::size_t messages_at_once = 50;
 
 class Retry {
  public:
+  explicit Retry(std::string lineage) : lineage_(std::move(lineage)) {}
+
   void attempt(Transaction& transaction, std::int64_t id, const Draft& draft) {
     Database& database = transaction.database();
     // An erasure may have taken it since it was read.
     const auto came_at = seq_of_failed(database, id);
     if (!came_at) return;
+    // Its record may have become known only now, so that the erasure could not take it.
+    if (!draft.key.id.empty() && find_erasure(database, lineage_, draft.key.subject()) > came_at) {
+      ++counts.superseded;
+      return end_failed(database, id, std::nullopt, *came_at);
+    }
     const auto outcome = store_draft(
         transaction, draft, [&](const Record& stored) { return stored.seq > *came_at && !own_.contains(stored.seq); });
     if (const auto* reason = std::get_if<Problem>(&outcome)) {
@@ -34,6 +42,7 @@ class Retry {
   Retried counts;
 
  private:
+  std::string lineage_;
   /// The versions that came from earlier messages, and so supersede none.
   std::set<Seq> own_;
 };
@@ -41,7 +50,7 @@ class Retry {
 }  // namespace
 
 Retried retry_failed(Store& store, const Inlet& inlet, Arrivals& arrivals, std::span<const std::int64_t> ids) {
-  Retry retry;
+  Retry retry(store.lineage());
   while (!ids.empty()) {
     const auto some = ids.first(std::min(ids.size(), messages_at_once));
     ids = ids.subspan(some.size());

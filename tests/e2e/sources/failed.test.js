@@ -110,6 +110,15 @@ test("an erasure takes the record's failed messages out of the files, and out of
   assert.ok((await failedOf(box)).at(-1).id > lost.id, "an id is not given twice");
 });
 
+test("a retry does not bring back an erased record that the message had not named", async (t) => {
+  const box = await startInbox(t, { id: "{{slip}}" });
+  for (const of of ["a", "b"]) assert.equal(await resultOf(box, { id: `evt_${of}`, of }), "kept");
+  await box.delete("/v1/records/payments/a?erase=true");
+  await box.put("/v1/sources/pay", { ...(await box.get("/v1/sources/pay")), id: "{{of}}" });
+  assert.deepEqual(await box.post("/v1/sources/pay/retry"), { retried: 2, stored: 1, superseded: 1, failed: 0 });
+  assertProblem(await box.request("GET", "/v1/records/payments/a"), 404, "not_found");
+});
+
 test("the replica restores sources, repeats and failed messages, and --paused pauses the sources", async (t) => {
   const replica = await folderReplica(t);
   const box = await startBox(t, { config: replica.config });
