@@ -2,6 +2,7 @@
 import { parseArgs } from "node:util";
 import { actionScenarios } from "./actions.js";
 import { brokerScenarios } from "./brokers.js";
+import { chainScenarios } from "./chain.js";
 import { fetchingScenarios } from "./fetching.js";
 import { forgettingScenarios } from "./forgetting.js";
 import { importScenarios } from "./importing.js";
@@ -28,6 +29,7 @@ const scenarios = {
   ...forgettingScenarios,
   ...fetchingScenarios,
   ...replicaScenarios,
+  ...chainScenarios,
   metered,
 };
 const { values, positionals } = parseArgs({

@@ -100,6 +100,7 @@ test("every route takes the scopes that it should, and no others", async (t) => 
     if (/^\/v1\/(destinations|sources|dead-letters|backup|damage|replica|deliveries\/discard)/.test(path))
       return "admin";
     if (path.startsWith("/v1/collections") && method !== "GET") return "admin";
+    if (path.startsWith("/v1/peers")) return method === "DELETE" ? "admin" : "read";
     return method === "GET" || path.startsWith("/v1/follow/") ? "read" : "write";
   };
   const callers = [
@@ -134,7 +135,7 @@ test("real requests and replies fit the description, for every status that it gi
     checkReply(operation, reply);
     unseen.delete(`${operation.name} ${reply.status}`);
     // An empty list would fit any schema.
-    if (reply.json?.items && !["/v1/history", "/v1/damage"].includes(target))
+    if (reply.json?.items && !["/v1/history", "/v1/damage", "/v1/peers"].includes(target))
       assert.ok(reply.json.items.length > 0, target);
     return reply;
   }
@@ -253,8 +254,9 @@ test("real requests and replies fit the description, for every status that it gi
   await send("POST", "/v1/deliveries/discard", { destination: "erp", event_ids: [dead], before: 100 });
   await send("POST", "/v1/destinations/erp/resume");
   await send("DELETE", "/v1/destinations/erp");
+  // A peer needs a token, so peers.test.js does the same for its routes.
   assert.deepEqual(
-    [...unseen].filter((each) => !each.endsWith("default")),
+    [...unseen].filter((each) => !/default$|^(POST|DELETE) \/v1\/(peers|mirror)/.test(each)),
     [],
   );
 });
