@@ -1,7 +1,6 @@
 // Sources that fetch: a broker's backlog, a shop's copy, and what idle shops cost head office.
 import assert from "node:assert/strict";
 import fs from "node:fs";
-import http from "node:http";
 import https from "node:https";
 import path from "node:path";
 import { setTimeout as sleep } from "node:timers/promises";
@@ -77,7 +76,7 @@ async function follow(t) {
 }
 
 /** Each shop has a connection and a TLS session of its own, and asks as the source does. */
-async function idleShops(t, isSecure) {
+async function idleShops(t) {
   const [shops, every, rounds] = [1000, 5000, 2];
   const hq = await startBox(t);
   await hq.put("/v1/records/prices/1", sale);
@@ -86,19 +85,18 @@ async function idleShops(t, isSecure) {
   const { key, cert } = await authority.issue("IP:127.0.0.1");
   const file = path.join(hq.folder, "both.pem");
   fs.writeFileSync(file, Buffer.concat([key, cert]));
-  const config = isSecure ? `[tls]\ncertificate = "${file}"\nkey = "${file}"` : "";
+  const config = `[tls]\ncertificate = "${file}"\nkey = "${file}"`;
   await hq.restart("SIGTERM", { config, args: ["--auth", "token"] });
 
-  const client = isSecure ? https : http;
   const secureContext = tls.createSecureContext({ ca: fs.readFileSync(authority.caFile) });
   const poll = (agent, cursor) =>
     new Promise((resolve, reject) => {
       const target = `/v1/follow/changes?collections=prices${cursor ? `&cursor=${cursor}` : ""}`;
       const read = async (reply) => resolve(JSON.parse(Buffer.concat(await reply.toArray())));
-      client.get({ host: "127.0.0.1", port: hq.port, path: target, agent, headers }, read).on("error", reject);
+      https.get({ host: "127.0.0.1", port: hq.port, path: target, agent, headers }, read).on("error", reject);
     });
   const newAgent = () => {
-    const agent = new client.Agent({ keepAlive: true, secureContext });
+    const agent = new https.Agent({ keepAlive: true, secureContext });
     defer(t, () => agent.destroy());
     return agent;
   };
@@ -122,7 +120,6 @@ async function idleShops(t, isSecure) {
 
 export const fetchingScenarios = {
   "mqtt-in": mqttIn,
-  follow,
-  "idle-shops": (t) => idleShops(t, false),
-  "idle-shops-tls": (t) => idleShops(t, true),
+  "chain-down": follow,
+  "chain-idle-tls": idleShops,
 };

@@ -10,6 +10,7 @@
 #include "model/query/where.hpp"
 #include "net/network.hpp"
 #include "sinks/link_fields.hpp"
+#include "sinks/outboxd/kind.hpp"
 #include "sinks/shared_fields.hpp"
 #include "sources/outboxd/remote_owner.hpp"
 #include "sources/record_fields.hpp"
@@ -19,12 +20,6 @@ namespace {
 
 /// It bounds the follower's memory, and how long a till's write waits behind it.
 constexpr std::size_t commit_bytes = 2 * mib;
-
-void check_url(JsonView url) {
-  if (url.string().find_first_of("?#") != std::string::npos) {
-    throw std::invalid_argument("must be the box's address, with no query or fragment");
-  }
-}
 
 void check_collections(JsonView list) {
   const auto names = list.elements();
@@ -47,14 +42,7 @@ void check_where(JsonView where) {
 
 FieldList declare() {
   return {
-      url_field({.name = "url",
-                 .label = "URL",
-                 .help = "The other box's address.",
-                 .example = "https://hq.example.com",
-                 .required = true,
-                 .role = FieldRole::address,
-                 .check = check_url},
-                {"http", "https"}),
+      box_url_field(),
       {.name = "token",
        .type = FieldType::line,
        .label = "Token",

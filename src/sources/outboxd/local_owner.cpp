@@ -2,7 +2,7 @@
 
 #include <algorithm>
 
-#include "collections/followed.hpp"
+#include "collections/boxes_behind.hpp"
 #include "model/query/where.hpp"
 #include "sources/outboxd/change_reader.hpp"
 #include "store/box_marks.hpp"
@@ -79,7 +79,7 @@ Changes LocalOwner::changes(const ChangesAsked& asked) {
   }
   answer.cursor = reader.cursor_at(answer.seq);
   for (const std::string& collection : asked.collections) {
-    (answer.upstream[collection] = upstream_of(database, collection)).push_back(box_mark(store_));
+    (answer.upstream[collection] = boxes_behind(database, collection)).push_back(box_mark(store_));
     if (!answer.is_whole && !has_records(database, collection)) answer.empty.push_back(collection);
   }
   return answer;

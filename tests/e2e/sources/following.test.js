@@ -3,6 +3,7 @@ import http from "node:http";
 import path from "node:path";
 import { test } from "node:test";
 import { outboxd, startBox } from "../support/box.js";
+import { startOffice, upTo } from "../support/chain.js";
 import { filesHolding, wiped } from "../support/erasure.js";
 import { ndjsonRows, sendImport } from "../support/imports.js";
 import { assertProblem } from "../support/problem.js";
@@ -177,6 +178,17 @@ test("a copy passes down through a second box, and a loop is refused", async (t)
   await hq.delete("/v1/sources/back");
   await hq.put("/v1/records/prices/more", {});
   await caughtUp(shop, hq);
+});
+
+test("a shop cannot follow what it mirrors up", async (t) => {
+  const [shop, office] = await Promise.all([startBox(t), startOffice(t)]);
+  await shop.put("/v1/records/orders/1", {});
+  await shop.put("/v1/destinations/up", upTo(office, "shop1"));
+  await shop.drained("up");
+  const token = office.headers.authorization.replace("Bearer ", "");
+  await shop.put("/v1/sources/hq", following(office, { token, collections: ["orders"] }));
+  assert.match(await failure(shop), /loop/);
+  await shop.get("/v1/records/orders/1");
 });
 
 test("bad settings, and a url that is no box, name their cause", async (t) => {
