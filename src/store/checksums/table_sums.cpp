@@ -3,7 +3,9 @@
 #include <fmt/core.h>
 #include <sqlite3.h>
 
+#include <algorithm>
 #include <cstring>
+#include <set>
 #include <utility>
 
 #include "store/change_log.hpp"
@@ -236,10 +238,15 @@ void sum_by_spares(Database& database, const CheckedTable& table) {
 
 bool restore_from_spares(Database& database, const CheckedTable& table) {
   if (table.witness != Witness::spare || !witnesses_are_whole(database, table)) return false;
-  const std::vector<SqlRow> spares = read_spares(database, table);
+  std::vector<SqlRow> spares = read_spares(database, table);
+  // While damage hid a row, its key may have been written again. That later row is still sound, and goes first.
+  std::set<std::string> sound;
+  sum_rows(database, table, [&](const std::string& packed) { sound.insert(packed); });
+  std::stable_partition(spares.begin(), spares.end(), [&](const SqlRow& row) { return sound.contains(pack(row)); });
   empty_table(database, table.name);
   for (const SqlRow& row : spares) {
-    database.run(database.keep(fmt::format("INSERT INTO {} VALUES ({})", table.name, placeholders(row.size()))), row);
+    database.run(
+        database.keep(fmt::format("INSERT OR IGNORE INTO {} VALUES ({})", table.name, placeholders(row.size()))), row);
   }
   return true;
 }

@@ -486,6 +486,48 @@ TEST_CASE("damage: a start just after a repair owes no event that is lost") {
   CHECK(rig.lane("erp").tally.pending == rig.count("SELECT count(*) FROM outbox WHERE about_record"));
 }
 
+TEST_CASE("damage: a row that is written again while damage hides it is mended to its later value") {
+  Rig rig;
+  const auto note_pruned = [&](int seq) {
+    rig.store->writer().write([&](Transaction& transaction) {
+      transaction.database().run("INSERT OR REPLACE INTO pruned_collections VALUES ('things', ?)", seq);
+      transaction.shrink_log_afterwards();
+    });
+  };
+  note_pruned(5);
+  const std::size_t root = root_of(rig, "pruned_collections");
+  flip_bit(rig.folder.database(), read_file(rig.folder.database()).find("things", root) + 5);
+  rig.store->writer().write([](Transaction& transaction) { transaction.database().script("PRAGMA shrink_memory"); });
+  note_pruned(7);
+  REQUIRE(rig.count("SELECT count(*) FROM spares WHERE name = 'pruned_collections' AND instr(packed, 'things')") == 2);
+  rig.restart(Stop::clean);
+  CHECK(rig.count("SELECT sum(through_seq) FROM pruned_collections") == 7);
+  CHECK(survey(*rig.store->readers().open_another()).findings.empty());
+}
+
+TEST_CASE("damage: no flipped bit in the index of repeating events keeps the scheduler busy") {
+  const auto from_end = static_cast<std::size_t>(GENERATE(range(1, 4)));
+  const auto bit = static_cast<unsigned>(GENERATE(range(0, 3)));
+  CAPTURE(from_end, bit);
+  Rig rig;
+  rig.store->writer().write([](Transaction& transaction) {
+    schedule_event(transaction,
+                   {.key = "tick", .type = "tick", .data = JsonText::trusted("{}"), .rule = {.repeat = "0 22 * * *"}});
+  });
+  const std::size_t end = root_of(rig, "scheduled_repeats") + static_cast<std::size_t>(rig.count("PRAGMA page_size"));
+  rig.stop(Stop::clean);
+  flip_bit(rig.folder.database(), end - from_end, bit);
+  rig.start();
+  int steps = 0;
+  problem_code([&] {
+    while (steps < 20 && rig.engine->emit_scheduled() == 0ms) ++steps;
+  });
+  CHECK(steps < 20);
+  rig.scrub();
+  rig.run_for(1s);
+  CHECK(has_repeats(*rig.store->readers().for_api()));
+}
+
 TEST_CASE("restore: the box's last time outlasts the loss of the restored database") {
   Rig rig;
   const TempFolder stick;
