@@ -4,6 +4,7 @@ rig = declare_dependency(
     'rig',
     files(
       'support/faulty_disk.cpp',
+      'support/mirror_servers.cpp',
       'support/replica_rig.cpp',
       'support/rig.cpp',
       'support/scripted_sink.cpp',
@@ -26,6 +27,7 @@ rig = declare_dependency(
       'unit/simulation/parts/feed.cpp',
       'unit/simulation/parts/following.cpp',
       'unit/simulation/parts/full_disk.cpp',
+      'unit/simulation/parts/mirrors.cpp',
       'unit/simulation/parts/records.cpp',
       'unit/simulation/parts/replica.cpp',
       'unit/simulation/parts/reports.cpp',
@@ -68,6 +70,7 @@ unit_sources = files(
   'unit/files/readers_test.cpp',
   'unit/http/http_test.cpp',
   'unit/json/json_test.cpp',
+  'unit/mirrors/losses_test.cpp',
   'unit/model/changes_test.cpp',
   'unit/model/fields_test.cpp',
   'unit/model/query/arithmetic_test.cpp',

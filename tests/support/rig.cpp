@@ -117,6 +117,7 @@ void Rig::start() {
   make_fit_to_open(stored, clock.wall());
   store = std::make_unique<Store>(stored, clock, random);
   const Kinds kinds{make_scripted_kind(receiver, false), make_scripted_kind(receiver, true),
+                    make_local_rest_kind(mirror_servers), make_versioned_kind(mirror_servers),
                     make_search_kind(folder.search(), disk.sqlite_vfs())};
   engine = std::make_unique<Engine>(*store, kinds, random, settings);
   engine->finish_opening();

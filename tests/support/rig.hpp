@@ -6,6 +6,7 @@
 #include "app/engine.hpp"
 #include "support/fakes.hpp"
 #include "support/faulty_disk.hpp"
+#include "support/mirror_servers.hpp"
 #include "support/scripted_sink.hpp"
 
 namespace outboxd::test {
@@ -65,6 +66,7 @@ class Rig {
   /// Overrules `free_bytes`, unless it is null.
   std::function<std::int64_t()> measure_free;
   Receiver receiver;
+  MirrorServers mirror_servers;
   EngineSettings settings;
   std::unique_ptr<Store> store;
   std::unique_ptr<Engine> engine;
