@@ -5,6 +5,8 @@
 #include "sinks/meilisearch/kind.hpp"
 #include "sinks/mqtt/kind.hpp"
 #include "sinks/nats/kind.hpp"
+#include "sinks/outboxd/kind.hpp"
+#include "sinks/postgres/kind.hpp"
 #include "sinks/pull/kind.hpp"
 #include "sinks/rest/kind.hpp"
 #include "sinks/search/kind.hpp"
@@ -20,7 +22,8 @@ Kinds all_kinds(Network& network, const DataFolder& folder) {
           make_meilisearch_kind(network), make_mail_kind(network),
           make_kafka_kind(network),       make_mqtt_kind(network),
           make_nats_kind(network),        make_pull_kind(),
-          make_rest_kind(network)};
+          make_rest_kind(network),        make_postgres_kind(network),
+          make_outboxd_kind(network)};
 }
 
 SourceKinds all_source_kinds(Network& network) {

@@ -50,7 +50,7 @@ test("the description and the manual have exactly the routes' paths, methods and
     const { hint } = (await box.request(method, `${target}?undescribed=1`)).json;
     const taken = hint === "It takes none." ? [] : hint.replace("It takes: ", "").split(", ");
     const described = parameters.filter((each) => each.in === "query");
-    const names = described.map((each) => each.name);
+    const names = described.map((each) => each.name.replace("PATH", "*"));
     assert.deepEqual(names.sort(), taken.sort(), name);
   }
 });
@@ -100,6 +100,7 @@ test("every route takes the scopes that it should, and no others", async (t) => 
     if (/^\/v1\/(destinations|sources|dead-letters|backup|damage|replica|deliveries\/discard)/.test(path))
       return "admin";
     if (path.startsWith("/v1/collections") && method !== "GET") return "admin";
+    if (path.startsWith("/v1/peers")) return method === "DELETE" ? "admin" : "read";
     return method === "GET" || path.startsWith("/v1/follow/") ? "read" : "write";
   };
   const callers = [
@@ -134,7 +135,7 @@ test("real requests and replies fit the description, for every status that it gi
     checkReply(operation, reply);
     unseen.delete(`${operation.name} ${reply.status}`);
     // An empty list would fit any schema.
-    if (reply.json?.items && !["/v1/history", "/v1/damage"].includes(target))
+    if (reply.json?.items && !["/v1/history", "/v1/damage", "/v1/peers"].includes(target))
       assert.ok(reply.json.items.length > 0, target);
     return reply;
   }
@@ -145,6 +146,7 @@ test("real requests and replies fit the description, for every status that it gi
   for (const [name, destination] of Object.entries({
     erp: receiver.destination({ events: ["orders.*"], headers: { "X-Key": "k" }, retry: { base: "1h" } }),
     meili: { kind: "meilisearch", url: `http://${nowhere}`, collections: ["none"], where: { paid: true } },
+    pg: { kind: "postgres", url: `postgres://till@${nowhere}/shop`, password: "sesame", collections: ["none"] },
     mail: { kind: "mail", url: `smtp://${nowhere}`, from: "box@example.com", to: ["me@example.com"], ...idle },
     kafka: { kind: "kafka", brokers: nowhere, topic: "events", rate_limit: "5/s", ...idle },
     mqtt: { kind: "mqtt", url: `mqtt://${nowhere}`, topic: "shop/{{type}}", retain: true, ...idle },
@@ -252,8 +254,9 @@ test("real requests and replies fit the description, for every status that it gi
   await send("POST", "/v1/deliveries/discard", { destination: "erp", event_ids: [dead], before: 100 });
   await send("POST", "/v1/destinations/erp/resume");
   await send("DELETE", "/v1/destinations/erp");
+  // A peer needs a token, so peers.test.js does the same for its routes.
   assert.deepEqual(
-    [...unseen].filter((each) => !each.endsWith("default")),
+    [...unseen].filter((each) => !/default$|^(POST|DELETE) \/v1\/(peers|mirror)/.test(each)),
     [],
   );
 });

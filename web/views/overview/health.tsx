@@ -4,17 +4,26 @@ import { link } from "../../address";
 import type { Finding, Lane, Status } from "../../api/shapes";
 import { LinkButton } from "../../ui/button";
 import { Time } from "../../ui/marks";
-import { plainly } from "../../words";
+import { number, plainly } from "../../words";
 import { Remedy } from "../destinations/actions";
 
-const findingsShownMax = 8;
+/** Only findings about these are ever left out, since each has a list of its own. */
+const crowds = [
+  { about: "destination", shownMax: 8, rest: "about destinations, in the table below" },
+  { about: "source", shownMax: 8, rest: "about sources, in the table below" },
+  { about: "peer", shownMax: 3, rest: "about other boxes, under Fleet" },
+] as const;
+
+const isAboutTheBox = (finding: Finding) => crowds.every(({ about }) => !finding[about]);
 
 const tones = { ok: "good", warning: "warn", critical: "bad" };
 const icons = { ok: CircleCheck, warning: TriangleAlert, critical: CircleAlert };
 
 /** The view that says more. */
-function viewOf({ name, destination }: Finding): string[] | undefined {
+function viewOf({ name, destination, source, peer }: Finding): string[] | undefined {
   if (destination) return [name === "dead_letters" ? "dead-letters" : "destinations", destination];
+  if (source) return ["sources", source];
+  if (peer) return ["fleet"];
   if (name === "storage_damaged" || name === "data_lost") return ["damage"];
   return /replica|drill/.test(name) ? ["replica"] : undefined;
 }
@@ -22,14 +31,15 @@ function viewOf({ name, destination }: Finding): string[] | undefined {
 function Buttons({ finding, lanes }: { finding: Finding; lanes: Lane[] }) {
   const view = viewOf(finding);
   const isDead = finding.name === "dead_letters";
-  const lane = !isDead && finding.name !== "behind" && lanes.find(({ name }) => name === finding.destination);
+  const isHeldUp = ["failing", "throttled", "paused", "retrying"].includes(finding.name);
+  const lane = isHeldUp && lanes.find(({ name }) => name === finding.destination);
   if (!view) return null;
   return (
     <div class="row">
       <LinkButton look="small" needs={isDead ? "admin" : "read"} href={link(view)}>
         {isDead ? "Review" : "Open"}
       </LinkButton>
-      {lane && <Remedy lane={lane} small />}
+      {lane && <Remedy lane={lane} />}
     </div>
   );
 }
@@ -38,6 +48,13 @@ export function Health({ status }: { status: Status }) {
   const { state, summary, detail, findings } = status.overall;
   if (findings.length === 0 && status.outbox.last_seq === 0) return null;
   const Icon = icons[state];
+  const overflows = crowds
+    .map(({ about, shownMax, rest }) => ({ rest, leftOut: findings.filter((each) => each[about]).slice(shownMax) }))
+    .filter(({ leftOut }) => leftOut.length > 0);
+  const hidden = new Set(overflows.flatMap(({ leftOut }) => leftOut));
+  const shown = findings.filter((finding) => !hidden.has(finding));
+  // With many of those, the box's own would be a long way down.
+  if (hidden.size > 0) shown.sort((a, b) => Number(isAboutTheBox(b)) - Number(isAboutTheBox(a)));
   return (
     <section class="card health" aria-label="Health">
       <header class={tones[state]}>
@@ -48,8 +65,8 @@ export function Health({ status }: { status: Status }) {
         </div>
       </header>
       <ul class="items">
-        {findings.slice(0, findingsShownMax).map((finding) => (
-          <li key={`${finding.name} ${finding.destination}`}>
+        {shown.map((finding) => (
+          <li key={`${finding.name} ${finding.destination ?? finding.source ?? finding.peer}`}>
             <span class={`dot ${tones[finding.severity]}`} />
             <div>
               <strong>{finding.title}</strong>
@@ -64,9 +81,11 @@ export function Health({ status }: { status: Status }) {
             <Buttons finding={finding} lanes={status.destinations} />
           </li>
         ))}
-        {findings.length > findingsShownMax && (
-          <li class="muted">And {findings.length - findingsShownMax} more, in the table below.</li>
-        )}
+        {overflows.map(({ leftOut, rest }) => (
+          <li key={rest} class="muted">
+            And {number(leftOut.length)} more {rest}.
+          </li>
+        ))}
       </ul>
     </section>
   );
