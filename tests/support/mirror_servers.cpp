@@ -27,6 +27,7 @@ class LocalRestSink final : public RestSink {
   SinkShape shape() const override { return {}; }
 
   Cancel send(std::vector<Delivery> batch, Done done) override {
+    ++servers_.requests;
     fate_ = servers_.fate();
     if (gets_through(fate_)) servers_.on_document(batch.front().document.value());
     return RestSink::send(std::move(batch), std::move(done));
@@ -55,6 +56,7 @@ class VersionedSink final : public Sink, public Mirror {
   SinkShape shape() const override { return {.batch_size = 4}; }
 
   Cancel send(std::vector<Delivery> batch, Done done) override {
+    ++servers_.requests;
     const Fate fate = servers_.fate();
     for (const Delivery& delivery : batch) {
       if (gets_through(fate)) apply(delivery.document.value());

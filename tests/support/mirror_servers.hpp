@@ -24,6 +24,7 @@ struct MirrorServers {
   std::map<std::string, Document> rows;
   /// That one has been changed behind the box's back, and can tell.
   bool is_suspect = false;
+  int requests = 0;
 
   static constexpr std::string_view items_url = "http://127.0.0.1/{{collection}}/{{record_id}}";
 };

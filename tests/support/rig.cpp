@@ -47,11 +47,11 @@ void Rig::put_many(int count, int subjects) {
 
 Duration Rig::run_until_idle() {
   for (;;) {
-    const int sends = receiver.sends;
+    const int sends = receiver.sends + mirror_servers.requests;
     const Duration idle = dispatcher().step();
     if (is_index_busy()) {
       dispatcher().bell().sleep_at_most(1s);
-    } else if (idle > 0ms && receiver.sends == sends) {
+    } else if (idle > 0ms && receiver.sends + mirror_servers.requests == sends) {
       return idle;
     }
   }

@@ -184,7 +184,7 @@ class Mirrors final : public Part {
 
   /// With anything owed, it would wait on a clock that only the test moves.
   std::optional<Differences> reconcile(LostRecords lost) {
-    if (world_.is_in_doubt() || box_.has_lacked_room) return std::nullopt;
+    if (world_.is_in_doubt() || (box_.has_lacked_room && !is_healed_)) return std::nullopt;
     box_.run_until_idle();
     if (!is_rest_ && box_.view().lane(name).tally.pending > 0) return std::nullopt;
     world_.journal.note("reconcile the mirror, lost={}", static_cast<int>(lost));
