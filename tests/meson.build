@@ -26,6 +26,7 @@ rig = declare_dependency(
       'unit/simulation/parts/feed.cpp',
       'unit/simulation/parts/following.cpp',
       'unit/simulation/parts/full_disk.cpp',
+      'unit/simulation/parts/mirroring.cpp',
       'unit/simulation/parts/records.cpp',
       'unit/simulation/parts/replica.cpp',
       'unit/simulation/parts/reports.cpp',

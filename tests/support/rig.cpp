@@ -4,6 +4,7 @@
 
 #include "model/mirror.hpp"
 #include "repair/opening.hpp"
+#include "sinks/outboxd/kind.hpp"
 #include "sinks/search/kind.hpp"
 #include "store/tables/outbox.hpp"
 #include "writes/writes.hpp"
@@ -116,8 +117,12 @@ void Rig::start() {
       .folder = folder, .source = "box", .disk = space, .vfs = disk.sqlite_vfs(), .page_bytes = page_bytes_};
   make_fit_to_open(stored, clock.wall());
   store = std::make_unique<Store>(stored, clock, random);
+  const auto carry_up = [this](const HttpRequest& request, const std::function<void(HttpReply)>& done) {
+    done(head_office(request));
+    return Network::Cancel([] {});
+  };
   const Kinds kinds{make_scripted_kind(receiver, false), make_scripted_kind(receiver, true),
-                    make_search_kind(folder.search(), disk.sqlite_vfs())};
+                    make_search_kind(folder.search(), disk.sqlite_vfs()), std::make_shared<OutboxdKind>(carry_up)};
   engine = std::make_unique<Engine>(*store, kinds, random, settings);
   engine->finish_opening();
 }

@@ -4,6 +4,7 @@
 #include <string>
 
 #include "app/engine.hpp"
+#include "net/http.hpp"
 #include "support/fakes.hpp"
 #include "support/faulty_disk.hpp"
 #include "support/scripted_sink.hpp"
@@ -66,6 +67,8 @@ class Rig {
   std::function<std::int64_t()> measure_free;
   Receiver receiver;
   EngineSettings settings;
+  /// Answers for each destination of the kind `outboxd`, also on the thread of a reconcile.
+  std::function<HttpReply(const HttpRequest&)> head_office;
   std::unique_ptr<Store> store;
   std::unique_ptr<Engine> engine;
 

@@ -169,3 +169,17 @@ test("what peers ask and are told fits the description, and bad input names its 
     await office.request("DELETE", "/v1/peers/shop1"),
   );
 });
+
+test("a box that has started more often than it remembers gets in, unless it was refused on the way", async (t) => {
+  const office = await startOffice(t, { config: '[alerts]\npeer_silent = "1s"' });
+  const report = async (run, number, earlier) => {
+    const body = { protocol: 1, caller: { lineage: "l", place: "p", run, number, earlier }, report: {} };
+    return (await office.request("POST", "/v1/peers", body, bearer(tokenOf("shop1")))).status;
+  };
+  assert.equal(await report("first", 1, { image: 0 }), 200);
+  await untilAlert(office, "peer_silent");
+  assert.equal(await report("twin", 1, { image: 0 }), 409);
+  assert.equal(await report("twin-again", 30, { twin: 0 }), 409);
+  assert.equal(await report("first-again", 30, { unheard: 0 }), 200);
+  assert.equal(await report("first", 1, { image: 0 }), 409);
+});
