@@ -146,6 +146,7 @@ int serve(const Arguments& arguments) {
   } else if (!once_there_is_room(signals, [&] { Replicator::switch_off(*store); })) {
     return 0;
   }
+  reports.start();
   engine.start();
   if (replicator) replicator->start();
   if (drill) drill->start();
@@ -153,7 +154,6 @@ int serve(const Arguments& arguments) {
   collections.start();
   sources.start();
   peers.start();
-  reports.start();
 
   Pulls pulls(*store, system_random(), engine.dispatcher());
   Api api{

@@ -46,6 +46,11 @@ Reports::~Reports() {
 }
 
 void Reports::start() {
+  try {
+    begin_run_if_wanted();
+  } catch (const Problem&) {
+    // A full disk must not stop the start. The step tries again, and logs it.
+  }
   worker_.emplace("peer-report", kind_->self().bell(), [this] { return run_once(); });
 }
 
@@ -65,17 +70,19 @@ std::map<std::string, up::Uplink> Reports::uplinks() const {
   return found;
 }
 
+void Reports::begin_run_if_wanted() {
+  up::Self& self = kind_->self();
+  if (!self.is_wanted() || self.caller()) return;
+  self.begin_run(begin_run(store_), [&store = store_](const std::string& collection) {
+    auto boxes = boxes_behind(*store.readers().for_worker(), collection);
+    boxes.push_back(box_mark(store));
+    return boxes;
+  });
+}
+
 Duration Reports::run_once() {
   const auto wanted = uplinks();
-  up::Self& self = kind_->self();
-  if (self.is_wanted() && !self.caller()) {
-    self.begin_run(begin_run(store_), [&store = store_](const std::string& collection) {
-      auto boxes = boxes_behind(*store.readers().for_worker(), collection);
-      boxes.push_back(box_mark(store));
-      return boxes;
-    });
-  }
-
+  begin_run_if_wanted();
   std::erase_if(addressees_, [&](const auto& each) {
     return !wanted.contains(each.first) || wanted.at(each.first).address() != each.second.address;
   });

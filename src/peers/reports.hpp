@@ -24,7 +24,8 @@ class Reports {
   Reports(Store& store, const DeliveryView& deliveries, Alerts& alerts, const Kinds& kinds, Followed followed);
   ~Reports();
 
-  /// Gives `run_once` a thread. Tests call it instead.
+  /// Gives `run_once` a thread, which tests call instead. It comes before the lanes start, so that none waits for the
+  /// run.
   void start();
   /// The run goes on, for the deliveries that are left.
   void stop() { worker_.reset(); }
@@ -47,6 +48,7 @@ class Reports {
     std::shared_ptr<SharedValue<Heard>> heard;
   };
 
+  void begin_run_if_wanted();
   /// By what an alert about each would name.
   std::map<std::string, up::Uplink> uplinks() const;
   void report(const std::string& about, const up::Uplink& uplink, const std::shared_ptr<SharedValue<Heard>>& heard);

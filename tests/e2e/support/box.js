@@ -79,7 +79,7 @@ export class Box {
             headers: reply.headers,
             bytes,
             text,
-            json: isJson ? JSON.parse(text) : null,
+            json: isJson && !reply.headers["content-encoding"] ? JSON.parse(text) : null,
           });
         });
       });
