@@ -54,12 +54,9 @@ class Inboxes final : public Part {
   }
 
   std::vector<Action> actions() override {
-    return {{"post", 30, [this] { post(); }},
-            {"forge a post", 2, [this] { forge(); }},
-            {"retry messages", 8, [this] { retry(dice_.among(specs).first); }},
-            {"discard a message", 2, [this] { discard(); }},
-            {"forget repeats", 4, [this] { sweep(); }},
-            {"review sources", 4, [this] { sources_->review(); }}};
+    return {{"post", 25, [this] { post_some(); }},       {"forge a post", 2, [this] { forge(); }},
+            {"retry messages", 12, [this] { retry(); }}, {"discard a message", 2, [this] { discard(); }},
+            {"forget repeats", 4, [this] { sweep(); }},  {"review sources", 4, [this] { sources_->review(); }}};
   }
 
   void on_start() override {
@@ -106,9 +103,12 @@ class Inboxes final : public Part {
   }
 
   bool settle() override {
+    const Seq before = books_.read_through;
     sweep();
+    compare_failed();
+    retry();
     sources_->review();
-    return true;
+    return books_.read_through == before;
   }
 
   void judge() override {
@@ -165,6 +165,10 @@ class Inboxes final : public Part {
     return result;
   }
 
+  void post_some() {
+    for (auto count = 1 + dice_.below(4); count > 0 && !world_.journal.has_fault(); --count) post();
+  }
+
   void post() {
     if (!is_certain()) return;
     Box& box = world_.box;
@@ -213,7 +217,8 @@ class Inboxes final : public Part {
     world_.journal.demand(send(draw_message(), "other") == "invalid_signature", "a forged post was not refused");
   }
 
-  void retry(const std::string& source) {
+  /// Only people have a rule that can refuse a message.
+  void retry() {
     if (!is_certain() || world_.box.is_dying) return;
     auto records = books_.records;
     std::set<std::string> rewritten;
@@ -222,16 +227,16 @@ class Inboxes final : public Part {
     for (const Posted& message : books_.failed) {
       const bool is_superseded = records.contains(message.subject) && !rewritten.contains(message.subject) &&
                                  books_.version_of(message.subject) > message.after;
-      if (message.source != source || (!is_superseded && is_refused(message, records))) {
+      if (!is_superseded && is_refused(message, records)) {
         left.push_back(message);
       } else if (!is_superseded) {
         records[*rewritten.insert(message.subject).first].value = message.value;
         stored.push_back(message);
       }
     }
-    world_.journal.note("retry {}: {} to be stored, {} to stay", source, stored.size(), left.size());
+    world_.journal.note("retry: {} to be stored, {} to stay", stored.size(), left.size());
     began_ = world_.calendar.truth();
-    const Retried retried = sources_->retry(source, {});
+    const Retried retried = sources_->retry("people", {});
     world_.journal.demand(retried.stored == std::ssize(stored), "a retry stored {}", retried.stored);
     due_ = std::move(stored);
     books_.failed = std::move(left);
