@@ -54,7 +54,8 @@ void write_properties(JsonWriter& out, const FieldList& fields) {
       if (may_be_null) choices.emplace_back();
       out.field("enum", choices);
     }
-    if (field.type == FieldType::joined) out.field("items", json_object("type", "string"));
+    if (field.type == FieldType::joined || field.type == FieldType::list)
+      out.field("items", json_object("type", "string"));
     if (field.type == FieldType::pairs || field.type == FieldType::object) out.field("additionalProperties", true);
     if (field.type == FieldType::integer) out.field("minimum", field.least).field("maximum", field.most);
     if (field.type == FieldType::group) {
