@@ -4,8 +4,10 @@
 #include <string>
 
 #include "app/engine.hpp"
+#include "net/http.hpp"
 #include "support/fakes.hpp"
 #include "support/faulty_disk.hpp"
+#include "support/mirror_servers.hpp"
 #include "support/scripted_sink.hpp"
 
 namespace outboxd::test {
@@ -65,7 +67,10 @@ class Rig {
   /// Overrules `free_bytes`, unless it is null.
   std::function<std::int64_t()> measure_free;
   Receiver receiver;
+  MirrorServers mirror_servers;
   EngineSettings settings;
+  /// Answers for each destination of the kind `outboxd`, also on the thread of a reconcile.
+  std::function<HttpReply(const HttpRequest&)> head_office;
   std::unique_ptr<Store> store;
   std::unique_ptr<Engine> engine;
 
