@@ -64,6 +64,7 @@ TlsSession::Handshake Connection::start_tls(const TlsContext& context) {
 }
 
 bool Connection::await_request() {
+  has_polled_ = false;
   if (input_.empty()) {
     if (spare_since() == busy) spare_since_ = steady_clock::now() + next_request_grace;
     if (fill() <= 0 || !become_busy()) return false;

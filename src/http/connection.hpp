@@ -45,6 +45,11 @@ class Connection {
   /// function ends that.
   void hurry_while(std::function<bool()> others_wait);
 
+  /// After this reply, the client will be silent for seconds.
+  void note_poll() { has_polled_ = true; }
+  /// It has polled, and any further request will show on the socket.
+  bool may_rest() const { return has_polled_ && input_.empty() && !(tls_ && tls_->holds_input()); }
+
   /// Ends the connection after this reply, so that a body that was refused is not read to its end.
   void stop_reading() { stopped_reading_ = true; }
   /// Call it last. After `stop_reading` it lets the client read the reply first: closing with unread input would reset
@@ -83,6 +88,7 @@ class Connection {
   std::function<bool()> others_wait_;
   Time stalled_at_;
   bool stopped_reading_ = false;
+  bool has_polled_ = false;
 };
 
 }  // namespace outboxd

@@ -72,7 +72,7 @@ struct Reply {
   std::function<void(ReplyStream&)> stream;
   /// The memory that `stream` holds at a time, which a GET takes from the replies' budget: a record and a chunk.
   std::size_t stream_bytes_max = mib + 256 * kib;
-  /// Its client asks again only after seconds, so a server with many connections in use does not keep this one.
+  /// Its client asks again only after seconds, so the connection gives up its thread meanwhile.
   bool is_poll = false;
 
   static Reply json(const JsonText& json, int status = 200) { return {status, json.text()}; }

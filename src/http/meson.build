@@ -4,6 +4,7 @@ sources += files(
   'exchange.cpp',
   'listener.cpp',
   'preconditions.cpp',
+  'resting_connections.cpp',
   'router.cpp',
   'server.cpp',
   'start_gate.cpp',

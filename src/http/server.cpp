@@ -37,7 +37,8 @@ void Server::stop_intake() {
   shutdown(listener_.get(), SHUT_RDWR);
   acceptor_.join();
   const Lock lock(mutex_);
-  for (const Client& client : clients_) client.connection.interrupt(false);
+  for (const Client& client : clients_) client.connection->interrupt(false);
+  resting_.close_all();
 }
 
 void Server::stop(Duration grace) {
@@ -47,7 +48,7 @@ void Server::stop(Duration grace) {
     const Lock lock(mutex_);
     const auto all_left = [this]() REQUIRES(mutex_) { return clients_.empty(); };
     left_.wait_for(mutex_, grace, all_left);
-    for (const Client& client : clients_) client.connection.interrupt(true);
+    for (const Client& client : clients_) client.connection->interrupt(true);
     left_.wait(mutex_, all_left);
     last = std::move(last_to_leave_);
   }
@@ -57,6 +58,12 @@ void Server::stop(Duration grace) {
 void Server::accept_clients() {
   name_this_thread("http");
   while (!stopping_) {
+    RestingConnections::Stirring stirring = resting_.wait();
+    for (auto& connection : stirring.woken) {
+      const Lock lock(mutex_);
+      if (std::ssize(clients_) < connections_max_ || make_room()) start(std::move(connection), false);
+    }
+    if (!stirring.has_new_client) continue;
     Descriptor socket(accept4(listener_.get(), nullptr, nullptr, SOCK_CLOEXEC));
     if (socket) {
       admit(std::move(socket));
@@ -74,9 +81,13 @@ void Server::admit(Descriptor socket) {
     if (tls_ == nullptr) turn_away(std::move(socket));
     return;
   }
-  const auto client = clients_.emplace(clients_.end(), std::move(socket));
+  start(std::make_unique<Connection>(std::move(socket)), true);
+}
+
+void Server::start(std::unique_ptr<Connection> connection, bool is_new) {
+  const auto client = clients_.insert(clients_.end(), Client{std::move(connection)});
   try {
-    client->thread = std::thread([this, client] { serve(client); });
+    client->thread = std::thread([this, client, is_new] { serve(client, is_new); });
   } catch (const std::system_error&) {
     clients_.erase(client);
   }
@@ -87,8 +98,9 @@ bool Server::make_room() {
   int staying = 0;
   std::vector<std::pair<Connection::Time, Connection*>> spare;
   for (Client& client : clients_) {
-    if (!client.connection.is_evicted()) ++staying;
-    if (const auto since = client.connection.spare_since(); since <= now) spare.emplace_back(since, &client.connection);
+    if (!client.connection->is_evicted()) ++staying;
+    if (const auto since = client.connection->spare_since(); since <= now)
+      spare.emplace_back(since, client.connection.get());
   }
   if (staying < connections_max_) return true;
   std::ranges::sort(spare);
@@ -106,24 +118,19 @@ void Server::turn_away(Descriptor socket) {
   if (turned_away_.size() > turned_away_kept) turned_away_.pop_front();
 }
 
-// Ending the longest idle instead would have every poller connect anew, once they are more than the connections.
-Keeping Server::keeping() const {
-  if (stopping_) return Keeping::none;
-  return served_ > connections_max_ / 2 ? Keeping::all_but_polls : Keeping::all;
-}
-
-void Server::serve(std::list<Client>::iterator client) {
-  Connection& connection = client->connection;
-  ++served_;
-  const bool ready = tls_ == nullptr || secure(connection, *tls_);
-  while (ready && !stopping_ && connection.await_request() && protocol_.serve_one(connection, keeping())) {
+void Server::serve(std::list<Client>::iterator client, bool is_new) {
+  Connection& connection = *client->connection;
+  const bool ready = !is_new || tls_ == nullptr || secure(connection, *tls_);
+  bool rests = false;
+  while (ready && !rests && !stopping_ && connection.await_request() && protocol_.serve_one(connection, stopping_)) {
+    rests = connection.may_rest();
   }
-  --served_;
-  connection.finish();
+  if (!rests) connection.finish();
 
   std::thread before;
   {
     const Lock lock(mutex_);
+    if (rests && !stopping_) resting_.add(std::move(client->connection));
     before = std::exchange(last_to_leave_, std::move(client->thread));
     clients_.erase(client);
     left_.notify_all();

@@ -9,11 +9,13 @@
 #include "base/time.hpp"
 #include "http/capacity.hpp"
 #include "http/protocol/http_protocol.hpp"
+#include "http/resting_connections.hpp"
 
 namespace outboxd {
 
 /// Serves each connection on a thread of its own, so that waiting and idle ones hold up no other. At the limit on
-/// connections, the one that has been idle longest makes room; if none is spare, it answers 503 at once.
+/// connections, the one that has been idle longest makes room; if none is spare, it answers 503 at once. A
+/// poller's connection rests between its requests, and does not count meanwhile.
 class Server {
  public:
   /// With `tls`, which must outlive it, it speaks HTTPS only.
@@ -27,26 +29,24 @@ class Server {
 
  private:
   struct Client {
-    explicit Client(Descriptor socket) : connection(std::move(socket)) {}
-
-    Connection connection;
+    std::unique_ptr<Connection> connection;
     std::thread thread;
   };
 
   void accept_clients();
   void admit(Descriptor socket) EXCLUDES(mutex_);
+  /// `is_new` unless it has rested.
+  void start(std::unique_ptr<Connection> connection, bool is_new) REQUIRES(mutex_);
   bool make_room() REQUIRES(mutex_);
   void turn_away(Descriptor socket) REQUIRES(mutex_);
-  Keeping keeping() const;
-  void serve(std::list<Client>::iterator client) EXCLUDES(mutex_);
+  void serve(std::list<Client>::iterator client, bool is_new) EXCLUDES(mutex_);
 
   Descriptor listener_;
   const TlsContext* tls_;
   const int connections_max_;
   HttpProtocol protocol_;
   std::atomic<bool> stopping_ = false;
-  /// How many connections are open.
-  std::atomic<int> served_ = 0;
+  RestingConnections resting_{listener_.get()};
   Mutex mutex_;
   Condition left_;
   std::list<Client> clients_ GUARDED_BY(mutex_);

@@ -109,6 +109,8 @@ long TlsSession::write(std::string_view bytes, Deadline deadline) {
   return drive([&](SSL* session) { return SSL_write(session, bytes.data(), at_most_int(bytes.size())); }, deadline);
 }
 
+bool TlsSession::holds_input() const { return SSL_has_pending(session_.get()) == 1; }
+
 void TlsSession::close() {
   if (!std::exchange(broken_, true)) SSL_shutdown(session_.get());
 }

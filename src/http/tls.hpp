@@ -52,6 +52,8 @@ class TlsSession {
   // After that, only the same write may follow a write.
   long read(char* into, std::size_t size, Deadline deadline);
   long write(std::string_view bytes, Deadline deadline);
+  /// Some input has left the socket, and has not been read.
+  bool holds_input() const;
   /// Tells the client that nothing was cut off, if that takes no waiting.
   void close();
 

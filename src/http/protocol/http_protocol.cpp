@@ -66,12 +66,11 @@ struct Service {
 /// One request and its reply, and the connection as the library sees it meanwhile.
 class Exchange final : public httplib::Stream {
  public:
-  Exchange(Service& service, Connection& connection, Keeping keeping)
+  Exchange(Service& service, Connection& connection, bool is_last)
       : service_(service),
         connection_(connection),
         head_gate_(connection, service.library_decodes_values),
-        keeps_alive_(keeping != Keeping::none),
-        keeps_polls_(keeping == Keeping::all) {}
+        keeps_alive_(!is_last) {}
 
   /// Takes over the head that the library has parsed. Throws a `Problem` unless it is sound.
   void adopt(httplib::Request& parsed);
@@ -117,7 +116,6 @@ class Exchange final : public httplib::Stream {
   /// From `adopt` on.
   std::optional<IncomingRequest> request_;
   bool keeps_alive_;
-  const bool keeps_polls_;
   int status_ = 0;
 };
 
@@ -171,7 +169,7 @@ void Exchange::answer(IncomingRequest::Decoder decode, httplib::Response& respon
   // An HTTP/1.0 client knows no chunks, so a streamed reply ends with the connection.
   const bool may_go_on = !head().is_http_1_0() || (head().lists("Connection", "keep-alive") && !reply.stream);
   keeps_alive_ = keeps_alive_ && may_go_on && request.is_read_to_end() && !head().lists("Connection", "close");
-  if (reply.is_poll && !keeps_polls_) keeps_alive_ = false;
+  if (reply.is_poll) connection_.note_poll();
   response.status = status_ = reply.status;
   for (const auto& [name, value] : reply.headers) response.set_header(name, value);
   if (may_have_body() && !reply.content_type.empty()) set_content(std::move(reply), response);
@@ -272,8 +270,8 @@ class HttpProtocol::Library final : public httplib::Server {
   ~Library() override { svr_sock_ = INVALID_SOCKET; }
 
   /// Throws a `Problem` only if nothing has been sent.
-  bool serve_one(Connection& connection, Keeping keeping) {
-    Exchange exchange(service_, connection, keeping);
+  bool serve_one(Connection& connection, bool is_last) {
+    Exchange exchange(service_, connection, is_last);
     current = &exchange;
     bool would_close = false;
     const bool sent = process_request(exchange, {}, 0, {}, 0, true, would_close,
@@ -289,13 +287,13 @@ HttpProtocol::HttpProtocol(Handler handler, Capacity capacity)
     : library_(std::make_unique<Library>(std::move(handler), capacity)) {}
 HttpProtocol::~HttpProtocol() = default;
 
-bool HttpProtocol::serve_one(Connection& connection, Keeping keeping) {
+bool HttpProtocol::serve_one(Connection& connection, bool is_last) {
   // Some clients end a body with a line break too many, which starts no request.
   while (connection.input().starts_with("\r\n")) connection.consume(2);
   if (connection.input().empty()) return true;
   const bool wants_no_body = connection.input().starts_with("HEAD ");
   try {
-    return library_->serve_one(connection, keeping);
+    return library_->serve_one(connection, is_last);
   } catch (const Problem& problem) {
     const std::string reply = last_words(problem);
     connection.write(wants_no_body ? reply.substr(0, reply.find("\r\n\r\n") + 4) : reply);

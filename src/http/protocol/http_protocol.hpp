@@ -10,9 +10,6 @@
 
 namespace outboxd {
 
-/// Which connections stay open after their reply.
-enum class Keeping { all, all_but_polls, none };
-
 /// Callable from any thread.
 class HttpProtocol {
  public:
@@ -20,7 +17,7 @@ class HttpProtocol {
   ~HttpProtocol();
 
   /// Reads one request and answers it. Returns false if the connection is of no further use.
-  bool serve_one(Connection& connection, Keeping keeping);
+  bool serve_one(Connection& connection, bool is_last);
 
  private:
   class Library;

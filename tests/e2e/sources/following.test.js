@@ -1,4 +1,6 @@
 import assert from "node:assert/strict";
+import { once } from "node:events";
+import fs from "node:fs";
 import http from "node:http";
 import path from "node:path";
 import { test } from "node:test";
@@ -208,18 +210,21 @@ test("bad settings, and a url that is no box, name their cause", async (t) => {
   assert.match(await failure(shop), /loop/);
 });
 
-test("shops that only poll leave half of head office's connections to others", async (t) => {
+test("more shops than head office has connections keep theirs, and hold no thread between polls", async (t) => {
   const hq = await startBox(t);
   const { cursor } = await hq.get("/v1/follow/changes?collections=prices");
-  const poll = `/v1/follow/changes?collections=prices&cursor=${cursor}`;
-  let kept = 0;
-  for (const _ of range(300)) {
-    const agent = new http.Agent({ keepAlive: true });
-    defer(t, () => agent.destroy());
-    const reply = await new Promise((resolve) => http.get(hq.url + poll, { agent }, resolve));
-    assert.equal(reply.resume().statusCode, 200);
-    if (reply.headers.connection !== "close") kept++;
+  const threads = () => fs.readdirSync(`/proc/${hq.program.child.pid}/task`).length;
+  const before = threads();
+  const agents = range(600).map(() => new http.Agent({ keepAlive: true }));
+  for (const agent of agents) defer(t, () => agent.destroy());
+  for (const isSecond of [false, true]) {
+    for (const agent of agents) {
+      const request = http.get(`${hq.url}/v1/follow/changes?collections=prices&cursor=${cursor}`, { agent });
+      const [reply] = await once(request, "response");
+      await reply.toArray();
+      assert.deepEqual([reply.statusCode, request.reusedSocket], [200, isSecond]);
+    }
   }
-  assert.equal(kept, 255);
-  assert.notEqual((await hq.request("GET", "/v1/status")).headers.connection, "close");
+  await until("the threads to end", () => threads() < before + 10);
+  await hq.stop();
 });

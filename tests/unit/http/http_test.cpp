@@ -42,7 +42,7 @@ std::string parse_in_pieces(std::string_view bytes, std::size_t piece_max, Rando
     outcome = refusal == "none" ? parsed : refusal;
     return Reply{};
   });
-  while (connection.await_request() && protocol.serve_one(connection, Keeping::all)) {
+  while (connection.await_request() && protocol.serve_one(connection, false)) {
   }
   return outcome;
 }
