@@ -54,14 +54,16 @@ const forgetting = ({ name }: Peer): Question => ({
 });
 
 function inspect(peer: Peer): void {
+  const { label, tone } = standingOf(peer);
   const facts = {
+    State: <Badge tone={tone}>{label}</Badge>,
     "Last seen": moment(peer.last_seen),
     Conflict: peer.conflict && tamed(peer.conflict),
     "Sends here": listed(peer.collections) || null,
     "Reported at": peer.reported_at && moment(peer.reported_at),
     "Calls itself": peer.box && <Exact text={peer.box} />,
     Version: peer.version && <Exact text={peer.version} />,
-    State: peer.summary && tamed(peer.summary),
+    "It said": peer.summary && tamed(peer.summary),
     Backlog: peer.backlog === null ? null : number(peer.backlog),
     Alerts: peer.alerts.length > 0 ? peer.alerts.map(({ detail }) => <p key={detail}>{tamed(detail)}</p>) : null,
   };
@@ -75,7 +77,6 @@ function inspect(peer: Peer): void {
 
 const Name = ({ peer }: { peer: Peer }) => (
   <button type="button" class="button small peer" onClick={() => inspect(peer)}>
-    <span class={`dot ${standingOf(peer).tone}`} />
     {peer.name}
   </button>
 );
@@ -127,7 +128,7 @@ export function Fleet({ name }: { name: string }) {
   }));
   const fits = (peer: Peer) => peer.name.toLowerCase().includes(name.toLowerCase());
   return (
-    <View title="Fleet" about="The boxes that send records here or follow them, as each last reported.">
+    <View title="Fleet" about="The boxes that send their records here or follow this one's, as each last reported.">
       <Filter inputs={[{ name: "name", label: "Name", value: name }]} button="Filter" />
       <Loaded from={all}>
         {(peers) =>

@@ -37,6 +37,7 @@ std::optional<std::string> fact_about(const Record& record, std::string_view col
   if (column == "@seq") return std::to_string(number(record.seq));
   if (column == "@created_at") return format_time(record.created_at);
   if (column == "@updated_at") return format_time(record.updated_at);
+  if (column == "@source" && record.origin) return std::string(record.source());
   return std::nullopt;
 }
 

@@ -36,7 +36,7 @@ class ExportColumns {
 /// Writes CSV that a spreadsheet opens without running any of it, and that an import with `unescape` reads back.
 class CsvExport {
  public:
-  /// A column is a field, a dotted path, or one of `@id`, `@seq`, `@created_at` and `@updated_at`.
+  /// A column is a field, a dotted path, or one of `@id`, `@seq`, `@created_at`, `@updated_at` and a copy's `@source`.
   CsvExport(std::vector<std::string> columns, CsvStyle style);
 
   /// With the byte order mark by which a spreadsheet knows UTF-8.

@@ -1,5 +1,6 @@
 // Head office's page, with real shops reporting to it.
 import assert from "node:assert/strict";
+import fs from "node:fs";
 import { test } from "node:test";
 import { startBox } from "../support/box.js";
 import { keepWriting, openPage, startBrowser } from "../support/browser.js";
@@ -37,6 +38,9 @@ test("in a browser", async (t) => {
     await tab.seeRows(["aalen", "dachau"], totals);
     await totals.getByText("3.5").waitFor();
     await tab.assertAccessibleEverywhere("takings-by-shop");
+    await tab.press("Export");
+    const [download] = await Promise.all([tab.page.waitForEvent("download"), tab.answer("Export orders", "Export")]);
+    assert.match(fs.readFileSync(await download.path(), "utf8"), /^dachau~\w+,dachau,4,/m);
   });
 
   await t.test("every shop is on one screen, the worst first, and one that has closed is forgotten", async () => {
