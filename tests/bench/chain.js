@@ -98,9 +98,11 @@ async function couchdb(t) {
 
 /** Each simulated shop asks for changes every 5 s and reports once a minute, on a connection of its own. */
 async function idleFleet(t) {
-  const [names, seconds] = [range(1000).map((n) => `shop${n}`), 60];
+  const [names, seconds] = [range(1000).map((n) => `shop${n}`), 30];
   const office = await startOffice(t, { shops: names });
   await office.put("/v1/records/prices/teapot", { price: 129.5 });
+  const changes = "/v1/follow/changes?collections=prices";
+  const { cursor } = await office.get(changes);
   const shops = names.map((name) => {
     const agent = new http.Agent({ keepAlive: true });
     defer(t, () => agent.destroy());
@@ -123,12 +125,9 @@ async function idleFleet(t) {
       backlog: 0,
       alerts: [],
     };
-    let cursor = "";
     return {
       report: () => call("POST", "/v1/peers", { protocol: 1, caller, report }),
-      async poll() {
-        ({ cursor } = await call("GET", `/v1/follow/changes?collections=prices${cursor && `&cursor=${cursor}`}`));
-      },
+      poll: () => call("GET", `${changes}&cursor=${cursor}`),
     };
   });
   await inParallel(shops, 8, (shop) => shop.report().then(shop.poll));
@@ -137,7 +136,7 @@ async function idleFleet(t) {
   const live = async (shop, n) => {
     for (const turn of range(seconds / 5)) {
       await sleep(began + 5000 * turn + 5 * n - performance.now());
-      await shop.poll();
+      assert.ok((await shop.poll()).whole);
       if (turn === n % 12) await shop.report();
     }
   };
