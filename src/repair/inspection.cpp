@@ -144,6 +144,21 @@ class Surveyor {
         }
       }
     }
+    if (depth != Depth::start && !survey_.pages_are_broken) read_rowids_of_indexes();
+  }
+
+  /// SQLite's own check passes an entry whose header has lost its rowid, although every query that meets it fails.
+  void read_rowids_of_indexes() {
+    const Definitions& ours = definitions_of(std::max<std::int64_t>(1, checked_version(database_)));
+    for (Rows indexes = database_.query(R"(
+           SELECT s.name, tbl_name, iif(instr(sql, 'WHERE'), substr(sql, instr(sql, 'WHERE')), '')
+           FROM main.sqlite_schema s JOIN pragma_table_list t ON t.name = tbl_name
+           WHERE s.type = 'index' AND t.schema = 'main' AND NOT t.wr)");
+         indexes.next();) {
+      if (!ours.contains(indexes.string(0))) continue;
+      database_.integer(database_.keep(fmt::format("SELECT sum(rowid % 2) FROM main.{} INDEXED BY {} {}",
+                                                   indexes.text(1), indexes.text(0), indexes.text(2))));
+    }
   }
 
   /// An older format may lack it.

@@ -23,6 +23,11 @@ bool reads_as_sound(const Rows& row) {
   return Row::read(row).is_sound();
 }
 
+/// One bit makes text of a digest, which has the same bytes and is no longer found.
+bool is_sound_digest(const Rows& row) {
+  return row.row().front().type == SqlValue::Type::blob && ends_with_its_checksum(row);
+}
+
 constexpr bool read_later = false;
 
 constexpr auto tables = std::to_array<CheckedTable>({
@@ -63,7 +68,7 @@ constexpr auto tables = std::to_array<CheckedTable>({
     {"records", Holds::reckoned, Witness::none, read_later, reads_as_sound<RecordRow>},
     {"outbox", Holds::reckoned, Witness::none, read_later, reads_as_sound<EntryRow>},
     {"idempotency_keys", Holds::other, Witness::none, read_later, is_sound_key},
-    {"seen_messages", Holds::other, Witness::none, read_later, ends_with_its_checksum},
+    {"seen_messages", Holds::other, Witness::none, read_later, is_sound_digest},
     {"lifetimes", Holds::reckoned, Witness::none, read_later, ends_with_its_checksum},
     {"change_log", Holds::reckoned, Witness::none, read_later, ends_with_its_checksum},
 });

@@ -146,7 +146,9 @@ std::int64_t sum_rows(Database& database, const CheckedTable& table, const Visit
 }
 
 Rows select_witnesses(Database& database, const CheckedTable& table) {
-  return database.query("SELECT packed FROM spares WHERE name = ?", std::string_view(table.name));
+  // One bit makes text of a witness, which has the same bytes and is no longer found.
+  return database.query("SELECT packed FROM spares WHERE name = ? AND typeof(packed) = 'blob'",
+                        std::string_view(table.name));
 }
 
 std::int64_t sum_witnesses(Database& database, const CheckedTable& table) {

@@ -6,6 +6,7 @@
 #include "repair/inspection.hpp"
 #include "schedule/scheduled.hpp"
 #include "sqlite/file_format/wal.hpp"
+#include "store/checksums/rows.hpp"
 #include "store/tables/counters.hpp"
 #include "store/tables/outbox.hpp"
 #include "store/tables/records.hpp"
@@ -526,6 +527,24 @@ TEST_CASE("damage: no flipped bit in the index of repeating events keeps the sch
   rig.scrub();
   rig.run_for(1s);
   CHECK(has_repeats(*rig.store->readers().for_api()));
+}
+
+TEST_CASE("damage: a blob that has turned into text is found") {
+  const std::string harm = GENERATE("UPDATE spares SET packed = CAST(packed AS TEXT) WHERE name = 'properties'",
+                                    "UPDATE seen_messages SET digest = CAST(digest AS TEXT)");
+  CAPTURE(harm);
+  Rig rig;
+  rig.store->writer().write([](Transaction& transaction) {
+    transaction.database().run("INSERT INTO seen_messages VALUES (?, 1, ?)", Blob{"digest"},
+                               checksum_of({1}, {"digest"}));
+  });
+  const auto is_sound = [&] { return survey(*rig.store->readers().open_another()).findings.empty(); };
+  REQUIRE(is_sound());
+  Database(rig.folder.database(), Database::Access::read_write).script(harm);
+  CHECK_FALSE(is_sound());
+  rig.scrub();
+  rig.run_for(1s);
+  CHECK(is_sound());
 }
 
 TEST_CASE("restore: the box's last time outlasts the loss of the restored database") {
