@@ -7,6 +7,7 @@
 #include <chrono>
 #include <csignal>
 #include <exception>
+#include <functional>
 #include <future>
 #include <thread>
 #include <utility>
@@ -26,12 +27,18 @@ using std::chrono::steady_clock;
 
 constexpr std::int64_t concurrency_max = 64;
 constexpr Duration receive_wait = 30s;
+constexpr Duration prompt_reply = 500ms;
+constexpr Duration reply_patience = 15s;
 constexpr Duration reconnect_pause = 500ms;
 constexpr Duration look_interval = 100ms;
 constexpr Duration stop_grace = 10s;
 
 /// Thrown through a request, to cut it short.
 struct Stopped {};
+
+void give_up_after(steady_clock::time_point deadline) {
+  if (steady_clock::now() > deadline) throw NoReply("The server does not answer", "");
+}
 
 Duration duration_option(const Arguments& arguments, const std::string& flag, Duration usual, Duration most) {
   const auto text = arguments.get(flag);
@@ -90,17 +97,24 @@ class Shift {
     JsonWriter body;
     body.begin_object().field("wait", format_duration(drains_ ? 0s : receive_wait));
     body.field("lease", format_duration(lease_)).end_object();
-    const JsonText reply = insist({.method = "POST",
-                                   .target = path_ + "receive",
-                                   .body = body.take(),
-                                   .progress =
-                                       [this](std::int64_t /*sent*/) {
-                                         if (takes_no_more_) throw Stopped();
-                                       }},
-                                  takes_no_more_);
+    const ClientRequest request{.method = "POST", .target = path_ + "receive", .body = body.take()};
+    const JsonText reply = insist([&] { return await_event(request); }, takes_no_more_);
     const std::vector<JsonView> items = reply.view()["items"].elements();
     for (const JsonView item : items) report(item, run(item));
     return !items.empty();
+  }
+
+  JsonText await_event(ClientRequest request) const {
+    const auto began = steady_clock::now();
+    std::string reply;
+    request.download = [&](std::string_view piece) { reply += piece; };
+    request.progress = [&](std::int64_t /*sent*/) {
+      give_up_after(began + receive_wait + reply_patience);
+      // To drop a reply that is on its way would cost its event an attempt.
+      if (takes_no_more_ && reply.empty() && steady_clock::now() - began > prompt_reply) throw Stopped();
+    };
+    client_.send(request);
+    return JsonText::parse(reply, 2 * JsonText::depth_max);
   }
 
   std::optional<Failure> run(JsonView item) {
@@ -125,7 +139,7 @@ class Shift {
 
   /// Whether the lease still holds. Empty if the server is away.
   std::optional<bool> extend(JsonView item) {
-    const auto reply = try_once(about(item, "extend", json_object("lease", format_duration(lease_))));
+    const auto reply = try_once([&] { return tell(item, "extend", json_object("lease", format_duration(lease_))); });
     return reply ? std::optional(reply->view()["stale"].elements().empty()) : std::nullopt;
   }
 
@@ -137,19 +151,23 @@ class Shift {
       fields.field("error", failure->error).field("reject", failure->reject);
       fmt::print(stderr, "{}, attempt {}: {}\n", id, shown(item["attempt"]), printable(failure->error));
     }
-    const JsonText reply =
-        insist(about(item, failure ? "nack" : "ack", fields.end_object().take_json()), stops_programs_);
+    const JsonText outcome = fields.end_object().take_json();
+    const JsonText reply = insist([&] { return tell(item, failure ? "nack" : "ack", outcome); }, stops_programs_);
     if (!failure && !reply.view()["stale"].elements().empty()) {
       fmt::print(stderr, "{}: its lease had ended, so it may come again\n", id);
     }
   }
 
-  ClientRequest about(JsonView item, const char* action, const JsonText& fields) const {
+  JsonText tell(JsonView item, const char* action, const JsonText& fields) const {
     const JsonText receipts = json_object("receipts", std::vector{item["receipt"].string()});
-    return {.method = "POST", .target = path_ + action, .body = merge_patch(receipts.view(), fields.view()).text()};
+    const auto deadline = steady_clock::now() + reply_patience;
+    return client_.send({.method = "POST",
+                         .target = path_ + action,
+                         .body = merge_patch(receipts.view(), fields.view()).text(),
+                         .progress = [deadline](std::int64_t /*sent*/) { give_up_after(deadline); }});
   }
 
-  JsonText insist(const ClientRequest& request, const std::atomic<bool>& gives_up) {
+  JsonText insist(const std::function<JsonText()>& request, const std::atomic<bool>& gives_up) {
     for (;; std::this_thread::sleep_for(reconnect_pause)) {
       if (auto reply = try_once(request)) return std::move(*reply);
       if (gives_up) throw Stopped();
@@ -157,9 +175,9 @@ class Shift {
   }
 
   /// Empty if it failed, and trying again may help.
-  std::optional<JsonText> try_once(const ClientRequest& request) {
+  std::optional<JsonText> try_once(const std::function<JsonText()>& request) {
     try {
-      JsonText reply = client_.send(request);
+      JsonText reply = request();
       if (is_away_.exchange(false)) fmt::print(stderr, "The server answers again.\n");
       return reply;
     } catch (const Problem& problem) {

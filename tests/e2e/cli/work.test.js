@@ -3,7 +3,7 @@ import fs from "node:fs";
 import path from "node:path";
 import { test } from "node:test";
 import { binary, outboxd, startBox } from "../support/box.js";
-import { launch, until } from "../support/process.js";
+import { launch, range, until } from "../support/process.js";
 
 async function startWithJobs(t, fields = {}) {
   const box = await startBox(t);
@@ -81,6 +81,27 @@ test("commands run side by side, outlast their first lease and the box, and fini
   assert.equal(await worker.exit, 0);
   const { delivered, pending } = await box.lane("jobs");
   assert.deepEqual([delivered, pending], [2, 0]);
+});
+
+test("a worker that is told to stop amid a backlog leaves no event leased", async (t) => {
+  const { box, start } = await startWithJobs(t);
+  const ops = range(1000).map((data) => ({ op: "emit", type: "job", data }));
+  await box.post("/v1/transactions", { ops });
+  const worker = start(["--concurrency", "8"], "echo done");
+  await printed(worker, "stdout", /(done\n){20}/);
+  assert.equal(await worker.stop(), 0);
+  const { in_flight, delivered } = await box.lane("jobs");
+  assert.deepEqual([in_flight, delivered], [0, worker.stdout.split("\n").length - 1]);
+});
+
+test("a command does not keep another request of its worker open", async (t) => {
+  const { box, start } = await startWithJobs(t);
+  const worker = start(["--concurrency", "2"], awaitGo);
+  await box.untilLane("jobs", ({ workers }) => workers.waiting === 2);
+  await box.post("/v1/events", { type: "job", data: 1 });
+  await printed(worker, "stdout", /began/);
+  worker.child.kill("SIGTERM");
+  await until("the request to end", async () => (await box.lane("jobs")).workers.waiting === 0, 20);
 });
 
 test("a command is stopped when its lease is gone, at a second signal, and with its worker", async (t) => {
