@@ -4,6 +4,7 @@
 
 #include "model/mirror.hpp"
 #include "repair/opening.hpp"
+#include "sinks/pull/kind.hpp"
 #include "sinks/search/kind.hpp"
 #include "store/tables/outbox.hpp"
 #include "writes/writes.hpp"
@@ -117,7 +118,7 @@ void Rig::start() {
   make_fit_to_open(stored, clock.wall());
   store = std::make_unique<Store>(stored, clock, random);
   const Kinds kinds{make_scripted_kind(receiver, false), make_scripted_kind(receiver, true),
-                    make_search_kind(folder.search(), disk.sqlite_vfs())};
+                    make_search_kind(folder.search(), disk.sqlite_vfs()), make_pull_kind()};
   engine = std::make_unique<Engine>(*store, kinds, random, settings);
   engine->finish_opening();
 }

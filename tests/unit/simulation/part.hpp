@@ -34,6 +34,8 @@ class Part {
   /// The box has started, be it for the first time.
   virtual void on_start() {}
   virtual void before_stop(Rig::Stop /*how*/) {}
+  /// The box is stopped, and will start without its queue.
+  virtual void on_queue_lost() {}
   /// Tells a restore where else to look, and adds what it must then know.
   virtual void before_restore(RestoreRequest& /*request*/, Knowledge& /*known*/) {}
   /// The box is stopped, and its database is another. It lies in the same folder, or elsewhere.

@@ -24,6 +24,7 @@ class Stops final : public Part {
     world_.stop(Rig::Stop::kill);
     world_.journal.note("the queue is lost");
     remove_path(world_.box.folder.queue());
+    for (const auto& part : world_.parts) part->on_queue_lost();
     world_.start();
   }
 
