@@ -23,7 +23,8 @@ class ErasureOrder {
 
   /// True from the commit of the erasure on, however far the rest of it has come.
   bool forbids(const Event& event, Loader& loader) const;
-  /// The entry of another group that has to end first, if there is one.
+  /// The entry of another group that has to end first, if there is one. Where workers pull, that is any
+  /// of its subject that one of them holds.
   std::optional<Obstacle> obstacle_to(const Owed& owed, const Event& event) const;
 
  private:
