@@ -17,6 +17,7 @@
 #include "net/egress.hpp"
 #include "replica/settings.hpp"
 #include "schedule/from_file.hpp"
+#include "sources/source.hpp"
 
 namespace outboxd {
 
@@ -25,6 +26,8 @@ enum class Auth { none, token, proxy };
 
 struct Config {
   Endpoint listen;
+  /// Where inboxes have a port of their own.
+  std::optional<Endpoint> inbox_listen;
   Auth auth = Auth::none;
   std::optional<TlsFiles> tls;
   log::Level log_level = log::Level::info;
@@ -43,8 +46,9 @@ struct Config {
   FileCollections collections;
   std::vector<ScheduledEvent> scheduled;
   Duration query_time_limit{};
-  /// The file's `[destinations]` table.
+  /// The file's `[destinations]` and `[sources]` tables.
   JsonText destinations;
+  JsonText sources;
   /// The file's top-level keys that were left out, since they name a variable that is not set.
   std::map<std::string, Problem> unset;
   /// Every setting as it was written.
@@ -60,6 +64,7 @@ struct Config {
   void demand(const std::string& key) const;
 
   std::vector<Destination> read_destinations(const Kinds& kinds) const;
+  std::vector<Source> read_sources(const SourceKinds& kinds) const;
 };
 
 }  // namespace outboxd

@@ -7,6 +7,7 @@
 
 #include "base/mutex.hpp"
 #include "base/time.hpp"
+#include "http/capacity.hpp"
 #include "http/protocol/http_protocol.hpp"
 
 namespace outboxd {
@@ -16,7 +17,7 @@ namespace outboxd {
 class Server {
  public:
   /// With `tls`, which must outlive it, it speaks HTTPS only.
-  Server(Descriptor listener, Handler handler, const TlsContext* tls = nullptr);
+  Server(Descriptor listener, Handler handler, const TlsContext* tls = nullptr, Capacity capacity = {});
   ~Server();
 
   /// Accepts nothing more, and closes idle connections. Requests that have been read are still answered.
@@ -36,12 +37,16 @@ class Server {
   void admit(Descriptor socket) EXCLUDES(mutex_);
   bool make_room() REQUIRES(mutex_);
   void turn_away(Descriptor socket) REQUIRES(mutex_);
+  Keeping keeping() const;
   void serve(std::list<Client>::iterator client) EXCLUDES(mutex_);
 
   Descriptor listener_;
   const TlsContext* tls_;
+  const int connections_max_;
   HttpProtocol protocol_;
   std::atomic<bool> stopping_ = false;
+  /// How many connections are open.
+  std::atomic<int> served_ = 0;
   Mutex mutex_;
   Condition left_;
   std::list<Client> clients_ GUARDED_BY(mutex_);
