@@ -2,12 +2,14 @@
 import { parseArgs } from "node:util";
 import { actionScenarios } from "./actions.js";
 import { brokerScenarios } from "./brokers.js";
+import { chainScenarios } from "./chain.js";
 import { fetchingScenarios } from "./fetching.js";
 import { forgettingScenarios } from "./forgetting.js";
 import { importScenarios } from "./importing.js";
 import { inboxScenarios } from "./inbox.js";
 import { laterScenarios } from "./later.js";
 import { metered } from "./metered.js";
+import { postgresScenarios } from "./postgres.js";
 import { pullScenarios } from "./pull.js";
 import { replicaScenarios } from "./replica.js";
 import { scenarios as boxScenarios } from "./scenarios.js";
@@ -18,6 +20,7 @@ const scenarios = {
   ...boxScenarios,
   ...actionScenarios,
   ...brokerScenarios,
+  ...postgresScenarios,
   ...pullScenarios,
   ...wearScenarios,
   ...importScenarios,
@@ -26,6 +29,7 @@ const scenarios = {
   ...forgettingScenarios,
   ...fetchingScenarios,
   ...replicaScenarios,
+  ...chainScenarios,
   metered,
 };
 const { values, positionals } = parseArgs({
