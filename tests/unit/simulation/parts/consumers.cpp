@@ -78,6 +78,8 @@ class Consumers final : public Part {
     if (world_.journal.demand(is_quiet(), "workers are owed events for good")) addressee_->check_nothing_lost();
     // Nobody asks from here on.
     box_.engine->destinations().remove(pulled);
+    // Its alerts clear, and then any that waited for a calm. Each makes an event.
+    for (int round = 0; round < 4; ++round) world_.wait(1s, 1);
   }
 
  private:
