@@ -49,11 +49,11 @@ void Rig::put_many(int count, int subjects) {
 
 Duration Rig::run_until_idle() {
   for (;;) {
-    const int sends = receiver.sends;
+    const int sends = receiver.sends + mirror_servers.requests;
     const Duration idle = dispatcher().step();
     if (is_index_busy()) {
       dispatcher().bell().sleep_at_most(1s);
-    } else if (idle > 0ms && receiver.sends == sends) {
+    } else if (idle > 0ms && receiver.sends + mirror_servers.requests == sends) {
       return idle;
     }
   }
@@ -122,8 +122,12 @@ void Rig::start() {
     done(head_office(request));
     return Network::Cancel([] {});
   };
-  const Kinds kinds{make_scripted_kind(receiver, false), make_scripted_kind(receiver, true),
-                    make_search_kind(folder.search(), disk.sqlite_vfs()), make_pull_kind(),
+  const Kinds kinds{make_scripted_kind(receiver, false),
+                    make_scripted_kind(receiver, true),
+                    make_local_rest_kind(mirror_servers),
+                    make_versioned_kind(mirror_servers),
+                    make_search_kind(folder.search(), disk.sqlite_vfs()),
+                    make_pull_kind(),
                     std::make_shared<OutboxdKind>(carry_up)};
   engine = std::make_unique<Engine>(*store, kinds, random, settings);
   engine->finish_opening();
