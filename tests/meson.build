@@ -5,6 +5,7 @@ rig = declare_dependency(
     files(
       'support/faulty_disk.cpp',
       'support/mirror_servers.cpp',
+      'support/postgres_twin.cpp',
       'support/replica_rig.cpp',
       'support/rig.cpp',
       'support/scripted_sink.cpp',

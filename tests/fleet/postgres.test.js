@@ -1,11 +1,12 @@
 import assert from "node:assert/strict";
+import path from "node:path";
 import { test } from "node:test";
 import { setTimeout as sleep } from "node:timers/promises";
 import { startBox } from "../e2e/support/box.js";
 import { deleteOp, inStep, putOp, reconcile } from "../e2e/support/indexes.js";
-import { startPostgres } from "../e2e/support/postgres.js";
+import { password, startPostgres } from "../e2e/support/postgres.js";
 import { runSeed } from "../e2e/support/postgres-seed.js";
-import { inParallel, range, until } from "../e2e/support/process.js";
+import { inParallel, range, root, run, until } from "../e2e/support/process.js";
 
 /** Adds sales, and changes and deletes a few stock records, also while the box is away. */
 async function keepWriting(box, sold, isWanted) {
@@ -83,3 +84,16 @@ test("twenty boxes fill one PostgreSQL through kills of both sides, and its tabl
 for (const seed of process.env.SEEDS?.split(",") ?? range(12).map((n) => n + 2)) {
   test(`after seed ${seed}, PostgreSQL's tables equal the records`, (t) => runSeed(t, seed, 100));
 }
+
+test("the model of the whole box passes with PostgreSQL as its mirror", async (t) => {
+  const server = await startPostgres(t);
+  const env = { ...process.env, SIMULATE_POSTGRES: server.url.replace("till", `till:${password}`) };
+  const seeds = process.env.MODEL_SEEDS ?? "1-200";
+  const { code, stdout } = await run(t, path.join(root, "build/tests/simulate"), [seeds], { env });
+  assert.equal(code, 0, stdout);
+  const used = await server.sql(
+    "SELECT count(DISTINCT split_part(tablename, '_', 1)) FROM pg_tables WHERE schemaname = 'public'",
+  );
+  assert.ok(Number(used) > 0, "a seed has written to the server");
+  t.diagnostic(`${stdout.trim()} ${used} of them drew this mirror.`);
+});

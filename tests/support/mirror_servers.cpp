@@ -3,6 +3,7 @@
 #include "model/mirror.hpp"
 #include "sinks/rest/kind.hpp"
 #include "sinks/rest/sink.hpp"
+#include "support/postgres_twin.hpp"
 
 namespace outboxd::test {
 namespace {
@@ -50,7 +51,8 @@ class LocalRestSink final : public RestSink {
 
 class VersionedSink final : public Sink, public Mirror {
  public:
-  explicit VersionedSink(MirrorServers& servers) : servers_(servers) {}
+  VersionedSink(MirrorServers& servers, const SinkContext& context)
+      : servers_(servers), twin_(make_postgres_twin(servers, context)) {}
 
   SinkShape shape() const override { return {.batch_size = 4}; }
 
@@ -59,11 +61,12 @@ class VersionedSink final : public Sink, public Mirror {
     for (const Delivery& delivery : batch) {
       if (gets_through(fate)) apply(delivery.document.value());
     }
+    if (twin_ && gets_through(fate)) twin_->write(batch);
     done(std::vector(batch.size(), outcome_of(HttpReply{.status = status_of(fate)})));
     return [] {};
   }
 
-  Mirror* mirror() override { return this; }
+  Mirror* mirror() override { return twin_ ? static_cast<Mirror*>(twin_.get()) : this; }
 
   void list_versions(const Visit& visit) override {
     for (const auto& [subject, row] : servers_.rows) visit(row.key, row.seq);
@@ -90,6 +93,7 @@ class VersionedSink final : public Sink, public Mirror {
   }
 
   MirrorServers& servers_;
+  std::unique_ptr<PostgresTwin> twin_;
 };
 
 class VersionedKind final : public Kind {
@@ -98,8 +102,8 @@ class VersionedKind final : public Kind {
 
   const KindTraits& traits() const override { return traits_; }
 
-  std::shared_ptr<Sink> make_sink(const SinkContext& /*context*/) const override {
-    return std::make_shared<VersionedSink>(servers_);
+  std::shared_ptr<Sink> make_sink(const SinkContext& context) const override {
+    return std::make_shared<VersionedSink>(servers_, context);
   }
 
  private:

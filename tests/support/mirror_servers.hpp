@@ -17,6 +17,8 @@ struct MirrorServers {
   std::function<Fate()> fate = [] { return Fate::works; };
   /// Called for each document of a request that gets through, before it takes effect.
   std::function<void(const Document&)> on_document = [](const Document& /*document*/) {};
+  /// Called where a `PostgresTwin` differs from `rows`.
+  std::function<void(const std::string&)> on_difference = [](const std::string& /*what*/) {};
 
   /// Of the kind `rest`, whose URL must be `items_url`: each record's body, by subject.
   std::map<std::string, std::string> items;

@@ -31,6 +31,7 @@ class Mirrors final : public Part {
     if (!is_there_) return;
     servers_.fate = [this] { return draw_fate(); };
     servers_.on_document = [this](const Document& document) { check(document); };
+    servers_.on_difference = [this](const std::string& what) { world_.journal.demand(false, "{}", what); };
     set_up(draw_fields());
   }
 
@@ -56,6 +57,7 @@ class Mirrors final : public Part {
     world_.claim(false, Stake::anything(books_.known.highest_seq), "the mirror is gone");
     servers_.items.clear();
     servers_.rows.clear();
+    servers_.is_suspect = true;
     set_up(draw_fields());
   }
 
