@@ -29,6 +29,7 @@ rig = declare_dependency(
       'unit/simulation/parts/following.cpp',
       'unit/simulation/parts/full_disk.cpp',
       'unit/simulation/parts/mirrors.cpp',
+      'unit/simulation/parts/mirroring.cpp',
       'unit/simulation/parts/records.cpp',
       'unit/simulation/parts/replica.cpp',
       'unit/simulation/parts/reports.cpp',

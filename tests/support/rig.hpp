@@ -4,6 +4,7 @@
 #include <string>
 
 #include "app/engine.hpp"
+#include "net/http.hpp"
 #include "support/fakes.hpp"
 #include "support/faulty_disk.hpp"
 #include "support/mirror_servers.hpp"
@@ -68,6 +69,8 @@ class Rig {
   Receiver receiver;
   MirrorServers mirror_servers;
   EngineSettings settings;
+  /// Answers for each destination of the kind `outboxd`, also on the thread of a reconcile.
+  std::function<HttpReply(const HttpRequest&)> head_office;
   std::unique_ptr<Store> store;
   std::unique_ptr<Engine> engine;
 

@@ -389,7 +389,7 @@ schemas:
               description: >-
                 The record was written since; no record has the row's id; the row has no seq, and its id is in use;
                 or a sync keeps a record that is newer than every row of the export
-      dry_run: { const: true, description: Only in a dry run }
+      dry_run: { type: boolean, description: Only in a dry run }
       records:
         type: array
         description: Only in a dry run. The first records, as they would be stored
@@ -475,7 +475,7 @@ schemas:
         status: { type: [integer, "null"], description: The HTTP or SMTP status }
         error: { type: [string, "null"] }
         excerpt: { type: [string, "null"], description: The start of the destination's reply }
-        excerpt_cut: { const: true, description: The reply was longer }
+        excerpt_cut: { type: boolean, description: The reply was longer }
 
   TestResult:
     type: object
@@ -488,17 +488,16 @@ schemas:
   Destination: {}
   KindName: {}
 
+  # The server adds a `oneOf` of the kinds.
   StoredDestination:
-    allOf:
-      - $ref: "#/components/schemas/Destination"
-      - { type: object, required: [name, managed_by, status] }
+    required: [name, managed_by, status]
 
   # What all kinds have. The server makes each kind's schema from it, such as WebhookDestination.
   SharedDestination:
     type: object
     properties:
-      events: { type: array, items: { type: string }, default: ["*"] }
-      collections: { type: array, items: { type: string }, default: ["*"] }
+      events: { type: array, items: { type: string }, description: By default all }
+      collections: { type: array, items: { type: string }, description: By default all }
       name: { type: string, readOnly: true }
       managed_by: { enum: [api, file], readOnly: true }
       status: { $ref: "#/components/schemas/DestinationStatus", readOnly: true }
@@ -514,19 +513,19 @@ schemas:
       include: { type: array, items: { enum: [previous] }, description: Adds `changed` and `previous` to updates }
       backfill: { type: boolean, description: Start with the stored records. The default is true for mirrors only }
       at_most: { type: integer, minimum: 0, writeOnly: true, description: How many records this change may delete from the mirror }
-      ordering: { enum: [subject, strict, none], default: subject }
-      concurrency: { type: integer, minimum: 1, maximum: 256, default: 16 }
-      timeout: { $ref: "#/components/schemas/Duration", default: 15s }
+      ordering: { enum: [subject, strict, none], description: By default subject }
+      concurrency: { type: integer, minimum: 1, maximum: 256, description: By default 16 }
+      timeout: { $ref: "#/components/schemas/Duration", description: By default 15s }
       retry:
         type: object
         properties:
-          base: { $ref: "#/components/schemas/Duration", default: 30s }
-          cap: { $ref: "#/components/schemas/Duration", default: 1h }
-          max_attempts: { type: integer, minimum: 1, maximum: 1000000, default: 12 }
+          base: { $ref: "#/components/schemas/Duration", description: By default 30s }
+          cap: { $ref: "#/components/schemas/Duration", description: By default 1h }
+          max_attempts: { type: integer, minimum: 1, maximum: 1000000, description: By default 12 }
           patience:
             $ref: "#/components/schemas/Duration"
             description: How long a delivery that has used up its attempts is held. Unset, it is 7d from 12 attempts up, and else 0s
-      cooldown: { $ref: "#/components/schemas/Duration", default: 5m }
+      cooldown: { $ref: "#/components/schemas/Duration", description: By default 5m }
       rate_limit: { type: [string, "null"], examples: [100/s] }
 
   Kind:
@@ -557,7 +556,7 @@ schemas:
       label: { type: string }
       help: { type: string }
       prominent: { type: boolean, description: A form shows it without being asked }
-      only_when_made: { const: true, description: It has no effect on a destination that exists }
+      only_when_made: { type: boolean, description: It has no effect on a destination that exists }
       example: { type: string }
       choices: { type: array, items: { type: string } }
       minimum: { type: integer }
@@ -608,7 +607,7 @@ schemas:
     required: [name, deleted]
     properties:
       name: { $ref: "#/components/schemas/Name" }
-      deleted: { const: true }
+      deleted: { type: boolean }
 
   Through:
     description: Leaves out whatever came later. Send `now` with a dry run, and then the number that it gives
@@ -648,11 +647,10 @@ schemas:
   Reconcile:
     type: object
     properties:
-      repair: { type: boolean, default: false }
+      repair: { type: boolean, description: By default false }
       lost:
         enum: [keep, remove, adopt]
-        default: keep
-        description: What becomes of the records and versions that the mirror holds and the box has lost. The last two imply `repair`
+        description: What becomes of the records and versions that the mirror holds and the box has lost, by default `keep`. The last two imply `repair`
 
   Differences:
     type: object
@@ -735,7 +733,7 @@ schemas:
   Rotation:
     type: object
     properties:
-      overlap: { $ref: "#/components/schemas/Duration", default: 24h, description: How long both secrets sign }
+      overlap: { $ref: "#/components/schemas/Duration", description: How long both secrets sign. By default 24h }
       secret: { type: string, description: One is made if it is absent }
 
   Rotated:
@@ -990,6 +988,7 @@ schemas:
       outbox: { $ref: "#/components/schemas/OutboxStatus" }
       waiters: { $ref: "#/components/schemas/Usage" }
       streams: { $ref: "#/components/schemas/Usage" }
+      peers: { $ref: "#/components/schemas/Count" }
       disk: { $ref: "#/components/schemas/DiskStatus" }
       backup: { $ref: "#/components/schemas/BackupStatus" }
       erasures_pending: { $ref: "#/components/schemas/Count", description: Erasures whose values may still be in the files }
@@ -1038,6 +1037,7 @@ schemas:
       severity: { enum: [warning, critical] }
       destination: { type: [string, "null"] }
       source: { type: string, description: For a finding about a source }
+      peer: { type: string, description: For a finding about a peer }
       title: { type: string }
       detail: { type: [string, "null"] }
       since: { $ref: "#/components/schemas/OptionalTime" }
@@ -1049,11 +1049,13 @@ schemas:
       name:
         enum:
           [events_backlog, destination_backlog, destination_failing, dead_letters, disk_low, writes_refused,
+           peer_silent, peer_conflict,
            backup_failed, reload_failed, certificate_expiring, certificate_unusable, storage_damaged, data_lost,
            replica_behind, replica_conflict, replica_not_pruned, drill_failed, erasure_stalled, clock_wrong,
            replica_history_lost, mirror_ahead, source_failing, source_replaced]
       destination: { type: [string, "null"] }
       source: { type: string, description: For an alert about a source }
+      peer: { type: string, description: For an alert about a peer }
       detail: { type: string }
       since: { $ref: "#/components/schemas/Time" }
 
@@ -1153,6 +1155,88 @@ schemas:
     properties:
       dry_run: { type: boolean, description: Only count }
       at_most: { type: integer, minimum: 0, description: "412 if there are more losses than this, and none is cleared" }
+
+  Peer:
+    type: object
+    required: [name, last_seen, silent, conflict, reported_at, box, version, summary, state, backlog, alerts, collections]
+    properties:
+      name: { $ref: "#/components/schemas/Name" }
+      last_seen: { $ref: "#/components/schemas/Time" }
+      silent: { type: boolean }
+      conflict: { type: [string, "null"], description: Why a second box was refused its token a moment ago }
+      collections: { type: array, items: { $ref: "#/components/schemas/Name" }, description: Those that it has mirrored here }
+      reported_at: { type: [string, "null"], format: date-time, description: The rest is from that report }
+      box: { type: [string, "null"], description: Its own name }
+      version: { type: [string, "null"] }
+      summary: { type: [string, "null"] }
+      state: { enum: [ok, warning, critical, null] }
+      backlog: { type: [integer, "null"] }
+      alerts:
+        type: array
+        items:
+          type: object
+          properties:
+            name: { type: [string, "null"] }
+            destination: { type: [string, "null"] }
+            detail: { type: [string, "null"] }
+
+  PeerPage:
+    type: object
+    required: [items, next_cursor]
+    properties:
+      items: { type: array, items: { $ref: "#/components/schemas/Peer" } }
+      next_cursor: { type: [string, "null"] }
+
+  PeerForgotten:
+    type: object
+    required: [forgotten]
+    properties:
+      forgotten: { type: boolean }
+
+  PeerStanding:
+    type: object
+    description: While the mark stays and the count does not fall, the head office has lost none of the peer's batches
+    properties:
+      mark: { type: string }
+      batches: { $ref: "#/components/schemas/Count" }
+
+  PeerRecords:
+    type: array
+    items:
+      type: array
+      items: {}
+      description: Collection, id, seq, `created_at` and `updated_at` in ms, its last erasure's seq or null, and data or null
+
+  PeerRequest:
+    type: object
+    required: [protocol, caller]
+    properties:
+      protocol: { type: integer }
+      caller: { type: object, description: Tells one run of a box from all others }
+      standing: { $ref: "#/components/schemas/PeerStanding" }
+      report: { type: object }
+      number: { type: integer, description: Rises within a run }
+      floor: { type: integer, description: Batches with a lower number are refused from now on }
+      overrules: { type: integer, description: Versions up to this one give way even to an older one }
+      paths: { type: object, description: "By collection, the marks of the boxes that it has passed through" }
+      records: { $ref: "#/components/schemas/PeerRecords" }
+      collection: { $ref: "#/components/schemas/Name" }
+      after: { type: string }
+      subjects: { type: array, items: { type: string } }
+
+  PeerAnswer:
+    type: object
+    required: [was_empty, report_in_ms, standing]
+    properties:
+      was_empty: { type: boolean, description: The head office held nothing of the peer before }
+      report_in_ms: { type: integer }
+      standing: { $ref: "#/components/schemas/PeerStanding" }
+      refused: { type: array, items: { type: object }, description: "Each with its place `at`, `status`, `code` and `detail`" }
+      collections: { type: array, items: { $ref: "#/components/schemas/Name" } }
+      versions: { type: object, description: By id }
+      has_more: { type: boolean }
+      records: { $ref: "#/components/schemas/PeerRecords" }
+      covered: { type: integer }
 
   DamagePage:
     type: object
