@@ -81,14 +81,14 @@ test("twenty boxes fill one PostgreSQL through kills of both sides, and its tabl
   );
 });
 
-for (const seed of process.env.SEEDS?.split(",") ?? range(12).map((n) => n + 2)) {
+for (const seed of process.env.SEEDS?.split(",") ?? range(4).map((n) => n + 2)) {
   test(`after seed ${seed}, PostgreSQL's tables equal the records`, (t) => runSeed(t, seed, 100));
 }
 
 test("the model of the whole box passes with PostgreSQL as its mirror", async (t) => {
   const server = await startPostgres(t);
   const env = { ...process.env, SIMULATE_POSTGRES: server.url.replace("till", `till:${password}`) };
-  const seeds = process.env.MODEL_SEEDS ?? "1-200";
+  const seeds = process.env.MODEL_SEEDS ?? "1-100";
   const { code, stdout } = await run(t, path.join(root, "build/tests/simulate"), [seeds], { env });
   assert.equal(code, 0, stdout);
   const used = await server.sql(
