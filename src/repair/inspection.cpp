@@ -172,8 +172,9 @@ class Surveyor {
     const bool is_scrubbed = name == "records" || name == "outbox";
     if (table.fits_checksum == nullptr || !has(table) || (is_scrubbed && depth == Depth::pages)) return;
     const bool lacks_checksums = may_lack_checksums(database_);
-    const char* select =
-        database_.keep(fmt::format("SELECT *{} FROM {}", name == "records" ? ", NULL, rowid" : "", name));
+    // The nulls stand for the columns that an older format lacks.
+    const char* select = database_.keep(
+        fmt::format("SELECT *{} FROM {}", name == "records" ? ", NULL, NULL, NULL, NULL, rowid" : "", name));
     for (Rows rows = database_.query(select); rows.next();) {
       if (is_sound(database_, table, rows)) continue;
       if (name == "records") {
