@@ -23,7 +23,7 @@ Sink::Cancel Client::start(Work work, std::function<void(Outcome)> done) {
 Outcome Client::outcome_of(const Work& work, broker::Watchdog& watchdog) try {
   connect(watchdog);
   try {
-    RemoteDatabase database(*connection_, watchdog, detector_, settings_.table_prefix, source_);
+    RemoteDatabase database(*connection_, watchdog, detector_, guesses_from_, settings_.table_prefix, source_);
     work(database);
     return {.verdict = Verdict::delivered};
   } catch (const Refusal& refusal) {

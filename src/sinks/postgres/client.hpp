@@ -36,6 +36,7 @@ class Client {
   std::optional<Connection> connection_;
   /// In steady time.
   Duration connected_at_{};
+  Duration guesses_from_{};
 
   broker::JobThread thread_;
 };

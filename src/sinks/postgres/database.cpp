@@ -1,6 +1,7 @@
 #include "sinks/postgres/database.hpp"
 
 #include <algorithm>
+#include <span>
 
 #include "base/problem.hpp"
 #include "sinks/postgres/errors.hpp"
@@ -9,6 +10,11 @@ namespace outboxd::postgres {
 namespace {
 
 constexpr std::string_view undefined_table = "42P01";
+constexpr std::string_view unique_violation = "23505";
+/// Only a backlog gains from a guess.
+constexpr std::size_t guessing_batch_min = 500;
+/// A wrong guess leaves an error in the server's log.
+constexpr Duration rest_after_wrong_guess = 1h;
 
 // Settings last for one transaction, so that they also hold behind a pooler.
 
@@ -39,6 +45,19 @@ Versions by_id(const Rows& rows) {
   return {versions.begin(), versions.end()};
 }
 
+/// A record that has never been changed most likely has no row.
+void insert_or_store(const Table& table, const std::vector<const Document*>& documents,
+                     std::vector<Statement>& statements) {
+  // One is always stored, since only that refuses a table without the key.
+  std::vector<const Document*> others{documents.front()};
+  std::vector<const Document*> unchanged;
+  for (const Document* document : std::span(documents).subspan(1)) {
+    (document->created_at == document->updated_at ? unchanged : others).push_back(document);
+  }
+  statements.push_back(table.store(others));
+  if (!unchanged.empty()) statements.push_back(table.insert(unchanged));
+}
+
 }  // namespace
 
 Table RemoteDatabase::table_of(const std::string& collection) const {
@@ -58,10 +77,25 @@ std::vector<Statement> RemoteDatabase::opening() const {
 }
 
 void RemoteDatabase::write(const std::vector<const Document*>& documents) {
+  const Duration now = system_clock().steady();
+  if (documents.size() >= guessing_batch_min && now >= guesses_from_) {
+    try {
+      return transact(documents, true);
+    } catch (const Refusal& refusal) {
+      if (refusal.state != unique_violation) throw;
+    }
+    guesses_from_ = now + rest_after_wrong_guess;
+    connection_.run({{"ROLLBACK"}}, watchdog_);
+  }
+  transact(documents, false);
+}
+
+void RemoteDatabase::transact(const std::vector<const Document*>& documents, bool guesses) {
   Visits visits;
   for (const Document* document : documents) {
     Visit& its = visit(visits, document->key.collection);
     (document->data ? its.stored : its.removed).push_back(document);
+    its.guesses = guesses;
   }
   identify(visits, opening());
   std::vector<Statement> creations;
@@ -111,8 +145,14 @@ void RemoteDatabase::go_through(const Visits& visits, std::vector<Statement> fir
     const bool is_met = !each.facts.identity.empty();
     statements.push_back(is_met ? each.table.find_versions(each.facts.known_ids()) : each.table.list("", 1));
     if (!each.removed.empty()) statements.push_back(each.table.remove(each.removed));
-    if (each.stored.empty()) its.any_row = statements.size();
-    statements.push_back(each.stored.empty() ? each.table.list("", 1) : each.table.store(each.stored));
+    if (each.stored.empty()) {
+      its.any_row = statements.size();
+      statements.push_back(each.table.list("", 1));
+    } else if (each.guesses) {
+      insert_or_store(each.table, each.stored, statements);
+    } else {
+      statements.push_back(each.table.store(each.stored));
+    }
   }
   const auto results = connection_.run(statements, watchdog_);
   // In a round trip of its own, so that a batch which we give up on while it waits is never committed.

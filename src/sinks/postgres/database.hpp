@@ -16,11 +16,13 @@ namespace outboxd::postgres {
 /// a `Refusal` may leave a transaction to be rolled back.
 class RemoteDatabase {
  public:
-  RemoteDatabase(Connection& connection, broker::Watchdog& watchdog, LossDetector& detector, std::string prefix,
-                 std::string source)
+  /// `guesses_from` lasts from job to job: the steady time before which no record is taken for new.
+  RemoteDatabase(Connection& connection, broker::Watchdog& watchdog, LossDetector& detector, Duration& guesses_from,
+                 std::string prefix, std::string source)
       : connection_(connection),
         watchdog_(watchdog),
         detector_(detector),
+        guesses_from_(guesses_from),
         prefix_(std::move(prefix)),
         source_(std::move(source)) {}
 
@@ -48,6 +50,7 @@ class RemoteDatabase {
     std::string identity;
     std::vector<const Document*> stored;
     std::vector<const Document*> removed;
+    bool guesses = false;
   };
   /// By collection. Every box takes its locks in this order.
   using Visits = std::map<std::string, Visit>;
@@ -55,6 +58,8 @@ class RemoteDatabase {
   Table table_of(const std::string& collection) const;
   Visit& visit(Visits& visits, const std::string& collection) const;
   std::vector<Statement> opening() const;
+  /// With `guesses`, records that look new are simply inserted, so the transaction fails if one is not.
+  void transact(const std::vector<const Document*>& documents, bool guesses);
   /// Sets each one's identity, after `first`.
   void identify(Visits& visits, std::vector<Statement> first);
   /// Looks at each table and changes it, after `first`; then runs `last`, and only then notes what it has learned.
@@ -64,6 +69,7 @@ class RemoteDatabase {
   Connection& connection_;
   broker::Watchdog& watchdog_;
   LossDetector& detector_;
+  Duration& guesses_from_;
   std::string prefix_;
   std::string source_;
 };

@@ -62,7 +62,7 @@ std::vector<Statement> Table::create() const {
           {fmt::format("COMMENT ON TABLE {} IS {}", name_, comment_)}};
 }
 
-Statement Table::store(const std::vector<const Document*>& documents) const {
+Statement Table::insert(const std::vector<const Document*>& documents) const {
   ArrayParameter ids(Type::text);
   ArrayParameter seqs(Type::int8);
   ArrayParameter created(Type::timestamptz);
@@ -77,16 +77,23 @@ Statement Table::store(const std::vector<const Document*>& documents) const {
   }
   Statement statement{
       fmt::format("INSERT INTO {} AS t (source, id, seq, created_at, updated_at, data) SELECT $1::text, "
-                  "unnest($3::text[]), unnest($4::int8[]), unnest($5::timestamptz[]), unnest($6::timestamptz[]), "
-                  "unnest($7::jsonb[]) ON CONFLICT (source, id) DO UPDATE SET seq = excluded.seq, "
-                  "created_at = excluded.created_at, updated_at = excluded.updated_at, data = excluded.data "
-                  "WHERE t.seq <= greatest(excluded.seq, $2::int8)",
+                  "unnest($2::text[]), unnest($3::int8[]), unnest($4::timestamptz[]), unnest($5::timestamptz[]), "
+                  "unnest($6::jsonb[])",
                   name_),
-      {source_, int8_parameter(number(documents.front()->overrules))},
+      {source_},
       name_,
       true};
   for (ArrayParameter* column : {&ids, &seqs, &created, &updated, &data})
     statement.parameters.push_back(column->take());
+  return statement;
+}
+
+Statement Table::store(const std::vector<const Document*>& documents) const {
+  Statement statement = insert(documents);
+  statement.sql +=
+      " ON CONFLICT (source, id) DO UPDATE SET seq = excluded.seq, created_at = excluded.created_at, "
+      "updated_at = excluded.updated_at, data = excluded.data WHERE t.seq <= greatest(excluded.seq, $7::int8)";
+  statement.parameters.push_back(int8_parameter(number(documents.front()->overrules)));
   return statement;
 }
 

@@ -63,6 +63,27 @@ test("postgres", { concurrency: 4 }, async (t) => {
     await database.untilEqual(box, "select");
   });
 
+  each(
+    "a backlog that looks new but has rows costs one error in the server's log, and no attempt",
+    async (box, database) => {
+      const pileUp = async (ops) => {
+        await box.post(`${route}/pause`);
+        await transact(box, ops);
+        await box.untilLane("out", ({ pending }) => pending >= 600);
+        await box.post(`${route}/resume`);
+        assert.equal((await box.drained("out")).dead, 0);
+        await database.untilEqual(box, "piled");
+        return server.log().match(/duplicate key.*piled_pkey/g)?.length ?? 0;
+      };
+      const puts = (round) => range(600).map((n) => putOp("piled", n, { round }));
+      const anew = (round) => [...range(600).map((n) => deleteOp("piled", n)), ...puts(round)];
+      assert.equal(await pileUp(puts(1)), 0);
+      assert.equal(await pileUp(puts(2)), 0);
+      assert.equal(await pileUp(anew(3)), 1);
+      assert.equal(await pileUp(anew(4)), 1);
+    },
+  );
+
   each("boxes share a table, and each touches only its own rows", async (box, database, t) => {
     const other = await boxSendingTo(t, database.destination(), named("till-2"));
     await Promise.all([box, other].map((each) => fill(each, "orders", 3)));

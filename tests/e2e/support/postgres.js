@@ -151,6 +151,7 @@ export async function startPostgres(t, { tls, disk, standbyOf, syncs = false } =
       await until("PostgreSQL", () => started.ended || /ready to accept (read.only )?connections/.test(started.stderr));
       assert.ok(!started.ended, started.stderr);
     },
+    log: () => program.stderr,
     stop: () => program.stop("SIGINT"),
     /** Kills each of its processes at once. */
     kill() {
