@@ -18,6 +18,8 @@ namespace param {
 const IntegerParameter failed_at_most({.name = "at_most",
                                        .help = "The answer is 409 if it has more failed messages than this",
                                        .most = number(seq_max)});
+/// Providers and users add their own to an inbox's address.
+const FamilyParameter any_query({.name = "*"});
 
 }  // namespace param
 
@@ -156,10 +158,9 @@ Reply discard(Api& api, Call& call) {
                             api.sources.discard(call.get(param::name), action.choice, conditions_of(call)));
 }
 
-void add_inbox_route(Router& router, Sources& sources) {
-  router.add({"POST", "/v1/inbox/{name}", Scope::open, {param::name}, [&sources](Call& call) {
-                return sources.answer(call.get(param::name), call.request);
-              }});
+void add_inbox_route(Router& router, Sources& sources, ParameterList parameters) {
+  router.add({"POST", "/v1/inbox/{name}", Scope::open, std::move(parameters),
+              [&sources](Call& call) { return sources.answer(call.get(param::name), call.request); }});
 }
 
 }  // namespace
@@ -179,12 +180,12 @@ void add_source_routes(Router& router, Api& api) {
   add("GET", "/v1/sources/{name}/failed", list_failed, {param::name, param::limit, param::cursor});
   add("POST", "/v1/sources/{name}/retry", retry);
   add("POST", "/v1/sources/{name}/discard", discard);
-  add_inbox_route(router, api.sources);
+  add_inbox_route(router, api.sources, {param::name});
 }
 
 Handler serve_inboxes(Sources& sources) {
   Router router;
-  add_inbox_route(router, sources);
+  add_inbox_route(router, sources, {param::name, param::any_query});
   return [router = std::move(router)](Request& request) {
     return router.handle(request, [](const auto&...) { return nullptr; });
   };

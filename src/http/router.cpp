@@ -66,6 +66,8 @@ Call::Query read_query(const Request& request, const Route& route) {
   Call::Query query;
   for (const auto& [name, value] : request.query()) {
     const Parameter& parameter = query_parameter(route, name);
+    // A route that takes any name reads none.
+    if (parameter.name == "*") continue;
     if (!is_utf8(value)) throw invalid_parameter(name, "is not valid UTF-8");
     const bool may_repeat = parameter.type == ParameterType::texts || parameter.type == ParameterType::family;
     if (query.contains(name) && !may_repeat) throw invalid_parameter(name, "is given twice");

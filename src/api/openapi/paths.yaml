@@ -763,7 +763,7 @@ paths:
       operationId: postToInbox
       tags: [Sources]
       summary: Take a provider's signed message
-      description: The signature stands in for a token. Its headers are those of the source's `verify`.
+      description: The signature stands in for a token. Its headers are those of the source's `verify`. Any query is ignored.
       requestBody:
         required: true
         content:

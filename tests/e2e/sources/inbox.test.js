@@ -4,7 +4,7 @@ import path from "node:path";
 import { test } from "node:test";
 import { Box } from "../support/box.js";
 import { MiB, smallDisk } from "../support/disk.js";
-import { postSigned, resultOf, sourceStatus, startInbox, stripeSource } from "../support/inbox.js";
+import { postSigned, resultOf, sourceStatus, startInbox, stripeHeaders, stripeSource } from "../support/inbox.js";
 import { assertProblem } from "../support/problem.js";
 import { defer, freePort, inParallel, range, until } from "../support/process.js";
 import { connect } from "../support/sockets.js";
@@ -45,6 +45,15 @@ test("a signature stands in for a token, and a token for no signature", async (t
   assertProblem(await box.request("POST", "/v1/inbox/other", {}), 404, "not_found");
   const large = await postSigned(box, { id: "b", note: "x".repeat(2 * MiB) });
   assertProblem(large, 413, "body_too_large");
+});
+
+test("a query in the inbox's address is ignored", async (t) => {
+  const box = await startInbox(t);
+  for (const [n, query] of ["shop=1&shop=2", "name=other&wait=1s", "town=K%F6ln", "flag", ""].entries()) {
+    const body = JSON.stringify({ id: `evt_${n}` });
+    const reply = await box.request("POST", `/v1/inbox/pay?${query}`, body, stripeHeaders(body));
+    assert.deepEqual(reply.json, { result: "stored", id: `evt_${n}` }, query);
+  }
 });
 
 test("a paused inbox and a full disk give 503, and the provider's next try is stored", async (t) => {
