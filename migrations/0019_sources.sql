@@ -9,7 +9,8 @@ CREATE TABLE sources (
 ) WITHOUT ROWID;
 
 -- Messages that could not be stored. `subject` is the record that each was to be, where that is known, and `seq` is
--- where the outbox stood when it came. `digest` is its key in `seen_messages`, or empty.
+-- where the outbox stood when it came. `digest` is its key in `seen_messages`, or empty. `is_outdated` says
+-- that its record has been removed since. A row of no `bytes` is no message: its `attempts` counts dropped ones.
 CREATE TABLE failed_messages (
   id INTEGER PRIMARY KEY AUTOINCREMENT,
   source TEXT NOT NULL,
@@ -22,7 +23,8 @@ CREATE TABLE failed_messages (
   digest BLOB NOT NULL,
   bytes INTEGER NOT NULL,
   details TEXT NOT NULL,
-  body BLOB NOT NULL
+  body BLOB NOT NULL,
+  is_outdated INTEGER NOT NULL
 );
 CREATE INDEX failed_messages_by_source ON failed_messages (source, id, bytes);
 CREATE INDEX failed_messages_by_subject ON failed_messages (subject);

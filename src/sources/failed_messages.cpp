@@ -31,22 +31,27 @@ bool keep_failed(Transaction& transaction, const std::string& source, const Mess
   if (!database.integer("SELECT 1 FROM sources WHERE name = ?", source) || !has_room(database, source, bytes)) {
     return false;
   }
-  database.run("INSERT INTO failed_messages VALUES (NULL, ?, ?, ?, ?, 1, ?, ?, ?, ?, ?, ?)", source, subject_of(draft),
-               transaction.last_seq(), transaction.wall(), reason.code.name, clip(reason.what(), reason_bytes_max),
-               Blob{digest}, bytes, message.details.text(), Blob{message.body});
+  database.run("INSERT INTO failed_messages VALUES (NULL, ?, ?, ?, ?, 1, ?, ?, ?, ?, ?, ?, 0)", source,
+               subject_of(draft), transaction.last_seq(), transaction.wall(), reason.code.name,
+               clip(reason.what(), reason_bytes_max), Blob{digest}, bytes, message.details.text(), Blob{message.body});
   return true;
 }
 
 void note_failed_again(Database& database, std::int64_t id, const Draft& draft, const Problem& reason) {
   database.run(
-      "UPDATE failed_messages SET subject = coalesce(?, subject), attempts = attempts + 1, code = ?, reason = ? "
-      "WHERE id = ?",
+      "UPDATE failed_messages SET is_outdated = is_outdated AND coalesce(?1, subject) IS subject, "
+      "subject = coalesce(?1, subject), attempts = attempts + 1, code = ?2, reason = ?3 WHERE id = ?4",
       subject_of(draft), reason.code.name, clip(reason.what(), reason_bytes_max), id);
 }
 
 std::optional<Seq> seq_of_failed(Database& database, std::int64_t id) {
   const auto seq = database.integer("SELECT seq FROM failed_messages WHERE id = ?", id);
   return seq ? std::optional(Seq{*seq}) : std::nullopt;
+}
+
+bool is_outdated(Database& database, std::int64_t id, const std::string& subject) {
+  return database.integer("SELECT 1 FROM failed_messages WHERE id = ? AND subject = ? AND is_outdated", id, subject)
+      .has_value();
 }
 
 void end_failed(Database& database, std::int64_t id, const std::optional<std::string>& subject, Seq seq) {

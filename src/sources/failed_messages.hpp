@@ -37,6 +37,8 @@ bool keep_failed(Transaction& transaction, const std::string& source, const Mess
 void note_failed_again(Database& database, std::int64_t id, const Draft& draft, const Problem& reason);
 /// Where the outbox stood when it came. Empty if it is gone.
 std::optional<Seq> seq_of_failed(Database& database, std::int64_t id);
+/// It was to be that record, which has been removed since.
+bool is_outdated(Database& database, std::int64_t id, const std::string& subject);
 /// It has been stored at `seq`, which is therefore no later version for those of its record that came after it.
 void end_failed(Database& database, std::int64_t id, const std::optional<std::string>& subject, Seq seq);
 /// A sender may then send them again. Returns how many there were.

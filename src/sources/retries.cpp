@@ -22,7 +22,10 @@ class Retry {
     const auto came_at = seq_of_failed(database, id);
     if (!came_at) return;
     // Its record may have become known only now, so that the erasure could not take it.
-    if (!draft.key.id.empty() && find_erasure(database, lineage_, draft.key.subject()) > came_at) {
+    const auto is_gone = [&](const std::string& subject) {
+      return find_erasure(database, lineage_, subject) > came_at || is_outdated(database, id, subject);
+    };
+    if (!draft.key.id.empty() && is_gone(draft.key.subject())) {
       ++counts.superseded;
       return end_failed(database, id, std::nullopt, *came_at);
     }

@@ -8,7 +8,7 @@ namespace outboxd {
 
 struct Retried {
   std::int64_t stored = 0;
-  /// Given up, since their records are there already, as they would be or in a later version, or were erased since.
+  /// Given up, since their records are there already, as they would be or in a later version, or were removed since.
   std::int64_t superseded = 0;
   /// Still kept, with their new reasons.
   std::int64_t failed = 0;

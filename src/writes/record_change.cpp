@@ -7,6 +7,7 @@
 #include "model/every_mirror.hpp"
 #include "store/tables/erased.hpp"
 #include "store/tables/records.hpp"
+#include "store/tables/sources.hpp"
 
 namespace outboxd {
 namespace {
@@ -37,6 +38,7 @@ Event RecordChange::remove() const {
   const JsonView last = is_damaged(record) ? JsonView::trusted("{}") : record.data.view();
   Event event = transaction.append(Fact::of_record(key, "deleted", last), traceparent, audience(notifies));
   remove_record(transaction, rules, key, record);
+  outdate_failed_messages(transaction.database(), key, event.seq);
   return event;
 }
 

@@ -969,7 +969,7 @@ schemas:
     properties:
       retried: { $ref: "#/components/schemas/Count", description: The only count in a dry run }
       stored: { $ref: "#/components/schemas/Count" }
-      superseded: { $ref: "#/components/schemas/Count", description: "Given up, since their records are there already or have a later version" }
+      superseded: { $ref: "#/components/schemas/Count", description: "Given up, since their records are there already, have a later version, or were deleted since" }
       failed: { $ref: "#/components/schemas/Count", description: Still kept }
       through: { $ref: "#/components/schemas/Bound" }
 

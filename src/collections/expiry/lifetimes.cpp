@@ -11,6 +11,7 @@
 #include "store/checksums/rows.hpp"
 #include "store/tables/counters.hpp"
 #include "store/tables/records.hpp"
+#include "store/tables/sources.hpp"
 
 namespace outboxd {
 namespace {
@@ -80,6 +81,8 @@ std::size_t expire_record(Transaction& transaction, const CollectionRules& rules
   const JsonView last = tells && !is_damaged(*stored) ? stored->data.view() : JsonView::trusted("{}");
   transaction.append(Fact::of_record(key, "deleted", last), {}, tells ? std::nullopt : std::optional(every_mirror));
   remove_record(transaction, rules, key, *stored);
+  // Only this version's time is up. A message that came after it is still news.
+  outdate_failed_messages(transaction.database(), key, stored->seq);
   return stored->data.text().size();
 }
 

@@ -46,6 +46,13 @@ void lose_source_settings(Database& database, StoredSource source, std::string_v
   save_source(database, source);
 }
 
+void outdate_failed_messages(Database& database, const RecordKey& key, Seq seq) {
+  const std::string subject = key.subject();
+  // Nearly always there is none, and looking costs less than a statement with triggers.
+  if (!database.integer("SELECT 1 FROM failed_messages WHERE subject = ?", subject)) return;
+  database.run("UPDATE failed_messages SET is_outdated = 1 WHERE subject = ? AND seq < ?", subject, seq);
+}
+
 std::string load_source_state(Database& database, const std::string& name) {
   return read_property(database, state_property(name));
 }

@@ -4,6 +4,7 @@
 #include <vector>
 
 #include "json/view.hpp"
+#include "model/record.hpp"
 #include "sqlite/database.hpp"
 
 namespace outboxd {
@@ -30,6 +31,9 @@ void pause_sources(Database& database, std::string_view reason);
 void delete_source(Database& database, const std::string& name);
 /// Keeps only its kind, and `why` as the member `lost`. It fails until it is given settings again.
 void lose_source_settings(Database& database, StoredSource source, std::string_view why);
+
+/// The record is removed, and no retry of a failed message that came before `seq` is to bring it back.
+void outdate_failed_messages(Database& database, const RecordKey& key, Seq seq);
 
 std::string load_source_state(Database& database, const std::string& name);
 void save_source_state(Database& database, const std::string& name, std::string_view state);

@@ -61,6 +61,35 @@ test("a retry keeps the order of one record's messages, and overwrites no later 
   );
 });
 
+test("a retry brings back no record that was deleted since, and stores what came after the deletion", async (t) => {
+  const box = await startStrictInbox(t, { id: "{{of}}" });
+  for (const of of ["a", "b"]) {
+    await postSigned(box, { id: `made ${of}`, of, amount: 1 });
+    await postSigned(box, { id: `failed ${of}`, of });
+    await box.delete(`/v1/records/payments/${of}`);
+  }
+  await postSigned(box, { id: "later b", of: "b" });
+  await box.restart("SIGKILL");
+  await box.delete("/v1/collections/payments");
+  assert.deepEqual(await box.post("/v1/sources/pay/retry"), { retried: 3, stored: 1, superseded: 2, failed: 0 });
+  assert.deepEqual(
+    (await box.list("/v1/records/payments")).map((record) => record.data.id),
+    ["later b"],
+  );
+});
+
+test("a retry yields to a later version that has expired, and not to an earlier one", async (t) => {
+  const box = await startStrictInbox(t, { id: "{{of}}" });
+  await postSigned(box, { id: "earlier a", of: "a", amount: 1 });
+  for (const of of ["a", "b"]) await postSigned(box, { id: `failed ${of}`, of });
+  await postSigned(box, { id: "later b", of: "b", amount: 1 });
+  await box.put("/v1/collections/payments", { expire_after: "1s" });
+  await until("the expiry", async () => (await box.list("/v1/records/payments")).length === 0);
+  await box.delete("/v1/collections/payments");
+  assert.deepEqual(await box.post("/v1/sources/pay/retry"), { retried: 2, stored: 1, superseded: 1, failed: 0 });
+  assert.equal((await box.get("/v1/records/payments/a")).id, "failed a");
+});
+
 test("a discard takes what was counted, and lets the provider send it again", async (t) => {
   const box = await startStrictInbox(t);
   for (const id of ["a", "b"]) await postSigned(box, { id });

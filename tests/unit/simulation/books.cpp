@@ -45,7 +45,9 @@ void Books::put(Seq seq, Written event, const Value& value) {
   events[seq] = std::move(event);
 }
 
-void Books::remove(Seq seq, Written event) {
+void Books::remove(Seq seq, Written event, bool has_expired) {
+  const Seq outdates = has_expired ? std::min(seq, version_of(event.subject)) : seq;
+  for (Posted& each : failed) each.is_outdated |= each.subject == event.subject && each.after < outdates;
   event.is_about_record = true;
   note_lapse(event.subject, seq, true);
   // In doubt, a removal may be read only after a later write.

@@ -93,6 +93,8 @@ struct Posted {
   Value value;
   /// A version of its record past this one supersedes it.
   Seq after{};
+  /// Its record was deleted since, or a later version has expired.
+  bool is_outdated = false;
 };
 
 /// A collection's settings.
@@ -122,7 +124,7 @@ struct Knowledge {
 struct Books {
   /// Each takes an event with its id, subject and time, and fills in the rest.
   void put(Seq seq, Written event, const Value& value);
-  void remove(Seq seq, Written event);
+  void remove(Seq seq, Written event, bool has_expired = false);
   void erase(Seq seq, Written notice);
 
   /// Takes what is older than the notice out of the books, with no event.

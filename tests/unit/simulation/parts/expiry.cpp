@@ -27,7 +27,7 @@ class Ageing final : public Part {
     Written removal = world_.begin_event(entry.seq, std::string(event.id()), subject, world_.since_last_read(),
                                          fmt::format("expiry {}", world_.application.new_version()));
     removal.is_silent = entry.target.has_value();
-    books_.remove(entry.seq, std::move(removal));
+    books_.remove(entry.seq, std::move(removal), true);
     return true;
   }
 

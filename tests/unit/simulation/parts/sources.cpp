@@ -225,8 +225,9 @@ class Inboxes final : public Part {
     std::vector<Posted> stored;
     std::vector<Posted> left;
     for (const Posted& message : books_.failed) {
-      const bool is_superseded = records.contains(message.subject) && !rewritten.contains(message.subject) &&
-                                 books_.version_of(message.subject) > message.after;
+      const bool is_superseded =
+          message.is_outdated || (records.contains(message.subject) && !rewritten.contains(message.subject) &&
+                                  books_.version_of(message.subject) > message.after);
       if (!is_superseded && is_refused(message, records)) {
         left.push_back(message);
       } else if (!is_superseded) {
