@@ -24,6 +24,7 @@ constexpr auto alert_words = std::to_array<AlertWords>({
     {"storage_damaged", "The storage is damaged", Severity::critical},
     {"peer_conflict", "Two boxes use one token", Severity::critical},
     {"source_failing", "A source is failing", Severity::critical},
+    {"source_dropped", "A source has dropped messages", Severity::critical},
     {"disk_low", "The disk is nearly full"},
     {"clock_wrong", "The clock is wrong"},
     {"peer_silent", "A peer has gone quiet"},

@@ -1,5 +1,7 @@
 #include "sources/arrivals.hpp"
 
+#include <algorithm>
+
 #include "sources/failed_messages.hpp"
 #include "sources/seen_messages.hpp"
 #include "sources/storing.hpp"
@@ -44,10 +46,10 @@ Arrival arrive(Transaction& transaction, const std::string& source, const Incomi
 
 }  // namespace
 
-std::vector<Arrival> Arrivals::take(const Inlet& inlet, std::span<const Message> messages, const Writer::Work& also) {
+std::vector<Arrival> Arrivals::take(const Inlet& inlet, std::span<const Message> messages, Overflow overflow) {
   std::vector<Incoming> incoming;
   incoming.reserve(messages.size());
-  WriteRules rules{.adds_data = true, .checks_first = messages.size() == 1 && !also, .weight = 0};
+  WriteRules rules{.adds_data = true, .checks_first = messages.size() == 1, .weight = 0};
   for (const Message& message : messages) {
     Incoming& each = incoming.emplace_back(Incoming{message, draft_of(inlet, message)});
     each.digest = message_digest(name_, each.draft.identity);
@@ -59,7 +61,8 @@ std::vector<Arrival> Arrivals::take(const Inlet& inlet, std::span<const Message>
   store_.writer().write(
       [&](Transaction& transaction) {
         for (const Incoming& each : incoming) arrivals.push_back(arrive(transaction, name_, each));
-        if (also) also(transaction);
+        const auto turned_away = std::ranges::count(arrivals, Fate::turned_away, &Arrival::fate);
+        if (turned_away > 0 && overflow == Overflow::dropped) note_dropped(transaction, name_, turned_away);
         wall = transaction.wall();
       },
       std::move(rules));

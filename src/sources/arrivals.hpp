@@ -30,6 +30,9 @@ struct Arrival {
   std::optional<Problem> reason;
 };
 
+/// What becomes of a message that is turned away.
+enum class Overflow { sent_again, dropped };
+
 /// How a source has fared since the server started.
 struct SourceTally {
   std::int64_t stored = 0;
@@ -56,9 +59,9 @@ class Arrivals {
   Arrivals(std::string name, Store& store, Withdraw withdraw)
       : name_(std::move(name)), store_(store), withdraw_(std::move(withdraw)) {}
 
-  /// Stores or keeps each message, in order, in one commit with `also`. Once it has returned, the sender may be told
+  /// Stores or keeps each message, in order, in one commit. Once it has returned, the sender may be told
   /// yes. If it throws a `Problem`, as on a full disk, nothing was committed.
-  std::vector<Arrival> take(const Inlet& inlet, std::span<const Message> messages, const Writer::Work& also = nullptr);
+  std::vector<Arrival> take(const Inlet& inlet, std::span<const Message> messages, Overflow overflow);
 
   /// For a kind that applies its own ops: `Writer::write`, after which any erasure that `work` began is withdrawn.
   /// `work` returns how many records it has stored or removed.

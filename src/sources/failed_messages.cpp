@@ -1,5 +1,7 @@
 #include "sources/failed_messages.hpp"
 
+#include <fmt/core.h>
+
 #include <algorithm>
 
 #include "base/text.hpp"
@@ -17,9 +19,14 @@ std::optional<std::string> subject_of(const Draft& draft) {
 }
 
 bool has_room(Database& database, const std::string& source, std::int64_t bytes) {
-  Rows rows = database.query("SELECT count(*), coalesce(sum(bytes), 0) FROM failed_messages WHERE source = ?", source);
+  Rows rows = database.query(
+      "SELECT count(nullif(bytes, 0)), coalesce(sum(bytes), 0) FROM failed_messages WHERE source = ?", source);
   rows.next();
   return rows.integer(0) < limits::failed_messages_max && rows.integer(1) + bytes <= limits::failed_bytes_max;
+}
+
+std::int64_t count_dropped(Database& database, const std::string& source) {
+  return database.integer("SELECT attempts FROM failed_messages WHERE source = ? AND bytes = 0", source).value_or(0);
 }
 
 }  // namespace
@@ -35,6 +42,18 @@ bool keep_failed(Transaction& transaction, const std::string& source, const Mess
                subject_of(draft), transaction.last_seq(), transaction.wall(), reason.code.name,
                clip(reason.what(), reason_bytes_max), Blob{digest}, bytes, message.details.text(), Blob{message.body});
   return true;
+}
+
+void note_dropped(Transaction& transaction, const std::string& source, std::int64_t count) {
+  Database& database = transaction.database();
+  const std::int64_t total = count_dropped(database, source) + count;
+  const std::string reason =
+      fmt::format("{} dropped for good, with no room among the failed messages. Discard this entry to accept the loss",
+                  counted(total, "message was", "messages were"));
+  // Under a new id, so that no discard accepts more than its operator has seen.
+  database.run("DELETE FROM failed_messages WHERE source = ? AND bytes = 0", source);
+  database.run("INSERT INTO failed_messages VALUES (NULL, ?, NULL, ?, ?, ?, ?, ?, x'', 0, '{}', x'', 0)", source,
+               transaction.last_seq(), transaction.wall(), total, dropped_code, reason);
 }
 
 void note_failed_again(Database& database, std::int64_t id, const Draft& draft, const Problem& reason) {
@@ -94,10 +113,10 @@ std::optional<FailedMessage> find_failed(Database& database, std::int64_t id) {
                        .message = {rows.string(11), JsonText::trusted(rows.string(10))}};
 }
 
-std::map<std::string, std::int64_t> count_failed(Database& database) {
-  std::map<std::string, std::int64_t> counts;
+std::map<std::string, FailedCount> count_failed(Database& database) {
+  std::map<std::string, FailedCount> counts;
   for (Rows rows = database.query("SELECT source, count(*) FROM failed_messages GROUP BY source"); rows.next();) {
-    counts[rows.string(0)] = rows.integer(1);
+    counts[rows.string(0)] = {rows.integer(1), count_dropped(database, rows.string(0))};
   }
   return counts;
 }

@@ -60,7 +60,11 @@ Retried retry_failed(Store& store, const Inlet& inlet, Arrivals& arrivals, std::
     std::map<std::int64_t, Draft> drafts;
     for (const std::int64_t id : some) {
       const auto failed = find_failed(*store.readers().for_api(), id);
-      if (failed) drafts[id] = draft_of(inlet, failed->message);
+      if (failed && failed->code == dropped_code) {
+        ++retry.counts.failed;
+      } else if (failed) {
+        drafts[id] = draft_of(inlet, failed->message);
+      }
     }
     arrivals.commit(
         [&](Transaction& transaction) {

@@ -22,7 +22,7 @@ void SourceStatus::write(JsonWriter& out) const {
   out.field("state", state).field("reason", reason);
   out.field("failing_since", tally.failing_since).field("last_error", tally.last_error);
   out.field("stored", tally.stored).field("repeats", tally.repeats).field("refused", tally.refused);
-  out.field("turned_away", tally.turned_away).field("failed", failed);
+  out.field("turned_away", tally.turned_away).field("failed", failed).field("dropped", dropped);
   out.field("last_stored_at", tally.last_stored_at).field("last_refusal", tally.last_refusal);
   out.members_of(own.view()).end_object();
 }
@@ -69,8 +69,10 @@ Duration RunningSource::step() try {
   return backoff_ = std::clamp(2 * backoff_, backoff_least, backoff_most);
 }
 
-SourceStatus RunningSource::status(std::int64_t failed) const {
-  SourceStatus status{.setup = setup_, .state = "failing", .tally = arrivals_->tally(), .failed = failed};
+SourceStatus RunningSource::status(FailedCount count) const {
+  const auto [failed, dropped] = count;
+  SourceStatus status{
+      .setup = setup_, .state = "failing", .tally = arrivals_->tally(), .failed = failed, .dropped = dropped};
   SourceTally& tally = status.tally;
   if (tally.last_error) tally.last_error = without_secrets(*tally.last_error);
   for (auto& [name, detail] : tally.alerts) detail = without_secrets(detail);
@@ -79,6 +81,9 @@ SourceStatus RunningSource::status(std::int64_t failed) const {
     status.reason = setup_.paused;
   } else if (tally.last_error) {
     status.reason = tally.last_error;
+  } else if (dropped > 0) {
+    status.reason = fmt::format("{} dropped for good, with no room among its failed messages",
+                                counted(dropped, "message was", "messages were"));
   } else if (failed > 0) {
     status.reason =
         fmt::format("{} could not be stored, and {} kept", counted(failed, "message"), failed == 1 ? "is" : "are");

@@ -2,6 +2,7 @@
 
 #include "base/shared_value.hpp"
 #include "sources/arrivals.hpp"
+#include "sources/failed_messages.hpp"
 #include "sources/source.hpp"
 
 namespace outboxd {
@@ -26,6 +27,7 @@ struct SourceStatus {
   std::optional<std::string> reason;
   SourceTally tally;
   std::int64_t failed = 0;
+  std::int64_t dropped = 0;
   /// An object with the kind's own members.
   JsonText own;
 
@@ -50,7 +52,7 @@ class RunningSource {
   const std::shared_ptr<Arrivals>& arrivals() const { return arrivals_; }
   /// Null where the settings cannot be used, and after `end_steps`. It must not outlive this.
   std::shared_ptr<Inlet> inlet() const { return inlet_.get(); }
-  SourceStatus status(std::int64_t failed) const;
+  SourceStatus status(FailedCount count) const;
 
  private:
   std::string without_secrets(std::string text) const;

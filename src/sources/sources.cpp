@@ -49,8 +49,13 @@ void refuse_one_more_than(std::size_t count) {
 
 void add_alerts(std::vector<Alert>& alerts, const SourceStatus& status, const BoxClock::Reading& time,
                 Duration failing_for) {
-  if (status.state == "paused") return;
   const std::string about = "source:" + status.name();
+  if (status.dropped > 0) {
+    alerts.push_back({"source_dropped", about,
+                      fmt::format("{} has dropped {} that it could neither store nor keep", status.name(),
+                                  counted(status.dropped, "message"))});
+  }
+  if (status.state == "paused") return;
   for (const auto& [name, detail] : status.tally.alerts) alerts.push_back({name, about, detail});
   const auto& since = status.tally.failing_since;
   if (status.failed > 0 || (since && time.age(time.instant_of(*since)) >= failing_for)) {

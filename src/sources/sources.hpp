@@ -81,7 +81,7 @@ class Sources {
   Mutex changing_;
   bool is_started_ GUARDED_BY(changing_) = false;
   Mutex reviewing_;
-  std::map<std::string, std::int64_t> failed_ GUARDED_BY(reviewing_);
+  std::map<std::string, FailedCount> failed_ GUARDED_BY(reviewing_);
   mutable Mutex mutex_;
   std::map<std::string, Running> running_ GUARDED_BY(mutex_);
   Bell bell_;

@@ -873,10 +873,10 @@ schemas:
 
   SourceStatus:
     type: object
-    description: All counts but `failed` are since the server started
+    description: All counts but `failed` and `dropped` are since the server started
     required:
       [name, kind, state, reason, failing_since, last_error, stored, repeats, refused, turned_away, failed,
-       last_stored_at, last_refusal]
+       dropped, last_stored_at, last_refusal]
     properties:
       name: { $ref: "#/components/schemas/Name" }
       kind: { type: string }
@@ -888,7 +888,8 @@ schemas:
       repeats: { $ref: "#/components/schemas/Count" }
       refused: { $ref: "#/components/schemas/Count", description: Requests whose signature was not accepted }
       turned_away: { $ref: "#/components/schemas/Count", description: Messages that could be neither stored nor kept }
-      failed: { $ref: "#/components/schemas/Count", description: Failed messages that are kept now }
+      failed: { $ref: "#/components/schemas/Count", description: Entries among its failed messages now }
+      dropped: { $ref: "#/components/schemas/Count", description: Messages that were turned away for good. It lasts until their entry among the failed messages is discarded }
       last_stored_at: { $ref: "#/components/schemas/OptionalTime" }
       last_refusal: { type: [string, "null"] }
       inbox: { type: string, description: "For a webhook: the path that its provider posts to" }

@@ -105,7 +105,8 @@ void Subscriber::receive() {
   const bool was_granted = subscription_->is_granted();
   const std::vector<Message> messages = subscription_->receive();
   if (!messages.empty()) {
-    arrivals_.take(*this, messages);
+    // MQTT acknowledges in order, so to hold one message back would stop every sensor, until the broker dropped theirs.
+    arrivals_.take(*this, messages, Overflow::dropped);
     watchdog_.note_progress();
   }
   connection.acknowledge();

@@ -103,7 +103,7 @@ class WebhookInlet final : public Inlet {
     if (claim.signed_at) check_time(*claim.signed_at);
     message.details = details_of(request, claim);
     try {
-      return reply_for(arrivals_.take(*this, {&message, 1}).front());
+      return reply_for(arrivals_.take(*this, {&message, 1}, Overflow::sent_again).front());
     } catch (const Problem& problem) {
       if (problem.is(code::overloaded)) throw;
       // Providers try again after a 503, and the box's own troubles are not theirs to read.

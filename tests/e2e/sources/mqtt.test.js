@@ -57,6 +57,38 @@ test("a template keeps one record for each sensor, and what cannot be stored is 
   assert.equal((await box.get("/v1/records/readings/sensors%2Fa")).payload.n, 2);
 });
 
+test("messages dropped at the bound stop no others, and are told of until an operator accepts the loss", async (t) => {
+  const { box, broker } = await setUp(t, { id: "{{payload.name}}" });
+  const alerts = async () => (await box.get("/v1/status")).alerts.map(({ name }) => name);
+  await broker.publish("sensors/bad", "{}\n".repeat(1002), "-l");
+  await untilSource(box, "sensors", (status) => status.dropped === 2);
+  const seen = await box.post("/v1/sources/sensors/discard", { dry_run: true, through: "now" });
+  await broker.publish("sensors/a", '{}\n{"name":"boiler"}\n', "-l");
+  await untilSource(box, "sensors", (status) => status.stored === 1);
+
+  await box.restart("SIGTERM");
+  await subscribe(box, broker.source());
+  assert.deepEqual(await box.post("/v1/sources/sensors/retry"), {
+    retried: 1001,
+    stored: 1000,
+    superseded: 0,
+    failed: 1,
+  });
+  assert.equal((await box.post("/v1/sources/sensors/discard", { through: seen.through })).discarded, 0);
+  const { status } = await box.get("/v1/sources/sensors");
+  assert.deepEqual([status.state, status.dropped], ["failing", 3]);
+  assert.match(status.reason, /^3 messages were dropped/);
+  assert.ok((await alerts()).includes("source_dropped"));
+  assert.deepEqual(
+    (await box.list("/v1/sources/sensors/failed")).map(({ code }) => code),
+    ["messages_dropped"],
+  );
+
+  await box.post("/v1/sources/sensors/discard");
+  await untilSource(box, "sensors", (status) => status.state === "ok" && status.dropped === 0);
+  assert.ok(!(await alerts()).includes("source_dropped"));
+});
+
 for (const protocol of ["5", "3.1.1"]) {
   test(`MQTT ${protocol}: what came while the box was away is stored, and a retained message only once`, async (t) => {
     const [box, broker] = await Promise.all([startBox(t), startMosquitto(t, { reads: false })]);
