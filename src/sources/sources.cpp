@@ -8,6 +8,7 @@
 #include "base/text.hpp"
 #include "monitoring/alerts.hpp"
 #include "sources/source_limits.hpp"
+#include "store/checksums/checked_tables.hpp"
 #include "store/store.hpp"
 #include "store/tables/sealed_secrets.hpp"
 
@@ -16,6 +17,8 @@ namespace {
 
 const std::string left_the_file = "It was taken out of the configuration file";
 constexpr Duration review_interval = 1s;
+/// A repair may bring a source back, and rings no bell.
+constexpr Duration idle_interval = 10s;
 
 SourceSetup setup_from(const StoredSource& stored, const SourceKinds& kinds, const KeyRing& keys) {
   SourceSetup setup{
@@ -27,6 +30,11 @@ SourceSetup setup_from(const StoredSource& stored, const SourceKinds& kinds, con
     setup.flaw = fmt::format("Its settings cannot be used: {}", problem.what());
   }
   return setup;
+}
+
+bool is_same(const SourceSetup& one, const SourceSetup& other) {
+  return one.made == other.made && one.from_file == other.from_file && one.paused == other.paused &&
+         one.flaw == other.flaw && one.source.spec() == other.source.spec();
 }
 
 void refuse_if_from_file(const SourceSetup& setup) {
@@ -67,10 +75,10 @@ void add_alerts(std::vector<Alert>& alerts, const SourceStatus& status, const Bo
 
 Sources::Sources(Store& store, Random& random, SourceKinds kinds, Alerts& alerts, Arrivals::Withdraw withdraw)
     : store_(store), random_(random), kinds_(std::move(kinds)), alerts_(alerts), withdraw_(std::move(withdraw)) {
-  const std::vector<StoredSource> stored = load_sources(*store.readers().for_worker());
   {
     const Lock lock(changing_);
-    for (const StoredSource& each : stored) run(nullptr, setup_from(each, kinds_, store.keys()));
+    followed_ = load_sources(*store.readers().for_worker());
+    for (const StoredSource& each : followed_) run(nullptr, setup_from(each, kinds_, store.keys()));
   }
   review();
 }
@@ -83,16 +91,47 @@ void Sources::start() {
 }
 
 void Sources::stop() {
+  // Outside the lock, which it takes.
+  worker_.reset();
   const Lock lock(changing_);
   is_started_ = false;
-  worker_.reset();
   for (const auto& [name, running] : all()) running->end_steps();
 }
 
 Duration Sources::keep_house() {
   const bool has_sources = !review().empty();
-  const Duration until_sweep = sweep_.run_once();
-  return has_sources ? std::min(until_sweep, review_interval) : until_sweep;
+  follow_repairs();
+  return std::min(sweep_.run_once(), has_sources ? review_interval : idle_interval);
+}
+
+void Sources::follow_repairs() {
+  const Lock lock(changing_);
+  std::vector<StoredSource> stored;
+  {
+    const auto database = store_.readers().for_worker();
+    stored = load_sources(*database);
+    if (stored == followed_ && stored.size() == all().size()) return;
+    // Until the repair, what runs is better than what is stored.
+    require_whole(*database, "sources");
+    if (stored != load_sources(*database)) return;
+  }
+  for (const auto& [name, running] : all()) {
+    if (std::ranges::count(stored, name, &StoredSource::name) > 0) continue;
+    running->end_steps();
+    log::error("The source {} was lost to damage", name);
+    const Lock listing(mutex_);
+    running_.erase(name);
+  }
+  for (const StoredSource& each : stored) {
+    const Running before = find(each.name);
+    if (before && std::ranges::count(followed_, each) > 0) continue;
+    SourceSetup setup = setup_from(each, kinds_, store_.keys());
+    if (before && is_same(before->setup(), setup)) continue;
+    if (before) before->end_steps();
+    log::warn("The source {} now runs as the repair has left it", each.name);
+    run(before, std::move(setup));
+  }
+  followed_ = std::move(stored);
 }
 
 bool Sources::put(const std::string& name, JsonView spec, const Precondition& expected) {

@@ -4,6 +4,7 @@
 #include "sources/retries.hpp"
 #include "sources/running_source.hpp"
 #include "sources/seen_messages.hpp"
+#include "store/tables/sources.hpp"
 
 namespace outboxd {
 
@@ -23,8 +24,8 @@ class Sources {
   void start() EXCLUDES(changing_);
   /// Inboxes still answer.
   void stop() EXCLUDES(changing_);
-  /// Reviews the sources, and forgets old repeats. One thread at a time. Both return how long to wait.
-  Duration keep_house();
+  /// Follows repairs, reviews the sources, and forgets old repeats. One thread at a time. Both return how long to wait.
+  Duration keep_house() EXCLUDES(changing_);
   Duration step(const std::string& name) { return named(name)->step(); }
 
   /// Returns whether it is new.
@@ -63,6 +64,8 @@ class Sources {
   /// Null if there is none, where `named` throws.
   Running find(const std::string& name) const EXCLUDES(mutex_);
   Running named(const std::string& name) const;
+  /// Makes the running sources those that are stored, which a repair may have paused, lost or brought back.
+  void follow_repairs() EXCLUDES(changing_);
   /// Commits `work` while no step of `before` runs, and brings that back if it throws. `before` may be null.
   void between_steps(const Running& before, const Writer::Work& work) REQUIRES(changing_);
   void save(const Running& before, SourceSetup setup) REQUIRES(changing_);
@@ -80,6 +83,8 @@ class Sources {
   /// One change at a time.
   Mutex changing_;
   bool is_started_ GUARDED_BY(changing_) = false;
+  /// The table, as it was when the running sources were last held against it.
+  std::vector<StoredSource> followed_ GUARDED_BY(changing_);
   Mutex reviewing_;
   std::map<std::string, FailedCount> failed_ GUARDED_BY(reviewing_);
   mutable Mutex mutex_;

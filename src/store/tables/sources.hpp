@@ -18,6 +18,8 @@ struct StoredSource {
   bool from_file = false;
   /// The reason, or empty.
   std::string paused;
+
+  bool operator==(const StoredSource&) const = default;
 };
 
 /// None in a format that has no sources.

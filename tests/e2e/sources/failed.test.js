@@ -6,7 +6,7 @@ import { test } from "node:test";
 import { outboxd, startBox } from "../support/box.js";
 import { MiB } from "../support/disk.js";
 import { filesHolding, wiped } from "../support/erasure.js";
-import { demandAmounts, postSigned, resultOf, sourceStatus, startInbox } from "../support/inbox.js";
+import { demandAmounts, postSigned, resultOf, sourceStatus, startInbox, stripeSource } from "../support/inbox.js";
 import { assertProblem } from "../support/problem.js";
 import { inParallel, range, scratchFolder, until } from "../support/process.js";
 import { startReceiver } from "../support/receiver.js";
@@ -186,4 +186,29 @@ test("damaged settings are mended, and a damaged message is listed as lost and n
   assert.match(JSON.stringify(await box.list("/v1/damage")), /table sources was damaged, and is mended/);
   await untilAlert(box, "data_lost");
   assert.equal(await resultOf(box, { id: "a" }), "stored");
+});
+
+test("a repair of the running box pauses a source whose settings it cannot mend", async (t) => {
+  const box = await startInbox(t);
+  await box.restart("SIGTERM");
+  const file = path.join(box.dataDir, "outboxd.db");
+  const bytes = fs.readFileSync(file, "latin1");
+  const descriptor = fs.openSync(file, "r+");
+  // The row, and its spare.
+  for (const { index } of bytes.matchAll(/"collection":"payments"/g)) {
+    fs.writeSync(descriptor, '"collection":"paymentz"', index);
+  }
+  fs.closeSync(descriptor);
+  const { reason } = await until("the pause", async () => {
+    // A commit makes readers drop the pages that they hold.
+    await box.post("/v1/records/notes", {});
+    const status = await sourceStatus(box);
+    return status.state === "paused" && status;
+  });
+  assert.match(reason, /may have been damaged/);
+  assert.equal((await postSigned(box, { id: "a" })).status, 503);
+  await box.put("/v1/sources/pay", stripeSource);
+  await box.post("/v1/sources/pay/resume");
+  assert.equal(await resultOf(box, { id: "a" }), "stored");
+  assert.deepEqual(await box.get("/v1/records/payments/a"), { id: "a" });
 });
