@@ -1053,7 +1053,7 @@ schemas:
            peer_silent, peer_conflict,
            backup_failed, reload_failed, certificate_expiring, certificate_unusable, storage_damaged, data_lost,
            replica_behind, replica_conflict, replica_not_pruned, drill_failed, erasure_stalled, clock_wrong,
-           replica_history_lost, mirror_ahead, source_failing, source_replaced]
+           replica_history_lost, mirror_ahead, source_failing, source_dropped, source_replaced]
       destination: { type: [string, "null"] }
       source: { type: string, description: For an alert about a source }
       peer: { type: string, description: For an alert about a peer }
