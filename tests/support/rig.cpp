@@ -5,6 +5,7 @@
 #include "model/mirror.hpp"
 #include "repair/opening.hpp"
 #include "sinks/outboxd/kind.hpp"
+#include "sinks/pull/kind.hpp"
 #include "sinks/search/kind.hpp"
 #include "store/tables/outbox.hpp"
 #include "writes/writes.hpp"
@@ -126,6 +127,7 @@ void Rig::start() {
                     make_local_rest_kind(mirror_servers),
                     make_versioned_kind(mirror_servers),
                     make_search_kind(folder.search(), disk.sqlite_vfs()),
+                    make_pull_kind(),
                     std::make_shared<OutboxdKind>(carry_up)};
   engine = std::make_unique<Engine>(*store, kinds, random, settings);
   engine->finish_opening();
