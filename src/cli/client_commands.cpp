@@ -23,7 +23,7 @@ std::string api_name(const std::string& flag) {
 }
 
 /// Visits up to `limit` items. Returns the cursor of what is left, or null.
-JsonText visit_pages(const Client& client, const Listing& listing, std::int64_t limit,
+JsonText visit_pages(const Client& client, const ListLayout& listing, std::int64_t limit,
                      const std::function<void(JsonView)>& visit) {
   JsonText cursor;
   do {
@@ -162,7 +162,7 @@ int run_counted(const Arguments& arguments, const CountedAction& action, JsonWri
   return 0;
 }
 
-int print_list(const Arguments& arguments, const Listing& listing) {
+int print_list(const Arguments& arguments, const ListLayout& listing) {
   const Client client(arguments);
   const auto limit = number_option(arguments, "--limit", 1);
   std::int64_t items = 0;

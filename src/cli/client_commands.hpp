@@ -61,7 +61,7 @@ void suggest_bound(const Arguments& arguments, const JsonText& reply);
 /// Sends `body` so, and says how many there were. Returns the exit code.
 int run_counted(const Arguments& arguments, const CountedAction& action, JsonWriter& body);
 
-struct Listing {
+struct ListLayout {
   std::string path;
   /// From `query_of`.
   std::string query;
@@ -72,6 +72,6 @@ struct Listing {
 };
 
 /// Prints a list over all its pages, up to `--limit`, as a table or as JSON. Returns the exit code.
-int print_list(const Arguments& arguments, const Listing& listing);
+int print_list(const Arguments& arguments, const ListLayout& listing);
 
 }  // namespace outboxd

@@ -44,7 +44,10 @@ test("the description and the manual have exactly the routes' paths, methods and
     const segments = parameters.filter((each) => each.in === "path").map((each) => `{${each.name}}`);
     assert.deepEqual(segments, path.match(/{\w+}/g) ?? [], name);
 
-    const methods = operations.filter((each) => each.path === path).map((each) => each.method);
+    const fitting = operations.filter((each) =>
+      new RegExp(`^${each.path.replaceAll(/{\w+}/g, "[^/]+")}$`).test(target),
+    );
+    const methods = [...new Set(fitting.map((each) => each.method))];
     assert.deepEqual((await box.request("OPTIONS", target)).headers.allow.split(", ").sort(), methods.sort(), name);
 
     const { hint } = (await box.request(method, `${target}?undescribed=1`)).json;
@@ -186,6 +189,11 @@ test("real requests and replies fit the description, for every status that it gi
   ];
   const { key } = (await send("POST", "/v1/events", { type: "till.closes", data: {}, delay: "8h" })).json;
   await send("DELETE", `/v1/scheduled/${key}`);
+  await send("POST", "/v1/scheduled/preview", {
+    type: "till.closes",
+    repeat: "@daily",
+    report: { collection: "notes" },
+  });
   await send("POST", "/v1/transactions?wait=30s", { ops });
   await send("DELETE", "/v1/records/notes/1");
   const settings = await send("PUT", "/v1/collections/notes", { indexes: [["n"]], ids: "sequence", schema: {} });
