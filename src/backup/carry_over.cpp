@@ -97,6 +97,7 @@ std::vector<std::string> carry_over(Database& restored, const ReplacedFolder& re
   restored.run("DELETE FROM properties WHERE name = 'rehearsal'");
   if (rules.is_rehearsal) write_property(restored, "rehearsal", "yes");
   note_jump(restored, last_seq, known.last_seq);
+  note_lost_history(restored);
   write_counter(restored, "last_seq", number(known.last_seq));
   set_last_id(restored, "dead_letters", known.last_dead_letter);
   // So that a discard by an id from before the restore takes no other message.

@@ -6,6 +6,7 @@
 #include "delivery/lane/delay.hpp"
 #include "delivery/lane/payloads.hpp"
 #include "store/tables/damage.hpp"
+#include "store/tables/jumps.hpp"
 #include "store/tables/outbox.hpp"
 #include "store/tables/progress.hpp"
 #include "store/tables/sequences.hpp"
@@ -166,6 +167,7 @@ void QueueOpener::list_lost_entries() {
   store_.writer().skip_seqs(lost_entries_->second);
   store_.writer().write([&](Transaction& transaction) {
     list_damage(transaction.database(), damage);
+    note_lost_history(transaction.database());
     skip_lost_ids(transaction.database());
   });
   lost_entries_.reset();

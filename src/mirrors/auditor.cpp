@@ -4,6 +4,7 @@
 #include "delivery/mirror_feed.hpp"
 #include "mirrors/losses.hpp"
 #include "mirrors/resending.hpp"
+#include "mirrors/witness.hpp"
 #include "model/lost_note.hpp"
 #include "model/mirror.hpp"
 
@@ -58,7 +59,9 @@ void MirrorAuditor::audit(const LaneState& mirror) try {
     audited_ = mirror.target;
   }
   if (mirror.target->sink->mirror()->is_suspect()) steering_.ask_for_reconcile(mirror.id());
-  if (!can_list(mirror)) resend_for_new_filter(store_, mirror.destination(), stopping_);
+  if (can_list(mirror)) return;
+  consult_witness(store_);
+  resend_for_new_filter(store_, mirror.destination(), stopping_);
 } catch (const Problem& problem) {
   log::debug("{}: the mirror cannot be checked: {}", mirror.name(), mirror.target->fit_to_keep(problem.what()));
 }

@@ -2,6 +2,7 @@
 
 #include <fmt/core.h>
 
+#include "mirrors/witness.hpp"
 #include "model/mirror.hpp"
 #include "store/tables/damage.hpp"
 #include "store/tables/erased.hpp"
@@ -64,9 +65,12 @@ void give_up_losses(Store& store, DestinationId mirror) {
 
 bool may_have_losses(Store& store, DestinationId mirror) {
   make_due_jump(store);
+  consult_witness(store);
   const auto database = store.readers().for_worker();
   const MirrorPast past = load_mirror_past(*database, mirror);
-  return find_next_jump(*database, std::max(past.begun_at, past.overruled_through)).has_value();
+  const Seq settled = std::max(past.begun_at, past.overruled_through);
+  if (end_of_lost_history(*database) > settled) return true;
+  return find_next_jump(*database, settled) && !summarise_damage(*database).lost.empty();
 }
 
 }  // namespace outboxd

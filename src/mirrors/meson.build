@@ -8,4 +8,5 @@ sources += files(
   'refreshes.cpp',
   'resending.cpp',
   'waiters.cpp',
+  'witness.cpp',
 )

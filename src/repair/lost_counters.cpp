@@ -29,6 +29,7 @@ constexpr auto dispensable = std::to_array<std::string_view>({
     "catalog_revision",
     "change_log_from",
     "backup_downloaded_at",
+    "history_lost_until",
     "scrub/*",
     "erasures_*",
     "erased_copy/*",

@@ -2,8 +2,10 @@
 
 #include <algorithm>
 
+#include "delivery/lane/document_reader.hpp"
 #include "delivery/lane/erasure_order.hpp"
 #include "delivery/lane/payloads.hpp"
+#include "model/mirror.hpp"
 
 namespace outboxd {
 namespace {
@@ -127,7 +129,15 @@ class Assembly {
   Drop why_not(const Owed& owed, const Delivery& delivery) {
     if (!delivery.event && !delivery.document) return Drop::record_gone;
     if (delivery.event && erasures_.forbids(*delivery.event, loader_)) return Drop::erased;
+    if (delivery.document && may_overwrite_lost(owed, *delivery.document)) return Drop::record_gone;
     return delay_.recheck(loader_, owed);
+  }
+
+  /// A mirror that cannot be listed compares no versions. The reconcile that ends `mirror_ahead` sends the record.
+  bool may_overwrite_lost(const Owed& owed, const Document& document) {
+    const Mirror* mirror = target_.sink->mirror();
+    return loader_.documents && mirror != nullptr && !mirror->can_list() &&
+           loader_.documents->may_be_superseded(document, owed.seq);
   }
 
   std::optional<ErasureOrder::Obstacle> obstacle_to(const Owed& owed, const Delivery& delivery) const {

@@ -1,5 +1,7 @@
 #include "delivery/lane/document_reader.hpp"
 
+#include <algorithm>
+
 #include "store/tables/counters.hpp"
 #include "store/tables/damage.hpp"
 #include "store/tables/erased.hpp"
@@ -36,6 +38,14 @@ std::optional<Document> DocumentReader::read(RecordKey key, Seq entry) {
   if (!lineage_.empty()) document.erased_at = find_erasure(database_, lineage_, document.key.subject());
   document.overrules = overruled_through_;
   return document;
+}
+
+bool DocumentReader::may_be_superseded(const Document& document, Seq entry) {
+  // Nothing would send a removal or an erasure again.
+  if (!document.data || document.erased_at >= entry) return false;
+  const Seq lost_until = end_of_lost_history(database_);
+  return lost_until > std::max({entry, document.seq, overruled_through_}) &&
+         lost_until > load_mirror_past(database_, mirror_.id).begun_at;
 }
 
 // What was owed before a restore must not remove a version that the box went on to write, and lost.

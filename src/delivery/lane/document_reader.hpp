@@ -19,6 +19,9 @@ class DocumentReader {
   /// For the delivery that is owed since that entry. Empty if the record is damaged: the mirror keeps what it has, and
   /// the reconcile that follows the repair sends what is due.
   std::optional<Document> read(RecordKey key, Seq entry);
+  /// Whether the document was owed before the box lost history, so that the mirror may have been sent a newer version
+  /// since, which no operator has given up.
+  bool may_be_superseded(const Document& document, Seq entry);
 
  private:
   Seq seq_of_removal(Seq entry);

@@ -29,6 +29,13 @@ void note_jump(Database& database, Seq from, Seq to) {
   database.run("DELETE FROM jumps WHERE to_seq < ?", *oldest_kept);
 }
 
+void note_lost_history(Database& database) {
+  if (const auto end = database.integer("SELECT to_seq FROM jumps ORDER BY 1 DESC LIMIT 1"))
+    write_counter(database, "history_lost_until", *end);
+}
+
+Seq end_of_lost_history(Database& database) { return Seq{read_counter(database, "history_lost_until")}; }
+
 std::optional<Seq> find_next_jump(Database& database, Seq seq) {
   const auto from = database.integer("SELECT from_seq FROM jumps WHERE to_seq > ? ORDER BY to_seq LIMIT 1", seq);
   return from ? std::optional(Seq{*from}) : std::nullopt;

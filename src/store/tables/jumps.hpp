@@ -23,6 +23,11 @@ Seq seq_after_jump(Seq last, WallTime now, std::uint64_t nonce = 0);
 /// For the commit that raises `last_seq` so. Past a limit, the oldest jumps become one.
 void note_jump(Database& database, Seq from, Seq to);
 
+/// The latest jump passed over history that was lost. Not all do: the loss of the queue alone makes one too.
+void note_lost_history(Database& database);
+/// Where the latest such jump ended. Zero if there was none.
+Seq end_of_lost_history(Database& database);
+
 /// Where the first jump after that seq began, if there has been one.
 std::optional<Seq> find_next_jump(Database& database, Seq seq);
 

@@ -170,4 +170,56 @@ describe("a rest mirror", { concurrency: 3 }, () => {
     assert.deepEqual(api.items["orders/1"], { paid: false });
     await until("the alert's end", async () => !(await alertsOf(box)).includes("mirror_ahead"));
   });
+
+  test("what a backup was owed does not overwrite a newer version, and is sent once that is given up", async (t) => {
+    const { box, api } = await startMirror(t);
+    await putOrders(box, [0]);
+    await box.drained("shop");
+    await box.post(`${route}/pause`);
+    await putOrders(box, [1, 2], () => ({ v: 1 }));
+    await box.delete("/v1/records/orders/0");
+    const backup = path.join(box.folder, "backup.db");
+    fs.writeFileSync(backup, (await box.request("GET", "/v1/backup")).bytes);
+    await box.post(`${route}/resume`);
+    await putOrders(box, [1, 2], () => ({ v: 2 }));
+    await box.drained("shop");
+    await box.stop();
+    api.items["orders/0"] = {};
+    assert.equal((await outboxd(t, ["restore", backup, "--force", "--data-dir", box.dataDir])).code, 0);
+    await box.start();
+    await putOrders(box, [2], () => ({ v: 3 }));
+    await box.post(`${route}/resume`);
+    await box.drained("shop");
+    assert.deepEqual(api.items, { "orders/1": { v: 2 }, "orders/2": { v: 3 } });
+    await until("the alert", async () => (await alertsOf(box)).includes("mirror_ahead"));
+
+    await box.post(`${route}/reconcile`, { lost: "remove" });
+    await box.drained("shop");
+    assert.deepEqual(api.items, { "orders/1": { v: 1 }, "orders/2": { v: 3 } });
+  });
+
+  test("a lost queue raises no alert, but an older database that is copied in does", async (t) => {
+    const { box, api } = await startMirror(t);
+    const inData = (name) => path.join(box.dataDir, name);
+    await putOrders(box, [1], () => ({ v: 1 }));
+    await box.drained("shop");
+    await until("the witness", () => fs.existsSync(inData("last-seq")));
+    const { bytes: older } = await box.request("GET", "/v1/backup");
+    await box.stop();
+    fs.rmSync(inData("queue"), { recursive: true });
+    api.items = {};
+    await box.start();
+    await putOrders(box, [2]);
+    assert.equal((await box.post(`${route}/reconcile`)).resent, 2);
+    await untilHolds(api, ["orders/1", "orders/2"]);
+    assert.deepEqual(await alertsOf(box), []);
+
+    await box.stop();
+    for (const name of ["queue", "outboxd.db-wal", "outboxd.db-shm"]) {
+      fs.rmSync(inData(name), { recursive: true, force: true });
+    }
+    fs.writeFileSync(inData("outboxd.db"), older);
+    await box.start();
+    await until("the alert", async () => (await alertsOf(box)).includes("mirror_ahead"));
+  });
 });
