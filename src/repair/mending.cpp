@@ -93,7 +93,11 @@ std::set<Holds> mend_tables(Database& database, std::set<std::string> harmed, Me
 }
 
 /// Repeating deliveries is better than losing one.
-void owe_everything_again(Database& database) {
+void owe_everything_again(Database& database, Mended& mended) {
+  // The change that made a delay drop a delivery may have been pruned since.
+  if (database.integer("SELECT 1 FROM filters WHERE iif(json_valid(filter), filter ->> 'delay', NULL) != '0s'")) {
+    mended.add_lost("What delays had dropped is forgotten, so some of those events may be sent after all");
+  }
   for (const char* table : {"heads", "settled", "discarded_spans", "progress"}) empty_table(database, table);
   database.run("INSERT INTO progress (destination, frontier) SELECT id, 1 FROM destinations");
 }
@@ -188,7 +192,7 @@ Mended mend(Database& database, DamagedRows damaged_rows, WallTime now) {
   const auto doubtful = mend_tables(database, damaged_rows.tables, mended);
   mended.settings_are_lost = doubtful.contains(Holds::settings);
   if (doubtful.contains(Holds::notes)) database.run("DELETE FROM notes WHERE key != 'paused'");
-  if (doubtful.contains(Holds::progress)) owe_everything_again(database);
+  if (doubtful.contains(Holds::progress)) owe_everything_again(database, mended);
   const auto& token = damaged_rows.known.queue_token;
   mended.owes_again = doubtful.contains(Holds::progress) || (token && *token != read_counter(database, "queue_token"));
   if (mended.settings_are_lost) hold_destinations(database);

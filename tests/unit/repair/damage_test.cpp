@@ -547,6 +547,18 @@ TEST_CASE("damage: a blob that has turned into text is found") {
   CHECK(is_sound());
 }
 
+TEST_CASE("damage: lost progress is a loss only where a delay may have dropped something") {
+  const bool delays = GENERATE(false, true);
+  Rig rig;
+  rig.destination("erp", delays ? R"({"delay":"20s"})" : "{}");
+  Database(rig.folder.database(), Database::Access::read_write)
+      .run("INSERT INTO settled SELECT id, 9, 1, 0 FROM destinations");
+  rig.scrub();
+  rig.run_for(1s);
+  CHECK(rig.count("SELECT count(*) FROM damage") > 0);
+  CHECK(rig.has_alert("data_lost") == delays);
+}
+
 TEST_CASE("restore: the box's last time outlasts the loss of the restored database") {
   Rig rig;
   const TempFolder stick;
