@@ -90,7 +90,8 @@ class Twin final : public PostgresTwin {
     const broker::Server& server = settings_.access.servers.front();
     postgres::Connection connection(settings_, server, server.host, watchdog);
     postgres::LossDetector unheard(std::make_shared<Notes>(), settings_.table_prefix);
-    postgres::RemoteDatabase database(connection, watchdog, unheard, settings_.table_prefix, source);
+    Duration guesses_from{};
+    postgres::RemoteDatabase database(connection, watchdog, unheard, guesses_from, settings_.table_prefix, source);
     for (const std::string& collection : database.list_collections()) {
       connection.run({{"TRUNCATE " + connection.quote_name(settings_.table_prefix + collection)}}, watchdog);
     }
