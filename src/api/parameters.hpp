@@ -4,6 +4,7 @@
 #include <fmt/core.h>
 
 #include "http/parameter.hpp"
+#include "model/copy_id.hpp"
 #include "model/limits.hpp"
 
 namespace outboxd::param {
@@ -16,10 +17,10 @@ inline std::string string_schema(std::size_t bytes_max) {
 
 inline const SegmentParameter collection({.name = "collection", .schema = name_schema});
 inline const SegmentParameter name({.name = "name", .schema = name_schema});
-inline const SegmentParameter record_id(
-    {.name = "id",
-     .help = "1 to 256 bytes of UTF-8 with no control characters, and not `.` or `..`. Percent-decoded once",
-     .schema = string_schema(limits::id_bytes_max)});
+inline const SegmentParameter record_id({.name = "id",
+                                         .help = "1 to 256 bytes of UTF-8 with no control characters, and not `.` or "
+                                                 "`..`. A peer's copy may have up to 368. Percent-decoded once",
+                                         .schema = string_schema(copy_id_bytes_max)});
 inline const SegmentParameter scheduled_key({.name = "key",
                                              .schema = R"({"$ref":"#/components/schemas/ScheduledKey"})"});
 

@@ -8,6 +8,7 @@
 #include "mirrors/losses.hpp"
 #include "mirrors/refreshes.hpp"
 #include "model/mirror.hpp"
+#include "store/tables/erased.hpp"
 #include "store/tables/records.hpp"
 
 namespace outboxd {
@@ -33,6 +34,7 @@ class Comparison {
       look_at_leftover(RecordKey::of_subject(rest.text(0)), Seq{rest.integer(1)});
     }
     adopt_gathered();
+    if (rules_.repair) repeat_erasures();
     refreshes_.commit();
     return found_;
   }
@@ -76,6 +78,16 @@ class Comparison {
       to_adopt_.push_back(std::move(key));
       if (to_adopt_.size() == Mirror::fetched_max) adopt_gathered();
     }
+  }
+
+  /// The mirror's own restore may have brought back the history of a record that was deleted first, and erased later.
+  void repeat_erasures() {
+    if (!store_.readers().for_worker()->integer("SELECT 1 FROM erased LIMIT 1")) return;
+    mirror_.sink->mirror()->list_removed([&](RecordKey key) {
+      if (find_erasure(*store_.readers().for_worker(), store_.lineage(), key.subject())) mend(std::move(key));
+      refreshes_.commit_if_many();
+      return true;
+    });
   }
 
   bool belongs(const RecordKey& key) const {

@@ -47,6 +47,9 @@ class Mirror {
   /// Visits each document that this box wrote, in any order, also in collections that the destination no longer takes.
   /// One that stays unchanged meanwhile is visited at least once.
   virtual void list_versions(const Visit& visit) = 0;
+  /// Visits the records that have left a mirror which keeps their history, until `visit` returns false. An erasure that
+  /// such a mirror has missed shows in no version.
+  virtual void list_removed(const std::function<bool(RecordKey)>& /*visit*/) {}
   /// What it holds of these records, with versions and times, in any order, for the box to adopt. At most
   /// `fetched_max` at once. A search index is never asked.
   virtual std::vector<Document> fetch(const std::vector<RecordKey>& /*keys*/) { return {}; }

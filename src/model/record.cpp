@@ -7,13 +7,26 @@
 
 #include "base/problem.hpp"
 #include "base/text.hpp"
+#include "model/copy_id.hpp"
 #include "model/limits.hpp"
 
 namespace outboxd {
+namespace {
+
+void check_id_within(std::size_t bytes_max, std::string_view id) {
+  if (id.empty() || id.size() > bytes_max) {
+    throw Problem(code::invalid_id, fmt::format("An id is 1 to {} bytes long, not {}", bytes_max, id.size()));
+  }
+  if (!is_utf8(id)) throw Problem(code::invalid_id, "An id must be valid UTF-8");
+  if (has_control_character(id)) throw Problem(code::invalid_id, "An id must not hold control characters");
+  if (id == "." || id == "..") throw Problem(code::invalid_id, R"(An id must not be "." or "..")");
+}
+
+}  // namespace
 
 RecordKey RecordKey::checked(std::string collection, std::string id) {
   check_collection(collection);
-  check_record_id(id);
+  check_stored_id(id);
   return {std::move(collection), std::move(id)};
 }
 
@@ -40,14 +53,12 @@ void check_collection(std::string_view collection) {
   if (collection == "outboxd") throw Problem(code::reserved_name, "The collection name \"outboxd\" is reserved");
 }
 
-void check_record_id(std::string_view id) {
-  if (id.empty() || id.size() > limits::id_bytes_max) {
-    throw Problem(code::invalid_id,
-                  fmt::format("An id is 1 to {} bytes long, not {}", limits::id_bytes_max, id.size()));
-  }
-  if (!is_utf8(id)) throw Problem(code::invalid_id, "An id must be valid UTF-8");
-  if (has_control_character(id)) throw Problem(code::invalid_id, "An id must not hold control characters");
-  if (id == "." || id == "..") throw Problem(code::invalid_id, R"(An id must not be "." or "..")");
+void check_record_id(std::string_view id) { check_id_within(limits::id_bytes_max, id); }
+
+void check_stored_id(std::string_view id) {
+  const bool may_be_long_copy =
+      id.size() > limits::id_bytes_max && id.size() <= copy_id_bytes_max && is_name(id.substr(0, id.find(owner_mark)));
+  check_id_within(may_be_long_copy ? copy_id_bytes_max : limits::id_bytes_max, id);
 }
 
 void check_record_data(JsonView data) {

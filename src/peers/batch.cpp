@@ -6,7 +6,6 @@
 
 #include "base/text.hpp"
 #include "erasure/eraser.hpp"
-#include "model/limits.hpp"
 #include "peers/holdings.hpp"
 #include "store/box_marks.hpp"
 #include "store/store.hpp"
@@ -21,6 +20,8 @@ namespace {
 constexpr std::size_t path_boxes_max = 10'000;
 /// So that the answer to a batch of nothing but refusals is not too long.
 constexpr std::size_t refusal_bytes_max = 256;
+/// Their events hold what the records were, so a short batch can write far more than it brings.
+constexpr std::size_t replaced_bytes_of_a_commit = 8 * mib;
 
 struct Batch {
   up::BatchOrder order;
@@ -94,18 +95,19 @@ class Copies {
 
   /// Throws a `Problem` for one that cannot be stored. Its erasure, if it tells of one, holds all the same.
   void take(const Document& document) {
-    check_record_id(document.key.id);
+    check_stored_id(document.key.id);
     const RecordKey key{document.key.collection, id_of_copy(peer_, document.key.id)};
-    if (key.id.size() > limits::id_bytes_max) {
+    if (key.id.size() > copy_id_bytes_max) {
       if (!document.data) return;
-      throw Problem(code::invalid_id, fmt::format("With {}{} before it, the id is over {} bytes", peer_, owner_mark,
-                                                  limits::id_bytes_max));
+      throw Problem(code::invalid_id,
+                    fmt::format("With {}{} before it, the id is over {} bytes", peer_, owner_mark, copy_id_bytes_max));
     }
     auto stored = find_record_to_replace(database_, key);
     if (stored && !is_damaged(*stored) && stored->source() != peer_) {
       if (!document.data) return;
       throw Problem(code::read_only, fmt::format("{} is a record of the head office's own", printable(key.subject())));
     }
+    if (stored) replaced_bytes_ += stored->data.text().size();
     if (has_erasures_ && !stored && is_erasure_held(database_, lineage_, key)) return;
     if (document.erased_at && erase(key, *document.erased_at, stored)) stored.reset();
     if (!document.replaces(version_of(stored))) return;
@@ -114,6 +116,7 @@ class Copies {
   }
 
   std::optional<Seq> last_notice() const { return last_notice_; }
+  bool fill_a_commit() const { return replaced_bytes_ >= replaced_bytes_of_a_commit; }
 
  private:
   static Seq version_of(const std::optional<Record>& stored) {
@@ -135,6 +138,7 @@ class Copies {
   CopyWriter writer_;
   bool has_erasures_;
   std::optional<Seq> last_notice_;
+  std::size_t replaced_bytes_ = 0;
 };
 
 void write_refusal(JsonWriter& out, std::size_t at, const Problem& problem) {
@@ -151,6 +155,8 @@ void store_batch(Store& store, Eraser& eraser, Visit& visit, JsonWriter& out) {
 
   std::vector<std::pair<std::size_t, Problem>> refused;
   std::optional<Seq> notice;
+  std::size_t committed = 0;
+  std::size_t at = 0;
   const auto work = [&](Transaction& transaction) {
     Database& database = transaction.database();
     auto peer = find_peer(database, visit.name);
@@ -158,9 +164,9 @@ void store_batch(Store& store, Eraser& eraser, Visit& visit, JsonWriter& out) {
     // Again, since a source may have been made meanwhile.
     refuse_collections(store, database, batch);
     take_turn(database, visit.name, batch);
-    refused.clear();
+    std::erase_if(refused, [&](const auto& each) { return each.first >= committed; });
     Copies copies(transaction, store.lineage(), visit.name);
-    for (std::size_t at = 0; at < batch.documents.size(); ++at) {
+    for (at = committed; at < batch.documents.size() && !copies.fill_a_commit(); ++at) {
       peer->reached = std::max(peer->reached, batch.documents[at].seq);
       try {
         copies.take(batch.documents[at]);
@@ -176,11 +182,13 @@ void store_batch(Store& store, Eraser& eraser, Visit& visit, JsonWriter& out) {
   };
   const bool adds_data =
       std::ranges::any_of(batch.documents, [](const Document& each) { return each.data.has_value(); });
-  store.writer().write(work, {.adds_data = adds_data, .weight = batch.documents.size()});
-  if (notice) eraser.withdraw_through(*notice);
+  for (; committed < batch.documents.size(); committed = at) {
+    store.writer().write(work, {.adds_data = adds_data, .weight = batch.documents.size() - committed});
+    if (notice) eraser.withdraw_through(*notice);
+  }
 
   out.key("refused").begin_array();
-  for (const auto& [at, problem] : refused) write_refusal(out, at, problem);
+  for (const auto& [place, problem] : refused) write_refusal(out, place, problem);
   out.end_array();
 }
 

@@ -57,6 +57,15 @@ Problem conflict_of(Kinship kinship, const std::string& name, Duration wait) {
           hint};
 }
 
+/// Those of a peer that was forgotten become read-only again. False if there are none.
+bool claim_copies(Database& database, const std::string& name) {
+  const auto collections = collections_held_for(database, name);
+  for (const std::string& collection : collections) {
+    database.run("INSERT INTO peer_collections VALUES (?, ?, 0, '') ON CONFLICT DO NOTHING", collection, name);
+  }
+  return !collections.empty();
+}
+
 void hand_over(Database& database, const std::string& name, Peer& peer, const up::Caller& caller) {
   peer.holder = caller;
   peer.holder.earlier.clear();
@@ -117,7 +126,7 @@ Peer Peers::admit(const std::string& name, const up::Caller& caller, const up::S
     if (stored) {
       peer = *stored;
     } else {
-      peer = {.salt = draw_salt(transaction), .batches = collections_held_for(database, name).empty() ? 0 : 1};
+      peer = {.salt = draw_salt(transaction), .batches = claim_copies(database, name) ? 1 : 0};
     }
     if (is_refused && (kinship != Kinship::copy || peer.rival == caller.run)) return;
     if (is_refused) {

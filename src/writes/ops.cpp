@@ -255,6 +255,8 @@ class Ops {
     if (op.erases) return erase(key, stored, rules);
     if (op.verb == Op::Verb::remove) return remove(key, stored, rules);
     rights_.demand(stored ? Right::update : Right::create, key.collection);
+    // Only a copy may come with a longer one.
+    if (!stored && key.id.size() > limits::id_bytes_max) check_record_id(key.id);
     if (op.verb == Op::Verb::put) {
       Receipt receipt = save(key, judged ? std::move(*judged) : JsonText(op.data), stored, rules);
       // A long job has seen to the sequence before its first op.
@@ -279,7 +281,7 @@ class Ops {
 
   Receipt erase(const RecordKey& key, const std::optional<Record>& stored, const CollectionRules& rules) {
     const Event event = change_of(key, stored, rules).erase();
-    hold_erasure(transaction_.database(), key, event.seq);
+    hold_erasure(transaction_.database(), key, stored, event.seq);
     return {key, event.seq, std::string(event.id())};
   }
 

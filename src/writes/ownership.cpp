@@ -5,12 +5,6 @@
 #include "store/tables/erased.hpp"
 
 namespace outboxd {
-namespace {
-
-/// Remembered beside the erasure itself, and so carried over a restore with it. No subject holds a line break.
-std::string subject_of_hold(const RecordKey& key) { return key.subject() + "\nheld"; }
-
-}  // namespace
 
 void refuse_if_followed(const CollectionRules& rules) {
   if (rules.followed_by.empty()) return;
@@ -30,12 +24,17 @@ void refuse_if_peer_owns(Database& database, const RecordKey& key, const std::op
                 "Write it on that box. Here an admin can only erase it, or forget the peer.");
 }
 
-void hold_erasure(Database& database, const RecordKey& key, Seq notice) {
-  if (key.id.find(owner_mark) != std::string::npos) remember_erasure(database, subject_of_hold(key), notice);
+void hold_erasure(Database& database, const RecordKey& key, const std::optional<Record>& stored, Seq notice) {
+  const std::size_t mark = key.id.find(owner_mark);
+  if (mark == std::string::npos) return;
+  const std::string_view peer = std::string_view(key.id).substr(0, mark);
+  // Ids of the box's own may hold the mark too. Where nothing is stored, the peer may be yet to come.
+  if (stored && !stored->origin && !database.integer("SELECT 1 FROM peers WHERE name = ?", peer)) return;
+  if (is_name(peer)) remember_for_good(database, key.subject(), notice);
 }
 
 bool is_erasure_held(Database& database, std::string_view lineage, const RecordKey& key) {
-  return find_erasure(database, lineage, subject_of_hold(key)).has_value();
+  return is_remembered_for_good(database, lineage, key.subject());
 }
 
 }  // namespace outboxd

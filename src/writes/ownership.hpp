@@ -6,14 +6,13 @@
 #include <string>
 
 #include "collections/catalog.hpp"
+#include "model/copy_id.hpp"
 
 namespace outboxd {
 
 namespace code {
 inline constexpr Code read_only{409, "read_only"};
 }  // namespace code
-
-inline constexpr char owner_mark = '~';
 
 /// Throws `read_only` if the collection is followed from another box.
 void refuse_if_followed(const CollectionRules& rules);
@@ -22,8 +21,9 @@ void refuse_if_followed(const CollectionRules& rules);
 /// stays its own, whatever its id.
 void refuse_if_peer_owns(Database& database, const RecordKey& key, const std::optional<Record>& stored);
 
-/// The erasure with that notice was this box's own decision, so no later copy from a peer may undo it.
-void hold_erasure(Database& database, const RecordKey& key, Seq notice);
+/// The erasure with that notice was this box's own decision, so no later copy from a peer may undo it. `stored` is
+/// what it took.
+void hold_erasure(Database& database, const RecordKey& key, const std::optional<Record>& stored, Seq notice);
 bool is_erasure_held(Database& database, std::string_view lineage, const RecordKey& key);
 
 }  // namespace outboxd

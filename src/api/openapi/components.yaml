@@ -1222,6 +1222,7 @@ schemas:
       records: { $ref: "#/components/schemas/PeerRecords" }
       collection: { $ref: "#/components/schemas/Name" }
       after: { type: string }
+      removed_after: { type: integer, description: A seq of the head office }
       subjects: { type: array, items: { type: string } }
 
   PeerAnswer:
@@ -1234,6 +1235,8 @@ schemas:
       refused: { type: array, items: { type: object }, description: "Each with its place `at`, `status`, `code` and `detail`" }
       collections: { type: array, items: { $ref: "#/components/schemas/Name" } }
       versions: { type: object, description: By id }
+      removed: { type: array, items: { type: string }, description: Subjects that are gone while their events hold values }
+      through: { type: integer, description: The next `removed_after` }
       has_more: { type: boolean }
       records: { $ref: "#/components/schemas/PeerRecords" }
       covered: { type: integer }

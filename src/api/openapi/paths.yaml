@@ -867,13 +867,13 @@ paths:
       operationId: listPeerVersions
       tags: [Between boxes]
       summary: List the versions of a peer's records
-      description: Takes `collection` and `after`, or neither. A narrow token needs `COLLECTION:mirror`. The body may be a zstd frame.
+      description: Takes `collection` and `after`, or `removed_after`, or none. A narrow token needs `COLLECTION:mirror`. The body may be a zstd frame.
       requestBody:
         content:
           application/json: { schema: { $ref: "#/components/schemas/PeerRequest" } }
       responses:
         "200":
-          description: "`versions` and `has_more`, or else `collections`"
+          description: "`versions` and `has_more`; or `removed`, `through` and `has_more`; or else `collections`"
           content:
             application/json: { schema: { $ref: "#/components/schemas/PeerAnswer" } }
 

@@ -4,7 +4,7 @@
 
 #include "base/crypto.hpp"
 #include "base/text.hpp"
-#include "model/limits.hpp"
+#include "model/copy_id.hpp"
 
 namespace outboxd::meilisearch {
 namespace {
@@ -27,7 +27,7 @@ DocumentFormat::DocumentFormat(std::string source, std::string_view index_prefix
       tag_(source_tag_ + hex_encode(sha256({index_prefix}).substr(0, 3))) {}
 
 std::string DocumentFormat::key_of(std::string_view id) const {
-  // One key outside [A-Za-z0-9_-]{1,511} would fail its whole task. The longest id makes 361 bytes.
+  // One key outside [A-Za-z0-9_-]{1,511} would fail its whole task. The longest id makes 510 bytes.
   if (is_key(id)) return (tag_ + '-').append(id);
   return tag_ + '_' + base64url_encode(id);
 }
@@ -51,7 +51,7 @@ std::optional<Stamp> DocumentFormat::stamp_of(JsonView document) const {
   const Stamp stamp{document[primary_key].string(), own["id"].string(), Seq{own["seq"].integer().value_or(0)}};
   if (!own["source"].is(JsonType::string) || own["source"].string() != source_) return std::nullopt;
   if (stamp.key.starts_with(source_tag_) && !stamp.key.starts_with(tag_)) return std::nullopt;
-  if (!is_key(stamp.key) || stamp.id.empty() || stamp.id.size() > limits::id_bytes_max) return std::nullopt;
+  if (!is_key(stamp.key) || stamp.id.empty() || stamp.id.size() > copy_id_bytes_max) return std::nullopt;
   return has_control_character(stamp.id) ? std::nullopt : std::optional(stamp);
 }
 

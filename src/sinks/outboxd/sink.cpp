@@ -120,13 +120,17 @@ JsonText UpSink::read(std::string_view path, const Uplink::Members& members) con
   return std::move(answer.body);
 }
 
+bool UpSink::minds(const std::string& collection) const {
+  return filter_.takes_collection(collection) || notes_->get(sent_note(collection));
+}
+
 std::vector<std::string> UpSink::own_collections() const {
   const JsonText answer = read(versions_path, [](JsonWriter& /*out*/) {});
   std::vector<std::string> collections;
   for (const JsonView each : answer.view()["collections"].elements()) {
     std::string name = each.string();
     if (!is_name(name)) throw senseless();
-    if (filter_.takes_collection(name) || notes_->get(sent_note(name))) collections.push_back(std::move(name));
+    if (minds(name)) collections.push_back(std::move(name));
   }
   return collections;
 }
@@ -145,6 +149,20 @@ void UpSink::list_versions(const Visit& visit) {
       }
       has_more = !versions.empty() && page.view()["has_more"].is_true();
     }
+  }
+}
+
+void UpSink::list_removed(const std::function<bool(RecordKey)>& visit) {
+  for (std::int64_t after = 0;;) {
+    const JsonText page = read(versions_path, [&](JsonWriter& out) { out.field("removed_after", after); });
+    for (const JsonView subject : page.view()["removed"].elements()) {
+      RecordKey key = RecordKey::of_subject(subject.string());
+      if (minds(key.collection) && !visit(std::move(key))) return;
+    }
+    if (!page.view()["has_more"].is_true()) return;
+    const std::int64_t through = page.view()["through"].integer().value_or(0);
+    if (through <= after) throw senseless();
+    after = through;
   }
 }
 

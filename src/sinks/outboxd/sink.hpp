@@ -33,6 +33,7 @@ class UpSink final : public Sink, public Mirror {
   Mirror* mirror() override { return this; }
 
   void list_versions(const Visit& visit) override;
+  void list_removed(const std::function<bool(RecordKey)>& visit) override;
   std::vector<Document> fetch(const std::vector<RecordKey>& keys) override;
   /// It asks nothing: each batch and each report brings the answer.
   bool is_suspect() override;
@@ -44,6 +45,8 @@ class UpSink final : public Sink, public Mirror {
  private:
   /// Waits for the answer, and throws a `Problem` unless it is a good one.
   JsonText read(std::string_view path, const Uplink::Members& members) const;
+  /// Whether the copies in that collection are this destination's to mind.
+  bool minds(const std::string& collection) const;
   /// Those in which head office has copies that are this destination's.
   std::vector<std::string> own_collections() const;
 

@@ -6,6 +6,7 @@
 #include <charconv>
 
 #include "json/fields.hpp"
+#include "model/copy_id.hpp"
 
 namespace outboxd::follow {
 namespace {
@@ -58,7 +59,7 @@ void write_record(JsonWriter& out, const Record& record) {
 
 Record record_in(Fields& fields) {
   Record record{.id = fields.required_string("id")};
-  check_record_id(record.id);
+  check_stored_id(record.id);
   const auto data = fields.object("data");
   if (!data) return record;
   check_record_data(*data);

@@ -1,7 +1,6 @@
 #include "store/tables/erased.hpp"
 
 #include <algorithm>
-#include <span>
 #include <vector>
 
 #include "base/crypto.hpp"
@@ -17,6 +16,27 @@ constexpr std::size_t digest_bytes = 16;
 void append(Database& database, std::string_view digest, Seq notice) {
   database.run("INSERT INTO erased (digest, notice, checksum) VALUES (?, ?, ?)", Blob{digest}, notice,
                checksum_of({number(notice)}, {digest}));
+}
+
+/// Each row pushes out just one, so that those which are kept for good are not read again and again.
+void append_in_place_of_oldest(Database& database, std::string_view digest, Seq notice) {
+  append(database, digest, notice);
+  database.run("DELETE FROM erased WHERE id = ? AND length(digest) <= ?",
+               database.last_rowid() - erasures_remembered_max, static_cast<std::int64_t>(digest_bytes));
+}
+
+/// It is told from the others by its length.
+std::string lasting_digest(std::string_view lineage, std::string_view subject) {
+  return erasure_digest(lineage, subject) + '!';
+}
+
+std::optional<Seq> find_digest(Database& database, const std::string& digest) {
+  ErasedDigests found;
+  for (Rows rows = database.query("SELECT * FROM erased WHERE digest = ?", Blob{digest}); rows.next();) {
+    if (!found.add_row(rows)) database.report_damage("A row of the table erased fails its checksum");
+  }
+  const auto latest = found.all().find(digest);
+  return latest == found.all().end() ? std::nullopt : std::optional(latest->second);
 }
 
 }  // namespace
@@ -73,23 +93,26 @@ void ErasedDigests::save(Database& database) const {
   for (const auto& [digest, notice] : notices_) in_order.emplace_back(notice, digest);
   std::ranges::sort(in_order);
   database.run("DELETE FROM erased");
-  const std::size_t kept = std::min<std::size_t>(in_order.size(), erasures_remembered_max);
-  for (const auto& [notice, digest] : std::span(in_order).last(kept)) append(database, digest, notice);
+  std::int64_t left = std::ssize(in_order);
+  for (const auto& [notice, digest] : in_order) {
+    if (left-- <= erasures_remembered_max || digest.size() > digest_bytes) append(database, digest, notice);
+  }
 }
 
 void remember_erasure(Database& database, std::string_view subject, Seq notice) {
-  append(database, erasure_digest(read_property(database, "history"), subject), notice);
-  database.run("DELETE FROM erased WHERE id <= ?", database.last_rowid() - erasures_remembered_max);
+  append_in_place_of_oldest(database, erasure_digest(read_property(database, "history"), subject), notice);
 }
 
 std::optional<Seq> find_erasure(Database& database, std::string_view lineage, std::string_view subject) {
-  const std::string digest = erasure_digest(lineage, subject);
-  ErasedDigests found;
-  for (Rows rows = database.query("SELECT * FROM erased WHERE digest = ?", Blob{digest}); rows.next();) {
-    if (!found.add_row(rows)) database.report_damage("A row of the table erased fails its checksum");
-  }
-  const auto latest = found.all().find(digest);
-  return latest == found.all().end() ? std::nullopt : std::optional(latest->second);
+  return find_digest(database, erasure_digest(lineage, subject));
+}
+
+void remember_for_good(Database& database, std::string_view subject, Seq notice) {
+  append_in_place_of_oldest(database, lasting_digest(read_property(database, "history"), subject), notice);
+}
+
+bool is_remembered_for_good(Database& database, std::string_view lineage, std::string_view subject) {
+  return find_digest(database, lasting_digest(lineage, subject)).has_value();
 }
 
 bool remembers_erasures(Database& database) {

@@ -33,7 +33,7 @@ class ErasedDigests {
 
   /// Adds those of a database, of any format. False if some could not be read.
   bool load(Database& database);
-  /// Makes the latest of them all that the database remembers.
+  /// Makes the latest of them, and those that are kept for good, all that the database remembers.
   void save(Database& database) const;
 
  private:
@@ -45,6 +45,10 @@ void remember_erasure(Database& database, std::string_view subject, Seq notice);
 
 /// The notice of the subject's latest erasure that is remembered.
 std::optional<Seq> find_erasure(Database& database, std::string_view lineage, std::string_view subject);
+
+/// A second mark of an erasure, which no number of later ones pushes out. A restore carries it over with the rest.
+void remember_for_good(Database& database, std::string_view subject, Seq notice);
+bool is_remembered_for_good(Database& database, std::string_view lineage, std::string_view subject);
 
 /// An older format has no such table, and knows of an erasure only while it retains the notice.
 bool remembers_erasures(Database& database);

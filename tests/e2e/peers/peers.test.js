@@ -134,6 +134,7 @@ test("what peers ask and are told fits the description, and bad input names its 
   for (const [target, members] of [
     ["/v1/mirror/batch", batch],
     ["/v1/mirror/versions", {}],
+    ["/v1/mirror/versions", { removed_after: 0 }],
     ["/v1/mirror/versions", { collection: "orders", after: "" }],
     ["/v1/mirror/records", { subjects: ["orders/1", "orders/2"] }],
     ["/v1/peers", { report }],

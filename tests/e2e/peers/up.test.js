@@ -63,12 +63,12 @@ test("a token reaches only its own copies, and a record that is refused holds up
   await office.put("/v1/records/orders/shop1~own", { mine: true });
   await office.put("/v1/collections/stock", { schema: { required: ["left"] } });
   const shop = await startShop(t, office);
-  const ids = ["own", "shop2~1", "a~b~c", "x".repeat(250), "x".repeat(251)];
+  const ids = ["own", "shop2~1", "a~b~c", "x".repeat(256)];
   const ops = ids.map((id) => ({ op: "put", collection: "orders", id, data: {} }));
   await shop.post("/v1/transactions", { ops: [...ops, { op: "put", collection: "stock", id: "tea", data: {} }] });
-  assert.equal((await shop.drained("up")).dead, 3);
+  assert.equal((await shop.drained("up")).dead, 2);
   const errors = (await shop.list("/v1/dead-letters")).map((letter) => letter.last_error).join("\n");
-  for (const cause of [/head office's own/, /over 256 bytes/, /left/]) assert.match(errors, cause);
+  for (const cause of [/head office's own/, /left/]) assert.match(errors, cause);
   assert.deepEqual(Object.keys(await contents(office, "orders", "shop1")), ["a~b~c", "shop2~1", ids[3]]);
 
   await shop.delete("/v1/records/orders/own?erase=true");
@@ -113,6 +113,64 @@ test("a shop's erasure is one at head office, and an admin's there holds against
   assert.equal((await typesOf(office)).filter((each) => each === "orders.deleted orders/shop1~1").length, 1);
   await wiped(office);
   assert.deepEqual(filesHolding(office.dataDir, "Personal"), []);
+});
+
+test("the longest id fits behind the longest name, and such a copy is read, followed and erased", async (t) => {
+  const [name, id] = ["s".repeat(64), "é".repeat(128)];
+  const [top, office] = await Promise.all([startOffice(t, { shops: [name] }), startOffice(t, { shops: [name] })]);
+  const shop = await startShop(t, office, name);
+  const at = (prefix) => `/v1/records/orders/${prefix}${encodeURIComponent(id)}`;
+  await shop.put(at(""), { n: 1 });
+  assert.equal((await shop.drained("up")).dead, 0);
+  assert.deepEqual(await office.get(at(`${name}~`)), { n: 1 });
+  assert.match((await office.request("PUT", at("own~"), {})).json.detail, /1 to 256 bytes/);
+
+  const follower = await startBox(t);
+  const source = { kind: "outboxd", url: office.url, token: tokenOf("owner"), collections: ["orders"] };
+  await follower.put("/v1/sources/down", source);
+  await until("the copy", async () => (await statusOf(follower, "GET", at(`${name}~`))) === 200);
+  await office.put("/v1/destinations/up", upTo(top, name));
+  await until("the dead letter", async () => /over 368/.test((await office.list("/v1/dead-letters"))[0]?.last_error));
+  await office.delete(`${at(`${name}~`)}?erase=true`);
+  assert.deepEqual(await contents(office, "orders"), {});
+});
+
+test("a head office in a new folder erases again what was deleted before its backup and erased after it", async (t) => {
+  const office = await startOffice(t, { config: '[alerts]\npeer_silent = "1s"' });
+  const shop = await startShop(t, office);
+  for (const id of ["Personal", "Harmless"]) await shop.put(`/v1/records/orders/${id[0]}`, { name: id });
+  await shop.drained("up");
+  for (const id of ["P", "H"]) await shop.delete(`/v1/records/orders/${id}`);
+  await shop.drained("up");
+  const backup = await chain.backUp(t, office);
+  await shop.delete("/v1/records/orders/P?erase=true");
+  await shop.drained("up");
+
+  await office.stop();
+  office.dataDir += "-new";
+  await chain.restoreInto(t, office.dataDir, backup);
+  await office.start();
+  const feed = async () => JSON.stringify(await office.list("/v1/events"));
+  await until("the erasure", async () => !(await feed()).includes("Personal"));
+  assert.match(await feed(), /Harmless/);
+  await wiped(office);
+  assert.deepEqual(filesHolding(office.dataDir, "Personal"), []);
+});
+
+test("a batch that deletes more than one commit takes is stored whole, and a forgotten peer gets its copies back", async (t) => {
+  const office = await startOffice(t, { config: '[alerts]\npeer_silent = "1s"' });
+  const shop = await startShop(t, office);
+  const ids = range(10).map(String);
+  for (const id of ids) await shop.put(`/v1/records/orders/${id}`, { text: "x".repeat(1_000_000) });
+  await shop.put("/v1/records/stock/tea", {});
+  await shop.drained("up");
+  await shop.post("/v1/transactions", { ops: ids.map((id) => ({ op: "delete", collection: "orders", id })) });
+  await shop.drained("up");
+  assert.deepEqual(await contents(office, "orders"), {});
+
+  await office.delete("/v1/peers/shop1");
+  await until("its report", async () => (await office.list("/v1/peers")).length === 1);
+  assert.equal((await office.request("PUT", "/v1/records/stock/shop1~tea", {})).json.code, "read_only");
 });
 
 test("a head office that is restored, put back or replaced gets what is missing, and a restored shop adopts", async (t) => {

@@ -113,6 +113,28 @@ TEST_CASE("erasure: only the latest are remembered, and a damaged one is not bel
   CHECK(erased.all() == std::map<std::string, Seq>{{digest(2), Seq{2}}, {digest(4), Seq{4}}});
 }
 
+TEST_CASE("erasure: one that is remembered for good outlasts any number of others, and a restore") {
+  Database database(":memory:", Database::Access::read_write);
+  migrate(database, system_random());
+  const std::string lineage = read_property(database, "history");
+  remember_for_good(database, "orders/shop1~1", Seq{1});
+  remember_erasure(database, "things/2", Seq{2});
+  remember_erasure(database, "things/3", Seq{3});
+  database.run("UPDATE erased SET id = ? WHERE id = 3", erasures_remembered_max);
+  remember_erasure(database, "things/4", Seq{4});
+  remember_erasure(database, "things/5", Seq{5});
+  CHECK(is_remembered_for_good(database, lineage, "orders/shop1~1"));
+  CHECK(!find_erasure(database, lineage, "things/2"));
+
+  ErasedDigests known;
+  REQUIRE(known.load(database));
+  for (int more = 0; more < erasures_remembered_max; ++more) known.add(std::to_string(more), Seq{6});
+  database.run("BEGIN");
+  known.save(database);
+  CHECK(is_remembered_for_good(database, lineage, "orders/shop1~1"));
+  CHECK(!find_erasure(database, lineage, "things/5"));
+}
+
 TEST_CASE("erasure: the copies that it leaves are named, and go 30 days after it") {
   Rig rig;
   std::optional<Backups> backups;
