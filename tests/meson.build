@@ -5,6 +5,7 @@ rig = declare_dependency(
     files(
       'support/faulty_disk.cpp',
       'support/mirror_servers.cpp',
+      'support/postgres_twin.cpp',
       'support/replica_rig.cpp',
       'support/rig.cpp',
       'support/scripted_sink.cpp',
@@ -20,7 +21,8 @@ rig = declare_dependency(
       'unit/simulation/parts/backups.cpp',
       'unit/simulation/parts/bulk.cpp',
       'unit/simulation/parts/clock.cpp',
-      'unit/simulation/parts/damage.cpp',
+      'unit/simulation/parts/consumers.cpp',
+  'unit/simulation/parts/damage.cpp',
       'unit/simulation/parts/deliveries.cpp',
       'unit/simulation/parts/erasure.cpp',
       'unit/simulation/parts/expiry.cpp',
