@@ -46,17 +46,21 @@ bool names_data(JsonView value) {
          std::ranges::any_of(value.members(), [](const JsonMember& each) { return names_data(each.value); });
 }
 
-/// Otherwise each removal would go to the same place, which may well be the whole collection.
-bool tells_records_apart(const RestRequest& removal) try {
-  const auto text_for = [&](const char* id) {
+bool tells_apart(const RestRequest& removal, const RecordKey& one, const RecordKey& other) try {
+  const auto text_for = [&](const RecordKey& key) {
     HttpRequest request;
-    removal.write(request, event_of({.key = {"items", id}}, "box", {}, 0));
+    removal.write(request, event_of({.key = key}, "box", {}, 0));
     for (const std::string& line : request.headers) request.body += line;
     return request.link.url + request.body;
   };
-  return text_for("a") != text_for("b");
+  return text_for(one) != text_for(other);
 } catch (const RenderError&) {
   return false;
+}
+
+bool takes_one_collection(Fields given) {
+  const auto patterns = given.strings("collections");
+  return patterns && patterns->size() == 1 && patterns->front().find('*') == std::string::npos;
 }
 
 RestRequest checked(RestRequest (*make)(JsonView), JsonView settings, const Fields& given, std::string_view body) try {
@@ -72,7 +76,7 @@ FieldList declare_rest_fields() {
   method.fallback = R"("PUT")";
   method.choices = {"PUT", "POST", "PATCH"};
   FieldList fields{
-      reworded("url", "Where a record is, with {{record_id}} for its id, and perhaps {{collection}}.",
+      reworded("url", "Where a record is, with {{record_id}} for its id, and {{collection}} if there are several.",
                "https://api.example.com/items/{{record_id}}"),
       method, reworded("body", "What to send in place of the record, which is {{data}}.", R"({"item": "{{data}}"})"),
       on_delete_field()};
@@ -93,9 +97,15 @@ void check_rest_fields(JsonView settings, const Fields& given) {
   constexpr std::string_view no_data = "names data, which a record that is gone no longer has. Use {{record_id}}";
   if (names_data(url)) throw given.invalid(url_field, no_data);
   if (names_data(own["body"])) throw given.invalid("on_delete.body", no_data);
-  if (!tells_records_apart(removal)) {
+  // Otherwise each removal would go to the same place, which may well be the whole collection.
+  if (!tells_apart(removal, {"items", "a"}, {"items", "b"})) {
     throw given.invalid(url_field,
                         "must hold {{record_id}} to say which record is deleted, unless on_delete.body does");
+  }
+  if (!takes_one_collection(given) && !tells_apart(removal, {"items", "a"}, {"carts", "a"})) {
+    throw given.invalid(url_field,
+                        "must hold {{collection}}, unless collections names just one. Otherwise records with the same "
+                        "id would replace and delete each other");
   }
   WebhookSettings::check_logins(settings, settings["url"].string(), given);
   if (has_own_url) WebhookSettings::check_logins(settings, url.string(), given);

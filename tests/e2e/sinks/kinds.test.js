@@ -12,7 +12,7 @@ const least = {
   mqtt: { url: "mqtt://127.0.0.1:1", topic: "events" },
   nats: { url: "nats://127.0.0.1:1", subject: "events" },
   pull: {},
-  rest: { url: "http://127.0.0.1:1/{{record_id}}" },
+  rest: { url: "http://127.0.0.1:1/{{record_id}}", collections: ["orders"] },
   postgres: { url: "postgres://till@127.0.0.1:1/shop", backfill: false },
   outboxd: { url: "http://127.0.0.1:1", token: "sesame" },
 };
