@@ -73,7 +73,7 @@ function Sidebar({ status }: { status?: Status }) {
       label: "Fleet",
       icon: Boxes,
       part: "fleet",
-      trouble: new Set(status?.overall.findings.flatMap(({ peer }) => peer ?? [])).size,
+      trouble: status?.peers_troubled,
       unused: !status?.peers,
     },
     {

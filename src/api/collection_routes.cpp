@@ -7,6 +7,7 @@
 #include "base/text.hpp"
 #include "collections/collections.hpp"
 #include "collections/expiry/expiry.hpp"
+#include "collections/followed.hpp"
 #include "collections/index_entries.hpp"
 #include "collections/sequence.hpp"
 #include "http/preconditions.hpp"
@@ -75,8 +76,10 @@ Reply show(Store& store, const std::string& name, int status = 200) {
 
 Reply list(Store& store, const Call& call) {
   std::map<std::string, std::int64_t> counts;
+  std::map<std::string, std::string> followed;
   {
     const auto database = store.readers().for_api();
+    followed = followed_collections(*database);
     const auto catalog = Catalog::of(*database);
     for (const auto& [name, rules] : catalog->all()) counts[name] = 0;
     for (const Collection& collection : list_collections(*database)) counts[collection.name] = collection.records;
@@ -85,7 +88,9 @@ Reply list(Store& store, const Call& call) {
   Page page(call);
   for (const auto& [name, records] : counts) {
     if (JsonWriter* item = name > after && call.rights().allows(Right::read, name) ? page.add(name) : nullptr) {
-      item->begin_object().field("name", name).field("records", records).end_object();
+      item->begin_object().field("name", name).field("records", records);
+      if (followed.contains(name)) item->field("followed_by", followed.at(name));
+      item->end_object();
     }
   }
   return page.reply();

@@ -14,6 +14,7 @@
 #include "delivery/view.hpp"
 #include "http/preconditions.hpp"
 #include "mirrors/reconciler.hpp"
+#include "model/mirror.hpp"
 #include "monitoring/status.hpp"
 #include "store/store.hpp"
 
@@ -151,10 +152,24 @@ Reply backfill(Api& api, Call& call) {
   return bound.reply("records", records);
 }
 
-Reply reconcile(Api& api, Call& call) {
+/// It takes a comparison of its own, since the one that removes cannot stop half way.
+void guard_lost_records(Api& api, const std::string& name, std::int64_t at_most) {
+  const LaneState lane = api.deliveries.lane(name);
+  if (const Mirror* mirror = lane.target->sink->mirror(); mirror != nullptr && !mirror->can_list()) {
+    throw Problem(code::destination_conflict, name + " cannot be listed, so what it would lose cannot be counted",
+                  "Leave out at_most.");
+  }
+  const std::int64_t lost = api.reconciler.reconcile(name, false).lost;
+  if (lost > at_most) throw TooManyRecords(lost, "removed from " + name + " for good", at_most);
+}
+
+Reply reconcile(Api& api, Call& call) try {
   const bool repair = call.fields().boolean("repair").value_or(false);
   const auto choice = call.fields().choice("lost", {"keep", "remove", "adopt"});
+  const auto at_most = call.fields().integer("at_most", 0, number(seq_max));
   call.fields().refuse_unknown();
+  if (at_most && choice != "remove") throw call.fields().invalid("at_most", R"(goes only with "lost":"remove")");
+  if (at_most) guard_lost_records(api, call.get(param::name), *at_most);
   LostRecords lost = LostRecords::keep;
   if (choice == "remove") lost = LostRecords::remove;
   if (choice == "adopt") lost = LostRecords::adopt;
@@ -165,6 +180,8 @@ Reply reconcile(Api& api, Call& call) {
   out.begin_object().field("missing", found.missing).field("stale", found.stale).field("extra", found.extra);
   if (!is_search_index) out.field("lost", found.lost).field("adopted", found.adopted);
   return {.body = out.end_object().take()};
+} catch (const TooManyRecords& problem) {
+  return refusal_for(problem);
 }
 
 Reply rotate(Api& api, Call& call) {

@@ -1,6 +1,9 @@
 // The fleet, and what its boxes ask of this one.
 #include "api/routes.hpp"
+#include "base/crypto.hpp"
+#include "base/text.hpp"
 #include "base/zstd.hpp"
+#include "http/preconditions.hpp"
 #include "peers/batch.hpp"
 #include "peers/holdings.hpp"
 #include "peers/report.hpp"
@@ -65,7 +68,44 @@ Reply list(Api& api, const Call& call) {
   return page.reply();
 }
 
+std::optional<PeerStatus> status_of(const Peers& peers, const std::string& name) {
+  std::optional<PeerStatus> found;
+  peers.scan("", [&](const PeerStatus& peer) {
+    if (peer.name == name) found = peer;
+    return peer.name < name;
+  });
+  return found;
+}
+
+/// Changes with what a decision to forget rests on: which box holds the token, and whether it is silent or in conflict.
+std::string tag_of(Database& database, const PeerStatus& peer) {
+  constexpr std::size_t tag_bytes = 12;
+  const std::string run = find_peer(database, peer.name).value_or(Peer()).holder.run;
+  return hex_encode(sha256({run, peer.is_silent ? "1" : "0", peer.conflict ? "1" : "0"}).substr(0, tag_bytes));
+}
+
+Reply show(Api& api, const Call& call) {
+  const auto peer = status_of(api.peers, call.get(peer_name));
+  if (!peer) throw Problem(code::not_found, "There is no peer named " + quote(call.get(peer_name)));
+  JsonWriter out;
+  write_peer(out, *peer, *api.store.clock().read().timeline);
+  const auto database = api.store.readers().for_api();
+  std::vector<std::string> collections;
+  for (Rows rows = database->query("SELECT collection FROM peer_collections WHERE peer = ?", peer->name);
+       rows.next();) {
+    collections.push_back(rows.string(0));
+  }
+  // The tag leaves out the report, so no cache may answer by it.
+  return {.body = out.field("collections", collections).end_object().take(),
+          .headers = {{"ETag", '"' + tag_of(*database, *peer) + '"'}, {"Cache-Control", "no-store"}}};
+}
+
 Reply forget(Api& api, const Call& call) {
+  if (const auto peer = status_of(api.peers, call.get(peer_name))) {
+    check_preconditions_on_tag(call.request, tag_of(*api.store.readers().for_api(), *peer));
+  } else {
+    check_preconditions(call.request, false);
+  }
   api.peers.forget(call.get(peer_name));
   return Reply::json(json_object("forgotten", true));
 }
@@ -97,8 +137,13 @@ Reply serve_mirror(Api& api, Call& call, Turns& turns, const Peers::Serve& serve
 void add_peer_routes(Router& router, Api& api) {
   router.add(
       {"GET", "/v1/peers", Scope::read, {param::limit, param::cursor}, [&api](Call& call) { return list(api, call); }});
-  router.add(
-      {"DELETE", "/v1/peers/{name}", Scope::admin, {peer_name}, [&api](Call& call) { return forget(api, call); }});
+  router.add({"GET", "/v1/peers/{name}", Scope::read, {peer_name}, [&api](Call& call) { return show(api, call); }});
+  router.add({"DELETE",
+              "/v1/peers/{name}",
+              Scope::admin,
+              {peer_name, param::if_match},
+              [&api](Call& call) { return forget(api, call); },
+              true});
   router.add_for_narrow_tokens(
       {"POST", "/v1/peers", Scope::read, {}, [&api](Call& call) { return take_report(api, call); }});
 

@@ -11,6 +11,7 @@
 #include "http/preconditions.hpp"
 #include "store/store.hpp"
 #include "store/tables/records.hpp"
+#include "writes/ownership.hpp"
 
 namespace outboxd {
 namespace param {
@@ -31,12 +32,22 @@ const FlagParameter skip_invalid(
 
 namespace {
 
+/// A copy whose peer was forgotten has none.
+void name_owner(Reply& reply, Database& database, const RecordKey& key, const std::optional<Record>& copy) try {
+  refuse_if_peer_owns(database, key, copy);
+} catch (const Problem& problem) {
+  if (!problem.is(code::read_only)) throw;
+  reply.headers.emplace_back("Owning-Peer", key.id.substr(0, key.id.find(owner_mark)));
+}
+
 Reply get_record(Store& store, const Call& call) {
   const RecordKey key = RecordKey::checked(call.get(param::collection), call.get(param::record_id));
   call.rights().demand(Right::read, key.collection);
   const auto record = find_record(*store.readers().for_api(), key);
   if (!record) throw Problem(code::not_found, "There is no record " + key.subject());
-  return {.body = record->data.text(), .headers = {{"ETag", fmt::format("\"{}\"", number(record->seq))}}};
+  Reply reply{.body = record->data.text(), .headers = {{"ETag", fmt::format("\"{}\"", number(record->seq))}}};
+  if (record->origin) name_owner(reply, *store.readers().for_api(), key, record);
+  return reply;
 }
 
 Reply list_records(Api& api, const Call& call) {

@@ -5,6 +5,7 @@
 #include <algorithm>
 
 #include "api/bound.hpp"
+#include "api/long_jobs.hpp"
 #include "api/parameters.hpp"
 #include "base/crypto.hpp"
 #include "base/text.hpp"
@@ -20,6 +21,10 @@ const IntegerParameter failed_at_most({.name = "at_most",
                                        .most = number(seq_max)});
 /// Providers and users add their own to an inbox's address.
 const FamilyParameter any_query({.name = "*"});
+const IntegerParameter replaced_at_most(
+    {.name = "at_most",
+     .help = "The answer is 409 if the collections that it begins to follow hold more records than this",
+     .most = number(seq_max)});
 
 }  // namespace param
 
@@ -69,8 +74,11 @@ Reply list(Api& api, Call& call) {
 
 Reply get(Api& api, Call& call) { return show(api, call); }
 
-Reply put(Api& api, Call& call) {
-  return show(api, call, api.sources.put(call.get(param::name), call.body(), conditions_of(call)));
+Reply put(Api& api, Call& call) try {
+  const auto at_most = call.get(param::replaced_at_most);
+  return show(api, call, api.sources.put(call.get(param::name), call.body(), conditions_of(call), at_most));
+} catch (const TooManyRecords& problem) {
+  return refusal_for(problem);
 }
 
 Reply remove(Api& api, Call& call) {
@@ -173,7 +181,7 @@ void add_source_routes(Router& router, Api& api) {
   };
   add("GET", "/v1/sources", list, {param::limit, param::cursor});
   add("GET", "/v1/sources/{name}", get, {param::name});
-  add("PUT", "/v1/sources/{name}", put, {param::name, param::if_match, param::if_none_match});
+  add("PUT", "/v1/sources/{name}", put, {param::name, param::if_match, param::if_none_match, param::replaced_at_most});
   add("DELETE", "/v1/sources/{name}", remove, {param::name, param::if_match, param::failed_at_most});
   add("POST", "/v1/sources/{name}/pause", set_paused<true>);
   add("POST", "/v1/sources/{name}/resume", set_paused<false>);

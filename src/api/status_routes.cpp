@@ -17,6 +17,16 @@
 namespace outboxd {
 namespace {
 
+std::int64_t count_troubled(const Peers& peers) {
+  std::int64_t count = 0;
+  peers.scan("", [&](const PeerStatus& peer) {
+    const std::string state = peer.sighting.reported ? peer.sighting.report.view()["state"].string() : "";
+    count += peer.is_silent || peer.conflict || state != "ok" ? 1 : 0;
+    return true;
+  });
+  return count;
+}
+
 void write_overall(JsonWriter& out, const Overall& overall) {
   out.begin_object().field("state", name_of(overall.state)).field("summary", overall.summary);
   out.field("detail", overall.detail).key("findings").begin_array();
@@ -100,7 +110,7 @@ Reply status(Api& api) {
     out.field("replica", std::nullopt);
   }
 
-  out.field("peers", api.peers.count());
+  out.field("peers", api.peers.count()).field("peers_troubled", count_troubled(api.peers));
   out.field("erasures_pending", api.eraser.pending());
   write_erased_copies(out.key("erased_copies"), api);
 

@@ -71,7 +71,7 @@ Handler with_cors(Handler handler, const Origins& origins) {
     if (!is_allowed) return reply;
     reply.headers.emplace_back("Access-Control-Allow-Origin", origin);
     reply.headers.emplace_back("Access-Control-Expose-Headers",
-                               "ETag, Location, Retry-After, Content-Disposition, Follow-After");
+                               "ETag, Location, Retry-After, Content-Disposition, Follow-After, Owning-Peer");
     return reply;
   };
 }

@@ -4,9 +4,23 @@
 #include "files/rule_check.hpp"
 #include "json/writer.hpp"
 #include "model/at_most.hpp"
+#include "store/store.hpp"
 #include "store/tables/records.hpp"
+#include "writes/ownership.hpp"
 
 namespace outboxd {
+namespace {
+
+/// Or else the job would end at that record, half done.
+void refuse_if_copy(Store& store, const std::string& collection, const Record& record) try {
+  if (record.origin) refuse_if_peer_owns(*store.readers().for_api(), {collection, record.id}, record);
+} catch (const Problem& problem) {
+  if (!problem.is(code::read_only)) throw;
+  throw Problem(code::read_only, std::string("Nothing was changed: ") + problem.what(),
+                "Change it on that box. The condition that @source has no value leaves copies out.");
+}
+
+}  // namespace
 
 BulkChange::BulkChange(Store& store, RecordQuery query, std::optional<JsonText> patch, const Rights& rights)
     : LongJob(store, "change", query.collection, rights, true), query_(std::move(query)), patch_(std::move(patch)) {
@@ -16,6 +30,7 @@ BulkChange::BulkChange(Store& store, RecordQuery query, std::optional<JsonText> 
 }
 
 void BulkChange::check(std::optional<std::int64_t> at_most, const std::function<void()>& pulse) {
+  refuse_if_followed(Catalog::of(*store_.readers().for_api())->rules(collection_));
   std::optional<RuleCheck> rules;
   if (patch_) rules.emplace(store_, collection_, rights_, scratch_, stage_);
   std::int64_t found = 0;
@@ -30,6 +45,7 @@ void BulkChange::check(std::optional<std::int64_t> at_most, const std::function<
   stream_records(store_, query_, [&](const std::vector<Record>& batch) {
     pulse();
     for (const Record& record : batch) {
+      refuse_if_copy(store_, collection_, record);
       ++found;
       if (at_most && found > *at_most) continue;
       try {

@@ -6,6 +6,7 @@
 
 #include "store/store.hpp"
 #include "store/tables/records.hpp"
+#include "writes/ownership.hpp"
 #include "writes/writes.hpp"
 
 namespace outboxd {
@@ -102,9 +103,14 @@ void LongJob::foresee(const Visit& visit) {
   for (auto rows = stage_.take(group_rows_least); !rows.empty(); rows = stage_.take(group_rows_least)) {
     const auto database = store_.readers().for_api();
     database->run("BEGIN");
+    const auto catalog = Catalog::of(*database);
     for (StagedRow& row : rows) {
       const auto stored = find_record_to_replace(*database, {collection_, row.id});
       const auto data = judge(row, stored);
+      if (data) {
+        refuse_if_followed(catalog->rules(collection_));
+        refuse_if_peer_owns(*database, {collection_, row.id}, stored);
+      }
       Effect effect = stored ? Effect::updated : Effect::created;
       if (stored && stored->data == data) effect = Effect::unchanged;
       if (row.removes()) effect = Effect::deleted;

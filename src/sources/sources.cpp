@@ -6,10 +6,13 @@
 
 #include "base/log.hpp"
 #include "base/text.hpp"
+#include "collections/followed.hpp"
+#include "model/at_most.hpp"
 #include "monitoring/alerts.hpp"
 #include "sources/source_limits.hpp"
 #include "store/checksums/checked_tables.hpp"
 #include "store/store.hpp"
+#include "store/tables/counters.hpp"
 #include "store/tables/sealed_secrets.hpp"
 
 namespace outboxd {
@@ -53,6 +56,15 @@ void refuse_another_kind(const Source& before, const SourceKind* kind) {
 void refuse_one_more_than(std::size_t count) {
   if (count < limits::sources_max) return;
   throw Problem(code::too_many_sources, fmt::format("A box has at most {} sources", limits::sources_max));
+}
+
+void guard_own_records(Database& database, const std::map<std::string, std::string>& followed_before,
+                       std::int64_t at_most) {
+  std::int64_t count = 0;
+  for (const auto& [collection, source] : followed_collections(database)) {
+    if (!followed_before.contains(collection)) count += read_counter(database, "records/" + collection);
+  }
+  if (count > at_most) throw TooManyRecords(count, "replaced by the other box's", at_most);
 }
 
 void add_alerts(std::vector<Alert>& alerts, const SourceStatus& status, const BoxClock::Reading& time,
@@ -134,7 +146,8 @@ void Sources::follow_repairs() {
   followed_ = std::move(stored);
 }
 
-bool Sources::put(const std::string& name, JsonView spec, const Precondition& expected) {
+bool Sources::put(const std::string& name, JsonView spec, const Precondition& expected,
+                  std::optional<std::int64_t> at_most) {
   check_name("source", name);
   const Lock lock(changing_);
   const Running before = find(name);
@@ -143,7 +156,7 @@ bool Sources::put(const std::string& name, JsonView spec, const Precondition& ex
   refuse_if_from_file(setup);
   refuse_another_kind(setup.source, find_source_kind(spec, kinds_));
   setup.source = Source::read(name, spec, kinds_, setup.source.fields.view());
-  save(before, std::move(setup));
+  save(before, std::move(setup), at_most);
   log::info("The source {} is {}", name, before ? "replaced" : "created");
   return !before;
 }
@@ -307,7 +320,7 @@ void Sources::between_steps(const Running& before, const Writer::Work& work) {
   }
 }
 
-void Sources::save(const Running& before, SourceSetup setup) {
+void Sources::save(const Running& before, SourceSetup setup, std::optional<std::int64_t> at_most) {
   const Source& source = setup.source;
   setup.flaw.clear();
   if (!before) {
@@ -318,7 +331,9 @@ void Sources::save(const Running& before, SourceSetup setup) {
       seal_secrets(StoredSource{source.name, setup.made, source.spec(), setup.from_file, setup.paused}, store_.keys());
   between_steps(before, [&](Transaction& transaction) {
     save_source(transaction.database(), stored);
+    const auto followed = followed_collections(transaction.database());
     source.kind->on_saved(transaction, source.name, source.fields.view());
+    if (at_most) guard_own_records(transaction.database(), followed, *at_most);
   });
   run(before, std::move(setup));
 }

@@ -28,8 +28,9 @@ class Sources {
   Duration keep_house() EXCLUDES(changing_);
   Duration step(const std::string& name) { return named(name)->step(); }
 
-  /// Returns whether it is new.
-  bool put(const std::string& name, JsonView spec, const Precondition& expected = nullptr) EXCLUDES(changing_);
+  /// Returns whether it is new. Refuses if the collections that it begins to follow hold more records than `at_most`.
+  bool put(const std::string& name, JsonView spec, const Precondition& expected = nullptr,
+           std::optional<std::int64_t> at_most = {}) EXCLUDES(changing_);
   /// Refuses if it has more failed messages than `at_most`.
   void remove(const std::string& name, std::optional<std::int64_t> at_most = {}, const Precondition& expected = nullptr)
       EXCLUDES(changing_);
@@ -68,7 +69,7 @@ class Sources {
   void follow_repairs() EXCLUDES(changing_);
   /// Commits `work` while no step of `before` runs, and brings that back if it throws. `before` may be null.
   void between_steps(const Running& before, const Writer::Work& work) REQUIRES(changing_);
-  void save(const Running& before, SourceSetup setup) REQUIRES(changing_);
+  void save(const Running& before, SourceSetup setup, std::optional<std::int64_t> at_most = {}) REQUIRES(changing_);
   /// Only its pause and who manages it change, so that settings that cannot be read stay as they are.
   void save_standing(const Running& before, std::string paused, bool from_file) REQUIRES(changing_);
   void run(const Running& before, SourceSetup setup) REQUIRES(changing_);

@@ -23,6 +23,8 @@ export interface Resource<T> {
   value?: T;
   /** Its ETag. */
   version?: string;
+  /** For a record that is a peer's copy, and so read-only here. */
+  owner?: string;
   problem?: Problem;
   /** When `value` was read, if it takes too long to be kept current. */
   asOf?: number;
@@ -88,7 +90,11 @@ export function useResource<T>(path: string, options: Pace & { parse?: (text: st
     const reply = await request(path, { signal });
     const text = await reply.text();
     if (text !== last.current?.text) last.current = { text, value: parse(text) };
-    return { value: last.current.value, version: versionOf(reply) };
+    return {
+      value: last.current.value,
+      version: versionOf(reply),
+      owner: reply.headers.get("Owning-Peer") ?? undefined,
+    };
   }
   return useReading(path, read, pace);
 }
@@ -109,6 +115,24 @@ export interface Pages<Item> extends Resource<List<Item>> {
 
 /** What an address must lose to show the first page. */
 export const firstPage = { page: null, cursors: null };
+
+/** Pages of a list that is all here, so that only one is drawn. */
+export function usePagesOf<Item>(all: Item[]): Pages<Item> {
+  const wanted = Number.parseInt(useStore(address).query.get("page") ?? "", 10) || 1;
+  const last = Math.ceil(all.length / pageItems);
+  const number = Math.max(1, Math.min(wanted, last));
+  const turnTo = (to: number) =>
+    to >= 1 && to <= last && to !== number ? () => amend({ page: to > 1 ? to : null }) : undefined;
+  const items = all.slice((number - 1) * pageItems, number * pageItems);
+  return {
+    value: { items, next_cursor: number < last ? String(number + 1) : null },
+    number,
+    turning: false,
+    first: turnTo(1),
+    previous: turnTo(number - 1),
+    next: turnTo(number + 1),
+  };
+}
 
 /** One page of a list at a time, so that memory does not grow with the list. Which page it is stands in the address. */
 export function usePages<Item>(parts: string[], query: Query = {}): Pages<Item> {

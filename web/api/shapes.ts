@@ -71,7 +71,7 @@ export interface Peer {
   state: Status["overall"]["state"] | null;
   summary: string | null;
   backlog: number | null;
-  alerts: Pick<Alert, "name" | "detail">[];
+  alerts: { name: string | null; detail: string | null }[];
 }
 
 export interface Disk {
@@ -121,6 +121,7 @@ export interface Status {
   sources: Source[];
   /** How many boxes report here. */
   peers: number;
+  peers_troubled: number;
   inbox_listen: string | null;
 }
 
@@ -219,6 +220,8 @@ export interface Cause {
 export interface Collection {
   name: string;
   records: number;
+  /** The source that alone writes it. */
+  followed_by?: string;
 }
 
 export interface StoredRecord {

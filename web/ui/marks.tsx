@@ -1,7 +1,7 @@
 // Small things inside a line of text.
 import type { ComponentChildren } from "preact";
 import { capitalise, moment, relative } from "../words";
-import { Exact } from "./exact";
+import { Exact, tamed } from "./exact";
 
 export type Tone = "good" | "busy" | "warn" | "bad" | "quiet";
 
@@ -38,7 +38,7 @@ export function StateAndWhy({ state, why }: { state: string; why: string | null 
       <State of={state} />
       {why && (
         <span class="muted clamped" title={why}>
-          {why}
+          {tamed(why)}
         </span>
       )}
     </div>

@@ -1,16 +1,18 @@
 // The boxes that report to this one, the worst first. All their words are the other box's.
 import { Boxes, SearchX } from "lucide-preact";
-import { api, getAll, send } from "../api/client";
-import { useReading } from "../api/resource";
+import { api, getAll, request, versionOf } from "../api/client";
+import { type Pinned, pinned } from "../api/pinned";
+import { usePagesOf, useReading } from "../api/resource";
 import { can } from "../api/session";
 import type { Peer } from "../api/shapes";
+import { Button } from "../ui/button";
 import { ask, type Question } from "../ui/dialog";
 import { Exact, tamed } from "../ui/exact";
 import { Loaded } from "../ui/feedback";
 import { Filter } from "../ui/field";
 import { Card, Empty, Facts, View } from "../ui/layout";
 import { Badge, None, Time, type Tone } from "../ui/marks";
-import { type Column, Table } from "../ui/table";
+import { type Column, PagedTable } from "../ui/table";
 import { listed, moment, number } from "../words";
 
 interface Standing {
@@ -38,22 +40,29 @@ const standingOf = (peer: Peer) => standings.find(({ holds }) => holds(peer)) ??
 
 const rankOf = (peer: Peer) => standings.indexOf(standingOf(peer));
 
+const byName = new Intl.Collator("en", { numeric: true });
+
 const worstFirst = (a: Peer, b: Peer) =>
   rankOf(a) - rankOf(b) ||
   (a.silent && b.silent ? a.last_seen.localeCompare(b.last_seen) : 0) ||
-  a.name.localeCompare(b.name, "en", { numeric: true });
+  byName.compare(a.name, b.name);
 
-const forgetting = ({ name }: Peer): Question => ({
+const forgetting = ({ name }: Peer, change: Pinned): Question => ({
   title: `Forget ${name}?`,
   body: <p>Its records stay, and its alerts end. The next box that comes with its token is taken for it.</p>,
   action: {
     label: "Forget",
     danger: true,
-    run: () => send("DELETE", api(["peers", name]), "").then(() => `Forgot ${name}.`),
+    run: () => change("DELETE", api(["peers", name]), "").then(() => `Forgot ${name}.`),
   },
 });
 
-function inspect(peer: Peer): void {
+/** It is forgotten only while it is the same box, and as silent or in conflict as it is shown here. */
+async function inspect(name: string): Promise<void> {
+  const reply = await request(api(["peers", name]));
+  const peer: Peer = await reply.json();
+  const change = pinned(name, versionOf(reply));
+  const alerts = peer.alerts.map(({ name, detail }, index) => <p key={index}>{tamed(detail ?? name ?? "")}</p>);
   const { label, tone } = standingOf(peer);
   const facts = {
     State: <Badge tone={tone}>{label}</Badge>,
@@ -65,20 +74,22 @@ function inspect(peer: Peer): void {
     Version: peer.version && <Exact text={peer.version} />,
     "It said": peer.summary && tamed(peer.summary),
     Backlog: peer.backlog === null ? null : number(peer.backlog),
-    Alerts: peer.alerts.length > 0 ? peer.alerts.map(({ detail }) => <p key={detail}>{tamed(detail)}</p>) : null,
+    Alerts: alerts.length > 0 ? alerts : null,
   };
   ask({
     title: peer.name,
     body: <Facts facts={Object.entries(facts)} />,
     dismissal: "Close",
-    action: can("admin") ? { label: "Forget it…", onlyLooks: true, run: async () => forgetting(peer) } : undefined,
+    action: can("admin")
+      ? { label: "Forget it…", onlyLooks: true, run: async () => forgetting(peer, change) }
+      : undefined,
   });
 }
 
 const Name = ({ peer }: { peer: Peer }) => (
-  <button type="button" class="button small peer" onClick={() => inspect(peer)}>
+  <Button look="small peer" run={() => inspect(peer.name)}>
     {peer.name}
-  </button>
+  </Button>
 );
 
 function Trouble({ peer }: { peer: Peer }) {
@@ -102,11 +113,12 @@ const columns: Column<Peer>[] = [
 function Peers({ peers }: { peers: Peer[] }) {
   const troubled = peers.filter((peer) => standingOf(peer) !== well);
   const others = peers.filter((peer) => standingOf(peer) === well);
+  const pages = usePagesOf(troubled);
   return (
     <>
       {troubled.length > 0 && (
         <Card title={`Need a look: ${number(troubled.length)}`}>
-          <Table rows={troubled} columns={columns} keyOf={(peer) => peer.name} />
+          <PagedTable pages={pages} columns={columns} keyOf={(peer) => peer.name} empty={null} />
         </Card>
       )}
       {others.length > 0 && (

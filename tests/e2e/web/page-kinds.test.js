@@ -5,6 +5,7 @@ import { makeAuthority } from "../support/authority.js";
 import { startBox } from "../support/box.js";
 import { keepWriting, openPage, startBrowser } from "../support/browser.js";
 import { putOrders } from "../support/hook.js";
+import { sendImport } from "../support/imports.js";
 import { demandAmounts, inboxSecret, postSigned } from "../support/inbox.js";
 import { startMosquitto } from "../support/mosquitto.js";
 import { backUpBox, password, startPostgres } from "../support/postgres.js";
@@ -90,16 +91,24 @@ test("in a browser", async (t) => {
     await begin("add-source", "Another box");
     await tab.fill({ Name: "office", URL: office.url, Collections: "prices" });
     await tab.press("Add source");
+    await tab.see("Replace 1 record of prices?");
+    await box.put("/v1/records/prices/later", { price: 2 });
     await tab.answer("Replace 1 record of prices?", "Save and replace");
+    await tab.see("there are more by now than you were told");
+    assert.equal((await box.request("GET", "/v1/sources/office")).status, 404);
+    await tab.answer("Replace 2 records of prices?", "Save and replace");
     await tab.see("Remove it. Its records stay.");
     await tab.assertAccessibleEverywhere("follower");
     await tab.visit("records/prices");
     await tab.seeRows(["tea"]);
-    await tab.press("Delete all");
-    await tab.see("Delete 1 record of prices?");
-    await tab.press("Delete");
-    await tab.see("prices is followed from another box");
-    await tab.press("Cancel");
+    const changers = tab.front.getByText(/^(Change all|Delete all|Edit|Delete|Erase)$/);
+    assert.equal(await changers.count(), 0);
+    await tab.follow("tea");
+    await tab.see('"price"');
+    await tab.see("Read-only here: the source office");
+    assert.equal(await changers.count(), 0);
+    assert.equal((await box.request("DELETE", "/v1/records/prices?all=true&dry_run=true")).json.code, "read_only");
+    assert.equal((await sendImport(box, "ndjson", "prices?dry_run=true", '{"id":"x"}\n')).json.code, "read_only");
   });
 
   await t.test("a mirror with TLS and a login is filled, and asks before it deletes", async (t) => {
@@ -142,6 +151,18 @@ test("in a browser", async (t) => {
 
     await tab.see("bi holds 1 record or version that the box has lost");
     await tab.press("Reconcile");
+    await tab.field("What the box lost").selectOption("Remove them there, for good");
+    // As if one more had been lost since the count.
+    await tab.page.route(
+      "**/reconcile",
+      (route) => {
+        const body = route.request().postDataJSON();
+        return route.continue({ postData: { ...body, at_most: body.at_most - 1 } });
+      },
+      { times: 1 },
+    );
+    await tab.press("Repair");
+    await tab.see("It holds 1 lost record by now, so nothing was removed.");
     await tab.field("What the box lost").selectOption("Store them on this box again");
     await tab.assertAccessibleEverywhere("adopt");
     await tab.press("Repair");

@@ -1,4 +1,5 @@
 // Comparing a mirror with the records, and mending it.
+import { Problem } from "../../api/client";
 import type { Pinned } from "../../api/pinned";
 import type { Lane } from "../../api/shapes";
 import { ask, type Question } from "../../ui/dialog";
@@ -34,11 +35,20 @@ function Lost({ canAdopt }: { canAdopt: boolean }) {
   );
 }
 
-const repairing = (name: string, change: Pinned, label: string): Question["action"] => ({
+function inOwnWords(error: unknown): never {
+  const { code, count: lost } = Problem.from(error);
+  if (code !== "too_many_records") throw error;
+  const hint = "Reconcile again, and decide for all of them.";
+  throw new Problem(`It holds ${count(lost, "lost record")} by now, so nothing was removed.`, { hint });
+}
+
+/** No more than the `counted` lost records are removed, if they could be counted. */
+const repairing = (name: string, change: Pinned, label: string, counted?: number): Question["action"] => ({
   label,
   async run(form) {
-    const body = { repair: true, lost: form.get("lost") ?? undefined };
-    const { adopted, resent } = await change<Differences>("POST", pathTo(name, "reconcile"), body);
+    const lost = form.get("lost") ?? undefined;
+    const body = { repair: true, lost, at_most: lost === "remove" ? counted : undefined };
+    const { adopted, resent } = await change<Differences>("POST", pathTo(name, "reconcile"), body).catch(inOwnWords);
     if (resent !== undefined) return `Sending ${count(resent, "record")} to ${name} again.`;
     return `Repairing ${name}.${adopted ? ` Stored ${count(adopted, "record")} on this box again.` : ""}`;
   },
@@ -75,6 +85,6 @@ export async function reconcile({ name, kind }: Lane, isAhead: boolean): Promise
         {lost > 0 && <Lost canAdopt />}
       </>
     ),
-    action: differences > 0 ? repairing(name, change, "Repair") : undefined,
+    action: differences > 0 ? repairing(name, change, "Repair", lost) : undefined,
   });
 }

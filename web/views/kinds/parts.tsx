@@ -5,6 +5,7 @@ import { link } from "../../address";
 import type { Members } from "../../api/json";
 import type { Resource } from "../../api/resource";
 import { Button } from "../../ui/button";
+import { tamed } from "../../ui/exact";
 import { Loaded } from "../../ui/feedback";
 import { Card, Empty, Facts } from "../../ui/layout";
 import { Time, toneOf } from "../../ui/marks";
@@ -40,8 +41,8 @@ export function Why({ state, why, of: { reason, failing_since } }: WhyProps) {
     <div class={`note ${state === "ok" ? "quiet" : toneOf(state)}`}>
       <Info />
       <p>
-        {why}
-        {reason && reason !== why && <span class="hint">{reason}.</span>}
+        {tamed(why)}
+        {reason && reason !== why && <span class="hint">{tamed(reason)}.</span>}
         {failing_since && (
           <span class="hint">
             Began <Time at={failing_since} />.
@@ -59,13 +60,10 @@ export function SettingsCard({ family, of, spec }: Member & { spec: Resource<Mem
   const factsOf = (members: Members) =>
     [...kind.main, ...kind.more].map((setting): [string, ComponentChildren] => {
       const text = textOf(members, setting);
-      return [setting.label, text ? <code key={setting.name}>{text}</code> : null];
+      return [setting.label, text ? <code key={setting.name}>{tamed(text)}</code> : null];
     });
   return (
-    <Card
-      title="Settings"
-      actions={isFromFile(spec) && <span class="muted">From the configuration file</span>}
-    >
+    <Card title="Settings" actions={isFromFile(spec) && <span class="muted">From the configuration file</span>}>
       <Loaded from={spec}>{(members) => <Facts facts={[["Kind", kind.label], ...factsOf(members)]} />}</Loaded>
     </Card>
   );

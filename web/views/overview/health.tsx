@@ -3,6 +3,7 @@ import { CircleAlert, CircleCheck, TriangleAlert } from "lucide-preact";
 import { link } from "../../address";
 import type { Finding, Lane, Status } from "../../api/shapes";
 import { LinkButton } from "../../ui/button";
+import { tamed } from "../../ui/exact";
 import { Time } from "../../ui/marks";
 import { number, plainly } from "../../words";
 import { Remedy } from "../destinations/actions";
@@ -76,7 +77,7 @@ export function Health({ status }: { status: Status }) {
                   <Time at={finding.since} />
                 </span>
               )}
-              <p class="muted">{plainly(finding.detail ?? "")}</p>
+              <p class="muted">{tamed(plainly(finding.detail ?? ""))}</p>
             </div>
             <Buttons finding={finding} lanes={status.destinations} />
           </li>

@@ -12,7 +12,7 @@ import { inLine } from "../../ui/exact";
 import { Loaded } from "../../ui/feedback";
 import { Card, Empty, View } from "../../ui/layout";
 import { EventPages } from "../events";
-import { trailTo } from "./records";
+import { followedNote, followerOf, trailTo, useCollections } from "./records";
 
 export interface RecordKey {
   collection: string;
@@ -58,12 +58,17 @@ function erase(key: RecordKey, change: Pinned): void {
 export function RecordDetail({ status, ...key }: RecordKey & { status: Status }) {
   const { collection, id } = key;
   const record = useResource(api(["records", collection, id]), { parse: (text) => text });
+  const collections = useCollections();
+  const follower = followerOf(collections.value, collection);
   const missing = record.problem?.status === 404;
   const damaged = record.problem?.code === "data_damaged";
   const change = pinned(nameOf(key), damaged ? undefined : missing ? absent : record.version);
+  const owner = missing ? undefined : record.owner;
+  const ownerNote = owner && `Read-only here: it is a copy of a record of ${owner}, and is changed on that box.`;
+  const mayAct = (record.value ?? record.problem) && (collections.value ?? collections.problem) && !follower;
   const actions = (
     <>
-      {!missing && (
+      {!missing && !owner && (
         <>
           <LinkButton
             icon={Pencil}
@@ -87,7 +92,12 @@ export function RecordDetail({ status, ...key }: RecordKey & { status: Status })
     </>
   );
   return (
-    <View title={id} trail={trailTo(collection)} actions={(record.value ?? record.problem) && actions}>
+    <View
+      title={id}
+      trail={trailTo(collection)}
+      about={follower ? followedNote(follower) : ownerNote}
+      actions={mayAct && actions}
+    >
       <Card title="Record">
         {missing ? (
           <Empty icon={SearchX} title="There is no such record">

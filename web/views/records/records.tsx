@@ -16,6 +16,12 @@ import { CollectionTable } from "./table";
 
 export const useCollections = () => useResource<List<Collection>>(api(["collections"], { limit: 1000 }));
 
+/** The source that alone writes the collection, if one does. */
+export const followerOf = (collections: List<Collection> | undefined, collection?: string) =>
+  collections?.items.find(({ name }) => name === collection)?.followed_by;
+
+export const followedNote = (source: string) => `Read-only here: the source ${source} follows it from another box.`;
+
 export const trailTo = (collection?: string): [string, string][] => [
   ["Records", link(["records"])],
   ...(collection ? [[collection, link(["records", collection])] as [string, string]] : []),
@@ -33,9 +39,14 @@ export function Records({ collection, query }: { collection?: string; query: URL
   }, [isUnsaid]);
   const search = { name: "q", label: collection ? `Search ${collection}` : "Search all records", value: words };
   const byId = { name: "prefix", label: "Id starts with", value: prefix, exact: true };
+  const follower = followerOf(collections.value, chosen);
 
   return (
-    <View title="Records" about="What is stored on this box." actions={<Actions collection={chosen} />}>
+    <View
+      title="Records"
+      about={follower ? followedNote(follower) : "What is stored on this box."}
+      actions={<Actions collection={chosen} isFollowed={Boolean(follower)} />}
+    >
       <Loaded from={collections}>
         {({ items }) =>
           items.length === 0 ? (
@@ -65,7 +76,7 @@ export function Records({ collection, query }: { collection?: string; query: URL
               <div class="stack">
                 <Filter inputs={[search, byId]} button="Search" />
                 {chosen && !words ? (
-                  <CollectionTable collection={chosen} query={query} />
+                  <CollectionTable collection={chosen} query={query} isFollowed={Boolean(follower)} />
                 ) : (
                   <Hits collection={chosen} query={query} />
                 )}
@@ -92,7 +103,8 @@ function nameCollection(): void {
   });
 }
 
-function Actions({ collection }: { collection?: string }) {
+function Actions({ collection, isFollowed }: { collection?: string; isFollowed: boolean }) {
+  const into = { collection: isFollowed ? undefined : collection };
   return (
     <>
       <Button icon={FolderPlus} needs="admin" run={nameCollection}>
@@ -103,10 +115,10 @@ function Actions({ collection }: { collection?: string }) {
           Settings
         </LinkButton>
       )}
-      <LinkButton icon={Upload} needs="write" href={link(["import"], { collection })}>
+      <LinkButton icon={Upload} needs="write" href={link(["import"], into)}>
         Import
       </LinkButton>
-      <LinkButton look="primary" icon={Plus} needs="write" href={link(["add-record"], { collection })}>
+      <LinkButton look="primary" icon={Plus} needs="write" href={link(["add-record"], into)}>
         New record
       </LinkButton>
     </>

@@ -24,7 +24,13 @@ const useSample = (collection: string, order: string) =>
     everyMs: 5 * refreshMs,
   });
 
-export function CollectionTable({ collection, query }: { collection: string; query: URLSearchParams }) {
+interface TableProps {
+  collection: string;
+  query: URLSearchParams;
+  isFollowed: boolean;
+}
+
+export function CollectionTable({ collection, query, isFollowed }: TableProps) {
   const [panel, setPanel] = useState("");
   const [sort = "", order = "", prefix = ""] = ["sort", "order", "prefix"].map((name) => query.get(name) ?? "");
   const conditions = conditionsIn(query);
@@ -63,12 +69,16 @@ export function CollectionTable({ collection, query }: { collection: string; que
             </Toggle>
           </div>
           <div class="row">
-            <Button look="small" icon={Pencil} needs="write" run={() => changeMatching(selection, fields)}>
-              Change all
-            </Button>
-            <Button look="small danger" icon={Trash2} needs="write" run={() => deleteMatching(selection)}>
-              Delete all
-            </Button>
+            {!isFollowed && (
+              <>
+                <Button look="small" icon={Pencil} needs="write" run={() => changeMatching(selection, fields)}>
+                  Change all
+                </Button>
+                <Button look="small danger" icon={Trash2} needs="write" run={() => deleteMatching(selection)}>
+                  Delete all
+                </Button>
+              </>
+            )}
             <Button
               look="small"
               icon={Download}
