@@ -82,6 +82,7 @@ schemas:
     properties:
       name: { $ref: "#/components/schemas/Name" }
       records: { $ref: "#/components/schemas/Count" }
+      followed_by: { $ref: "#/components/schemas/Name", description: "The source that alone writes it, if one does" }
 
   FieldLists: { type: array, maxItems: 16, items: { type: array, minItems: 1, maxItems: 8, items: { type: string } } }
 
@@ -651,6 +652,7 @@ schemas:
       lost:
         enum: [keep, remove, adopt]
         description: What becomes of the records and versions that the mirror holds and the box has lost, by default `keep`. The last two imply `repair`
+      at_most: { type: integer, minimum: 0, description: "Only with `remove`. The answer is 409 if more records than this are lost" }
 
   Differences:
     type: object
@@ -990,6 +992,7 @@ schemas:
       waiters: { $ref: "#/components/schemas/Usage" }
       streams: { $ref: "#/components/schemas/Usage" }
       peers: { $ref: "#/components/schemas/Count" }
+      peers_troubled: { $ref: "#/components/schemas/Count", description: "Those that are silent or in conflict, or have not reported `ok`" }
       disk: { $ref: "#/components/schemas/DiskStatus" }
       backup: { $ref: "#/components/schemas/BackupStatus" }
       erasures_pending: { $ref: "#/components/schemas/Count", description: Erasures whose values may still be in the files }

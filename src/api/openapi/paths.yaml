@@ -22,6 +22,7 @@ paths:
           description: The record itself
           headers:
             ETag: { description: The record's seq in quotes, required: true, schema: { type: string } }
+            Owning-Peer: { description: "Only for a peer's copy, which is read-only here", schema: { type: string } }
           content:
             application/json: { schema: { $ref: "#/components/schemas/Record" } }
         "304":
@@ -836,6 +837,17 @@ paths:
             application/json: { schema: { $ref: "#/components/schemas/PeerAnswer" } }
 
   /v1/peers/{name}:
+    get:
+      operationId: getPeer
+      tags: [Watching]
+      summary: Read a peer
+      responses:
+        "200":
+          description: The peer
+          headers:
+            ETag: { description: "Changes when another run holds its token, or its silence or conflict begins or ends", schema: { type: string } }
+          content:
+            application/json: { schema: { $ref: "#/components/schemas/Peer" } }
     delete:
       operationId: forgetPeer
       tags: [Watching]
