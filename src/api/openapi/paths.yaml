@@ -22,7 +22,7 @@ paths:
           description: The record itself
           headers:
             ETag: { description: The record's seq in quotes, required: true, schema: { type: string } }
-            Owning-Peer: { description: "Only for a peer's copy, which is read-only here", schema: { type: string } }
+            Owning-Peer: { description: "Only for a peer's copy, which is read-only here", required: false, schema: { type: string } }
           content:
             application/json: { schema: { $ref: "#/components/schemas/Record" } }
         "304":

@@ -264,7 +264,7 @@ test("real requests and replies fit the description, for every status that it gi
   await send("DELETE", "/v1/destinations/erp");
   // A peer needs a token, so peers.test.js does the same for its routes.
   assert.deepEqual(
-    [...unseen].filter((each) => !/default$|^(POST|DELETE) \/v1\/(peers|mirror)/.test(each)),
+    [...unseen].filter((each) => !/default$|^(POST|DELETE) \/v1\/(peers|mirror)|^GET \/v1\/peers\//.test(each)),
     [],
   );
 });

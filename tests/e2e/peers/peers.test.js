@@ -150,6 +150,10 @@ test("what peers ask and are told fits the description, and bad input names its 
     operations.find(({ name }) => name === "GET /v1/peers"),
     listed,
   );
+  checkReply(
+    operations.find(({ name }) => name === "GET /v1/peers/{name}"),
+    await office.request("GET", "/v1/peers/shop1"),
+  );
   const [{ box, state, summary }] = listed.json.items;
   assert.deepEqual([box, state, summary.length], ["two?lines", "warning", 256]);
 

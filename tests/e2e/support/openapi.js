@@ -46,7 +46,9 @@ export async function readDescription(box, headers) {
     const what = `${operation.name} ${reply.status}`;
     const response = resolve(operation.responses[reply.status < 400 ? reply.status : "default"]);
     assert.ok(response, `${what} is not described`);
-    for (const name of Object.keys(response.headers ?? {})) assert.ok(reply.headers[name.toLowerCase()], what);
+    for (const [name, { required = true }] of Object.entries(response.headers ?? {})) {
+      assert.ok(!required || reply.headers[name.toLowerCase()], what);
+    }
     if (!response.content) return assert.equal(reply.text, "", what);
     const media = response.content[reply.headers["content-type"].split(";")[0]] ?? response.content["*/*"];
     assert.ok(media, `${what}: ${reply.headers["content-type"]} is not described`);
