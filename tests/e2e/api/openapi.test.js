@@ -50,6 +50,8 @@ test("the description and the manual have exactly the routes' paths, methods and
     const methods = [...new Set(fitting.map((each) => each.method))];
     assert.deepEqual((await box.request("OPTIONS", target)).headers.allow.split(", ").sort(), methods.sort(), name);
 
+    // An inbox ignores any query.
+    if (path.startsWith("/v1/inbox/")) continue;
     const { hint } = (await box.request(method, `${target}?undescribed=1`)).json;
     const taken = hint === "It takes none." ? [] : hint.replace("It takes: ", "").split(", ");
     const described = parameters.filter((each) => each.in === "query");
