@@ -47,7 +47,10 @@ class Mirroring final : public Part {
   }
 
   void before_stop(Rig::Stop /*how*/) override { reports_.reset(); }
-  void on_restore(bool /*is_in_place*/) override { has_gone_back_ = true; }
+  void on_restore(bool /*is_in_place*/) override {
+    has_gone_back_ = true;
+    may_have_jumped_short_ = may_have_jumped_short_ || world_.has_bad_clock;
+  }
 
   void compare() override {
     if (!office_ || box_.view().find_lane(name)) return;
@@ -63,7 +66,7 @@ class Mirroring final : public Part {
     report();
     if (!is_refused_) return box_.view().lane(name).reconcile_need.empty();
     // Damage may take the box's memory of its runs, and under a wrong calendar a restore may jump too short.
-    const bool may_be_refused = world_.memory.has_been_harmed || (has_gone_back_ && world_.has_bad_clock);
+    const bool may_be_refused = world_.memory.has_been_harmed || may_have_jumped_short_;
     if (world_.journal.demand(may_be_refused, "head office takes the box for a second one")) peers_->forget("shop");
     return false;
   }
@@ -194,6 +197,7 @@ class Mirroring final : public Part {
   bool is_healed_ = false;
   bool is_refused_ = false;
   bool has_gone_back_ = false;
+  bool may_have_jumped_short_ = false;
   bool has_office_gone_back_ = false;
 };
 
