@@ -50,6 +50,10 @@ test("the description and the manual have exactly the routes' paths, methods and
     const methods = [...new Set(fitting.map((each) => each.method))];
     assert.deepEqual((await box.request("OPTIONS", target)).headers.allow.split(", ").sort(), methods.sort(), name);
 
+    // An inbox ignores any query.
+    if (path.startsWith("/v1/inbox/")) continue;
+    // A provider may add any query.
+    if (path === "/v1/inbox/{name}") continue;
     const { hint } = (await box.request(method, `${target}?undescribed=1`)).json;
     const taken = hint === "It takes none." ? [] : hint.replace("It takes: ", "").split(", ");
     const described = parameters.filter((each) => each.in === "query");
@@ -264,7 +268,7 @@ test("real requests and replies fit the description, for every status that it gi
   await send("DELETE", "/v1/destinations/erp");
   // A peer needs a token, so peers.test.js does the same for its routes.
   assert.deepEqual(
-    [...unseen].filter((each) => !/default$|^(POST|DELETE) \/v1\/(peers|mirror)/.test(each)),
+    [...unseen].filter((each) => !/default$|^(POST|DELETE) \/v1\/(peers|mirror)|^GET \/v1\/peers\//.test(each)),
     [],
   );
 });
