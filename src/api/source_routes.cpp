@@ -21,10 +21,9 @@ const IntegerParameter failed_at_most({.name = "at_most",
                                        .most = number(seq_max)});
 /// Providers and users add their own to an inbox's address.
 const FamilyParameter any_query({.name = "*"});
-const IntegerParameter replaced_at_most(
-    {.name = "at_most",
-     .help = "The answer is 409 if the collections that it begins to follow hold more records than this",
-     .most = number(seq_max)});
+const IntegerParameter replaced_at_most({.name = "at_most",
+                                         .help = "In place of the field `at_most`, for this request alone",
+                                         .most = number(seq_max)});
 
 }  // namespace param
 

@@ -17,6 +17,10 @@ std::map<std::string, std::string> followed_collections(Database& database) {
   return followed;
 }
 
+std::int64_t count_own_records(Database& database, const std::string& collection) {
+  return database.integer("SELECT count(*) FROM records WHERE collection = ? AND source IS NULL", collection).value();
+}
+
 void set_followed(Transaction& transaction, const std::string& source, const std::vector<std::string>& collections) {
   Database& database = transaction.database();
   for (const auto& [collection, follower] : followed_collections(database)) {

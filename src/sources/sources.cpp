@@ -12,7 +12,6 @@
 #include "sources/source_limits.hpp"
 #include "store/checksums/checked_tables.hpp"
 #include "store/store.hpp"
-#include "store/tables/counters.hpp"
 #include "store/tables/sealed_secrets.hpp"
 
 namespace outboxd {
@@ -62,7 +61,7 @@ void guard_own_records(Database& database, const std::map<std::string, std::stri
                        std::int64_t at_most) {
   std::int64_t count = 0;
   for (const auto& [collection, source] : followed_collections(database)) {
-    if (!followed_before.contains(collection)) count += read_counter(database, "records/" + collection);
+    if (!followed_before.contains(collection)) count += count_own_records(database, collection);
   }
   if (count > at_most) throw TooManyRecords(count, "replaced by the other box's", at_most);
 }
@@ -333,7 +332,8 @@ void Sources::save(const Running& before, SourceSetup setup, std::optional<std::
     save_source(transaction.database(), stored);
     const auto followed = followed_collections(transaction.database());
     source.kind->on_saved(transaction, source.name, source.fields.view());
-    if (at_most) guard_own_records(transaction.database(), followed, *at_most);
+    if (!at_most && source.fields.view().find("at_most")) at_most = source.fields.view()["at_most"].integer();
+    guard_own_records(transaction.database(), followed, at_most.value_or(0));
   });
   run(before, std::move(setup));
 }

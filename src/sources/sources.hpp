@@ -28,7 +28,8 @@ class Sources {
   Duration keep_house() EXCLUDES(changing_);
   Duration step(const std::string& name) { return named(name)->step(); }
 
-  /// Returns whether it is new. Refuses if the collections that it begins to follow hold more records than `at_most`.
+  /// Returns whether it is new. Refuses if the collections that it begins to follow hold more of this box's own records
+  /// than `at_most`, which is by default the source's field of that name.
   bool put(const std::string& name, JsonView spec, const Precondition& expected = nullptr,
            std::optional<std::int64_t> at_most = {}) EXCLUDES(changing_);
   /// Refuses if it has more failed messages than `at_most`.

@@ -52,8 +52,6 @@ test("the description and the manual have exactly the routes' paths, methods and
 
     // An inbox ignores any query.
     if (path.startsWith("/v1/inbox/")) continue;
-    // A provider may add any query.
-    if (path === "/v1/inbox/{name}") continue;
     const { hint } = (await box.request(method, `${target}?undescribed=1`)).json;
     const taken = hint === "It takes none." ? [] : hint.replace("It takes: ", "").split(", ");
     const described = parameters.filter((each) => each.in === "query");

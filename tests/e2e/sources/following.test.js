@@ -174,12 +174,28 @@ test("a copy passes down through a second box, and a loop is refused", async (t)
   const region = await startShop(t, hq);
   const shop = await startShop(t, region);
   await caughtUp(shop, hq);
-  await hq.put("/v1/sources/back", following(shop));
+  await hq.put("/v1/sources/back", following(shop, { at_most: 3 }));
   assert.match(await failure(hq, "back"), /loop/);
   assert.equal((await copiesIn(hq)).length, 3);
   await hq.delete("/v1/sources/back");
   await hq.put("/v1/records/prices/more", {});
   await caughtUp(shop, hq);
+});
+
+test("a box's own records give way only as far as at_most allows, and copies do not count", async (t) => {
+  const [hq, shop] = await Promise.all([startBox(t), startBox(t)]);
+  await fill(hq, 3);
+  for (const id of ["mine", "ours"]) await shop.put(`/v1/records/prices/${id}`, {});
+  for (const fields of [{}, { at_most: 1 }]) {
+    const refusal = await shop.request("PUT", "/v1/sources/hq", following(hq, fields));
+    assertProblem(refusal, 409, "too_many_records");
+    assert.equal(refusal.json.count, 2);
+  }
+  await shop.put("/v1/records/prices/mine", { writable: true });
+  await shop.put("/v1/sources/hq", following(hq, { at_most: 2 }));
+  await caughtUp(shop, hq);
+  await shop.delete("/v1/sources/hq");
+  await shop.put("/v1/sources/hq", following(hq));
 });
 
 test("a shop cannot follow what it mirrors up", async (t) => {
@@ -188,7 +204,7 @@ test("a shop cannot follow what it mirrors up", async (t) => {
   await shop.put("/v1/destinations/up", upTo(office, "shop1"));
   await shop.drained("up");
   const token = office.headers.authorization.replace("Bearer ", "");
-  await shop.put("/v1/sources/hq", following(office, { token, collections: ["orders"] }));
+  await shop.put("/v1/sources/hq", following(office, { token, collections: ["orders"], at_most: 1 }));
   assert.match(await failure(shop), /loop/);
   await shop.get("/v1/records/orders/1");
 });
