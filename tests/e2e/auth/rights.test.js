@@ -49,14 +49,24 @@ test("a narrow token learns nothing of another collection by any route", async (
     if (path === "/v1/events/stream") return streamed(box, till, "the end");
     const target = path.replace(/{collection}|{name}/, name).replace(/{\w+}/, id);
     const op = { op: "patch", collection: name, id, data: {} };
-    const body = { "/v1/transactions": { ops: [op] }, "/v1/events": { type: `${name}.x`, data: 1 } }[path] ?? {};
-    const query = path === "/v1/search" ? `?q=teapot${id === "1" ? `&collection=${name}` : ""}` : "";
+    const event = { type: `${name}.x`, data: 1 };
+    const bodies = {
+      "/v1/transactions": { ops: [op] },
+      "/v1/events": event,
+      "/v1/follow/compare": { spans: [{ count: 0, digest: "0".repeat(16) }] },
+      "/v1/follow/erased": { ids: [id], after: 0 },
+    };
+    const body = bodies[path] ?? {};
+    let query = path === "/v1/search" ? `?q=teapot${id === "1" ? `&collection=${name}` : ""}` : "";
+    if (path.startsWith("/v1/follow/")) query = `?collection${path.endsWith("changes") ? "s" : ""}=${name}`;
     // A cancel that finds nothing is a write too, and would use the key up.
     const key = path === "/v1/scheduled/{key}" ? {} : { "idempotency-key": "k" };
     return box.request(method, target + query, requestBody && body, { ...till, ...key });
   };
   const answered = new Set();
-  for (const operation of operations.filter(({ scope }) => scope !== "open")) {
+  // The tests of peers speak their protocol.
+  const isForPeers = ({ name }) => /^POST \/v1\/(peers|mirror)/.test(name);
+  for (const operation of operations.filter((each) => each.scope !== "open" && !isForPeers(each))) {
     for (const id of ["1", hidden.event_id, emitted.event_id]) {
       const absent = id === "1" ? id : `${id.slice(0, -4)}zzzz`;
       const [there, nowhere] = [await ask(operation, "wages", id), await ask(operation, "nones", absent)];
@@ -71,11 +81,12 @@ test("a narrow token learns nothing of another collection by any route", async (
     }
   }
   const routes =
-    "/openapi.json aggregate/{collection} collections collections/{name} events events/stream events/{id} export/{collection} records/{collection} records/{collection}/{id} search";
-  assert.deepEqual(
-    [...answered].sort(),
-    routes.split(" ").map((route) => `GET ${route.startsWith("/") ? "" : "/v1/"}${route}`),
-  );
+    "/openapi.json aggregate/{collection} collections collections/{name} events events/stream events/{id} export/{collection} follow/changes follow/differences records/{collection} records/{collection}/{id} search";
+  assert.deepEqual([...answered].sort(), [
+    ...routes.split(" ").map((route) => `GET ${route.startsWith("/") ? "" : "/v1/"}${route}`),
+    "POST /v1/follow/compare",
+    "POST /v1/follow/erased",
+  ]);
   await box.drained("search");
   await box.post("/v1/destinations/search/pause");
   box.headers = till;

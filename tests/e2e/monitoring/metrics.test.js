@@ -23,6 +23,12 @@ test("/metrics counts what happened, in a form that promtool accepts", async (t)
   const box = await startBox(t, { config: `${(await folderReplica(t)).config}[backup]\nevery = "1h"` });
   const erp = await startReceiver(t, ({ json }) => json.data.answer);
   await box.put("/v1/destinations/erp", erp.destination({ retry: { base: "1ms", max_attempts: 3 } }));
+  await box.put("/v1/sources/pay", {
+    kind: "webhook",
+    verify: "github",
+    secret: "a long enough secret",
+    collection: "pay",
+  });
   await box.post("/v1/destinations/search/pause");
   for (const [id, answer] of [
     ["a", 200],

@@ -73,9 +73,10 @@ test("a key replaces, lists, and cancels, in a transaction too", async (t) => {
   const event = { type: "offer.ends", subject: "stock/tea", data: { n: 1 }, key: "offer/1" };
   const first = await box.request("POST", "/v1/events", { ...event, deliver_at: "2999-01-01T01:00:00+01:00" });
   assert.deepEqual([first.status, first.json], [202, { key: "offer/1", deliver_at: "2999-01-01T00:00:00.000Z" }]);
-  const { created_at, ...stored } = await box.get(first.headers.location);
+  const { created_at, version, ...stored } = await box.get(first.headers.location);
   assert.deepEqual(stored, { ...event, repeat: null, tz: null, report: null, managed_by: "api", ...first.json });
   assert.ok(Date.parse(created_at) <= Date.now());
+  assert.match(version, /^\d+$/);
 
   const ops = [emit({ delay: "1h" }), emit({ key: "b", delay: "2h" }), { op: "cancel", key: "unknown" }];
   const once = () => box.post("/v1/transactions", { ops }, { "idempotency-key": "k" });
