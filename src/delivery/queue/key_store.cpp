@@ -7,6 +7,8 @@
 #include <rocksdb/filter_policy.h>
 #include <rocksdb/merge_operator.h>
 #include <rocksdb/table.h>
+#include <sys/resource.h>
+#include <unistd.h>
 
 #include <algorithm>
 
@@ -41,6 +43,16 @@ class NoAutomaticRecovery final : public rocksdb::EventListener {
   }
 };
 
+/// Compaction can wait for a pause in the work. RocksDB's own lower priorities would starve it beside a busy program.
+class YieldingCompaction final : public rocksdb::EventListener {
+ public:
+  void OnCompactionBegin(rocksdb::DB* /*database*/, const rocksdb::CompactionJobInfo& /*job*/) override {
+    constexpr int steps_lower = 8;
+    // Linux keeps a priority for each thread, and the process's id names the first.
+    setpriority(PRIO_PROCESS, 0, getpriority(PRIO_PROCESS, static_cast<id_t>(getpid())) + steps_lower);
+  }
+};
+
 rocksdb::Options small_box_options(rocksdb::Env* env) {
   rocksdb::Options options;
   if (env != nullptr) options.env = env;
@@ -49,6 +61,7 @@ rocksdb::Options small_box_options(rocksdb::Env* env) {
   options.info_log = std::make_shared<SilentLogger>();
   options.info_log->SetInfoLogLevel(rocksdb::HEADER_LEVEL);
   options.listeners.push_back(std::make_shared<NoAutomaticRecovery>());
+  options.listeners.push_back(std::make_shared<YieldingCompaction>());
   options.max_bgerror_resume_count = 0;
   options.stats_dump_period_sec = 0;
   options.stats_persist_period_sec = 0;
@@ -64,7 +77,8 @@ rocksdb::Options small_box_options(rocksdb::Env* env) {
   options.target_file_size_base = 4 * mib;
   options.max_bytes_for_level_base = 16 * mib;
   // Each flushed file overlaps all that the next level holds, so each compaction rewrites that whole.
-  options.level0_file_num_compaction_trigger = 8;
+  options.level0_file_num_compaction_trigger = 14;
+  options.level0_slowdown_writes_trigger = 28;
   // Not the log: before 7.10, RocksDB can misread a compressed one.
   options.compression = rocksdb::kLZ4Compression;
 
