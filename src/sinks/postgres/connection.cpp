@@ -171,6 +171,22 @@ std::vector<Rows> Connection::run(const std::vector<Statement>& statements, brok
   return results;
 }
 
+bool Connection::try_to_load(const Load& load, broker::Watchdog& watchdog) try {
+  PGconn* connection = connection_.get();
+  // A pipeline takes no COPY.
+  if (PQexitPipelineMode(connection) != 1 || PQsendQuery(connection, load.sql.c_str()) != 1) fail();
+  Rows result = receive(watchdog);
+  if (PQresultStatus(result.get()) == PGRES_COPY_IN) {
+    const int bytes = static_cast<int>(load.rows.size());
+    if (PQputCopyData(connection, load.rows.data(), bytes) != 1 || PQputCopyEnd(connection, nullptr) != 1) fail();
+    result = receive(watchdog);
+  }
+  if (receive(watchdog).get() != nullptr || PQenterPipelineMode(connection) != 1) fail();
+  return PQresultStatus(result.get()) == PGRES_COMMAND_OK;
+} catch (const Unreachable& trouble) {
+  throw Unreachable(fmt::format("The connection failed: {}", trouble.what()));
+}
+
 void Connection::send(const Statement& statement) {
   constexpr int binary = 1;
   constexpr int text = 0;

@@ -44,6 +44,9 @@ class Connection {
   /// fails, and then the rest were not run.
   std::vector<Rows> run(const std::vector<Statement>& statements, broker::Watchdog& watchdog);
 
+  /// Within a transaction that `run` has begun. False if the server refuses it, which spoils that transaction.
+  bool try_to_load(const Load& load, broker::Watchdog& watchdog);
+
   // For the two places in which SQL takes no parameter.
   std::string quote_name(std::string_view name) const;
   std::string quote_text(std::string_view text) const;

@@ -10,7 +10,6 @@ namespace outboxd::postgres {
 namespace {
 
 constexpr std::string_view undefined_table = "42P01";
-constexpr std::string_view unique_violation = "23505";
 /// Only a backlog gains from a guess.
 constexpr std::size_t guessing_batch_min = 500;
 /// A wrong guess leaves an error in the server's log.
@@ -45,9 +44,12 @@ Versions by_id(const Rows& rows) {
   return {versions.begin(), versions.end()};
 }
 
+/// The server has refused a load, as when a record has a row after all.
+struct WrongGuess : std::exception {};
+
 /// A record that has never been changed most likely has no row.
-void insert_or_store(const Table& table, const std::vector<const Document*>& documents,
-                     std::vector<Statement>& statements) {
+void load_or_store(const Table& table, const std::vector<const Document*>& documents,
+                   std::vector<Statement>& statements, std::vector<Load>& loads) {
   // One is always stored, since only that refuses a table without the key.
   std::vector<const Document*> others{documents.front()};
   std::vector<const Document*> unchanged;
@@ -55,7 +57,7 @@ void insert_or_store(const Table& table, const std::vector<const Document*>& doc
     (document->created_at == document->updated_at ? unchanged : others).push_back(document);
   }
   statements.push_back(table.store(others));
-  if (!unchanged.empty()) statements.push_back(table.insert(unchanged));
+  if (!unchanged.empty()) loads.push_back(table.load(unchanged));
 }
 
 }  // namespace
@@ -81,10 +83,9 @@ void RemoteDatabase::write(const std::vector<const Document*>& documents) {
   if (documents.size() >= guessing_batch_min && now >= guesses_from_) {
     try {
       return transact(documents, true);
-    } catch (const Refusal& refusal) {
-      if (refusal.state != unique_violation) throw;
+    } catch (const WrongGuess&) {
+      guesses_from_ = now + rest_after_wrong_guess;
     }
-    guesses_from_ = now + rest_after_wrong_guess;
     connection_.run({{"ROLLBACK"}}, watchdog_);
   }
   transact(documents, false);
@@ -138,6 +139,7 @@ void RemoteDatabase::go_through(const Visits& visits, std::vector<Statement> fir
     std::optional<std::size_t> any_row;
   };
   std::vector<Statement> statements = std::move(first);
+  std::vector<Load> loads;
   std::map<std::string, Places> places;
   for (const auto& [collection, each] : visits) {
     if (each.identity.empty()) continue;
@@ -149,12 +151,15 @@ void RemoteDatabase::go_through(const Visits& visits, std::vector<Statement> fir
       its.any_row = statements.size();
       statements.push_back(each.table.list("", 1));
     } else if (each.guesses) {
-      insert_or_store(each.table, each.stored, statements);
+      load_or_store(each.table, each.stored, statements, loads);
     } else {
       statements.push_back(each.table.store(each.stored));
     }
   }
   const auto results = connection_.run(statements, watchdog_);
+  for (const Load& load : loads) {
+    if (!connection_.try_to_load(load, watchdog_)) throw WrongGuess();
+  }
   // In a round trip of its own, so that a batch which we give up on while it waits is never committed.
   if (!last.empty()) connection_.run(last, watchdog_);
 

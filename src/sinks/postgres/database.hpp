@@ -58,7 +58,7 @@ class RemoteDatabase {
   Table table_of(const std::string& collection) const;
   Visit& visit(Visits& visits, const std::string& collection) const;
   std::vector<Statement> opening() const;
-  /// With `guesses`, records that look new are simply inserted, so the transaction fails if one is not.
+  /// With `guesses`, records that look new are simply loaded, so the transaction fails if one is not.
   void transact(const std::vector<const Document*>& documents, bool guesses);
   /// Sets each one's identity, after `first`.
   void identify(Visits& visits, std::vector<Statement> first);

@@ -11,7 +11,7 @@
 namespace outboxd::postgres {
 namespace {
 
-constexpr std::size_t batch_documents = 3000;
+constexpr std::size_t batch_documents = 2000;
 constexpr std::int64_t page_rows = 5000;
 /// The regular check must not hold up a box that is stopping.
 constexpr Duration check_patience = 2s;
@@ -51,8 +51,8 @@ PostgresSink::~PostgresSink() {
 }
 
 SinkShape PostgresSink::shape() const {
-  // Several, so that the next is ready when one ends, though the dispatcher has paused.
-  return {.batch_size = batch_documents, .requests_max = 3, .outlasts_timeout = true};
+  // Two, so that the next is ready when one ends.
+  return {.batch_size = batch_documents, .requests_max = 2, .outlasts_timeout = true};
 }
 
 Sink::Cancel PostgresSink::send(std::vector<Delivery> batch, Done done) {

@@ -1,5 +1,6 @@
 #include "sinks/postgres/statement.hpp"
 
+#include <algorithm>
 #include <array>
 
 namespace outboxd::postgres {
@@ -18,6 +19,24 @@ void append_big_endian(std::string& out, Unsigned number) {
 }
 
 }  // namespace
+
+// As text, since the server would take binary values for whatever type a column has been given.
+void Load::add_row(std::initializer_list<std::string_view> cells) {
+  constexpr std::string_view specials = "\\\t\n\r";
+  constexpr std::string_view letters = "\\tnr";
+  const auto is_special = [](char byte) { return byte == '\\' || byte == '\t' || byte == '\n' || byte == '\r'; };
+  for (const std::string_view cell : cells) {
+    for (const auto* from = cell.begin();;) {
+      const auto* special = std::find_if(from, cell.end(), is_special);
+      rows.append(from, special);
+      if (special == cell.end()) break;
+      rows += {'\\', letters[specials.find(*special)]};
+      from = special + 1;
+    }
+    rows += '\t';
+  }
+  rows.back() = '\n';
+}
 
 std::string int8_parameter(std::int64_t number) {
   std::string bytes;

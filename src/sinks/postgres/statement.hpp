@@ -1,6 +1,7 @@
 #pragma once
 
 #include <cstdint>
+#include <initializer_list>
 #include <string>
 #include <string_view>
 #include <vector>
@@ -22,6 +23,14 @@ struct Statement {
   std::string table;
   /// A record may be to blame if it fails.
   bool handles_records = false;
+};
+
+/// A `COPY … FROM STDIN`, and the rows that it reads.
+struct Load {
+  std::string sql;
+  std::string rows;
+
+  void add_row(std::initializer_list<std::string_view> cells);
 };
 
 std::string int8_parameter(std::int64_t number);

@@ -62,7 +62,17 @@ std::vector<Statement> Table::create() const {
           {fmt::format("COMMENT ON TABLE {} IS {}", name_, comment_)}};
 }
 
-Statement Table::insert(const std::vector<const Document*>& documents) const {
+Load Table::load(const std::vector<const Document*>& documents) const {
+  Load load{fmt::format("COPY {} (source, id, seq, created_at, updated_at, data) FROM STDIN", name_)};
+  for (const Document* document : documents) {
+    const std::string time = format_time(document->created_at);
+    load.add_row(
+        {source_, document->key.id, std::to_string(number(document->seq)), time, time, document->data->text()});
+  }
+  return load;
+}
+
+Statement Table::store(const std::vector<const Document*>& documents) const {
   ArrayParameter ids(Type::text);
   ArrayParameter seqs(Type::int8);
   ArrayParameter created(Type::timestamptz);
@@ -85,11 +95,6 @@ Statement Table::insert(const std::vector<const Document*>& documents) const {
       true};
   for (ArrayParameter* column : {&ids, &seqs, &created, &updated, &data})
     statement.parameters.push_back(column->take());
-  return statement;
-}
-
-Statement Table::store(const std::vector<const Document*>& documents) const {
-  Statement statement = insert(documents);
   statement.sql +=
       " ON CONFLICT (source, id) DO UPDATE SET seq = excluded.seq, created_at = excluded.created_at, "
       "updated_at = excluded.updated_at, data = excluded.data WHERE t.seq <= greatest(excluded.seq, $7::int8)";

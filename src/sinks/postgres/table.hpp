@@ -24,8 +24,8 @@ class Table {
   /// Safe while other boxes do the same.
   std::vector<Statement> create() const;
 
-  /// Costs the server less than `store`, but fails if one of them has a row.
-  Statement insert(const std::vector<const Document*>& documents) const;
+  /// For records that have never been changed. The server refuses it if one has a row.
+  Load load(const std::vector<const Document*>& documents) const;
   // Each leaves a row alone unless its document `replaces` it.
   Statement store(const std::vector<const Document*>& documents) const;
   Statement remove(const std::vector<const Document*>& documents) const;

@@ -75,8 +75,9 @@ test("postgres", { concurrency: 4 }, async (t) => {
         await database.untilEqual(box, "piled");
         return server.log().match(/duplicate key.*piled_pkey/g)?.length ?? 0;
       };
-      const puts = (round) => range(600).map((n) => putOp("piled", n, { round }));
-      const anew = (round) => [...range(600).map((n) => deleteOp("piled", n)), ...puts(round)];
+      const ids = range(600).map((n) => `${["\\N", "\\.", "ü'", ""][n % 4]}${n}`);
+      const puts = (round) => ids.map((id) => putOp("piled", id, { round, text: 'a\tb\n\\.\r\\"é' }));
+      const anew = (round) => [...ids.map((id) => deleteOp("piled", id)), ...puts(round)];
       assert.equal(await pileUp(puts(1)), 0);
       assert.equal(await pileUp(puts(2)), 0);
       assert.equal(await pileUp(anew(3)), 1);
