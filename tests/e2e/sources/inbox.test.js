@@ -131,6 +131,7 @@ test("10,000 signed posts with repeats become records exactly once, through kill
     size = events.length;
     events.push(...(await box.get(`/v1/events?limit=1000&after=${events.at(-1)?.seq ?? 0}`)).items);
   }
-  assert.deepEqual(byNumber(events), range(count));
+  // A busy box may also have announced an alert.
+  assert.deepEqual(byNumber(events.filter(({ type }) => !type.startsWith("outboxd.alert."))), range(count));
   assert.equal((await sourceStatus(box)).failed, 0);
 });

@@ -100,7 +100,7 @@ class Mirroring final : public Part {
 
   /// Also on the thread of a reconcile.
   HttpReply carry(const HttpRequest& request) {
-    const HttpReply lost{.failure = LinkFailure{Verdict::unavailable, "Timed out"}};
+    HttpReply lost{.failure = LinkFailure{Verdict::unavailable, "Timed out"}};
     if (is_healed_) return serve(request);
     if (request.link.url.ends_with("/batch")) sent_.push_back(request);
     if (is_cut_ || link_dice_.one_in(10)) return lost;
