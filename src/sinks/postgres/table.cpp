@@ -85,21 +85,17 @@ Statement Table::store(const std::vector<const Document*>& documents) const {
     updated.add(document->updated_at);
     data.add(document->data->text());
   }
-  Statement statement{
-      fmt::format("INSERT INTO {} AS t (source, id, seq, created_at, updated_at, data) SELECT $1::text, "
-                  "unnest($2::text[]), unnest($3::int8[]), unnest($4::timestamptz[]), unnest($5::timestamptz[]), "
-                  "unnest($6::jsonb[])",
-                  name_),
-      {source_},
-      name_,
-      true};
-  for (ArrayParameter* column : {&ids, &seqs, &created, &updated, &data})
-    statement.parameters.push_back(column->take());
-  statement.sql +=
-      " ON CONFLICT (source, id) DO UPDATE SET seq = excluded.seq, created_at = excluded.created_at, "
-      "updated_at = excluded.updated_at, data = excluded.data WHERE t.seq <= greatest(excluded.seq, $7::int8)";
-  statement.parameters.push_back(int8_parameter(number(documents.front()->overrules)));
-  return statement;
+  return {fmt::format(
+              "INSERT INTO {} AS t (source, id, seq, created_at, updated_at, data) SELECT $1::text, "
+              "unnest($2::text[]), unnest($3::int8[]), unnest($4::timestamptz[]), unnest($5::timestamptz[]), "
+              "unnest($6::jsonb[]) "
+              "ON CONFLICT (source, id) DO UPDATE SET seq = excluded.seq, created_at = excluded.created_at, "
+              "updated_at = excluded.updated_at, data = excluded.data WHERE t.seq <= greatest(excluded.seq, $7::int8)",
+              name_),
+          {source_, ids.take(), seqs.take(), created.take(), updated.take(), data.take(),
+           int8_parameter(number(documents.front()->overrules))},
+          name_,
+          true};
 }
 
 Statement Table::remove(const std::vector<const Document*>& documents) const {
