@@ -77,8 +77,13 @@ bool Timeline::is_credible() const {
   if (move > credible_max) return is_first_calendar();
   if (move >= -grace || is_back_from_leap()) return true;
   if (last.starts_run) return false;
-  // Whoever sets the calendar may take back what it has claimed in this run.
-  return move >= -periods_[start_of_run(periods_.size() - 1)].unsettled - grace;
+  // Whoever sets the calendar may take back what it has claimed in this run, whichever run that corrected.
+  const Instant began = run_began();
+  Duration claimed{};
+  for (const Period& period : periods_) {
+    if (period.unsettled_since >= began - noise) claimed += period.unsettled;
+  }
+  return move >= -claimed - grace;
 }
 
 bool Timeline::is_first_calendar() const {

@@ -95,6 +95,20 @@ TEST_CASE("clock: in 1970 the box goes by its estimate, and a step corrects the 
   CHECK(board.clock->instant_of(evening) == before);
 }
 
+TEST_CASE("clock: a step is taken back at once, also after a run that never knew the time") {
+  Board board;
+  const WallTime evening = board.time.wall();
+  const Instant before = board.clock->now();
+  board.boot_at(WallTime());
+  board.run_for(1min);
+  board.boot_at(evening + 2min);
+  board.set(evening + 9h);
+  board.set(evening + 2min);
+  CHECK(board.clock->is_believed());
+  board.run_for(settle);
+  CHECK(board.minutes_since(before) == 12);
+}
+
 TEST_CASE("clock: a new folder in 1970 starts at the first release, and takes the first calendar outright") {
   Board board;
   const WallTime right = board.time.wall() + 4000 * day;
