@@ -14,6 +14,7 @@
 #include "files/row_relay.hpp"
 #include "files/schema_types.hpp"
 #include "model/at_most.hpp"
+#include "model/copy_id.hpp"
 #include "store/store.hpp"
 #include "store/tables/records.hpp"
 
@@ -112,6 +113,7 @@ bool Import::check(const Source& source) {
     return false;
   }
   check_room(bytes_);
+  if (may_meet_copies_ && !options_.is_dry_run) check_owners();
   return true;
 }
 
@@ -142,6 +144,7 @@ void Import::accept(ImportRow row) {
   }
   const std::int64_t bytes = 2 * std::ssize(id) + std::ssize(row.record.text());
   bytes_ += bytes;
+  may_meet_copies_ |= id.find(owner_mark) != std::string::npos;
   scratch_.count(row.line, bytes);
   hints_.add(row.record);
   if (rules_.rules().settings.has_sequence) highest_number_ = std::max(highest_number_, number_of_id(id).value_or(0));
@@ -185,6 +188,7 @@ void Import::stage_removals() {
         continue;
       }
       stage_.add(0, record.id, JsonView::trusted("null"), record.seq);
+      may_meet_copies_ |= record.origin.has_value();
       ++removals;
     }
   });

@@ -23,7 +23,7 @@ class Import final : public LongJob, private RowSink {
   Import(Store& store, ImportOptions options);
 
   /// Reads and stages all of the file, and writes nothing. False if the file is at fault, and `refusal` then says why.
-  /// Throws `too_many_records` and `disk_full`.
+  /// Throws `too_many_records`, `read_only` and `disk_full`.
   bool check(const Source& source);
   Reply refusal() const;
 
@@ -57,6 +57,7 @@ class Import final : public LongJob, private RowSink {
   TypeHints hints_;
   ImportReport report_;
   bool read_to_end_ = false;
+  bool may_meet_copies_ = false;
   /// Of the staged ids and records.
   std::int64_t bytes_ = 0;
   /// Among the rows: of their ids as numbers of a sequence, and of their versions.

@@ -119,6 +119,10 @@ void LongJob::foresee(const Visit& visit) {
   }
 }
 
+void LongJob::check_owners() {
+  foresee([](const StagedRow& /*row*/, Effect /*effect*/, std::size_t /*bytes*/) {});
+}
+
 void LongJob::check_room(std::int64_t bytes) {
   if (stored_bytes(total(), bytes) <= scratch_.room()) return;
   // Rows that are stored already need no room, so an interrupted job can still be finished.

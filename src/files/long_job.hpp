@@ -51,6 +51,8 @@ class LongJob {
   /// Throws `disk_full` unless there is room for the rows and their events. `bytes` is no less than the size of their
   /// ids and records.
   void check_room(std::int64_t bytes);
+  /// Throws `read_only` if a row would change another box's record.
+  void check_owners();
 
   Store& store_;
   const std::string collection_;

@@ -6,6 +6,7 @@ import { startBox } from "../support/box.js";
 import * as chain from "../support/chain.js";
 import { settableClock } from "../support/clock.js";
 import { filesHolding, wiped } from "../support/erasure.js";
+import { ndjsonRows, sendImport } from "../support/imports.js";
 import { range, until } from "../support/process.js";
 import { startReceiver } from "../support/receiver.js";
 import { bearer } from "../support/tokens.js";
@@ -56,6 +57,22 @@ test("copies keep their times, make events, are read-only, and ignore batches th
       "stock.created stock/shop1~tea",
     ],
   );
+});
+
+test("an import that would change a peer's copy writes nothing, wherever that row lies", async (t) => {
+  const office = await startOffice(t);
+  const shop = await startShop(t, office);
+  await shop.put("/v1/records/orders/1", { total: 1 });
+  await untilMirrored(office, shop);
+  for (const [target, last] of [
+    ["orders", '{"id":"shop1~1"}'],
+    ["orders", '{"id":"shop1~new"}'],
+    ["orders?mode=sync", ""],
+  ]) {
+    const reply = await sendImport(office, "ndjson", target, ndjsonRows(3000) + last);
+    assert.equal(reply.json.code, "read_only", reply.text);
+    assert.deepEqual(Object.keys(await contents(office, "orders")), ["shop1~1"]);
+  }
 });
 
 test("a token reaches only its own copies, and a record that is refused holds up no other", async (t) => {
