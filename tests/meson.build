@@ -85,6 +85,7 @@ unit_sources = files(
   'unit/repair/checks_test.cpp',
   'unit/repair/damage_test.cpp',
   'unit/repair/indexes_test.cpp',
+  'unit/repair/scrub_test.cpp',
   'unit/replica/boxes_test.cpp',
   'unit/replica/damage_test.cpp',
   'unit/replica/dating_test.cpp',
