@@ -1,5 +1,5 @@
 # ./dev fuzz builds these with clang, in a folder where all else is compiled for libFuzzer too.
-foreach target : ['calendar', 'csv', 'filter', 'following', 'listing', 'replica', 'template']
+foreach target : ['calendar', 'csv', 'filter', 'following', 'listing', 'mirroring', 'replica', 'request', 'template']
   executable(
     target,
     [target + '.cpp', 'input.cpp'],
