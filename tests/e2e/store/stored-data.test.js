@@ -21,7 +21,7 @@ const waysToOpen = {
   },
 };
 
-async function assertStored(box, holds) {
+async function assertStored(box, holds, version) {
   assert.equal((await box.request("GET", "/v1/status")).status, 401);
   box.headers.authorization = `Bearer ${holds.token}`;
   assert.equal(
@@ -31,8 +31,9 @@ async function assertStored(box, holds) {
   assert.deepEqual(await box.get("/v1/records/orders/retried"), { item: "kettle", paid: true });
   assert.deepEqual(await box.get("/v1/records/products/SKU%2F7"), { title: "strainer" });
   assertHolds(await box.list("/v1/collections"), [{ records: 4 }, { records: 1 }], "collections");
-  // A mail's text that only repeats the default is no longer stored.
-  const destinations = holds.destinations.map((each) => (each.text === "{{data}}" ? { ...each, text: null } : each));
+  // Up to 0.2.0, a mail's text that only repeats the default cannot be told from none.
+  const isDefault = ({ text }) => text === "{{data}}" && ["0.1.0", "0.2.0"].includes(version);
+  const destinations = holds.destinations.map((each) => (isDefault(each) ? { ...each, text: null } : each));
   assertHolds(await box.list("/v1/destinations"), destinations, "destinations");
   assertHolds((await box.list("/v1/events")).slice(0, holds.events.length), holds.events, "events");
   assertHolds(await box.list("/v1/dead-letters"), holds.dead_letters, "dead letters");
@@ -84,7 +85,7 @@ for (const version of versions) {
       const dataDir = path.join(scratchFolder(t), "data");
       await open(t, fixture, dataDir);
       const box = await startBox(t, { dataDir, args: ["--auth", "token"] });
-      await assertStored(box, holds);
+      await assertStored(box, holds, version);
       await assertOwedArrives(t, box, holds);
       assert.ok((await box.put("/v1/records/orders/new", {})).seq > holds.events.at(-1).seq);
     });

@@ -8,7 +8,7 @@ import { assertHolds, fixtures, readHolds, versions } from "../support/fixtures.
 import { startMosquitto } from "../support/mosquitto.js";
 import { startNats } from "../support/nats.js";
 import { assertProblem } from "../support/problem.js";
-import { scratchFolder } from "../support/process.js";
+import { scratchFolder, until } from "../support/process.js";
 import { startReceiver, verify } from "../support/receiver.js";
 
 async function restore(t, source, home, config) {
@@ -33,6 +33,8 @@ async function assertStored(box, holds) {
   assert.equal((await box.request("GET", "/v1/records/orders", undefined, as("narrow"))).status, 403);
   box.headers = as("admin");
   assertHolds(await box.list("/v1/destinations"), holds.destinations, "destinations");
+  // An upgrade may build the indexes again.
+  await until("the indexes", async () => (await box.get("/v1/collections/orders")).building === null);
   assertHolds(await box.get("/v1/collections/orders"), holds.orders, "orders");
   assertHolds(await box.list("/v1/scheduled"), holds.scheduled, "scheduled");
   assertHolds((await box.list("/v1/events?include=previous")).slice(0, holds.events.length), holds.events, "events");
