@@ -33,7 +33,7 @@ const anchorsIn = (page) =>
   );
 
 test("every link in the manual leads to a file, and to a heading if it names one", () => {
-  const pages = ["README.md", ...fs.readdirSync(path.join(root, "docs")).map((name) => `docs/${name}`)];
+  const pages = ["README.md", "CHANGELOG.md", ...fs.readdirSync(path.join(root, "docs")).map((name) => `docs/${name}`)];
   for (const page of pages.filter((name) => name.endsWith(".md"))) {
     for (const [link, file, anchor] of read(page).matchAll(/\]\((?!https?:)([^)#]*)#?([^)]*)\)/g)) {
       const target = file ? path.join(path.dirname(page), file) : page;

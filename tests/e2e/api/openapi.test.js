@@ -35,7 +35,7 @@ test("the description and the manual have exactly the routes' paths, methods and
   const box = await startBox(t);
   const { operations } = await readDescription(box);
 
-  const manual = fs.readFileSync(path.join(root, "docs/api.md"), "utf8");
+  const manual = fs.readFileSync(path.join(root, "docs/reference.md"), "utf8");
   const rows = [...manual.matchAll(/^\| `([A-Z]+ \/\S*)` \| (\w+) \|/gm)].map((match) => `${match[1]} ${match[2]}`);
   assert.deepEqual(rows.sort(), operations.map(({ name, scope }) => `${name} ${scope}`).sort());
 

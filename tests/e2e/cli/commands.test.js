@@ -23,7 +23,7 @@ async function startTerminal(t) {
 }
 
 test("every command has examples in its help, and a place in the manual", async (t) => {
-  const manual = fs.readFileSync(path.join(root, "docs/commands.md"), "utf8");
+  const manual = fs.readFileSync(path.join(root, "docs/reference.md"), "utf8");
   const visit = async (words) => {
     const { code, stdout } = await outboxd(t, [...words, "--help"]);
     assert.equal(code, 0);

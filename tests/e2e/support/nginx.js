@@ -5,7 +5,7 @@ import path from "node:path";
 import { freePort, launch, root, scratchFolder, until } from "./process.js";
 
 /** The manual's `location` block. */
-export const [, recipe] = fs.readFileSync(path.join(root, "docs/http.md"), "utf8").match(/```nginx\n(.*?)```/s);
+export const [, recipe] = fs.readFileSync(path.join(root, "docs/security.md"), "utf8").match(/```nginx\n(.*?)```/s);
 
 /** nginx with `directives`, which serve port 8470 under /outboxd/, in a site that compresses. Gives that address. */
 export async function startNginx(t, box, directives = recipe) {
