@@ -78,12 +78,11 @@ bool Timeline::is_credible() const {
   if (move >= -grace || is_back_from_leap()) return true;
   if (last.starts_run) return false;
   // Whoever sets the calendar may take back what it has claimed in this run, whichever run that corrected.
-  const Instant began = run_began();
-  Duration claimed{};
-  for (const Period& period : periods_) {
-    if (period.unsettled_since >= began - noise) claimed += period.unsettled;
-  }
-  return move >= -claimed - grace;
+  const std::size_t first = start_of_run(periods_.size() - 1);
+  const Duration claimed = first > 0 ? std::max(0ms, last.corrected - periods_[first - 1].stamped) : 0ms;
+  Duration unsettled{};
+  for (const Period& period : periods_) unsettled += period.unsettled;
+  return move >= -std::min(claimed, unsettled) - grace;
 }
 
 bool Timeline::is_first_calendar() const {

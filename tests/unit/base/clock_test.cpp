@@ -109,6 +109,17 @@ TEST_CASE("clock: a step is taken back at once, also after a run that never knew
   CHECK(board.minutes_since(before) == 12);
 }
 
+TEST_CASE("clock: a step takes back nothing that an earlier run has claimed") {
+  Board board;
+  const WallTime evening = board.time.wall();
+  board.boot_at(WallTime());
+  board.boot_at(evening + 9h);
+  board.off_for(1ms);
+  board.set(evening + 9h + 10min);
+  board.set(evening + 1min);
+  CHECK_FALSE(board.clock->is_believed());
+}
+
 TEST_CASE("clock: a new folder in 1970 starts at the first release, and takes the first calendar outright") {
   Board board;
   const WallTime right = board.time.wall() + 4000 * day;
