@@ -12,11 +12,19 @@ namespace outboxd {
 /// Each with its source.
 std::map<std::string, std::string> followed_collections(Database& database);
 
-/// Makes these all that the source follows. Throws `source_conflict` for one that another box writes already.
-void set_followed(Transaction& transaction, const std::string& source, const std::vector<std::string>& collections);
+/// What one source is to follow.
+struct Following {
+  std::vector<std::string> collections;
+  /// How many records that exist only here may give way to the copies.
+  std::int64_t at_most = 0;
+};
 
-/// Those that were written here, and are no copies.
-std::int64_t count_own_records(Database& database, const std::string& collection);
+/// Whether these sources, by name, may all follow that in place of what they do now. Throws `source_conflict` for a
+/// collection that another box would write too, and `too_many_records`.
+void check_following(Database& database, const std::map<std::string, Following>& wanted);
+
+/// Makes these all that the source follows.
+void set_followed(Transaction& transaction, const std::string& source, const std::vector<std::string>& collections);
 
 /// The marks of the boxes through which a followed collection comes. Empty for any other.
 std::vector<std::string> upstream_of(Database& database, const std::string& collection);

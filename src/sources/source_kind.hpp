@@ -12,6 +12,7 @@
 #include <vector>
 
 #include "base/problem.hpp"
+#include "collections/followed.hpp"
 #include "http/exchange.hpp"
 #include "model/kind.hpp"
 
@@ -19,7 +20,6 @@ namespace outboxd {
 
 class Arrivals;
 class Store;
-class Transaction;
 
 struct Message {
   /// Any bytes.
@@ -89,9 +89,8 @@ class SourceKind {
   /// For rules that span fields, once each has passed its own checks. Throws `given.invalid(…)`.
   virtual void check(JsonView /*settings*/, const Fields& /*given*/) const {}
 
-  /// In the commit that makes or replaces a source, while no step of it runs. A `Problem` refuses the change.
-  virtual void on_saved(Transaction& /*transaction*/, const std::string& /*name*/, JsonView /*settings*/) const {}
-  virtual void on_deleted(Transaction& /*transaction*/, const std::string& /*name*/) const {}
+  /// The collections that such a source alone writes. Empty for a kind whose records are the box's own.
+  virtual std::optional<Following> following(JsonView /*settings*/) const { return std::nullopt; }
 };
 
 using SourceKinds = std::vector<std::shared_ptr<const SourceKind>>;

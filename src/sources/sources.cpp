@@ -7,7 +7,6 @@
 #include "base/log.hpp"
 #include "base/text.hpp"
 #include "collections/followed.hpp"
-#include "model/at_most.hpp"
 #include "monitoring/alerts.hpp"
 #include "sources/source_limits.hpp"
 #include "store/checksums/checked_tables.hpp"
@@ -57,13 +56,12 @@ void refuse_one_more_than(std::size_t count) {
   throw Problem(code::too_many_sources, fmt::format("A box has at most {} sources", limits::sources_max));
 }
 
-void guard_own_records(Database& database, const std::map<std::string, std::string>& followed_before,
-                       std::int64_t at_most) {
-  std::int64_t count = 0;
-  for (const auto& [collection, source] : followed_collections(database)) {
-    if (!followed_before.contains(collection)) count += count_own_records(database, collection);
+std::map<std::string, Following> following_of(const std::vector<Source>& sources) {
+  std::map<std::string, Following> all;
+  for (const Source& source : sources) {
+    if (auto following = source.kind->following(source.fields.view())) all[source.name] = std::move(*following);
   }
-  if (count > at_most) throw TooManyRecords(count, "replaced by the other box's", at_most);
+  return all;
 }
 
 void add_alerts(std::vector<Alert>& alerts, const SourceStatus& status, const BoxClock::Reading& time,
@@ -173,7 +171,7 @@ void Sources::remove(const std::string& name, std::optional<std::int64_t> at_mos
                                 counted(failed, "failed message"), *at_most),
                     "Raise at_most, or leave it out to give up whatever there is.");
     }
-    if (const SourceKind* kind = before->setup().source.kind) kind->on_deleted(transaction, name);
+    set_followed(transaction, name, {});
     delete_source(transaction.database(), name);
   });
   {
@@ -195,10 +193,13 @@ void Sources::set_paused(const std::string& name, bool paused, const Preconditio
 
 void Sources::check_file(const std::vector<Source>& wanted) const {
   std::size_t count = all().size();
+  std::vector<Source> changed;
   for (const Source& source : wanted) {
     const Running before = find(source.name);
+    if (!before || before->setup().source.spec() != source.spec()) changed.push_back(source);
     before ? refuse_another_kind(before->setup().source, source.kind) : refuse_one_more_than(count++);
   }
+  if (!changed.empty()) check_following(*store_.readers().for_api(), following_of(changed));
 }
 
 // Where nothing has changed it writes nothing, so a box can start on a full disk.
@@ -210,6 +211,7 @@ void Sources::apply_file(const std::vector<Source>& wanted) {
     log::warn("The source {} is paused. {}", name, left_the_file);
     save_standing(running, left_the_file, false);
   }
+  let_go_for(wanted);
   for (const Source& source : wanted) {
     const Running before = find(source.name);
     SourceSetup setup = before ? before->setup() : SourceSetup();
@@ -222,6 +224,22 @@ void Sources::apply_file(const std::vector<Source>& wanted) {
     } catch (const Problem& problem) {
       throw problem.within("Configuration: sources." + source.name);
     }
+  }
+}
+
+void Sources::let_go_for(const std::vector<Source>& wanted) {
+  for (const auto& each : following_of(wanted)) {
+    const auto followed = followed_collections(*store_.readers().for_api());
+    const std::string& name = each.first;
+    std::vector<std::string> kept;
+    bool gives_up = false;
+    for (const auto& [collection, follower] : followed) {
+      if (follower != name) continue;
+      const bool keeps = std::ranges::count(each.second.collections, collection) > 0;
+      if (keeps) kept.push_back(collection);
+      gives_up = gives_up || !keeps;
+    }
+    if (gives_up) between_steps(find(name), [&](Transaction& transaction) { set_followed(transaction, name, kept); });
   }
 }
 
@@ -330,10 +348,11 @@ void Sources::save(const Running& before, SourceSetup setup, std::optional<std::
       seal_secrets(StoredSource{source.name, setup.made, source.spec(), setup.from_file, setup.paused}, store_.keys());
   between_steps(before, [&](Transaction& transaction) {
     save_source(transaction.database(), stored);
-    const auto followed = followed_collections(transaction.database());
-    source.kind->on_saved(transaction, source.name, source.fields.view());
-    if (!at_most && source.fields.view().find("at_most")) at_most = source.fields.view()["at_most"].integer();
-    guard_own_records(transaction.database(), followed, at_most.value_or(0));
+    auto following = source.kind->following(source.fields.view());
+    if (!following) return;
+    following->at_most = at_most.value_or(following->at_most);
+    check_following(transaction.database(), {{source.name, *following}});
+    set_followed(transaction, source.name, following->collections);
   });
   run(before, std::move(setup));
 }

@@ -70,6 +70,8 @@ class Sources {
   void follow_repairs() EXCLUDES(changing_);
   /// Commits `work` while no step of `before` runs, and brings that back if it throws. `before` may be null.
   void between_steps(const Running& before, const Writer::Work& work) REQUIRES(changing_);
+  /// Stops each source that is to give up a collection, and frees that, so that another can take it in any order.
+  void let_go_for(const std::vector<Source>& wanted) REQUIRES(changing_);
   void save(const Running& before, SourceSetup setup, std::optional<std::int64_t> at_most = {}) REQUIRES(changing_);
   /// Only its pause and who manages it change, so that settings that cannot be read stay as they are.
   void save_standing(const Running& before, std::string paused, bool from_file) REQUIRES(changing_);

@@ -108,12 +108,8 @@ class OutboxdSourceKind final : public SourceKind {
     return std::make_unique<follow::Follower>(context, reach_, batch_bytes_);
   }
 
-  void on_saved(Transaction& transaction, const std::string& name, JsonView settings) const override {
-    set_followed(transaction, name, Fields(settings).strings("collections").value());
-  }
-
-  void on_deleted(Transaction& transaction, const std::string& name) const override {
-    set_followed(transaction, name, {});
+  std::optional<Following> following(JsonView settings) const override {
+    return Following{Fields(settings).strings("collections").value(), settings["at_most"].integer().value_or(0)};
   }
 
  private:

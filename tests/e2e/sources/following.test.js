@@ -198,6 +198,47 @@ test("a box's own records give way only as far as at_most allows, and copies do 
   await shop.put("/v1/sources/hq", following(hq));
 });
 
+test("the records of a peer that was forgotten count as the box's own", async (t) => {
+  const [shop, office, other] = await Promise.all([startBox(t), startOffice(t), startBox(t)]);
+  await shop.put("/v1/records/orders/1", {});
+  await shop.put("/v1/destinations/up", upTo(office, "shop1"));
+  await shop.drained("up");
+  await shop.stop();
+  await office.delete("/v1/peers/shop1");
+  const refusal = await office.request("PUT", "/v1/sources/other", following(other, { collections: ["orders"] }));
+  assertProblem(refusal, 409, "too_many_records");
+});
+
+test("the file moves collections between sources in any order, and one that is refused changes nothing", async (t) => {
+  const hq = await startBox(t);
+  const source = (name, ...collections) =>
+    `[sources.${name}]\nkind = "outboxd"\nurl = "${hq.url}"\nevery = "100ms"\ncollections = ${JSON.stringify(collections)}\n`;
+  for (const name of ["prices", "stock", "staff"]) await hq.put(`/v1/records/${name}/1`, {});
+  const shop = await startBox(t, { config: source("a", "staff") + source("z", "prices", "stock") });
+  const reload = (config) => {
+    fs.writeFileSync(path.join(shop.folder, "outboxd.toml"), config);
+    return outboxd(t, ["reload", "--data-dir", shop.dataDir]);
+  };
+  await caughtUp(shop, hq);
+  await shop.put("/v1/records/notes/own", {});
+
+  const jobs = '[destinations.jobs]\nkind = "pull"\n';
+  for (const [config, cause] of [
+    [source("a", "staff", "notes") + source("z", "prices", "stock"), /1 record/],
+    [source("a", "staff") + source("renamed", "prices", "stock"), /z follows prices already/],
+  ]) {
+    assert.match((await reload(jobs + config)).stderr, cause);
+    assert.equal((await shop.request("GET", "/v1/destinations/jobs")).status, 404);
+    assert.equal((await shop.get("/v1/sources/z")).status.state, "ok");
+  }
+
+  const { code, stderr } = await reload(source("a", "prices") + source("z", "staff", "stock"));
+  assert.equal(code, 0, stderr);
+  await hq.put("/v1/records/prices/2", {});
+  await caughtUp(shop, hq);
+  assert.equal((await shop.list("/v1/collections")).find(({ name }) => name === "prices").followed_by, "a");
+});
+
 test("a shop cannot follow what it mirrors up", async (t) => {
   const [shop, office] = await Promise.all([startBox(t), startOffice(t)]);
   await shop.put("/v1/records/orders/1", {});
