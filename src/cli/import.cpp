@@ -168,7 +168,7 @@ Command import_command() {
           {"--charset", "NAME", "The file's encoding, such as windows-1252 (UTF-8)"},
           {"--on-error", "WHAT", "skip, to leave out bad rows (fail: nothing is written)"},
           {"--keep-order", "", "Write even a large file with scattered ids in its own order"},
-          {"--no-notify", "", "Send the records to the indexes only, as for old data"},
+          {"--no-notify", "", "Send the records to the mirrors only, as for old data"},
           {"--dry-run", "", "Only say what would happen, and show the first records"},
       }),
       .run = import_file};

@@ -59,7 +59,11 @@ void change(const Config& config, const std::function<void(Tokens&)>& directly,
       make_fit_to_open(settings, system_clock().wall());
       Store store(settings, system_clock(), system_random());
       // A database with no queue beside it would be taken for a restored one.
-      if (store.is_new()) make_folder(settings.folder.queue());
+      if (store.is_new()) {
+        make_folder(settings.folder.queue());
+        fmt::print(stderr, "Made a new data folder in {}. For a box that has one, give its --data-dir or --config.\n",
+                   settings.folder.path);
+      }
       Tokens tokens(store, system_random());
       tokens.apply_file(config.tokens);
       directly(tokens);

@@ -62,10 +62,9 @@ const FlagParameter keep_order({.name = "keep_order",
 const FlagParameter dry_run(
     {.name = "dry_run",
      .help = "Write nothing, and answer what would happen, with the first records. A narrow token needs `read`"});
-const FlagParameter notify(
-    {.name = "notify",
-     .help = "With `false`, the records are sent to the search indexes only, and stay out of the feed",
-     .fallback = "true"});
+const FlagParameter notify({.name = "notify",
+                            .help = "With `false`, the records are sent to the mirrors only, and stay out of the feed",
+                            .fallback = "true"});
 
 }  // namespace param
 
