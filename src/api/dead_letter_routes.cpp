@@ -28,6 +28,8 @@ Reply list(Api& api, const Call& call) {
   const DeadLetterFilter filter{call.get(param::destination), call.get(param::last_error)};
   if (filter.destination) api.deliveries.lane(*filter.destination);
   api.saver.save_when_due();
+  // That does not wait for a save that is under way.
+  api.saver.save_dead_letters();
   Page page(call);
   std::vector<StoredDeadLetter> letters;
   scan_dead_letters(*api.store.readers().for_api(), filter, call.numeric_cursor().value_or(0) + 1, number(seq_max),

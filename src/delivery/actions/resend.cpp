@@ -66,6 +66,8 @@ std::optional<StoredDeadLetter> reread(Database& database, const StoredDeadLette
 void Resender::walk(const DeadLetterChoice& choice, const std::function<void(const Letters&)>& visit) {
   if (choice.filter.destination) view_.lane(*choice.filter.destination);
   saver_.save_when_due();
+  // That does not wait for a save that is under way.
+  saver_.save_dead_letters();
   ReadPool& readers = store_.readers();
   for (LetterWalk walk(choice, std::min(choice.last_id, last_dead_letter_id(*readers.for_api()))); !walk.is_over();) {
     const Letters letters = walk.next(*readers.for_api());
@@ -156,7 +158,7 @@ std::int64_t Resender::replay(const std::string& name, const ReplayRequest& requ
   const Destination& destination = lane.destination();
   const Seq last = std::min(request.through, store_.writer().last_seq());
   // Only a save tells SQLite what was dropped.
-  if (lane.intake->has_delay()) saver_.save_when_due();
+  if (lane.intake->has_delay()) saver_.save();
   std::int64_t count = 0;
   Seq position = request.after;
   if (request.since) {

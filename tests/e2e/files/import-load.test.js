@@ -179,6 +179,8 @@ test("saturation: bulk import surge", async (t) => {
   }
   await until("the alert", async () => (await alerts("raised")).length > 0);
   assert.equal((await alerts("raised"))[0].data.name, "destination_backlog");
+  // Only changes that are queued already can be merged.
+  await box.untilLane("erp", (lane) => lane.pending === records * rounds);
 
   for (const name of ["search", "erp"]) await box.post(`/v1/destinations/${name}/resume`);
   await Promise.all([box.drained("search"), box.drained("erp")]);

@@ -1,4 +1,6 @@
 // What dead letters say of their destination, and what a redrive may overwrite.
+#include <future>
+
 #include "support/catch.hpp"
 #include "support/rig.hpp"
 
@@ -23,6 +25,23 @@ std::pair<std::int64_t, std::int64_t> redrive(Rig& rig, bool dry_run = false) {
 constexpr std::pair<std::int64_t, std::int64_t> one_of_each{1, 1};
 
 }  // namespace
+
+TEST_CASE("a dead letter is found while the save that holds it is under way") {
+  Rig rig;
+  rig.destination("shop");
+  rig.receiver.answer(Verdict::rejected);
+  rig.put("prices/tea");
+  rig.run_until_idle();
+  REQUIRE(rig.lane("shop").dead == 1);
+  std::future<std::int64_t> count;
+  rig.engine->saver().save([&](Transaction& /*transaction*/) {
+    count =
+        std::async(std::launch::async, [&] { return rig.engine->resender().discard_dead_letters({.dry_run = true}); });
+    // Time enough for a count that does not wait for this commit.
+    count.wait_for(100ms);
+  });
+  CHECK(count.get() == 1);
+}
 
 TEST_CASE("a redrive retires what a later version has overtaken, wherever that version is") {
   const std::string ordering = GENERATE("subject", "strict", "none");
