@@ -240,7 +240,7 @@ WallTime schedule_event(Transaction& transaction, ScheduledEvent event) {
   event.nonce = static_cast<std::int64_t>(transaction.random().next() | 1U);
   if (event.rule.repeat) return schedule_repeat(transaction, std::move(event));
   // A time that has passed means at once, so it does not wait for time off to settle. It does for a leap.
-  if (event.deliver_at <= event.created_at) {
+  if (!event.is_delay && event.deliver_at <= event.created_at) {
     event.is_delay = transaction.time().timeline->arrival_of(event.deliver_at, event.at) - event.at <= Timeline::year;
   }
   store_row(transaction, event);
