@@ -65,6 +65,9 @@ CreatedAfter::CreatedAfter(const Cut& cut, std::string collection, const Timelin
     if (end_of(at) < cut.at) continue;
     earliest_ = std::min(earliest_, stamp_at(std::max(periods[at].began, cut.at), periods[at]) - slack);
   }
+  // Where events were pruned before their report was made, the cut could not move back to its time.
+  const auto period = std::ranges::upper_bound(periods, cut.at, {}, &Period::began);
+  if (period != periods.begin()) cut_.time = std::max(cut.time, stamp_at(cut.at, *std::prev(period)) - slack);
   WallTime latest = earliest_;
   // A period may be dated a little after its first stamp.
   for (std::size_t at = 0; at < periods.size() && periods[at].began <= cut.at + slack; ++at) {

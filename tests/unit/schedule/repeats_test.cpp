@@ -17,6 +17,8 @@ constexpr const char* count_orders = R"({"collection":"orders"})";
 
 class Shop : public Rig {
  public:
+  using Rig::Rig;
+
   void schedule(const ScheduleRule& rule, const std::string& key = "day") {
     write(store->writer(), {.ops = {Op{.verb = Op::Verb::emit,
                                        .data = JsonView::trusted("{}"),
@@ -158,6 +160,33 @@ TEST_CASE("report: each record is in one, whatever the calendar said when it was
   for (const char* id : {"from the future", "early", "the same, and changed"}) shop.order(id);
   CHECK(shop.reported_after(65min) == 2);
   CHECK(shop.reported_after(1h) == 0);
+}
+
+TEST_CASE("report: a late one whose last events were pruned shares no record with the next") {
+  Shop shop({.retention = {.events_age = 1ms}});
+  const auto prune_later = [&] {
+    shop.clock.advance(1min);
+    shop.run_for(1s);
+    shop.prune();
+  };
+  shop.schedule({.repeat = "0 * * * *", .report = count_orders});
+  shop.clock.advance(35min);
+  shop.order("after its time");
+  prune_later();
+  const std::int64_t first = shop.reported_after(1min);
+  shop.order("after its time");
+  prune_later();
+  CHECK(first + shop.reported_after(1h) == 1);
+}
+
+TEST_CASE("schedule: a delay of nothing ends at once, also under a calendar that has leapt") {
+  Shop shop;
+  shop.set_calendar(2 * Timeline::year);
+  write(shop.store->writer(), {.ops = {Op{.verb = Op::Verb::emit,
+                                          .data = JsonView::trusted("{}"),
+                                          .type = "shift.ended",
+                                          .timing = Timing{.delay = 0ms}}}});
+  CHECK(shop.after(1ms).size() == 1);
 }
 
 TEST_CASE("report: one for the times that the box was off for holds nothing since the start") {
