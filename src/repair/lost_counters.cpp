@@ -101,7 +101,15 @@ void mend_positions(Database& database) {
   write_counter(database, "last_seq", last_seq);
   if (!kept("removed_through", last_seq)) write_counter(database, "removed_through", last_seq);
   if (!kept("pruned_through", last_seq)) {
-    write_counter(database, "pruned_through", database.integer("SELECT min(seq) - 1 FROM outbox").value_or(last_seq));
+    // Pruning passes over what is owed, so it may have reached as far as the last gap.
+    const auto last_missing = database.integer(R"(
+      SELECT seq - 1 FROM outbox AS entry
+      WHERE seq <= ?1 AND EXISTS (SELECT 1 FROM outbox WHERE seq = ?1)
+                      AND NOT EXISTS (SELECT 1 FROM outbox WHERE seq = entry.seq - 1)
+      ORDER BY seq DESC LIMIT 1)",
+                                               last_seq);
+    write_counter(database, "pruned_through",
+                  std::min(last_missing.value_or(last_seq), read_counter(database, "removed_through")));
   }
   // Too early a time only keeps things for longer.
   write_counter(database, "box_time",

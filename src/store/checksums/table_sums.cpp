@@ -225,7 +225,14 @@ bool has_witness(Database& database, const CheckedTable& table, const SqlRow& ro
 
 bool witnesses_are_whole(Database& database, const CheckedTable& table) {
   Rows kept = select_sum(database, table);
-  return kept.next() && kept.integer(0) == sum_witnesses(database, table);
+  if (!kept.next() || kept.integer(0) != sum_witnesses(database, table)) return false;
+  if (table.witness != Witness::digest) return true;
+  // The bytes that order a digest are in no sum, so only a whole table can vouch for them.
+  std::uint32_t difference = 0;
+  const auto add = [&](const std::string& packed) { difference += share_of(digest_of(packed)); };
+  if (sum_rows(database, table, add) != kept.integer(0)) return true;
+  for (Rows rows = select_witnesses(database, table); rows.next();) difference -= share_of(rows.text(0));
+  return difference == 0;
 }
 
 std::vector<SqlRow> read_spares(Database& database, const CheckedTable& table) {

@@ -289,4 +289,36 @@ TEST_CASE("checks: a scheduled event whose alarm is damaged goes on time") {
   CHECK(left_after(1h) == 0);
 }
 
+TEST_CASE("checks: a digest that no longer leads to its row is found, and made again") {
+  Rig rig;
+  rig.destination("erp");
+  rig.receiver.answer(Verdict::rejected);
+  rig.put("things/1");
+  rig.run_for(1s);
+  rig.stop(Stop::clean);
+  harm(rig, "UPDATE spares SET packed = CAST(x'40' || substr(packed, 2) AS BLOB) WHERE name = 'dead_letters'");
+  CHECK_FALSE(passes_check(rig));
+  rig.start();
+  rig.scrub();
+  rig.run_for(2s);
+  CHECK(passes_check(rig));
+  CHECK(rig.lane("erp").dead == 1);
+}
+
+TEST_CASE("checks: where the counter is lost, what was pruned past an owed event still counts as pruned") {
+  Rig rig({.retention = {.events_age = 1ms}});
+  rig.destination("erp", R"({"events":["owed.*"]})");
+  rig.controls().pause("erp");
+  rig.put("owed/1");
+  const Seq pruned = rig.put("things/1");
+  rig.put("owed/2");
+  rig.run_for(1s);
+  rig.prune();
+  REQUIRE(rig.status().pruned_through == pruned);
+  rig.stop(Stop::clean);
+  harm(rig, "DELETE FROM counters WHERE name = 'pruned_through'");
+  rig.start();
+  CHECK(rig.status().pruned_through == pruned);
+}
+
 }  // namespace outboxd::test
