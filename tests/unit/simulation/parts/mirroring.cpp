@@ -47,9 +47,10 @@ class Mirroring final : public Part {
   }
 
   void before_stop(Rig::Stop /*how*/) override { reports_.reset(); }
-  void on_restore(bool /*is_in_place*/) override {
+  void on_restore(bool is_in_place) override {
+    // In another folder, nothing may tell it how far the restore before it jumped.
+    may_have_jumped_short_ = may_have_jumped_short_ || world_.has_bad_clock || (has_gone_back_ && !is_in_place);
     has_gone_back_ = true;
-    may_have_jumped_short_ = may_have_jumped_short_ || world_.has_bad_clock;
   }
 
   void compare() override {
@@ -65,7 +66,7 @@ class Mirroring final : public Part {
     if (!box_.view().lane(name).paused.empty()) box_.controls().resume(name);
     report();
     if (!is_refused_) return box_.view().lane(name).reconcile_need.empty();
-    // Damage may take the box's memory of its runs, and under a wrong calendar a restore may jump too short.
+    // Damage may take the box's memory of its runs, and a restore may jump too short.
     const bool may_be_refused = world_.memory.has_been_harmed || may_have_jumped_short_;
     if (world_.journal.demand(may_be_refused, "head office takes the box for a second one")) peers_->forget("shop");
     return false;
@@ -174,12 +175,14 @@ class Mirroring final : public Part {
     peers_.emplace(*office_->store, office_->engine->alerts());
   }
 
-  static std::string listing(Database& database, const std::string& prefix) {
+  /// A record that is mended may have lost the time of its creation, which head office keeps.
+  std::string listing(Database& database, const std::string& prefix) const {
     std::string lines;
     for (const char* collection : {"people", "things"}) {
       scan_records(database, {.collection = collection, .prefix = prefix}, [&](const Record& record) {
         lines += fmt::format("{}/{} {} {} {:.100}\n", collection, record.id.substr(prefix.size()),
-                             millis(record.created_at), millis(record.updated_at), record.data.text());
+                             world_.memory.has_been_harmed ? 0 : millis(record.created_at), millis(record.updated_at),
+                             record.data.text());
         return true;
       });
     }

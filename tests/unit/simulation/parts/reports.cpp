@@ -2,6 +2,7 @@
 // the outbox created it.
 #include "schedule/reports/reporter.hpp"
 #include "store/tables/counters.hpp"
+#include "store/tables/records.hpp"
 #include "unit/simulation/world.hpp"
 
 namespace outboxd::test {
@@ -88,7 +89,10 @@ class Reports final : public Part {
           read_counter(*world_.box.database(), "removed_through") > number(from)) {
         continue;
       }
-      world_.journal.demand(is_in == (stored.created > from && stored.created <= report.cut.seq),
+      // One that was changed at the very millisecond of its creation goes by that change, into the later report.
+      const Record record = find_record(*world_.box.database(), RecordKey::of_subject(subject)).value();
+      const Seq arrived = record.created_at == record.updated_at ? record.seq : stored.created;
+      world_.journal.demand(is_in == (arrived > from && arrived <= report.cut.seq),
                             "{}, created at {}, is {} the report after {}", subject, number(stored.created),
                             is_in ? "in" : "not in", number(from));
     }
