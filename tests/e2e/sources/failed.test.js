@@ -83,7 +83,7 @@ test("a retry yields to a later version that has expired, and not to an earlier 
   await postSigned(box, { id: "earlier a", of: "a", amount: 1 });
   for (const of of ["a", "b"]) await postSigned(box, { id: `failed ${of}`, of });
   await postSigned(box, { id: "later b", of: "b", amount: 1 });
-  await box.put("/v1/collections/payments", { expire_after: "1s" });
+  await box.put("/v1/collections/payments?at_most=2", { expire_after: "1s" });
   await until("the expiry", async () => (await box.list("/v1/records/payments")).length === 0);
   await box.delete("/v1/collections/payments");
   assert.deepEqual(await box.post("/v1/sources/pay/retry"), { retried: 2, stored: 1, superseded: 1, failed: 0 });

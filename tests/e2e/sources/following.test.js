@@ -80,7 +80,7 @@ test("records enter and leave by `where`, by expiry, and when `where` changes", 
   await caughtUp(shop, hq, "?where.region=north");
   await shop.put("/v1/sources/hq", following(hq, { where: { region: "south" } }));
   await caughtUp(shop, hq, "?where.region=south");
-  await hq.put("/v1/collections/prices", { expire_after: "1s" });
+  await hq.put("/v1/collections/prices?at_most=6", { expire_after: "1s" });
   await until("the expiry", async () => (await copiesIn(shop)).length === 0);
 });
 
